@@ -1,0 +1,55 @@
+// Command racedesk is the CI client, the server and the dashboard.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/version"
+)
+
+// commands builds each subcommand.
+var commands []func() *cobra.Command
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	err := newRootCommand().Execute()
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "racedesk:", printable.Text(err.Error()))
+	return int(exitTrouble)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "racedesk",
+		Short:         "Turn Go race, ThreadSanitizer and Loom output into evidence",
+		Version:       version.Number,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
+	})
+	for _, build := range commands {
+		root.AddCommand(build())
+	}
+	return root
+}
+
+// interruptible gives a context that ends on a signal, for commands that must clean up after one.
+func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}

@@ -1,0 +1,126 @@
+package testenv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var binaryDir string
+
+var buildBinary = sync.OnceValues(func() (string, error) {
+	if binaryDir == "" {
+		return "", errors.New("the package's TestMain must call testenv.Main")
+	}
+	if err := touchSources(); err != nil {
+		return "", err
+	}
+	path := filepath.Join(binaryDir, "racedesk")
+	build := exec.Command("go", "build", "-o", path, "./cmd/racedesk")
+	build.Dir = Root()
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build racedesk: %w\n%s", err, output)
+	}
+	return path, nil
+})
+
+// touchSources lists the source folders, which go test records with each file's size and time.
+// Without that, a cached result would outlive a change to the binary.
+func touchSources() error {
+	return filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "target") {
+			return fs.SkipDir
+		}
+		return err
+	})
+}
+
+// Main runs the tests of a package that uses Binary, and removes the binary afterwards.
+func Main(m *testing.M) {
+	dir, err := os.MkdirTemp("", "racedesk-test-")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	binaryDir = dir
+	m.Run()
+}
+
+// Binary returns the path of racedesk, built once from this checkout.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := buildBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Command is a program for a test to run. Detector options, racedesk's settings and the CI
+// system's variables are kept out of its environment unless Env sets them.
+type Command struct {
+	Dir   string
+	Env   []string
+	Stdin io.Reader
+}
+
+// Outcome is how a Command ended.
+type Outcome struct {
+	Stdout, Stderr string
+	Status         int
+}
+
+// Prepare returns the command unstarted, for a test that signals it or leaves it running.
+func (c Command) Prepare(t testing.TB, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Stdin = c.Dir, c.Stdin
+	for _, variable := range os.Environ() {
+		if !steersTests(variable) {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env, c.Env...)
+	return cmd
+}
+
+// Run runs the program to its end. Any exit status is an Outcome, and only a failure to start is fatal.
+func (c Command) Run(t testing.TB, program string, args ...string) Outcome {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := c.Prepare(t, program, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		t.Fatalf("start %s: %v", program, err)
+	}
+	return Outcome{Stdout: stdout.String(), Stderr: stderr.String(), Status: cmd.ProcessState.ExitCode()}
+}
+
+// MustRun is Run for a step that has to succeed. It returns the standard output.
+func (c Command) MustRun(t testing.TB, program string, args ...string) string {
+	t.Helper()
+	outcome := c.Run(t, program, args...)
+	if outcome.Status != 0 {
+		t.Fatalf("%s %v: exit status %d\n%s%s", program, args, outcome.Status, outcome.Stdout, outcome.Stderr)
+	}
+	return outcome.Stdout
+}
+
+func steersTests(variable string) bool {
+	for _, prefix := range []string{
+		"RACEDESK_", "GORACE=", "TSAN_OPTIONS=", "LOOM_", "RUSTFLAGS=", "RUST_BACKTRACE=",
+		"GITHUB_", "GITLAB_", "BUILDKITE", "CI=", "CI_",
+	} {
+		if strings.HasPrefix(variable, prefix) {
+			return true
+		}
+	}
+	return false
+}

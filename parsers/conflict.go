@@ -1,0 +1,136 @@
+package parsers
+
+// Detector names the tool that printed a report.
+type Detector string
+
+// The detectors whose output is read.
+const (
+	GoRace    Detector = "go-race"
+	GoRuntime Detector = "go-runtime"
+	TSan      Detector = "tsan"
+	Loom      Detector = "loom"
+)
+
+// Kind is the class of defect that a report describes.
+type Kind string
+
+// The kinds of conflict.
+const (
+	DataRace           Kind = "data-race"
+	VptrRace           Kind = "vptr-race"
+	ExternalRace       Kind = "external-race"
+	UseAfterFree       Kind = "use-after-free"
+	LockOrderInversion Kind = "lock-order-inversion"
+	MutexMisuse        Kind = "mutex-misuse"
+	ThreadLeak         Kind = "thread-leak"
+	SignalMisuse       Kind = "signal-misuse"
+	ConcurrentMap      Kind = "concurrent-map"
+	Deadlock           Kind = "deadlock"
+	Leak               Kind = "leak"
+	ModelAssertion     Kind = "model-assertion"
+)
+
+// Op is what an access did. It is empty where the report does not say.
+type Op string
+
+// The operations of an access.
+const (
+	Read  Op = "read"
+	Write Op = "write"
+	Lock  Op = "lock"
+)
+
+// Conflict is one detector report, normalised.
+type Conflict struct {
+	Detector Detector `json:"detector"`
+	Kind     Kind     `json:"kind"`
+	// Message is the detector's own headline.
+	Message string `json:"message,omitempty"`
+	// Package is the Go package or Rust test binary, where the log shows it.
+	Package string `json:"package,omitempty"`
+	Test    string `json:"test,omitempty"`
+	// Complete is false when a stack that the kind calls for is missing or cut off.
+	Complete bool `json:"complete"`
+	// Unreported marks a sign of a race whose report is not in the log. It has no accesses.
+	Unreported bool `json:"unreported,omitempty"`
+	// First marks the first conflict of its process. Later ones may be its consequences.
+	First bool `json:"first"`
+	// Accesses are in printed order. A lock-order inversion has one for each edge of its cycle,
+	// a deadlock one for each waiting thread, and a thread leak one with a creation stack alone.
+	Accesses []Access  `json:"accesses"`
+	Location *Location `json:"location,omitempty"`
+	Mutexes  []Mutex   `json:"mutexes,omitempty"`
+	// Sleep is the stack that ThreadSanitizer prints under "As if synchronized via sleep".
+	Sleep []Frame `json:"sleep,omitempty"`
+	// Hint names the setting that would have made the detector print more.
+	Hint  string    `json:"hint,omitempty"`
+	Lines LineRange `json:"lines"`
+}
+
+// Access is what one thread was doing.
+type Access struct {
+	Op     Op   `json:"op"`
+	Atomic bool `json:"atomic"`
+	// Size is in bytes, and 0 when the detector does not print it.
+	Size int `json:"size,omitempty"`
+	// Thread is as printed ("7", "T1"), and "main" for the main thread or goroutine.
+	Thread     string `json:"thread"`
+	ThreadName string `json:"thread_name,omitempty"`
+	// Stack and Creation hold frames innermost first.
+	Stack    []Frame `json:"stack"`
+	Creation []Frame `json:"creation"`
+	// Holds lists the locks held at the access.
+	Holds []HeldLock `json:"holds,omitempty"`
+	// Acquires is the ID of the mutex that an edge of a lock-order inversion takes.
+	Acquires string `json:"acquires,omitempty"`
+}
+
+// HeldLock is a mutex held during an access.
+type HeldLock struct {
+	// Mutex is an ID such as "M0".
+	Mutex string `json:"mutex"`
+	// Shared is true for a read lock.
+	Shared bool `json:"shared,omitempty"`
+	// Stack shows where it was taken, if the detector printed that.
+	Stack []Frame `json:"stack,omitempty"`
+}
+
+// Mutex is a lock that a report mentions.
+type Mutex struct {
+	ID       string  `json:"id"`
+	Creation []Frame `json:"creation,omitempty"`
+}
+
+// Location describes the memory that was accessed.
+type Location struct {
+	// Kind is "global", "heap", "stack", "tls", "fd", or "object" for a Loom cell or atomic.
+	Kind string `json:"kind"`
+	// Name is a global's name or a descriptor's number.
+	Name   string `json:"name,omitempty"`
+	Module string `json:"module,omitempty"`
+	Size   int    `json:"size,omitempty"`
+	// Thread owns or allocated the memory.
+	Thread string `json:"thread,omitempty"`
+	// Stack shows where it was allocated or created.
+	Stack []Frame `json:"stack,omitempty"`
+}
+
+// Frame is one call in a stack. What the log does not show is empty or 0.
+type Frame struct {
+	Function string `json:"function"`
+	// Symbol is the name as printed, where Function is its demangled form.
+	Symbol string `json:"symbol,omitempty"`
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column,omitempty"`
+	Module string `json:"module,omitempty"`
+	// Offset is the hexadecimal offset in Module, such as "0x4a1c9".
+	Offset string `json:"offset,omitempty"`
+}
+
+// LineRange is a span of log lines, counted from 1, both ends included. Lines are those of the
+// text that Decode gives, so a report inside one JSON or XML line spans that line alone.
+type LineRange struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+}

@@ -1,0 +1,96 @@
+package triage
+
+import "time"
+
+// RecordFormat is the version of the record that racedesk writes.
+const RecordFormat = 1
+
+// Record is record.json: what was run, and what a log cannot show about it.
+type Record struct {
+	RunID           string    `json:"run_id"`
+	Commit          string    `json:"commit"`
+	Toolchain       string    `json:"toolchain"`
+	Detector        string    `json:"detector"`
+	TestTarget      string    `json:"test_target"`
+	WorkloadProfile string    `json:"workload_profile"`
+	Result          Result    `json:"result"`
+	ExitCode        int       `json:"exit_code"`
+	RaceCount       int       `json:"race_count"`
+	FirstConflict   string    `json:"first_conflict"`
+	ArtifactPath    string    `json:"artifact_path"`
+	StartedAt       time.Time `json:"started_at"`
+	DurationMS      int64     `json:"duration_ms"`
+	RedactionStatus string    `json:"redaction_status"`
+	Reasons         []Reason  `json:"reasons"`
+
+	// Format is 0 in a record that another script wrote.
+	Format    int    `json:"format,omitempty"`
+	LogSHA256 string `json:"log_sha256,omitempty"`
+
+	Project    string `json:"project,omitempty"`
+	Branch     string `json:"branch,omitempty"`
+	PR         int    `json:"pr,omitempty"`
+	Attempt    int    `json:"attempt,omitempty"`
+	Job        string `json:"job,omitempty"`
+	BaseCommit string `json:"base_commit,omitempty"`
+
+	Command []string `json:"command,omitempty"`
+	// Directory is where the command ran, relative to the repository root.
+	Directory string   `json:"directory,omitempty"`
+	Checkout  Checkout `json:"checkout,omitzero"`
+	Platform  string   `json:"platform,omitempty"`
+	// DetectorOptions holds GORACE, TSAN_OPTIONS and the LOOM_ variables, and nothing else of the environment.
+	DetectorOptions map[string]string `json:"detector_options,omitempty"`
+	Workload        *Workload         `json:"workload,omitempty"`
+	// Marker is text that the log must hold for the run to count as finished.
+	Marker string `json:"marker,omitempty"`
+	Ending Ending `json:"ending,omitempty"`
+
+	Tests           *TestCounts      `json:"tests,omitempty"`
+	Instrumentation *Instrumentation `json:"instrumentation,omitempty"`
+	Models          *Models          `json:"models,omitempty"`
+	Exclusions      []Exclusion      `json:"exclusions,omitempty"`
+	Change          *ChangeMap       `json:"change,omitempty"`
+	Baseline        *Baseline        `json:"baseline,omitempty"`
+	Reruns          []Rerun          `json:"reruns,omitempty"`
+	// Dependencies maps a module or crate to the version that the binaries were built with.
+	Dependencies map[string]string `json:"dependencies,omitempty"`
+	// Warnings are shown in the packet, and never change the result.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Ending says how the command came to an end.
+type Ending string
+
+// The ways a command ends.
+const (
+	Exited    Ending = "exited"
+	Signalled Ending = "signalled"
+	TimedOut  Ending = "timed-out"
+	Cancelled Ending = "cancelled"
+)
+
+// TestCounts is what the runner saw of the tests, which can be more than the log shows.
+type TestCounts struct {
+	// Run leaves out skipped tests. With no test framework it counts instrumented processes that finished.
+	Run     int `json:"run"`
+	Skipped int `json:"skipped"`
+}
+
+// Baseline is the outcome of the same job on the base commit.
+type Baseline struct {
+	Commit string `json:"commit"`
+	// Comparable is false when the base run proves nothing, and Detail then says why.
+	Comparable   bool     `json:"comparable"`
+	Detail       string   `json:"detail,omitempty"`
+	Fingerprints []string `json:"fingerprints,omitempty"`
+}
+
+// Rerun is the outcome of a Go test that a race failed, run again with reports off.
+type Rerun struct {
+	Package string `json:"package"`
+	// Test is a top-level test, and stands for its subtests too.
+	Test string `json:"test"`
+	// Passed is true when the test has no failure of its own.
+	Passed bool `json:"passed"`
+}
