@@ -33,6 +33,8 @@ type Record struct {
 	Attempt    int    `json:"attempt,omitempty"`
 	Job        string `json:"job,omitempty"`
 	BaseCommit string `json:"base_commit,omitempty"`
+	// ChangedPaths are the files that differ from BaseCommit. They decide which jobs are required.
+	ChangedPaths []string `json:"changed_paths,omitempty"`
 
 	Command []string `json:"command,omitempty"`
 	// Directory is where the command ran, relative to the repository root.
@@ -45,6 +47,8 @@ type Record struct {
 	// Marker is text that the log must hold for the run to count as finished.
 	Marker string `json:"marker,omitempty"`
 	Ending Ending `json:"ending,omitempty"`
+	// EndingDetail names the signal or the time limit, or says why the command could not start.
+	EndingDetail string `json:"ending_detail,omitempty"`
 
 	Tests           *TestCounts      `json:"tests,omitempty"`
 	Instrumentation *Instrumentation `json:"instrumentation,omitempty"`
@@ -53,6 +57,8 @@ type Record struct {
 	Change          *ChangeMap       `json:"change,omitempty"`
 	Baseline        *Baseline        `json:"baseline,omitempty"`
 	Reruns          []Rerun          `json:"reruns,omitempty"`
+	// AddedRules are the rules, as TYPE:PATTERN, that the change adds to the suppression file or alters there.
+	AddedRules []string `json:"added_rules,omitempty"`
 	// Dependencies maps a module or crate to the version that the binaries were built with.
 	Dependencies map[string]string `json:"dependencies,omitempty"`
 	// Warnings are shown in the packet, and never change the result.
@@ -64,10 +70,11 @@ type Ending string
 
 // The ways a command ends.
 const (
-	Exited    Ending = "exited"
-	Signalled Ending = "signalled"
-	TimedOut  Ending = "timed-out"
-	Cancelled Ending = "cancelled"
+	Exited     Ending = "exited"
+	Signalled  Ending = "signalled"
+	TimedOut   Ending = "timed-out"
+	Cancelled  Ending = "cancelled"
+	NotStarted Ending = "not-started"
 )
 
 // TestCounts is what the runner saw of the tests, which can be more than the log shows.

@@ -1,0 +1,148 @@
+// Package git asks the git program about a working tree and its commits.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Repo is a working tree. Paths given to it and returned by it are relative to Root, with slashes.
+type Repo struct{ Root string }
+
+// ErrNoRepository means that a folder is outside any working tree, or that git is not installed.
+var ErrNoRepository = errors.New("not in a git repository")
+
+// Open finds the working tree that holds dir.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	root, err := (&Repo{Root: dir}).line(ctx, "rev-parse", "--show-toplevel")
+	if err != nil {
+		if errors.Is(err, exec.ErrNotFound) || strings.Contains(err.Error(), "not a git repository") {
+			return nil, ErrNoRepository
+		}
+		return nil, err
+	}
+	return &Repo{Root: filepath.FromSlash(root)}, nil
+}
+
+// Resolve returns the full hash of the commit that rev names.
+func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	hash, err := r.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev+"^{commit}")
+	if err != nil {
+		return "", fmt.Errorf("%q is not a commit in this clone", rev)
+	}
+	return hash, nil
+}
+
+// Branch returns the branch that is checked out, or "" on a detached head.
+func (r *Repo) Branch(ctx context.Context) string {
+	branch, _ := r.line(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
+	return branch
+}
+
+// MergeBase returns the commit at which the histories of a and b part.
+func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	hash, err := r.line(ctx, "merge-base", "--end-of-options", a, b)
+	if err != nil {
+		return "", fmt.Errorf("%s and %s have no common ancestor in this clone", a, b)
+	}
+	return hash, nil
+}
+
+// Show returns a file as it is at a commit. The error is fs.ErrNotExist if the commit lacks it.
+func (r *Repo) Show(ctx context.Context, commit, path string) ([]byte, error) {
+	listed, err := r.run(ctx, "--literal-pathspecs", "ls-tree", "-z", "--end-of-options", commit, path)
+	if err != nil {
+		return nil, err
+	}
+	if len(listed) == 0 {
+		return nil, fmt.Errorf("%s at %s: %w", path, commit, fs.ErrNotExist)
+	}
+	return r.run(ctx, "cat-file", "blob", commit+":"+path)
+}
+
+// Diff returns the unified diff, with no context lines and with renames found, from a commit to
+// the working tree, which is what a command run there sees. It leaves out Untracked files.
+func (r *Repo) Diff(ctx context.Context, commit string) ([]byte, error) {
+	return r.run(ctx, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames", "--unified=0",
+		"--inter-hunk-context=0", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/", "--end-of-options", commit, "--")
+}
+
+// ChangedPaths lists the files that differ between a commit and the working tree, untracked ones
+// and both names of a renamed one included.
+func (r *Repo) ChangedPaths(ctx context.Context, commit string) ([]string, error) {
+	changed, err := r.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--end-of-options", commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	untracked, err := r.Untracked(ctx)
+	return slices.Compact(slices.Sorted(slices.Values(append(changed, untracked...)))), err
+}
+
+// Files lists the files that git tracks, and those that it neither tracks nor ignores.
+func (r *Repo) Files(ctx context.Context) ([]string, error) {
+	return r.paths(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+}
+
+// Untracked lists the files that git neither tracks nor ignores.
+func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
+	return r.paths(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+}
+
+// Modified reports whether a tracked file differs from the commit that is checked out.
+func (r *Repo) Modified(ctx context.Context) bool {
+	changes, err := r.run(ctx, "status", "--porcelain", "--untracked-files=no")
+	return err == nil && len(changes) > 0
+}
+
+// Worktree checks a commit out in a temporary folder. The function that it returns removes the
+// folder and git's note of it, also after ctx has ended.
+func (r *Repo) Worktree(ctx context.Context, commit string) (*Repo, func(), error) {
+	parent, err := os.MkdirTemp("", "racedesk-worktree-")
+	if err != nil {
+		return nil, nil, err
+	}
+	if resolved, err := filepath.EvalSymlinks(parent); err == nil {
+		parent = resolved
+	}
+	tree := &Repo{Root: filepath.Join(parent, filepath.Base(r.Root))}
+	remove := func() {
+		_, _ = r.run(context.WithoutCancel(ctx), "worktree", "remove", "--force", "--force", tree.Root)
+		_ = os.RemoveAll(parent)
+	}
+	_, err = r.run(ctx, "-c", "core.hooksPath="+os.DevNull, "worktree", "add", "--quiet", "--detach", "--", tree.Root, commit)
+	if err != nil {
+		remove()
+		return nil, nil, err
+	}
+	return tree, remove, nil
+}
+
+func (r *Repo) paths(ctx context.Context, args ...string) ([]string, error) {
+	output, err := r.run(ctx, args...)
+	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 }), err
+}
+
+func (r *Repo) line(ctx context.Context, args ...string) (string, error) {
+	output, err := r.run(ctx, args...)
+	return strings.TrimRight(string(output), "\r\n"), err
+}
+
+func (r *Repo) run(ctx context.Context, args ...string) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Stderr = r.Root, &stderr
+	cmd.Env = append(os.Environ(), "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0")
+	output, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("git %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return output, nil
+}
