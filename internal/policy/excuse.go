@@ -1,0 +1,76 @@
+package policy
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+// excuse is an entry under exclusions or waivers. It applies where all that it names matches.
+type excuse struct {
+	kind, path, name string
+	reason           string
+	added            bool
+}
+
+func markAdded(head, base []excuse) []excuse {
+	marked := slices.Clone(head)
+	for i := range marked {
+		marked[i].added = !slices.Contains(base, marked[i])
+	}
+	return marked
+}
+
+// Explain gives each exclusion the reason that the policy holds for it, unless it has one.
+func (f *File) Explain(exclusions []triage.Exclusion) {
+	for i := range exclusions {
+		exclusion := &exclusions[i]
+		if exclusion.Reason == "" {
+			found := find(f.exclusions, string(exclusion.Kind), exclusion.Path, exclusion.Name)
+			exclusion.Reason, exclusion.ReasonAdded = found.reason, found.added
+		}
+	}
+}
+
+// Waive gives each gap the waiver that the policy holds for it.
+func (f *File) Waive(gaps []triage.Gap) {
+	for i := range gaps {
+		found := find(f.waivers, "", gaps[i].Path, gaps[i].Function)
+		gaps[i].Waiver, gaps[i].WaiverAdded = found.reason, found.added
+	}
+}
+
+// find prefers an excuse that the base already had, so that only what a change needs is flagged.
+func find(excuses []excuse, kind, path, name string) excuse {
+	var found excuse
+	for _, e := range excuses {
+		if !e.applies(kind, path, name) {
+			continue
+		}
+		if !e.added {
+			return e
+		}
+		if found.reason == "" {
+			found = e
+		}
+	}
+	return found
+}
+
+func (e excuse) applies(kind, path, name string) bool {
+	return (e.kind == "" || e.kind == kind) &&
+		(e.path == "" || path != "" && triage.MatchPath(e.path, path)) &&
+		(e.name == "" || matchName(e.name, name))
+}
+
+// matchName matches a whole name, or its end after a package, type or namespace. A star stands
+// for any text, and a test stands for its subtests.
+func matchName(pattern, name string) bool {
+	// The star of a Go pointer receiver is no wildcard, and may be left out.
+	receiver := strings.NewReplacer("(*", "", ").", ".")
+	expression := strings.ReplaceAll(regexp.QuoteMeta(receiver.Replace(pattern)), `\*`, ".*")
+	matched, err := regexp.MatchString(`(^|[. ]|::)`+expression+`($|/)`, receiver.Replace(name))
+	return matched && err == nil
+}
