@@ -1,0 +1,103 @@
+package binaries
+
+import (
+	"debug/elf"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Loom is what a Rust test binary shows of Loom.
+type Loom struct {
+	// Models is true when the binary holds code that checks a model.
+	Models bool
+	// Checkpoints is true when Loom was built with its checkpoint feature.
+	Checkpoints bool
+	// Harness is true when Rust's own test harness reads the command line.
+	Harness bool
+}
+
+// ReadLoom examines the binary at path. It reads no symbols, as it runs before every test.
+func ReadLoom(path string) (Loom, error) {
+	f, err := openRaw(path)
+	if err != nil {
+		return Loom{}, err
+	}
+	defer f.Close()
+	f.elf, _ = elf.NewFile(f.raw) // another format is searched whole
+	const (
+		builder       = "invalid value for `LOOM_MAX_BRANCHES`"
+		noCheckpoints = "not compiled with `checkpoint` feature"
+		harness       = "RUST_TEST_NOCAPTURE"
+	)
+	found, err := search(f.constants(), builder, noCheckpoints, harness)
+	return Loom{Models: found[builder], Checkpoints: found[builder] && !found[noCheckpoints], Harness: found[harness]}, err
+}
+
+// BuiltWithCfgLoom reads Cargo's record of how it built the test binary at path.
+// known is false when the binary is not where Cargo left it.
+func BuiltWithCfgLoom(path string) (built, known bool) {
+	name := strings.TrimSuffix(filepath.Base(path), ".exe")
+	hash := name[strings.LastIndex(name, "-")+1:]
+	profile := filepath.Dir(filepath.Dir(path))
+	for _, unit := range entriesNamed(filepath.Join(profile, ".fingerprint"), "", "-"+hash) {
+		for _, record := range entriesNamed(unit, "", ".json") {
+			flags, ok := readRustflags(record)
+			known = known || ok
+			built = built || hasCfgLoom(flags)
+		}
+		built = built || scriptSetsCfgLoom(profile, strings.TrimSuffix(filepath.Base(unit), hash))
+	}
+	// Newer Cargo keeps each unit's files together.
+	for _, record := range entriesNamed(filepath.Join(profile, "fingerprint"), "", ".json") {
+		flags, ok := readRustflags(record)
+		known = known || ok
+		built = built || hasCfgLoom(flags)
+	}
+	return built, known
+}
+
+func readRustflags(path string) ([]string, bool) {
+	var record struct{ Rustflags []string }
+	data, err := os.ReadFile(path)
+	ok := err == nil && json.Unmarshal(data, &record) == nil
+	return record.Rustflags, ok
+}
+
+func hasCfgLoom(flags []string) bool {
+	for i, flag := range flags {
+		if flag == "--cfg=loom" || flag == "loom" && i > 0 && flags[i-1] == "--cfg" {
+			return true
+		}
+	}
+	return false
+}
+
+// scriptSetsCfgLoom reports whether the newest run of the package's build script set the flag.
+func scriptSetsCfgLoom(profile, packagePrefix string) bool {
+	var newest os.FileInfo
+	var output []byte
+	for _, unit := range entriesNamed(filepath.Join(profile, "build"), packagePrefix, "") {
+		path := filepath.Join(unit, "output")
+		samePackage := !strings.Contains(strings.TrimPrefix(filepath.Base(unit), packagePrefix), "-")
+		if info, err := os.Stat(path); err == nil && samePackage && (newest == nil || info.ModTime().After(newest.ModTime())) {
+			newest = info
+			output, _ = os.ReadFile(path)
+		}
+	}
+	lines := strings.Fields(string(output))
+	return slices.Contains(lines, "cargo:rustc-cfg=loom") || slices.Contains(lines, "cargo::rustc-cfg=loom")
+}
+
+func entriesNamed(dir, prefix, suffix string) []string {
+	entries, _ := os.ReadDir(dir)
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(entry.Name(), suffix) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
