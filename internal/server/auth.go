@@ -1,0 +1,83 @@
+package server
+
+import (
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+)
+
+// lastUseStep keeps a busy token from costing a write to disk for each request.
+const lastUseStep = time.Minute
+
+// authenticate finds the caller from a bearer token or, without one, from the session cookie.
+func (s *Server) authenticate(c echo.Context) (caller, error) {
+	if header := c.Request().Header.Get(echo.HeaderAuthorization); header != "" {
+		scheme, secret, _ := strings.Cut(header, " ")
+		if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
+			return caller{}, refuse(http.StatusUnauthorized, "the Authorization header must be 'Bearer TOKEN'")
+		}
+		return s.tokenCaller(secret)
+	}
+	if cookie, err := c.Cookie(cookieName(c)); err == nil {
+		return s.sessionCaller(c, cookie.Value)
+	}
+	if isAPI(c) {
+		return caller{}, refuse(http.StatusUnauthorized, "a token is needed: send 'Authorization: Bearer TOKEN'")
+	}
+	return caller{}, refuse(http.StatusUnauthorized, "you are not signed in: %s", signInAdvice)
+}
+
+func (s *Server) tokenCaller(secret string) (caller, error) {
+	for _, admin := range s.adminTokens {
+		if subtle.ConstantTimeCompare([]byte(secret), []byte(admin)) == 1 {
+			return caller{role: adminRole}, nil
+		}
+	}
+	token, err := store.Read(s.store, func(tx *store.Tx) (store.Token, error) { return tx.Token(secret) })
+	if errors.Is(err, store.ErrNotFound) {
+		return caller{}, refuse(http.StatusUnauthorized, "the token is not one of this server's, or it was revoked")
+	}
+	if err != nil {
+		return caller{}, err
+	}
+	if now := s.now(); now.Sub(token.LastUsedAt) >= lastUseStep {
+		// A full disk must not stop reads.
+		if err := s.store.Update(func(tx *store.Tx) error { return tx.TouchToken(secret, now) }); err != nil {
+			s.log.Warn("cannot note the use of a token", "token", token.ID, "error", err)
+		}
+	}
+	return caller{role: ciRole, project: token.Project}, nil
+}
+
+func (s *Server) sessionCaller(c echo.Context, secret string) (caller, error) {
+	session, err := store.Read(s.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(secret, s.now()) })
+	if errors.Is(err, store.ErrNotFound) || session.Link {
+		return caller{}, refuse(http.StatusUnauthorized, "your session has ended: %s", signInAdvice)
+	}
+	if err != nil {
+		return caller{}, err
+	}
+	if !s.fromOwnPage(c) {
+		return caller{}, refuse(http.StatusForbidden, "a change made with the session cookie must come from one of this server's pages")
+	}
+	return caller{role: adminRole}, nil
+}
+
+// fromOwnPage guards against cross-site request forgery. Browsers send one of these headers with
+// every write, and no page can forge them. A write with neither is refused.
+func (s *Server) fromOwnPage(c echo.Context) bool {
+	request := c.Request()
+	if request.Method == http.MethodGet || request.Method == http.MethodHead {
+		return true
+	}
+	if site := request.Header.Get("Sec-Fetch-Site"); site != "" {
+		return site == "same-origin"
+	}
+	return request.Header.Get(echo.HeaderOrigin) == s.url(c, "")
+}

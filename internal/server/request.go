@@ -1,0 +1,78 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+const (
+	maxPageLimit = 500
+	maxJSONBody  = 1 << 20
+)
+
+// pageOf reads ?limit= and ?cursor=.
+func pageOf(c echo.Context) (store.Page, error) {
+	limit, err := numberParam(c, "limit", 1, math.MaxInt)
+	return store.Page{Limit: min(limit, maxPageLimit), Cursor: c.QueryParam("cursor")}, err
+}
+
+// numberParam reads a whole number from the query. One that is absent or empty is 0.
+func numberParam(c echo.Context, name string, least, most int) (int, error) {
+	text := c.QueryParam(name)
+	if text == "" {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < least {
+		return 0, refuse(http.StatusBadRequest, "%s must be a whole number from %d up, and is %q", name, least, text)
+	}
+	if n > most {
+		return 0, refuse(http.StatusBadRequest, "%s must be at most %d, and is %d", name, most, n)
+	}
+	return n, nil
+}
+
+func idParam(c echo.Context) (triage.ID, error) {
+	id, err := triage.ParseID(c.Param("id"))
+	if err != nil {
+		return 0, refuse(http.StatusNotFound, "%v", err)
+	}
+	return id, nil
+}
+
+func loadByID[T any](c echo.Context, load func(triage.ID) (T, error)) (value T, err error) {
+	id, err := idParam(c)
+	if err != nil {
+		return value, err
+	}
+	return load(id)
+}
+
+// readJSON decodes the body, whatever its Content-Type, and takes an empty one as {}.
+// An unknown field is an error, so that a misspelt setting is not ignored.
+func readJSON(c echo.Context, into any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(c.Response(), c.Request().Body, maxJSONBody))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
+		return refuse(http.StatusBadRequest, "the body is not the JSON that this route takes: %v", err)
+	}
+	return nil
+}
+
+// mapList converts the items of a list.
+func mapList[A, B any](list store.List[A], convert func(A) B) store.List[B] {
+	items := make([]B, len(list.Items))
+	for i, item := range list.Items {
+		items[i] = convert(item)
+	}
+	return store.List[B]{Items: items, Total: list.Total, Next: list.Next}
+}

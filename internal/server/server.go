@@ -1,0 +1,96 @@
+// Package server is racedesk's HTTP side: the API, the pages, and who may use them.
+// Each feature registers its routes from a file of its own, through features.
+package server
+
+import (
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+)
+
+// Config is what a Server is made from. Only Store is required.
+type Config struct {
+	Store *store.Store
+	// AdminToken is valid beside the one in the data folder.
+	AdminToken string
+	// PublicURL is where users reach the server. Without it, links follow each request's Host.
+	PublicURL string
+	// Demo marks the data as made up.
+	Demo bool
+	Log  *slog.Logger
+	Now  func() time.Time
+}
+
+// Server answers HTTP requests from one store.
+type Server struct {
+	echo        *echo.Echo
+	store       *store.Store
+	log         *slog.Logger
+	now         func() time.Time
+	publicURL   string
+	demo        bool
+	adminTokens []string
+	firstStart  bool
+	metrics     *metrics
+	// errorPage, when set, shows an error outside the API.
+	errorPage func(c echo.Context, status int, message string) error
+}
+
+// features holds the function with which each feature registers its routes. A feature adds its own in init.
+var features []func(*Server)
+
+// New makes a server, and the data folder's admin token if it has none.
+func New(config Config) (*Server, error) {
+	s := &Server{
+		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now,
+		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
+	}
+	if s.log == nil {
+		s.log = slog.New(slog.DiscardHandler)
+	}
+	if s.now == nil {
+		s.now = func() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+	}
+	fresh := newSecret("rda_")
+	kept, err := s.store.AdminToken(fresh)
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep the admin token: %w", err)
+	}
+	s.adminTokens, s.firstStart = []string{kept}, kept == fresh
+	if token := strings.TrimSpace(config.AdminToken); token != "" {
+		s.adminTokens = append(s.adminTokens, token)
+	}
+	s.echo.HTTPErrorHandler = s.handleError
+	s.echo.Use(s.observe, s.recoverPanic, secureHeaders)
+	for _, register := range features {
+		register(s)
+	}
+	return s, nil
+}
+
+// FirstStart reports whether New made the admin token, so that nobody can be signed in yet.
+func (s *Server) FirstStart() bool { return s.firstStart }
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
+
+// url makes a path absolute.
+func (s *Server) url(c echo.Context, path string) string {
+	if s.publicURL != "" {
+		return s.publicURL + path
+	}
+	scheme := "http"
+	if c.Scheme() == "https" {
+		scheme = "https"
+	}
+	return scheme + "://" + c.Request().Host + path
+}
+
+// newSecret has a prefix, so that people and secret scanners can tell what it is.
+func newSecret(prefix string) string { return prefix + strings.ToLower(rand.Text()+rand.Text())[:40] }

@@ -1,0 +1,130 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+
+	"github.com/klauspost/compress/zstd"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+// key is built from parts, and sorts as its parts do.
+type key []byte
+
+func idKey(id triage.ID) key { return key(nil).id(id) }
+
+func (k key) id(id triage.ID) key {
+	return binary.BigEndian.AppendUint64(k[:len(k):len(k)], uint64(id))
+}
+
+// text leads with the length, so that one text is never the prefix of another.
+func (k key) text(text string) key {
+	return append(binary.AppendUvarint(k[:len(k):len(k)], uint64(len(text))), text...)
+}
+
+// lastID reads the ID that a key or a value ends with.
+func lastID(k []byte) triage.ID { return triage.ID(binary.BigEndian.Uint64(k[len(k)-8:])) }
+
+// bucket is the name of a top-level bucket.
+type bucket string
+
+var buckets []bucket
+
+// newBucket declares a bucket, which Open makes. Call it for a package variable.
+func newBucket(name string) bucket {
+	buckets = append(buckets, bucket(name))
+	return bucket(name)
+}
+
+func (b bucket) in(tx *Tx) *bolt.Bucket {
+	opened := tx.bolt.Bucket([]byte(b))
+	if opened != nil {
+		// IDs only grow, so keys are mostly appended, and bbolt's half-full pages would stay so.
+		opened.FillPercent = 0.9
+	}
+	return opened
+}
+
+func (b bucket) nextID(tx *Tx) (triage.ID, error) {
+	n, err := b.in(tx).NextSequence()
+	return triage.ID(n), err
+}
+
+// mark adds a key to an index.
+func (b bucket) mark(tx *Tx, k key) error { return b.in(tx).Put(k, []byte{}) }
+
+// table is a bucket whose values are JSON, compressed when they are long.
+type table[T any] struct {
+	bucket
+}
+
+func newTable[T any](name string) table[T] { return table[T]{newBucket(name)} }
+
+const compressFrom = 256
+
+// Neither constructor can fail with these options.
+var (
+	valueEncoder, _ = zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<17))
+	valueDecoder, _ = zstd.NewReader(nil)
+	zstdMagic       = []byte{0x28, 0xb5, 0x2f, 0xfd}
+)
+
+func (t table[T]) put(tx *Tx, k key, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if len(data) >= compressFrom {
+		data = valueEncoder.EncodeAll(data, nil)
+	}
+	return t.in(tx).Put(k, data)
+}
+
+// find returns the zero value and false for a key that is not there.
+func (t table[T]) find(tx *Tx, k key) (value T, found bool, err error) {
+	data := t.in(tx).Get(k)
+	if data == nil {
+		return value, false, nil
+	}
+	value, err = t.decode(data)
+	return value, err == nil, err
+}
+
+// get is find for a key that should be there. what names the value in the error.
+func (t table[T]) get(tx *Tx, k key, what string) (T, error) {
+	value, found, err := t.find(tx, k)
+	if err == nil && !found {
+		err = fmt.Errorf("%s was %w", what, ErrNotFound)
+	}
+	return value, err
+}
+
+func (t table[T]) decode(data []byte) (value T, err error) {
+	if bytes.HasPrefix(data, zstdMagic) {
+		data, err = valueDecoder.DecodeAll(data, nil)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	if err != nil {
+		err = fmt.Errorf("a value in %s is damaged: %w", t.bucket, err)
+	}
+	return value, err
+}
+
+var counters = newBucket("counters")
+
+func (tx *Tx) count(k key) int {
+	if value := counters.in(tx).Get(k); value != nil {
+		return int(lastID(value))
+	}
+	return 0
+}
+
+func (tx *Tx) addCount(k key, delta int) error {
+	return counters.in(tx).Put(k, idKey(triage.ID(tx.count(k)+delta)))
+}

@@ -1,0 +1,143 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+const logWindow = 1 << 20
+
+var logEncoders = sync.Pool{New: func() any {
+	// It cannot fail with these options.
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(logWindow), zstd.WithZeroFrames(true))
+	return encoder
+}}
+
+func (s *Store) scratchDir() string { return filepath.Join(s.dir, "tmp") }
+
+func (s *Store) logPath(sum string) string {
+	return filepath.Join(s.dir, "logs", sum[:2], sum+".zst")
+}
+
+// prepareLogs clears away what uploads left when a server died. It makes all the folders of logs
+// now, so that no upload has to make one durable.
+func (s *Store) prepareLogs() error {
+	if err := errors.Join(os.RemoveAll(s.scratchDir()), os.Mkdir(s.scratchDir(), 0o700)); err != nil {
+		return err
+	}
+	logs := filepath.Join(s.dir, "logs")
+	for i := range 256 {
+		if err := os.MkdirAll(filepath.Join(logs, fmt.Sprintf("%02x", i)), 0o700); err != nil {
+			return err
+		}
+	}
+	return errors.Join(syncPath(logs), syncPath(s.dir))
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// ScratchFile returns a new file on the data folder's disk, which the caller must remove.
+func (s *Store) ScratchFile() (*os.File, error) { return os.CreateTemp(s.scratchDir(), "") }
+
+// LogWriter takes the text of one log. Close it, and then Keep or Discard it.
+type LogWriter struct {
+	store   *Store
+	file    *os.File
+	encoder *zstd.Encoder
+	hash    hash.Hash
+	size    int64
+}
+
+// NewLog starts a log.
+func (s *Store) NewLog() (*LogWriter, error) {
+	file, err := s.ScratchFile()
+	if err != nil {
+		return nil, err
+	}
+	encoder := logEncoders.Get().(*zstd.Encoder)
+	encoder.Reset(file)
+	return &LogWriter{store: s, file: file, encoder: encoder, hash: sha256.New()}, nil
+}
+
+func (w *LogWriter) Write(text []byte) (int, error) {
+	w.hash.Write(text)
+	w.size += int64(len(text))
+	return w.encoder.Write(text)
+}
+
+// Close ends the text. Calling it again does nothing.
+func (w *LogWriter) Close() error {
+	if w.encoder == nil {
+		return nil
+	}
+	err := errors.Join(w.encoder.Close(), w.file.Close())
+	w.encoder.Reset(nil)
+	logEncoders.Put(w.encoder)
+	w.encoder = nil
+	return err
+}
+
+// SHA256 returns the hash of the text, by which OpenLog finds it.
+func (w *LogWriter) SHA256() string { return hex.EncodeToString(w.hash.Sum(nil)) }
+
+// Size returns the length of the text.
+func (w *LogWriter) Size() int64 { return w.size }
+
+// Keep makes the log durable. It must come before the transaction that refers to the log.
+func (w *LogWriter) Keep() error {
+	path := w.store.logPath(w.SHA256())
+	if err := syncPath(w.file.Name()); err != nil {
+		return err
+	}
+	if err := os.Rename(w.file.Name(), path); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+// Discard removes the log, unless it was kept.
+func (w *LogWriter) Discard() {
+	_ = w.Close()
+	_ = os.Remove(w.file.Name())
+}
+
+// OpenLog returns the text of the log with that SHA-256.
+func (s *Store) OpenLog(sum string) (io.ReadCloser, error) {
+	if raw, err := hex.DecodeString(sum); err != nil || len(raw) != sha256.Size {
+		return nil, fmt.Errorf("log %q was %w", sum, ErrNotFound)
+	}
+	file, err := os.Open(s.logPath(sum))
+	if err != nil {
+		return nil, fmt.Errorf("a stored log cannot be read: %w", err)
+	}
+	decoder, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return logReader{decoder, file}, nil
+}
+
+type logReader struct {
+	*zstd.Decoder
+	file *os.File
+}
+
+func (r logReader) Close() error {
+	r.Decoder.Close()
+	return r.file.Close()
+}

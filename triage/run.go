@@ -1,0 +1,119 @@
+package triage
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// ID identifies a stored thing for ever. It is a string in JSON, and 0 stands for none.
+type ID uint64
+
+// ParseID reads what String wrote.
+func ParseID(text string) (ID, error) {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not an id", text)
+	}
+	return ID(n), nil
+}
+
+func (id ID) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (id *ID) UnmarshalText(text []byte) (err error) {
+	*id, err = ParseID(string(text))
+	return err
+}
+
+// Origin says which CI job a run was. Any part of it may be unknown.
+type Origin struct {
+	Commit string `json:"commit,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	PR     int    `json:"pr,omitempty"`
+	// RunID is the CI system's name for the run, which its jobs and attempts share.
+	RunID   string `json:"run_id,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	Job     string `json:"job,omitempty"`
+}
+
+// OnDefaultBranch reports whether the job ran on code that the project has accepted.
+// A pull request never has, whatever its branch is called.
+func (o Origin) OnDefaultBranch(project Project) bool {
+	return o.PR == 0 && slices.Contains(project.DefaultBranches(), o.Branch)
+}
+
+// ShortCommit is the length from which an abbreviated hash stands for the whole.
+const ShortCommit = 7
+
+// SameCommit reports whether two hashes name one commit. Either may be abbreviated.
+func SameCommit(a, b string) bool {
+	if n := min(len(a), len(b)); n >= ShortCommit {
+		a, b = a[:n], b[:n]
+	}
+	return a != "" && strings.EqualFold(a, b)
+}
+
+// Run is one execution of one CI job, as a server keeps it. Its conflicts are in its logs.
+type Run struct {
+	ID      ID     `json:"id"`
+	Project string `json:"project"`
+	Origin
+	ReceivedAt time.Time `json:"received_at"`
+	// Detector is the record's, or for a bare log that of its first conflict.
+	Detector string `json:"detector,omitempty"`
+
+	Result        Result   `json:"result"`
+	Reasons       []Reason `json:"reasons"`
+	RaceCount     int      `json:"race_count"`
+	FirstConflict string   `json:"first_conflict"`
+
+	Logs []RunLog `json:"logs"`
+	// Skipped lists the files of the upload that were not read as logs.
+	Skipped []SkippedFile `json:"skipped,omitempty"`
+}
+
+// Path is the path of the run's page.
+func (r Run) Path() string { return "/runs/" + r.ID.String() }
+
+// Complete reports whether no evidence is missing, so that what the run did not report counts too.
+func (r Run) Complete() bool {
+	return r.Result != Incomplete && !slices.ContainsFunc(r.Reasons, func(reason Reason) bool {
+		return reason.Code != CodeFinding && reason.Code != CodeTestFailed
+	})
+}
+
+// RunLog is one redacted log of a run.
+type RunLog struct {
+	Name string `json:"name"`
+	// SHA256 and Size are those of the redacted text.
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size"`
+}
+
+// SkippedFile is a file of an upload that is not a log.
+type SkippedFile struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// Occurrence says that a run reported a fingerprint, and where it did so first.
+type Occurrence struct {
+	Run         ID     `json:"run,omitempty"`
+	Cluster     ID     `json:"cluster"`
+	Fingerprint string `json:"fingerprint"`
+	// Count is the number of the run's conflicts with this fingerprint.
+	Count int `json:"count"`
+	// First is true when one of them was the first of its process: the run is filed under the cluster.
+	First bool `json:"first,omitempty"`
+	// Log is an index into the run's Logs.
+	Log   int               `json:"log,omitempty"`
+	Lines parsers.LineRange `json:"lines"`
+}
