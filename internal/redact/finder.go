@@ -1,0 +1,170 @@
+package redact
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+// maxNesting is how many layers of escaping are undone: JUnit inside a JSON log line takes two.
+const maxNesting = 3
+
+// finder locates what to redact. Its fields are what one line leaves for the next.
+type finder struct {
+	*Redactor
+	key keyBlock
+	// inString is true when a piece of an overlong line ended inside a JSON string.
+	inString bool
+	// inJSON is true when the next piece continues a JSON line.
+	inJSON bool
+	// eventTail is the end of a line that go test -json continues in its next event.
+	eventTail []byte
+	views     [maxNesting]view
+}
+
+// find gives the spans of a line in order, none overlapping.
+func (f *finder) find(spans []span, line []byte) []span {
+	spans = f.findInLine(spans, line, 0)
+	if len(spans) < 2 {
+		return spans
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	merged := spans[:1]
+	for _, next := range spans[1:] {
+		last := &merged[len(merged)-1]
+		switch {
+		case next.start >= last.end:
+			merged = append(merged, next)
+		case last.kind == HomeName || last.kind == ProjectMatch && next.kind != HomeName:
+			last.kind = next.kind
+			fallthrough
+		default:
+			last.end = max(last.end, next.end)
+		}
+	}
+	return merged
+}
+
+func (f *finder) findInLine(spans []span, line []byte, depth int) []span {
+	if depth == maxNesting {
+		return f.findInText(spans, line)
+	}
+	if start := jsonStart(line); depth == 0 && f.inJSON {
+		return f.findInJSON(spans, line, 0, depth)
+	} else if start >= 0 {
+		return f.findInJSON(spans, line, start, depth)
+	}
+	from := len(spans)
+	if hasEntity(line) {
+		view := &f.views[depth]
+		view.decode(nil, line, '&', decodeEntity)
+		spans = f.findInView(spans, view, depth)
+	} else {
+		spans = f.findInText(spans, line)
+	}
+	return keepMarkup(spans, from, line)
+}
+
+// findInView looks at each line of unescaped text, and gives the spans in the escaped text's offsets.
+func (f *finder) findInView(spans []span, v *view, depth int) []span {
+	from, offset := len(spans), 0
+	for line := range bytes.Lines(v.text) {
+		first := len(spans)
+		spans = f.findInLine(spans, line, depth+1)
+		shift(spans[first:], offset)
+		offset += len(line)
+	}
+	kept := spans[:from]
+	for _, found := range spans[from:] {
+		found.start, found.end = v.source(found.start), v.source(found.end)
+		if found.start < found.end {
+			kept = append(kept, found)
+		}
+	}
+	return kept
+}
+
+// findInText applies every rule to a line that has no escaping left.
+func (f *finder) findInText(spans []span, line []byte) []span {
+	text := trimNewline(line)
+	spans = f.key.find(spans, text, len(text) < len(line))
+	spans = findBuiltIn(spans, text)
+	for _, known := range f.secrets {
+		spans = known.find(spans, text)
+	}
+	for _, project := range f.patterns {
+		spans = project.find(spans, text)
+	}
+	return spans
+}
+
+func shift(spans []span, by int) {
+	for i := range spans {
+		spans[i].start += by
+		spans[i].end += by
+	}
+}
+
+func trimNewline(line []byte) []byte {
+	end := len(line)
+	for end > 0 && (line[end-1] == '\n' || line[end-1] == '\r') {
+		end--
+	}
+	return line[:end]
+}
+
+// triggers marks the pairs of bytes at which a built-in rule can match. One look-up for each
+// byte of a line is all that ordinary output costs.
+var triggers = func() (pairs [1 << 16]bool) {
+	mark := func(pair string) { pairs[int(pair[0])<<8|int(pair[1])] = true }
+	for b := range 256 {
+		for _, first := range []byte("=:@") {
+			mark(string([]byte{first, byte(b)}))
+		}
+	}
+	for _, pair := range []string{"/h", "/U", `\U`, `\u`, "--", "</", "Be", "-u"} {
+		mark(pair)
+	}
+	for _, shape := range tokenShapes {
+		mark(shape.prefix)
+	}
+	return pairs
+}()
+
+func findBuiltIn(spans []span, text []byte) []span {
+	for i := 0; i+1 < len(text); i++ {
+		if !triggers[uint16(text[i])<<8|uint16(text[i+1])] {
+			continue
+		}
+		if found := matchAt(text, i); found.start < found.end {
+			spans = append(spans, found)
+			i = max(i, found.end-1)
+		}
+	}
+	return spans
+}
+
+// matchAt gives an empty span when no rule matches at text[i].
+func matchAt(text []byte, i int) span {
+	switch text[i] {
+	case ':':
+		if hasPrefix(text[i:], "://") {
+			return urlCredentials(text, i+len("://"))
+		}
+		return assignedValue(text, i)
+	case '=':
+		return assignedValue(text, i)
+	case '@':
+		return aroundAtSign(text, i)
+	case '/', '\\':
+		return homeName(text, i)
+	case '-':
+		return flagValue(text, i)
+	case '<':
+		return elementValue(text, i)
+	case 'B':
+		return bearerToken(text, i)
+	default:
+		return prefixedToken(text, i)
+	}
+}

@@ -1,0 +1,256 @@
+package redact
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// keyClass says what a name tells of the value that is given to it.
+type keyClass int
+
+const (
+	notSecret keyClass = iota
+	// tokenKey is a word that compilers and parsers print too, so the value has to look the part.
+	tokenKey
+	passwordKey
+	// headerKey is an HTTP header whose value may hold spaces.
+	headerKey
+)
+
+// secretEndings are the ends of secret names, in lower case and without separators.
+var secretEndings = []struct {
+	text  string
+	class keyClass
+}{
+	{"password", passwordKey}, {"passwd", passwordKey}, {"passphrase", passwordKey}, {"dbpass", passwordKey},
+	{"secret", passwordKey}, {"apikey", passwordKey}, {"accesskey", passwordKey}, {"secretkey", passwordKey},
+	{"privatekey", passwordKey}, {"accountkey", passwordKey}, {"signingkey", passwordKey},
+	{"encryptionkey", passwordKey}, {"authkey", passwordKey},
+	{"token", tokenKey}, {"credential", tokenKey}, {"credentials", tokenKey}, {"pwd", tokenKey},
+	{"amzsignature", tokenKey}, {"googsignature", tokenKey},
+	{"authorization", headerKey}, {"cookie", headerKey},
+}
+
+var endingLastBytes = setOf("destylnDESTYLN")
+
+func classifyKey(name []byte) keyClass {
+	if len(name) < len("pwd") || !endingLastBytes[name[len(name)-1]] {
+		return notSecret
+	}
+	var buffer [16]byte
+	start := len(buffer)
+	for i := len(name) - 1; i >= 0 && start > 0; i-- {
+		if alphanumericBytes[name[i]] {
+			start--
+			buffer[start] = name[i] | 0x20
+		}
+	}
+	for _, ending := range secretEndings {
+		if hasSuffix(buffer[start:], ending.text) {
+			return ending.class
+		}
+	}
+	return notSecret
+}
+
+func keyStart(text []byte, end int) int { return afterColour(text, skipBack(text, end, &nameBytes)) }
+
+var keyCloserBytes = setOf(` "'\`)
+
+// assignedValue matches NAME=VALUE and NAME: VALUE around the sign at text[i].
+func assignedValue(text []byte, i int) span {
+	end := skipBack(text, i, &keyCloserBytes)
+	if !letterBytes[at(text, end-1)] {
+		return span{}
+	}
+	start := min(keyStart(text, end), end)
+	name, before := text[start:end], at(text, start-1)
+	class := classifyKey(name)
+	inQuery := before == '?' || before == '&'
+	if inQuery && (string(name) == "sig" || string(name) == "key") {
+		class = tokenKey
+	}
+	if class == notSecret || text[i+1] == ':' || text[i+1] == '=' || isCode(text, start, i) {
+		return span{}
+	}
+	value := skip(text, i+1, &spaceBytes)
+	if text[i] == '=' && end == i && value > i+1 {
+		return span{}
+	}
+	if class == headerKey {
+		return headerValue(text, name, value)
+	}
+	found, quoted := valueAt(text, value, inQuery)
+	secret := text[found.start:found.end]
+	inSentence := text[i] == ':' && !quoted && before == ' ' && letterBytes[at(text, start-2)]
+	switch {
+	case isHarmless(secret), class == tokenKey && isPath(secret):
+		return span{}
+	case class == tokenKey && !looksRandom(secret) && (text[i] == ':' || len(secret) < 6):
+		return span{}
+	case !quoted && at(text, end) == '"' && digitBytes[secret[0]]:
+		// A JSON number has to stay a number.
+		return span{}
+	case inSentence && all(secret, &letterBytes) && !looksRandom(secret):
+		return span{}
+	case class == tokenKey:
+		found.kind = Token
+	}
+	return found
+}
+
+// isCode reports whether the name at text[start] belongs to a path, a symbol or a test's name.
+func isCode(text []byte, start, sign int) bool {
+	before := at(text, start-1)
+	return before == '/' || before == '<' || hasSuffix(text[:start], "::") || inTestName(text, sign)
+}
+
+var (
+	queryValueBytes = allBut(blanks + "\"'`&#")
+	quoteBytes      = setOf("\"'`")
+)
+
+// valueAt gives the value that starts at text[start], without its quotes or the punctuation after it.
+func valueAt(text []byte, start int, inQuery bool) (found span, quoted bool) {
+	if quote := skip(text, start, &backslashBytes); quoteBytes[at(text, quote)] {
+		return span{quote + 1, quotedEnd(text, quote+1, text[start:quote+1]), Password}, true
+	}
+	if hasPrefix(text[start:], placeholder) {
+		return span{}, false
+	}
+	set := &valueBytes
+	if inQuery {
+		set = &queryValueBytes
+	}
+	value := text[start:skip(text, start, set)]
+	for _, stop := range []string{`\n`, "</", "]]>"} {
+		value, _, _ = bytes.Cut(value, []byte(stop))
+	}
+	if hasSuffix(bytes.TrimRight(value, ")]"), ":") {
+		// Swift and Objective-C name a function by its labels: login(password:completion:).
+		return span{}, false
+	}
+	return span{start, start + len(bytes.TrimRight(value, `,;.)]}\`)), Password}, false
+}
+
+var backslashBytes = setOf(`\`)
+
+func quotedEnd(text []byte, start int, quote []byte) int {
+	for i := start; i < len(text); i++ {
+		if bytes.HasPrefix(text[i:], quote) {
+			return i
+		}
+		if text[i] == '\\' {
+			i++
+		}
+	}
+	return skip(text, start, &valueBytes)
+}
+
+var harmlessValues = strings.Fields("true false nil null none <nil> <null> empty required missing invalid expired string")
+
+// isHarmless reports whether a value is empty, masked already, or stands for a secret without being one.
+func isHarmless(value []byte) bool {
+	if len(bytes.Trim(value, "*.{[(")) == 0 || hasPrefix(value, "${") || hasPrefix(value, "$(") ||
+		value[0] == '$' && len(value) > 1 && all(value[1:], &variableBytes) {
+		return true
+	}
+	if len(value) > lookBehind {
+		return false
+	}
+	if file := bytes.IndexByte(value, ':'); file > 0 && isFileAndLine(value, 0, file) {
+		return true
+	}
+	word := strings.ToLower(string(value))
+	masked := strings.Trim(word, "[]<>*()")
+	return masked == "redacted" || masked == "masked" || slices.Contains(harmlessValues, word)
+}
+
+var variableBytes = setOf("ABCDEFGHIJKLMNOPQRSTUVWXYZ_")
+
+// isPath tells a file's path from base64 that starts with a slash.
+func isPath(value []byte) bool {
+	return hasPrefix(value, "./") || hasPrefix(value, "~/") || at(value, 1) == ':' && at(value, 2) == '\\' ||
+		at(value, 0) == '/' && !bytes.ContainsAny(value, "+=")
+}
+
+var (
+	authSchemes = strings.Fields("basic bearer token digest negotiate ntlm apikey aws4-hmac-sha256")
+	openerBytes = setOf(`"'[\`)
+	headerBytes = allBut("\"'\\]\x1b")
+)
+
+// headerValue keeps the scheme of an Authorization header, and takes the whole of a cookie.
+func headerValue(text, name []byte, start int) span {
+	if hasPrefix(text[start:], placeholder) {
+		return span{}
+	}
+	start = skip(text, start, &openerBytes)
+	if hasSuffix(text[:start], "[") && hasPrefix(text[start-1:], placeholder) {
+		return span{}
+	}
+	word := text[start:skip(text, start, &nameBytes)]
+	isCookie := name[len(name)-1]|0x20 == 'e'
+	hasScheme := !isCookie && slices.Contains(authSchemes, strings.ToLower(string(word))) && at(text, start+len(word)) == ' '
+	if hasScheme {
+		start = skip(text, start+len(word), &spaceBytes)
+	}
+	found, _ := valueAt(text, start, false)
+	value := text[found.start:found.end]
+	if isHarmless(value) || !hasScheme && !looksRandom(value) && !bytes.Contains(value, []byte("=")) {
+		return span{}
+	}
+	if isCookie || bytes.Contains(bytes.TrimRight(value, "="), []byte("=")) {
+		found.end = max(found.end, skip(text, start, &headerBytes))
+	}
+	found.kind = Token
+	return found
+}
+
+// isSecretMember reports whether the string value of a JSON member is a secret as a whole.
+func isSecretMember(name, value []byte) bool {
+	class := classifyKey(name)
+	if class == notSecret || !all(name, &dottedBytes) || inTestName(name, len(name)) || isHarmless(value) {
+		return false
+	}
+	return class == passwordKey || looksRandom(value) && !isPath(value)
+}
+
+// flagValue matches "--password VALUE" and curl's "-u NAME:PASSWORD".
+func flagValue(text []byte, i int) span {
+	if nameBytes[at(text, i-1)] {
+		return span{}
+	}
+	end := skip(text, i, &nameBytes)
+	if at(text, end) != ' ' || at(text, end+1) == '-' {
+		return span{}
+	}
+	flag := text[i:end]
+	isUser := (string(flag) == "-u" || string(flag) == "--user") && bytes.Contains(text[max(0, i-lookBehind):i], []byte("curl"))
+	class := classifyKey(flag)
+	if !isUser && class == notSecret {
+		return span{}
+	}
+	found, _ := valueAt(text, end+1, false)
+	if isUser {
+		name, _, _ := bytes.Cut(text[found.start:found.end], []byte(":"))
+		found.start = min(found.end, found.start+len(name)+1)
+	}
+	if value := text[found.start:found.end]; isHarmless(value) || len(value) < 6 && all(value, &letterBytes) {
+		return span{}
+	}
+	return found
+}
+
+var elementTextBytes = allBut("<>")
+
+// elementValue matches <password>VALUE</password> from its closing tag at text[i].
+func elementValue(text []byte, i int) span {
+	name := text[i+len("</") : skip(text, i+len("</"), &nameBytes)]
+	start := skipBack(text, i, &elementTextBytes)
+	if classifyKey(name) == notSecret || at(text, start-1) != '>' || isHarmless(text[start:i]) {
+		return span{}
+	}
+	return span{start, i, Password}
+}
