@@ -1,0 +1,159 @@
+package suppressions
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/semver"
+)
+
+// ConditionKind is a way of telling that a rule can go.
+type ConditionKind string
+
+// The kinds of removal condition. racedesk checks all but Manual.
+const (
+	Manual      ConditionKind = "manual"
+	OnDate      ConditionKind = "date"
+	NotHit      ConditionKind = "not-hit"
+	IssueClosed ConditionKind = "issue-closed"
+	Dependency  ConditionKind = "dependency"
+	FixVerified ConditionKind = "fix-verified"
+)
+
+// Condition says when a rule can be removed. Each kind uses its own fields.
+type Condition struct {
+	Kind ConditionKind `json:"kind"`
+	Text string        `json:"text,omitempty"`
+	Date string        `json:"date,omitempty"`
+	Runs int           `json:"runs,omitempty"`
+	// Issue is a GitHub issue or pull request, as its URL or as OWNER/REPO#NUMBER.
+	Issue   string `json:"issue,omitempty"`
+	Module  string `json:"module,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+var (
+	issueForm      = regexp.MustCompile(`^(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/|/pull/)(\d+)(?:[/#?]\S*)?$`)
+	dateForm       = regexp.MustCompile(`(?i)^(?:(?:date|after|on):? +)?(\d{4}-\d\d-\d\d\S*)$`)
+	notHitForm     = regexp.MustCompile(`(?i)^not[ -]hit(?: in| for)? (\d{1,9})(?: runs?)?$`)
+	closedForm     = regexp.MustCompile(`(?i)^(?:(?:closed|merged|issue-closed):? +)?(\S+)(?: is)?(?: closed| merged| closed or merged)?$`)
+	dependencyForm = regexp.MustCompile(`(?i)^(?:dependency:? +)?(\S+?) *>= *(v?\d\S*)$`)
+	verifiedForm   = regexp.MustCompile(`(?i)^(?:the )?fix[ -](?:is )?verified$`)
+)
+
+// ParseCondition reads what String writes. Any other text is a Manual condition, and no text is none.
+func ParseCondition(text string) Condition {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return Condition{}
+	}
+	if rest, found := strings.CutPrefix(text, "manual:"); found {
+		return Condition{Kind: Manual, Text: strings.TrimSpace(rest)}
+	}
+	if m := dateForm.FindStringSubmatch(text); m != nil {
+		return Condition{Kind: OnDate, Date: m[1]}
+	}
+	if m := notHitForm.FindStringSubmatch(text); m != nil {
+		runs, _ := strconv.Atoi(m[1])
+		return Condition{Kind: NotHit, Runs: runs}
+	}
+	if m := closedForm.FindStringSubmatch(text); m != nil && issueForm.MatchString(m[1]) {
+		return Condition{Kind: IssueClosed, Issue: m[1]}
+	}
+	if m := dependencyForm.FindStringSubmatch(text); m != nil {
+		return Condition{Kind: Dependency, Module: m[1], Version: m[2]}
+	}
+	if verifiedForm.MatchString(text) {
+		return Condition{Kind: FixVerified}
+	}
+	return Condition{Kind: Manual, Text: text}
+}
+
+// String gives the condition in words that follow "remove when".
+func (c Condition) String() string {
+	switch c.Kind {
+	case OnDate:
+		return "date " + c.Date
+	case NotHit:
+		return "not hit in " + count(c.Runs, "run")
+	case IssueClosed:
+		if strings.Contains(c.Issue, "/pull/") {
+			return c.Issue + " is merged"
+		}
+		return c.Issue + " is closed"
+	case Dependency:
+		return c.Module + " >= " + c.Version
+	case FixVerified:
+		return "fix verified"
+	}
+	if text := strings.TrimSpace(c.Text); text != "" && ParseCondition(text) != (Condition{Kind: Manual, Text: text}) {
+		return "manual: " + text
+	}
+	return c.Text
+}
+
+// UnmarshalJSON takes the object, or a string in the words of ParseCondition.
+func (c *Condition) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*c = ParseCondition(text)
+		return nil
+	}
+	type fields Condition
+	return json.Unmarshal(data, (*fields)(c))
+}
+
+// IssueKey names the issue or pull request of an IssueClosed condition as "owner/repo#12".
+func (c Condition) IssueKey() string {
+	m := issueForm.FindStringSubmatch(c.Issue)
+	if m == nil {
+		return ""
+	}
+	return strings.ToLower(m[1]) + "#" + m[2]
+}
+
+func (c Condition) validate() error {
+	var need string
+	switch c.Kind {
+	case Manual:
+		if strings.TrimSpace(c.Text) == "" {
+			need = "a text"
+		}
+	case OnDate:
+		if _, err := ParseTime(c.Date); err != nil {
+			need = "a date, as YYYY-MM-DD"
+		}
+	case NotHit:
+		if c.Runs < 1 {
+			need = "runs, of 1 or more"
+		}
+	case IssueClosed:
+		if c.IssueKey() == "" {
+			need = "an issue: the URL of an issue or pull request, or OWNER/REPO#NUMBER"
+		}
+	case Dependency:
+		if len(strings.Fields(c.Module)) != 1 || !semver.IsValid(asSemver(c.Version)) {
+			need = "a module, and a version such as 1.4.2"
+		}
+	case FixVerified:
+	default:
+		return errors.New("the kind of removal_condition must be manual, date, not-hit, issue-closed, dependency or fix-verified")
+	}
+	if need != "" {
+		return fmt.Errorf("a removal_condition of kind %s needs %s", c.Kind, need)
+	}
+	return nil
+}
+
+func asSemver(version string) string { return "v" + strings.TrimPrefix(version, "v") }
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}

@@ -1,0 +1,101 @@
+package suppressions
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"strings"
+)
+
+const nativeHeader = `# Suppressions exported by racedesk, for TSAN_OPTIONS=suppressions=FILE,
+# GORACE=suppressions=FILE and racedesk run --suppressions FILE.
+`
+
+// Native writes a file that ThreadSanitizer and Go's detector accept, and that Read takes back whole.
+// The detector knows nothing of drafts, expiry or jobs. So a rule that is not in force, or is limited
+// to a job other than the one given, is written as a comment.
+func Native(rules []Rule, job string, terms Terms) []byte {
+	out := bytes.NewBufferString(nativeHeader)
+	for _, rule := range rules {
+		_, problem := rule.Standing(terms)
+		if problem == "" && rule.Job != "" && rule.Job != job {
+			problem = "it is limited to the job " + rule.Job
+		}
+		out.WriteString("\n" + nativeEntry(rule, problem))
+	}
+	return out.Bytes()
+}
+
+var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "")
+
+func nativeEntry(rule Rule, problem string) string {
+	var out strings.Builder
+	always := func(key, value string) {
+		for text := range strings.SplitSeq(lineBreaks.Replace(value), "\n") {
+			out.WriteString(strings.TrimRight("# "+key+": "+text, " ") + "\n")
+		}
+	}
+	optional := func(key string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				always(key, value)
+			}
+		}
+	}
+	always("owner", rule.Owner)
+	always("reason", rule.Reason)
+	always("remove-when", rule.Removal.String())
+	always("expires", FormatTime(rule.ExpiresAt))
+	optional("created", FormatTime(rule.CreatedAt))
+	optional("detector", rule.Detector)
+	optional("job", rule.Job)
+	optional("link", rule.Links...)
+	if rule.Target == ByCluster {
+		optional("cluster", rule.Fingerprints...)
+	} else {
+		optional("approved", rule.Fingerprints...)
+	}
+	switch {
+	case rule.Pattern == "":
+	case problem != "":
+		always("switched-off-because", problem)
+		always("switched-off", rule.Pattern)
+	default:
+		out.WriteString(rule.Pattern + "\n")
+	}
+	return out.String()
+}
+
+// JSON writes the export that Read takes back.
+func JSON(rules []Rule) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(document{Items: append([]Rule{}, rules...)})
+	return out.Bytes(), err
+}
+
+// CSV writes a table for a spreadsheet, in which no cell can act as a formula.
+func CSV(rules []Rule, terms Terms) ([]byte, error) {
+	rows := [][]string{{
+		"id", "state", "target", "pattern", "fingerprints", "detector", "job",
+		"owner", "reason", "removal_condition", "expires_at", "created_at", "links",
+	}}
+	for _, rule := range rules {
+		state, _ := rule.Standing(terms)
+		row := []string{
+			rule.ID, string(state), string(rule.Target), rule.Pattern, strings.Join(rule.Fingerprints, " "), rule.Detector, rule.Job,
+			rule.Owner, rule.Reason, rule.Removal.String(), FormatTime(rule.ExpiresAt), FormatTime(rule.CreatedAt), strings.Join(rule.Links, " "),
+		}
+		for i, cell := range row {
+			if strings.IndexAny(strings.TrimLeft(cell, " \n"), "=+-@\t\r") == 0 {
+				row[i] = "'" + cell
+			}
+		}
+		rows = append(rows, row)
+	}
+	var out bytes.Buffer
+	err := csv.NewWriter(&out).WriteAll(rows)
+	return out.Bytes(), err
+}

@@ -1,0 +1,87 @@
+package suppressions
+
+import (
+	"slices"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// Finding is a conflict as a rule sees it.
+type Finding struct {
+	Conflict    parsers.Conflict
+	Fingerprint string
+	// Job is the CI job that reported it.
+	Job string
+}
+
+// Judgement is what the rule that bears most on a finding makes of it.
+type Judgement struct {
+	Rule    Rule `json:"rule"`
+	Excused bool `json:"excused"`
+	// Drifted is true when the rule is in force and matches, but was approved for other clusters.
+	Drifted bool `json:"drifted,omitempty"`
+	// Problem says, as a clause, why the rule does not excuse the finding. Remedy says what to do.
+	Problem string `json:"problem,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// Judge gives the first rule that excuses the finding or, failing that, the matching rule that comes
+// closest. It gives nil when none matches.
+func Judge(rules []Rule, finding Finding, terms Terms) *Judgement {
+	var closest *Judgement
+	for i := range rules {
+		if !rules[i].Matches(finding) {
+			continue
+		}
+		judgement := rules[i].judge(finding, terms)
+		if judgement.Excused {
+			return &judgement
+		}
+		if closest == nil || (!closest.Rule.lists(finding) && rules[i].lists(finding)) {
+			closest = &judgement
+		}
+	}
+	return closest
+}
+
+// Matches reports whether the rule aims at the finding, whether or not it is in force or approved for it.
+func (r Rule) Matches(finding Finding) bool {
+	if finding.Conflict.Unreported || !r.appliesTo(finding.Conflict.Detector, finding.Job) {
+		return false
+	}
+	if r.Target == ByCluster {
+		return r.lists(finding)
+	}
+	pattern, err := ParsePattern(r.Pattern)
+	return err == nil && pattern.Matches(finding.Conflict)
+}
+
+func (r Rule) appliesTo(detector parsers.Detector, job string) bool {
+	limit := parsers.Detector(r.Detector)
+	return (r.Job == "" || r.Job == job) &&
+		(limit == "" || limit == detector || (limit == parsers.GoRace && detector == parsers.GoRuntime))
+}
+
+func (r Rule) lists(finding Finding) bool {
+	return finding.Fingerprint != "" && slices.Contains(r.Fingerprints, finding.Fingerprint)
+}
+
+func (r Rule) judge(finding Finding, terms Terms) Judgement {
+	judgement := Judgement{Rule: r}
+	state, problem := r.Standing(terms)
+	switch {
+	case state == Draft:
+		judgement.Problem = problem
+		judgement.Remedy = "Mend the rule: it needs a narrow pattern, an owner, a reason, a removal condition and an expiry."
+	case state == Expired:
+		judgement.Problem = problem
+		judgement.Remedy = "Fix the race, or have " + r.Owner + " renew the rule."
+	case len(r.Fingerprints) > 0 && !r.lists(finding):
+		judgement.Drifted = true
+		judgement.Problem = "it has drifted: it matches this conflict, but was approved for other clusters"
+		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule to " + finding.Fingerprint + "."
+	default:
+		judgement.Excused = true
+	}
+	return judgement
+}

@@ -1,0 +1,194 @@
+package suppressions
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+type line struct {
+	number int
+	text   string
+}
+
+// keys maps each accepted spelling of a metadata key to the one that is written.
+var keys = map[string]string{
+	"owner": "owner", "owners": "owner", "reason": "reason",
+	"remove-when": "remove-when", "removal": "remove-when", "removal-condition": "remove-when", "remove": "remove-when",
+	"expires": "expires", "expiry": "expires", "expires-at": "expires", "expires-on": "expires",
+	"cluster": "cluster", "clusters": "cluster", "approved": "approved",
+	"detector": "detector", "job": "job", "link": "link", "created": "created",
+	"switched-off": "switched-off", "switched-off-because": "switched-off-because",
+}
+
+var (
+	keyForm = regexp.MustCompile(`^([A-Za-z][A-Za-z_ -]*?)\s*[:=]\s*(.*)$`)
+	urlForm = regexp.MustCompile(`https?://[^\s<>"]*[^\s<>".,;:)\]]`)
+	// besideForm needs a blank after "#", because Swift and Rust number their closures with it.
+	besideForm = regexp.MustCompile(`[ \t]+#+(?:[ \t]+|$)`)
+	keySpacing = strings.NewReplacer(" ", "-", "_", "-")
+)
+
+// comment is a run of comment lines. It speaks for the rules that directly follow it.
+type comment struct {
+	fields  map[string][]line
+	lastKey string
+	prose   []string
+	used    bool
+}
+
+type nativeReader struct {
+	file    File
+	comment comment
+	// heading is prose that a blank line parted from its rules.
+	heading []string
+}
+
+func readNative(lines []line) (File, error) {
+	var reader nativeReader
+	for _, l := range lines {
+		var err error
+		switch l.text = strings.Trim(l.text, " \t\u00a0"); {
+		case l.text == "":
+			reader.endComment()
+		case l.text[0] == '#':
+			err = reader.addComment(l)
+		default:
+			err = reader.addRule(l)
+		}
+		if err != nil {
+			return File{}, err
+		}
+	}
+	reader.endComment()
+	return reader.file, nil
+}
+
+func (n *nativeReader) warn(number int, format string, args ...any) {
+	n.file.Warnings = append(n.file.Warnings, fmt.Sprintf("line %d: ", number)+fmt.Sprintf(format, args...))
+}
+
+func (n *nativeReader) addComment(l line) error {
+	body := strings.TrimLeft(l.text, "#")
+	text, key, value := strings.TrimSpace(body), "", ""
+	if m := keyForm.FindStringSubmatch(text); m != nil {
+		key, value = keys[keySpacing.Replace(strings.ToLower(m[1]))], m[2]
+	}
+	// A second owner starts another entry: a pasted one that has no rule line may lack a blank line after it.
+	if n.comment.used || (key == "owner" && n.comment.fields[key] != nil && n.comment.fields["cluster"] != nil) {
+		n.endComment()
+	}
+	c := &n.comment
+	switch _, err := ParsePattern(text); {
+	case key == "switched-off":
+		return n.addRule(line{l.number, value})
+	case key != "":
+		if c.fields == nil {
+			c.fields = map[string][]line{}
+		}
+		c.fields[key], c.lastKey = append(c.fields[key], line{l.number, value}), key
+	case err == nil:
+		// A rule that someone commented out takes its metadata with it.
+		c.used = c.fields != nil
+	case (c.lastKey == "reason" || c.lastKey == "remove-when") && strings.HasPrefix(body, "  "):
+		last := &c.fields[c.lastKey][len(c.fields[c.lastKey])-1]
+		last.text = strings.TrimSpace(last.text + " " + text)
+	case countLetters(text) > 0:
+		c.prose, c.lastKey = append(c.prose, text), ""
+	}
+	return nil
+}
+
+func (n *nativeReader) endComment() {
+	c := n.comment
+	n.comment = comment{}
+	switch {
+	case c.used:
+	case c.fields["cluster"] != nil:
+		n.file.Rules = append(n.file.Rules, n.describe(Rule{Line: c.fields["cluster"][0].number}, c))
+	case c.fields["owner"] != nil:
+		n.warn(c.fields["owner"][0].number, "this metadata belongs to no rule: put the rule directly below it")
+	case c.prose != nil:
+		n.heading = c.prose
+	}
+}
+
+func (n *nativeReader) addRule(l line) error {
+	c := n.comment
+	if at := besideForm.FindStringIndex(l.text); at != nil {
+		n.warn(l.number, `the detector takes the comment beside this rule as part of its pattern: move it to the line above`)
+		l.text, c.prose = l.text[:at[0]], []string{l.text[at[1]:]}
+	}
+	pattern, err := ParsePattern(l.text)
+	if err != nil {
+		return fmt.Errorf("line %d: %w", l.number, err)
+	}
+	if strings.HasPrefix(pattern.template, " ") {
+		n.warn(l.number, "the blank after the colon is part of the pattern, which may then match nothing")
+	}
+	n.comment.used = true
+	n.file.Rules = append(n.file.Rules, n.describe(Rule{Pattern: pattern.String(), Line: l.number}, c))
+	return nil
+}
+
+// describe fills in what the comment says of a rule.
+func (n *nativeReader) describe(rule Rule, c comment) Rule {
+	list := func(key string) []string {
+		return strings.Fields(strings.ReplaceAll(c.value(key, " "), ",", " "))
+	}
+	rule.Target, rule.Fingerprints = ByPattern, slices.Concat(list("cluster"), list("approved"))
+	if c.fields["cluster"] != nil {
+		rule.Target = ByCluster
+	}
+	rule.Owner, rule.Reason = c.value("owner", " "), c.value("reason", "\n")
+	rule.Detector, rule.Job = c.value("detector", " "), c.value("job", " ")
+	rule.Removal = ParseCondition(c.value("remove-when", "\n"))
+	rule.ExpiresAt, rule.CreatedAt = n.time(c, "expires"), n.time(c, "created")
+
+	prose := c.prose
+	if c.fields == nil && wording(prose) == "" {
+		prose = slices.Concat(n.heading, prose)
+	}
+	for _, link := range slices.Concat(strings.Fields(c.value("link", " ")), urlForm.FindAllString(strings.Join(prose, " "), -1)) {
+		if !slices.Contains(rule.Links, link) {
+			rule.Links = append(rule.Links, link)
+		}
+	}
+	if c.fields["reason"] == nil {
+		rule.Reason = cmp.Or(wording(prose), strings.Join(rule.Links, " "))
+	}
+	if err := rule.validate(); err != nil {
+		n.warn(rule.Line, "%v", err)
+	}
+	return rule
+}
+
+func (c comment) value(key, separator string) string {
+	var values []string
+	for _, l := range c.fields[key] {
+		values = append(values, l.text)
+	}
+	return strings.TrimSpace(strings.Join(values, separator))
+}
+
+func (n *nativeReader) time(c comment, key string) time.Time {
+	text := c.value(key, " ")
+	if text == "" {
+		return time.Time{}
+	}
+	parsed, err := ParseTime(text)
+	if err != nil {
+		n.warn(c.fields[key][0].number, "%s: %v", key, err)
+	}
+	return parsed
+}
+
+// wording joins the lines of a comment that say more than a link.
+func wording(prose []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(prose), func(text string) bool {
+		return countLetters(urlForm.ReplaceAllString(text, "")) == 0
+	}), " ")
+}

@@ -1,0 +1,106 @@
+package suppressions
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// File is what a suppression file holds.
+type File struct {
+	// Rules are in the file's order, duplicates included.
+	Rules []Rule
+	// Warnings each start with a line number, and tell of what may not mean what its author meant.
+	Warnings []string
+}
+
+// Read takes a native suppression file with or without metadata in its comments, C or C++ source
+// with the rules in string literals, or the JSON export. A rule that lacks a part is read as it is:
+// see Rule.Standing.
+func Read(data []byte) (File, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+		return File{}, errors.New("not a text file: save it as UTF-8")
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+		return readJSON([]byte(text))
+	}
+	var lines []line
+	for i, text := range strings.Split(text, "\n") {
+		lines = append(lines, line{number: i + 1, text: text})
+	}
+	file, err := readNative(lines)
+	if err == nil {
+		return file, nil
+	}
+	if lines, warnings := literalLines(text); len(lines) > 0 {
+		file, err = readNative(lines)
+		file.Warnings = append(warnings, file.Warnings...)
+	}
+	return file, err
+}
+
+// document is the JSON export. The API's list of rules has the same shape.
+type document struct {
+	Items []Rule `json:"items"`
+}
+
+func readJSON(data []byte) (File, error) {
+	var doc struct {
+		Items *[]json.RawMessage `json:"items"`
+	}
+	var into any = &doc
+	if bytes.TrimSpace(data)[0] == '[' {
+		into = &doc.Items
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return File{}, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		}
+		return File{}, fmt.Errorf("not a JSON export of suppressions: %w", err)
+	}
+	if doc.Items == nil {
+		return File{}, errors.New(`not a JSON export of suppressions: it has no "items"`)
+	}
+	var file File
+	for i, item := range *doc.Items {
+		rule, removed, err := readJSONRule(item)
+		if err != nil {
+			return File{}, fmt.Errorf("rule %d: %w", i+1, err)
+		}
+		if !removed {
+			file.Rules = append(file.Rules, rule)
+		}
+	}
+	return file, nil
+}
+
+func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
+	var item struct {
+		Rule
+		ExpiresAt string `json:"expires_at"`
+		State     State  `json:"state"`
+	}
+	if err := json.Unmarshal(data, &item); err != nil {
+		return Rule{}, false, err
+	}
+	rule = item.Rule
+	if item.ExpiresAt != "" {
+		if rule.ExpiresAt, err = ParseTime(item.ExpiresAt); err != nil {
+			return Rule{}, false, fmt.Errorf("expires_at: %w", err)
+		}
+	}
+	if rule.Target == "" {
+		rule.Target = ByPattern
+		if rule.Pattern == "" && len(rule.Fingerprints) > 0 {
+			rule.Target = ByCluster
+		}
+	}
+	return rule, item.State == Removed, rule.validate()
+}

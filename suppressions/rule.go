@@ -1,0 +1,202 @@
+// Package suppressions holds the rules that excuse a known race: matching, removal conditions,
+// the files they travel in, and their review. It does no I/O, and the clock is passed in.
+package suppressions
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+const (
+	day = 24 * time.Hour
+	// defaultMaxDays is the longest term of a rule, unless the project sets another.
+	defaultMaxDays = 180
+	// usualDays is the term that racedesk suggests.
+	usualDays = 90
+	// clockSkew lets a client whose clock runs ahead ask for the full term.
+	clockSkew = 5 * time.Minute
+)
+
+// Target says how a rule picks its conflicts.
+type Target string
+
+// The targets of a rule.
+const (
+	// ByPattern rules match as the detector's runtime does.
+	ByPattern Target = "pattern"
+	// ByCluster rules match their fingerprints. Their pattern, if any, is only for the detector.
+	ByCluster Target = "cluster"
+)
+
+// Rule is one suppression.
+type Rule struct {
+	// ID is given by the registry, and empty for a rule from a native file.
+	ID     string `json:"id,omitempty"`
+	Target Target `json:"target"`
+	// Pattern is TYPE:PATTERN in ThreadSanitizer's syntax.
+	Pattern string `json:"pattern,omitempty"`
+	// Fingerprints are the clusters that the rule was approved for. A pattern rule that has none
+	// yet excuses all that it matches.
+	Fingerprints []string `json:"fingerprints,omitempty"`
+	Detector     string   `json:"detector,omitempty"`
+	Job          string   `json:"job,omitempty"`
+
+	Owner     string    `json:"owner"`
+	Reason    string    `json:"reason"`
+	Removal   Condition `json:"removal_condition,omitzero"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+
+	Links     []string  `json:"links,omitempty"`
+	CreatedAt time.Time `json:"created_at,omitzero"`
+	// Line is where the rule stands in the file that it was read from.
+	Line int `json:"-"`
+}
+
+// Name is how a rule is shown: its pattern, or else its clusters.
+func (r Rule) Name() string {
+	if r.Pattern != "" {
+		return r.Pattern
+	}
+	return "cluster " + strings.Join(r.Fingerprints, ", ")
+}
+
+// Key is the same for two rules that aim at the same conflicts, whatever their owners and terms.
+func (r Rule) Key() string {
+	aim := r.Pattern
+	if r.Target == ByCluster {
+		aim = "cluster " + strings.Join(slices.Sorted(slices.Values(r.Fingerprints)), ",")
+	}
+	return aim + "\n" + r.Detector + "\n" + r.Job
+}
+
+// Missing names, as the JSON fields, those of the four parts that the rule lacks.
+func (r Rule) Missing() []string {
+	var missing []string
+	if strings.TrimSpace(r.Owner) == "" {
+		missing = append(missing, "owner")
+	}
+	if strings.TrimSpace(r.Reason) == "" {
+		missing = append(missing, "reason")
+	}
+	if r.Removal.Kind == "" {
+		missing = append(missing, "removal_condition")
+	}
+	if r.ExpiresAt.IsZero() {
+		missing = append(missing, "expires_at")
+	}
+	return missing
+}
+
+// Terms are what a rule is held to.
+type Terms struct {
+	Now time.Time
+	// MaxDays is how far ahead an expiry may lie. 0 stands for 180.
+	MaxDays int
+	// Roots are the names of the whole project: its repository's name, its checkout folder and
+	// its Go modules. A pattern that matches one of them is too broad.
+	Roots []string
+}
+
+func (t Terms) maxDays() int { return cmp.Or(t.MaxDays, defaultMaxDays) }
+
+// LatestExpiry is the last moment at which a rule may expire.
+func (t Terms) LatestExpiry() time.Time { return t.Now.Add(time.Duration(t.maxDays()) * day) }
+
+// UsualExpiry is the day that racedesk suggests for a new or renewed rule.
+func (t Terms) UsualExpiry() time.Time {
+	return t.Now.UTC().Truncate(day).AddDate(0, 0, min(usualDays, t.maxDays()))
+}
+
+// State says whether a rule is in force.
+type State string
+
+// The states of a rule. Only an Active one excuses anything.
+const (
+	Active State = "active"
+	// Draft rules lack one of the four parts, are too broad, or expire too far ahead.
+	Draft   State = "draft"
+	Expired State = "expired"
+	Removed State = "removed"
+)
+
+// Standing gives the rule's state and, unless it is Active, the cause as a clause: "it has no owner".
+func (r Rule) Standing(terms Terms) (State, string) {
+	if flaw := r.flaw(terms); flaw != "" {
+		return Draft, flaw
+	}
+	if !terms.Now.Before(r.ExpiresAt) {
+		return Expired, "it expired on " + FormatTime(r.ExpiresAt)
+	}
+	return Active, ""
+}
+
+func (r Rule) flaw(terms Terms) string {
+	var flaws []string
+	if missing := r.Missing(); len(missing) > 0 {
+		flaws = append(flaws, "it has no "+strings.Join(missing, ", no "))
+	}
+	if err := r.validate(); err != nil {
+		flaws = append(flaws, err.Error())
+	} else if why := r.breadth(terms.Roots); why != "" {
+		flaws = append(flaws, "it is too broad: "+why)
+	}
+	if r.ExpiresAt.After(terms.LatestExpiry().Add(clockSkew)) {
+		flaws = append(flaws, fmt.Sprintf("expires_at is more than %d days ahead (the latest allowed is %s)",
+			terms.maxDays(), terms.LatestExpiry().UTC().Format(time.DateOnly)))
+	}
+	return strings.Join(flaws, "; ")
+}
+
+// validate finds what is malformed, as against merely missing.
+func (r Rule) validate() error {
+	switch {
+	case r.Target != ByPattern && r.Target != ByCluster:
+		return fmt.Errorf("target %q is neither pattern nor cluster", r.Target)
+	case r.Target == ByCluster && len(r.Fingerprints) == 0:
+		return errors.New("it names no cluster")
+	case strings.ContainsAny(r.Owner+r.Job+strings.Join(r.Links, "")+strings.Join(r.Fingerprints, ""), "\r\n"):
+		return errors.New("owner, job, links and fingerprints must each fit on one line")
+	}
+	if r.Target == ByPattern || r.Pattern != "" {
+		if _, err := ParsePattern(r.Pattern); err != nil {
+			return err
+		}
+	}
+	switch parsers.Detector(r.Detector) {
+	case "", parsers.GoRace, parsers.GoRuntime, parsers.TSan, parsers.Loom:
+	default:
+		return fmt.Errorf("detector %q is none of go-race, go-runtime, tsan and loom", r.Detector)
+	}
+	if r.Removal.Kind == "" {
+		return nil
+	}
+	return r.Removal.validate()
+}
+
+// ParseTime reads a day (2027-03-01, taken as its start in UTC) or an RFC 3339 time.
+func ParseTime(text string) (time.Time, error) {
+	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006/01/02", "2006-1-2"} {
+		if parsed, err := time.Parse(layout, strings.TrimSpace(text)); err == nil {
+			return parsed.UTC(), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q is not a date: write YYYY-MM-DD", text)
+}
+
+// FormatTime is the reverse of ParseTime. The zero time gives "".
+func FormatTime(t time.Time) string {
+	switch t = t.UTC(); {
+	case t.IsZero():
+		return ""
+	case t.Equal(t.Truncate(day)):
+		return t.Format(time.DateOnly)
+	default:
+		return t.Format(time.RFC3339)
+	}
+}
