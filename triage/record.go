@@ -1,6 +1,10 @@
 package triage
 
-import "time"
+import (
+	"time"
+
+	"github.com/racedesk/racedesk/parsers"
+)
 
 // RecordFormat is the version of the record that racedesk writes.
 const RecordFormat = 1
@@ -57,6 +61,8 @@ type Record struct {
 	Change          *ChangeMap       `json:"change,omitempty"`
 	Baseline        *Baseline        `json:"baseline,omitempty"`
 	Reruns          []Rerun          `json:"reruns,omitempty"`
+	// Problems are test processes that did not build or finish, where the log does not show that.
+	Problems []parsers.Problem `json:"problems,omitempty"`
 	// AddedRules are the rules, as TYPE:PATTERN, that the change adds to the suppression file or alters there.
 	AddedRules []string `json:"added_rules,omitempty"`
 	// Dependencies maps a module or crate to the version that the binaries were built with.

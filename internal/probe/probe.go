@@ -31,6 +31,7 @@ type Watcher interface {
 
 // Job is what a probe knows of the command.
 type Job struct {
+	// Command is what will be started. A probe may put a program of its own in front.
 	Command []string
 	// Dir is where the command runs, and Root is the repository root, or Dir outside a repository.
 	// All paths in a Job are absolute.
@@ -40,6 +41,10 @@ type Job struct {
 	UserEnv Env
 	// Scratch is an empty folder for this probe alone, which is removed after the run.
 	Scratch string
+	// Log is the path of the redacted log, which holds all console output once WriteReports is called.
+	Log string
+	// RedactPatterns are the project's own, for a probe that stores output in Scratch.
+	RedactPatterns []string
 	// Self is the racedesk executable.
 	Self string
 	// Binaries are the executables named with --binary. A probe takes those of its own language.
@@ -92,8 +97,10 @@ type Observation struct {
 	Exclusions   []triage.Exclusion
 	Dependencies map[string]string
 	// Modules maps a Go module path to its folder below Root.
-	Modules  map[string]string
-	Models   *triage.Models
-	Reruns   []triage.Rerun
+	Modules map[string]string
+	Models  *triage.Models
+	Reruns  []triage.Rerun
+	// Problems are test processes that did not build or finish, where the log does not show that.
+	Problems []parsers.Problem
 	Warnings []string
 }
