@@ -47,3 +47,26 @@ func CheckProjectName(name string) error {
 	}
 	return nil
 }
+
+// ProjectChange holds the settings to change. A nil one stays as it is.
+type ProjectChange struct {
+	DefaultBranch *string   `json:"default_branch,omitempty"`
+	AllowAttested *bool     `json:"allow_attested,omitempty"`
+	Redact        *[]string `json:"redact,omitempty"`
+}
+
+// Apply makes the change.
+func (c ProjectChange) Apply(project *Project) {
+	if c.DefaultBranch != nil {
+		project.DefaultBranch = BranchName(*c.DefaultBranch)
+	}
+	if c.AllowAttested != nil {
+		project.AllowAttested = *c.AllowAttested
+	}
+	if c.Redact != nil {
+		project.Redact = *c.Redact
+	}
+}
+
+// BranchName gives "main" for "refs/heads/main", as CI systems often spell it.
+func BranchName(ref string) string { return strings.TrimPrefix(strings.TrimSpace(ref), "refs/heads/") }

@@ -76,3 +76,21 @@ func mapList[A, B any](list store.List[A], convert func(A) B) store.List[B] {
 	}
 	return store.List[B]{Items: items, Total: list.Total, Next: list.Next}
 }
+
+// answerRead answers with the JSON of what one transaction reads.
+func answerRead[T any](s *Server, c echo.Context, read func(*store.Tx) (T, error)) error {
+	value, err := store.Read(s.store, read)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, value)
+}
+
+// answerList answers with the page of a list that the query asks for.
+func answerList[T any](s *Server, c echo.Context, list func(*store.Tx, store.Page) (store.List[T], error)) error {
+	page, err := pageOf(c)
+	if err != nil {
+		return err
+	}
+	return answerRead(s, c, func(tx *store.Tx) (store.List[T], error) { return list(tx, page) })
+}

@@ -93,4 +93,4 @@ func (s *Server) url(c echo.Context, path string) string {
 }
 
 // newSecret has a prefix, so that people and secret scanners can tell what it is.
-func newSecret(prefix string) string { return prefix + strings.ToLower(rand.Text()+rand.Text())[:40] }
+func newSecret(prefix string) string { return prefix + strings.ToLower(rand.Text() + rand.Text())[:40] }

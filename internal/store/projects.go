@@ -27,6 +27,14 @@ func (tx *Tx) Projects() ([]triage.Project, error) {
 	return all, err
 }
 
+// ProjectList is Projects a page at a time, from the end of the alphabet.
+func (tx *Tx) ProjectList(page Page) (List[triage.Project], error) {
+	return listing[triage.Project]{
+		index: projects.bucket, total: int(projects.in(tx).Sequence()),
+		load: func(_, data []byte) (triage.Project, error) { return projects.decode(data) },
+	}.page(tx, page)
+}
+
 // EnsureProject returns the project of that name, and makes it if there is none.
 func (tx *Tx) EnsureProject(name string, now time.Time) (triage.Project, error) {
 	project, found, err := projects.find(tx, projectKey(name))
@@ -47,7 +55,6 @@ func (tx *Tx) SaveProject(project triage.Project) error {
 
 // Policy is the .racedesk.yaml that came with a run of the default branch.
 type Policy struct {
-	// Text is empty when that run's checkout had no such file.
 	Text      string    `json:"text"`
 	Run       triage.ID `json:"run,omitempty"`
 	Commit    string    `json:"commit,omitempty"`

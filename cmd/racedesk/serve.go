@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/server"
+	"github.com/racedesk/racedesk/internal/store"
+)
+
+func init() { commands = append(commands, newServeCommand) }
+
+type serveOptions struct {
+	data, listen, publicURL string
+	demo                    bool
+}
+
+func newServeCommand() *cobra.Command {
+	var options serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server and the dashboard",
+		Long: "Run the server and the dashboard.\n\n" +
+			"The first start prints a sign-in link, and keeps the admin token in the data folder.\n" +
+			"RACEDESK_ADMIN_TOKEN, when set, is a valid admin token too.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			// A second signal then ends the program without waiting for uploads.
+			context.AfterFunc(ctx, stop)
+			return options.serve(ctx, cmd)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.data, "data", "racedesk-data", "the folder that holds the database and the logs")
+	flags.StringVar(&options.listen, "listen", "127.0.0.1:7878", "the address to listen on, as HOST:PORT; port 0 takes a free one")
+	flags.StringVar(&options.publicURL, "public-url", "", "the URL at which users reach the server, if it is behind a proxy")
+	flags.BoolVar(&options.demo, "demo", false, "show example data from a throw-away folder")
+	return cmd
+}
+
+func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error) {
+	if err := checkPublicURL(o.publicURL); err != nil {
+		return err
+	}
+	if o.demo {
+		if cmd.Flags().Changed("data") {
+			cmd.PrintErrln("racedesk: --demo uses a throw-away folder, and leaves the --data folder alone")
+		}
+		if o.data, err = os.MkdirTemp("", "racedesk-demo-"); err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(o.data) }()
+	}
+	st, err := store.Open(o.data)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, st.Close()) }()
+	// Listening comes first, so that a port in use does not use up the first start and its link.
+	listener, err := net.Listen("tcp", o.listen)
+	if err != nil {
+		return fmt.Errorf("%w: choose another address with --listen HOST:PORT", err)
+	}
+	defer func() { _ = listener.Close() }()
+	srv, err := server.New(server.Config{
+		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, Demo: o.demo,
+		Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+	})
+	if err != nil {
+		return err
+	}
+	if err := o.announce(cmd, srv, listener.Addr().(*net.TCPAddr)); err != nil {
+		return err
+	}
+	return srv.Serve(ctx, listener)
+}
+
+func (o serveOptions) announce(cmd *cobra.Command, srv *server.Server, address *net.TCPAddr) error {
+	local := "http://" + address.String()
+	if address.IP.IsUnspecified() {
+		local = fmt.Sprintf("http://localhost:%d", address.Port)
+	}
+	text := fmt.Sprintf("racedesk is listening on %s\n", local)
+	if srv.FirstStart() {
+		path, err := srv.SignInPath()
+		if err != nil {
+			return err
+		}
+		link := local + path
+		if o.publicURL != "" {
+			link = strings.TrimRight(o.publicURL, "/") + path
+		}
+		text += fmt.Sprintf("Sign in: %s\nThe link works once, and 'racedesk signin' gives another.\n", link)
+		if o.demo {
+			text = fmt.Sprintf("Open the demo: %s\nIts data is thrown away when you stop it.\n", link)
+		}
+	}
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%sThe admin token is in %s\n", text, store.AdminTokenPath(o.data))
+	return err
+}
+
+func checkPublicURL(text string) error {
+	parsed, err := url.Parse(text)
+	if text == "" || err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https") &&
+		strings.TrimRight(text, "/") == parsed.Scheme+"://"+parsed.Host {
+		return nil
+	}
+	return fmt.Errorf("--public-url must be a URL with no path, such as https://races.example.com, and is %q", text)
+}

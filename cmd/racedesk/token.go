@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func init() { commands = append(commands, newTokenCommand, newSignInCommand) }
+
+func newTokenCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "token", Short: "Create, list and revoke the project tokens that CI holds", RunE: needSubcommand}
+	cmd.AddCommand(newTokenCreateCommand(), newTokenListCommand(), newTokenRevokeCommand())
+	return cmd
+}
+
+func newTokenCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "create", Short: "Make a token and print it, which happens only once", Args: cobra.NoArgs}
+	project := requireProject(cmd)
+	name := cmd.Flags().String("name", "ci", "what the token is for")
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		token, err := server.CreateToken(cmd.Context(), *project, *name)
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrf("Made token %s. Give it to CI as RACEDESK_TOKEN: it cannot be shown again.\n", token.ID)
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), token.Secret)
+		return err
+	})
+	return cmd
+}
+
+func newTokenListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List a project's tokens with their last use", Args: cobra.NoArgs}
+	project := requireProject(cmd)
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		tokens, err := server.Tokens(cmd.Context(), *project)
+		if err != nil {
+			return err
+		}
+		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		_, _ = fmt.Fprintln(table, "ID\tNAME\tCREATED\tLAST USED")
+		for _, token := range tokens {
+			used := "never"
+			if !token.LastUsedAt.IsZero() {
+				used = token.LastUsedAt.Format(time.RFC3339)
+			}
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", token.ID, printable.Line(token.Name), token.CreatedAt.Format(time.RFC3339), used)
+		}
+		return table.Flush()
+	})
+	return cmd
+}
+
+func newTokenRevokeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "revoke ID", Short: "End a token at once", Args: cobra.ExactArgs(1)}
+	project := requireProject(cmd)
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		id, err := triage.ParseID(args[0])
+		if err != nil {
+			// The argument is not repeated, because it may be the secret.
+			return fmt.Errorf("give the token's ID, which 'racedesk token list --project %s' shows", *project)
+		}
+		return server.RevokeToken(cmd.Context(), *project, id)
+	})
+	return cmd
+}
+
+func newSignInCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "signin",
+		Short: "Print a link that signs a browser in as the admin, once",
+		Long:  "Print a link that signs a browser in as the admin, once. RACEDESK_TOKEN must be the admin token.",
+		Args:  cobra.NoArgs,
+		RunE: withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+			link, err := server.SignInLink(cmd.Context())
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(link))
+			return err
+		}),
+	}
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func init() { commands = append(commands, newWaitCommand) }
+
+func newWaitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait COMMIT",
+		Short: "Wait for a commit's required jobs, and exit with the verdict over all its runs",
+		Args:  cobra.ExactArgs(1),
+	}
+	project := requireProject(cmd)
+	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "how long to wait for jobs that have not reported; 0 asks once")
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		verdict, err := server.AwaitCommit(cmd.Context(), *project, args[0], *timeout, func(missing string) {
+			cmd.PrintErrln("racedesk: waiting:", printable.Line(missing))
+		})
+		if err != nil {
+			return err
+		}
+		var text strings.Builder
+		describeResult(&text, verdict.Result, verdict.Reasons)
+		for _, run := range verdict.Runs {
+			fmt.Fprintln(&text, strings.TrimSpace(fmt.Sprintf("run %s: %s %s", run.ID, run.Result, run.Job)))
+		}
+		if _, err := fmt.Fprint(cmd.OutOrStdout(), printable.Text(text.String())); err != nil {
+			return err
+		}
+		return exitWith(verdict.Result)
+	})
+	return cmd
+}
+
+// describeResult writes a server's verdict. Each remedy is given once.
+func describeResult(text *strings.Builder, result triage.Result, reasons []triage.Reason) {
+	if result == triage.Passed {
+		text.WriteString("passed: no race observed in this recorded workload\n")
+		return
+	}
+	fmt.Fprintln(text, result)
+	for i, reason := range reasons {
+		fmt.Fprintf(text, "  %s: %s\n", reason.Code, reason.Message)
+		if reason.Remedy != "" && (i+1 == len(reasons) || reasons[i+1].Remedy != reason.Remedy) {
+			fmt.Fprintf(text, "    %s\n", reason.Remedy)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package client
+
+import (
+	"archive/tar"
+	"errors"
+	"io"
+	"io/fs"
+	"mime/multipart"
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// writeForm sends each file as it is and each folder as a tar.gz, so that the server alone
+// decides what in a folder is a log.
+func writeForm(form *multipart.Writer, paths []string) error {
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		part, err := form.CreateFormFile("log", filepath.Base(path))
+		if err != nil {
+			return err
+		}
+		write := writeFile
+		if info.IsDir() {
+			write = writeFolder
+		}
+		if err := write(part, path); err != nil {
+			return err
+		}
+	}
+	return form.Close()
+}
+
+func writeFile(w io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, file)
+	return errors.Join(err, file.Close())
+}
+
+func writeFolder(w io.Writer, dir string) error {
+	compressed := gzip.NewWriter(w)
+	archive := tar.NewWriter(compressed)
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case entry.IsDir():
+			return nil
+		}
+		return addFile(archive, name, filepath.Join(dir, name))
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(archive.Close(), compressed.Close())
+}
+
+// addFile follows a link to a file, as Bazel's folders of logs have them. Whatever else is not a
+// file goes as an empty entry, which the server lists as skipped.
+func addFile(archive *tar.Writer, name, path string) error {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return archive.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeFifo})
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: info.Size()}); err != nil {
+		return err
+	}
+	return writeFile(archive, path)
+}

@@ -1,0 +1,56 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+const longestPoll = 5 * time.Second
+
+// BaselineQuery says which runs are comparable.
+type BaselineQuery struct {
+	Job, Detector string
+	// Commit is the base commit. With no run of it, the default branch's latest stands in.
+	Commit string
+}
+
+// Baseline returns what the server's runs of the base branch reported.
+func (c *Client) Baseline(ctx context.Context, project string, of BaselineQuery) (*triage.Baseline, error) {
+	query := url.Values{"project": {project}, "job": {of.Job}, "detector": {of.Detector}, "commit": {of.Commit}}
+	var baseline triage.Baseline
+	if err := c.call(ctx, http.MethodGet, "/baseline", query, nil, &baseline); err != nil {
+		return nil, err
+	}
+	return &baseline, nil
+}
+
+// AwaitCommit returns the verdict over all jobs of a commit, once none is missing, one has failed,
+// or the time is up. It tells waiting of each job that it starts to wait for.
+func (c *Client) AwaitCommit(ctx context.Context, project, commit string, timeout time.Duration, waiting func(string)) (triage.CommitVerdict, error) {
+	deadline, told := time.Now().Add(timeout), map[string]bool{}
+	for pause := c.firstWait; ; pause = min(2*pause, longestPoll) {
+		var verdict triage.CommitVerdict
+		err := c.call(ctx, http.MethodGet, "/commits/"+url.PathEscape(commit), inProject(project), nil, &verdict)
+		if err == nil && verdict.Result == "" {
+			err = c.notRacedesk()
+		}
+		if err != nil || !verdict.Waiting() || !time.Now().Before(deadline) {
+			return verdict, err
+		}
+		for _, reason := range verdict.Reasons {
+			if reason.Code == triage.CodeJobMissing && !told[reason.Message] {
+				told[reason.Message] = true
+				waiting(reason.Message)
+			}
+		}
+		select {
+		case <-time.After(min(pause, time.Until(deadline))):
+		case <-ctx.Done():
+			return verdict, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func init() { features = append(features, (*Server).routeClusters) }
+
+func (s *Server) routeClusters() {
+	s.route(http.MethodGet, "/api/v1/clusters", readEvidence, namedProject, s.listClusters)
+	s.route(http.MethodGet, "/api/v1/clusters/:id", readEvidence, clusterInPath, s.getCluster)
+	s.route(http.MethodGet, "/api/v1/clusters/:id/occurrences", readEvidence, clusterInPath, s.listOccurrences)
+}
+
+type clusterJSON struct {
+	triage.Cluster
+	URL      string            `json:"url"`
+	Conflict *parsers.Conflict `json:"conflict,omitempty"`
+}
+
+func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON {
+	return clusterJSON{Cluster: cluster, URL: s.url(c, cluster.Path())}
+}
+
+func (s *Server) listClusters(c echo.Context, about subject) error {
+	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[clusterJSON], error) {
+		list, err := tx.Clusters(about.project, store.NewestFirst, page)
+		return mapList(list, func(cluster triage.Cluster) clusterJSON { return s.clusterJSON(c, cluster) }), err
+	})
+}
+
+func (s *Server) getCluster(c echo.Context, about subject) error {
+	return answerRead(s, c, func(tx *store.Tx) (clusterJSON, error) {
+		sample, err := tx.Sample(about.cluster)
+		answer := s.clusterJSON(c, about.cluster)
+		answer.Conflict = &sample.Conflict
+		return answer, err
+	})
+}
+
+func (s *Server) listOccurrences(c echo.Context, about subject) error {
+	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[triage.Occurrence], error) {
+		return tx.ClusterOccurrences(about.cluster, page)
+	})
+}
