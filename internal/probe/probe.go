@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -50,8 +51,10 @@ type Job struct {
 	// Binaries are the executables named with --binary. A probe takes those of its own language.
 	Binaries []string
 	Workload *triage.Workload
-	// Suppressions is the file of rules that racedesk applies, if any.
-	Suppressions string
+	// Name is the CI job's. Rules are those that racedesk applies, and Terms what they are held to.
+	Name  string
+	Rules []suppressions.Rule
+	Terms suppressions.Terms
 	// NoReruns forbids running a failed test or model again.
 	NoReruns bool
 	// Exec runs a further program with the care that the command gets: it ends the whole process
