@@ -30,6 +30,8 @@ type Record struct {
 	// Format is 0 in a record that another script wrote.
 	Format    int    `json:"format,omitempty"`
 	LogSHA256 string `json:"log_sha256,omitempty"`
+	// SuppressedCount is how many of the conflicts a rule excused when the record was written.
+	SuppressedCount int `json:"suppressed_count,omitempty"`
 
 	Project    string `json:"project,omitempty"`
 	Branch     string `json:"branch,omitempty"`

@@ -42,6 +42,8 @@ type Job struct {
 	UserEnv Env
 	// Scratch is an empty folder for this probe alone, which is removed after the run.
 	Scratch string
+	// Out is the run's folder.
+	Out string
 	// Log is the path of the redacted log, which holds all console output once WriteReports is called.
 	Log string
 	// RedactPatterns are the project's own, for a probe that stores output in Scratch.
