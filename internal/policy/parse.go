@@ -74,11 +74,12 @@ func (r *reader) file(node *yaml.Node, file *File) {
 				file.RequiredJobs = append(file.RequiredJobs, r.requiredJob(value, r.text(name, "a job's name")))
 			}
 		},
-		"require_change_map": into(&file.RequireChangeMap, r.boolean),
-		"exclusions":         into(&file.exclusions, listOf(r, r.exclusion)),
-		"waivers":            into(&file.waivers, listOf(r, r.waiver)),
-		"redact":             into(&file.Redact, listOf(r, r.expression)),
-		"suppressions":       into(&file.Suppressions, r.localPath),
+		"require_change_map":   into(&file.RequireChangeMap, r.boolean),
+		"exclusions":           into(&file.exclusions, listOf(r, r.exclusion)),
+		"waivers":              into(&file.waivers, listOf(r, r.waiver)),
+		"redact":               into(&file.Redact, listOf(r, r.expression)),
+		"suppressions":         into(&file.Suppressions, r.localPath),
+		"max_suppression_days": into(&file.MaxSuppressionDays, r.days),
 	})
 }
 
@@ -185,4 +186,13 @@ func (r *reader) localPath(node *yaml.Node, key string) string {
 		r.fail(node, "%s must name a file inside the repository, relative to its root", key)
 	}
 	return filepath.ToSlash(filepath.Clean(path))
+}
+
+func (r *reader) days(node *yaml.Node, key string) int {
+	const tenYears = 3650
+	days := r.count(node, key)
+	if days > tenYears {
+		r.fail(node, "%s must be %d or less, not %d", key, tenYears, days)
+	}
+	return days
 }

@@ -27,6 +27,8 @@ type File struct {
 	Redact []string
 	// Suppressions is the committed suppression file, relative to the repository root.
 	Suppressions string
+	// MaxSuppressionDays is how far ahead a suppression may expire, or 0 for the default.
+	MaxSuppressionDays int
 	// Warnings say how a change loosens its own workloads. Against sets them.
 	Warnings []string
 
@@ -56,12 +58,13 @@ func Read(root string) (*File, error) {
 	return Parse(text)
 }
 
-// Against returns the policy that judges a change from base to f. Required jobs come from the
-// base, either side can ask for the change map or for redaction, and the rest comes from f,
-// with the reasons and waivers that the base lacks marked as added.
+// Against returns the policy that judges a change from base to f. Required jobs and the life
+// of suppressions come from the base, either side can ask for the change map or for redaction,
+// and the rest comes from f, with the reasons and waivers that the base lacks marked as added.
 func (f *File) Against(base *File) *File {
 	judged := *f
 	judged.RequiredJobs = base.RequiredJobs
+	judged.MaxSuppressionDays = base.MaxSuppressionDays
 	judged.RequireChangeMap = f.RequireChangeMap || base.RequireChangeMap
 	judged.Redact = slices.Clone(f.Redact)
 	for _, pattern := range base.Redact {
@@ -122,4 +125,12 @@ func (f *File) workload(name string) Workload {
 		}
 	}
 	return Workload{}
+}
+
+// LeavesToOthers reports whether a path is outside those of a required job, and makes another one
+// required. That other job then answers for reaching it.
+func (f *File) LeavesToOthers(job, path string) bool {
+	required := triage.RequiredJobs(f.RequiredJobs, []string{path})
+	return len(required) > 0 && !slices.Contains(required, job) &&
+		slices.ContainsFunc(f.RequiredJobs, func(j triage.RequiredJob) bool { return j.Name == job })
 }
