@@ -151,31 +151,43 @@ func isWordByte(b byte) bool {
 }
 
 // pairBrackets starts each branch of an #if from the same open brackets, because both branches
-// may open a brace that is closed once.
+// may open a brace that is closed once. A directive's own brackets pair only with each other.
 func (f *File) pairBrackets() {
 	f.partners = make([]int, len(f.Tokens))
-	var open []int
+	var open, inDirective []int
 	var atIf [][]int
 	for i, token := range f.Tokens {
 		f.partners[i] = i
-		switch {
-		case token.Directive != 0:
-			if token.Text != "#" {
-				continue
-			}
-			switch word := f.Text(i + 1); {
-			case strings.HasPrefix(word, "if"):
-				atIf = append(atIf, slices.Clone(open))
-			case len(atIf) > 0 && strings.HasPrefix(word, "el"):
-				open = slices.Clone(atIf[len(atIf)-1])
-			case len(atIf) > 0 && word == "endif":
-				atIf = atIf[:len(atIf)-1]
-			}
-		case token.Text == "(" || token.Text == "[" || token.Text == "{":
-			open = append(open, i)
-		case len(open) > 0 && (token.Text == ")" || token.Text == "]" || token.Text == "}"):
-			opener := open[len(open)-1]
-			f.partners[opener], f.partners[i], open = i, opener, open[:len(open)-1]
+		if token.Directive == 0 {
+			open = f.pair(open, i)
+			continue
+		}
+		if i > 0 && f.Tokens[i-1].Directive == token.Directive {
+			inDirective = f.pair(inDirective, i)
+			continue
+		}
+		inDirective = nil
+		switch word := f.Text(i + 1); {
+		case strings.HasPrefix(word, "if"):
+			atIf = append(atIf, slices.Clone(open))
+		case len(atIf) > 0 && strings.HasPrefix(word, "el"):
+			open = slices.Clone(atIf[len(atIf)-1])
+		case len(atIf) > 0 && word == "endif":
+			atIf = atIf[:len(atIf)-1]
 		}
 	}
+}
+
+// pair returns the brackets that are open after the token at index.
+func (f *File) pair(open []int, index int) []int {
+	switch f.Text(index) {
+	case "(", "[", "{":
+		return append(open, index)
+	case ")", "]", "}":
+		if last := len(open) - 1; last >= 0 {
+			f.partners[open[last]], f.partners[index] = index, open[last]
+			return open[:last]
+		}
+	}
+	return open
 }
