@@ -30,40 +30,41 @@ func ReadLoom(path string) (Loom, error) {
 	const (
 		builder       = "invalid value for `LOOM_MAX_BRANCHES`"
 		noCheckpoints = "not compiled with `checkpoint` feature"
-		harness       = "RUST_TEST_NOCAPTURE"
 	)
-	found, err := search(f.constants(), builder, noCheckpoints, harness)
-	return Loom{Models: found[builder], Checkpoints: found[builder] && !found[noCheckpoints], Harness: found[harness]}, err
+	found, err := search(f.constants(), builder, noCheckpoints, rustHarnessText)
+	return Loom{Models: found[builder], Checkpoints: found[builder] && !found[noCheckpoints], Harness: found[rustHarnessText]}, err
 }
 
-// BuiltWithCfgLoom reads Cargo's record of how it built the test binary at path.
-// known is false when the binary is not where Cargo left it.
-func BuiltWithCfgLoom(path string) (built, known bool) {
-	name := strings.TrimSuffix(filepath.Base(path), ".exe")
+// CargoBuild is Cargo's record of how it built something.
+type CargoBuild struct {
+	CfgLoom             bool
+	Rustflags, Features []string
+	// Unit is Cargo's name for what was built, such as "test-lib-queue".
+	Unit string
+}
+
+// ReadCargoBuild finds the record of a file in a deps folder, by the hash in its name.
+// There is none for a file that is not where Cargo left it.
+func ReadCargoBuild(path string) (build CargoBuild, found bool) {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	hash := name[strings.LastIndex(name, "-")+1:]
 	profile := filepath.Dir(filepath.Dir(path))
 	for _, unit := range entriesNamed(filepath.Join(profile, ".fingerprint"), "", "-"+hash) {
-		for _, record := range entriesNamed(unit, "", ".json") {
-			flags, ok := readRustflags(record)
-			known = known || ok
-			built = built || hasCfgLoom(flags)
+		for _, file := range entriesNamed(unit, "", ".json") {
+			var record struct {
+				Rustflags []string
+				Features  string
+			}
+			if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &record) != nil {
+				continue
+			}
+			build = CargoBuild{Rustflags: record.Rustflags, Unit: strings.TrimSuffix(filepath.Base(file), ".json")}
+			_ = json.Unmarshal([]byte(record.Features), &build.Features) // a list inside a string
+			build.CfgLoom = hasCfgLoom(record.Rustflags) || scriptSetsCfgLoom(profile, strings.TrimSuffix(filepath.Base(unit), hash))
+			return build, true
 		}
-		built = built || scriptSetsCfgLoom(profile, strings.TrimSuffix(filepath.Base(unit), hash))
 	}
-	// Newer Cargo keeps each unit's files together.
-	for _, record := range entriesNamed(filepath.Join(profile, "fingerprint"), "", ".json") {
-		flags, ok := readRustflags(record)
-		known = known || ok
-		built = built || hasCfgLoom(flags)
-	}
-	return built, known
-}
-
-func readRustflags(path string) ([]string, bool) {
-	var record struct{ Rustflags []string }
-	data, err := os.ReadFile(path)
-	ok := err == nil && json.Unmarshal(data, &record) == nil
-	return record.Rustflags, ok
+	return CargoBuild{}, false
 }
 
 func hasCfgLoom(flags []string) bool {

@@ -1,6 +1,10 @@
 package binaries
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // compilers are in order of preference: gcc's start-up files leave its name in every program.
 var compilers = []struct {
@@ -26,5 +30,13 @@ func (f *File) Compiler() string {
 	return ""
 }
 
-// Needed returns the shared libraries that the file asks for, as it spells them.
-func (f *File) Needed() []string { return f.needed }
+// rustHarnessText is in every binary whose command line Rust's own test harness reads.
+const rustHarnessText = "RUST_TEST_NOCAPTURE"
+
+// TestFrameworks reports whether the program runs its tests with GoogleTest or with Rust's harness.
+func (f *File) TestFrameworks() (gtest, rust bool) {
+	const gtestText = "GTEST_SHARD_INDEX"
+	found, _ := search(f.constants(), gtestText, rustHarnessText)
+	shared := slices.ContainsFunc(f.needed, func(name string) bool { return strings.Contains(name, "libgtest") })
+	return found[gtestText] || shared, found[rustHarnessText]
+}

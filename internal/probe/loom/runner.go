@@ -1,0 +1,151 @@
+package loom
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/binaries"
+	"github.com/racedesk/racedesk/internal/probe"
+	"github.com/racedesk/racedesk/internal/process"
+)
+
+// RunnerCommand is the subcommand that must call RunBinary.
+const RunnerCommand = "cargo-runner"
+
+// invocation is one start of a binary, as RunBinary records it.
+type invocation struct {
+	Binary, Dir  string
+	Runner, Args []string
+	// Env holds only Loom's variables and what Cargo gives a test.
+	Env probe.Env
+	binaries.Loom
+	// Resumed is true when LOOM_CHECKPOINT_FILE existed beforehand.
+	Resumed bool
+	Output  transcript
+}
+
+// hostTriples are the targets whose binaries run on this machine as they are.
+func hostTriples() []string {
+	arch := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
+	switch runtime.GOOS {
+	case "darwin":
+		return []string{arch + "-apple-darwin"}
+	case "windows":
+		return []string{arch + "-pc-windows-msvc", arch + "-pc-windows-gnu"}
+	}
+	return []string{arch + "-unknown-linux-gnu", arch + "-unknown-linux-musl"}
+}
+
+func installRunner(job *probe.Job) error {
+	// Cargo splits the variable at white space, and knows no quoting.
+	self := job.Self
+	if strings.ContainsAny(self, " \t") {
+		self = filepath.Join(job.Scratch, filepath.Base(job.Self))
+		if err := os.Symlink(job.Self, self); err != nil {
+			return err
+		}
+	}
+	for _, triple := range hostTriples() {
+		variable := "CARGO_TARGET_" + strings.ToUpper(strings.ReplaceAll(triple, "-", "_")) + "_RUNNER"
+		settings := url.Values{"dir": {job.Scratch}, "target": {triple}, "next": {job.Env.Get(variable)}}
+		job.Env.Set(variable, self+" "+RunnerCommand+" "+settings.Encode())
+	}
+	return nil
+}
+
+// RunBinary runs a binary for Cargo, records it, and ends this process the way the binary ended.
+// The arguments are the settings from installRunner, the binary, and its own arguments.
+func RunBinary(args []string) error {
+	if len(args) < 2 {
+		return errors.New(RunnerCommand + " is only for racedesk run to use")
+	}
+	settings, err := url.ParseQuery(args[0])
+	if err != nil {
+		return fmt.Errorf("%s settings: %w", RunnerCommand, err)
+	}
+	env := probe.Env(os.Environ())
+	call := invocation{Args: args[2:], Env: slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return !isKept(entry) })}
+	if call.Dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	call.Binary = probe.From(call.Dir, args[1])
+	if call.Runner = strings.Fields(settings.Get("next")); len(call.Runner) == 0 {
+		call.Runner = configuredRunner(call.Dir, env.Get("CARGO_HOME"), settings.Get("target"))
+	}
+	call.Loom, _ = binaries.ReadLoom(call.Binary) // starting it gives the better error
+	if file := env.Get("LOOM_CHECKPOINT_FILE"); file != "" {
+		_, err := os.Stat(file)
+		call.Resumed = err == nil
+	}
+	record := filepath.Join(settings.Get("dir"), rand.Text()+".json")
+	if err := call.save(record); err != nil {
+		return err
+	}
+	relay := process.Relay{Args: slices.Concat(call.Runner, args[1:]), Env: env}
+	var filter *outputFilter
+	if call.Models && !call.onlyLists() {
+		filter = call.listenTo(&relay)
+	}
+	ended, err := relay.Run()
+	if filter != nil {
+		call.Output = filter.finish()
+		err = errors.Join(err, call.save(record))
+	}
+	if err != nil {
+		return err
+	}
+	ended.Exit()
+	return nil
+}
+
+func isKept(entry string) bool {
+	return slices.ContainsFunc([]string{
+		"LOOM_", "CARGO_MANIFEST_DIR=", "CARGO_PKG_NAME=", "CARGO_BIN_EXE_", "OUT_DIR=",
+		"LD_LIBRARY_PATH=", "DYLD_FALLBACK_LIBRARY_PATH=", "RUST_MIN_STACK=",
+	}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+}
+
+func (c *invocation) onlyLists() bool { return slices.Contains(c.Args, "--list") }
+
+// listenTo makes the binary tell what its models did, and keeps the extra text from the user.
+func (c *invocation) listenTo(relay *process.Relay) *outputFilter {
+	env := probe.Env(relay.Env)
+	filter := &outputFilter{out: os.Stdout, keepLog: env.Get("LOOM_LOG") != ""}
+	env.Set("LOOM_LOG", strings.TrimPrefix(env.Get("LOOM_LOG")+",loom::model=info", ","))
+	// Locations cost next to nothing since Loom takes them from the compiler, and a backtrace is
+	// the one sign that an assertion failed inside a model.
+	env.Set("LOOM_LOCATION", "1")
+	if env.Get("RUST_BACKTRACE") != "full" {
+		env.Set("RUST_BACKTRACE", "1")
+	}
+	structured := slices.ContainsFunc(c.Args, func(arg string) bool {
+		format := strings.TrimPrefix(arg, "--format=")
+		return format == "json" || format == "junit"
+	})
+	if c.Harness && !structured && !slices.Contains(c.Args, "--show-output") {
+		relay.Args = slices.Insert(relay.Args, len(c.Runner)+1, "--show-output")
+		filter.hideSuccesses = true
+	}
+	relay.Env, relay.Stdout = env, filter
+	return filter
+}
+
+// save replaces the record in one step, since a timeout may end this process at any time.
+func (c *invocation) save(path string) error {
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

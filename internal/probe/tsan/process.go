@@ -1,0 +1,143 @@
+package tsan
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/probe"
+)
+
+// process is one process that started the runtime.
+type process struct {
+	pid int
+	// name is what the process called itself, and path is empty when that is all that is known.
+	name, path string
+	libraries  []string
+	// log is its file in the private folder, if it wrote one.
+	log string
+	// finished is true when the log shows an orderly exit.
+	finished bool
+	reported bool
+	// seen is nil when the process was not looked at while it lived.
+	seen *sighting
+}
+
+// sighting is what /proc showed of a live process.
+type sighting struct {
+	path, dir string
+	// held reaches the executable even after it is deleted or rebuilt.
+	held    string
+	args    []string
+	options string
+	// stderr is the file or device that its standard error went to.
+	stderr    string
+	libraries []string
+	// startedByItself is true when its parent runs the same program, as in a death test.
+	startedByItself bool
+}
+
+var privateLogName = regexp.MustCompile(`^tsan\.(?:(.+)\.)?(\d+)`)
+
+// gatherProcesses joins what the private logs and the sightings say, by process ID.
+func (p *tsanProbe) gatherProcesses() error {
+	sightings, missed := p.starts.stop()
+	byPID := map[int]*process{}
+	for _, log := range probe.LogFiles(p.logPath(), time.Time{}) {
+		match := privateLogName.FindStringSubmatch(filepath.Base(log))
+		if match == nil {
+			continue
+		}
+		pid, _ := strconv.Atoi(match[2])
+		proc := &process{pid: pid, name: match[1], log: log}
+		if err := proc.readLog(); err != nil {
+			return err
+		}
+		byPID[pid] = proc
+		p.processes = append(p.processes, proc)
+	}
+	for pid, seen := range sightings {
+		proc := byPID[pid]
+		if proc == nil {
+			proc = &process{pid: pid, name: filepath.Base(seen.path), libraries: seen.libraries}
+			p.processes = append(p.processes, proc)
+		}
+		proc.seen, proc.path = seen, seen.path
+	}
+	for _, pid := range missed {
+		if byPID[pid] == nil {
+			p.unseen++
+		}
+	}
+	// Process IDs wrap round, so the time of the last write orders the reports better.
+	written := map[*process]time.Time{}
+	for _, proc := range p.processes {
+		if info, err := os.Stat(proc.log); err == nil {
+			written[proc] = info.ModTime()
+		}
+	}
+	slices.SortFunc(p.processes, func(a, b *process) int { return a.pid - b.pid })
+	slices.SortStableFunc(p.processes, func(a, b *process) int { return written[a].Compare(written[b]) })
+	return nil
+}
+
+// readLog learns from the process's log what it had loaded, and how it ended.
+func (proc *process) readLog() error {
+	err := probe.EachLine(proc.log, func(line string) {
+		switch path, inMap := mapLine(line); {
+		case strings.Contains(line, reportHeading):
+			proc.reported = true
+		case inMap && strings.Contains(line, "End of "):
+			proc.finished = true
+		case path != "" && !slices.Contains(proc.libraries, path):
+			proc.libraries = append(proc.libraries, path)
+		}
+	})
+	// The map does not mark the executable. It has the process's name, unless a link was followed.
+	at := slices.IndexFunc(proc.libraries, func(path string) bool { return filepath.Base(path) == proc.name })
+	if at < 0 {
+		at = slices.IndexFunc(proc.libraries, isProgram)
+	}
+	if at >= 0 {
+		proc.path = proc.libraries[at]
+	}
+	return err
+}
+
+var sharedLibraryName = regexp.MustCompile(`\.(so(\.\d+)*|dylib)$`)
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !sharedLibraryName.MatchString(path)
+}
+
+var (
+	mapBoundary = regexp.MustCompile(`(Process memory map follows:|End of process memory map\.|Process module map:|End of module map\.)\s*$`)
+	mapEntry    = regexp.MustCompile(`^\t?0x[0-9a-f]+-0x[0-9a-f]+\s(.*?)( \(deleted\)| \(\w+\) <[0-9A-F-]+>)?\r?\n?$`)
+)
+
+// mapLine reports whether a line belongs to a memory map, and the file that it names, if any.
+func mapLine(line string) (path string, inMap bool) {
+	if strings.HasPrefix(strings.TrimPrefix(line, "\t"), "0x") {
+		if match := mapEntry.FindStringSubmatch(line); match != nil {
+			if strings.HasPrefix(match[1], "/") {
+				path = match[1]
+			}
+			return path, true
+		}
+	}
+	return "", strings.Contains(line, " map") && mapBoundary.MatchString(line)
+}
+
+// announcesExit reports whether the process was still asked to log its exit in the private folder.
+func (p *tsanProbe) announcesExit(proc *process) bool {
+	if proc.seen == nil {
+		return proc.log != ""
+	}
+	options := probe.ParseOptions(proc.seen.options, proc.seen.dir)
+	return options.LogPath() == p.logPath() && options["print_module_map"] == "1"
+}

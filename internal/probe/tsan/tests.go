@@ -1,0 +1,144 @@
+package tsan
+
+import (
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/probe"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// gtestResults is what GoogleTest wrote for GTEST_OUTPUT.
+type gtestResults struct {
+	// programs are the names of the files, which are the programs' names, numbered from the second on.
+	programs []string
+	ran      int
+	skipped  []string
+}
+
+func readGTestResults(dir string) gtestResults {
+	var results gtestResults
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		var report struct {
+			Cases []struct {
+				Suite  string `xml:"classname,attr"`
+				Name   string `xml:"name,attr"`
+				Status string `xml:"status,attr"`
+				Result string `xml:"result,attr"`
+			} `xml:"testsuite>testcase"`
+		}
+		data, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+		_ = xml.Unmarshal(data, &report) // two processes may share a file; what was read still counts
+		before := results.ran
+		for _, test := range report.Cases {
+			switch {
+			case test.Status == "": // only listed
+			case test.Status == "run" && test.Result != "skipped":
+				results.ran++
+			default:
+				results.skipped = append(results.skipped, test.Suite+"."+test.Name)
+			}
+		}
+		if results.ran > before {
+			results.programs = append(results.programs, strings.TrimSuffix(entry.Name(), ".xml"))
+		}
+	}
+	return results
+}
+
+var (
+	gtestTotal   = regexp.MustCompile(`\[  PASSED  \] (\d+) test`)
+	gtestSkipped = regexp.MustCompile(`\[  SKIPPED \] ([\w/]+\.[\w/]+)`)
+	ctestSkipped = regexp.MustCompile(`^\s*\d+ - (.+) \((Skipped|Disabled)\)`)
+)
+
+func gtestPassed(line string) int {
+	if !strings.Contains(line, "PASSED") {
+		return 0
+	}
+	match := gtestTotal.FindStringSubmatch(colour.ReplaceAllString(line, ""))
+	if match == nil {
+		return 0
+	}
+	count, _ := strconv.Atoi(match[1])
+	return count
+}
+
+// countTests counts a framework's tests where there is one, and otherwise the processes that finished.
+func (p *tsanProbe) countTests(ran []*executable, gtest gtestResults, outcome probe.Outcome) (triage.TestCounts, []string) {
+	printed, skipped := 0, gtest.skipped
+	_ = probe.EachLine(outcome.Log, func(line string) {
+		printed += gtestPassed(line)
+		for _, pattern := range []*regexp.Regexp{gtestSkipped, ctestSkipped} {
+			if match := pattern.FindStringSubmatch(line); match != nil {
+				skipped = append(skipped, match[1])
+			}
+		}
+	})
+	slices.Sort(skipped)
+	skipped = slices.Compact(skipped)
+
+	captured, plain := 0, p.finishedPlainProcesses(ran, outcome)
+	for _, run := range p.ctests {
+		for _, test := range run.tests {
+			captured += test.gtestPassed
+			if _, isSkipped := slices.BinarySearch(skipped, test.name); isSkipped && p.inspect(test.command[0], "").isPlain() {
+				plain--
+			}
+		}
+	}
+	// The three sources tell of the same tests, and each may miss some.
+	count := max(gtest.ran, printed, captured)
+	if slices.ContainsFunc(ran, func(binary *executable) bool { return binary.rustHarness }) {
+		count = max(count, outcome.Summary.Tests.Passed+len(outcome.Summary.Tests.Failed))
+	}
+	return triage.TestCounts{Run: count + max(plain, 0), Skipped: len(skipped)}, skipped
+}
+
+func (p *tsanProbe) finishedPlainProcesses(ran []*executable, outcome probe.Outcome) int {
+	// Where a script replaced the options, only the command's own end speaks for its processes.
+	commandFinished := outcome.Ending == triage.Exited && (outcome.ExitCode == 0 || len(outcome.Conflicts) > 0)
+	count := 0
+	for _, proc := range p.processes {
+		finished := proc.finished || proc.reported || !p.announcesExit(proc) && commandFinished
+		if finished && p.executableOf(proc).isPlain() {
+			count++
+		}
+	}
+	for _, binary := range ran {
+		if binary.inferred && binary.isPlain() && commandFinished {
+			count++
+		}
+	}
+	return count
+}
+
+// unfinished finds the processes that ended early while the command went on to succeed. A server
+// or a death test may do that by design, so only a GoogleTest program's early end blocks.
+func (p *tsanProbe) unfinished(outcome probe.Outcome) []parsers.Problem {
+	var problems []parsers.Problem
+	named := map[string]bool{}
+	for _, proc := range p.processes {
+		if proc.finished || proc.reported || proc.seen == nil || !p.announcesExit(proc) || outcome.ExitCode != 0 || named[proc.name] {
+			continue
+		}
+		if p.executableOf(proc).gtest && proc.seen.startedByItself {
+			continue
+		}
+		named[proc.name] = true
+		message := p.job.Shown(proc.path) + " was aborted, killed or replaced before its end"
+		if p.executableOf(proc).gtest {
+			problems = append(problems, parsers.Problem{Kind: parsers.Crashed, Message: message})
+		} else {
+			p.warnings = append(p.warnings, message+", and is not counted as a test")
+		}
+	}
+	return problems
+}

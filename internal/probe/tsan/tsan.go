@@ -1,0 +1,108 @@
+// Package tsan watches a command for processes that run under ThreadSanitizer.
+//
+// Each process is asked, through TSAN_OPTIONS, to log to a private folder and to end that log with
+// its memory map, which names the executable and its libraries and shows that it finished. A script
+// can replace those options, so on Linux each process is also looked at as it starts.
+package tsan
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/probe"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+const variable = "TSAN_OPTIONS"
+
+type tsanProbe struct {
+	job     *probe.Job
+	started time.Time
+	starts  *startWatcher
+
+	// These are filled once the command has ended.
+	processes []*process
+	// unseen counts the processes that started and were gone before anything was learnt of them.
+	unseen      int
+	ctests      []ctestRun
+	executables map[string]*executable
+	// scripted are the options that the command's scripts give, for processes that were not seen.
+	scripted []scriptedOptions
+	warnings []string
+}
+
+// New returns the probe for one execution of a command.
+func New() probe.Probe { return &tsanProbe{executables: map[string]*executable{}} }
+
+func (p *tsanProbe) logPath() string  { return filepath.Join(p.job.Scratch, "tsan") }
+func (p *tsanProbe) gtestDir() string { return filepath.Join(p.job.Scratch, "gtest") }
+
+func (p *tsanProbe) Arm(ctx context.Context, job *probe.Job) error {
+	p.job, p.started = job, time.Now()
+	options := job.Env.Get(variable)
+	for _, option := range [][2]string{
+		{"log_path", p.logPath()}, {"log_exe_name", "1"}, {"print_module_map", "1"}, {"print_suppressions", "1"},
+	} {
+		options = probe.AppendOption(options, option[0], option[1])
+	}
+	job.Env.Set(variable, options)
+	// GoogleTest then counts its tests even when nobody sees its output.
+	if job.Env.Get("GTEST_OUTPUT") == "" && job.Env.Get("XML_OUTPUT_FILE") == "" {
+		job.Env.Set("GTEST_OUTPUT", "xml:"+p.gtestDir()+string(os.PathSeparator))
+	}
+	p.starts = watchStarts(ctx, job)
+	return nil
+}
+
+func (p *tsanProbe) WriteReports(log io.Writer) error {
+	if err := p.gatherProcesses(); err != nil {
+		return err
+	}
+	p.ctests = p.readCTestLogs()
+	p.scripted = p.readScripts()
+	return p.copyReports(log)
+}
+
+func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.Observation, error) {
+	defer p.starts.release()
+	gtest := readGTestResults(p.gtestDir())
+	named := p.namedBinaries()
+	if len(p.processes) == 0 && len(named) == 0 && len(p.scripted) == 0 {
+		return probe.Observation{}, nil
+	}
+	p.readCTestProperties(ctx)
+	ran := p.binariesThatRan(gtest, named, outcome)
+	observation := probe.Observation{
+		Detector:                parsers.TSan,
+		Toolchain:               toolchain(ran),
+		UninstrumentedLibraries: p.uninstrumentedLibraries(ran),
+		Options:                 p.userOptions(),
+		Exclusions:              p.exclusions(ran),
+	}
+	for _, binary := range ran {
+		observation.Binaries = append(observation.Binaries, triage.Binary{
+			Name: p.job.Shown(binary.path), Detector: string(parsers.TSan),
+			Instrumented: binary.Instrumented, Evidence: binary.Evidence,
+		})
+	}
+	counts, skipped := p.countTests(ran, gtest, outcome)
+	observation.Tests = &counts
+	for _, name := range skipped {
+		observation.Exclusions = append(observation.Exclusions, triage.Exclusion{Kind: triage.ExcludedBySkip, Name: name})
+	}
+	observation.Reruns = p.rerunCTests(ctx, outcome)
+	observation.Problems = p.unfinished(outcome)
+	observation.Warnings = p.warnings
+	return observation, nil
+}
+
+func (p *tsanProbe) userOptions() map[string]string {
+	if options := p.job.UserEnv.Get(variable); options != "" {
+		return map[string]string{variable: options}
+	}
+	return nil
+}
