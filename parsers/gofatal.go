@@ -1,0 +1,168 @@
+package parsers
+
+import (
+	"bytes"
+	"regexp"
+)
+
+var goFatalMarkers = []marker{
+	{"fatal error: ", (*scanner).goFatalError},
+	{"panic: ", (*scanner).goPanic},
+	{"SIGSEGV: ", (*scanner).goPanic},
+	{"SIGABRT: ", (*scanner).goPanic},
+	{"SIGQUIT: ", (*scanner).goPanic},
+	{"goroutine ", (*scanner).confirmGoCrash},
+}
+
+// goFatalErrors are the runtime's failures that are conflicts, with what the goroutine that noticed was doing.
+var goFatalErrors = []struct {
+	message string
+	kind    Kind
+	op      Op
+}{
+	{"concurrent map writes", ConcurrentMap, Write},
+	{"concurrent map read and map write", ConcurrentMap, Read},
+	{"concurrent map iteration and map write", ConcurrentMap, Read},
+	{"concurrent map clone and map write", ConcurrentMap, Read},
+	{"all goroutines are asleep - deadlock!", Deadlock, ""},
+}
+
+func (s *scanner) goFatalError(before, after []byte) bool {
+	for _, known := range goFatalErrors {
+		rest, ok := bytes.CutPrefix(after, []byte(known.message))
+		if !ok {
+			continue
+		}
+		if s.expandQuoted(rest) || s.repeatsGoFatal(before) {
+			return true
+		}
+		r := s.openReport(before, rest, Conflict{Detector: GoRuntime, Kind: known.kind, Message: known.message})
+		r.grammar = &goTraceback{
+			conflict: &r.conflict, goStack: goStack{names: &s.names}, op: known.op, running: string(r.stream.goTest.running),
+		}
+		return true
+	}
+	return s.goPanic(before, after)
+}
+
+// repeatsGoFatal reports whether a second goroutine is printing the failure that another just did.
+func (s *scanner) repeatsGoFatal(before []byte) bool {
+	st := s.stream(before)
+	for _, r := range s.reports {
+		if r.stream == st && r.conflict.Detector == GoRuntime && !r.continued && r.plausible {
+			return true
+		}
+	}
+	return false
+}
+
+// goPanic notes what may be a crash. Programs log these words too, so it takes a traceback with
+// the same prefix to confirm it.
+func (s *scanner) goPanic(before, after []byte) bool {
+	if isTestLog(before) {
+		return false
+	}
+	st := s.stream(before)
+	if bytes.HasPrefix(after, []byte("test timed out after")) {
+		s.problem(Timeout, s.rest(before))
+		st.goTest.stopped = true
+	} else if st.goTest.crash == nil {
+		st.goTest.crash = &Problem{Kind: Crashed, Message: message(s.rest(before)), Line: s.line.Number}
+	}
+	return true
+}
+
+var goroutineHeading = regexp.MustCompile(`goroutine (\d+)(?: \w+=\w+)* \[.*\].*:$`)
+
+func (s *scanner) confirmGoCrash(before, _ []byte) bool {
+	if !bytes.HasSuffix(s.line.Text, []byte(":")) || !goroutineHeading.Match(s.rest(before)) {
+		return false
+	}
+	st := s.stream(before)
+	if process := &st.goTest; process.crash != nil && !process.stopped {
+		s.closeReports(st)
+		s.summary.addProblem(*process.crash)
+		process.crash, process.stopped = nil, true
+	}
+	return true
+}
+
+// goTraceback reads the goroutines that follow a fatal error.
+type goTraceback struct {
+	goStack
+	conflict *Conflict
+	op       Op
+	running  string
+	// passed is true once a goroutine has begun that is not part of the conflict.
+	passed bool
+}
+
+func (g *goTraceback) read(line reportLine) reading {
+	text, accesses := line.text, &g.conflict.Accesses
+	if bytes.HasSuffix(text, []byte(":")) && (line.sure || len(*accesses) == 0) {
+		if match := goroutineHeading.FindSubmatchIndex(text); match != nil {
+			return g.startGoroutine(string(text[match[2]:match[3]]), match[0])
+		}
+	}
+	if g.frames == nil || !line.sure {
+		return reading{}
+	}
+	if start, ok := g.readFile(line); ok {
+		return takenAt(start)
+	}
+	start := skipBlanks(text)
+	if creator, ok := bytes.CutPrefix(text[start:], []byte("created by ")); ok {
+		creator, _, _ = bytes.Cut(creator, []byte(" in goroutine "))
+		g.frames = &(*accesses)[len(*accesses)-1].Creation
+		g.setFunction(creator, false)
+		return takenAt(start)
+	}
+	arguments := bytes.LastIndexByte(text, '(')
+	if arguments > start && text[len(text)-1] == ')' && goNameStart(text[:arguments]) == start {
+		g.setFunction(text[start:arguments], false)
+		return takenAt(start)
+	}
+	return reading{}
+}
+
+func (g *goTraceback) startGoroutine(id string, start int) reading {
+	g.endStack()
+	accesses := &g.conflict.Accesses
+	// Only the goroutine that noticed is known to have touched the map.
+	if g.conflict.Kind == ConcurrentMap && len(*accesses) == 1 {
+		g.passed = true
+		return reading{taken: true, start: start, last: true}
+	}
+	if id == "1" {
+		id = mainThread
+	}
+	*accesses = append(*accesses, Access{Op: g.op, Thread: id})
+	g.frames = &(*accesses)[len(*accesses)-1].Stack
+	return takenAt(start)
+}
+
+func (g *goTraceback) finish(s *scanner, r *report) {
+	g.endStack()
+	c := g.conflict
+	if len(c.Accesses) == 0 && !r.plausible {
+		r.dropped = true
+		return
+	}
+	if count := len(c.Accesses); count > 0 {
+		c.Complete = !g.damaged && len(c.Accesses[0].Stack) > 0 && (g.passed || reachesItsStart(c.Accesses[count-1]))
+	}
+	if c.Kind == ConcurrentMap {
+		c.Hint = "The runtime shows only the goroutine that noticed. Run with -race to see the other access."
+	}
+	s.summary.addProblem(Problem{Kind: Crashed, Message: "fatal error: " + c.Message, Line: c.Lines.Start})
+	r.stream.goTest.stopped = true
+	s.addGoConflict(r, g.running)
+}
+
+// reachesItsStart reports whether a goroutine's traceback is whole.
+func reachesItsStart(goroutine Access) bool {
+	if len(goroutine.Creation) > 0 {
+		return true
+	}
+	return goroutine.Thread == mainThread && len(goroutine.Stack) > 0
+}

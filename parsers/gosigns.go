@@ -1,0 +1,151 @@
+package parsers
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+const missingReportHint = "The log shows that a race was detected, but not its report. " +
+	"Keep standard error, and upload any log_path files with the log."
+
+// unreported is the conflict for a sign of a race on the current line.
+func (s *scanner) unreported(detector Detector, text string) Conflict {
+	return Conflict{
+		Detector: detector, Kind: DataRace, Message: text, Unreported: true, Hint: missingReportHint,
+		Lines: LineRange{s.line.Number, s.line.Number},
+	}
+}
+
+var testingLead = regexp.MustCompile(`(?:testing|benchmark|fuzz)\.go:\d+: $`)
+
+func (s *scanner) goRaceFailedTest(before, _ []byte) bool {
+	lead := before
+	if at := testingLead.FindIndex(before[max(0, len(before)-maxMessage):]); at != nil {
+		lead = before[:len(before)-(at[1]-at[0])]
+		// With -fullpath the file has its folder.
+		if bytes.HasSuffix(lead, []byte("/")) {
+			lead = lead[:bytes.LastIndexAny(lead, " \t")+1]
+		}
+	}
+	if isProse(lead) {
+		return false
+	}
+	process := s.goHarness(lead)
+	if process == nil {
+		return false
+	}
+	test := message(process.speaking)
+	if test != "" {
+		process.failures.explain(test)
+		process.blame(test)
+	}
+	s.noteGoSign(process, message(s.rest(before)), test)
+	return true
+}
+
+func (s *scanner) goRaceOutsideTests(before, _ []byte) bool {
+	lead, ok := bytes.CutSuffix(before, []byte("testing: "))
+	if !ok {
+		return false
+	}
+	if process := s.goHarness(lead); process != nil {
+		s.noteGoSign(process, message(s.rest(before)), "")
+	}
+	return true
+}
+
+func (s *scanner) noteGoSign(process *goProcess, text, test string) {
+	if process.sign == nil {
+		sign := s.unreported(GoRace, text)
+		sign.Test = test
+		process.sign = &sign
+	}
+}
+
+// goRaceCount reads "Found 2 data race(s)", the last words of a process.
+func (s *scanner) goRaceCount(before, _ []byte) bool {
+	digits := before[len(bytes.TrimRight(before, "0123456789")):]
+	lead, ok := bytes.CutSuffix(before[:len(before)-len(digits)], []byte("Found "))
+	if !ok || len(digits) == 0 || isProse(lead) {
+		return false
+	}
+	st := s.stream(lead)
+	s.closeReports(st)
+	process := &st.goTest
+	if found := number(digits); found > process.reports {
+		process.sign = nil
+		s.addUnreported(process, s.unreported(GoRace, shortfall(found, process.reports)))
+	}
+	s.endGoRaces(st)
+	return true
+}
+
+func shortfall(counted, shown int) string {
+	return fmt.Sprintf("the detector counted %d, but the log holds %d", counted, shown)
+}
+
+// endGoRaces closes the count of a process's reports.
+func (s *scanner) endGoRaces(st *stream) {
+	process := &st.goTest
+	if process.sign != nil && process.reports == 0 {
+		c := s.addUnreported(process, *process.sign)
+		s.goSigns.noteSign(c)
+	}
+	process.sign, process.reports, process.conflicts = nil, 0, 0
+}
+
+func (s *scanner) addUnreported(process *goProcess, conflict Conflict) *goConflict {
+	conflict.First = process.conflicts == 0
+	c := &goConflict{entry: s.queue.add(conflict), unreported: true, underTest: true}
+	process.wait(c)
+	return c
+}
+
+// goSigns holds what only the end of the log can settle.
+type goSigns struct {
+	// signs are tests failed by a race with no report in their process's output. A loose report, one
+	// outside any test's output, answers a sign: a job may print its log_path files afterwards.
+	signs, loose []*goConflict
+	// silent holds packages that failed with no cause shown. gotestsum shows it further down.
+	silent []silentFailure
+}
+
+type silentFailure struct {
+	pkg     string
+	problem Problem
+}
+
+func (g *goSigns) noteSign(c *goConflict) {
+	if len(g.signs) < maxQueued {
+		g.signs = append(g.signs, c)
+	}
+}
+
+func (g *goSigns) noteLooseReport(c *goConflict) {
+	if c.underTest && !c.unreported && len(g.loose) < maxQueued {
+		g.loose = append(g.loose, c)
+	}
+}
+
+func (g *goSigns) noteSilentFailure(pkg string, problem Problem) {
+	if len(g.silent) < maxQueued {
+		g.silent = append(g.silent, silentFailure{pkg, problem})
+	}
+}
+
+func (s *scanner) settleGoSigns() {
+	for _, sign := range s.goSigns.signs {
+		sign.dropped = slices.ContainsFunc(s.goSigns.loose, func(report *goConflict) bool {
+			pkg := sign.conflict.Package
+			return !report.emitted && (pkg == "" || report.conflict.Package == "" || samePackage(report.conflict.Package, pkg))
+		})
+	}
+	explained := slices.ContainsFunc(s.summary.Problems, func(p Problem) bool { return p.Kind == InstrumentationFailed })
+	for _, failure := range s.goSigns.silent {
+		if !explained && !s.summary.failedIn(failure.pkg) {
+			s.summary.addProblem(failure.problem)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package prefix
+
+import "math"
+
+// Unlike is the distance of a line that does not have a template's shape.
+const Unlike = math.MaxInt
+
+// maxLength bounds a prefix. Longer text before a report is other output that had no newline.
+const maxLength = 1024
+
+// Template is the prefix of one report's lines.
+type Template struct {
+	tokens []token
+	// spaced is true when a blank parts the prefix from the line.
+	spaced bool
+}
+
+type token struct {
+	text string
+	word bool
+	// varies is true for a word that says nothing about which stream this is.
+	varies bool
+}
+
+// NewTemplate makes a template from one prefix.
+func NewTemplate(prefix []byte) Template {
+	if len(prefix) == 0 || len(prefix) > maxLength {
+		return Template{}
+	}
+	template := Template{spaced: isBlank(prefix[len(prefix)-1])}
+	for start, end := nextToken(prefix, 0); start < end; start, end = nextToken(prefix, end) {
+		text := prefix[start:end]
+		word := isAlphanumeric(text[0])
+		template.tokens = append(template.tokens, token{string(text), word, word && isVolatile(text)})
+	}
+	return template
+}
+
+// Empty reports whether the template has no tokens, and so fits every line.
+func (t *Template) Empty() bool { return len(t.tokens) == 0 }
+
+// Match returns where the prefix of line ends, and how many of its words differ from the
+// template's. For a line of another shape it returns 0 and Unlike.
+func (t *Template) Match(line []byte) (end, distance int) {
+	for _, want := range t.tokens {
+		var start int
+		start, end = nextToken(line, end)
+		switch {
+		case start == end:
+			return 0, Unlike
+		case want.text == string(line[start:end]):
+		case !want.word || !isAlphanumeric(line[start]):
+			return 0, Unlike
+		case !want.varies:
+			distance++
+		}
+	}
+	if t.spaced && end > 0 && end < len(line) && !isBlank(line[end]) && t.tokens[len(t.tokens)-1].word {
+		return 0, Unlike
+	}
+	return end, distance
+}
+
+// Learn takes a line that fits the template's shape and is known to be of its stream. Words that
+// differ, such as a line counter, are not compared again.
+func (t *Template) Learn(line []byte) {
+	end := 0
+	for i := range t.tokens {
+		var start int
+		start, end = nextToken(line, end)
+		if t.tokens[i].text != string(line[start:end]) {
+			t.tokens[i].varies = true
+		}
+	}
+}

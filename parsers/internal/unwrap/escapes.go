@@ -1,0 +1,45 @@
+package unwrap
+
+import "bytes"
+
+const escape = 0x1b
+
+// withoutEscapes removes terminal control sequences. The result is valid until the next call.
+func (r *reader) withoutEscapes(text []byte) []byte {
+	at := bytes.IndexByte(text, escape)
+	if at < 0 {
+		return text
+	}
+	r.plain = r.plain[:0]
+	for at >= 0 {
+		r.plain = append(r.plain, text[:at]...)
+		text = afterSequence(text[at+1:])
+		at = bytes.IndexByte(text, escape)
+	}
+	r.plain = append(r.plain, text...)
+	return r.plain
+}
+
+// afterSequence skips the sequence whose escape byte came just before text (ECMA-48).
+func afterSequence(text []byte) []byte {
+	if len(text) == 0 {
+		return nil
+	}
+	i := 0
+	switch text[0] {
+	case ']', '_', 'P', '^':
+		// A control string, such as a hyperlink or a timestamp, ends at a bell or the next escape.
+		if end := bytes.IndexAny(text, "\a\x1b"); end >= 0 {
+			return bytes.TrimPrefix(text[end:], []byte("\a"))
+		}
+	case '[':
+		for i++; i < len(text) && text[i] >= ' ' && text[i] <= '?'; {
+			i++
+		}
+	default:
+		for i < len(text) && text[i] >= ' ' && text[i] <= '/' {
+			i++
+		}
+	}
+	return text[min(i+1, len(text)):]
+}

@@ -1,0 +1,216 @@
+package unwrap
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/parsers/internal/prefix"
+)
+
+// fieldRole is what a field of a JSON log line is for, going by its name.
+type fieldRole int
+
+const (
+	otherField fieldRole = iota
+	messageField
+	// sourceField names the program that printed the line.
+	sourceField
+	// pipeField is "stdout" or "stderr", whose unfinished lines must not be joined to each other.
+	pipeField
+	testOutputField
+	testPackageField
+)
+
+var (
+	messageNames = []string{"log", "message", "msg", "textpayload", "text", "body", "output"}
+	sourceNames  = []string{"container", "pod", "service", "host", "job", "task", "worker", "app", "pid", "unit"}
+)
+
+func roleOf(key string) fieldRole {
+	lower := strings.ToLower(strings.TrimLeft(key, "@_"))
+	switch {
+	case key == "Output":
+		return testOutputField
+	case key == "Package":
+		return testPackageField
+	case lower == "stream":
+		return pipeField
+	case slices.Contains(messageNames, lower):
+		return messageField
+	case slices.ContainsFunc(sourceNames, func(name string) bool { return strings.Contains(lower, name) }):
+		return sourceField
+	}
+	return otherField
+}
+
+const (
+	maxRoles    = 1024
+	maxPipes    = 4096
+	maxHeldText = 8 * maxLine
+	// dockerPiece is the length at which container runtimes cut a line.
+	dockerPiece = 16 << 10
+)
+
+// jsonLogs is what is remembered between the JSON lines of a log.
+type jsonLogs struct {
+	roles map[string]fieldRole
+	pipes map[string]*pipe
+	// order holds the pipes as they were first seen, so that flushing is repeatable.
+	order []*pipe
+	held  int
+
+	fields   []field
+	identity prefix.Identity
+	name     []byte
+}
+
+// pipe is the output of one program, which JSON lines may carry in pieces.
+type pipe struct {
+	from origin
+	// terminated is true where messages keep their newline, so that one without is unfinished.
+	terminated bool
+	unfinished []byte
+}
+
+// jsonLine reads a line that ends in a JSON object, and reports whether that held a message.
+func (r *reader) jsonLine(text []byte, from origin) bool {
+	start := bytes.Index(text, []byte(`{"`))
+	if start < 0 {
+		if start = bytes.Index(text, []byte(`{ "`)); start < 0 {
+			return false
+		}
+	}
+	var valid bool
+	if r.json.fields, valid = appendFields(r.json.fields[:0], text[start:]); !valid {
+		return false
+	}
+	entry := r.readEntry(text[:start], from)
+	if entry.message == nil {
+		// An event of go test -json that has no output says nothing that its output does not.
+		return entry.pkg != nil
+	}
+	if before := trimEnd(text[:start]); len(before) > 0 {
+		// This is a prefix, or the start of a line that the JSON cut into.
+		r.emit(before, from)
+	}
+	message := AppendUnescaped(r.unescaped[from.depth][:0], entry.message)
+	r.unescaped[from.depth] = message
+	r.write(r.pipeFor(entry, message, from), message)
+	return true
+}
+
+type jsonEntry struct {
+	message, pkg, pipe []byte
+	testOutput         bool
+}
+
+// readEntry picks the message out of r.json.fields, and leaves the name of its source in r.json.name.
+func (r *reader) readEntry(before []byte, from origin) jsonEntry {
+	logs := &r.json
+	logs.identity.Read(before)
+	logs.name = append(append(logs.name[:0], from.source...), logs.identity.Names...)
+	var entry jsonEntry
+	for _, f := range logs.fields {
+		switch logs.role(f.key) {
+		case testOutputField:
+			entry.message, entry.testOutput = f.value, true
+		case messageField:
+			if entry.message == nil || r.sink.Interesting(f.value) {
+				entry.message = f.value
+			}
+		case testPackageField:
+			entry.pkg = f.value
+			fallthrough
+		case sourceField:
+			logs.name = append(append(logs.name, f.value[:min(len(f.value), lineTail)]...), ' ')
+		case pipeField:
+			entry.pipe = f.value
+		case otherField:
+		}
+	}
+	if entry.message == nil && entry.pkg == nil {
+		for _, f := range logs.fields {
+			if r.sink.Interesting(f.value) {
+				logs.roles[string(f.key)] = messageField
+				return r.readEntry(before, from)
+			}
+		}
+	}
+	return entry
+}
+
+func (logs *jsonLogs) role(key []byte) fieldRole {
+	role, known := logs.roles[string(key)]
+	if !known {
+		if logs.roles == nil || len(logs.roles) > maxRoles {
+			logs.roles = map[string]fieldRole{}
+		}
+		role = roleOf(string(key))
+		logs.roles[string(key)] = role
+	}
+	return role
+}
+
+func (r *reader) pipeFor(entry jsonEntry, message []byte, from origin) *pipe {
+	logs := &r.json
+	sourceLength := len(logs.name)
+	logs.name = append(append(logs.name, byte(from.depth)), entry.pipe...)
+	if p := logs.pipes[string(logs.name)]; p != nil {
+		return p
+	}
+	p := &pipe{
+		from:       origin{source: string(logs.name[:sourceLength]), pkg: string(entry.pkg), depth: from.depth + 1},
+		terminated: entry.testOutput || bytes.HasSuffix(message, []byte("\n")) || len(message) == dockerPiece,
+	}
+	if logs.pipes == nil {
+		logs.pipes = map[string]*pipe{}
+	}
+	if len(logs.order) == maxPipes {
+		logs.forgetIdlePipes()
+	}
+	if len(logs.order) < maxPipes {
+		logs.pipes[string(logs.name)] = p
+		logs.order = append(logs.order, p)
+	} else {
+		p.terminated = false
+	}
+	return p
+}
+
+func (logs *jsonLogs) forgetIdlePipes() {
+	logs.order = slices.DeleteFunc(logs.order, func(p *pipe) bool { return len(p.unfinished) == 0 })
+	for name, p := range logs.pipes {
+		if len(p.unfinished) == 0 {
+			delete(logs.pipes, name)
+		}
+	}
+}
+
+func (r *reader) write(p *pipe, text []byte) {
+	for len(text) > 0 {
+		line, rest, ended := bytes.Cut(text, []byte("\n"))
+		if !ended && p.terminated && len(p.unfinished) < maxLine && r.json.held < maxHeldText {
+			p.unfinished = append(p.unfinished, line...)
+			r.json.held += len(line)
+			return
+		}
+		r.endPipeLine(p, line)
+		text = rest
+	}
+}
+
+func (r *reader) endPipeLine(p *pipe, end []byte) {
+	if len(p.unfinished) > 0 {
+		r.json.held -= len(p.unfinished)
+		end, p.unfinished = append(p.unfinished, end...), nil
+	}
+	r.printed(end, p.from)
+}
+
+func (r *reader) flushJSON() {
+	// Flushing one pipe can add another, nested in it.
+	for i := 0; i < len(r.json.order); i++ {
+		r.endPipeLine(r.json.order[i], nil)
+	}
+}

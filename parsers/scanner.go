@@ -1,0 +1,121 @@
+package parsers
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/racedesk/racedesk/parsers/internal/needles"
+	"github.com/racedesk/racedesk/parsers/internal/unwrap"
+)
+
+// scanner reads one log. A line goes first to the reports being read, and otherwise to the
+// handler of a marker that it holds. What comes before a marker is the line's prefix, whatever
+// wrote it, and tells which stream the line is from.
+type scanner struct {
+	// line is the line being read.
+	line    *unwrap.Line
+	reports []*report
+	streams streamTable
+	queue   queue
+	summary summaryBuilder
+	names   interner
+	// lastRule is the number of the latest line of "=" signs.
+	lastRule int
+	// expanding is true while the lines inside a quoted string are being read.
+	expanding bool
+
+	goSigns goSigns
+}
+
+// marker is fixed text that a detector, test runner or build tool prints.
+type marker struct {
+	text string
+	// handle reports whether the line really is the one that the marker suggests.
+	handle func(s *scanner, before, after []byte) bool
+}
+
+var (
+	markers   []marker
+	markerSet *needles.Set
+)
+
+func init() {
+	markers = slices.Concat(
+		[]marker{{rule, (*scanner).noteRule}},
+		goRaceMarkers, goFatalMarkers, goTestMarkers,
+		tsanMarkers, nativeTestMarkers,
+		rustPanicMarkers, cargoMarkers, nextestMarkers(),
+		problemMarkers(),
+	)
+	texts := make([]string, len(markers))
+	for i, m := range markers {
+		texts[i] = m.text
+	}
+	markerSet = needles.NewSet(texts)
+}
+
+func newScanner(emit func(Conflict) error) *scanner {
+	s := &scanner{line: &unwrap.Line{}, queue: queue{emit: emit}}
+	s.streams.end = s.endStream
+	return s
+}
+
+// Line implements unwrap.Sink.
+func (s *scanner) Line(line *unwrap.Line) {
+	s.line = line
+	if len(s.reports) == 0 || !s.continueReport() {
+		text := line.Text
+		markerSet.Find(text, func(index, at int) bool {
+			m := &markers[index]
+			return m.handle(s, text[:at], text[at+len(m.text):])
+		})
+	}
+	if len(s.queue.entries) > 0 {
+		s.releaseConflicts()
+	}
+}
+
+// Interesting implements unwrap.Sink.
+func (s *scanner) Interesting(text []byte) bool {
+	return markerSet.Find(text, func(index, _ int) bool { return len(markers[index].text) >= minTellingMarker })
+}
+
+// minTellingMarker leaves out short markers, such as "error: ", that any text may hold.
+const minTellingMarker = len("=== RUN ")
+
+// Stopped implements unwrap.Sink.
+func (s *scanner) Stopped() bool { return s.queue.err != nil }
+
+// expandQuoted reads a whole report that was printed as one string, with "\n" for its line ends.
+// It reports whether after, the text that follows a report's heading, shows that it was.
+func (s *scanner) expandQuoted(after []byte) bool {
+	if s.expanding || !bytes.Contains(after, []byte(`\n `)) && bytes.Count(after, []byte(`\n`)) < 2 {
+		return false
+	}
+	outer := s.line
+	inner := *outer
+	s.expanding = true
+	for text := range bytes.Lines(unwrap.AppendUnescaped(nil, outer.Text)) {
+		if inner.Text = bytes.TrimRight(text, " \t\r\n"); len(inner.Text) > 0 {
+			s.Line(&inner)
+		}
+	}
+	s.line, s.expanding = outer, false
+	return true
+}
+
+func (s *scanner) endStream(st *stream) {
+	s.closeReports(st)
+	s.endGoProcess(st, "")
+	s.endRustProcess(st)
+	s.endNativeTests(st)
+}
+
+func (s *scanner) finish() Summary {
+	for _, st := range s.streams.all() {
+		s.endStream(st)
+	}
+	s.settleGoSigns()
+	s.queue.flush()
+	return s.summary.build()
+}
