@@ -1,0 +1,126 @@
+package frames
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+var (
+	runtimeFolders = []string{
+		"/usr/include/", "/include/c++/", "/usr/lib/gcc/", "/libsanitizer/", "/compiler-rt/", "/libstdc++-v3/", "/libcxx/",
+		"/sysdeps/", "/nptl/", "/rustc/", "/rustlib/src/", "/library/std/", "/library/core/", "/library/alloc/",
+		"/googletest/", "/googlemock/", "/<compiler-generated>", "/tsan_interceptors", "/sanitizer_common_",
+	}
+	runtimeModules = []string{
+		"libtsan", "libclang_rt.", "libstdc++", "libc++", "libc.so", "libc-", "libpthread", "libgcc_s", "ld-linux", "ld-musl",
+		"libgomp", "libomp", "libsystem_", "libdispatch", "libdyld", "libswift", "libobjc", "libgtest", "libgmock",
+	}
+	runtimeScopes = wordSet("std core alloc __gnu_cxx __cxxabiv1 __tsan __sanitizer __rustc testing Catch doctest loom generator scoped_tls")
+	// The runtime wraps these, and in some builds gives them the program as their module and no file.
+	interceptorPrefixes = []string{
+		"__tsan", "__interceptor_", "___interceptor_", "wrap_", "__sanitizer", "__gthread_", "__libc_", "__rust_", "__cxa_",
+		"pthread_", "sem_", "epoll_", "operator new", "operator delete",
+	}
+	interceptors = wordSet(`malloc calloc realloc reallocarray free cfree posix_memalign aligned_alloc memalign valloc mmap munmap
+		memcpy memmove memset memcmp memchr memrchr memmem bcmp bcopy bzero strlen strnlen strcpy strncpy strcat strncat strcmp
+		strncmp strcasecmp strncasecmp strchr strrchr strstr strdup strndup strtok strtol strtoll strspn strcspn strerror wcslen
+		open open64 openat creat close dup dup2 dup3 pipe pipe2 read write pread pwrite pread64 pwrite64 readv writev fstat
+		socket socketpair accept accept4 connect bind listen send sendto sendmsg recv recvfrom recvmsg poll eventfd
+		fopen fclose fread fwrite fflush fgets fputs puts printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf
+		sscanf qsort bsearch localtime localtime_r gmtime gmtime_r mktime time tzset getenv setenv getaddrinfo
+		sleep usleep nanosleep raise kill signal sigaction fork abort exit _exit _start start_thread clone clone3`)
+	loomCrates = regexp.MustCompile(`/(?:loom|generator|scoped-tls)-\d[^/]*/src/`)
+)
+
+func isNativeRuntime(frame parsers.Frame) bool {
+	file := "/" + Slashed(frame.File)
+	if hasAnyPrefix(path.Base(frame.Module), runtimeModules) || containsAny(file, runtimeFolders) {
+		return true
+	}
+	if strings.HasSuffix(file, ".rs") {
+		return loomCrates.MatchString(file)
+	}
+	if frame.Line == 0 && (interceptors[frame.Function] || hasAnyPrefix(frame.Function, interceptorPrefixes)) {
+		return true
+	}
+	if !strings.Contains(frame.Function, "::") {
+		return false
+	}
+	parts := parseNativeName(frame).parts
+	if len(parts) < 2 || !runtimeScopes[parts[0]] {
+		return false
+	}
+	// A project may well have a namespace "core" or "testing" of its own.
+	return frame.Line == 0 || parts[0] == "std" || strings.HasPrefix(parts[0], "__")
+}
+
+// nativeName is a C, C++, Rust or Swift name without its parameters and type arguments.
+type nativeName struct {
+	// parts are the scopes and the name. For a closure they are those of the function around it.
+	parts   []string
+	closure bool
+	// local is true when the function has internal linkage, and member when it is surely a class's.
+	local, member bool
+}
+
+func (n nativeName) String() string { return strings.Join(n.parts, "::") }
+
+func parseNativeName(frame parsers.Frame) nativeName {
+	switch {
+	case strings.HasSuffix(frame.File, ".rs") || strings.HasPrefix(frame.Function, "<"):
+		return parseRustName(frame.Function)
+	case strings.HasSuffix(frame.File, ".swift"):
+		return parseSwiftName(frame.Function)
+	}
+	return parseCppName(frame.Function)
+}
+
+var (
+	rustImpl     = regexp.MustCompile(`^<(?:&(?:mut )?|dyn )?([\w:]+)`)
+	swiftWrapper = regexp.MustCompile(`^(?:(?:implicit )?closure #\d+ in |partial apply for |specialized |static )+`)
+)
+
+// parseRustName reads both of Rust's schemes alike: "<a::T as b::Trait>::f" is "a::T::f".
+func parseRustName(function string) nativeName {
+	plain := withoutBracketed(function, '<', '>')
+	if m := rustImpl.FindStringSubmatch(function); m != nil {
+		plain = m[1] + plain
+	}
+	name := nativeName{member: true}
+	for part := range strings.SplitSeq(plain, "::") {
+		if strings.HasPrefix(part, "{") {
+			name.closure = name.closure || strings.Contains(part, "closure")
+		} else if part != "" {
+			name.parts = append(name.parts, part)
+		}
+	}
+	return name
+}
+
+func parseSwiftName(function string) nativeName {
+	wrapper := swiftWrapper.FindString(function)
+	plain := withoutBracketed(withoutBracketed(function[len(wrapper):], '<', '>'), '(', ')')
+	return nativeName{parts: []string{plain}, closure: strings.Contains(wrapper, "closure"), member: strings.Contains(plain, ".")}
+}
+
+func nativeIdentity(stack []parsers.Frame) string {
+	name := parseNativeName(stack[0])
+	if name.closure && len(name.parts) == 0 {
+		name = enclosingFunction(stack)
+	}
+	file := ""
+	if stack[0].Line > 0 {
+		file = path.Base(Slashed(stack[0].File))
+	}
+	identity := name.String()
+	if name.mayLoseScope(file) {
+		identity = file + ":" + name.parts[len(name.parts)-1]
+	}
+	if name.closure {
+		identity = file + ":" + identity + ".closure"
+	}
+	return identity
+}

@@ -1,0 +1,59 @@
+package triage
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/frames"
+	"github.com/racedesk/racedesk/parsers"
+)
+
+var kindNames = map[parsers.Kind]string{
+	parsers.VptrRace:           "data race on a vtable pointer",
+	parsers.ExternalRace:       "race on an external object",
+	parsers.LockOrderInversion: "lock-order inversion",
+	parsers.ConcurrentMap:      "concurrent map access",
+	parsers.ModelAssertion:     "failed assertion in a model",
+}
+
+// KindName gives a kind in words, such as "data race".
+func KindName(kind parsers.Kind) string {
+	if name, ok := kindNames[kind]; ok {
+		return name
+	}
+	return strings.ReplaceAll(string(kind), "-", " ")
+}
+
+// maxTitleSites keeps the title of a deadlock among many goroutines short.
+const maxTitleSites = 3
+
+// Title names a conflict in one line, by its kind and the code that collided.
+func Title(conflict parsers.Conflict) string {
+	kind := KindName(conflict.Kind)
+	if conflict.Unreported {
+		return kind + " whose report is not in the log"
+	}
+	if conflict.Detector == parsers.Loom && conflict.Test != "" {
+		return kind + ": " + conflict.Test
+	}
+	var names []string
+	for _, stack := range collidingStacks(conflict) {
+		if site, ok := frames.Site(stack); ok {
+			names = append(names, frames.ShortName(site))
+		} else if len(stack) > 0 && conflict.Kind != parsers.Deadlock {
+			names = append(names, frames.ShortName(stack[0]))
+		}
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	switch last := len(names) - 1; {
+	case last < 0:
+		return kind + " with no stack"
+	case last == 0:
+		return kind + ": " + names[0]
+	case last >= maxTitleSites:
+		return kind + ": " + strings.Join(names[:maxTitleSites], ", ") + " and others"
+	default:
+		return kind + ": " + strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+}
