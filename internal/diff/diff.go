@@ -116,35 +116,41 @@ func (c *Change) add(name string) (*File, error) {
 
 func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) + 1 }
 
-// readBase rebuilds the base's text from the patch, which saves a git process for each file.
 func (f *File) readBase(ctx context.Context, repo *git.Repo, commit string, entry *gitdiff.File) (err error) {
 	f.OldPath = entry.OldName
-	if entry.IsBinary {
-		// An attribute such as -diff hides the hunks, and must not hide the change.
-		f.OldText, err = repo.Show(ctx, commit, f.OldPath)
-		f.hunks[0].oldLast = countLines(f.OldText)
-		return err
+	if !entry.IsBinary && f.undo(entry.TextFragments) {
+		return nil
 	}
-	f.hunks = nil
+	// An attribute such as -diff, or a filter, hides the hunks and must not hide the change.
+	f.OldText, err = repo.Show(ctx, commit, f.OldPath)
+	f.hunks[0].oldLast = countLines(f.OldText)
+	return err
+}
+
+// undo rebuilds the base's text from the patch, which saves a git process for each file. It
+// returns false if the patch does not fit the text.
+func (f *File) undo(fragments []*gitdiff.TextFragment) bool {
+	var hunks []hunk
+	var old []byte
 	lines := slices.Collect(bytes.Lines(f.Text))
 	copied := 0
-	for _, fragment := range entry.TextFragments {
+	for _, fragment := range fragments {
 		var h hunk
 		h.oldFirst, h.oldLast = lineRange(fragment.OldPosition, fragment.OldLines)
 		h.first, h.last = lineRange(fragment.NewPosition, fragment.NewLines)
 		if h.last > len(lines) || h.first <= copied {
-			return fmt.Errorf("%s does not match git's diff of it: it was written meanwhile, or a git filter rewrites it", f.Path)
+			return false
 		}
-		f.OldText = append(f.OldText, bytes.Join(lines[copied:h.first-1], nil)...)
+		old = append(old, bytes.Join(lines[copied:h.first-1], nil)...)
 		for _, line := range fragment.Lines {
 			if line.Old() {
-				f.OldText = append(f.OldText, line.Line...)
+				old = append(old, line.Line...)
 			}
 		}
-		f.hunks, copied = append(f.hunks, h), h.last
+		hunks, copied = append(hunks, h), h.last
 	}
-	f.OldText = append(f.OldText, bytes.Join(lines[copied:], nil)...)
-	return nil
+	f.hunks, f.OldText = hunks, slices.Concat(old, bytes.Join(lines[copied:], nil))
+	return true
 }
 
 // lineRange undoes the custom by which a diff places an empty range on the line before it.

@@ -14,7 +14,7 @@ import (
 func TestLoad(t *testing.T) {
 	const body = "void f() {\n  one();\n  two();\n  three();\n}\n"
 	edit := func(old, now string) string { return strings.Replace(body, old, now, 1) }
-	base := map[string]string{".gitattributes": "hidden.c -diff\n", "old name.c": body + strings.Repeat("int unique;\n", 9), "gone.c": "int gone;\n"}
+	base := map[string]string{".gitattributes": "hidden.c -diff\n", "old name.c": body + strings.Repeat("int unique;\n", 9), "gone.c": "int gone;\n", "a mode.c": body}
 	head := map[string]string{
 		"comment.c": edit("two();", "two( ); // Why."), "removed.c": edit("  two();\n", ""), "hidden.c": edit("two", "six"),
 		"crlf.c": strings.ReplaceAll(body, "\n", "\r\n"), "last line.c": strings.TrimSuffix(edit("one", "é"), "\n"),
@@ -28,6 +28,7 @@ func TestLoad(t *testing.T) {
 	commit := repo.Git(t, "rev-parse", "HEAD")
 	repo.Git(t, "mv", "old name.c", "new \"é\".c")
 	repo.Git(t, "rm", "--quiet", "gone.c")
+	testenv.Command{Dir: repo.Dir}.MustRun(t, "chmod", "+x", "a mode.c")
 	head["untracked.c"], head["build/CMakeCache.txt"], head["build/id.c"] = "void g() {}\n", "x", body
 	testenv.WriteFiles(t, repo.Dir, head)
 
@@ -43,7 +44,7 @@ func TestLoad(t *testing.T) {
 		}
 	}
 	want := map[string]string{
-		"comment.c": "[] 0", "crlf.c": "[] 0", "new \"é\".c": "[] 0", "emptied.c": "[] 0", "removed.c": "[] 1",
+		"a mode.c": "[] 0", "comment.c": "[] 0", "crlf.c": "[] 0", "new \"é\".c": "[] 0", "emptied.c": "[] 0", "removed.c": "[] 1",
 		"hidden.c": "[3] 1", "last line.c": "[2] 1", "uncommented.c": "[3] 1", "untracked.c": "[1] 1",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

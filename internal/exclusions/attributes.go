@@ -1,7 +1,6 @@
 package exclusions
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -82,9 +81,8 @@ func (t *tree) followMacros() {
 	for searched := 0; ; searched = len(t.macros) {
 		var files []*syntax.File
 		held := map[string]bool{}
-		for i, file := range t.attributed {
-			t.attributed[i].parsed = file.syntax()
-			files, held[file.path] = append(files, t.attributed[i].parsed), true
+		for _, file := range t.attributed {
+			files, held[file.path] = append(files, file.parsed), true
 		}
 		if t.macros = findMacros(files); len(t.macros) == searched {
 			return
@@ -92,7 +90,7 @@ func (t *tree) followMacros() {
 		names := slices.Collect(maps.Keys(t.macros))
 		t.each(func(name string) bool { return syntax.LanguageOf(name) == syntax.C && !held[name] }, func(name string, text []byte) {
 			if holdsAny(text, names...) {
-				t.attributed = append(t.attributed, source{path: name, text: bytes.Clone(text)})
+				t.attributed = append(t.attributed, newSource(name, text))
 			}
 		})
 	}
@@ -114,7 +112,7 @@ func (s *Scan) attributes() []triage.Exclusion {
 	}
 	oldMacros := findMacros(onBase)
 	return s.judge(s.tree.attributed, func(source source) []mark {
-		file := source.syntax()
+		file := source.parsed
 		var marks []mark
 		for i, token := range file.Tokens {
 			if token.Directive != 0 && file.Text(file.Directive(i).First+1) != "pragma" || effect(file, i, s.tree.macros, nil) != hides {

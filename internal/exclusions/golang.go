@@ -15,7 +15,7 @@ import (
 
 func goMarks(file source) []mark {
 	var marks []mark
-	code := file.syntax()
+	code := file.parsed
 	if line := raceConstraint(file.text); line > 0 {
 		marks = append(marks, mark{kind: triage.ExcludedByBuildTag, line: line, covers: syntax.Span{Last: len(code.Tokens) - 1}})
 	}

@@ -22,13 +22,13 @@ type definition struct {
 type testIndex struct {
 	*Scan
 	detectors []parsers.Detector
-	// goTests maps a folder to its tests, and native holds the tests in files that may skip some.
-	goTests map[string][]definition
+	// goFiles maps a folder to its test files, and native holds the tests in files that may skip some.
+	goFiles map[string][]source
 	native  []definition
 }
 
 func newTestIndex(scan *Scan, detectors []parsers.Detector) *testIndex {
-	index := &testIndex{Scan: scan, detectors: detectors, goTests: map[string][]definition{}}
+	index := &testIndex{Scan: scan, detectors: detectors, goFiles: map[string][]source{}}
 	for _, file := range scan.tree.skippers {
 		if syntax.LanguageOf(file.path).SeenBy(detectors) && scan.Change.File(file.path) == nil {
 			index.native = append(index.native, index.definitions(file)...)
@@ -50,11 +50,10 @@ func (x *testIndex) definitions(file source) []definition {
 		file.parsed = changed.Code().New
 	}
 	var found []definition
-	parsed := file.syntax()
-	for _, function := range parsed.Functions {
+	for _, function := range file.parsed.Functions {
 		// A Go function literal bears the name of the test around it.
 		if len(found) == 0 || !found[len(found)-1].Holds(function.First) {
-			found = append(found, definition{function, file.path, parsed})
+			found = append(found, definition{function, file.path, file.parsed})
 		}
 	}
 	return found
@@ -78,14 +77,7 @@ func (x *testIndex) judge(skipped *triage.Exclusion) {
 func (x *testIndex) find(skipped triage.Exclusion) []definition {
 	var found []definition
 	if slices.Contains(x.detectors, parsers.GoRace) {
-		name, _, _ := strings.Cut(skipped.Name, "/")
-		found = slices.DeleteFunc(slices.Clone(x.goFolder(skipped.Path)), func(d definition) bool { return d.Name != name })
-		// A subtest may be a method of a suite.
-		for _, d := range x.goFolder(skipped.Path) {
-			if d.Name != d.BareName() && slices.Contains(strings.Split(skipped.Name, "/")[1:], d.BareName()) {
-				found = append(found, d)
-			}
-		}
+		found = x.goTest(skipped.Path, skipped.Name)
 	}
 	for _, test := range x.native {
 		if test.Test && isNamed(test, skipped.Name) {
@@ -105,17 +97,38 @@ func isNamed(test definition, logged string) bool {
 	return logged == test.Name || dotted && slices.ContainsFunc(strings.Split(suite, "/"), func(part string) bool { return part+"."+name == test.Name })
 }
 
-// goFolder returns the functions in a folder's test files, or in all test files if none is named.
-func (x *testIndex) goFolder(dir string) []definition {
-	if _, read := x.goTests[dir]; !read {
-		x.goTests[dir] = nil
+// goTest finds a top-level test, and a suite's method that its subtest is named after. It looks
+// in the given folder, or everywhere if none is given.
+func (x *testIndex) goTest(dir, name string) []definition {
+	if _, read := x.goFiles[dir]; !read {
+		x.goFiles[dir] = nil
 		x.tree.each(func(name string) bool {
 			return strings.HasSuffix(name, "_test.go") && (dir == "" || path.Dir(name) == dir)
 		}, func(name string, text []byte) {
-			x.goTests[dir] = append(x.goTests[dir], x.definitions(source{path: name, text: bytes.Clone(text)})...)
+			x.goFiles[dir] = append(x.goFiles[dir], source{path: name, text: bytes.Clone(text)})
 		})
 	}
-	return x.goTests[dir]
+	parts := strings.Split(name, "/")
+	spellings := []string{" " + parts[0] + "("}
+	if len(parts) > 1 {
+		spellings = append(spellings, ") "+parts[1]+"(")
+	}
+	var found []definition
+	for i := range x.goFiles[dir] {
+		file := &x.goFiles[dir][i]
+		if !holdsAny(file.text, spellings...) {
+			continue
+		}
+		if file.parsed == nil {
+			*file = newSource(file.path, file.text)
+		}
+		for _, d := range x.definitions(*file) {
+			if d.Name == parts[0] || len(parts) > 1 && strings.HasSuffix(d.Name, "."+parts[1]) {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
 }
 
 // concern takes a test to cover its own body, and the functions that it names.

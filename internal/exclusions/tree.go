@@ -14,18 +14,19 @@ import (
 	"github.com/racedesk/racedesk/internal/syntax"
 )
 
-// source is a file's text. Its tokens are worked out on demand.
+// source is a file's text, and its tokens if it is code.
 type source struct {
 	path   string
 	text   []byte
 	parsed *syntax.File
 }
 
-func (s source) syntax() *syntax.File {
-	if s.parsed != nil {
-		return s.parsed
+func newSource(name string, text []byte) source {
+	file := source{path: name, text: bytes.Clone(text)}
+	if language := syntax.LanguageOf(name); language != 0 {
+		file.parsed = syntax.Parse(language, text)
 	}
-	return syntax.Parse(syntax.LanguageOf(s.path), s.text)
+	return file
 }
 
 // tree is the few files of a project that a search for plain words could not rule out.
@@ -103,7 +104,7 @@ func holdsAny(text []byte, words ...string) bool {
 func (t *tree) sort(name string, text []byte) {
 	keepIf := func(wanted bool, list *[]source) {
 		if wanted {
-			*list = append(*list, source{path: name, text: bytes.Clone(text)})
+			*list = append(*list, newSource(name, text))
 		}
 	}
 	switch syntax.LanguageOf(name) {
@@ -114,7 +115,7 @@ func (t *tree) sort(name string, text []byte) {
 		keepIf(holdsAny(text, "GTEST_SKIP", "DISABLED_", "SKIP("), &t.skippers)
 	case syntax.Rust:
 		keepIf(holdsAny(text, "sanitize"), &t.attributed)
-		keepIf(holdsAny(text, "ignore") && holdsAny(text, "test"), &t.skippers)
+		keepIf(holdsAny(text, "[ignore", ", ignore", ",ignore"), &t.skippers)
 	default:
 		keepIf(holdsAny(text, "sanitize"), &t.buildFiles)
 	}

@@ -71,7 +71,7 @@ func (f *File) block(head []int, open int, in scope) bool {
 		for _, i := range head[keyword+1:] {
 			if f.Text(i) == ":" {
 				break
-			} else if f.Tokens[i].IsWord() && f.Text(i) != "final" {
+			} else if f.Tokens[i].IsWord() && f.Text(i) != "final" && f.Text(i+1) != "(" {
 				name = f.cName(i)
 			}
 		}
@@ -87,7 +87,7 @@ func (f *File) block(head []int, open int, in scope) bool {
 
 var (
 	testMacro = regexp.MustCompile(`^([A-Z]+_)*(TEST|SCENARIO)(_[A-Z]+)*$`)
-	macroName = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
+	macroName = regexp.MustCompile(`^_*[A-Z][A-Z0-9_]+$`)
 	notNames  = []string{"__attribute__", "__declspec", "alignas", "decltype", "noexcept", "throw", "requires"}
 )
 

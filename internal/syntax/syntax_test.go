@@ -20,6 +20,7 @@ func TestFunctions(t *testing.T) {
 		{C, "int t[] = {1};\nstd::atomic<int> n{0};\nauto f = [](int) { };\nextern \"C\" {\nstruct s *g(void) { }\n}", "f:3-3 g:5-5"},
 		{C, "#if A\nvoid f(int) {\n#else\nvoid f() {\n#endif\n}\nvoid g() { }", "f:4-6 g:7-7"},
 		{C, "#define B \\\r\n {\r\nvoid f() { char c = '}'; R\"x(})\")x\"; 1'000; // }\\\n}\n/* } */ }", "f:3-5"},
+		{C, "namespace a _VISIBLE(default) { void f() { } }", "a::f:1-1"},
 		{C, "#error don't\nTEST_F(Ring, Wraps) { }\nTEST_CASE(\"it works\") { }", "Ring.Wraps:2-2(test) it works:3-3(test)"},
 		{C, "__attribute__((no_sanitize(\"thread\")))\nstatic int peek(void) { }", "peek:1-2"},
 		{Rust, "impl<'a, T: Fn() -> u8> Drop for Ring<'a, T> where T: Send {\n fn drop(&'a mut self) -> [u8; 2] { '}'; r#\"\"}\"#; /* /* } */ } */\n}\n}", "Ring::drop:2-3"},
