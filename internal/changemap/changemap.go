@@ -1,0 +1,75 @@
+// Package changemap works out which changed lines a workload reached, and which of those that it
+// missed touch concurrency.
+package changemap
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/racedesk/racedesk/internal/diff"
+	"github.com/racedesk/racedesk/internal/policy"
+	"github.com/racedesk/racedesk/internal/syntax"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// Input is a change, and what is known of the code that ran.
+type Input struct {
+	Change *diff.Change
+	// Detectors are those of the job. Code that none of them watches is left out.
+	Detectors []parsers.Detector
+	// GoProfiles and LCOV are paths of coverage files. A relative one starts at Dir, the command's folder.
+	GoProfiles, LCOV []string
+	Dir              string
+	Policy           *policy.File
+	Job              string
+}
+
+// NoBase is the map of a run whose base commit could not be had.
+func NoBase(rev string, cause error) *triage.ChangeMap {
+	return &triage.ChangeMap{Missing: fmt.Sprintf("the change against %s is unknown: %v. Fetch the base and the history "+
+		"that leads to it (git fetch --unshallow origin BRANCH, or fetch-depth: 0 in actions/checkout), and run again", rev, cause)}
+}
+
+// Build maps the change, and applies the policy's waivers.
+func Build(ctx context.Context, in Input) *triage.ChangeMap {
+	profiles, err := readProfiles(in.Dir, in.GoProfiles)
+	if err != nil {
+		return &triage.ChangeMap{Missing: err.Error()}
+	}
+	traced, err := readLCOV(in)
+	if err != nil {
+		return &triage.ChangeMap{Missing: err.Error()}
+	}
+	result := &triage.ChangeMap{}
+	types := newTypeChecker(in.Change.Root)
+	for _, file := range in.Change.Files {
+		m := mapper{path: file.Path}
+		switch language := syntax.LanguageOf(file.Path); {
+		case !language.SeenBy(in.Detectors) || in.Policy.LeavesToOthers(in.Job, file.Path):
+			continue
+		case language == syntax.Go:
+			if !isCoverable(file) {
+				continue
+			}
+			m.code = file.Code()
+			m.coverage = blockCoverage{m.code.New, profiles[profileName(in.Change.Root, file.Path)]}
+			m.analyse = func(old bool) touches { return types.touches(ctx, file, old) }
+		default:
+			m.code = file.Code()
+			lines := lineCoverage{m.code.New, traced[file.Path]}
+			m.coverage = lines
+			// Teams strip tests from their LCOV files, so a test's absence says nothing.
+			m.ignores = func(f syntax.Function) bool {
+				return !lines.measures(f.Span) && (f.Test || syntax.IsTestPath(file.Path))
+			}
+			m.analyse = func(old bool) touches { return nativeTouches(in.Change.Root, file, old) }
+			if len(in.LCOV) == 0 && len(m.functions()) > 0 {
+				return &triage.ChangeMap{Missing: fmt.Sprintf("%s changed, and no LCOV file says which of its lines ran. %s", file.Path, lcovRemedy)}
+			}
+		}
+		m.addTo(result)
+	}
+	in.Policy.Waive(result.Gaps)
+	return result
+}

@@ -1,0 +1,123 @@
+package changemap
+
+import (
+	"bytes"
+	"context"
+	"go/ast"
+	"go/importer"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/diff"
+	"github.com/racedesk/racedesk/internal/syntax"
+)
+
+// typeChecker checks one version of a file together with the rest of its package.
+type typeChecker struct {
+	root      string
+	positions *token.FileSet
+	folders   map[string]*goFolder
+}
+
+// goFolder is a folder's files other than tests, and what they import.
+type goFolder struct {
+	files    map[string]*ast.File
+	names    []string
+	importer types.Importer
+}
+
+func newTypeChecker(root string) *typeChecker {
+	return &typeChecker{root: root, positions: token.NewFileSet(), folders: map[string]*goFolder{}}
+}
+
+// touches finds the concurrent code in the base's or the working tree's version of a file.
+func (c *typeChecker) touches(ctx context.Context, file *diff.File, old bool) touches {
+	text, tokens := file.Text, file.Code().New
+	if old {
+		text, tokens = file.OldText, file.Code().Old
+	}
+	place := filepath.Join(c.root, file.Path)
+	target, _ := parser.ParseFile(c.positions, place, text, parser.SkipObjectResolution)
+	folder := c.folder(ctx, filepath.Dir(place))
+	// The file comes first, so that its declarations win over those for other platforms.
+	files := []*ast.File{target}
+	for _, name := range folder.names {
+		if other := folder.files[name]; name != place && other.Name.Name == target.Name.Name {
+			files = append(files, other)
+		}
+	}
+	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}}
+	// Errors are expected: files for all platforms are mixed, and an old version may no longer fit.
+	config := types.Config{Importer: folder.importer, FakeImportC: true, Error: func(error) {}}
+	_, _ = config.Check("changed", c.positions, files, info)
+
+	found := touches{}
+	for pos, what := range goTouches(info, files) {
+		at := c.positions.PositionFor(pos, false)
+		line := tokens.On(at.Line, at.Line)
+		for i := line.First; i <= line.Last; i++ {
+			if tokens.Tokens[i].Line == at.Line && tokens.Tokens[i].Column == at.Column {
+				found[i] = what
+			}
+		}
+	}
+	return found
+}
+
+func (c *typeChecker) folder(ctx context.Context, dir string) *goFolder {
+	if folder, ok := c.folders[dir]; ok {
+		return folder
+	}
+	folder := &goFolder{files: map[string]*ast.File{}}
+	// The base's version of a file may import these where the package no longer does.
+	imports := map[string]bool{"sync": true, "sync/atomic": true}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := filepath.Join(dir, entry.Name())
+		if syntax.LanguageOf(name) != syntax.Go || syntax.IsTestPath(name) {
+			continue
+		}
+		if file, err := parser.ParseFile(c.positions, name, nil, parser.SkipObjectResolution); err == nil {
+			folder.files[name], folder.names = file, append(folder.names, name)
+			for _, spec := range file.Imports {
+				path, _ := strconv.Unquote(spec.Path.Value)
+				imports[path] = path != "C"
+			}
+		}
+	}
+	exports := exportFiles(ctx, dir, imports)
+	folder.importer = importer.ForCompiler(c.positions, "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(exports[path])
+	})
+	c.folders[dir] = folder
+	return folder
+}
+
+// exportFiles asks the go command for the compiled form of each import. With -race they are in
+// its cache from the job. An import that it cannot give is judged by names alone.
+func exportFiles(ctx context.Context, dir string, imports map[string]bool) map[string]string {
+	args := []string{"list", "-e", "-export", "-race", "-f", "{{.ImportPath}} {{.Export}}", "--"}
+	for path, wanted := range imports {
+		if wanted {
+			args = append(args, path)
+		}
+	}
+	list := exec.CommandContext(ctx, "go", args...)
+	list.Dir = dir
+	// What the job did not need is not worth a download.
+	list.Env = append(os.Environ(), "GOPROXY=off")
+	output, _ := list.Output()
+	exports := map[string]string{}
+	for line := range bytes.Lines(output) {
+		path, file, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
+		exports[path] = file
+	}
+	return exports
+}
