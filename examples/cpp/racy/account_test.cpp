@@ -6,12 +6,14 @@
 
 static bool statement_during_refunds() {
   auto account = std::make_unique<shop::Account>();
-  std::thread refunds([&] {
+  auto refund = [&] {
     for (int i = 0; i < 1000; i++) account->deposit(1);
-  });
-  std::thread statements([&] {
+  };
+  auto state = [&] {
     for (int i = 0; i < 1000; i++) account->balance();
-  });
+  };
+  std::thread refunds(refund);
+  std::thread statements(state);
   refunds.join();
   statements.join();
   return account->balance() == 1000;

@@ -10,13 +10,13 @@ func TestBrowseDuringCheckout(t *testing.T) {
 	stock := NewStock(items)
 	var shoppers sync.WaitGroup
 	shoppers.Add(2)
-	go func() {
+	go func() { // checks out
 		defer shoppers.Done()
 		for range items {
 			stock.Reserve()
 		}
 	}()
-	go func() {
+	go func() { // browses
 		defer shoppers.Done()
 		for range items {
 			stock.Label()

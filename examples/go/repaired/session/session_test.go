@@ -11,13 +11,13 @@ func TestSweepDuringRequests(t *testing.T) {
 	var workers sync.WaitGroup
 	now := time.Now()
 	workers.Add(2)
-	go func() {
+	go func() { // serves requests
 		defer workers.Done()
 		for range 100 {
 			session.Extend(now.Add(time.Hour))
 		}
 	}()
-	go func() {
+	go func() { // sweeps
 		defer workers.Done()
 		for range 100 {
 			session.Expired(now)
