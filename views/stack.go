@@ -1,0 +1,58 @@
+package views
+
+import (
+	"slices"
+
+	"github.com/racedesk/racedesk/internal/frames"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// shownFrame is a frame as a page words it.
+type shownFrame struct {
+	name, fullName, place string
+	library               bool
+	// site marks the frame that the reader should look at first.
+	site bool
+}
+
+// frameGroup is one frame shown in the open, or a run of library frames folded together.
+type frameGroup []shownFrame
+
+// groupFrames folds each run of library frames. A stack with nothing else stays open. With
+// markSite, the innermost frame that is not a library's is the site.
+func groupFrames(stack []parsers.Frame, checkout triage.Checkout, markSite bool) []frameGroup {
+	shown := make([]shownFrame, len(stack))
+	for i, frame := range stack {
+		shown[i] = showFrame(frame, checkout)
+	}
+	site := slices.IndexFunc(shown, func(f shownFrame) bool { return !f.library })
+	if markSite && site >= 0 {
+		shown[site].site = true
+	}
+	var groups []frameGroup
+	for i, frame := range shown {
+		if site >= 0 && i > 0 && frame.library && shown[i-1].library {
+			groups[len(groups)-1] = append(groups[len(groups)-1], frame)
+			continue
+		}
+		groups = append(groups, frameGroup{frame})
+	}
+	return groups
+}
+
+func showFrame(frame parsers.Frame, checkout triage.Checkout) shownFrame {
+	_, own := checkout.Own(frame)
+	shown := shownFrame{
+		fullName: visible(frame.Function),
+		place:    visible(checkout.Place(frame)),
+		library:  !own && (frames.IsRuntime(frame) || frames.IsDependency(frame)),
+	}
+	switch {
+	case frame.Function != "":
+		shown.name = visible(frames.ShortName(frame))
+	case frame.File == "":
+		shown.name = "(no symbol)"
+	}
+	return shown
+}
