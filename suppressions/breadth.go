@@ -2,10 +2,14 @@ package suppressions
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/racedesk/racedesk/internal/frames"
+	"github.com/racedesk/racedesk/parsers"
 )
 
 // fewestLetters is the least that a pattern must spell out, unless it gives a whole name.
@@ -166,7 +170,7 @@ func (p Pattern) breadth(roots []string) string {
 func (p Pattern) coversRoot(root string) bool {
 	// A root is seen at the start of a Go function's name, and in the middle of a path.
 	return p.firstFit(below(root)) != "" || p.firstFit(below("/"+root)) != "" ||
-		p.fits(modulePath(root)) || p.firstFit([]string{"github.com/" + root + "/~.~"}) != ""
+		p.Fits(modulePath(root)) || p.firstFit([]string{"github.com/" + root + "/~.~"}) != ""
 }
 
 // firstFit gives, for display, the first of the names that the pattern fits. In them "~" stands for
@@ -174,7 +178,7 @@ func (p Pattern) coversRoot(root string) bool {
 func (p Pattern) firstFit(names []string) string {
 	p.template = strings.ReplaceAll(p.template, "~", "\x00") // a destructor's own
 	for _, name := range names {
-		if p.fits(name) {
+		if p.Fits(name) {
 			return strings.ReplaceAll(name, "~", "…")
 		}
 	}
@@ -195,3 +199,37 @@ var runtimeScope = regexp.MustCompile(`^(?:(?:std|core|alloc|__gnu_cxx|testing):
 	`(?:runtime|sync|testing|reflect|net|os|io|time|context|bytes|strings|bufio|fmt|sort|slices|maps|encoding|database|container)(?:/\w+)*[./]?)$`)
 
 func isRuntimeScope(scope string) bool { return runtimeScope.MatchString(scope) }
+
+// rootsOf gives the names of the whole program that a report itself shows: its executable, its Go
+// module and that module's folder.
+func rootsOf(conflict parsers.Conflict) []string {
+	var roots []string
+	for _, stack := range triedStacks(conflict) {
+		for _, frame := range stack {
+			if frames.IsRuntime(frame) || frames.IsDependency(frame) {
+				continue
+			}
+			if frame.Module != "" && !strings.Contains(frame.Module, ".so") && !strings.HasSuffix(frame.Module, ".dylib") {
+				roots = append(roots, frame.Module)
+			}
+			if conflict.Detector == parsers.GoRace {
+				roots = append(roots, goRoots(frame)...)
+			}
+		}
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots)
+}
+
+var goModule = regexp.MustCompile(`^((?:github\.com|gitlab\.com|bitbucket\.org)/[\w-]+/[\w-]+|[\w.-]+\.\w+/[\w-]+)((?:/[\w-]+)*)\.`)
+
+func goRoots(frame parsers.Frame) []string {
+	m := goModule.FindStringSubmatch(frame.Function)
+	if m == nil {
+		return nil
+	}
+	if folder, found := strings.CutSuffix(path.Dir(frame.File), m[2]); found && folder != "." {
+		return []string{m[1], folder}
+	}
+	return m[1:2]
+}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 )
 
@@ -46,6 +48,7 @@ func nativeEntry(rule Rule, problem string) string {
 	always("reason", rule.Reason)
 	always("remove-when", rule.Removal.String())
 	always("expires", FormatTime(rule.ExpiresAt))
+	optional("suggested-owner", rule.SuggestedOwner)
 	optional("created", FormatTime(rule.CreatedAt))
 	optional("detector", rule.Detector)
 	optional("job", rule.Job)
@@ -98,4 +101,30 @@ func CSV(rules []Rule, terms Terms) ([]byte, error) {
 	var out bytes.Buffer
 	err := csv.NewWriter(&out).WriteAll(rows)
 	return out.Bytes(), err
+}
+
+// AppendAdopted adds the rules of a plan to a native file or a JSON export, and keeps what it holds.
+func AppendAdopted(file []byte, plan []Adoption) ([]byte, error) {
+	before, err := Read(file)
+	if err != nil {
+		return nil, err
+	}
+	rules, after := before.Rules, bytes.NewBuffer(slices.Clip(file))
+	if len(file) > 0 && !bytes.HasSuffix(file, []byte("\n")) {
+		after.WriteString("\n")
+	}
+	for _, adoption := range plan {
+		if after.Len() > 0 {
+			after.WriteString("\n")
+		}
+		rules = append(rules, adoption.Rule)
+		after.WriteString("# " + strings.Join(strings.Fields(adoption.Cluster.Title), " ") + "\n" + nativeEntry(adoption.Rule, ""))
+	}
+	if isJSON(string(file)) {
+		return JSON(rules)
+	}
+	if written, err := Read(after.Bytes()); err != nil || len(written.Rules) != len(rules) {
+		return nil, errors.New("rules can be added only to a native file in UTF-8, or to a JSON export")
+	}
+	return after.Bytes(), nil
 }

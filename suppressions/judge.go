@@ -67,6 +67,7 @@ func (r Rule) lists(finding Finding) bool {
 }
 
 func (r Rule) judge(finding Finding, terms Terms) Judgement {
+	terms.Roots = slices.Concat(terms.Roots, rootsOf(finding.Conflict))
 	judgement := Judgement{Rule: r}
 	state, problem := r.Standing(terms)
 	switch {

@@ -20,7 +20,7 @@ var keys = map[string]string{
 	"remove-when": "remove-when", "removal": "remove-when", "removal-condition": "remove-when", "remove": "remove-when",
 	"expires": "expires", "expiry": "expires", "expires-at": "expires", "expires-on": "expires",
 	"cluster": "cluster", "clusters": "cluster", "approved": "approved",
-	"detector": "detector", "job": "job", "link": "link", "created": "created",
+	"detector": "detector", "job": "job", "link": "link", "created": "created", "suggested-owner": "suggested-owner",
 	"switched-off": "switched-off", "switched-off-because": "switched-off-because",
 }
 
@@ -144,6 +144,7 @@ func (n *nativeReader) describe(rule Rule, c comment) Rule {
 		rule.Target = ByCluster
 	}
 	rule.Owner, rule.Reason = c.value("owner", " "), c.value("reason", "\n")
+	rule.SuggestedOwner = c.value("suggested-owner", " ")
 	rule.Detector, rule.Job = c.value("detector", " "), c.value("job", " ")
 	rule.Removal = ParseCondition(c.value("remove-when", "\n"))
 	rule.ExpiresAt, rule.CreatedAt = n.time(c, "expires"), n.time(c, "created")
@@ -160,7 +161,7 @@ func (n *nativeReader) describe(rule Rule, c comment) Rule {
 	if c.fields["reason"] == nil {
 		rule.Reason = cmp.Or(wording(prose), strings.Join(rule.Links, " "))
 	}
-	if err := rule.validate(); err != nil {
+	if err := rule.Validate(); err != nil {
 		n.warn(rule.Line, "%v", err)
 	}
 	return rule

@@ -52,7 +52,7 @@ func (p Pattern) Matches(conflict parsers.Conflict) bool { return p.matchedName(
 
 func (p Pattern) matchedName(conflict parsers.Conflict) string {
 	for name := range p.names(conflict) {
-		if p.fits(name) {
+		if p.Fits(name) {
 			return name
 		}
 	}
@@ -142,9 +142,9 @@ func modulePath(module string) string {
 	return "/" + module
 }
 
-// fits is the runtime's own way of matching. Each literal piece takes its first occurrence with no
+// Fits matches one name as the runtime does. Each literal piece takes its first occurrence with no
 // backtracking, and "$" ends the pattern wherever it stands, so a regular expression would differ.
-func (p Pattern) fits(name string) bool {
+func (p Pattern) Fits(name string) bool {
 	if name == "" {
 		return false
 	}

@@ -28,7 +28,7 @@ func Read(data []byte) (File, error) {
 		return File{}, errors.New("not a text file: save it as UTF-8")
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+	if isJSON(text) {
 		return readJSON([]byte(text))
 	}
 	var lines []line
@@ -45,6 +45,8 @@ func Read(data []byte) (File, error) {
 	}
 	return file, err
 }
+
+func isJSON(text string) bool { return strings.IndexAny(strings.TrimSpace(text), "{[") == 0 }
 
 // document is the JSON export. The API's list of rules has the same shape.
 type document struct {
@@ -102,5 +104,5 @@ func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
 			rule.Target = ByCluster
 		}
 	}
-	return rule, item.State == Removed, rule.validate()
+	return rule, item.State == Removed, rule.Validate()
 }

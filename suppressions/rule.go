@@ -52,8 +52,10 @@ type Rule struct {
 	Removal   Condition `json:"removal_condition,omitzero"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 
-	Links     []string  `json:"links,omitempty"`
-	CreatedAt time.Time `json:"created_at,omitzero"`
+	// SuggestedOwner is a guess for a rule that has no owner. It does not count as one.
+	SuggestedOwner string    `json:"suggested_owner,omitempty"`
+	Links          []string  `json:"links,omitempty"`
+	CreatedAt      time.Time `json:"created_at,omitzero"`
 	// Line is where the rule stands in the file that it was read from.
 	Line int `json:"-"`
 }
@@ -141,7 +143,7 @@ func (r Rule) flaw(terms Terms) string {
 	if missing := r.Missing(); len(missing) > 0 {
 		flaws = append(flaws, "it has no "+strings.Join(missing, ", no "))
 	}
-	if err := r.validate(); err != nil {
+	if err := r.Validate(); err != nil {
 		flaws = append(flaws, err.Error())
 	} else if why := r.breadth(terms.Roots); why != "" {
 		flaws = append(flaws, "it is too broad: "+why)
@@ -153,8 +155,8 @@ func (r Rule) flaw(terms Terms) string {
 	return strings.Join(flaws, "; ")
 }
 
-// validate finds what is malformed, as against merely missing.
-func (r Rule) validate() error {
+// Validate finds what is malformed, as against merely missing.
+func (r Rule) Validate() error {
 	switch {
 	case r.Target != ByPattern && r.Target != ByCluster:
 		return fmt.Errorf("target %q is neither pattern nor cluster", r.Target)

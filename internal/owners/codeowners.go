@@ -1,0 +1,97 @@
+// Package owners says who is responsible for a file or a line: by CODEOWNERS, and by git blame.
+package owners
+
+import (
+	"errors"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxSize is the size from which GitHub ignores the file.
+const maxSize = 3 << 20
+
+// Codeowners is a CODEOWNERS file, read as GitHub reads it. The zero value gives no file an owner.
+type Codeowners struct{ rules []rule }
+
+type rule struct {
+	globs  []string
+	owners []string
+}
+
+// Find gives the text of a repository's CODEOWNERS file, and nil if it has none that GitHub would use.
+func Find(repository fs.FS) ([]byte, error) {
+	for _, path := range []string{".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"} {
+		text, err := fs.ReadFile(repository, path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if len(text) >= maxSize {
+			return nil, nil
+		}
+		return text, err
+	}
+	return nil, nil
+}
+
+var (
+	field     = regexp.MustCompile(`(?:\\.|\S)+`)
+	ownerForm = regexp.MustCompile(`^(?:@[\w-]+(?:/[\w.-]+)?|[^@\s]+@[^@\s]+\.[^@\s]+)$`)
+	// Brackets and braces are plain characters in CODEOWNERS.
+	literal = regexp.MustCompile(`\\.|[\[\]{}]`)
+)
+
+// Parse reads the text of a CODEOWNERS file. Like GitHub, it skips a line that it cannot read.
+func Parse(text []byte) Codeowners {
+	var file Codeowners
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		fields := field.FindAllString(line, -1)
+		if comment := slices.IndexFunc(fields, func(f string) bool { return f[0] == '#' }); comment >= 0 {
+			fields = fields[:comment]
+		}
+		if len(fields) == 0 || fields[0][0] == '!' || slices.ContainsFunc(fields[1:], notOwner) {
+			continue
+		}
+		file.rules = append(file.rules, rule{globs: globs(fields[0]), owners: fields[1:]})
+	}
+	return file
+}
+
+func notOwner(text string) bool { return !ownerForm.MatchString(text) }
+
+func globs(pattern string) []string {
+	pattern = literal.ReplaceAllStringFunc(pattern, func(sign string) string { return `\` + sign[len(sign)-1:] })
+	glob, folder := strings.CutSuffix(pattern, "/")
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + glob
+	}
+	glob = strings.TrimPrefix(glob, "/")
+	switch {
+	case folder:
+		return []string{glob + "/**/*"}
+	case strings.HasSuffix(pattern, "/*"):
+		// Unlike in .gitignore, this leaves out what lies in folders further down.
+		return []string{glob}
+	default:
+		return []string{glob, glob + "/**"}
+	}
+}
+
+// Of gives the owners of a file, whose path is relative to the repository's root. The last rule
+// that matches wins, also when it names nobody.
+func (c Codeowners) Of(path string) []string {
+	for _, rule := range slices.Backward(c.rules) {
+		for _, glob := range rule.globs {
+			if matches, _ := doublestar.Match(glob, path); matches {
+				return rule.owners
+			}
+		}
+	}
+	return nil
+}
+
+// Owner is Of as one text, which is empty for a file that nobody owns.
+func (c Codeowners) Owner(path string) string { return strings.Join(c.Of(path), " ") }

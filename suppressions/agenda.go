@@ -1,0 +1,227 @@
+package suppressions
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const expiringWithin = 14 * day
+
+// NeedKind is a cause for a rule to be on the agenda.
+type NeedKind string
+
+// The kinds of need, from the most pressing.
+const (
+	NeedConditionMet NeedKind = "condition-met"
+	NeedExpired      NeedKind = "expired"
+	NeedDrifting     NeedKind = "drifting"
+	NeedStale        NeedKind = "stale"
+	NeedDraft        NeedKind = "draft"
+	NeedExpiring     NeedKind = "expiring"
+	NeedManual       NeedKind = "manual"
+)
+
+// NeedKinds lists the kinds in the agenda's order.
+func NeedKinds() []NeedKind {
+	return []NeedKind{NeedConditionMet, NeedExpired, NeedDrifting, NeedStale, NeedDraft, NeedExpiring, NeedManual}
+}
+
+// Title is the heading under which the agenda shows the kind.
+func (k NeedKind) Title() string { return needTitles[k] }
+
+var needTitles = map[NeedKind]string{
+	NeedConditionMet: "Condition met", NeedExpired: "Expired", NeedDrifting: "Drifting", NeedStale: "Stale",
+	NeedDraft: "Draft or ownerless", NeedExpiring: "Expiring soon", NeedManual: "For a person to check",
+}
+
+// Need is one cause for a rule to be on the agenda.
+type Need struct {
+	Kind   NeedKind `json:"kind"`
+	Detail string   `json:"detail"`
+}
+
+// ClusterRef names a cluster that a rule bears on. One that the server has not seen has no ID.
+type ClusterRef struct {
+	ID          string `json:"id,omitempty"`
+	Title       string `json:"title"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// Item is a rule with all that a review needs to know of it.
+type Item struct {
+	Entry
+	State State `json:"state"`
+	// Problem says why the rule is not in force.
+	Problem string `json:"problem,omitempty"`
+	Usage   Usage  `json:"usage"`
+	// Progress says how the removal condition stands.
+	Progress string `json:"progress,omitempty"`
+	// Needs are in the agenda's order.
+	Needs   []Need `json:"needs"`
+	AgeDays int    `json:"age_days"`
+	// HiddenCount counts the clusters that the rule hides when it is in force.
+	HiddenCount int `json:"hidden_count"`
+	// Narrowest is a narrower pattern that would do.
+	Narrowest string `json:"narrowest,omitempty"`
+	// Hides and Drifts name those clusters, and the ones in Usage.Drift: in a list, the first few.
+	Hides  []ClusterRef `json:"hides"`
+	Drifts []ClusterRef `json:"drifts,omitempty"`
+	// Changes say what happened since the last meeting.
+	Changes []string `json:"changes,omitempty"`
+	// Decision is what the open meeting has decided.
+	Decision *Event `json:"decision,omitempty"`
+}
+
+// Title names the rule for a reader: by its pattern, or by the cluster that it is for.
+func (item Item) Title() string {
+	if item.Target == ByCluster && len(item.Hides) > 0 && item.Hides[0].ID != "" {
+		return item.Hides[0].Title
+	}
+	return item.Name()
+}
+
+// Assess works out how a rule stands.
+func Assess(entry Entry, usage Usage, facts Facts, terms Terms) Item {
+	item := Item{Entry: entry, Usage: usage, Needs: []Need{}, AgeDays: int(terms.Now.Sub(entry.CreatedAt) / day)}
+	if item.State, item.Problem = entry.Standing(terms); item.State == Removed {
+		return item
+	}
+	need := func(holds bool, kind NeedKind, detail string) {
+		if holds {
+			item.Needs = append(item.Needs, Need{kind, detail})
+		}
+	}
+	met, progress := entry.ConditionMet(usage, facts, terms.Now)
+	staleness, left := usage.staleness(entry.Rule, terms.Now), entry.ExpiresAt.Sub(terms.Now)
+	item.Progress = progress
+	need(met, NeedConditionMet, progress)
+	need(item.State == Expired, NeedExpired, item.Problem)
+	need(len(usage.Drift) > 0, NeedDrifting, "it matches "+count(len(usage.Drift), "cluster")+" that it was not approved for")
+	need(staleness != "", NeedStale, staleness)
+	need(item.State == Draft, NeedDraft, item.Problem)
+	need(item.State == Active && left <= expiringWithin, NeedExpiring, "it expires in "+count(int((left+day-1)/day), "day"))
+	need(entry.Removal.Kind == Manual, NeedManual, "has this happened? "+entry.Removal.Text)
+	return item
+}
+
+// Meeting is a review that has been closed.
+type Meeting struct {
+	Number   int       `json:"number"`
+	ClosedAt time.Time `json:"closed_at"`
+	ClosedBy string    `json:"closed_by"`
+	// Minutes are Markdown.
+	Minutes string `json:"minutes"`
+	// Hits maps a rule's ID to its hits at the close, from which the next meeting counts.
+	Hits map[string]int `json:"hits,omitempty"`
+}
+
+// Agenda is the open meeting.
+type Agenda struct {
+	Project string `json:"project"`
+	// Meeting is its number. Since is when the one before it closed.
+	Meeting int       `json:"meeting"`
+	Since   time.Time `json:"since,omitzero"`
+	// Items are ordered by need, with the rules that have none last. A removed rule is among them
+	// only if it was removed since the last meeting.
+	Items []Item       `json:"items"`
+	Trend []TrendPoint `json:"trend"`
+}
+
+// NewAgenda orders a project's rules, removed ones included, for the meeting that follows last.
+func NewAgenda(project string, items []Item, last Meeting, now time.Time) Agenda {
+	agenda := Agenda{Project: project, Meeting: last.Number + 1, Since: last.ClosedAt, Items: []Item{}, Trend: trend(items, now)}
+	for _, item := range items {
+		item.recount(last)
+		if item.State != Removed || item.Decision != nil || item.RemovedAt.After(last.ClosedAt) {
+			agenda.Items = append(agenda.Items, item)
+		}
+	}
+	kinds := NeedKinds()
+	rank := func(needs []Need) int {
+		if len(needs) == 0 {
+			return len(kinds)
+		}
+		return slices.Index(kinds, needs[0].Kind)
+	}
+	slices.SortStableFunc(agenda.Items, func(a, b Item) int {
+		return cmp.Or(rank(a.Needs)-rank(b.Needs), a.CreatedAt.Compare(b.CreatedAt))
+	})
+	return agenda
+}
+
+// recount finds the item's decision, and what else has happened to it since the last meeting.
+func (item *Item) recount(last Meeting) {
+	for _, event := range item.History {
+		switch {
+		case event.Meeting > last.Number:
+			item.Decision = &event
+		case event.Meeting == 0 && event.At.After(last.ClosedAt):
+			item.Changes = append(item.Changes, event.Summary()+" by "+event.By+" on "+dayOf(event.At))
+		}
+	}
+	if item.State == Expired && item.ExpiresAt.After(last.ClosedAt) {
+		item.Changes = append(item.Changes, "Expired on "+dayOf(item.ExpiresAt))
+	}
+	if hits := item.Usage.Hits - last.Hits[item.ID]; hits > 0 {
+		item.Changes = append(item.Changes, "Hit in "+count(hits, "run"))
+	}
+}
+
+// Section is the items whose most pressing need is of one kind.
+type Section struct {
+	Kind  NeedKind
+	Items []Item
+}
+
+// Open gives the items that have a need and no decision yet.
+func (a Agenda) Open() []Section {
+	var sections []Section
+	for _, item := range a.Items {
+		if item.Decision != nil || len(item.Needs) == 0 {
+			continue
+		}
+		if kind := item.Needs[0].Kind; len(sections) == 0 || sections[len(sections)-1].Kind != kind {
+			sections = append(sections, Section{Kind: kind})
+		}
+		last := &sections[len(sections)-1]
+		last.Items = append(last.Items, item)
+	}
+	return sections
+}
+
+// Decided gives the items that the meeting has dealt with, in the order of its decisions.
+func (a Agenda) Decided() []Item {
+	decided := slices.DeleteFunc(slices.Clone(a.Items), func(item Item) bool { return item.Decision == nil })
+	slices.SortStableFunc(decided, func(a, b Item) int { return a.Decision.At.Compare(b.Decision.At) })
+	return decided
+}
+
+// Others gives the items that need nothing.
+func (a Agenda) Others() []Item {
+	return slices.DeleteFunc(slices.Clone(a.Items), func(item Item) bool { return item.Decision != nil || len(item.Needs) > 0 })
+}
+
+// ParseNeeds reads the names of kinds. "any" stands for all but NeedManual, which a rule never loses.
+func ParseNeeds(names []string) ([]NeedKind, error) {
+	var kinds []NeedKind
+	for _, name := range names {
+		switch kind := NeedKind(name); {
+		case name == "any":
+			kinds = append(kinds, slices.DeleteFunc(NeedKinds(), func(k NeedKind) bool { return k == NeedManual })...)
+		case kind.Title() == "":
+			return nil, fmt.Errorf("%q is not a need: give any, or some of %v", name, NeedKinds())
+		default:
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds, nil
+}
+
+// Has reports whether some rule has a need of one of the kinds, whatever was decided of it.
+func (a Agenda) Has(kinds []NeedKind) bool {
+	return slices.ContainsFunc(a.Items, func(item Item) bool {
+		return slices.ContainsFunc(item.Needs, func(need Need) bool { return slices.Contains(kinds, need.Kind) })
+	})
+}

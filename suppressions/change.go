@@ -1,0 +1,197 @@
+package suppressions
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// ErrOutdated is wrapped by the error for a change to a revision that is no longer the latest.
+var ErrOutdated = errors.New("someone else changed this first")
+
+// Change is one action on a rule.
+type Change struct {
+	// Event says who does what and why. Apply adds when, and the detail.
+	Event
+	// Revision is the one that the author saw.
+	Revision int
+	// To holds the new values that the action takes: Complete takes the four parts, Renew the expiry
+	// and perhaps a removal condition, Reassign the owner, and Widen the fingerprints to add.
+	// Narrow takes a pattern, a detector or a job, or else the fingerprints to keep.
+	To Rule
+}
+
+// Apply gives the entry after a change. matched gives the fingerprints of the known clusters that a rule matches.
+func (e Entry) Apply(change Change, terms Terms, matched func(Rule) []string) (Entry, error) {
+	if err := e.admits(change); err != nil {
+		return e, err
+	}
+	key, event := e.Key(), change.Event
+	event.At = terms.Now
+	var err error
+	switch change.Action {
+	case Keep:
+	case Remove:
+		e.RemovedAt = terms.Now
+	case Complete:
+		event.Detail, err = e.complete(change.To, terms)
+	case Renew:
+		event.Detail, err = e.renew(change.To, terms)
+	case Reassign:
+		event.Detail, err = e.reassign(change.To.Owner)
+	case Narrow:
+		event.Detail, err = e.narrow(change.To, terms, matched)
+	case Widen:
+		event.Detail, err = e.widen(change.To.Fingerprints, matched)
+	default:
+		err = Refuse("action %q is none of complete, renew, reassign, narrow, widen, keep and remove", change.Action)
+	}
+	if err != nil {
+		return e, err
+	}
+	if key != e.Key() {
+		e.FormerKeys = append(slices.Clip(e.FormerKeys), key)
+	}
+	e.Record(event)
+	return e, nil
+}
+
+func (e Entry) admits(change Change) error {
+	var missing []string
+	if change.Revision == 0 {
+		missing = append(missing, "revision")
+	}
+	if strings.TrimSpace(change.Why) == "" && change.Action != Keep {
+		missing = append(missing, "why")
+	}
+	last := e.History[len(e.History)-1]
+	switch {
+	case change.Revision != 0 && change.Revision != e.Revision:
+		return fmt.Errorf("%w (%s, by %s), so nothing was saved: look at revision %d and decide again",
+			ErrOutdated, last.Summary(), last.By, e.Revision)
+	case !e.RemovedAt.IsZero():
+		return Refuse("the rule was removed: add a new one")
+	case missing != nil:
+		return &Refusal{Message: "the change does not give its " + strings.Join(missing, " or its "), Missing: missing}
+	}
+	return nil
+}
+
+func (e *Entry) complete(to Rule, terms Terms) (string, error) {
+	if state, _ := e.Standing(terms); state != Draft {
+		return "", Refuse("the rule is not a draft: renew or reassign it")
+	}
+	e.Owner, e.Reason, e.SuggestedOwner = cmp.Or(to.Owner, e.Owner), cmp.Or(to.Reason, e.Reason), ""
+	e.Removal, e.ExpiresAt = cmp.Or(to.Removal, e.Removal), cmp.Or(to.ExpiresAt, e.ExpiresAt)
+	return fmt.Sprintf("for %s until %s", e.Owner, e.ExpiresAt.UTC().Format(time.DateOnly)), e.Check(terms)
+}
+
+func (e *Entry) renew(to Rule, terms Terms) (string, error) {
+	e.ExpiresAt = cmp.Or(to.ExpiresAt, terms.UsualExpiry())
+	detail := "until " + e.ExpiresAt.UTC().Format(time.DateOnly)
+	if to.Removal.Kind != "" && to.Removal != e.Removal {
+		e.Removal = to.Removal
+		detail += ", to be removed when: " + e.Removal.String()
+	}
+	return detail, e.Check(terms)
+}
+
+func (e *Entry) reassign(owner string) (string, error) {
+	switch owner {
+	case "":
+		return "", &Refusal{Message: "the change does not name the new owner", Missing: []string{"owner"}}
+	case e.Owner:
+		return "", Refuse("%s owns the rule already", owner)
+	}
+	detail := fmt.Sprintf("from %s to %s", cmp.Or(e.Owner, "nobody"), owner)
+	e.Owner, e.SuggestedOwner = owner, ""
+	return detail, e.validateAsRefusal()
+}
+
+func (r Rule) validateAsRefusal() error {
+	if err := r.Validate(); err != nil {
+		return Refuse("%v", err)
+	}
+	return nil
+}
+
+func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (string, error) {
+	old := e.Rule
+	if to.Pattern != "" {
+		e.Target, e.Pattern = ByPattern, to.Pattern
+	}
+	if len(to.Fingerprints) > 0 {
+		e.Target, e.Fingerprints = ByCluster, to.Fingerprints
+	}
+	e.Detector, e.Job = cmp.Or(old.Detector, to.Detector), cmp.Or(old.Job, to.Job)
+	if err := e.validateAsRefusal(); err != nil {
+		return "", err
+	}
+	if why := e.breadth(terms.Roots); why != "" {
+		return "", &Refusal{Message: e.Pattern + " is too broad: " + why, TooBroad: true}
+	}
+	if e.Key() == old.Key() {
+		return "", Refuse("that changes nothing: give a narrower pattern, the clusters to keep, a detector or a job")
+	}
+	before, after := matched(old), matched(e.Rule)
+	if e.Target == ByCluster && len(old.Fingerprints) > 0 {
+		before, after = old.Fingerprints, e.Fingerprints
+	}
+	if more := without(after, slices.Concat(before, old.Fingerprints)); len(more) > 0 {
+		return "", Refuse("that is not narrower: it takes in %s that the rule did not hide", count(len(more), "cluster"))
+	}
+	// With no fingerprints left, the rule would excuse whatever it matches next.
+	if e.Target == ByPattern && len(old.Fingerprints) > 0 && e.Pattern != old.Pattern {
+		if e.Fingerprints = without(old.Fingerprints, without(old.Fingerprints, after)); len(e.Fingerprints) == 0 {
+			return "", Refuse("%s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
+		}
+	}
+	return fmt.Sprintf("from %s to %s", old.aim(), e.aim()), nil
+}
+
+// aim says what a rule targets, with its limits.
+func (r Rule) aim() string {
+	aim := r.Pattern
+	if r.Target == ByCluster {
+		aim = count(len(r.Fingerprints), "cluster")
+	}
+	if limits := r.Limits(); limits != "" {
+		aim += " (" + limits + ")"
+	}
+	return aim
+}
+
+// Limits says to which detector and job the rule is limited, if any.
+func (r Rule) Limits() string {
+	var limits []string
+	if r.Detector != "" {
+		limits = append(limits, "detector "+r.Detector)
+	}
+	if r.Job != "" {
+		limits = append(limits, "job "+r.Job)
+	}
+	return strings.Join(limits, ", ")
+}
+
+func (e *Entry) widen(fingerprints []string, matched func(Rule) []string) (string, error) {
+	added := without(fingerprints, e.Fingerprints)
+	if len(added) == 0 {
+		return "", &Refusal{Message: "the change names no cluster that the rule lacks", Missing: []string{"clusters"}}
+	}
+	if e.Target == ByPattern && len(without(added, matched(e.Rule))) > 0 {
+		return "", Refuse("%s does not match that cluster: give the cluster a rule of its own", e.Pattern)
+	}
+	e.Fingerprints = slices.Concat(e.Fingerprints, added)
+	return "to " + strings.Join(added, ", "), nil
+}
+
+func without(all, unwanted []string) []string {
+	drop := make(map[string]bool, len(unwanted))
+	for _, text := range unwanted {
+		drop[text] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(text string) bool { return drop[text] })
+}

@@ -1,0 +1,138 @@
+package suppressions
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Entry is a rule as the registry keeps it. A removed one stays, for its history.
+type Entry struct {
+	Rule
+	// Revision grows with each change. A change names the revision that its author saw.
+	Revision  int       `json:"revision"`
+	RemovedAt time.Time `json:"removed_at,omitzero"`
+	// History is the audit trail, oldest first.
+	History []Event `json:"history"`
+	// FormerKeys let an import know a rule that has been narrowed or widened since.
+	FormerKeys []string `json:"former_keys,omitempty"`
+}
+
+// Action is something done to a rule.
+type Action string
+
+// The actions. Create, Import, Adopt and Approve appear only in a rule's history.
+const (
+	Create   Action = "create"
+	Import   Action = "import"
+	Adopt    Action = "adopt"
+	Approve  Action = "approve"
+	Complete Action = "complete"
+	Renew    Action = "renew"
+	Reassign Action = "reassign"
+	Narrow   Action = "narrow"
+	Widen    Action = "widen"
+	Keep     Action = "keep"
+	Remove   Action = "remove"
+)
+
+var pastTense = map[Action]string{
+	Create: "Created", Import: "Imported", Adopt: "Adopted", Approve: "Approved", Complete: "Completed", Renew: "Renewed",
+	Reassign: "Reassigned", Narrow: "Narrowed", Widen: "Widened", Keep: "Kept", Remove: "Removed",
+}
+
+// Event is one entry of the audit trail.
+type Event struct {
+	Action Action    `json:"action"`
+	By     string    `json:"by"`
+	At     time.Time `json:"at"`
+	Why    string    `json:"why,omitempty"`
+	// Detail says what changed, such as "from @acme/search to @acme/payments".
+	Detail string `json:"detail,omitempty"`
+	// Meeting is the number of the review meeting that decided it.
+	Meeting int `json:"meeting,omitempty"`
+}
+
+// Summary says what happened, without who or why.
+func (e Event) Summary() string { return strings.TrimSpace(pastTense[e.Action] + " " + e.Detail) }
+
+// NewEntry starts the registry's record of a rule.
+func NewEntry(rule Rule, first Event) Entry {
+	if rule.CreatedAt.IsZero() || rule.CreatedAt.After(first.At) {
+		rule.CreatedAt = first.At
+	}
+	return Entry{Rule: rule, Revision: 1, History: []Event{first}}
+}
+
+// Standing is Rule.Standing for an entry, which may have been removed.
+func (e Entry) Standing(terms Terms) (State, string) {
+	if !e.RemovedAt.IsZero() {
+		return Removed, "it was removed on " + e.RemovedAt.UTC().Format(time.DateOnly)
+	}
+	return e.Rule.Standing(terms)
+}
+
+// Path is the path of the rule's page.
+func (e Entry) Path() string { return "/suppressions/" + e.ID }
+
+// Renewals counts how often the rule was renewed.
+func (e Entry) Renewals() int {
+	n := 0
+	for _, event := range e.History {
+		if event.Action == Renew {
+			n++
+		}
+	}
+	return n
+}
+
+// Record adds an event to the audit trail, which makes a new revision.
+func (e *Entry) Record(event Event) {
+	e.Revision++
+	e.History = append(slices.Clip(e.History), event)
+}
+
+// Refusal is the error for a rule or a change that is not acceptable.
+type Refusal struct {
+	Message string `json:"message"`
+	// Missing names the fields that are needed.
+	Missing []string `json:"missing,omitempty"`
+	// Narrowest are patterns to use in place of one that is too broad.
+	Narrowest []string `json:"narrowest,omitempty"`
+	TooBroad  bool     `json:"too_broad,omitempty"`
+}
+
+func (r *Refusal) Error() string {
+	if len(r.Narrowest) == 0 {
+		return r.Message
+	}
+	return r.Message + ". The narrowest that would do: " + strings.Join(r.Narrowest, "  ")
+}
+
+// Refuse makes a Refusal with a message alone.
+func Refuse(format string, args ...any) error { return &Refusal{Message: fmt.Sprintf(format, args...)} }
+
+// Check gives a Refusal unless the rule would be in force.
+func (r Rule) Check(terms Terms) error {
+	state, problem := r.Standing(terms)
+	if state == Active {
+		return nil
+	}
+	if state == Expired {
+		problem = "expires_at (" + FormatTime(r.ExpiresAt) + ") is not in the future"
+	}
+	return &Refusal{Message: "the rule is refused: " + problem, Missing: r.Missing(), TooBroad: r.breadth(terms.Roots) != ""}
+}
+
+// FillFrom gives the rule those of the four parts that it lacks and other has, and names them.
+func (r *Rule) FillFrom(other Rule) []string {
+	before := r.Missing()
+	r.Owner, r.Reason = cmp.Or(strings.TrimSpace(r.Owner), other.Owner), cmp.Or(strings.TrimSpace(r.Reason), other.Reason)
+	r.Removal, r.ExpiresAt = cmp.Or(r.Removal, other.Removal), cmp.Or(r.ExpiresAt, other.ExpiresAt)
+	if r.Owner != "" {
+		r.SuggestedOwner = ""
+	}
+	return slices.DeleteFunc(before, func(part string) bool { return slices.Contains(r.Missing(), part) })
+}

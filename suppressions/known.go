@@ -1,0 +1,166 @@
+package suppressions
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+const (
+	// A pattern is too broad, whatever it looks like, when it matches more than half of a project's
+	// clusters through this many different names. One function that races with many is not.
+	manyNames = 10
+	// maxOffers is how many narrower patterns a refusal offers.
+	maxOffers = 5
+)
+
+// Cluster is a known cluster, with the one report of it that is kept.
+type Cluster struct {
+	ClusterRef
+	Fingerprints []string
+	Sample       parsers.Conflict
+	// Paths are the files of the project in which it races.
+	Paths []string
+	// Roots are those of the checkout that it was seen in: see Terms.
+	Roots []string
+}
+
+// Known are a project's clusters.
+type Known []Cluster
+
+// HiddenBy gives the clusters that the rule matches, in whichever job they were seen.
+func (k Known) HiddenBy(rule Rule) Known {
+	var hidden Known
+	for _, cluster := range k {
+		if slices.ContainsFunc(cluster.Fingerprints, func(fingerprint string) bool {
+			return rule.Matches(Finding{Conflict: cluster.Sample, Fingerprint: fingerprint, Job: rule.Job})
+		}) {
+			hidden = append(hidden, cluster)
+		}
+	}
+	return hidden
+}
+
+// Fingerprints gives those of all the clusters.
+func (k Known) Fingerprints() []string {
+	var fingerprints []string
+	for _, cluster := range k {
+		fingerprints = append(fingerprints, cluster.Fingerprints...)
+	}
+	return fingerprints
+}
+
+// WithRoots adds to the terms the roots that the clusters show.
+func (k Known) WithRoots(terms Terms) Terms {
+	roots := slices.Clone(terms.Roots)
+	for _, cluster := range k {
+		roots = append(append(roots, cluster.Roots...), rootsOf(cluster.Sample)...)
+	}
+	slices.Sort(roots)
+	terms.Roots = slices.Compact(roots)
+	return terms
+}
+
+// Offers gives the narrowest pattern for each of the first few clusters.
+func (k Known) Offers(terms Terms) []string {
+	var offers []string
+	for _, cluster := range k {
+		if offer := cluster.narrowest(terms); offer != "" && !slices.Contains(offers, offer) {
+			offers = append(offers, offer)
+		}
+		if len(offers) == maxOffers {
+			break
+		}
+	}
+	return offers
+}
+
+func (c Cluster) narrowest(terms Terms) string {
+	return Narrowest(slices.Concat(terms.Roots, c.Roots), c.Sample)
+}
+
+// Breadth says why a rule's pattern is too broad for this project, or gives "" if it is not.
+func (k Known) Breadth(rule Rule, terms Terms) string {
+	pattern, err := ParsePattern(rule.Pattern)
+	if err != nil {
+		return ""
+	}
+	hidden := k.HiddenBy(rule)
+	if why := pattern.breadth(hidden.WithRoots(terms).Roots); why != "" || 2*len(hidden) <= len(k) {
+		return why
+	}
+	names := map[string]bool{}
+	for _, cluster := range hidden {
+		names[pattern.matchedName(cluster.Sample)] = true
+	}
+	if len(names) < manyNames {
+		return ""
+	}
+	return fmt.Sprintf("it matches %d of the %d known clusters", len(hidden), len(k))
+}
+
+// Rule gives a rule for this cluster alone, with the four parts of the model.
+func (c Cluster) Rule(model Rule, terms Terms) Rule {
+	model.Target, model.Fingerprints, model.Pattern = ByCluster, c.Fingerprints, c.narrowest(terms)
+	return model
+}
+
+// Adoption is the rule that adopting gives to one cluster.
+type Adoption struct {
+	Cluster ClusterRef `json:"cluster"`
+	Rule    Rule       `json:"rule"`
+}
+
+// Adopt plans one narrow, expiring rule for each cluster that none of the rules is for. A cluster's
+// owner is that of its code, or else the model's, or else nobody. The model's other parts have defaults.
+func (k Known) Adopt(rules []Rule, model Rule, ownerOf func(path string) string, terms Terms) []Adoption {
+	model.FillFrom(Rule{
+		Reason:    "Known before the gate was turned on, and adopted on " + terms.Now.UTC().Format(time.DateOnly) + ".",
+		Removal:   Condition{Kind: FixVerified},
+		ExpiresAt: terms.UsualExpiry(),
+	})
+	// An expired rule counts, so that adopting again is no way round a renewal.
+	rules = slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool {
+		state, _ := rule.Standing(terms)
+		return state == Draft
+	})
+	plan := []Adoption{}
+	for _, cluster := range k {
+		if slices.ContainsFunc(rules, cluster.hasRule) {
+			continue
+		}
+		rule, owner := cluster.Rule(model, terms), ""
+		for _, path := range cluster.Paths {
+			owner = cmp.Or(owner, ownerOf(path))
+		}
+		rule.Owner = cmp.Or(owner, model.Owner)
+		plan = append(plan, Adoption{Cluster: cluster.ClusterRef, Rule: rule})
+	}
+	return plan
+}
+
+func (c Cluster) hasRule(rule Rule) bool {
+	if len(rule.Fingerprints) == 0 {
+		return len(Known{c}.HiddenBy(rule)) > 0
+	}
+	return slices.ContainsFunc(c.Fingerprints, func(fingerprint string) bool { return slices.Contains(rule.Fingerprints, fingerprint) })
+}
+
+// CheckAdoption gives a Refusal unless every rule of a plan would be in force.
+func CheckAdoption(plan []Adoption, terms Terms) error {
+	for _, adoption := range plan {
+		if adoption.Rule.Owner == "" {
+			return &Refusal{
+				Message: fmt.Sprintf("CODEOWNERS names nobody for %q: give an owner for such clusters", adoption.Cluster.Title),
+				Missing: []string{"owner"},
+			}
+		}
+		if err := adoption.Rule.Check(terms); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package suppressions
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/frames"
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// Narrowest gives the narrowest pattern under which the detector hides all these reports of one
+// cluster. It gives "" if the detector reads no rules (Loom), or only a broad pattern would do.
+func Narrowest(roots []string, conflicts ...parsers.Conflict) string {
+	if len(conflicts) == 0 || nativeType(conflicts[0]) == "" {
+		return ""
+	}
+	roots = slices.Concat(roots, rootsOf(conflicts[0]))
+	for _, pattern := range candidates(conflicts[0]) {
+		misses := func(conflict parsers.Conflict) bool { return !pattern.Matches(conflict) }
+		if !slices.ContainsFunc(conflicts, misses) && pattern.breadth(roots) == "" {
+			return pattern.String()
+		}
+	}
+	return ""
+}
+
+// Propose gives a rule for the finding's cluster alone. Its owner and reason are left to a person.
+func Propose(finding Finding, terms Terms) Rule {
+	return Rule{
+		Target:       ByCluster,
+		Pattern:      Narrowest(terms.Roots, finding.Conflict),
+		Fingerprints: []string{finding.Fingerprint},
+		Removal:      Condition{Kind: FixVerified},
+		ExpiresAt:    terms.UsualExpiry(),
+	}
+}
+
+// Snippet is the text to paste into a suppression file for a finding, or "" if it cannot be
+// suppressed. It excuses nothing until its owner and reason are filled in.
+func Snippet(finding Finding, terms Terms) string {
+	if finding.Conflict.Unreported || finding.Fingerprint == "" {
+		return ""
+	}
+	return nativeEntry(Propose(finding, terms), "")
+}
+
+// candidates lists patterns from narrow to wide. A function's own "race:" comes before "race_top:",
+// because one cluster has different frames on top from one report to the next.
+func candidates(conflict parsers.Conflict) []Pattern {
+	ruleType := nativeType(conflict)
+	sites, callers := ownFrames(conflict)
+	var patterns []Pattern
+	add := func(ruleType string, among []parsers.Frame, templates func(parsers.Frame) []string) {
+		for _, frame := range among {
+			for _, template := range templates(frame) {
+				if pattern, err := ParsePattern(ruleType + ":" + template); err == nil {
+					patterns = append(patterns, pattern)
+				}
+			}
+		}
+	}
+	add(ruleType, sites, functionTemplates)
+	add(typeRaceTop, sites, functionTemplates)
+	if at := conflict.Location; at != nil && at.Kind == "global" {
+		add(ruleType, []parsers.Frame{{Function: at.Name}}, functionTemplates)
+	}
+	add(ruleType, sites, bareTemplates)
+	add(typeRaceTop, sites, fileTemplates)
+	add(ruleType, callers, functionTemplates)
+	add(ruleType, sites, fileTemplates)
+	add(ruleType, slices.Concat(triedStacks(conflict)...), functionTemplates)
+	add(ruleType, slices.Concat(triedStacks(conflict)...), libraryTemplates)
+	return patterns
+}
+
+// ownFrames gives the site of each stack, the best to name first, and the frames that called them.
+func ownFrames(conflict parsers.Conflict) (sites, callers []parsers.Frame) {
+	for _, stack := range triedStacks(conflict) {
+		own := slices.DeleteFunc(slices.Clone(stack), frames.IsRuntime)
+		if len(own) > 0 {
+			sites, callers = append(sites, own[0]), append(callers, own[1:]...)
+		}
+	}
+	// A test or a caller has more code below it than a leaf has.
+	reach := func(site parsers.Frame) int {
+		if slices.ContainsFunc(callers, func(f parsers.Frame) bool { return f.Function == site.Function }) {
+			return 2
+		}
+		if strings.Contains(strings.ToLower(path.Base(site.File)), "test") {
+			return 1
+		}
+		return 0
+	}
+	// The name breaks ties, so that the order of the two accesses makes no difference.
+	slices.SortFunc(sites, func(a, b parsers.Frame) int {
+		return cmp.Or(reach(a)-reach(b), cmp.Compare(a.Function, b.Function))
+	})
+	return sites, callers
+}
+
+var (
+	// varying are the parts of a name that change between builds of the same code: the numbers of
+	// Go closures and clang lambdas, and Rust's hashes.
+	varying   = regexp.MustCompile(`(\.func|\.gowrap|\.deferwrap|-range)\d+(?:\.\d+)*|\$_\d+|(::h)[0-9a-f]{16}$`)
+	wildcards = regexp.MustCompile(`[*$]+`)
+	// bareName is the last name before the parameters.
+	bareName = regexp.MustCompile(`(\w+)(?:<\*>)?(?:\(|$)`)
+)
+
+// functionTemplates gives templates for a frame's function, in any instantiation.
+func functionTemplates(frame parsers.Frame) []string {
+	name := runtimeName(frame)
+	if name == "" || isInterceptor(frame) {
+		return nil
+	}
+	general := escape(varying.ReplaceAllString(withoutArguments(name), "$1$2*"))
+	templates := []string{"^" + general, "^" + escape(name)}
+	if strings.HasSuffix(general, "*") {
+		return templates
+	}
+	// The others remain, because with no backtracking a wildcard can keep "$" from being reached.
+	return slices.Insert(templates, 0, "^"+general+"$")
+}
+
+// bareTemplates gives what is left of a function with internal linkage under both gcc and clang.
+func bareTemplates(frame parsers.Frame) []string {
+	name := strings.ReplaceAll(withoutArguments(frame.Function), "(anonymous namespace)", "")
+	if m := bareName.FindStringSubmatch(name); m != nil && frame.Module != "" {
+		return m[1:2]
+	}
+	return nil
+}
+
+// fileTemplates leaves out the folders, which differ from one checkout to the next.
+func fileTemplates(frame parsers.Frame) []string {
+	if frame.File == "" {
+		return nil
+	}
+	name := escape(path.Base(frame.File))
+	return []string{"/" + name + "$", "^" + name + "$"}
+}
+
+func libraryTemplates(frame parsers.Frame) []string {
+	if !strings.Contains(frame.Module, ".so") {
+		return nil
+	}
+	return []string{"/" + escape(frame.Module) + "$"}
+}
+
+// escape writes "*" for "$", which would end the pattern and cannot be quoted.
+func escape(name string) string { return wildcards.ReplaceAllString(name, "*") }
+
+// withoutArguments puts a wildcard for the type arguments of a template or a generic function.
+func withoutArguments(name string) string {
+	var out strings.Builder
+	depth := 0
+	for i, r := range name {
+		switch {
+		case (r == '<' || r == '[') && (depth > 0 || opensArguments(name[:i])):
+			if depth++; depth == 1 {
+				out.WriteString(string(r) + "*")
+			}
+		case (r == '>' || r == ']') && depth > 0:
+			if depth--; depth == 0 {
+				out.WriteRune(r)
+			}
+		case depth == 0:
+			out.WriteRune(r)
+		}
+	}
+	if depth > 0 {
+		return name
+	}
+	return out.String()
+}
+
+// opensArguments is false for the bracket of an operator, and of Rust's "<T as Trait>::f".
+func opensArguments(before string) bool {
+	return before != "" && !strings.HasSuffix(strings.TrimSuffix(before, "<"), "operator")
+}
