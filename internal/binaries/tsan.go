@@ -77,11 +77,12 @@ func (f *File) constructsTSanModule() bool {
 
 // ConstantText returns what the named function of the sanitizer interface returns, such as
 // __tsan_default_options. It is empty when the binary has no such function, and known is false
-// when the function does more than return a literal.
+// when the function does more than return a literal, or may have lost its name to stripping.
 func (f *File) ConstantText(function string) (text string, known bool) {
 	address, defined := f.defined[function]
 	if !defined {
-		return "", true
+		// The shared runtime can find the function only by name. A built-in one has its own stub.
+		return "", f.loads(threadSanitizer) || !f.hasTSanRuntime()
 	}
 	if !f.decodable() {
 		return "", false

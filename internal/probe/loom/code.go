@@ -25,12 +25,24 @@ type code struct {
 	shown    func(path string) string
 }
 
+func newCode(shown func(string) string) *code {
+	return &code{byName: map[string][]function{}, reached: map[string][]function{}, shown: shown}
+}
+
+func (c *code) add(file *rustFile) {
+	c.files = append(c.files, file)
+	for _, f := range file.functions {
+		c.byName[f.name] = append(c.byName[f.name], f)
+	}
+}
+
 // sourceCache parses each file once, however many binaries it is in.
 type sourceCache map[string]*rustFile
 
 func (cache sourceCache) read(s *suite, shown func(string) string) *code {
 	paths := sourcesIn(strings.TrimSuffix(s.path, ".exe") + ".d")
-	c := &code{complete: len(paths) > 0, byName: map[string][]function{}, reached: map[string][]function{}, shown: shown}
+	c := newCode(shown)
+	c.complete = len(paths) > 0
 	for _, library := range localLibraries(s) {
 		paths = append(paths, sourcesIn(newestLoomBuild(filepath.Dir(s.path), library))...)
 	}
@@ -43,10 +55,7 @@ func (cache sourceCache) read(s *suite, shown func(string) string) *code {
 			}
 			cache[path] = parseRust(path, source)
 		}
-		c.files = append(c.files, cache[path])
-		for _, f := range cache[path].functions {
-			c.byName[f.name] = append(c.byName[f.name], f)
-		}
+		c.add(cache[path])
 	}
 	return c
 }

@@ -33,9 +33,6 @@ func (p *loomProbe) Arm(_ context.Context, job *probe.Job) error {
 	return installRunner(job)
 }
 
-// WriteReports has nothing to add: Loom reports by panicking.
-func (p *loomProbe) WriteReports(io.Writer) error { return nil }
-
 func (p *loomProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.Observation, error) {
 	suites, err := readSuites(p.job.Scratch)
 	if err != nil {

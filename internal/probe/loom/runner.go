@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -58,6 +59,10 @@ func installRunner(job *probe.Job) error {
 		settings := url.Values{"dir": {job.Scratch}, "target": {triple}, "next": {job.Env.Get(variable)}}
 		job.Env.Set(variable, self+" "+RunnerCommand+" "+settings.Encode())
 	}
+	// The command may be a test binary itself, which no Cargo would start through the runner.
+	if loom, _ := binaries.ReadLoom(probe.From(job.Dir, job.Command[0])); loom.Models && loom.Harness {
+		job.Command = append([]string{job.Self, RunnerCommand, url.Values{"dir": {job.Scratch}}.Encode()}, job.Command...)
+	}
 	return nil
 }
 
@@ -92,12 +97,19 @@ func RunBinary(args []string) error {
 	relay := process.Relay{Args: slices.Concat(call.Runner, args[1:]), Env: env}
 	var filter *outputFilter
 	if call.Models && !call.onlyLists() {
-		filter = call.listenTo(&relay)
+		copied, err := os.Create(record + copySuffix)
+		if err != nil {
+			return err
+		}
+		filter = call.listenTo(&relay, &cappedWriter{w: copied, left: longestCopy})
 	}
 	ended, err := relay.Run()
 	if filter != nil {
 		call.Output = filter.finish()
 		err = errors.Join(err, call.save(record))
+		if ended.Status == 0 {
+			_ = os.Remove(record + copySuffix) // it is read only for a failure
+		}
 	}
 	if err != nil {
 		return err
@@ -116,9 +128,9 @@ func isKept(entry string) bool {
 func (c *invocation) onlyLists() bool { return slices.Contains(c.Args, "--list") }
 
 // listenTo makes the binary tell what its models did, and keeps the extra text from the user.
-func (c *invocation) listenTo(relay *process.Relay) *outputFilter {
+func (c *invocation) listenTo(relay *process.Relay, copied io.Writer) *outputFilter {
 	env := probe.Env(relay.Env)
-	filter := &outputFilter{out: os.Stdout, keepLog: env.Get("LOOM_LOG") != ""}
+	filter := &outputFilter{out: io.MultiWriter(copied, os.Stdout), keepLog: env.Get("LOOM_LOG") != ""}
 	env.Set("LOOM_LOG", strings.TrimPrefix(env.Get("LOOM_LOG")+",loom::model=info", ","))
 	// Locations cost next to nothing since Loom takes them from the compiler, and a backtrace is
 	// the one sign that an assertion failed inside a model.
@@ -134,7 +146,11 @@ func (c *invocation) listenTo(relay *process.Relay) *outputFilter {
 		relay.Args = slices.Insert(relay.Args, len(c.Runner)+1, "--show-output")
 		filter.hideSuccesses = true
 	}
-	relay.Env, relay.Stdout = env, filter
+	relay.Env, relay.Stdout, relay.Stderr = env, filter, io.MultiWriter(copied, os.Stderr)
+	stdout, _ := os.Stdout.Stat()
+	if stderr, _ := os.Stderr.Stat(); os.SameFile(stdout, stderr) {
+		relay.Stderr = filter // one pipe keeps their order
+	}
 	return filter
 }
 

@@ -147,11 +147,9 @@ func (p *loomProbe) entering(ctx context.Context, call invocation, args []string
 // panickedTests names the failures of a binary that aborted before it could list them.
 func panickedTests(log string) []string {
 	var names []string
-	_ = probe.EachLine(log, func(line string) {
-		if match := panicked.FindStringSubmatch(line); match != nil {
-			names = append(names, match[1])
-		}
-	})
+	for heading := range panicsIn(log) {
+		names = append(names, panicked.FindStringSubmatch(heading)[1])
+	}
 	return names
 }
 

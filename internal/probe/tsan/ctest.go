@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/probe"
-	"github.com/racedesk/racedesk/triage"
 )
 
 // ctestRun is what ctest kept of its last run in one build folder.
@@ -167,39 +166,4 @@ func (p *tsanProbe) applyProperty(test *ctestTest, name string, values []string)
 			p.scripted = append(p.scripted, scriptedOptions{text: options, dir: test.dir})
 		}
 	}
-}
-
-// rerunCTests runs again, with reports off, the tests that a report failed: the detector's exit
-// status replaces the test's own, so a suppressed race would hide any other failure.
-func (p *tsanProbe) rerunCTests(ctx context.Context, outcome probe.Outcome) []triage.Rerun {
-	if p.job.NoReruns || len(outcome.Conflicts) == 0 {
-		return nil
-	}
-	var reruns []triage.Rerun
-	for _, run := range p.ctests {
-		for _, test := range run.tests {
-			done := slices.ContainsFunc(reruns, func(rerun triage.Rerun) bool { return rerun.Test == test.name })
-			if done || !test.failed || !p.hadReport(test) {
-				continue
-			}
-			script := run.script() + fmt.Sprintf(
-				"set_tests_properties([==[%s]==] PROPERTIES ENVIRONMENT_MODIFICATION \"%s=string_append: report_bugs=0\")\n", test.name, variable)
-			passed := !test.failedByItself &&
-				p.ctest(ctx, script, io.Discard, "--no-tests=error", "-R", "^"+regexp.QuoteMeta(test.name)+"$")
-			if ctx.Err() == nil {
-				reruns = append(reruns, triage.Rerun{Test: test.name, Passed: passed})
-			}
-		}
-	}
-	return reruns
-}
-
-func (p *tsanProbe) hadReport(test *ctestTest) bool {
-	return test.reported || slices.ContainsFunc(p.processes, func(proc *process) bool {
-		if proc.seen != nil && len(proc.seen.args) <= len(test.command) {
-			// A launcher may come first.
-			return proc.reported && slices.Equal(proc.seen.args, test.command[len(test.command)-len(proc.seen.args):])
-		}
-		return proc.reported && proc.seen == nil && proc.path == realPath(test.command[0])
-	})
 }

@@ -1,9 +1,13 @@
 package tsan
 
 import (
+	"bytes"
+	"context"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/triage"
@@ -13,8 +17,11 @@ import (
 type setting struct{ builtIn, given, dir string }
 
 // exclusions lists whatever kept reports back in any process.
-func (p *tsanProbe) exclusions(ran []*executable) []triage.Exclusion {
+func (p *tsanProbe) exclusions(ctx context.Context, ran []*executable) []triage.Exclusion {
 	var found []triage.Exclusion
+	for _, binary := range ran {
+		p.askForDefaults(ctx, binary)
+	}
 	done := map[setting]bool{}
 	check := func(binary *executable, given, dir string) {
 		next := setting{binary.defaults[defaultOptions].text, given, dir}
@@ -45,6 +52,7 @@ func (p *tsanProbe) exclusions(ran []*executable) []triage.Exclusion {
 	for _, script := range p.scripted {
 		check(&executable{}, script.text, script.dir)
 	}
+	found = append(found, p.unlistedHits(found)...)
 	listed := map[triage.Exclusion]bool{}
 	return slices.DeleteFunc(found, func(exclusion triage.Exclusion) bool {
 		repeated := listed[exclusion]
@@ -92,13 +100,11 @@ func (p *tsanProbe) builtInExclusions(binary *executable) []triage.Exclusion {
 		return nil
 	}
 	binary.listed = true
-	for _, function := range []string{defaultOptions, defaultSuppressions} {
-		if !binary.defaults[function].known {
-			found = append(found, triage.Exclusion{
-				Kind: triage.ExcludedByOption, Name: function, Path: p.job.Shown(binary.path),
-				Concern: "it may silence the detector, and can be checked only if it returns one string literal",
-			})
-		}
+	if binary.Instrumented && !binary.defaults[defaultOptions].known {
+		found = append(found, triage.Exclusion{
+			Kind: triage.ExcludedByOption, Name: defaultOptions, Path: p.job.Shown(binary.path),
+			Concern: "it may silence the detector, and its result could not be read",
+		})
 	}
 	if rules := binary.defaults[defaultSuppressions]; rules.known && rules.text != "" {
 		found = append(found, probe.NativeRuleText(p.job, p.job.Shown(binary.path), rules.text)...)
@@ -115,4 +121,44 @@ func (p *tsanProbe) discarded(proc *process) []triage.Exclusion {
 		Kind: triage.ExcludedByOption, Name: "2>" + os.DevNull, Path: p.job.Shown(proc.path),
 		Concern: `a script replaces ` + variable + ` and discards the reports: add to it instead, as in ` + variable + `="$` + variable + ` halt_on_error=1"`,
 	}}
+}
+
+var helpEntry = regexp.MustCompile(`(?m)^\t(\w+)\n\t\t- .*\(Current Value: (.+)\)$`)
+
+// askForDefaults has the runtime list the options in force, where the file does not show them.
+// A log_path that is too long then ends the process before any of the program's own code runs.
+func (p *tsanProbe) askForDefaults(ctx context.Context, binary *executable) {
+	if !binary.Instrumented || binary.defaults[defaultOptions].known || ctx.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	const longestPath = 4096
+	var output bytes.Buffer
+	_, _ = p.job.Exec(ctx, probe.Program{ // the output tells whether it worked
+		Args: []string{binary.source}, Dir: p.job.Scratch, Output: &output,
+		Env: p.job.UserEnv.With(variable, "help=1:log_path="+strings.Repeat("x", longestPath)),
+	})
+	var options string
+	for _, entry := range helpEntry.FindAllStringSubmatch(output.String(), -1) {
+		options = probe.AppendOption(options, entry[1], entry[2])
+	}
+	binary.defaults[defaultOptions] = builtIn{text: options, known: options != ""}
+}
+
+// runtimeRules are the runtime's own, for false reports in old libstdc++.
+var runtimeRules = []string{"race:^_M_rep$", "race:^_M_is_leaked$", "race:std::_Sp_counted_ptr_inplace<std::thread::_Impl"}
+
+// unlistedHits finds the rules that hid a report and were in no file or literal that could be read.
+func (p *tsanProbe) unlistedHits(listed []triage.Exclusion) []triage.Exclusion {
+	var found []triage.Exclusion
+	for _, proc := range p.processes {
+		for _, rule := range proc.hits {
+			known := slices.ContainsFunc(listed, func(exclusion triage.Exclusion) bool { return exclusion.Name == rule })
+			if !known && !slices.Contains(runtimeRules, rule) {
+				found = append(found, probe.NativeRuleText(p.job, p.job.Shown(proc.path), rule)...)
+			}
+		}
+	}
+	return found
 }

@@ -15,6 +15,8 @@ import (
 type executable struct {
 	binaries.TSan
 	path, compiler string
+	// source is where it was read from.
+	source         string
 	readable, isGo bool
 	// gtest and rustHarness tell which framework, if any, counts its tests.
 	gtest, rustHarness bool
@@ -51,7 +53,7 @@ func (p *tsanProbe) inspect(path, held string) *executable {
 	if known := p.executables[source]; known != nil {
 		return known
 	}
-	found := &executable{path: realPath(path), defaults: map[string]builtIn{}}
+	found := &executable{path: realPath(path), source: source, defaults: map[string]builtIn{}}
 	p.executables[source] = found
 	file, err := binaries.Open(source)
 	if err != nil {

@@ -23,6 +23,8 @@ type process struct {
 	// finished is true when the log shows an orderly exit.
 	finished bool
 	reported bool
+	// hits are the rules that hid a report.
+	hits []string
 	// seen is nil when the process was not looked at while it lived.
 	seen *sighting
 }
@@ -91,6 +93,9 @@ func (proc *process) readLog() error {
 		switch path, inMap := mapLine(line); {
 		case strings.Contains(line, reportHeading):
 			proc.reported = true
+		case hitCount.MatchString(line):
+			_, rule, _ := strings.Cut(strings.TrimSpace(line), " ")
+			proc.hits = append(proc.hits, rule)
 		case inMap && strings.Contains(line, "End of "):
 			proc.finished = true
 		case path != "" && !slices.Contains(proc.libraries, path):

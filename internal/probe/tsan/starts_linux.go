@@ -161,7 +161,7 @@ func (w *startWatcher) hold(path string) string {
 		}
 		w.held[key] = file
 	}
-	return fmt.Sprintf("/proc/self/fd/%d", w.held[key].Fd())
+	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), w.held[key].Fd())
 }
 
 func parentOf(pid int) (int, bool) {

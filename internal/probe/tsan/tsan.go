@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/probe"
@@ -41,15 +43,15 @@ func New() probe.Probe { return &tsanProbe{executables: map[string]*executable{}
 func (p *tsanProbe) logPath() string  { return filepath.Join(p.job.Scratch, "tsan") }
 func (p *tsanProbe) gtestDir() string { return filepath.Join(p.job.Scratch, "gtest") }
 
+// addedOptions has no spaces of its own, so that a script may expand the variable without quotes.
+// verbosity=1 is not among them: it writes to the process's standard error whatever log_path says.
+func (p *tsanProbe) addedOptions() string {
+	return probe.AppendOption("", "log_path", p.logPath()) + ":log_exe_name=1:print_module_map=1:print_suppressions=1"
+}
+
 func (p *tsanProbe) Arm(ctx context.Context, job *probe.Job) error {
 	p.job, p.started = job, time.Now()
-	options := job.Env.Get(variable)
-	for _, option := range [][2]string{
-		{"log_path", p.logPath()}, {"log_exe_name", "1"}, {"print_module_map", "1"}, {"print_suppressions", "1"},
-	} {
-		options = probe.AppendOption(options, option[0], option[1])
-	}
-	job.Env.Set(variable, options)
+	job.Env.Set(variable, strings.TrimSpace(job.Env.Get(variable)+" "+p.addedOptions()))
 	// GoogleTest then counts its tests even when nobody sees its output.
 	if job.Env.Get("GTEST_OUTPUT") == "" && job.Env.Get("XML_OUTPUT_FILE") == "" {
 		job.Env.Set("GTEST_OUTPUT", "xml:"+p.gtestDir()+string(os.PathSeparator))
@@ -81,7 +83,7 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 		Toolchain:               toolchain(ran),
 		UninstrumentedLibraries: p.uninstrumentedLibraries(ran),
 		Options:                 p.userOptions(),
-		Exclusions:              p.exclusions(ran),
+		Exclusions:              p.exclusions(ctx, ran),
 	}
 	for _, binary := range ran {
 		observation.Binaries = append(observation.Binaries, triage.Binary{
@@ -94,15 +96,24 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 	for _, name := range skipped {
 		observation.Exclusions = append(observation.Exclusions, triage.Exclusion{Kind: triage.ExcludedBySkip, Name: name})
 	}
-	observation.Reruns = p.rerunCTests(ctx, outcome)
+	observation.Reruns = p.rerun(ctx, outcome)
 	observation.Problems = p.unfinished(outcome)
 	observation.Warnings = p.warnings
 	return observation, nil
 }
 
+// userOptions gives each value that the variable had, without what racedesk added.
 func (p *tsanProbe) userOptions() map[string]string {
-	if options := p.job.UserEnv.Get(variable); options != "" {
-		return map[string]string{variable: options}
+	values := []string{p.job.UserEnv.Get(variable)}
+	for _, proc := range p.processes {
+		if proc.seen != nil {
+			values = append(values, strings.Trim(strings.Replace(proc.seen.options, p.addedOptions(), "", 1), " :"))
+		}
 	}
-	return nil
+	slices.Sort(values)
+	if values = slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" }); len(values) == 0 {
+		return nil
+	}
+	const mostValues = 10
+	return map[string]string{variable: strings.Join(values[:min(len(values), mostValues)], " | ")}
 }
