@@ -1,5 +1,10 @@
 package triage
 
+import (
+	"fmt"
+	"slices"
+)
+
 // Result is the outcome of a run.
 type Result string
 
@@ -39,4 +44,46 @@ type Reason struct {
 	Message string `json:"message"`
 	// Remedy says what to do next.
 	Remedy string `json:"remedy,omitempty"`
+}
+
+// ResultOf gives the result that a list of reasons amounts to.
+func ResultOf(reasons []Reason) Result {
+	switch {
+	case hasCode(reasons, CodeFinding, CodeTestFailed):
+		return Failed
+	case len(reasons) > 0:
+		return Incomplete
+	default:
+		return Passed
+	}
+}
+
+// codeOrder puts a cause before what follows from it.
+var codeOrder = []Code{
+	CodeFinding, CodeTestFailed, CodeNoRecord, CodeArtifactMissing, CodeBuildFailed, CodeTimeout, CodeCrashed,
+	CodeNotInstrumented, CodeNothingRan, CodeMarkerMissing, CodeModelBound, CodeUnexplainedExclusion,
+	CodeRecordMismatch, CodeNotRedacted, CodeChangeNotReached, CodeJobMissing,
+}
+
+// maxReasonsOfCode keeps a run with thousands of failures small enough to store and to read.
+const maxReasonsOfCode = 50
+
+// arrange orders reasons by code, drops repeats, and counts those past the limit in one last reason.
+func arrange(reasons []Reason) []Reason {
+	arranged := []Reason{}
+	for _, code := range codeOrder {
+		seen := map[Reason]bool{}
+		for _, reason := range reasons {
+			if reason.Code != code || seen[reason] {
+				continue
+			}
+			if seen[reason] = true; len(seen) <= maxReasonsOfCode {
+				arranged = append(arranged, reason)
+			}
+		}
+		if more := len(seen) - maxReasonsOfCode; more > 0 {
+			arranged = append(arranged, Reason{code, fmt.Sprintf("%d more of this kind", more), "Deal with those above, and run again."})
+		}
+	}
+	return slices.Clip(arranged)
 }

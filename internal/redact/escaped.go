@@ -128,6 +128,9 @@ func (f *finder) findInString(spans []span, name, value []byte, depth int) []spa
 		return append(spans, span{0, len(value), Password})
 	}
 	isOutput := string(name) == "Output"
+	if !isOutput && len(value) < shortestSecret && f.patterns == nil {
+		return spans
+	}
 	if !isOutput && bytes.IndexByte(value, '\\') < 0 {
 		return f.findInLine(spans, value, depth+1)
 	}

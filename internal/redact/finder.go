@@ -9,9 +9,15 @@ import (
 // maxNesting is how many layers of escaping are undone: JUnit inside a JSON log line takes two.
 const maxNesting = 3
 
-// finder locates what to redact. Its fields are what one line leaves for the next.
+// finder locates what to redact.
 type finder struct {
 	*Redactor
+	carry
+	views [maxNesting]view
+}
+
+// carry is what one line leaves for the next.
+type carry struct {
 	key keyBlock
 	// inString is true when a piece of an overlong line ended inside a JSON string.
 	inString bool
@@ -19,7 +25,6 @@ type finder struct {
 	inJSON bool
 	// eventTail is the end of a line that go test -json continues in its next event.
 	eventTail []byte
-	views     [maxNesting]view
 }
 
 // find gives the spans of a line in order, none overlapping.
@@ -87,6 +92,9 @@ func (f *finder) findInView(spans []span, v *view, depth int) []span {
 // findInText applies every rule to a line that has no escaping left.
 func (f *finder) findInText(spans []span, line []byte) []span {
 	text := trimNewline(line)
+	if len(text) == 0 {
+		return spans
+	}
 	spans = f.key.find(spans, text, len(text) < len(line))
 	spans = findBuiltIn(spans, text)
 	for _, known := range f.secrets {

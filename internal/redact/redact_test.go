@@ -118,11 +118,12 @@ func asJSON(name, text string) string {
 	return `{"Action":"output","` + name + `":` + string(quoted) + "}\n"
 }
 
-func asEvents(text string) (events string) {
+func asEvents(text string) string {
+	var events strings.Builder
 	for line := range strings.Lines(text + "\n") {
-		events += asJSON("Output", line)
+		events.WriteString(asJSON("Output", line))
 	}
-	return events
+	return events.String()
 }
 
 func TestSecretCutInTwoByGoTestJSON(t *testing.T) {

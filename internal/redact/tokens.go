@@ -115,6 +115,9 @@ func (k *keyBlock) find(spans []span, text []byte, endsLine bool) []span {
 }
 
 func keyBodyStart(text []byte) int {
+	if bytes.IndexByte(text, 'Y') < 0 {
+		return -1 // Far quicker than a search for dashes, which logs are full of.
+	}
 	for start := 0; ; {
 		i := bytes.Index(text[start:], []byte("-----BEGIN "))
 		if i < 0 {

@@ -28,6 +28,7 @@ type Writer struct {
 	finder finder
 	held   []byte
 	ready  []byte
+	again  []byte
 	spans  []span
 	lines  int
 	hits   []Hit
@@ -105,7 +106,24 @@ func (w *Writer) emitPiece() {
 	w.held = w.held[:copy(w.held, w.held[cut:])]
 }
 
+// maxPasses bounds the work on one line. A second pass rarely finds anything.
+const maxPasses = 4
+
+// emit redacts a line until it stays as it is: a replacement changes the context of what follows
+// it, and a later check of the log must find nothing more.
 func (w *Writer) emit(line []byte) {
+	start, before := len(w.ready), w.finder.carry
+	changed := w.replace(line)
+	after := w.finder.carry
+	for pass := 1; changed && pass < maxPasses; pass++ {
+		w.again = append(w.again[:0], w.ready[start:]...)
+		w.ready, w.finder.carry = w.ready[:start], before
+		changed = w.replace(w.again)
+	}
+	w.finder.carry = after
+}
+
+func (w *Writer) replace(line []byte) (changed bool) {
 	w.spans = w.finder.find(w.spans[:0], line)
 	done := 0
 	for _, found := range w.spans {
@@ -123,6 +141,7 @@ func (w *Writer) emit(line []byte) {
 		}
 	}
 	w.ready = append(w.ready, line[done:]...)
+	return done > 0
 }
 
 func (w *Writer) flush() {

@@ -1,0 +1,168 @@
+package triage
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/suppressions"
+)
+
+// Novelty says whether the base of a change has a finding too. Every kind fails the run.
+type Novelty string
+
+// The marks of a finding.
+const (
+	NewInChange    Novelty = "new"
+	PreExisting    Novelty = "pre-existing"
+	UnknownNovelty Novelty = "unknown"
+)
+
+// Finding stands for all of a run's conflicts with one fingerprint.
+type Finding struct {
+	// Conflict is the first of them or, if a rule excuses only some, the first that it does not.
+	Conflict parsers.Conflict `json:"conflict"`
+	// Fingerprint is empty for a sign of a race that has no report.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Place is where it happened, as "file:line".
+	Place string `json:"place,omitempty"`
+	Count int    `json:"count"`
+	// First is true when one of them was the first conflict of its process.
+	First bool `json:"first,omitempty"`
+	// Log is the index of the log that holds Conflict.
+	Log      int     `json:"log,omitempty"`
+	Baseline Novelty `json:"baseline"`
+	// Suppression is the rule that bears on the finding, whether or not it excuses it.
+	Suppression *suppressions.Judgement `json:"suppression,omitempty"`
+	// EarlierRun names the run of the same commit and job that reported it, if this one did not.
+	EarlierRun string `json:"earlier_run,omitempty"`
+}
+
+// Excused reports whether a rule keeps the finding from failing the run.
+func (f Finding) Excused() bool { return f.Suppression != nil && f.Suppression.Excused }
+
+// findings groups the run's conflicts in order of appearance, and then adds those of earlier runs.
+func (c *judge) findings() []Finding {
+	var findings []Finding
+	index := map[string]int{}
+	for logIndex, log := range c.Logs {
+		for _, report := range log.Reports {
+			next := c.assess(report, logIndex)
+			i, seen := index[report.Fingerprint]
+			if !seen || report.Fingerprint == "" {
+				index[report.Fingerprint] = len(findings)
+				findings = append(findings, next)
+				continue
+			}
+			count, first := findings[i].Count+next.Count, findings[i].First || next.First
+			if findings[i].Excused() && !next.Excused() {
+				findings[i] = next
+			}
+			findings[i].Count, findings[i].First = count, first
+		}
+	}
+	for _, earlier := range c.Earlier {
+		if _, seen := index[earlier.Fingerprint]; !seen {
+			index[earlier.Fingerprint] = len(findings)
+			finding := c.assess(Report{Conflict: earlier.Conflict, Fingerprint: earlier.Fingerprint}, 0)
+			finding.Count, finding.First = 0, false
+			finding.EarlierRun = cmp.Or(earlier.EarlierRun, "an earlier run")
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+func (c *judge) assess(report Report, log int) Finding {
+	finding := Finding{
+		Conflict:    report.Conflict,
+		Fingerprint: report.Fingerprint,
+		Place:       c.Checkout.Locate(report.Conflict),
+		Count:       1 + report.Repeats,
+		First:       report.Conflict.First,
+		Log:         log,
+		Baseline:    c.Baseline.novelty(report.Fingerprint),
+	}
+	subject := suppressions.Finding{Conflict: report.Conflict, Fingerprint: report.Fingerprint, Job: c.Job}
+	finding.Suppression = suppressions.Judge(c.Rules, subject, c.terms)
+	if finding.Excused() && report.Repeats > 0 {
+		finding.Suppression.Excused = false
+		finding.Suppression.Problem = "the run has too many conflicts for each to be checked against it"
+		finding.Suppression.Remedy = overflowRemedy
+	}
+	return finding
+}
+
+func (b *Baseline) novelty(fingerprint string) Novelty {
+	switch {
+	case b == nil || fingerprint == "":
+		return UnknownNovelty
+	case slices.Contains(b.Fingerprints, fingerprint):
+		return PreExisting
+	case b.Comparable:
+		return NewInChange
+	default:
+		return UnknownNovelty
+	}
+}
+
+// accessFrames yields the frames of each access, and of where its thread or memory was created.
+func accessFrames(c parsers.Conflict) iter.Seq[parsers.Frame] {
+	var frames []parsers.Frame
+	for _, access := range c.Accesses {
+		frames = append(append(frames, access.Stack...), access.Creation...)
+	}
+	if c.Location != nil {
+		frames = append(frames, c.Location.Stack...)
+	}
+	return slices.Values(frames)
+}
+
+const overflowRemedy = "Split the job into smaller ones, or pass the suppression file to the detector itself."
+
+func (c *judge) checkFindings() {
+	for _, finding := range c.verdict.Findings {
+		if !finding.Excused() {
+			message, remedy := finding.explain()
+			c.add(CodeFinding, message, remedy)
+		}
+	}
+	overflow := 0
+	for _, log := range c.Logs {
+		overflow += log.Overflow
+	}
+	if overflow > 0 {
+		c.add(CodeFinding, counted(overflow, "more conflict")+" past the limit of those that are kept, which no rule can excuse", overflowRemedy)
+	}
+}
+
+func (f Finding) explain() (message, remedy string) {
+	if f.Conflict.Unreported {
+		return "a race was detected" + in(cmp.Or(f.Conflict.Test, f.Conflict.Package)) + ", but its report is not in the log",
+			"Keep the detector's standard error and its log_path files, and run again. A race without a report cannot be suppressed."
+	}
+	message = KindName(f.Conflict.Kind)
+	if f.Place != "" {
+		message += " at " + f.Place
+	} else {
+		message += in(f.Conflict.Test)
+	}
+	remedy = "Fix it, or suppress it with an owner, a reason, a removal condition and an expiry."
+	if f.EarlierRun != "" {
+		message += ", reported for this commit by " + f.EarlierRun
+		remedy = "A clean rerun does not undo a report. " + remedy
+	}
+	if s := f.Suppression; s != nil {
+		message += "; the rule " + s.Rule.Name() + " does not excuse it: " + s.Problem
+		remedy = s.Remedy
+	}
+	return message, remedy
+}
+
+func in(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " in " + name
+}

@@ -1,0 +1,250 @@
+package triage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/suppressions"
+)
+
+const (
+	testRemedy    = "Fix the test, or the code that it tests. The log has its output."
+	timeoutRemedy = "Find what hangs, or raise the time limit. Under a race detector a deadlock may show only as a timeout."
+	crashRemedy   = "Read the end of the log for the cause, mend it, and run again."
+	boundRemedy   = "Make the model smaller, or raise LOOM_MAX_BRANCHES. A spin loop needs loom::thread::yield_now."
+	buildRemedy   = "Mend the build, and run again."
+)
+
+var problemReasons = map[parsers.ProblemKind]Reason{
+	parsers.BuildFailed: {CodeBuildFailed, "the build failed", buildRemedy},
+	parsers.Timeout:     {CodeTimeout, "a test timed out", timeoutRemedy},
+	parsers.Crashed:     {CodeCrashed, "a process crashed", crashRemedy},
+	parsers.ModelBound:  {CodeModelBound, "a Loom model ran into its bound", boundRemedy},
+	parsers.InstrumentationFailed: {
+		CodeNotInstrumented, "the detector could not start",
+		"Mend what that line names. A memory layout that ThreadSanitizer rejects calls for sysctl vm.mmap_rnd_bits=28.",
+	},
+}
+
+func (c *judge) checkProblems() {
+	for _, log := range c.Logs {
+		for _, problem := range log.Summary.Problems {
+			c.addProblem(problem, " ("+log.line(problem.Line)+")")
+		}
+	}
+	if c.Record != nil {
+		for _, problem := range c.Record.Problems {
+			c.addProblem(problem, "")
+		}
+	}
+}
+
+func (c *judge) addProblem(problem parsers.Problem, where string) {
+	reason := cmp.Or(problemReasons[problem.Kind], problemReasons[parsers.Crashed])
+	c.add(reason.Code, reason.Message+": "+problem.Message+where, reason.Remedy)
+}
+
+func (l Log) line(number int) string {
+	return fmt.Sprintf("%s, line %d", cmp.Or(l.Name, "log"), number)
+}
+
+// checkBareLogs lists failed tests only beside a finding: without a record, nothing else fails a run.
+func (c *judge) checkBareLogs() {
+	c.add(CodeNoRecord, "there is no record, so nothing shows that the build was instrumented and ran to its end",
+		"Run the job as 'racedesk run -- COMMAND', and keep or upload the folder that it writes.")
+	if len(c.Logs) == 0 {
+		c.addMissingLog()
+	}
+	if c.has(CodeFinding) {
+		c.checkTests()
+	}
+}
+
+func (c *judge) checkTests() {
+	for _, test := range c.tests.Failed {
+		// ctest does not show that a report failed a test. Only the rerun does.
+		if !test.Explained && (!c.reportedBy(parsers.TSan) || !c.wasRerun(test.Package, test.Name)) {
+			c.add(CodeTestFailed, test.Name+in(test.Package)+" failed", testRemedy)
+		}
+	}
+	if c.Record == nil {
+		return
+	}
+	for _, rerun := range c.Record.Reruns {
+		if !rerun.Passed {
+			c.add(CodeTestFailed, rerun.Test+in(rerun.Package)+" also fails with race reports off", testRemedy)
+		}
+	}
+}
+
+func (c *judge) checkEnding() {
+	detail := ""
+	if c.Record.EndingDetail != "" {
+		detail = " (" + c.Record.EndingDetail + ")"
+	}
+	switch c.Record.Ending {
+	case Exited, "":
+	case TimedOut:
+		c.add(CodeTimeout, "the command was ended at its time limit"+detail, timeoutRemedy)
+	case Cancelled:
+		c.add(CodeTimeout, "the job was cancelled before it finished"+detail,
+			"Run it again. If the CI system's time limit cancelled it, raise that limit.")
+	case NotStarted:
+		c.add(CodeCrashed, "the command could not start"+detail, "Check the command's name, and that it is installed.")
+	default:
+		c.add(CodeCrashed, "the command was killed"+detail, crashRemedy+" SIGKILL often means that memory ran out.")
+	}
+}
+
+func (c *judge) checkInstrumentation() {
+	record := c.Record
+	switch {
+	case record.Format == 0 && c.AllowAttested:
+		c.verdict.Attested = true
+	case record.Format == 0:
+		c.add(CodeNotInstrumented, "another script wrote the record, so it only attests that the build was instrumented",
+			"Run the job as 'racedesk run -- COMMAND', or allow attested records for the project (gate --allow-attested).")
+	case record.Instrumentation == nil || len(record.Instrumentation.Binaries) == 0:
+		c.add(CodeNotInstrumented, "no instrumented test binary was seen to run", c.unlessBuildFailed(
+			"Build with -race, -fsanitize=thread or --cfg loom. Let the job add to GOFLAGS and TSAN_OPTIONS "+
+				"without replacing them, or name its executables with --binary PATH."))
+	default:
+		for _, binary := range record.Instrumentation.Binaries {
+			if !binary.Instrumented {
+				c.add(CodeNotInstrumented, binary.Name+" is not instrumented: "+binary.Evidence,
+					cmp.Or(instrumentRemedies[parsers.Detector(binary.Detector)], "Build it with the detector, and run again."))
+			}
+		}
+	}
+}
+
+var instrumentRemedies = map[parsers.Detector]string{
+	parsers.GoRace: "Build the tests with -race, and do not undo it in -gcflags.",
+	parsers.TSan:   "Pass -fsanitize=thread to every compile step, and not to the link step alone.",
+	parsers.Loom:   `Build with RUSTFLAGS="--cfg loom", and run a test that calls loom::model.`,
+}
+
+func (c *judge) unlessBuildFailed(remedy string) string {
+	if c.has(CodeBuildFailed) {
+		return buildRemedy
+	}
+	return remedy
+}
+
+// testsRun gives the runner's count or else the log's, which is a lower bound.
+func (c *judge) testsRun() TestCounts {
+	if c.Record.Tests != nil {
+		return *c.Record.Tests
+	}
+	return TestCounts{Run: c.tests.Passed + len(c.tests.Failed), Skipped: c.tests.Skipped}
+}
+
+func (c *judge) checkSomethingRan() {
+	if c.tests.Cached > 0 {
+		c.add(CodeNothingRan, "the results of "+counted(c.tests.Cached, "package")+" came from Go's test cache", "Add -count=1 to go test.")
+		return
+	}
+	counts := c.testsRun()
+	started := len(c.tests.Failed) > 0 || c.has(CodeFinding) && c.verdict.RaceCount > 0
+	// A program without a test framework prints nothing when it is clean.
+	silent := c.Record.Format == 0 && c.Record.Tests == nil && c.tests.Empty+c.tests.Skipped == 0 &&
+		(c.Record.Detector == string(parsers.TSan) || c.verdict.RaceCount > 0)
+	switch {
+	case counts.Run > 0, started, silent, len(c.Logs) == 0 && c.Record.Tests == nil:
+	case counts.Skipped > 0:
+		c.add(CodeNothingRan, "every test was skipped", "Give the tests what they need to run, or drop the flag that skips them, such as -short.")
+	case c.has(CodeTimeout, CodeCrashed):
+		c.add(CodeNothingRan, "no test ran to its end", "Deal with the timeout or crash first.")
+	default:
+		c.add(CodeNothingRan, "no test ran", c.unlessBuildFailed("Check that the packages, build tags and name filters of the command select some test."))
+	}
+}
+
+func (c *judge) checkModels() {
+	models := c.Record.Models
+	if models == nil {
+		return
+	}
+	if models.Count == 0 && c.verdict.RaceCount == 0 && !c.has(CodeModelBound) {
+		c.add(CodeNothingRan, "no Loom model ran", c.unlessBuildFailed(instrumentRemedies[parsers.Loom]))
+	}
+	for _, bound := range models.Undeclared {
+		c.add(CodeModelBound, bound, "Lift the bound, or declare it under the workload in .racedesk.yaml, which makes it part of the scope.")
+	}
+}
+
+func (c *judge) checkExclusions() {
+	for _, e := range c.Record.Exclusions {
+		if !e.Unexplained() {
+			continue
+		}
+		remedy := "Remove it, or give a reason for it under exclusions in .racedesk.yaml."
+		if e.Kind == ExcludedBySuppression {
+			remedy = nativeRemedy
+		}
+		c.add(CodeUnexplainedExclusion, fmt.Sprintf("%s %s: %s", e.Kind, e.Name, e.Concern), remedy)
+	}
+	for _, hit := range c.verdict.NativeHits {
+		message := fmt.Sprintf("the detector hid %s under %s", counted(hit.Count, "report"), hit.Pattern)
+		if hit.Rule == nil {
+			// racedesk run has read the detector's file, and lists its rules as exclusions.
+			if c.Record.Format == 0 {
+				c.add(CodeUnexplainedExclusion, message+", which is no known rule", nativeRemedy)
+			}
+		} else if state, problem := hit.Rule.Standing(c.terms); state != suppressions.Active {
+			c.add(CodeUnexplainedExclusion, message+", but "+problem, nativeRemedy)
+		}
+	}
+}
+
+const nativeRemedy = "Remove the rule, or give it an owner, a reason, a removal condition and an expiry that lies ahead."
+
+func (c *judge) checkChange() {
+	change := c.Record.Change
+	if change == nil {
+		return
+	}
+	if change.Missing != "" {
+		c.add(CodeChangeNotReached, "it is unknown which changed lines ran: "+change.Missing, "Supply what is missing, and run again.")
+	}
+	for _, gap := range change.Gaps {
+		if gap.Waiver == "" {
+			c.add(CodeChangeNotReached, fmt.Sprintf("%s:%d%s never ran, and it has %s", gap.Path, gap.Line, in(gap.Function), gap.Touches),
+				"Add a test that reaches it, or waive it with a reason under waivers in .racedesk.yaml.")
+		}
+	}
+}
+
+func (c *judge) addMissingLog() {
+	c.add(CodeArtifactMissing, cmp.Or(c.LogProblem, "the log is missing"), "Keep the log beside record.json, and upload the whole folder.")
+}
+
+func (c *judge) checkLogs() {
+	record := c.Record
+	if len(c.Logs) == 0 {
+		c.addMissingLog()
+	} else if record.Marker != "" && !slices.ContainsFunc(c.Logs, func(log Log) bool { return log.HasMarker }) {
+		c.add(CodeMarkerMissing, fmt.Sprintf("the log lacks the completion marker %q", record.Marker),
+			"Find why the workload stopped early. If a passing Go test prints the marker, run it with -v.")
+	}
+	const remedy = "Redact the log before it is kept ('racedesk run' does), and replace any credential that it held."
+	if !strings.EqualFold(record.RedactionStatus, RedactionComplete) {
+		c.add(CodeNotRedacted, fmt.Sprintf("redaction_status is %q, not %q", record.RedactionStatus, RedactionComplete), remedy)
+		return
+	}
+	for _, log := range c.Logs {
+		for _, leak := range log.Leaks {
+			if leak.Blocks {
+				c.add(CodeNotRedacted, fmt.Sprintf("the log still holds %s (%s)", leak.What, log.line(leak.Line)), remedy)
+			} else {
+				c.warn("The log as it came holds %s (%s). The CI system's copy may still show it.", leak.What, log.line(leak.Line))
+			}
+		}
+	}
+}
+
+// RedactionComplete is the redaction_status of a log that can count as evidence.
+const RedactionComplete = "complete"

@@ -1,0 +1,79 @@
+package triage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// scope says what was run, which is all that a clean result speaks for.
+func (c *judge) scope() string {
+	record := c.Record
+	parts := []string{joinKnown(" ", record.Detector, parenthesised(joinKnown(", ", record.Toolchain, record.Platform)),
+		prefixed("on ", record.TestTarget), prefixed("at commit ", record.Commit[:min(len(record.Commit), 12)]))}
+	if counts := c.testsRun(); counts != (TestCounts{}) {
+		tests := counted(counts.Run, "test") + " run"
+		if record.Tests == nil {
+			tests = "at least " + tests
+		}
+		if counts.Skipped > 0 {
+			tests += fmt.Sprintf(", %d skipped", counts.Skipped)
+		}
+		parts = append(parts, tests)
+	}
+	workload := cmp.Or(record.Workload, &Workload{})
+	parts = append(parts, joinKnown(" ", prefixed("workload ", cmp.Or(workload.Name, record.WorkloadProfile)), parenthesised(workload.details())))
+	if models := record.Models; models != nil {
+		parts = append(parts, joinKnown(", ", counted(models.Count, "Loom model"), "exploration "+strings.ReplaceAll(string(models.Exploration), "-", " "),
+			prefixed("bounded to ", cmp.Or(models.Bounds.String(), workload.Bounds.String()))))
+	}
+	if n := len(record.Exclusions); n > 0 {
+		parts = append(parts, counted(n, "exclusion"))
+	}
+	if c.verdict.Attested {
+		parts = append(parts, "instrumentation attested, not proven")
+	}
+	return joinKnown("; ", parts...)
+}
+
+func (w Workload) details() string {
+	parts := []string{prefixed("sharing ", w.SharedResource), prefixed("overlapping ", strings.Join(w.Operations, " and "))}
+	if w.Concurrency > 0 {
+		parts = append(parts, fmt.Sprintf("concurrency %d", w.Concurrency))
+	}
+	if w.Iterations > 0 {
+		parts = append(parts, counted(w.Iterations, "iteration"))
+	}
+	return joinKnown(", ", append(parts, prefixed("cancellation: ", w.Cancellation), prefixed("declared bounds: ", w.Bounds.String()))...)
+}
+
+// String lists the limits that are set, such as "preemptions 2, branches 1000".
+func (b Bounds) String() string {
+	var parts []string
+	names := []string{"preemptions", "branches", "permutations", "seconds"}
+	for i, limit := range []*int{b.Preemptions, b.Branches, b.Permutations, b.Seconds} {
+		if limit != nil {
+			parts = append(parts, fmt.Sprintf("%s %d", names[i], *limit))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func joinKnown(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+func prefixed(prefix, value string) string {
+	if value == "" {
+		return ""
+	}
+	return prefix + value
+}
+
+func parenthesised(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "(" + text + ")"
+}

@@ -1,0 +1,163 @@
+package triage
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// onlySuppressed reports whether the logs hold conflicts, and rules excuse them all.
+func (c *judge) onlySuppressed() bool {
+	return c.verdict.RaceCount > 0 && c.verdict.SuppressedCount == c.verdict.RaceCount
+}
+
+func (c *judge) reportedBy(detector parsers.Detector) bool {
+	return slices.ContainsFunc(c.verdict.Findings, func(f Finding) bool {
+		return f.Count > 0 && f.Conflict.Detector == detector
+	})
+}
+
+var goTestName = regexp.MustCompile(`^(Test|Example|Fuzz|Benchmark)[\pL\pN_]*$`)
+
+// checkSuppressedRun makes sure that excused conflicts hide no other failure, and cut no test short.
+func (c *judge) checkSuppressedRun() {
+	if !c.onlySuppressed() {
+		return
+	}
+	if cause, remedy := c.stoppedEarly(); cause != "" {
+		c.add(CodeCrashed, "the conflicts are suppressed, but "+cause+", so later tests may never have run", remedy)
+	}
+	if !c.reportedBy(parsers.GoRace) {
+		return
+	}
+	for _, test := range c.tests.Failed {
+		name := topLevelTest(test.Name)
+		if test.Explained && goTestName.MatchString(name) && !c.wasRerun(test.Package, name) {
+			c.add(CodeCrashed, "a suppressed race failed "+name+in(test.Package)+", and nothing shows that it has no failure of its own",
+				"Let 'racedesk run' rerun such tests with reports off, as it does by default, or pass the suppression file to the detector in GORACE.")
+		}
+	}
+}
+
+// wasRerun allows for a log that does not show the test's package.
+func (c *judge) wasRerun(pkg, test string) bool {
+	return c.Record != nil && slices.ContainsFunc(c.Record.Reruns, func(r Rerun) bool {
+		return r.Test == test && (r.Package == pkg || pkg == "")
+	})
+}
+
+func (c *judge) stoppedEarly() (cause, remedy string) {
+	words := c.commandWords()
+	oneTarget := len(slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		return word != "--lib" && word != "--test" && !strings.HasPrefix(word, "--test=")
+	})) == 1 && !slices.Contains(words, "nextest")
+	switch {
+	case c.reportedBy(parsers.GoRuntime):
+		return "the Go runtime ended a process", "Fix it, or skip that test with a reason: a rule cannot keep a fatal error from ending the process."
+	case slices.Contains([]string{"1", "true", "yes"}, c.option("halt_on_error")):
+		return "halt_on_error ended the process at the first", "Take halt_on_error out of the detector's options."
+	case c.Record.ExitCode == 0:
+		return "", ""
+	case slices.ContainsFunc(words, isFailFast):
+		return "the command stops at the first failed test", "Drop the flag that makes it stop."
+	case slices.Contains(words, "cargo") && !slices.Contains(words, "run") && !oneTarget && !slices.Contains(words, "--no-fail-fast"),
+		slices.Contains(words, "nextest") && !slices.Contains(words, "--no-fail-fast"):
+		return "cargo stops after the first failure", "Add --no-fail-fast to the command."
+	}
+	return "", ""
+}
+
+func isFailFast(word string) bool {
+	flag := strings.TrimSuffix(strings.TrimLeft(word, "-"), "=true")
+	return strings.HasPrefix(word, "-") && slices.Contains([]string{"failfast", "test.failfast", "stop-on-failure"}, flag)
+}
+
+// commandWords splits the arguments too, to see into sh -c.
+func (c *judge) commandWords() []string {
+	words := strings.Fields(strings.Join(c.Record.Command, " "))
+	if len(words) > 0 {
+		words[0] = path.Base(words[0])
+	}
+	return words
+}
+
+// option gives the last value of an option of the detectors that reported, from their variables or the command line.
+func (c *judge) option(name string) (value string) {
+	var settings []string
+	if c.reportedBy(parsers.GoRace) {
+		settings = append(settings, c.Record.DetectorOptions["GORACE"])
+	}
+	if c.reportedBy(parsers.TSan) {
+		settings = append(settings, c.Record.DetectorOptions["TSAN_OPTIONS"])
+	}
+	text := strings.Join(append(settings, c.Record.Command...), " ")
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n:,\"'", r) }) {
+		word = strings.TrimPrefix(strings.TrimPrefix(word, "GORACE="), "TSAN_OPTIONS=")
+		if found, ok := strings.CutPrefix(word, name+"="); ok {
+			value = found
+		}
+	}
+	return value
+}
+
+func (c *judge) checkExitStatus() {
+	status := c.Record.ExitCode
+	explained := c.verdict.RaceCount > 0 && !c.onlySuppressed() || len(c.Logs) == 0 ||
+		c.has(CodeTestFailed, CodeBuildFailed, CodeTimeout, CodeCrashed) ||
+		slices.ContainsFunc(c.Logs, func(log Log) bool { return len(log.Summary.Problems) > 0 })
+	switch {
+	case explained:
+	case status == 0 && len(c.tests.Failed) > 0 && c.verdict.RaceCount == 0:
+		test := c.tests.Failed[0]
+		c.add(CodeTestFailed, test.Name+in(test.Package)+" failed", testRemedy)
+	case status == 0:
+	case !c.onlySuppressed() || !c.reportsExplain(status):
+		c.add(CodeCrashed, fmt.Sprintf("the command exited with status %d, and nothing in the log explains that", status), crashRemedy)
+	case c.Record.Marker == "" && slices.Contains(stepRunners, c.program()):
+		c.warn("A suppressed conflict made %s exit with status %d, which may have kept later steps from running. "+
+			"A completion marker would show that they ran.", c.program(), status)
+	}
+}
+
+// stepRunners stop at the first step that fails.
+var stepRunners = []string{"make", "gmake", "ninja", "sh", "bash"}
+
+func (c *judge) program() string {
+	if words := c.commandWords(); len(words) > 0 {
+		return words[0]
+	}
+	return ""
+}
+
+// The statuses with which a report alone makes a program or its harness exit.
+const (
+	statusHarness  = 1 // go test, gotestsum, ninja, meson
+	statusMake     = 2
+	statusCTest    = 8
+	statusDetector = 66
+	statusNextest  = 100
+	statusCargo    = 101
+)
+
+func (c *judge) reportsExplain(status int) bool {
+	if status == statusDetector || c.option("exitcode") == strconv.Itoa(status) {
+		return true
+	}
+	instrumentation := c.Record.Instrumentation
+	if instrumentation != nil && c.reportedBy(parsers.TSan) &&
+		slices.ContainsFunc(instrumentation.Binaries, func(b Binary) bool { return path.Base(b.Name) == c.program() }) {
+		return false
+	}
+	switch status {
+	case statusHarness:
+		return c.reportedBy(parsers.GoRace) || len(c.tests.Failed) > 0 || slices.Contains([]string{"ninja", "meson", "cmake"}, c.program())
+	case statusMake, statusCTest, statusNextest, statusCargo:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,145 @@
+// Package views renders what it is handed: the dashboard's pages, and a run's packet in Markdown.
+package views
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+// Packet writes a run's evidence as a reviewer reads it, in Markdown.
+func Packet(w io.Writer, verdict triage.Verdict) error {
+	var m markdown
+	m.verdict(verdict)
+	m.section("Why, and what to do next", mdEach(verdict.Reasons, packetReason))
+	m.section("Warnings", mdEach(verdict.Warnings, mdText))
+	record := verdict.Record
+	if record != nil {
+		m.section("What this change excuses by itself", packetAdditions(record))
+	}
+	m.findings(verdict)
+	m.section("Suppressions", packetSuppressions(verdict))
+	if record != nil {
+		m.changeMap(record.Change)
+		m.section("Exclusions", mdEach(record.Exclusions, packetExclusion))
+		m.models(record.Models)
+		m.section("Instrumentation", packetInstrumentation(record))
+		m.section("The run", packetFacts(record))
+		m.rerun(record)
+	}
+	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))
+	return err
+}
+
+func (m *markdown) verdict(verdict triage.Verdict) {
+	m.paragraph("# %s: %s", capitalised(string(verdict.Result)), verdict.Statement())
+	if verdict.Scope != "" {
+		m.paragraph("**Scope:** %s.", mdText(verdict.Scope))
+	}
+	if verdict.Attested {
+		m.paragraph("**Instrumentation is attested, not proven.** Another script wrote the record, " +
+			"and this project takes its word. racedesk did not see the binaries.")
+	}
+}
+
+func packetReason(reason triage.Reason) string {
+	return strings.TrimSpace(fmt.Sprintf("**%s:** %s %s", mdText(string(reason.Code)), packetSentence(reason.Message), mdText(reason.Remedy)))
+}
+
+func packetSentence(text string) string { return mdText(strings.TrimSuffix(text, ".")) + "." }
+
+// packetAdditions lists what a reviewer must approve, because nobody else has.
+func packetAdditions(record *triage.Record) []string {
+	items := mdEach(record.AddedRules, func(rule string) string { return "The suppression " + mdCode(rule) + "." })
+	for _, exclusion := range record.Exclusions {
+		if exclusion.ReasonAdded {
+			items = append(items, "A reason for excluding "+mdCode(exclusion.Name)+": "+packetSentence(exclusion.Reason))
+		}
+	}
+	if record.Change != nil {
+		for _, gap := range record.Change.Gaps {
+			if gap.WaiverAdded {
+				items = append(items, "A waiver for "+packetPlace(gap.Path, gap.Line)+": "+packetSentence(gap.Waiver))
+			}
+		}
+	}
+	return items
+}
+
+func packetPlace(path string, line int) string {
+	if line > 0 {
+		path = fmt.Sprintf("%s:%d", path, line)
+	}
+	return mdCode(path)
+}
+
+func packetFacts(record *triage.Record) []string {
+	var facts []string
+	fact := func(name, value string) {
+		if value != "" {
+			facts = append(facts, name+": "+value)
+		}
+	}
+	fact("Run", mdCode(record.RunID))
+	fact("Job", mdCode(record.Job))
+	fact("Commit", mdCode(record.Commit))
+	fact("Base commit", mdCode(record.BaseCommit))
+	fact("Started", fmt.Sprintf("%s, and took %s", record.StartedAt.UTC().Format(time.RFC3339), time.Duration(record.DurationMS)*time.Millisecond))
+	fact("Exit status", fmt.Sprint(record.ExitCode))
+	fact("Completion marker", mdCode(record.Marker))
+	fact("Log", mdCode(record.ArtifactPath))
+	fact("SHA-256 of the log", mdCode(record.LogSHA256))
+	return facts
+}
+
+func (m *markdown) rerun(record *triage.Record) {
+	if len(record.Command) == 0 {
+		return
+	}
+	m.paragraph("## To run it again")
+	m.paragraph("From the repository root:")
+	m.fence("sh", packetCommand(record))
+}
+
+// packetCommand gives the job as a line for a POSIX shell.
+func packetCommand(record *triage.Record) string {
+	var words []string
+	if record.Directory != "" && record.Directory != "." {
+		words = append(words, "cd", packetQuote("./"+record.Directory), "&&")
+	}
+	for _, name := range slices.Sorted(maps.Keys(record.DetectorOptions)) {
+		if packetVariable.MatchString(name) {
+			words = append(words, name+"="+packetQuote(record.DetectorOptions[name]))
+		}
+	}
+	words = append(words, "racedesk", "run")
+	if record.Marker != "" {
+		words = append(words, "--marker", packetQuote(record.Marker))
+	}
+	if record.Change != nil && record.BaseCommit != "" {
+		words = append(words, "--base", packetQuote(record.BaseCommit))
+	}
+	words = append(words, "--")
+	for _, arg := range record.Command {
+		words = append(words, packetQuote(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+var (
+	packetVariable  = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
+	packetShellWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+)
+
+func packetQuote(word string) string {
+	if packetShellWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
