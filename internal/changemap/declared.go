@@ -82,7 +82,7 @@ func (d *declared) findTyped(file *syntax.File) {
 		case name == "":
 		case inFunction && (at > function.Body || file.Text(at+1) != "("):
 			d.locals[local{file, function.Span, name}] = what
-		case file.Text(at+1) != ")" && !(file.Text(at+1) == "," && file.Text(at-1) == "&"): // Not a prototype's parameter.
+		case file.Text(at+1) != ")" && (file.Text(at+1) != "," || file.Text(at-1) != "&"): // Not a prototype's parameter.
 			d.typed[name] = what
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -37,7 +38,7 @@ func Parse(text []byte) (*File, error) {
 			}
 			return file, nil
 		case err != nil:
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, text)
 		case isNull(document.Content[0]):
 		case seen:
 			r.fail(&document, "a second YAML document starts here: remove the --- line")
@@ -48,7 +49,7 @@ func Parse(text []byte) (*File, error) {
 	}
 }
 
-func syntaxError(err error) error {
+func syntaxError(err error, text []byte) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.Contains(message, "alphabetic or numeric") || strings.Contains(message, "unknown anchor") {
 		message += " (a pattern that starts with * needs quotes)"
@@ -59,7 +60,13 @@ func syntaxError(err error) error {
 	if rest, ok := strings.CutPrefix(message, "line "); ok {
 		return fmt.Errorf("%s:%s", FileName, rest)
 	}
-	return fmt.Errorf("%s: %s", FileName, message)
+	// The library gives no line for the first, for an unknown anchor or for a bad byte.
+	lines := slices.Collect(bytes.Lines(text))
+	line := sort.Search(len(lines), func(count int) bool {
+		early := yaml.Unmarshal(bytes.Join(lines[:count], nil), new(yaml.Node))
+		return early != nil && early.Error() == err.Error()
+	})
+	return fmt.Errorf("%s:%d: %s", FileName, line, message)
 }
 
 func (r *reader) file(node *yaml.Node, file *File) {

@@ -52,6 +52,9 @@ func TestTheDocumentedExample(t *testing.T) {
 func TestMistakesNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"\nworkload: {}":                               `:2: unknown key "workload" in the file: did you mean "workloads"?`,
+		"```yaml\nredact: [a]":                         `:1: found character that cannot start any token`,
+		"\nredact: [*a]\n\n":                           `:2: unknown anchor`,
+		"\n# caf\xe9 \nredact: [a]":                    `:2: `,
 		"colour: red":                                  `:1: unknown key "colour" in the file: use one of exclusions,`,
 		"workloads:\n a:\n  concurency: 2":             `:3: unknown key "concurency" in the workload "a": did you mean "concurrency"?`,
 		"workloads:\n a:\n  iterations: 1.5":           `:3: iterations must be a whole number, 1 or more, not "1.5"`,
