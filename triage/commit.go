@@ -23,7 +23,7 @@ type CommitRun struct {
 
 // Waiting reports whether the verdict is held up by jobs that may yet report.
 func (v CommitVerdict) Waiting() bool {
-	return v.Result == Incomplete && hasReason(v.Reasons, CodeJobMissing)
+	return v.Result == Incomplete && hasCode(v.Reasons, CodeJobMissing)
 }
 
 // DecideCommit gives the verdict of a commit from all of its runs.
@@ -72,7 +72,7 @@ func Worse(a, b Result) Result {
 // replacedBy reports whether other is a later try of the same job. A finding is never replaced.
 func (r Run) replacedBy(other Run, all []Run) bool {
 	switch {
-	case hasReason(r.Reasons, CodeFinding), r.Job != other.Job:
+	case hasCode(r.Reasons, CodeFinding), r.Job != other.Job:
 		return false
 	case r.Detector != other.Detector && r.Detector != "":
 		return false
@@ -102,8 +102,4 @@ func (r Run) label() string {
 		return "run " + r.ID.String()
 	}
 	return r.Job + " (run " + r.ID.String() + ")"
-}
-
-func hasReason(reasons []Reason, code Code) bool {
-	return slices.ContainsFunc(reasons, func(reason Reason) bool { return reason.Code == code })
 }

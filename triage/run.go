@@ -112,7 +112,8 @@ type Occurrence struct {
 	// Count is the number of the run's conflicts with this fingerprint.
 	Count int `json:"count"`
 	// First is true when one of them was the first of its process: the run is filed under the cluster.
-	First bool `json:"first,omitempty"`
+	First    bool    `json:"first,omitempty"`
+	Baseline Novelty `json:"baseline"`
 	// Log is an index into the run's Logs.
 	Log   int               `json:"log,omitempty"`
 	Lines parsers.LineRange `json:"lines"`

@@ -10,6 +10,7 @@ import (
 	"github.com/racedesk/racedesk/internal/client"
 	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
 )
 
 func init() { commands = append(commands, newWaitCommand) }
@@ -30,7 +31,9 @@ func newWaitCommand() *cobra.Command {
 			return err
 		}
 		var text strings.Builder
-		describeResult(&text, verdict.Result, verdict.Reasons)
+		if err := views.Summary(&text, triage.Verdict{Result: verdict.Result, Reasons: verdict.Reasons}); err != nil {
+			return err
+		}
 		for _, run := range verdict.Runs {
 			fmt.Fprintln(&text, strings.TrimSpace(fmt.Sprintf("run %s: %s %s", run.ID, run.Result, run.Job)))
 		}
@@ -40,19 +43,4 @@ func newWaitCommand() *cobra.Command {
 		return exitWith(verdict.Result)
 	})
 	return cmd
-}
-
-// describeResult writes a server's verdict. Each remedy is given once.
-func describeResult(text *strings.Builder, result triage.Result, reasons []triage.Reason) {
-	if result == triage.Passed {
-		text.WriteString("passed: no race observed in this recorded workload\n")
-		return
-	}
-	fmt.Fprintln(text, result)
-	for i, reason := range reasons {
-		fmt.Fprintf(text, "  %s: %s\n", reason.Code, reason.Message)
-		if reason.Remedy != "" && (i+1 == len(reasons) || reasons[i+1].Remedy != reason.Remedy) {
-			fmt.Fprintf(text, "    %s\n", reason.Remedy)
-		}
-	}
 }

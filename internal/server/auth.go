@@ -27,7 +27,7 @@ func (s *Server) authenticate(c echo.Context) (caller, error) {
 	if cookie, err := c.Cookie(cookieName(c)); err == nil {
 		return s.sessionCaller(c, cookie.Value)
 	}
-	if isAPI(c) {
+	if isAPI(c.Request().URL.Path) {
 		return caller{}, refuse(http.StatusUnauthorized, "a token is needed: send 'Authorization: Bearer TOKEN'")
 	}
 	return caller{}, refuse(http.StatusUnauthorized, "you are not signed in: %s", signInAdvice)

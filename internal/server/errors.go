@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -29,6 +31,9 @@ func explain(c echo.Context, err error) (int, string) {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused.status, refused.message
 	}
+	if refused, ok := errors.AsType[*ingest.Refusal](err); ok {
+		return refused.Status, refused.Message
+	}
 	switch {
 	case errors.Is(err, echo.ErrNotFound):
 		return http.StatusNotFound, "there is nothing at " + c.Request().URL.Path
@@ -38,6 +43,8 @@ func explain(c echo.Context, err error) (int, string) {
 		return http.StatusNotFound, err.Error()
 	case errors.Is(err, store.ErrBadCursor):
 		return http.StatusBadRequest, err.Error()
+	case errors.Is(err, context.Canceled):
+		return http.StatusRequestTimeout, "the request was given up before its end"
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return http.StatusInsufficientStorage, "the server's disk is full, and nothing was stored"
 	}
@@ -57,7 +64,7 @@ func (s *Server) handleError(err error, c echo.Context) {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	}
 	c.Response().Header().Del(echo.HeaderContentType)
-	if s.errorPage != nil && !isAPI(c) {
+	if s.errorPage != nil && !isAPI(c.Request().URL.Path) {
 		err = s.errorPage(c, status, message)
 	} else {
 		err = c.JSON(status, map[string]string{"message": message})
@@ -67,7 +74,6 @@ func (s *Server) handleError(err error, c echo.Context) {
 	}
 }
 
-func isAPI(c echo.Context) bool {
-	path := c.Request().URL.Path
+func isAPI(path string) bool {
 	return strings.HasPrefix(path, "/api/") || path == "/metrics" || path == "/healthz"
 }

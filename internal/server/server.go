@@ -12,6 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -32,6 +33,7 @@ type Config struct {
 type Server struct {
 	echo        *echo.Echo
 	store       *store.Store
+	ingest      *ingest.Pipeline
 	log         *slog.Logger
 	now         func() time.Time
 	publicURL   string
@@ -58,6 +60,7 @@ func New(config Config) (*Server, error) {
 	if s.now == nil {
 		s.now = func() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 	}
+	s.ingest = ingest.New(s.store, s.now)
 	fresh := newSecret("rda_")
 	kept, err := s.store.AdminToken(fresh)
 	if err != nil {

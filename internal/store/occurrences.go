@@ -54,12 +54,15 @@ func (tx *Tx) ClusterOccurrences(cluster triage.Cluster, page Page) (List[triage
 	}.page(tx, page)
 }
 
+// novelties are stored as their index, in the two bits above the lowest of the flags.
+var novelties = []triage.Novelty{triage.UnknownNovelty, triage.NewInChange, triage.PreExisting}
+
 // packOccurrence writes six varints and the fingerprint. Occurrences outnumber all else that is
 // stored, and JSON would triple their size.
 func packOccurrence(o triage.Occurrence) []byte {
-	flags := 0
+	flags := max(0, slices.Index(novelties, o.Baseline)) << 1
 	if o.First {
-		flags = 1
+		flags |= 1
 	}
 	packed := binary.AppendUvarint(nil, uint64(o.Cluster))
 	for _, n := range []int{flags, o.Count, o.Log, o.Lines.Start, o.Lines.End} {
@@ -79,7 +82,7 @@ func unpackOccurrence(run triage.ID, packed []byte) (triage.Occurrence, error) {
 	}
 	o := triage.Occurrence{
 		Run: run, Cluster: triage.ID(fields[0]), Fingerprint: string(packed),
-		First: fields[1]&1 != 0, Count: int(fields[2]), Log: int(fields[3]),
+		First: fields[1]&1 != 0, Baseline: novelties[(fields[1]>>1&3)%3], Count: int(fields[2]), Log: int(fields[3]),
 	}
 	o.Lines.Start, o.Lines.End = int(fields[4]), int(fields[5])
 	return o, nil

@@ -55,10 +55,9 @@ func (tx *Tx) SaveProject(project triage.Project) error {
 
 // Policy is the .racedesk.yaml that came with a run of the default branch.
 type Policy struct {
-	Text      string    `json:"text"`
-	Run       triage.ID `json:"run,omitempty"`
-	Commit    string    `json:"commit,omitempty"`
-	StartedAt time.Time `json:"started_at,omitzero"`
+	Text   string    `json:"text"`
+	Run    triage.ID `json:"run,omitempty"`
+	Commit string    `json:"commit,omitempty"`
 }
 
 // Policy returns the project's policy, which is the zero Policy until one is sent.

@@ -1,0 +1,124 @@
+package ingest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// baselineReach is how many of a job's runs are searched for a complete one. Further back, the
+// branch has moved on too far for the comparison to mean much.
+const baselineReach = 100
+
+// BaselineQuery says which runs are comparable.
+type BaselineQuery struct {
+	// Detector may be empty, and any will then do.
+	Job, Detector string
+	// Commit is the base commit, if it is known.
+	Commit string
+	// head is the commit being judged, which is never its own baseline.
+	head string
+}
+
+// Baseline returns what a job reported on the base commit or, with no complete run of that, on the
+// default branch's latest commit that has one. It joins all attempts, so a clean rerun undoes no
+// report. Runs of pull requests never count.
+func Baseline(tx *store.Tx, project triage.Project, query BaselineQuery) (triage.Baseline, error) {
+	onBase, err := query.runsOf(tx, project, query.Commit)
+	if err != nil {
+		return triage.Baseline{}, err
+	}
+	if slices.ContainsFunc(onBase, triage.Run.Complete) {
+		return baselineOf(tx, onBase, triage.Baseline{Commit: query.Commit, Comparable: true})
+	}
+	// What an incomplete run did report is known all the same, but only a complete one shows what is absent.
+	baseline := triage.Baseline{Commit: query.Commit, Detail: "the server has no complete run of this job on the default branch"}
+	for _, wanted := range []func(triage.Run) bool{func(triage.Run) bool { return true }, triage.Run.Complete} {
+		latest, err := query.latest(tx, project, wanted)
+		if err != nil {
+			return baseline, err
+		}
+		if latest.ID == 0 {
+			break
+		}
+		siblings, err := query.runsOf(tx, project, latest.Commit)
+		if err != nil {
+			return baseline, err
+		}
+		onBase = append(append(onBase, siblings...), latest)
+		baseline.Commit, baseline.Comparable = latest.Commit, latest.Complete()
+		if baseline.Comparable {
+			baseline.Detail = "the latest commit of " + latest.Branch + " with a complete run of this job"
+			break
+		}
+	}
+	return baselineOf(tx, onBase, baseline)
+}
+
+func (q BaselineQuery) accepts(run triage.Run) bool {
+	return run.PR == 0 && run.Job == q.Job && (q.Detector == "" || run.Detector == q.Detector) &&
+		(!triage.SameCommit(run.Commit, q.head) || triage.SameCommit(q.Commit, q.head))
+}
+
+func (q BaselineQuery) runsOf(tx *store.Tx, project triage.Project, commit string) ([]triage.Run, error) {
+	runs, err := tx.CommitRuns(project, commit)
+	return slices.DeleteFunc(runs, func(run triage.Run) bool { return !q.accepts(run) }), err
+}
+
+// latest returns a wanted run of the default branch's latest commit that has one, or the zero Run.
+// A rerun of an old commit does not make that commit the latest.
+func (q BaselineQuery) latest(tx *store.Tx, project triage.Project, wanted func(triage.Run) bool) (latest triage.Run, err error) {
+	var latestArrival triage.ID
+	for _, branch := range project.DefaultBranches() {
+		searched := 0
+		for run, err := range tx.BranchRuns(project, branch, q.Job) {
+			if err != nil {
+				return latest, err
+			}
+			if searched++; searched > baselineReach || run.ID < latestArrival {
+				break
+			}
+			if !q.accepts(run) || !wanted(run) {
+				continue
+			}
+			arrival, err := arrivalOf(tx, project, run)
+			if err != nil {
+				return latest, err
+			}
+			if arrival > latestArrival {
+				latest, latestArrival = run, arrival
+			}
+		}
+	}
+	return latest, nil
+}
+
+// arrivalOf orders the commits of the default branch, by the first run that each had there.
+func arrivalOf(tx *store.Tx, project triage.Project, run triage.Run) (triage.ID, error) {
+	runs, err := tx.CommitRuns(project, run.Commit)
+	var first triage.ID
+	for _, other := range runs {
+		if other.OnDefaultBranch(project) {
+			first = other.ID
+		}
+	}
+	return cmp.Or(first, run.ID), err
+}
+
+func baselineOf(tx *store.Tx, runs []triage.Run, baseline triage.Baseline) (triage.Baseline, error) {
+	known := map[string]bool{}
+	for _, run := range runs {
+		occurrences, err := tx.RunOccurrences(run.ID)
+		if err != nil {
+			return baseline, err
+		}
+		for _, occurrence := range occurrences {
+			known[occurrence.Fingerprint] = true
+		}
+	}
+	baseline.Fingerprints = slices.Sorted(maps.Keys(known))
+	return baseline, nil
+}

@@ -1,0 +1,53 @@
+package ingest
+
+import (
+	"fmt"
+
+	"github.com/racedesk/racedesk/internal/policy"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// CommitVerdict returns the verdict over all runs of a commit, under the default branch's policy.
+func CommitVerdict(tx *store.Tx, project triage.Project, commit string) (triage.CommitVerdict, error) {
+	runs, err := tx.CommitRuns(project, commit)
+	if err != nil {
+		return triage.CommitVerdict{}, err
+	}
+	kept, err := keptPolicy(tx, project)
+	if err != nil {
+		return triage.CommitVerdict{}, err
+	}
+	changed, err := changedPaths(tx, runs)
+	if err != nil {
+		return triage.CommitVerdict{}, err
+	}
+	return triage.DecideCommit(commit, runs, triage.RequiredJobs(kept.RequiredJobs, changed)), nil
+}
+
+// changedPaths joins what the records say. It is nil, and so unknown, when none of them names a path.
+func changedPaths(tx *store.Tx, runs []triage.Run) ([]string, error) {
+	var changed []string
+	for _, run := range runs {
+		record, err := tx.Record(run.ID)
+		if err != nil {
+			return nil, err
+		}
+		if record != nil {
+			changed = append(changed, record.ChangedPaths...)
+		}
+	}
+	return changed, nil
+}
+
+func keptPolicy(tx *store.Tx, project triage.Project) (*policy.File, error) {
+	kept, err := tx.Policy(project)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := policy.Parse([]byte(kept.Text))
+	if err != nil {
+		return nil, fmt.Errorf("the policy kept for %s: %w", project.Name, err)
+	}
+	return parsed, nil
+}

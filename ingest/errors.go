@@ -1,0 +1,45 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+)
+
+// Refusal says why an upload cannot be taken as it is. Nothing of it has been stored.
+type Refusal struct {
+	// Status is the HTTP status that fits.
+	Status  int
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+func malformed(format string, args ...any) error {
+	return &Refusal{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+}
+
+func unusable(format string, args ...any) error {
+	return &Refusal{http.StatusUnprocessableEntity, fmt.Sprintf(format, args...)}
+}
+
+func tooLarge(format string, args ...any) error {
+	return &Refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf(format, args...)}
+}
+
+// blame makes a failure to read into a refusal that names what was being read.
+// A failure of the server's own disk stays as it is.
+func blame(what string, err error) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	if _, disk := errors.AsType[*fs.PathError](err); disk || err == nil {
+		return err
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return &Refusal{http.StatusRequestTimeout, "the upload stalled before its end"}
+	}
+	return malformed("%s is damaged or cut off: %v", what, err)
+}

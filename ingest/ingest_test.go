@@ -1,0 +1,228 @@
+package ingest
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/triage"
+)
+
+var binary = "\x7fELF\x02\x01\x01" + strings.Repeat("\x00\x01\x02\x03", 300)
+
+func TestEveryPackingIsTheSameUpload(t *testing.T) {
+	d, log := newDesk(t), testenv.RaceLog("Push")
+	first := d.send(triage.Origin{}, log)
+	if first.Result != triage.Failed || first.RaceCount != 1 || first.FirstConflict != "queue/ring.go:41" || d.text(first.Logs[0]) != log {
+		t.Fatalf("run = %+v", first)
+	}
+	files := map[string]string{"logs/race.log": log}
+	for name, body := range map[string]string{
+		"plain":         log,
+		"gzip":          testenv.Gzip(t, log),
+		"zstd":          string(zstd.EncodeTo(nil, []byte(log))),
+		"zip":           testenv.Zip(t, files),
+		"tar.gz":        testenv.TarGz(t, files),
+		"tar.gz in zip": testenv.Zip(t, map[string]string{"logs.tgz": testenv.TarGz(t, files)}),
+	} {
+		if run, created, err := d.try(triage.Origin{}, body); err != nil || created || run.ID != first.ID {
+			t.Errorf("%s: run %s, created %t, error %v", name, run.ID, created, err)
+		}
+	}
+	if got := d.clusters()[0].Occurrences; got != 1 || d.runCount() != 1 {
+		t.Errorf("the repeats left %d occurrences and %d runs", got, d.runCount())
+	}
+}
+
+func TestRetriesAtOnceMakeOneRun(t *testing.T) {
+	d := newDesk(t)
+	var made atomic.Int32
+	var retries sync.WaitGroup
+	for range 8 {
+		retries.Go(func() {
+			run, created, err := d.try(triage.Origin{RunID: "7"}, testenv.RaceLog("Push"))
+			if err != nil || run.ID != 1 {
+				t.Errorf("run %s, error %v", run.ID, err)
+			}
+			if created {
+				made.Add(1)
+			}
+		})
+	}
+	retries.Wait()
+	if made.Load() != 1 || d.clusters()[0].Occurrences != 1 {
+		t.Errorf("%d were created: %+v", made.Load(), d.clusters())
+	}
+}
+
+func TestJobsAttemptsAndOtherContentAreSeparateRuns(t *testing.T) {
+	d, log := newDesk(t), testenv.RaceLog("Push")
+	d.send(triage.Origin{RunID: "7", Job: "a", Attempt: 1}, log)
+	d.send(triage.Origin{RunID: "7", Job: "b", Attempt: 1}, log)
+	d.send(triage.Origin{RunID: "7", Job: "a", Attempt: 2}, log)
+	clean := d.send(triage.Origin{RunID: "7", Job: "a", Attempt: 1}, testenv.CleanLog)
+	if clean.Result != triage.Incomplete || codes(clean.Reasons) != "no-record" {
+		t.Errorf("a clean bare log is %s: %v", clean.Result, clean.Reasons)
+	}
+	if clusters := d.clusters(); d.runCount() != 4 || len(clusters) != 1 || clusters[0].Occurrences != 3 {
+		t.Errorf("%d runs, clusters %+v", d.runCount(), clusters)
+	}
+}
+
+func TestRunIsFiledUnderTheFirstConflictOfEachProcess(t *testing.T) {
+	d := newDesk(t)
+	run := d.send(triage.Origin{}, testenv.TarGz(t, map[string]string{
+		"race.101":       testenv.RaceLog("Push", "Grow", "Grow"),
+		"../../race.102": testenv.RaceLog("Pop"),
+		"queue.test":     binary,
+	}))
+	if run.RaceCount != 4 || len(run.Logs) != 2 || run.Logs[0].Name != "race.102" {
+		t.Errorf("run = %+v", run)
+	}
+	if len(run.Skipped) != 1 || run.Skipped[0].Name != "queue.test" {
+		t.Errorf("skipped = %v", run.Skipped)
+	}
+	clusters := d.clusters()
+	for _, cluster := range clusters {
+		if follower := strings.Contains(cluster.Title, "Grow"); cluster.Occurrences != 1 || follower != (cluster.FiledRuns == 0) {
+			t.Errorf("cluster = %+v", cluster)
+		}
+	}
+	if len(clusters) != 3 {
+		t.Errorf("%d clusters", len(clusters))
+	}
+}
+
+func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
+	d, log := newDesk(t), testenv.RaceLog("Push")
+	d.limits = limits{Bytes: 1 << 20, Files: 5, Depth: 3}
+	many := map[string]string{}
+	for i := range 6 {
+		many[fmt.Sprint(i)] = log
+	}
+	var link bytes.Buffer
+	archive := tar.NewWriter(&link)
+	if err := errors.Join(archive.WriteHeader(&tar.Header{Name: "a.log", Typeflag: tar.TypeSymlink, Linkname: "b.log"}), archive.Close()); err != nil {
+		t.Fatal(err)
+	}
+	zipped, tarred, record := testenv.Zip(t, map[string]string{"a.log": log}), testenv.TarGz(t, map[string]string{"a.log": log}), testenv.ScriptRecord(nil)
+	for name, test := range map[string]struct {
+		body, says string
+		status     int
+	}{
+		"empty":         {"", "no log", http.StatusUnprocessableEntity},
+		"empty zip":     {testenv.Zip(t, nil), "no log", http.StatusUnprocessableEntity},
+		"binary":        {binary, "binary", http.StatusUnprocessableEntity},
+		"only binaries": {testenv.Zip(t, map[string]string{"a.out": binary}), "a.out was skipped", http.StatusUnprocessableEntity},
+		"only a link":   {link.String(), "link", http.StatusUnprocessableEntity},
+		"cut zip":       {zipped[:len(zipped)-30], "cut off", http.StatusBadRequest},
+		"cut tar.gz":    {tarred[:len(tarred)-4], "cut off", http.StatusBadRequest},
+		"bomb":          {testenv.Gzip(t, log+strings.Repeat("\n", 2<<20)), "larger than 1 MiB", http.StatusRequestEntityTooLarge},
+		"many files":    {testenv.Zip(t, many), "more than 5 files", http.StatusRequestEntityTooLarge},
+		"deep":          {testenv.Gzip(t, testenv.Gzip(t, tarred)), "3 levels", http.StatusRequestEntityTooLarge},
+		"bad record":    {testenv.Zip(t, map[string]string{"record.json": "{}", "output.log": log}), "lacks run_id", http.StatusUnprocessableEntity},
+		"two records":   {testenv.Zip(t, map[string]string{"a/record.json": record, "b/record.json": record}), "two records", http.StatusUnprocessableEntity},
+	} {
+		_, _, err := d.try(triage.Origin{}, test.body)
+		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Status != test.status || !strings.Contains(refusal.Message, test.says) {
+			t.Errorf("%s: error %#v, want %d with %q", name, err, test.status, test.says)
+		}
+	}
+	logs, _ := filepath.Glob(filepath.Join(d.dir, "logs", "*", "*"))
+	scratch, _ := filepath.Glob(filepath.Join(d.dir, "tmp", "*"))
+	if d.runCount() != 0 || len(logs)+len(scratch) > 0 {
+		t.Errorf("left %d runs and %v %v", d.runCount(), logs, scratch)
+	}
+}
+
+func TestFailedWriteStoresNothingAndClears(t *testing.T) {
+	d, log := newDesk(t), testenv.RaceLog("Push")
+	logs := filepath.Join(d.dir, "logs")
+	if err := os.Rename(logs, logs+".away"); err != nil {
+		t.Fatal(err)
+	}
+	_, _, err := d.try(triage.Origin{}, log)
+	if _, refused := errors.AsType[*Refusal](err); err == nil || refused || d.runCount() != 0 || len(d.clusters()) != 0 {
+		t.Fatalf("error %v, %d runs", err, d.runCount())
+	}
+	if err := os.Rename(logs+".away", logs); err != nil {
+		t.Fatal(err)
+	}
+	d.send(triage.Origin{}, log)
+}
+
+func TestRedactionComesBeforeStorage(t *testing.T) {
+	d := newDesk(t)
+	d.change(triage.ProjectChange{Redact: &[]string{`order-\d+`}})
+	d.run(job{Origin: triage.Origin{Branch: "main", Commit: "aaaaaaa"}, policy: "redact: ['tenant-\\d+']\n"})
+	token := "ghp_" + strings.Repeat("a1B2", 9)
+	run := d.send(triage.Origin{}, testenv.Zip(t, map[string]string{
+		"record.json":  testenv.ScriptRecord(map[string]any{"test_target": "order-77"}),
+		"output.log":   "using " + token + " for order-77 of tenant-5\n" + testenv.RaceLog("Push"),
+		"order-77.log": "",
+	}))
+	record := read(d, func(tx *store.Tx) (*triage.Record, error) { return tx.Record(run.ID) })
+	stored := fmt.Sprint(d.text(run.Logs[0]), run, *record)
+	for _, secret := range []string{token, "order-77", "tenant-5"} {
+		if strings.Contains(stored, secret) {
+			t.Errorf("%s was stored", secret)
+		}
+	}
+	if !strings.Contains(stored, "/build/shop/queue/ring.go:41") || !strings.Contains(codes(run.Reasons), "not-redacted") {
+		t.Errorf("stored %s", stored)
+	}
+}
+
+func TestVerdictIsWorkedOutAgain(t *testing.T) {
+	record, clean := testenv.ScriptRecord(nil), testenv.CleanLog
+	zipped := testenv.Gzip(t, clean)
+	hashed := func(text string) string {
+		return testenv.ScriptRecord(map[string]any{"artifact_path": "race.log.gz", "log_sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(text)))})
+	}
+	for name, test := range map[string]struct {
+		files  map[string]string
+		commit string
+		codes  string
+	}{
+		"honest":           {files: map[string]string{"out/record.json": record, "out/output.log": clean, "out/packet.md": testenv.RaceLog("Push")}},
+		"hidden race":      {files: map[string]string{"record.json": record, "output.log": clean, "race.9": testenv.RaceLog("Push")}, codes: "finding record-mismatch"},
+		"hash of the gzip": {files: map[string]string{"record.json": hashed(zipped), "race.log.gz": zipped}},
+		"hash of the text": {files: map[string]string{"record.json": hashed(clean), "race.log.gz": zipped}},
+		"wrong hash":       {files: map[string]string{"record.json": hashed("other"), "race.log.gz": zipped}, codes: "record-mismatch"},
+		"no log":           {files: map[string]string{"record.json": record}, codes: "artifact-missing"},
+		"some other file":  {files: map[string]string{"record.json": record, "notes.txt": clean}, codes: "artifact-missing"},
+		"other commit":     {files: map[string]string{"record.json": record, "output.log": clean}, commit: "abcdef0", codes: "record-mismatch"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := newDesk(t).send(triage.Origin{Commit: test.commit}, testenv.Zip(t, test.files))
+			if codes(run.Reasons) != test.codes || (run.Result == triage.Passed) != (test.codes == "") {
+				t.Errorf("%s: %+v", run.Result, run.Reasons)
+			}
+		})
+	}
+}
+
+func TestAttestedRecordsNeedTheProjectsLeave(t *testing.T) {
+	d := newDesk(t)
+	allowed := d.run(job{Origin: triage.Origin{Commit: "aaaaaaa"}})
+	d.change(triage.ProjectChange{AllowAttested: new(false)})
+	if run := d.run(job{Origin: triage.Origin{Commit: "bbbbbbb"}}); codes(run.Reasons) != "not-instrumented" {
+		t.Errorf("reasons = %v", run.Reasons)
+	}
+	if verdict, err := d.Verdict(t.Context(), allowed); err != nil || !verdict.Attested || verdict.Result != triage.Passed {
+		t.Errorf("the earlier verdict became %+v, %v", verdict, err)
+	}
+}

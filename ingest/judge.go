@@ -1,0 +1,154 @@
+package ingest
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+
+// gatherGrounds collects what the store knows that bears on the verdict.
+func (in *intake) gatherGrounds() error {
+	in.run.Project, in.run.Detector = in.project.Name, in.detector()
+	query := BaselineQuery{Job: in.run.Job, Detector: in.run.Detector, head: in.run.Commit}
+	if in.record != nil {
+		query.Commit, in.grounds.AllowAttested = in.record.BaseCommit, in.project.AllowAttested
+		for _, log := range in.logs {
+			received := store.ReceivedLog{SHA256: log.SHA256, HasMarker: log.HasMarker}
+			for _, leak := range log.Leaks {
+				received.Leaks = append(received.Leaks, store.Leak(leak))
+			}
+			in.grounds.Received = append(in.grounds.Received, received)
+		}
+	}
+	return in.store.View(func(tx *store.Tx) (err error) {
+		if in.grounds.Earlier, err = in.earlierRuns(tx); err != nil {
+			return err
+		}
+		if len(in.fingerprints()) == 0 && len(in.grounds.Earlier) == 0 {
+			return nil
+		}
+		baseline, err := Baseline(tx, in.project, query)
+		if baseline.Comparable || len(baseline.Fingerprints) > 0 {
+			in.grounds.Baseline = &baseline
+		}
+		return err
+	})
+}
+
+func (in *intake) detector() string {
+	if in.record != nil {
+		return in.record.Detector
+	}
+	for _, log := range in.logs {
+		if len(log.Reports) == 0 {
+			continue
+		}
+		if detector := log.Reports[0].Conflict.Detector; detector != parsers.GoRuntime {
+			return string(detector)
+		}
+		return string(parsers.GoRace)
+	}
+	return ""
+}
+
+func (in *intake) fingerprints() map[string]bool {
+	set := map[string]bool{}
+	for _, log := range in.logs {
+		for _, report := range log.Reports {
+			set[report.Fingerprint] = true
+		}
+	}
+	return set
+}
+
+// earlierRuns finds the runs of the same commit and job that reported what this one does not, so
+// that pressing "re-run" until the race hides does not pass. A bare log can never pass, and needs none.
+func (in *intake) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
+	if in.record == nil || !commitHash.MatchString(in.run.Commit) {
+		return nil, nil
+	}
+	runs, err := tx.CommitRuns(in.project, in.run.Commit)
+	if err != nil {
+		return nil, err
+	}
+	var earlier []triage.ID
+	known := in.fingerprints()
+	for _, run := range slices.Backward(runs) {
+		same, err := in.isSameJob(tx, run)
+		if err != nil {
+			return nil, err
+		}
+		if !same || run.RaceCount == 0 {
+			continue
+		}
+		occurrences, err := tx.RunOccurrences(run.ID)
+		if err != nil {
+			return nil, err
+		}
+		before := len(known)
+		for _, occurrence := range occurrences {
+			known[occurrence.Fingerprint] = true
+		}
+		if len(occurrences) == 0 {
+			// All it has is a sign of a race with no report.
+			known[""] = true
+		}
+		if len(known) > before {
+			earlier = append(earlier, run.ID)
+		}
+	}
+	return earlier, nil
+}
+
+// isSameJob goes by what was run where jobs have no name.
+func (in *intake) isSameJob(tx *store.Tx, run triage.Run) (bool, error) {
+	if run.Job != in.run.Job || run.Detector != in.run.Detector {
+		return false, nil
+	}
+	if run.Job != "" {
+		return true, nil
+	}
+	record, err := tx.Record(run.ID)
+	return record != nil && record.TestTarget == in.record.TestTarget &&
+		record.WorkloadProfile == in.record.WorkloadProfile && slices.Equal(record.Command, in.record.Command), err
+}
+
+func (in *intake) judge() (err error) {
+	if in.verdict, err = in.decide(in.ctx, in.run, in.record, in.logs, in.grounds); err != nil {
+		return err
+	}
+	verdict, run := in.verdict, &in.run
+	run.Reasons, run.RaceCount, run.FirstConflict = verdict.Reasons, verdict.RaceCount, verdict.FirstConflict
+	run.Reasons = append(run.Reasons, in.uploadReasons()...)
+	run.Result = triage.ResultOf(run.Reasons)
+	if baseline := in.grounds.Baseline; baseline != nil {
+		// The rest of the base's fingerprints would be stored again with every run.
+		baseline.Fingerprints = slices.DeleteFunc(baseline.Fingerprints, func(fingerprint string) bool {
+			return !slices.ContainsFunc(verdict.Findings, func(f triage.Finding) bool { return f.Fingerprint == fingerprint })
+		})
+	}
+	return nil
+}
+
+// uploadReasons keep a run from passing for what only its upload shows.
+func (in *intake) uploadReasons() (reasons []triage.Reason) {
+	if in.grounds.LogProblem != "" && len(in.logs) > 0 {
+		reasons = append(reasons, triage.Reason{
+			Code: triage.CodeArtifactMissing, Message: in.grounds.LogProblem, Remedy: "Upload the record together with the log that it names.",
+		})
+	}
+	if in.verdict.Result == triage.Passed && commitHash.MatchString(in.record.Commit) && !triage.SameCommit(in.record.Commit, in.run.Commit) {
+		reasons = append(reasons, triage.Reason{
+			Code:    triage.CodeRecordMismatch,
+			Message: fmt.Sprintf("the record is of commit %s, but was uploaded for %s", in.record.Commit, in.run.Commit),
+			Remedy:  "Leave the commit out of the upload, or run the job on that commit.",
+		})
+	}
+	return reasons
+}

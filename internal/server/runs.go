@@ -1,0 +1,142 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+func init() { features = append(features, (*Server).routeRuns) }
+
+func (s *Server) routeRuns() {
+	s.route(http.MethodPost, "/api/v1/runs", uploadRuns, namedOrNewProject, s.uploadRun)
+	s.route(http.MethodGet, "/api/v1/runs", readVerdicts, namedProject, s.listRuns)
+	s.route(http.MethodGet, "/api/v1/runs/:id", readVerdicts, runInPath, s.getRun)
+	s.route(http.MethodGet, "/api/v1/runs/:id/log", readEvidence, runInPath, s.getRunLog)
+	s.route(http.MethodGet, "/api/v1/runs/:id/packet", readEvidence, runInPath, s.getRunPacket)
+}
+
+type runJSON struct {
+	triage.Run
+	URL      string              `json:"url"`
+	Findings []triage.Occurrence `json:"findings,omitzero"`
+}
+
+func (s *Server) runJSON(c echo.Context, run triage.Run) runJSON {
+	return runJSON{Run: run, URL: s.url(c, run.Path())}
+}
+
+func (s *Server) answerRun(c echo.Context, status int, run triage.Run) (err error) {
+	answer := s.runJSON(c, run)
+	answer.Findings, err = store.Read(s.store, func(tx *store.Tx) ([]triage.Occurrence, error) { return tx.RunOccurrences(run.ID) })
+	if err != nil {
+		return err
+	}
+	return c.JSON(status, answer)
+}
+
+func (s *Server) uploadRun(c echo.Context, about subject) error {
+	origin, err := originOf(c)
+	if err != nil {
+		return err
+	}
+	run, created, err := s.ingest.Ingest(c.Request().Context(), ingest.Upload{
+		Project: about.project.Name, Origin: origin,
+		Body: newPatientBody(c), ContentType: c.Request().Header.Get(echo.HeaderContentType),
+	})
+	if err != nil {
+		return err
+	}
+	if !created {
+		return s.answerRun(c, http.StatusOK, run)
+	}
+	s.metrics.runs.WithLabelValues(string(run.Result)).Inc()
+	c.Response().Header().Set(echo.HeaderLocation, "/api/v1/runs/"+run.ID.String())
+	return s.answerRun(c, http.StatusCreated, run)
+}
+
+func originOf(c echo.Context) (origin triage.Origin, err error) {
+	origin = triage.Origin{
+		Commit: c.QueryParam("commit"), Branch: c.QueryParam("branch"), RunID: c.QueryParam("run_id"), Job: c.QueryParam("job"),
+	}
+	// Buildkite and Travis say "false" when there is no pull request.
+	if c.QueryParam("pr") != "false" {
+		if origin.PR, err = numberParam(c, "pr", 0, math.MaxInt32); err != nil {
+			return origin, err
+		}
+	}
+	origin.Attempt, err = numberParam(c, "attempt", 0, math.MaxInt32)
+	return origin, err
+}
+
+func (s *Server) listRuns(c echo.Context, about subject) error {
+	result := triage.Result(c.QueryParam("result"))
+	if !slices.Contains([]triage.Result{"", triage.Passed, triage.Failed, triage.Incomplete}, result) {
+		return refuse(http.StatusBadRequest, "result must be passed, failed or incomplete, and is %q", result)
+	}
+	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[runJSON], error) {
+		list, err := tx.Runs(about.project, result, page)
+		return mapList(list, func(run triage.Run) runJSON { return s.runJSON(c, run) }), err
+	})
+}
+
+func (s *Server) getRun(c echo.Context, about subject) error {
+	return s.answerRun(c, http.StatusOK, about.run)
+}
+
+func (s *Server) getRunLog(c echo.Context, about subject) error {
+	logs := about.run.Logs
+	if len(logs) == 0 {
+		return refuse(http.StatusNotFound, "run %s came with no log", about.run.ID)
+	}
+	if c.QueryParam("file") != "" {
+		i, err := numberParam(c, "file", 0, len(logs)-1)
+		if err != nil {
+			return err
+		}
+		logs = logs[i : i+1]
+	}
+	c.Response().Header().Set(echo.HeaderContentType, "text/plain; charset=utf-8")
+	for _, log := range logs {
+		heading := ""
+		if len(logs) > 1 {
+			heading = "\n==> " + log.Name + " <==\n"
+		}
+		if err := s.copyLog(c.Response(), heading, log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) copyLog(w io.Writer, heading string, log triage.RunLog) error {
+	text, err := s.store.OpenLog(log.SHA256)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, io.MultiReader(strings.NewReader(heading), text))
+	return errors.Join(err, text.Close())
+}
+
+func (s *Server) getRunPacket(c echo.Context, about subject) error {
+	verdict, err := s.ingest.Verdict(c.Request().Context(), about.run)
+	if err != nil {
+		return err
+	}
+	var packet bytes.Buffer
+	if err := views.Packet(&packet, verdict); err != nil {
+		return err
+	}
+	return c.Blob(http.StatusOK, "text/markdown; charset=utf-8", packet.Bytes())
+}

@@ -1,0 +1,37 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func init() { features = append(features, (*Server).routeVerdicts) }
+
+func (s *Server) routeVerdicts() {
+	s.route(http.MethodGet, "/api/v1/commits/:commit", readVerdicts, namedProject, s.getCommitVerdict)
+	s.route(http.MethodGet, "/api/v1/baseline", readVerdicts, namedProject, s.getBaseline)
+	s.route(http.MethodGet, "/api/v1/policy", readVerdicts, namedProject, s.getPolicy)
+}
+
+func (s *Server) getCommitVerdict(c echo.Context, about subject) error {
+	return answerRead(s, c, func(tx *store.Tx) (triage.CommitVerdict, error) {
+		return ingest.CommitVerdict(tx, about.project, c.Param("commit"))
+	})
+}
+
+func (s *Server) getBaseline(c echo.Context, about subject) error {
+	return answerRead(s, c, func(tx *store.Tx) (triage.Baseline, error) {
+		return ingest.Baseline(tx, about.project, ingest.BaselineQuery{
+			Job: c.QueryParam("job"), Detector: c.QueryParam("detector"), Commit: c.QueryParam("commit"),
+		})
+	})
+}
+
+func (s *Server) getPolicy(c echo.Context, about subject) error {
+	return answerRead(s, c, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(about.project) })
+}
