@@ -128,3 +128,6 @@ func (o Options) LogPath() string {
 	}
 	return ""
 }
+
+// On reports whether a switch is set.
+func (o Options) On(name string) bool { return isOn(o[name]) }

@@ -1,0 +1,107 @@
+// Package gorace watches Go's race detector. It has the go command start racedesk in place of each
+// test binary, and so learns how that was built, which GORACE it got and which tests it ran.
+package gorace
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/probe"
+	"github.com/racedesk/racedesk/internal/process"
+)
+
+const watchInterval = 50 * time.Millisecond
+
+type goProbe struct {
+	job   *probe.Job
+	hooks hooks
+	began time.Time
+	named []*namedBinary
+	// sightings are read once the command has ended.
+	sightings []*sighting
+	// troubled holds what the transcripts of processes that failed or raced show.
+	troubled map[*sighting]parsed
+}
+
+// namedBinary is a Go binary given with --binary, which runs out of the exec hook's sight.
+type namedBinary struct {
+	path string
+	sighting
+	// seen is true once it was found running.
+	seen bool
+}
+
+// New returns the probe for Go.
+func New() probe.Probe { return &goProbe{troubled: map[*sighting]parsed{}} }
+
+func (p *goProbe) Arm(_ context.Context, job *probe.Job) error {
+	p.job, p.began = job, time.Now()
+	direct := p.directBinary()
+	p.hooks = hooks{
+		Scratch: job.Scratch, Self: job.Self, Reruns: !job.NoReruns, Redact: job.RedactPatterns,
+		CountPrograms: direct != "" || isGoRun(job.Command),
+	}
+	if err := p.hooks.install(job.Env); err != nil {
+		return err
+	}
+	if direct != "" {
+		job.Command = append(append(p.hooks.command(execHook), direct), job.Command[1:]...)
+	}
+	for _, path := range job.Binaries {
+		if path != direct {
+			p.named = append(p.named, &namedBinary{path: path, sighting: sighting{Dir: job.Dir}})
+		}
+	}
+	return nil
+}
+
+// directBinary returns the command's program if that is a Go test binary or was built with -race.
+func (p *goProbe) directBinary() string {
+	path, err := process.Find(p.job.Command[0], p.job.Dir, *p.job.Env)
+	if err != nil {
+		return ""
+	}
+	if b, err := readBuild(path); err != nil || !b.Test && !b.Race {
+		return ""
+	}
+	return path
+}
+
+func isGoRun(command []string) bool {
+	return strings.TrimSuffix(filepath.Base(command[0]), ".exe") == "go" && subcommand(command[1:]) == "run"
+}
+
+// Watch looks out for the named binaries, for the GORACE that they really get. A binary built with
+// -race lingers for a second at exit, so it is hard to miss.
+func (p *goProbe) Watch(ctx context.Context, _ int) {
+	for waiting := len(p.named); waiting > 0 && ctx.Err() == nil; time.Sleep(watchInterval) {
+		for _, binary := range p.named {
+			if binary.seen {
+				continue
+			}
+			if env := probe.Env(process.EnvironOf(binary.path)); env != nil {
+				binary.noteOptions(env.Get("GORACE"), binary.path)
+				binary.seen = true
+				waiting--
+			}
+		}
+	}
+}
+
+// readNamed keeps the named binaries that Go built. The command may have built them itself.
+func (p *goProbe) readNamed() {
+	var kept []*namedBinary
+	for _, binary := range p.named {
+		var err error
+		if binary.Build, err = readBuild(binary.path); err != nil {
+			continue
+		}
+		if !binary.seen {
+			binary.noteOptions(p.job.UserEnv.Get("GORACE"), binary.path)
+		}
+		kept = append(kept, binary)
+	}
+	p.named = kept
+}
