@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -46,6 +47,17 @@ func (r *Repo) Branch(ctx context.Context) string {
 	branch, _ := r.line(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
 	return branch
 }
+
+// Project returns the OWNER/REPO at the end of the URL of the remote origin, or "".
+func (r *Repo) Project(ctx context.Context) string {
+	url, _ := r.line(ctx, "config", "--get", "remote.origin.url")
+	if match := hostedURL.FindStringSubmatch(url); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+var hostedURL = regexp.MustCompile(`^(?:(?:https?|ssh|git)://[^/]+/|[^/@]+@[^/:]+:)(?:.*/)?([^/]+/[^/]+?)(?:\.git)?/?$`)
 
 // MergeBase returns the commit at which the histories of a and b part.
 func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {

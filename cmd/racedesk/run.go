@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/process"
+	"github.com/racedesk/racedesk/internal/runner"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+// lastWords is how long a cancelled run may take to upload: CI systems kill a job soon after.
+const lastWords = 5 * time.Second
+
+func init() { commands = append(commands, newRunCommand) }
+
+func newRunCommand() *cobra.Command {
+	var options runner.Options
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND...",
+		Short: "Run a detector job, keep its evidence, and exit with the verdict",
+		Long: "Runs COMMAND, and writes record.json, output.log and packet.md to a folder.\n" +
+			"Exits 0 for passed, 1 for failed and 3 for incomplete. With RACEDESK_SERVER set, it uploads the folder\n" +
+			"and exits with the server's verdict.",
+		Example: "  racedesk run -- go test -race ./...\n  racedesk run --timeout 20m --base origin/main -- make tsan-test",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Command = args
+			return runJob(cmd, options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVar(&options.Out, "out", "racedesk-out", "write the evidence to this `DIR`")
+	flags.DurationVar(&options.Timeout, "timeout", 0, "end the command and all its children after this long, as in 20m")
+	flags.StringVar(&options.Marker, "marker", "", "`TEXT` that the output must hold for the job to count as finished")
+	flags.StringVar(&options.Base, "base", "", "require that the concurrent code changed since `REV` ran")
+	flags.BoolVar(&options.Baseline, "baseline", false, "run the command on the base commit too, to tell new findings from old")
+	flags.StringVar(&options.Suppressions, "suppressions", "", "excuse the findings that the rules in this `FILE` match")
+	flags.StringArrayVar(&options.Binaries, "binary", nil, "the `PATH` of a test binary that racedesk cannot find (may be repeated)")
+	flags.StringArrayVar(&options.LCOV, "lcov", nil, "an LCOV `FILE` with the coverage of C, C++ or Rust code (may be repeated)")
+	flags.StringVar(&options.Workload, "workload", "", "the `NAME` of a workload in .racedesk.yaml (default: the job's name)")
+	flags.BoolVar(&options.NoReruns, "no-reruns", false, "do not run failed tests or models again")
+	flags.StringVar(&options.Project, "project", "", "the project, as `OWNER/REPO` (default: from the remote origin)")
+	addOriginFlags(cmd, &options.Origin)
+	return cmd
+}
+
+func runJob(cmd *cobra.Command, options runner.Options) error {
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	process.SurviveClosedOutput()
+	options.Env, options.Console, options.Progress = os.Environ(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	// The command has a process group of its own, and a read from the terminal would stop it.
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&os.ModeCharDevice == 0 {
+		options.Stdin = os.Stdin
+	}
+	server, serverErr := connect(cmd)
+	if serverErr == nil {
+		options.StoredBaseline = storedBaseline(*server)
+	}
+
+	verdict, err := runner.Run(ctx, options)
+	if err != nil {
+		return err
+	}
+	showVerdict(cmd, verdict, options.Out)
+	if errors.Is(serverErr, client.ErrNoServer) {
+		return exitWith(verdict.Result)
+	}
+	if serverErr == nil {
+		serverErr = sendRun(ctx, cmd, server, options.Out, verdict)
+	}
+	if _, decided := errors.AsType[exitStatus](serverErr); decided || serverErr == nil {
+		return serverErr
+	}
+	cmd.PrintErrf("racedesk: the run was not uploaded: %s\nracedesk: send it later with 'racedesk upload %s'\n",
+		printable.Line(serverErr.Error()), printable.Line(options.Out))
+	if verdict.Result == triage.Passed {
+		// The server may know better, as of a race that an earlier attempt reported.
+		return exitTrouble
+	}
+	return exitWith(verdict.Result)
+}
+
+// showVerdict drops errors: the status must be the verdict's even if no one reads the output any more.
+func showVerdict(cmd *cobra.Command, verdict triage.Verdict, dir string) {
+	out := cmd.OutOrStdout()
+	if entries := runner.Entries(verdict); entries != "" {
+		_, _ = fmt.Fprintf(out, "\nTo put off a repair, add its entry to the file of --suppressions, with an owner and a reason:\n\n%s",
+			printable.Text(entries))
+	}
+	_, _ = fmt.Fprintln(out)
+	_ = views.Summary(out, verdict)
+	cmd.PrintErrf("racedesk: the evidence is in %s\n", printable.Line(dir))
+}
+
+// storedBaseline asks once, since the run does not depend on the answer.
+func storedBaseline(server client.Client) func(context.Context, *triage.Record) (*triage.Baseline, error) {
+	server.Retries = 0
+	return func(ctx context.Context, record *triage.Record) (*triage.Baseline, error) {
+		return server.Baseline(ctx, record.Project, client.BaselineQuery{Job: record.Job, Detector: record.Detector, Commit: record.BaseCommit})
+	}
+}
+
+// sendRun uploads the folder, and returns the server's verdict as the command's outcome.
+func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir string, local triage.Verdict) error {
+	if local.Record.Project == "" {
+		return errors.New("the project is not known: name it with --project OWNER/REPO")
+	}
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+		defer cancel()
+	}
+	run, err := server.Upload(ctx, client.Upload{Project: local.Record.Project, Paths: []string{dir}})
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(fmt.Sprintf("The server's verdict is %s: %s", run.Result, run.URL)))
+	if run.Result != local.Result {
+		_ = views.Summary(cmd.OutOrStdout(), triage.Verdict{Result: run.Result, Reasons: run.Reasons})
+	}
+	return exitWith(run.Result)
+}
