@@ -28,7 +28,7 @@ func isGo(detector parsers.Detector) bool {
 
 // restatesKind reports whether the detector's headline adds nothing to the name of the kind.
 func restatesKind(conflict parsers.Conflict) bool {
-	return strings.EqualFold(strings.TrimPrefix(conflict.Message, "WARNING: "), triage.KindName(conflict.Kind))
+	return strings.EqualFold(conflict.Message, triage.KindName(conflict.Kind))
 }
 
 // threadLabel names a thread as its detector does, such as "goroutine 7" or "the main thread".
@@ -113,11 +113,13 @@ func lacksOtherSide(conflict parsers.Conflict) bool {
 	return len(conflict.Accesses) == 1 && slices.Contains(twoSided, conflict.Kind)
 }
 
-// noCreationNote says why an access has no creation stack, or nothing where none is expected.
+// noCreationNote says why an access has no creation stack, and nothing if it has one.
 func noCreationNote(conflict parsers.Conflict, access parsers.Access) string {
 	switch {
-	case len(access.Creation) > 0, conflict.Detector == parsers.Loom:
+	case len(access.Creation) > 0:
 		return ""
+	case conflict.Detector == parsers.Loom:
+		return "Loom does not say where a thread was started."
 	case access.Thread == "main":
 		return capitalised(threadLabel(conflict.Detector, "main")) + " starts with the program."
 	}

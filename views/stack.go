@@ -20,19 +20,23 @@ type shownFrame struct {
 type frameGroup []shownFrame
 
 // groupFrames folds each run of library frames. A stack with nothing else stays open. With
-// markSite, the innermost frame that is not a library's is the site.
+// markSite, the innermost frame that is not a library's is the site, or else that of a dependency.
 func groupFrames(stack []parsers.Frame, checkout triage.Checkout, markSite bool) []frameGroup {
 	shown := make([]shownFrame, len(stack))
 	for i, frame := range stack {
 		shown[i] = showFrame(frame, checkout)
 	}
 	site := slices.IndexFunc(shown, func(f shownFrame) bool { return !f.library })
+	folds := site >= 0
+	if !folds {
+		site = slices.IndexFunc(stack, func(f parsers.Frame) bool { return !frames.IsRuntime(f) })
+	}
 	if markSite && site >= 0 {
 		shown[site].site = true
 	}
 	var groups []frameGroup
 	for i, frame := range shown {
-		if site >= 0 && i > 0 && frame.library && shown[i-1].library {
+		if folds && i > 0 && frame.library && shown[i-1].library {
 			groups[len(groups)-1] = append(groups[len(groups)-1], frame)
 			continue
 		}
@@ -42,11 +46,10 @@ func groupFrames(stack []parsers.Frame, checkout triage.Checkout, markSite bool)
 }
 
 func showFrame(frame parsers.Frame, checkout triage.Checkout) shownFrame {
-	_, own := checkout.Own(frame)
 	shown := shownFrame{
 		fullName: visible(frame.Function),
 		place:    visible(checkout.Place(frame)),
-		library:  !own && (frames.IsRuntime(frame) || frames.IsDependency(frame)),
+		library:  frames.IsRuntime(frame) || frames.IsDependency(frame),
 	}
 	switch {
 	case frame.Function != "":

@@ -22,7 +22,8 @@ func TestGroupFramesFoldsRunsOfLibraryFrames(t *testing.T) {
 		site  int
 	}{
 		"around own frames": {[]parsers.Frame{runtimeFrame, moduleFrame, ownFrame, ownFrame, runtimeFrame}, []int{2, 1, 1, 1}, 1},
-		"no own frame":      {[]parsers.Frame{runtimeFrame, moduleFrame}, []int{1, 1}, -1},
+		"no own frame":      {[]parsers.Frame{runtimeFrame, moduleFrame}, []int{1, 1}, 1},
+		"runtime alone":     {[]parsers.Frame{runtimeFrame, runtimeFrame}, []int{1, 1}, -1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var sizes []int

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"bytes"
+	"net/http"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/views"
+)
+
+func init() { features = append(features, (*Server).routePages) }
+
+func (s *Server) routePages() {
+	s.errorPage = s.showError
+	s.route(http.MethodGet, "/", readEvidence, wholeServer, s.showProjects)
+	s.route(http.MethodGet, "/clusters", readEvidence, namedProject, s.showClusters)
+	s.route(http.MethodGet, "/clusters/:id", readEvidence, clusterInPath, s.showCluster)
+	s.route(http.MethodGet, "/runs", readEvidence, namedProject, s.showRuns)
+	s.route(http.MethodGet, "/runs/:id", readEvidence, runInPath, s.showRun)
+	s.route(http.MethodGet, "/runs/:id/log", readEvidence, runInPath, s.showLog)
+	for _, asset := range views.Assets() {
+		s.route(http.MethodGet, asset.Path, public, nil, func(c echo.Context, _ subject) error {
+			c.Response().Header().Set(echo.HeaderCacheControl, "public, max-age=31536000, immutable")
+			return c.Blob(http.StatusOK, asset.ContentType, asset.Content)
+		})
+	}
+}
+
+// viewPage gathers what every page needs.
+func (s *Server) viewPage(c echo.Context, about subject) views.Page {
+	_, err := c.Cookie(cookieName(c))
+	return views.Page{Project: about.project.Name, SignedIn: err == nil, Demo: s.demo, Origin: s.url(c, ""), Now: s.now()}
+}
+
+// renderPage renders in full before it answers, so that a failure gives an error page and not half a page.
+func renderPage(c echo.Context, status int, page templ.Component) error {
+	var html bytes.Buffer
+	if err := page.Render(c.Request().Context(), &html); err != nil {
+		return err
+	}
+	return c.HTMLBlob(status, html.Bytes())
+}
+
+// pagingOf links a list to its first and next page, keeping the rest of the query.
+func pagingOf[T any](c echo.Context, list store.List[T]) views.Paging {
+	paging, address := views.Paging{Total: list.Total}, *c.Request().URL
+	query := address.Query()
+	if query.Has("cursor") {
+		query.Del("cursor")
+		address.RawQuery = query.Encode()
+		paging.FirstURL = address.RequestURI()
+	}
+	if list.Next != "" {
+		query.Set("cursor", list.Next)
+		address.RawQuery = query.Encode()
+		paging.NextURL = address.RequestURI()
+	}
+	return paging
+}
+
+func (s *Server) showError(c echo.Context, status int, message string) error {
+	page := s.viewPage(c, subject{})
+	if status == http.StatusUnauthorized {
+		page.SignedIn = false
+		return renderPage(c, status, views.SignInPage(page, message))
+	}
+	return renderPage(c, status, views.ErrorPage(page, status, message))
+}
+
+func (s *Server) showProjects(c echo.Context, about subject) error {
+	var summaries []views.ProjectSummary
+	err := s.store.View(func(tx *store.Tx) error {
+		projects, err := tx.Projects()
+		for _, project := range projects {
+			summaries = append(summaries, views.ProjectSummary{
+				Name: project.Name, Clusters: tx.ClusterCount(project), Runs: tx.RunCount(project, ""),
+			})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if len(summaries) == 1 {
+		return c.Redirect(http.StatusSeeOther, views.ClustersURL(summaries[0].Name))
+	}
+	return renderPage(c, http.StatusOK, views.ProjectsPage(s.viewPage(c, about), summaries))
+}

@@ -1,0 +1,55 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/views"
+)
+
+func (s *Server) showClusters(c echo.Context, about subject) error {
+	page, err := pageOf(c)
+	if err != nil {
+		return err
+	}
+	list, err := store.Read(s.store, func(tx *store.Tx) (views.ClusterList, error) {
+		clusters, err := tx.Clusters(about.project, store.LastSeenFirst, page)
+		return views.ClusterList{Clusters: clusters.Items, Paging: pagingOf(c, clusters), Runs: tx.RunCount(about.project, "")}, err
+	})
+	if err != nil {
+		return err
+	}
+	return renderPage(c, http.StatusOK, views.ClustersPage(s.viewPage(c, about), list))
+}
+
+func (s *Server) showCluster(c echo.Context, about subject) error {
+	page, err := pageOf(c)
+	if err != nil {
+		return err
+	}
+	detail := views.ClusterDetail{Cluster: about.cluster}
+	err = s.store.View(func(tx *store.Tx) (err error) {
+		if detail.Sample, err = tx.Sample(about.cluster); err != nil {
+			return err
+		}
+		occurrences, err := tx.ClusterOccurrences(about.cluster, page)
+		if err != nil {
+			return err
+		}
+		detail.Paging = pagingOf(c, occurrences)
+		for _, occurrence := range occurrences.Items {
+			run, err := tx.Run(occurrence.Run)
+			if err != nil {
+				return err
+			}
+			detail.Occurrences = append(detail.Occurrences, views.RunOccurrence{Occurrence: occurrence, In: run})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return renderPage(c, http.StatusOK, views.ClusterPage(s.viewPage(c, about), detail))
+}

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+func (s *Server) showRuns(c echo.Context, about subject) error {
+	page, err := pageOf(c)
+	if err != nil {
+		return err
+	}
+	list := views.RunList{Result: triage.Result(c.QueryParam("result")), Counts: map[triage.Result]int{}}
+	if !slices.Contains(views.RunFilters, list.Result) {
+		return refuse(http.StatusBadRequest, "result must be passed, failed or incomplete, and is %q", list.Result)
+	}
+	err = s.store.View(func(tx *store.Tx) error {
+		for _, result := range views.RunFilters {
+			list.Counts[result] = tx.RunCount(about.project, result)
+		}
+		runs, err := tx.Runs(about.project, list.Result, page)
+		list.Runs, list.Paging = runs.Items, pagingOf(c, runs)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return renderPage(c, http.StatusOK, views.RunsPage(s.viewPage(c, about), list))
+}
+
+func (s *Server) showRun(c echo.Context, about subject) error {
+	verdict, err := s.ingest.Verdict(c.Request().Context(), about.run)
+	if err != nil {
+		return err
+	}
+	detail := views.RunDetail{Run: about.run, Verdict: verdict, Clusters: map[string]triage.ID{}}
+	err = s.store.View(func(tx *store.Tx) error {
+		for _, finding := range verdict.Findings {
+			detail.Clusters[finding.Fingerprint] = tx.ClusterOf(about.project, finding.Fingerprint)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return renderPage(c, http.StatusOK, views.RunPage(s.viewPage(c, about), detail))
+}
