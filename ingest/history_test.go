@@ -77,10 +77,10 @@ func TestCleanRerunDoesNotUndoAReport(t *testing.T) {
 	}
 }
 
-const twoJobs = "required_jobs:\n  - name: race\n  - name: tsan\n    paths: ['native/**']\n"
+const twoJobs = "required_jobs:\n  race:\n  tsan:\n    paths: ['native/**']\n"
 
 func TestOnlyTheDefaultBranchSetsThePolicy(t *testing.T) {
-	d, weaker := newDesk(t), "required_jobs: []\n"
+	d, weaker := newDesk(t), "required_jobs: {}\n"
 	d.run(job{Origin: onMain("0000000", 1), policy: weaker})
 	d.run(job{Origin: onMain("aaaaaaa", 1), policy: twoJobs})
 	for what, next := range map[string]job{
@@ -114,7 +114,7 @@ func TestRequiredJobs(t *testing.T) {
 	}
 	d.run(job{Origin: inPR("bbbbbbb", "race"), record: map[string]any{"changed_paths": []string{"queue/ring.go"}}})
 	expect("bbbbbbb0123", "passed [race] ")
-	d.run(job{Origin: inPR("ccccccc", "race"), record: map[string]any{"changed_paths": []string{"native/ring.cc"}}, policy: "required_jobs: []\n"})
+	d.run(job{Origin: inPR("ccccccc", "race"), record: map[string]any{"changed_paths": []string{"native/ring.cc"}}, policy: "required_jobs: {}\n"})
 	expect("ccccccc", "incomplete [race tsan] job-missing")
 	d.run(job{Origin: inPR("ccccccc", "tsan")})
 	expect("ccccccc", "passed [race tsan] ")

@@ -129,7 +129,7 @@ func errorFrom(response *http.Response) error {
 	if json.NewDecoder(io.LimitReader(response.Body, maxErrorBody)).Decode(&body) != nil || body.Message == "" {
 		body.Message = http.StatusText(response.StatusCode)
 	}
-	if target, err := response.Location(); err == nil {
+	if target, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
 		body.Message = fmt.Sprintf("it redirects to %s://%s, so check RACEDESK_SERVER", target.Scheme, target.Host)
 	}
 	return &Error{Status: response.StatusCode, Message: body.Message, retryAfter: retryAfter(response)}

@@ -76,7 +76,7 @@ func TestCIHoldsAProjectTokenAndWaitsForRequiredJobs(t *testing.T) {
 	testenv.WriteFiles(t, dir, map[string]string{
 		"out/record.json": testenv.ScriptRecord(map[string]any{"project": "acme/shop"}),
 		"out/output.log":  testenv.CleanLog,
-		"out/policy.yaml": "required_jobs:\n  - name: go\n  - name: native\n",
+		"out/policy.yaml": "required_jobs:\n  go:\n  native:\n",
 		"logs/race.1":     testenv.RaceLog("Push"),
 		"logs/core":       strings.Repeat("\x00\x01\x02\x03", 500),
 	})
