@@ -27,6 +27,9 @@ func (in *intake) gatherGrounds() error {
 		}
 	}
 	return in.store.View(func(tx *store.Tx) (err error) {
+		if in.grounds.MaxDays, err = in.maxRuleDays(tx); err != nil {
+			return err
+		}
 		if in.grounds.Earlier, err = in.earlierRuns(tx); err != nil {
 			return err
 		}
@@ -39,6 +42,22 @@ func (in *intake) gatherGrounds() error {
 		}
 		return err
 	})
+}
+
+// maxRuleDays takes the record's word only where the run may set the policy, or there is none yet.
+func (in *intake) maxRuleDays(tx *store.Tx) (int, error) {
+	stored, err := tx.Policy(in.project)
+	if err != nil {
+		return 0, err
+	}
+	if in.record != nil && (stored.Run == 0 || in.run.OnDefaultBranch(in.project)) {
+		return in.record.SuppressionMaxDays, nil
+	}
+	kept, err := keptPolicy(tx, in.project)
+	if err != nil {
+		return 0, err
+	}
+	return kept.MaxSuppressionDays, nil
 }
 
 func (in *intake) detector() string {

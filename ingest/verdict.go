@@ -18,7 +18,7 @@ func (p *Pipeline) decide(ctx context.Context, run triage.Run, record *triage.Re
 	}
 	return triage.Decide(triage.Evidence{
 		Record: record, Logs: logs, LogProblem: grounds.LogProblem, Rules: grounds.Rules,
-		Job: run.Job, Repository: triage.Project{Name: run.Project}.Repository(),
+		MaxDays: grounds.MaxDays, Job: run.Job, Repository: triage.Project{Name: run.Project}.Repository(),
 		Baseline: grounds.Baseline, Earlier: earlier, AllowAttested: grounds.AllowAttested, Now: run.ReceivedAt,
 	}), nil
 }

@@ -22,6 +22,8 @@ type Grounds struct {
 	Rules         []suppressions.Rule `json:"-"`
 	Baseline      *triage.Baseline    `json:"baseline,omitempty"`
 	AllowAttested bool                `json:"allow_attested,omitempty"`
+	// MaxDays is how far ahead a rule could expire, and 0 for the default.
+	MaxDays int `json:"max_days,omitempty"`
 	// Earlier are the runs of the same commit and job whose reports this one must answer for.
 	Earlier []triage.ID `json:"earlier,omitempty"`
 }
