@@ -36,9 +36,6 @@ type reportCopier struct {
 
 // copyReports brings into the log whatever the detector wrote to another place.
 func (p *tsanProbe) copyReports(log io.Writer) error {
-	if len(p.processes) == 0 && len(p.scripted) == 0 {
-		return nil
-	}
 	copier := reportCopier{log: bufio.NewWriter(log), logged: map[string]int{}}
 	err := probe.EachLine(p.job.Log, func(line string) {
 		if heading := headingOf(line); heading != "" {
@@ -119,6 +116,8 @@ func (c reportCopier) copy(path string, runtimeLog bool) error {
 			if isNew = inFile[heading] > c.logged[heading]; isNew {
 				c.logged[heading]++
 			}
+			// A file that the command printed has brought its other text along, such as the count of reports.
+			runtimeLog = runtimeLog && isNew
 			if state = inHits; strings.HasPrefix(heading, reportHeading) {
 				state, line = inReport, reportRule+"\n"+line
 			}

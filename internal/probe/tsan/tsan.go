@@ -66,14 +66,22 @@ func (p *tsanProbe) WriteReports(log io.Writer) error {
 	}
 	p.ctests = p.readCTestLogs()
 	p.scripted = p.readScripts()
+	if !p.sawDetector() {
+		return nil
+	}
 	return p.copyReports(log)
+}
+
+func (p *tsanProbe) sawDetector() bool {
+	return len(p.processes) > 0 || len(p.scripted) > 0 ||
+		slices.ContainsFunc(p.ctestPrograms(), func(program *executable) bool { return program.Runtime })
 }
 
 func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.Observation, error) {
 	defer p.starts.release()
 	gtest := readGTestResults(p.gtestDir())
 	named := p.namedBinaries()
-	if len(p.processes) == 0 && len(named) == 0 && len(p.scripted) == 0 {
+	if len(named) == 0 && !p.sawDetector() {
 		return probe.Observation{}, nil
 	}
 	p.readCTestProperties(ctx)
