@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/demo"
 	"github.com/racedesk/racedesk/internal/server"
 	"github.com/racedesk/racedesk/internal/store"
 )
@@ -66,6 +67,11 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
+	if o.demo {
+		if err := demo.Load(ctx, st); err != nil {
+			return err
+		}
+	}
 	// Listening comes first, so that a port in use does not use up the first start and its link.
 	listener, err := net.Listen("tcp", o.listen)
 	if err != nil {
