@@ -82,11 +82,19 @@ func mdCode(text string) string {
 // mdPlainWord matches a word that means nothing to Markdown or to GitHub's autolinks.
 var mdPlainWord = regexp.MustCompile(`^[("']*[\pL\pN]+(?:['-]\pL+)*[)"',.;:?]*$`)
 
-// mdText gives prose in which every other word is a code span. A backslash would not stop a mention.
+// mdWord takes a command that a remedy quotes as one word.
+var mdWord = regexp.MustCompile(`'racedesk [^']*'[,.;:]*(?: |$)|\S+`)
+
+// mdText gives prose in which each word that is not plain is a code span. A backslash would not stop a mention.
 func mdText(text string) string {
-	words := strings.Fields(mdLine(text))
+	words := mdWord.FindAllString(mdLine(text), -1)
 	for i, word := range words {
 		if mdPlainWord.MatchString(word) {
+			continue
+		}
+		if command, quoted := strings.CutPrefix(word, "'"); quoted && strings.Contains(word, " ") {
+			command, punctuation, _ := strings.Cut(command, "'")
+			words[i] = mdCode(command) + strings.TrimSpace(punctuation)
 			continue
 		}
 		core := strings.TrimRight(word, ",.;:")

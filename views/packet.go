@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -122,7 +123,11 @@ func packetCommand(record *triage.Record) string {
 	if record.Marker != "" {
 		words = append(words, "--marker", packetQuote(record.Marker))
 	}
-	if record.Change != nil && record.BaseCommit != "" {
+	if record.Workload != nil {
+		words = append(words, "--workload", packetQuote(record.Workload.Name))
+	}
+	// Other languages would need their LCOV file too.
+	if record.Change != nil && record.BaseCommit != "" && isGo(parsers.Detector(record.Detector)) {
 		words = append(words, "--base", packetQuote(record.BaseCommit))
 	}
 	words = append(words, "--")

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -118,17 +117,7 @@ func packetFindingFacts(finding triage.Finding) []string {
 func packetStacks(conflict parsers.Conflict, checkout triage.Checkout) string {
 	var blocks []string
 	add := func(heading string, stack []parsers.Frame) {
-		lines := []string{mdLine(capitalised(heading))}
-		for _, frame := range stack[:min(len(stack), packetMaxFrames)] {
-			name := ""
-			if frame.Function != "" {
-				name = frames.ShortName(frame) + " at "
-			}
-			lines = append(lines, "    "+mdLine(name+cmp.Or(checkout.Place(frame), "an unknown place")))
-		}
-		if more := len(stack) - packetMaxFrames; more > 0 {
-			lines = append(lines, "    and "+counted(more, "more frame"))
-		}
+		lines := append([]string{mdLine(capitalised(heading))}, packetFrames(stack, checkout)...)
 		blocks = append(blocks, strings.Join(lines, "\n"))
 	}
 	addKnown := func(heading string, stack []parsers.Frame) {
@@ -153,6 +142,26 @@ func packetStacks(conflict parsers.Conflict, checkout triage.Checkout) string {
 	}
 	addKnown("as if synchronised by a sleep at", conflict.Sleep)
 	return strings.Join(blocks, "\n\n")
+}
+
+// packetLibraryRun is the most library frames in a row that are shown. Of more, the first and last are.
+const packetLibraryRun = 4
+
+func packetFrames(stack []parsers.Frame, checkout triage.Checkout) []string {
+	var lines []string
+	for _, group := range groupFrames(stack, checkout, false) {
+		shown := mdEach(group, func(frame shownFrame) string {
+			return "    " + mdLine(strings.TrimPrefix(frame.name+" at ", " at ")+cmp.Or(frame.place, "an unknown place"))
+		})
+		if len(shown) > packetLibraryRun {
+			shown = slices.Replace(shown, 1, len(shown)-1, "    ... "+counted(len(shown)-2, "library frame"))
+		}
+		lines = append(lines, shown...)
+	}
+	if len(lines) > packetMaxFrames {
+		return append(lines[:packetMaxFrames], "    ... the log has the rest")
+	}
+	return lines
 }
 
 // packetSuppressions lists each rule that hid something, once.

@@ -102,7 +102,7 @@ func packetProse(text string) (prose string) {
 }
 
 func TestLogTextStaysText(t *testing.T) {
-	verdict := packetVerdict(" @evil ` [evil](x) <evil> *evil* ```\n```\n# @evil\n::error::evil ##[evil] www.evil.example (`evil`) :evil: \x1b[2J\u202e\\")
+	verdict := packetVerdict(" 'racedesk @evil'. 'racedesk x'@evil @evil ` [evil](x) <evil> *evil* ```\n```\n# @evil\n::error::evil ##[evil] www.evil.example (`evil`) :evil: \x1b[2J\u202e\\")
 	var summary strings.Builder
 	if err := Summary(&summary, verdict); err != nil {
 		t.Fatal(err)
@@ -115,6 +115,15 @@ func TestLogTextStaysText(t *testing.T) {
 		if strings.HasPrefix(strings.TrimSpace(line), "::") || strings.Contains(line, "##[") || strings.ContainsAny(line, "\x1b\u202e") {
 			t.Errorf("a terminal or a CI runner would act on %q", line)
 		}
+	}
+}
+
+func TestPacketFoldsLibraryFrames(t *testing.T) {
+	library := parsers.Frame{Function: "testing.tRunner", File: "/usr/local/go/src/testing/testing.go", Line: 9}
+	own := parsers.Frame{Function: "shop/queue.Push", File: "/work/shop/ring.go", Line: 4}
+	got := packetFrames(append(slices.Repeat([]parsers.Frame{library}, 50), own), triage.Checkout{Root: "/work/shop"})
+	if len(got) != 4 || got[1] != "    ... 48 library frames" || got[3] != "    queue.Push at ring.go:4" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -26,6 +26,9 @@ func TestDecodeRecord(t *testing.T) {
 		{`"first_conflict": ""`, `"first_conflict": null`, ""},
 		{"{", `{"command": "go test", "reasons": ["x"], "theirs": 1, "Result": 5,`, ""},
 		{"{", `{"command": "go test", "format": 1,`, "string in command, which must be a list"},
+		{"T09:00:00Z", " 10:00:00.000+01:00", ""},
+		{"T09:00:00Z", "T09:00:00+0000", ""},
+		{"5120", "5119.8", ""},
 		{`"exit_code": 0,`, "", "lacks exit_code"},
 		{`"exit_code": 0`, `"exit_code": null`, "lacks exit_code"},
 		{`"race_count": 0`, `"race_count": "0"`, "string in race_count, which must be a whole number"},
@@ -38,7 +41,8 @@ func TestDecodeRecord(t *testing.T) {
 		{foreignRecord, "", "not valid JSON"},
 	} {
 		record, err := DecodeRecord(strings.NewReader(strings.Replace(foreignRecord, c.old, c.new, 1)), nil)
-		if c.problem == "" && (err != nil || record.RunID != "ci-7041") || c.problem != "" && (err == nil || !strings.Contains(err.Error(), c.problem)) {
+		if c.problem == "" && (err != nil || record.DurationMS != 5120 || now.Sub(record.StartedAt) != 3*time.Hour) ||
+			c.problem != "" && (err == nil || !strings.Contains(err.Error(), c.problem)) {
 			t.Errorf("with %q: got error %v, want %q", c.new, err, c.problem)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -99,7 +100,7 @@ func decodeField(record *triage.Record, name string, value json.RawMessage) erro
 	if name != strings.ToLower(name) {
 		return nil
 	}
-	object, err := json.Marshal(map[string]json.RawMessage{name: value})
+	object, err := json.Marshal(map[string]json.RawMessage{name: usualForm(name, value)})
 	if err != nil {
 		return err
 	}
@@ -110,6 +111,23 @@ func decodeField(record *triage.Record, name string, value json.RawMessage) erro
 		return fmt.Errorf("has a JSON %s in %s, which must be %s", wrong.Value, wrong.Field, describeType(wrong.Type))
 	}
 	return fmt.Errorf("has %.40s in %s, which must be a time with its zone, such as \"2026-12-01T09:00:00Z\"", value, name)
+}
+
+// usualForm respells what date(1) and Python print, where the meaning is beyond doubt.
+func usualForm(name string, value json.RawMessage) json.RawMessage {
+	switch name {
+	case "started_at":
+		for _, layout := range []string{`"2006-01-02 15:04:05Z07:00"`, `"2006-01-02T15:04:05-0700"`, `"2006-01-02 15:04:05 -0700"`} {
+			if started, err := time.Parse(layout, string(value)); err == nil {
+				return strconv.AppendQuote(nil, started.Format(time.RFC3339Nano))
+			}
+		}
+	case "duration_ms":
+		if duration, err := strconv.ParseFloat(string(value), 64); err == nil {
+			return strconv.AppendFloat(nil, duration, 'f', 0, 64)
+		}
+	}
+	return value
 }
 
 func describeType(t reflect.Type) string {
