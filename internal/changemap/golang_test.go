@@ -34,6 +34,15 @@ var errFull = errors.New("full")
 func init()  { limit = 3 }
 func Reset() { hits = 0 }
 
+type table [2]bool
+
+var letters, seen, shared = table{}, table{}, new(table)
+
+func (t *table) has() bool { return t[0] }
+func (t *table) mark()     { t.set() }
+func (t *table) set()      { t[0] = true }
+func Mark()                { seen.mark(); shared.mark() }
+
 type door struct{ Lock func() }
 type spin struct{}
 
@@ -68,6 +77,9 @@ func (s *Store) Run(fail bool) error {
 +		s.spin.Lock() // gap: a lock
 +		println(hits) // gap: the shared variable hits
 +		println(limit, "s.Lock()") // missed
++		letters.has() // missed
++		seen.has() // gap: the shared variable seen
++		shared.has() // gap: the shared variable shared
 +		s.door.Lock() // missed
 +		hits, close := 1, func(int) {} // missed
 +		close(hits) // missed

@@ -25,17 +25,21 @@ var lockMethods = []string{"Lock", "Unlock", "RLock", "RUnlock", "TryLock", "Try
 // goFinder finds concurrent code in a checked package.
 type goFinder struct {
 	info *types.Info
-	// written are the package-level variables that are written after initialisation.
+	// written are the package-level variables, and the receivers, that are written after initialisation.
 	written map[types.Object]bool
 }
 
 // goTouches finds the concurrent code in the first of a package's files.
 func goTouches(info *types.Info, files []*ast.File) map[token.Pos]string {
 	g := goFinder{info, map[types.Object]bool{}}
-	for _, file := range files {
-		for _, declaration := range file.Decls {
-			function, isFunction := declaration.(*ast.FuncDecl)
-			g.findWrites(declaration, isFunction && (function.Name.Name != "init" || function.Recv != nil))
+	// A method that is found to write its receiver makes writers of its callers.
+	for known := -1; known < len(g.written); {
+		known = len(g.written)
+		for _, file := range files {
+			for _, declaration := range file.Decls {
+				function, isFunction := declaration.(*ast.FuncDecl)
+				g.findWrites(declaration, isFunction && (function.Name.Name != "init" || function.Recv != nil))
+			}
 		}
 	}
 	found := map[token.Pos]string{}
@@ -70,7 +74,7 @@ func (g goFinder) touch(node ast.Node) (token.Pos, string) {
 	case *ast.SelectorExpr:
 		return node.Sel.Pos(), g.selection(node)
 	case *ast.Ident:
-		if g.written[g.info.Uses[node]] {
+		if variable, ok := g.info.Uses[node].(*types.Var); ok && variable.Kind() == types.PackageVar && g.written[variable] {
 			return node.Pos(), aVariable + node.Name
 		}
 		if function, ok := g.info.Uses[node].(*types.Func); ok && function.Pkg() != nil {
@@ -173,13 +177,24 @@ func (g goFinder) targets(node ast.Node) []ast.Expr {
 			return node.Args[:1]
 		}
 	case *ast.SelectorExpr:
-		// A method with a pointer receiver takes the address of a variable that is no pointer.
-		if method, ok := g.info.Uses[node.Sel].(*types.Func); ok && method.Signature().Recv() != nil &&
-			isPointer(method.Signature().Recv().Type()) && !isPointer(g.info.TypeOf(node.X)) {
+		if method, ok := g.info.Uses[node.Sel].(*types.Func); ok && g.mayWrite(method.Origin(), node.X) {
 			return []ast.Expr{node.X}
 		}
 	}
 	return nil
+}
+
+// mayWrite goes by the body of the package's own method. Another package's is taken to write a
+// value whose address it takes, such as a bytes.Buffer, and not a pointer, such as a *regexp.Regexp.
+func (g goFinder) mayWrite(method *types.Func, on ast.Expr) bool {
+	receiver := method.Signature().Recv()
+	if receiver == nil || !isPointer(receiver.Type()) {
+		return false
+	}
+	if method.Pkg().Path() == checkedPackage {
+		return g.written[receiver]
+	}
+	return !isPointer(g.info.TypeOf(on))
 }
 
 func isPointer(t types.Type) bool {
@@ -190,7 +205,7 @@ func isPointer(t types.Type) bool {
 func (g goFinder) noteWrite(target ast.Expr) {
 	switch target := ast.Unparen(target).(type) {
 	case *ast.Ident:
-		if variable, ok := g.info.Uses[target].(*types.Var); ok && variable.Pkg() != nil && variable.Parent() == variable.Pkg().Scope() {
+		if variable, ok := g.info.Uses[target].(*types.Var); ok && (variable.Kind() == types.PackageVar || variable.Kind() == types.RecvVar) {
 			g.written[variable] = true
 		}
 	case *ast.SelectorExpr:

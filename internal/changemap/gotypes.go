@@ -19,6 +19,9 @@ import (
 	"github.com/racedesk/racedesk/internal/syntax"
 )
 
+// checkedPackage stands for the path of the package being checked, and is no valid import path.
+const checkedPackage = "<changed>"
+
 // typeChecker checks one version of a file together with the rest of its package.
 type typeChecker struct {
 	root      string
@@ -56,7 +59,7 @@ func (c *typeChecker) touches(ctx context.Context, file *diff.File, old bool) to
 	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}}
 	// Errors are expected: files for all platforms are mixed, and an old version may no longer fit.
 	config := types.Config{Importer: folder.importer, FakeImportC: true, Error: func(error) {}}
-	_, _ = config.Check("changed", c.positions, files, info)
+	_, _ = config.Check(checkedPackage, c.positions, files, info)
 
 	found := touches{}
 	for pos, what := range goTouches(info, files) {
