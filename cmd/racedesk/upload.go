@@ -40,12 +40,7 @@ func newUploadCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.project, "project", "", "the project, as OWNER/REPO")
-	flags.StringVar(&options.origin.Commit, "commit", "", "the commit that was tested")
-	flags.StringVar(&options.origin.Branch, "branch", "", "its branch")
-	flags.IntVar(&options.origin.PR, "pr", 0, "the number of its pull request")
-	flags.StringVar(&options.origin.RunID, "run-id", "", "the CI system's name for the run")
-	flags.IntVar(&options.origin.Attempt, "attempt", 0, "the attempt of that run")
-	flags.StringVar(&options.origin.Job, "job", "", "the job's name")
+	addOriginFlags(cmd, &options.origin)
 	flags.IntVar(&options.retries, "retries", client.DefaultRetries, "how often to try again when the server is down or busy")
 	return cmd
 }
