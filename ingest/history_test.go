@@ -3,6 +3,7 @@ package ingest
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/testenv"
@@ -120,4 +121,27 @@ func TestRequiredJobs(t *testing.T) {
 	expect("ccccccc", "passed [race tsan] ")
 	d.run(job{Origin: inPR("ddddddd", "race")})
 	expect("ddddddd", "incomplete [race tsan] job-missing")
+}
+
+func TestCommittedRulesApplyWithinTheDefaultBranchsLimit(t *testing.T) {
+	d := newDesk(t)
+	send := func(commit string) triage.Run {
+		return d.send(inPR(commit, "race"), testenv.Zip(t, map[string]string{
+			"record.json": testenv.ScriptRecord(map[string]any{
+				"commit": commit, "result": "failed", "exit_code": 66, "race_count": 1, "first_conflict": "queue/ring.go:41", "suppression_max_days": 400,
+			}),
+			"output.log": testenv.CleanLog + testenv.RaceLog("Push"),
+			"suppressions.json": fmt.Sprintf(`{"items": [{"pattern": "race:queue.Push", "owner": "@acme/queue", "reason": "being rewritten",
+				"removal_condition": {"kind": "manual", "text": "the rewrite lands"}, "expires_at": %q}]}`, time.Now().AddDate(0, 0, 300).Format(time.RFC3339)),
+		}))
+	}
+	excused := send("bbbbbbb")
+	verdict, err := d.Verdict(t.Context(), excused)
+	if err != nil || excused.Result != triage.Passed || verdict.SuppressedCount != 1 || len(d.clusters()) != 1 {
+		t.Fatalf("run %+v, rebuilt %+v, %v", excused, verdict, err)
+	}
+	d.run(job{Origin: onMain("aaaaaaa", 1), policy: twoJobs})
+	if run := send("ccccccc"); run.Result != triage.Failed {
+		t.Errorf("a pull request raised its own limit: %+v", run)
+	}
 }
