@@ -116,7 +116,10 @@ func (c *judge) checkExitStatus() {
 		test := c.tests.Failed[0]
 		c.add(CodeTestFailed, test.Name+in(test.Package)+" failed", testRemedy)
 	case status == 0:
-	case !c.onlySuppressed() || !c.reportsExplain(status):
+	case c.onlySuppressed() && !c.reportsExplain(status):
+		c.add(CodeCrashed, fmt.Sprintf("the conflicts are suppressed, but they do not explain exit status %d", status),
+			"Look in the log for another failure. If there is none, pass the suppression file to the detector too, so that the command exits 0.")
+	case !c.onlySuppressed():
 		c.add(CodeCrashed, fmt.Sprintf("the command exited with status %d, and nothing in the log explains that", status), crashRemedy)
 	case c.Record.Marker == "" && slices.Contains(stepRunners, c.program()):
 		c.warn("A suppressed conflict made %s exit with status %d, which may have kept later steps from running. "+
@@ -153,11 +156,17 @@ func (c *judge) reportsExplain(status int) bool {
 		slices.ContainsFunc(instrumentation.Binaries, func(b Binary) bool { return path.Base(b.Name) == c.program() }) {
 		return false
 	}
+	runs := func(tools ...string) bool {
+		return slices.ContainsFunc(c.commandWords(), func(word string) bool { return slices.Contains(tools, path.Base(word)) })
+	}
+	testFailed := len(c.tests.Failed) > 0
 	switch status {
 	case statusHarness:
-		return c.reportedBy(parsers.GoRace) || len(c.tests.Failed) > 0 || slices.Contains([]string{"ninja", "meson", "cmake"}, c.program())
-	case statusMake, statusCTest, statusNextest, statusCargo:
-		return true
+		return c.reportedBy(parsers.GoRace) || testFailed || runs("ninja", "meson", "cmake")
+	case statusMake:
+		return runs("make", "gmake", "cmake")
+	case statusCTest, statusNextest, statusCargo:
+		return testFailed || runs("ctest", "cargo")
 	}
 	return false
 }

@@ -117,6 +117,7 @@ func TestSuppressedRuns(t *testing.T) {
 		{name: "rerun fails", given: race, change: func(e *E) { e.Record.Reruns[0].Passed = false }, codes: "test-failed"},
 		{name: "another test fails", given: race, change: withFailedTest, codes: "test-failed"},
 		{name: "another status", given: race, change: command(7, "./test.sh"), codes: "crashed"},
+		{name: "make's status without make", given: tsan, change: command(2, "sh", "-c", "./queue.test; exit 2"), codes: "crashed"},
 		{name: "the program's own status", given: tsan, change: command(2, "./queue.test"), codes: "crashed"},
 		{name: "exitcode option", given: tsan, change: func(e *E) { e.Record.ExitCode = 9; options("TSAN_OPTIONS", "a=1:exitcode=9")(e) }},
 		{name: "halt", given: tsan, change: options("TSAN_OPTIONS", "halt_on_error=1"), codes: "crashed", says: "halt_on_error"},

@@ -13,7 +13,9 @@ import (
 // mdCode or fence, so that it cannot mention people, link, or break out of its place.
 type markdown struct{ strings.Builder }
 
-func (m *markdown) paragraph(format string, args ...any) { fmt.Fprintf(m, format+"\n\n", args...) }
+func (m *markdown) paragraph(format string, args ...any) {
+	fmt.Fprintf(&m.Builder, format+"\n\n", args...)
+}
 
 // mdMaxItems is where a list ends with a count of the rest.
 const mdMaxItems = 100
@@ -24,7 +26,7 @@ func (m *markdown) list(items []string) {
 		m.WriteString("- " + item + "\n")
 	}
 	if more := len(items) - mdMaxItems; more > 0 {
-		fmt.Fprintf(m, "- and %s more\n", grouped(more))
+		fmt.Fprintf(&m.Builder, "- and %s more\n", grouped(more))
 	}
 	if len(items) > 0 {
 		m.WriteString("\n")
