@@ -43,6 +43,8 @@ type Record struct {
 	ChangedPaths []string `json:"changed_paths,omitempty"`
 
 	Command []string `json:"command,omitempty"`
+	// Flags are the --binary, --lcov and --suppressions flags of racedesk run, which a rerun needs too.
+	Flags []string `json:"flags,omitempty"`
 	// Directory is where the command ran, relative to the repository root.
 	Directory string   `json:"directory,omitempty"`
 	Checkout  Checkout `json:"checkout,omitzero"`

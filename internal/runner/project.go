@@ -16,7 +16,7 @@ import (
 	"github.com/racedesk/racedesk/suppressions"
 )
 
-// defaultBase stands in where a base is needed and none is named.
+// defaultBase stands in where no base is named.
 const defaultBase = "origin/HEAD"
 
 // project is the checkout as it is before the command runs, which may change it.
@@ -26,7 +26,7 @@ type project struct {
 	repoErr error
 	root    string
 
-	// baseRev is empty when nothing asks for a base. Either baseErr is set, or the three after it.
+	// The three fields after baseErr are set only if the base was found and something needs the change.
 	baseRev      string
 	baseErr      error
 	baseCommit   string
@@ -55,10 +55,15 @@ func openProject(ctx context.Context, options Options) (*project, error) {
 	if p.policyText, err = os.ReadFile(filepath.Join(p.root, policy.FileName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	p.policy.RequireChangeMap = p.policy.RequireChangeMap && !options.detectOnly
-	if options.Base != "" || options.Baseline || p.policy.RequireChangeMap {
-		p.baseRev = cmp.Or(options.Base, defaultBase)
-		p.baseErr = p.loadBase(ctx)
+	if options.detectOnly {
+		p.policy.RequireChangeMap = false
+		return p, nil
+	}
+	// The base's policy applies whether or not a base is named, or a change could drop its demands.
+	p.baseRev = cmp.Or(options.Base, defaultBase)
+	p.baseErr = p.applyBasePolicy(ctx)
+	if p.baseErr == nil && (options.Base != "" || options.Baseline || p.policy.RequireChangeMap) {
+		p.baseErr = p.loadChange(ctx)
 	}
 	if options.Baseline && options.Base == "" && p.baseErr != nil {
 		return nil, fmt.Errorf("--baseline needs --base REV, since %w", p.baseErr)
@@ -66,14 +71,7 @@ func openProject(ctx context.Context, options Options) (*project, error) {
 	return p, p.readRules(options)
 }
 
-func (p *project) loadBase(ctx context.Context) error {
-	if p.repo == nil {
-		return p.repoErr
-	}
-	tip, err := p.repo.Resolve(ctx, p.baseRev)
-	if err != nil {
-		return err
-	}
+func (p *project) loadChange(ctx context.Context) error {
 	commit, err := p.repo.MergeBase(ctx, p.baseRev, "HEAD")
 	if err != nil {
 		return err
@@ -87,11 +85,18 @@ func (p *project) loadBase(ctx context.Context) error {
 		return err
 	}
 	p.baseCommit, p.change, p.changedPaths = commit, change, diff.WithoutBuildOutput(paths)
-	return p.applyBasePolicy(ctx, tip)
+	return nil
 }
 
 // applyBasePolicy takes the policy from the tip of the base, so that an old branch is held to today's.
-func (p *project) applyBasePolicy(ctx context.Context, tip string) error {
+func (p *project) applyBasePolicy(ctx context.Context) error {
+	if p.repo == nil {
+		return p.repoErr
+	}
+	tip, err := p.repo.Resolve(ctx, p.baseRev)
+	if err != nil {
+		return err
+	}
 	text, err := p.repo.Show(ctx, tip, policy.FileName)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

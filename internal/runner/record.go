@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -32,6 +33,7 @@ func (r *run) startRecord(ctx context.Context) error {
 		Instrumentation:    &triage.Instrumentation{Binaries: []triage.Binary{}},
 		Warnings:           slices.Concat(r.warnings, r.policy.Warnings),
 	}
+	r.noteFlags()
 	if r.Dir != r.root {
 		r.record.Directory = r.shown(r.Dir)
 		r.record.Checkout.Workdir = r.record.Directory
@@ -47,6 +49,21 @@ func (r *run) startRecord(ctx context.Context) error {
 		r.record.Marker = cmp.Or(r.Marker, workload.Marker)
 	}
 	return err
+}
+
+func (r *run) noteFlags() {
+	for _, path := range r.Binaries {
+		if relative, err := filepath.Rel(r.Dir, path); err == nil && !filepath.IsAbs(r.shown(path)) {
+			path = relative
+		}
+		r.record.Flags = append(r.record.Flags, "--binary", path)
+	}
+	for _, path := range r.LCOV {
+		r.record.Flags = append(r.record.Flags, "--lcov", path)
+	}
+	if r.Suppressions != "" {
+		r.record.Flags = append(r.record.Flags, "--suppressions", r.Suppressions)
+	}
 }
 
 // identify asks git for what the options leave open.

@@ -53,7 +53,7 @@ type Options struct {
 	Stdin             *os.File
 	Console, Progress io.Writer
 
-	// detectOnly leaves out the change map, although the policy asks for one.
+	// detectOnly leaves out the base, the change map and the rules, whatever the policy says.
 	detectOnly bool
 }
 
