@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"net/http"
+	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -65,7 +66,7 @@ func (s *Server) showError(c echo.Context, status int, message string) error {
 	page := s.viewPage(c, subject{})
 	if status == http.StatusUnauthorized {
 		page.SignedIn = false
-		return renderPage(c, status, views.SignInPage(page, message))
+		return renderPage(c, status, views.SignInPage(page, strings.TrimSuffix(message, ": "+signInAdvice)))
 	}
 	return renderPage(c, status, views.ErrorPage(page, status, message))
 }
