@@ -66,8 +66,9 @@ func (f *outputFilter) Write(data []byte) (int, error) {
 		}
 	}
 	// "test NAME ... " must show while the test runs, but a piece of a line to hide must not.
-	rest := f.line[f.sent:]
-	if !f.hiding() && !bytes.ContainsAny(rest, "\x1b") && !bytes.HasPrefix([]byte("successes:"), f.line) {
+	const heading = "successes:"
+	rest, mayBeHeading := f.line[f.sent:], string(f.line) == heading[:min(len(f.line), len(heading))]
+	if !f.hiding() && !bytes.ContainsAny(rest, "\x1b") && !mayBeHeading {
 		shown.Write(rest)
 		f.sent = len(f.line)
 	}
@@ -131,7 +132,7 @@ func (f *outputFilter) progress(digits string, done bool) {
 	if last := len(models) - 1; last >= 0 && !models[last].Completed && models[last].Test == f.test && models[last].Iterations < iterations {
 		models[last] = next
 	} else {
-		f.transcript.Models = append(models, next)
+		f.transcript.Models = append(f.transcript.Models, next)
 	}
 }
 

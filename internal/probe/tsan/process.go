@@ -39,8 +39,8 @@ type sighting struct {
 	// stderr is the file or device that its standard error went to.
 	stderr    string
 	libraries []string
-	// startedByItself is true when its parent runs the same program, as in a death test.
-	startedByItself bool
+	// startedByTest is true when it descends from another process under the detector.
+	startedByTest bool
 }
 
 var privateLogName = regexp.MustCompile(`^tsan\.(?:(.+)\.)?(\d+)`)

@@ -110,25 +110,22 @@ func (w *startWatcher) handle(events []byte) {
 
 func (w *startWatcher) look(pid int) {
 	dir := "/proc/" + strconv.Itoa(pid)
-	parent, alive := parentOf(pid)
-	if alive && !descendsFromUs(parent) && parent != 1 {
-		return
-	}
+	above := ancestorsOf(pid)
 	environ, _ := os.ReadFile(dir + "/environ")
-	seen := &sighting{options: probe.Env(strings.Split(string(environ), "\x00")).Get(variable)}
-	if alive && parent == 1 && os.Getpid() != 1 && !bytes.Contains(environ, []byte(w.marker)) {
+	// Other jobs on the machine share the temporary folder. An orphan of ours still has our options.
+	if len(above) > 0 && !slices.Contains(above, os.Getpid()) && !bytes.Contains(environ, []byte(w.marker)) {
 		return
 	}
+	seen := &sighting{options: probe.Env(strings.Split(string(environ), "\x00")).Get(variable)}
 	seen.path, _ = os.Readlink(dir + "/exe")
 	seen.dir, _ = os.Readlink(dir + "/cwd")
 	seen.held = w.hold(dir + "/exe")
-	if len(environ) == 0 && !isRunning(dir) || seen.path == "" || seen.dir == "" {
+	if len(above) == 0 || seen.path == "" || seen.dir == "" {
 		w.missed = append(w.missed, pid)
 		return
 	}
 	seen.path = strings.TrimSuffix(seen.path, " (deleted)")
-	parentPath, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", parent))
-	seen.startedByItself = parentPath == seen.path
+	seen.startedByTest = slices.ContainsFunc(above, func(pid int) bool { return w.sightings[pid] != nil || slices.Contains(w.missed, pid) })
 	seen.stderr, _ = os.Readlink(dir + "/fd/2")
 	args, _ := os.ReadFile(dir + "/cmdline")
 	seen.args = strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")
@@ -136,11 +133,6 @@ func (w *startWatcher) look(pid int) {
 		seen.libraries = mappedFiles(dir)
 	}
 	w.sightings[pid] = seen
-}
-
-func isRunning(dir string) bool {
-	_, err := os.Readlink(dir + "/exe")
-	return err == nil
 }
 
 // hold keeps one descriptor open for each distinct executable.
@@ -164,22 +156,19 @@ func (w *startWatcher) hold(path string) string {
 	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), w.held[key].Fd())
 }
 
-func parentOf(pid int) (int, bool) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 2 {
-		return 0, false
+// ancestorsOf is empty for a process that has gone, and stops at this one.
+func ancestorsOf(pid int) []int {
+	var ancestors []int
+	for pid > 1 && pid != os.Getpid() {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) < 2 {
+			return nil
+		}
+		pid, _ = strconv.Atoi(fields[1])
+		ancestors = append(ancestors, pid)
 	}
-	parent, err := strconv.Atoi(fields[1])
-	return parent, err == nil
-}
-
-// descendsFromUs counts this process itself. Other jobs on the machine share the temporary folder.
-func descendsFromUs(pid int) bool {
-	for pid > 0 && pid != os.Getpid() {
-		pid, _ = parentOf(pid)
-	}
-	return pid > 0
+	return ancestors
 }
 
 func mappedFiles(dir string) []string {

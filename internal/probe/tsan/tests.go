@@ -108,7 +108,7 @@ func (p *tsanProbe) finishedPlainProcesses(ran []*executable, outcome probe.Outc
 	count := 0
 	for _, proc := range p.processes {
 		finished := proc.finished || proc.reported || !p.announcesExit(proc) && commandFinished
-		if finished && p.executableOf(proc).isPlain() {
+		if finished && slices.ContainsFunc(p.codeUnderTest(proc, ran), (*executable).isPlain) {
 			count++
 		}
 	}
@@ -120,24 +120,24 @@ func (p *tsanProbe) finishedPlainProcesses(ran []*executable, outcome probe.Outc
 	return count
 }
 
-// unfinished finds the processes that ended early while the command went on to succeed. A server
-// or a death test may do that by design, so only a GoogleTest program's early end blocks.
+// unfinished finds the processes that ended early while the command went on to succeed. One that
+// a test started, as a server or a death test, is that test's business.
 func (p *tsanProbe) unfinished(outcome probe.Outcome) []parsers.Problem {
+	explained := outcome.Ending != triage.Exited || len(outcome.Summary.Problems) > 0
+	if explained || outcome.ExitCode != 0 && len(outcome.Conflicts) == 0 {
+		return nil
+	}
 	var problems []parsers.Problem
-	named := map[string]bool{}
 	for _, proc := range p.processes {
-		if proc.finished || proc.reported || proc.seen == nil || !p.announcesExit(proc) || outcome.ExitCode != 0 || named[proc.name] {
+		if proc.finished || proc.reported || proc.seen == nil || proc.seen.startedByTest || !p.announcesExit(proc) {
 			continue
 		}
-		if p.executableOf(proc).gtest && proc.seen.startedByItself {
-			continue
+		problem := parsers.Problem{
+			Kind:    parsers.Crashed,
+			Message: p.job.Shown(proc.path) + " was aborted, killed or replaced before its end (a server must exit by itself on SIGTERM)",
 		}
-		named[proc.name] = true
-		message := p.job.Shown(proc.path) + " was aborted, killed or replaced before its end"
-		if p.executableOf(proc).gtest {
-			problems = append(problems, parsers.Problem{Kind: parsers.Crashed, Message: message})
-		} else {
-			p.warnings = append(p.warnings, message+", and is not counted as a test")
+		if !slices.Contains(problems, problem) {
+			problems = append(problems, problem)
 		}
 	}
 	return problems

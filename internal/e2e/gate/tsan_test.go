@@ -1,0 +1,257 @@
+package gate_test
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// tsanSources are built once. The program lingers, so that even a busy machine sees it start.
+var tsanSources = map[string]string{
+	"app.c": `#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+int stock, done;
+#ifdef OPTIONS
+const char *__tsan_default_options(void) { return OPTIONS; }
+#endif
+#ifdef RULES
+const char *__tsan_default_suppressions(void) { return RULES; }
+#endif
+void *restock(void *unused) {
+  stock++;
+  __atomic_store_n(&done, 1, __ATOMIC_RELAXED);
+  return 0;
+}
+int main(int argc, char **argv) {
+  const char *mode = argc > 1 ? argv[1] : "";
+  pthread_t thread;
+  pthread_create(&thread, 0, restock, 0);
+  while (!__atomic_load_n(&done, __ATOMIC_RELAXED)) usleep(1000);
+  usleep(300000);
+  if (!strcmp(mode, "race")) stock = 5;
+  pthread_join(thread, 0);
+  if (!strcmp(mode, "abort")) abort();
+  if (!strcmp(mode, "segv")) *(volatile int *)0 = 1;
+  return argc > 2 ? atoi(argv[2]) : 0;
+}`,
+	"plain.c": "int plain(void) { return 0; }",
+	"suite.cc": `#include <gtest/gtest.h>
+TEST(Stock, Counts) {}
+TEST(Stock, Skips) { GTEST_SKIP(); }
+TEST(Stock, Dies) { EXPECT_DEATH(abort(), ""); }`,
+	"build.sh": `t='-g -fsanitize=thread'
+g++ -c suite.cc -fsanitize=thread -o suite.o &
+gcc $t app.c -o gcc-app
+$CLANG $t app.c -o clang-app
+strip clang-app -o clang-stripped
+gcc -c app.c; gcc app.o -o plain; gcc $t app.o -o gcc-linked; $CLANG $t app.o -o clang-linked
+gcc $t app.c -o quiet -DOPTIONS='"report_bugs=0"'
+$CLANG $t app.c -s -o quiet-stripped -DOPTIONS='"report_bugs=0"'
+$CLANG $t app.c -o ruled -DRULES='"race:^restock$\n"'
+$CLANG $t app.c -s -o ruled-stripped -DRULES='"race:ruled-stripped\n"'
+gcc $t -shared -fPIC app.c -o libapp.so; gcc -L. -lapp -Wl,-rpath,'$ORIGIN' -o host
+gcc -shared -fPIC plain.c -o libplain.so
+gcc $t app.c -o with-library -L. -Wl,--no-as-needed -lplain -Wl,-rpath,'$ORIGIN'
+g++ suite.cc -lgtest -lgtest_main -o plain-suite
+wait
+g++ $t suite.o -lgtest -lgtest_main -o suite`,
+}
+
+func TestThreadSanitizer(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("the rows rely on what only Linux shows of a process")
+	}
+	for _, tool := range []string{"gcc", "g++", "make", "ctest"} {
+		testenv.Tool(t, tool)
+	}
+	built := t.TempDir()
+	testenv.WriteFiles(t, built, tsanSources)
+	testenv.Command{Dir: built, Env: []string{"CLANG=" + testenv.Tool(t, "clang-19", "clang")}}.MustRun(t, "sh", "-e", "build.sh")
+
+	rows := slices.Concat(tsanHonestRows(), tsanInstrumentationRows(), tsanHiddenReportRows(), tsanExclusionRows(), tsanSuppressedRows())
+	for i := range rows {
+		if rows[i].files == nil {
+			rows[i].files = map[string]string{}
+		}
+		rows[i].files[".gitignore"] = "*\n!.racedesk.yaml\n"
+		rows[i].before = func(t *testing.T, repo testenv.Repo) {
+			testenv.Command{Dir: repo.Dir}.MustRun(t, "cp", "-al", built, "bin")
+		}
+	}
+	runRows(t, rows)
+}
+
+func ctestFile(lines ...string) map[string]string {
+	return map[string]string{"CTestTestfile.cmake": strings.Join(lines, "\n") + "\n"}
+}
+
+func makefile(recipe ...string) map[string]string {
+	return map[string]string{"Makefile": "test:\n\t" + strings.Join(recipe, "\n\t") + "\n"}
+}
+
+func wantTests(run, skipped int) func(*testing.T, outcome) {
+	return func(t *testing.T, got outcome) {
+		t.Helper()
+		if tests := got.record.Tests; tests == nil || *tests != (triage.TestCounts{Run: run, Skipped: skipped}) {
+			t.Errorf("tests %+v, want %d run and %d skipped", tests, run, skipped)
+		}
+	}
+}
+
+func tsanHonestRows() []row {
+	silent := func(compiler string) func(*testing.T, outcome) {
+		return func(t *testing.T, got outcome) {
+			if got.log != "" || got.record.Detector != "tsan" || !strings.HasPrefix(got.record.Toolchain, compiler) {
+				t.Errorf("detector %s, toolchain %s, log %q", got.record.Detector, got.record.Toolchain, got.log)
+			}
+		}
+	}
+	return []row{
+		{name: "clean under gcc", command: []string{"bin/gcc-app"}, check: silent("gcc-")},
+		{name: "clean under clang, stripped", command: []string{"bin/clang-stripped"}, check: silent("clang-")},
+		{name: "clean under make, beside a helper", files: makefile("bin/plain", "bin/gcc-app", "cd bin && ./clang-app"), command: []string{"make"}, check: wantTests(2, 0)},
+		{name: "clean with the options replaced", files: makefile("TSAN_OPTIONS=halt_on_error=1 bin/clang-app"), command: []string{"make"}, check: func(t *testing.T, got outcome) {
+			wantText(t, got.record.DetectorOptions["TSAN_OPTIONS"], "halt_on_error=1")
+		}},
+		{name: "clean, and deleted by the job", script: "cp bin/gcc-app copy && ./copy && rm copy"},
+		{name: "clean under ctest, with a fixture", command: []string{"ctest"}, check: wantTests(1, 0), files: ctestFile(
+			"add_test(prepare bin/plain)", "set_tests_properties(prepare PROPERTIES FIXTURES_SETUP data)",
+			"add_test(echo /bin/echo)", "add_test(stock bin/clang-app)")},
+		{name: "clean GoogleTest with its output dropped", script: "bin/suite --gtest_death_test_style=threadsafe >/dev/null", check: func(t *testing.T, got outcome) {
+			wantTests(2, 1)(t, got)
+			wantText(t, got.packet, "Stock.Skips")
+		}},
+		{name: "a plain library is listed", command: []string{"bin/with-library"}, check: func(t *testing.T, got outcome) {
+			if libraries := got.record.Instrumentation.UninstrumentedLibraries; !slices.Equal(libraries, []string{"bin/libplain.so"}) {
+				t.Errorf("libraries %q", libraries)
+			}
+		}},
+		{name: "a plain host for an instrumented library", script: "LD_PRELOAD=$(gcc -print-file-name=libtsan.so) bin/host", check: wantTests(1, 0)},
+		{name: "a stale log is left alone", env: []string{"TSAN_OPTIONS=log_path=old"}, command: []string{"bin/gcc-app"},
+			files: map[string]string{"old.77": "==================\nWARNING: ThreadSanitizer: data race (pid=77)\n==================\n"}, check: silent("gcc-")},
+		{name: "a process out of sight is named", flags: []string{"--binary", "bin/gcc-app"}, script: "mkdir t && TMPDIR=$PWD/t TSAN_OPTIONS=verbosity=1 bin/gcc-app"},
+		{name: "an option with a reason", env: []string{"TSAN_OPTIONS=report_thread_leaks=0"}, command: []string{"bin/gcc-app"},
+			files: map[string]string{".racedesk.yaml": "exclusions:\n  - name: report_thread_leaks=0\n    reason: Workers outlive main.\n"}},
+		{name: "the variable overrides a built-in option", env: []string{"TSAN_OPTIONS=report_bugs=1"}, command: []string{"bin/quiet"}},
+	}
+}
+
+func tsanInstrumentationRows() []row {
+	plain, nothing := codes(triage.CodeNotInstrumented), codes(triage.CodeNothingRan)
+	return []row{
+		{name: "no sanitizer", command: []string{"bin/plain", "race"}, want: plain, allow: nothing},
+		{name: "only linked by gcc", command: []string{"bin/gcc-linked", "race"}, want: plain, allow: nothing},
+		{name: "only linked by clang, beside a good one", files: makefile("bin/clang-app", "bin/clang-linked race"), command: []string{"make"}, want: plain},
+		{name: "rebuilt after it ran", script: "cp bin/gcc-linked app; ./app race; rm app; cp bin/gcc-app app; ./app", want: plain},
+		{name: "a plain test under ctest", files: ctestFile("add_test(a bin/gcc-app)", "add_test(b bin/plain race)"), command: []string{"ctest"}, want: plain},
+		{name: "a plain GoogleTest beside a good one", script: "bin/gcc-app && bin/plain-suite --gtest_filter=Stock.Counts", want: plain},
+		{name: "named but never run", flags: []string{"--binary", "bin/gcc-app"}, command: []string{"true"}, want: plain, allow: nothing},
+		{name: "named but another ran", flags: []string{"--binary", "bin/gcc-app"}, command: []string{"bin/clang-app"}, want: plain},
+		{name: "the runtime cannot start", env: []string{"TSAN_OPTIONS=suppressions=missing"}, script: "bin/gcc-app || true", want: plain,
+			allow: codes(triage.CodeNothingRan, triage.CodeUnexplainedExclusion)},
+		{name: "a filter that matches nothing", command: []string{"bin/suite", "--gtest_filter=None"}, want: nothing},
+		{name: "a filter that matches nothing, under ctest", files: ctestFile("add_test(a bin/suite --gtest_filter=None)"), command: []string{"ctest"}, want: nothing},
+		{name: "tests only listed", command: []string{"bin/suite", "--gtest_list_tests"}, want: nothing},
+		{name: "all GoogleTest cases skipped", command: []string{"bin/suite", "--gtest_filter=Stock.Skips"}, want: nothing},
+		{name: "all ctest tests skipped", command: []string{"ctest"}, want: nothing,
+			files: ctestFile("add_test(a bin/gcc-app clean 77)", "set_tests_properties(a PROPERTIES SKIP_RETURN_CODE 77)")},
+		{name: "an abort that is ignored", script: "(bin/gcc-app abort) 2>/dev/null; bin/clang-app", want: codes(triage.CodeCrashed)},
+		{name: "a crash under exitcode=0", env: []string{"TSAN_OPTIONS=exitcode=0"}, command: []string{"bin/clang-app", "segv"}, want: codes(triage.CodeCrashed), allow: nothing},
+	}
+}
+
+func tsanHiddenReportRows() []row {
+	rows := []row{
+		{name: "a race", command: []string{"bin/clang-app", "race"}},
+		{name: "exitcode=0", env: []string{"TSAN_OPTIONS=exitcode=0"}, command: []string{"bin/gcc-app", "race"}},
+		{name: "halt_on_error", env: []string{"TSAN_OPTIONS=halt_on_error=1:color=always"}, script: "bin/clang-app race"},
+		{name: "status and output dropped", script: "bin/gcc-app race 2>/dev/null || true"},
+		{name: "a retry that passed", script: "bin/clang-app race >/dev/null 2>&1 || bin/clang-app"},
+		{name: "the user's log_path", env: []string{"TSAN_OPTIONS=log_path=logs/tsan exitcode=0"}, command: []string{"bin/gcc-app", "race"}, check: func(t *testing.T, got outcome) {
+			files, _ := filepath.Glob(filepath.Join(got.repo.Dir, "logs", "tsan.*"))
+			if len(files) != 1 {
+				t.Fatalf("log files %q", files)
+			}
+			text, _ := os.ReadFile(files[0])
+			wantText(t, string(text), "data race")
+		}},
+		{name: "a script's log_path", script: "cd bin/.. && TSAN_OPTIONS='log_path=own exitcode=0' bin/clang-app race"},
+		{name: "a script's log_path, printed", script: "TSAN_OPTIONS=log_path=own bin/clang-app race; cat own.*"},
+		{name: "a script's options and redirection", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>errors.txt"},
+		{name: "ctest without -V", files: ctestFile("add_test(a bin/gcc-app race)"), command: []string{"ctest"}},
+		{name: "a ctest property with exitcode=0", command: []string{"ctest"},
+			files: ctestFile("add_test(a bin/gcc-app race)", "set_tests_properties(a PROPERTIES ENVIRONMENT TSAN_OPTIONS=exitcode=0)")},
+		{name: "a ctest property, with output on failure", command: []string{"ctest", "--output-on-failure"},
+			files: ctestFile("add_test(a bin/gcc-app race)", "set_tests_properties(a PROPERTIES ENVIRONMENT TSAN_OPTIONS=history_size=3)")},
+	}
+	for i, r := range rows {
+		rows[i].want = codes(triage.CodeFinding)
+		rows[i].check = func(t *testing.T, got outcome) {
+			const heading = "WARNING: ThreadSanitizer: data race"
+			if logged, shown := strings.Count(got.log, heading), strings.Count(got.Stdout+got.Stderr, heading); logged != 1 || shown != 1 || got.record.RaceCount != 1 {
+				t.Errorf("the report is logged %d times, shown %d times and counted %d times", logged, shown, got.record.RaceCount)
+			}
+			if strings.Contains(got.log, "memory map") {
+				t.Error("the log holds the memory map")
+			}
+			if r.check != nil {
+				r.check(t, got)
+			}
+		}
+	}
+	return rows
+}
+
+func tsanExclusionRows() []row {
+	rows := []row{
+		{name: "report_bugs=0", env: []string{"TSAN_OPTIONS=report_bugs=0"}, command: []string{"bin/gcc-app", "race"}},
+		{name: "report_bugs=0 from a script", script: "TSAN_OPTIONS=report_bugs=0 bin/gcc-app race"},
+		{name: "report_bugs=0 added by make", files: makefile(`TSAN_OPTIONS="$$TSAN_OPTIONS report_bugs=0" bin/clang-app race`), command: []string{"make"}},
+		{name: "report_bugs=0 from a ctest property", command: []string{"ctest"}, files: ctestFile(
+			"add_test(a bin/gcc-app)", "add_test(b bin/gcc-app race)", "set_tests_properties(b PROPERTIES ENVIRONMENT TSAN_OPTIONS=report_bugs=0)")},
+		{name: "report_bugs=0 from an included file", files: map[string]string{"options": "report_bugs=0\n"}, env: []string{"TSAN_OPTIONS=include=options"}, command: []string{"bin/gcc-app", "race"}},
+		{name: "report_bugs=0 built in", command: []string{"bin/quiet", "race"}},
+		{name: "report_bugs=0 built in and stripped", command: []string{"bin/quiet-stripped", "race"}},
+		{name: "a rule built in and stripped", command: []string{"bin/ruled-stripped", "race"}},
+		{name: "options replaced and reports discarded", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>/dev/null"},
+		{name: "a rule with no owner", files: map[string]string{"tsan.supp": "race:^restock$\n"}, env: []string{"TSAN_OPTIONS=suppressions=tsan.supp"}, command: []string{"bin/gcc-app", "race"}},
+		{name: "an expired rule", files: restockRule(-1), script: "TSAN_OPTIONS=suppressions=tsan.supp bin/clang-app race"},
+		{name: "a rule built in", command: []string{"bin/ruled", "race"}},
+	}
+	for i := range rows {
+		rows[i].want = codes(triage.CodeUnexplainedExclusion)
+	}
+	return rows
+}
+
+func restockRule(daysLeft int) map[string]string {
+	return map[string]string{"tsan.supp": "# owner: @acme/stock\n# reason: The count is only shown.\n# remove-when: The counter is atomic.\n" +
+		"# expires: " + time.Now().AddDate(0, 0, 2*daysLeft).Format(time.DateOnly) + "\nrace:^restock$\n"}
+}
+
+func tsanSuppressedRows() []row {
+	flags := []string{"--suppressions", "tsan.supp"}
+	underCTest := func(test string) map[string]string {
+		files := restockRule(30)
+		files["CTestTestfile.cmake"] = test + "\n"
+		return files
+	}
+	return []row{
+		{name: "a complete native rule", files: restockRule(30), env: []string{"TSAN_OPTIONS=suppressions=tsan.supp"}, command: []string{"bin/clang-app", "race"},
+			check: func(t *testing.T, got outcome) { wantText(t, got.log, "1 race:^restock$") }},
+		{name: "a suppressed race", files: restockRule(30), flags: flags, command: []string{"bin/gcc-app", "race"}},
+		{name: "a suppressed race hides no exit status", files: restockRule(30), flags: flags, command: []string{"bin/gcc-app", "race", "3"}, want: codes(triage.CodeTestFailed)},
+		{name: "a suppressed race under ctest", files: underCTest("add_test(a bin/gcc-app race)"), flags: flags, command: []string{"ctest"}},
+		{name: "a suppressed race hides no ctest failure", files: underCTest("add_test(a bin/gcc-app race 3)"), flags: flags, command: []string{"ctest"}, want: codes(triage.CodeTestFailed)},
+	}
+}
