@@ -90,7 +90,7 @@ func (g *goRace) readRule(line reportLine, start int) reading {
 		return reading{}
 	}
 	g.closed = true
-	return reading{taken: line.sure, start: start, last: true}
+	return reading{taken: line.exact, start: start, last: true}
 }
 
 func (g *goRace) addAccess(heading goAccessHeading) {

@@ -32,6 +32,8 @@ type reportLine struct {
 	// sure is true when the prefix is that of the report. Otherwise a grammar takes only lines
 	// that nothing but a report could have printed.
 	sure bool
+	// exact is true when not even a number in the prefix has changed.
+	exact bool
 }
 
 // reading is a grammar's answer to a line.
@@ -72,7 +74,7 @@ func (s *scanner) openReport(before, after []byte, conflict Conflict) *report {
 	}
 	conflict.Lines = LineRange{s.line.Number, s.line.Number}
 	r := &report{entry: s.queue.add(conflict), stream: st, prefix: prefix.NewTemplate(before), suffix: suffixStart(after)}
-	r.open = true
+	r.open, st.reported = true, true
 	if s.followsRule() {
 		r.plausible = (len(after) == 0 || r.suffix != nil) && !isTestLog(before)
 	} else {
@@ -127,14 +129,24 @@ func (s *scanner) fit(r *report) (start, distance int) {
 		return 0, prefix.Unlike
 	}
 	start, distance = r.prefix.Match(s.line.Text)
-	if distance == prefix.Unlike {
-		return start, distance
-	}
-	// No prefix fits every line, so it ranks just behind a prefix that fits exactly.
-	if distance *= 2; r.prefix.Empty() && len(s.reports) > 1 {
-		distance = 1
+	// Having no prefix fits every line, so it ranks behind a prefix with the right names.
+	if r.prefix.Empty() {
+		distance = prefix.Renamed - 1
 	}
 	return start, distance
+}
+
+// sameStream reports whether the current line, whose prefix has the names of r's, is of r's stream.
+func (s *scanner) sameStream(r *report, start, distance int) bool {
+	if !r.prefix.Numbered {
+		return true
+	}
+	st := s.stream(s.line.Text[:start])
+	if distance == 0 && st != r.stream {
+		// The report began before its stream could be told from another.
+		r.stream, st.reported = st, true
+	}
+	return st == r.stream
 }
 
 func (s *scanner) offer(r *report, start, distance int) bool {
@@ -144,13 +156,17 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 			text = bytes.TrimRight(text[:end], " \t")
 		}
 	}
-	answer := r.grammar.read(reportLine{text: withPlainSpaces(text), sure: distance <= 1})
+	answer := r.grammar.read(reportLine{
+		text:  withPlainSpaces(text),
+		sure:  distance < prefix.Renamed && s.sameStream(r, start, distance),
+		exact: distance == 0 || r.prefix.Empty(),
+	})
 	if !answer.taken {
 		return false
 	}
 	if distance == prefix.Unlike && !r.continued {
 		r.prefix = prefix.NewTemplate(text[:answer.start])
-	} else if distance > 1 && distance != prefix.Unlike {
+	} else if distance > 0 && distance != prefix.Unlike {
 		r.prefix.Learn(s.line.Text)
 	}
 	r.continued, r.conflict.Lines.End = true, s.line.Number

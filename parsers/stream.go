@@ -2,6 +2,7 @@ package parsers
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/racedesk/racedesk/parsers/internal/prefix"
@@ -14,7 +15,10 @@ const maxStreams = 2048
 type stream struct {
 	source   string
 	lastLine int
-	serial   int
+	order    int
+	// serials are those of the line that the stream is filed by: its latest, until it has a report.
+	serials  []string
+	reported bool
 	// junit is the test case being read, in a JUnit file.
 	junit *junitCase
 
@@ -24,20 +28,10 @@ type stream struct {
 	rust   rustProcess
 }
 
-// family holds the streams whose prefixes differ only in integers. Those are taken for a counter or
-// a clock, and the family for one stream, until they go down: only interleaving does that.
-type family struct {
-	sole *stream
-	// first and latest are the integers of the sole stream's first and latest line.
-	first, latest string
-	// numbered holds the streams by their integers, once those are known to number them.
-	numbered map[string]*stream
-}
-
 type streamTable struct {
 	families map[string]*family
 	count    int
-	serial   int
+	created  int
 	// end is called for a stream that is about to be forgotten.
 	end func(*stream)
 
@@ -51,7 +45,19 @@ func (s *scanner) stream(before []byte) *stream {
 	if t.count >= maxStreams {
 		t.forgetIdle()
 	}
-	st := t.streamIn(t.family(s.line.Source, before), s.line.Source)
+	f := t.family(s.line.Source, before)
+	f.observe(t.identity.Serials)
+	t.key = f.appendKey(t.key[:0], t.identity.Serials)
+	st := f.streams[string(t.key)]
+	if st == nil {
+		t.count++
+		t.created++
+		st = &stream{source: s.line.Source, order: t.created}
+		f.streams[string(t.key)] = st
+	}
+	if !st.reported {
+		st.serials = f.latest(st.serials[:0])
+	}
 	st.lastLine = s.line.Number
 	return st
 }
@@ -60,16 +66,18 @@ func (s *scanner) stream(before []byte) *stream {
 // before names nothing, or a stream that has been seen.
 func (s *scanner) knownStream(before []byte) *stream {
 	t := &s.streams
-	if t.readKey(s.line.Source, before); len(t.identity.Names) > 0 && t.families[string(t.key)] == nil {
+	if t.readKey(s.line.Source, before); t.identity.Named && t.families[string(t.key)] == nil {
 		return nil
 	}
 	return s.stream(before)
 }
 
-// numberStreams says that the integers in this prefix number streams, as a test runner that
+// numberStreams says that the last serial of a prefix numbers streams, as a test runner that
 // announces them can tell.
 func (s *scanner) numberStreams(before []byte) {
-	s.streams.family(s.line.Source, before).split()
+	if f := s.streams.family(s.line.Source, before); len(f.places) > 0 {
+		f.identifyBy(len(f.places) - 1)
+	}
 }
 
 func (t *streamTable) readKey(source string, before []byte) {
@@ -84,60 +92,20 @@ func (t *streamTable) family(source string, before []byte) *family {
 		if t.families == nil {
 			t.families = map[string]*family{}
 		}
-		f = &family{}
+		f = &family{places: make([]place, len(t.identity.Serials)), streams: map[string]*stream{}}
 		t.families[string(t.key)] = f
 	}
 	return f
-}
-
-func (t *streamTable) streamIn(f *family, source string) *stream {
-	numbers := t.identity.Numbers
-	if f.sole != nil && string(numbers) < f.latest {
-		f.split()
-	}
-	if f.numbered != nil {
-		if f.numbered[string(numbers)] == nil {
-			f.numbered[string(numbers)] = t.newStream(source)
-		}
-		return f.numbered[string(numbers)]
-	}
-	if f.sole == nil {
-		f.sole, f.first = t.newStream(source), string(numbers)
-	}
-	if f.latest != string(numbers) {
-		f.latest = string(numbers)
-	}
-	return f.sole
-}
-
-func (f *family) split() {
-	if f.numbered == nil {
-		f.numbered = map[string]*stream{}
-	}
-	if f.sole != nil {
-		f.numbered[f.first], f.sole = f.sole, nil
-	}
-}
-
-func (t *streamTable) newStream(source string) *stream {
-	t.count++
-	t.serial++
-	return &stream{source: source, serial: t.serial}
 }
 
 // all returns the streams, the one idle for longest first.
 func (t *streamTable) all() []*stream {
 	var streams []*stream
 	for _, f := range t.families {
-		if f.sole != nil {
-			streams = append(streams, f.sole)
-		}
-		for _, st := range f.numbered {
-			streams = append(streams, st)
-		}
+		streams = slices.AppendSeq(streams, maps.Values(f.streams))
 	}
 	slices.SortFunc(streams, func(a, b *stream) int {
-		return cmp.Or(cmp.Compare(a.lastLine, b.lastLine), cmp.Compare(a.serial, b.serial))
+		return cmp.Or(cmp.Compare(a.lastLine, b.lastLine), cmp.Compare(a.order, b.order))
 	})
 	return streams
 }
@@ -150,12 +118,8 @@ func (t *streamTable) forgetIdle() {
 	}
 	t.count -= len(idle)
 	for key, f := range t.families {
-		for numbers, st := range f.numbered {
-			if idle[st] {
-				delete(f.numbered, numbers)
-			}
-		}
-		if idle[f.sole] || f.sole == nil && len(f.numbered) == 0 {
+		maps.DeleteFunc(f.streams, func(_ string, st *stream) bool { return idle[st] })
+		if len(f.streams) == 0 {
 			delete(t.families, key)
 		}
 	}

@@ -130,7 +130,7 @@ func (t *tsanReport) read(line reportLine) reading {
 			return reading{}
 		}
 		t.closed = true
-		return reading{taken: line.sure, start: start, last: true}
+		return reading{taken: line.exact, start: start, last: true}
 	}
 	if t.summary != "" {
 		return reading{}

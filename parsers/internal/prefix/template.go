@@ -2,8 +2,13 @@ package prefix
 
 import "math"
 
-// Unlike is the distance of a line that does not have a template's shape.
-const Unlike = math.MaxInt
+// The distance of a line from a template adds up the words that differ. A number or id adds 1.
+const (
+	// Renamed is what a name adds.
+	Renamed = 1 << 10
+	// Unlike is the distance of a line that does not have the template's shape.
+	Unlike = math.MaxInt
+)
 
 // maxLength bounds a prefix. Longer text before a report is other output that had no newline.
 const maxLength = 1024
@@ -13,11 +18,14 @@ type Template struct {
 	tokens []token
 	// spaced is true when a blank parts the prefix from the line.
 	spaced bool
+	// Numbered is true when the prefix holds a number or id.
+	Numbered bool
 }
 
 type token struct {
 	text string
-	word bool
+	// A token is a mark or a word, and a word is a serial or a name.
+	word, serial bool
 	// varies is true for a word that says nothing about which stream this is.
 	varies bool
 }
@@ -31,7 +39,9 @@ func NewTemplate(prefix []byte) Template {
 	for start, end := nextToken(prefix, 0); start < end; start, end = nextToken(prefix, end) {
 		text := prefix[start:end]
 		word := isAlphanumeric(text[0])
-		template.tokens = append(template.tokens, token{string(text), word, word && isVolatile(text)})
+		next := token{text: string(text), word: word, serial: word && isSerial(text), varies: word && isVolatile(text)}
+		template.tokens = append(template.tokens, next)
+		template.Numbered = template.Numbered || next.serial && !next.varies
 	}
 	return template
 }
@@ -39,8 +49,8 @@ func NewTemplate(prefix []byte) Template {
 // Empty reports whether the template has no tokens, and so fits every line.
 func (t *Template) Empty() bool { return len(t.tokens) == 0 }
 
-// Match returns where the prefix of line ends, and how many of its words differ from the
-// template's. For a line of another shape it returns 0 and Unlike.
+// Match returns where the prefix of line ends, and its distance from the
+// template. For a line of another shape it returns 0 and Unlike.
 func (t *Template) Match(line []byte) (end, distance int) {
 	for _, want := range t.tokens {
 		var start int
@@ -51,8 +61,11 @@ func (t *Template) Match(line []byte) (end, distance int) {
 		case want.text == string(line[start:end]):
 		case !want.word || !isAlphanumeric(line[start]):
 			return 0, Unlike
-		case !want.varies:
+		case want.varies:
+		case want.serial:
 			distance++
+		default:
+			distance += Renamed
 		}
 	}
 	if t.spaced && end > 0 && end < len(line) && !isBlank(line[end]) && t.tokens[len(t.tokens)-1].word {

@@ -19,15 +19,35 @@ func nextToken(text []byte, i int) (start, end int) {
 	if !isAlphanumeric(text[i]) {
 		return i, i + 1
 	}
+	if isUUID(text[i:]) {
+		return i, i + uuidLength
+	}
 	numeric := isDigit(text[i])
 	for end = i + 1; end < len(text); end++ {
 		joins := numeric && end+1 < len(text) && isDigit(text[end+1]) && strings.IndexByte(".:,/-+", text[end]) >= 0
-		if !joins && !isAlphanumeric(text[end]) {
+		if numeric && bytes.HasPrefix(text[end:], []byte("µ")) {
+			end++
+		} else if !joins && !isAlphanumeric(text[end]) {
 			break
 		}
 	}
 	return i, end
 }
+
+const uuidLength = 36
+
+func isUUID(text []byte) bool {
+	return len(text) >= uuidLength && text[8] == '-' && text[13] == '-' && isHex(text[:uuidLength])
+}
+
+// isSerial reports whether a word is a number or an id. It may number the streams, or the lines.
+func isSerial(word []byte) bool {
+	return bytes.ContainsAny(word, "0123456789") || len(word) >= minHexID && isHex(word)
+}
+
+const minHexID = 6
+
+func isHex(word []byte) bool { return len(bytes.TrimLeft(word, "0123456789abcdefABCDEF-")) == 0 }
 
 // isVolatile reports whether a word changes within one stream: a time, a duration or a log level.
 func isVolatile(word []byte) bool {
@@ -35,10 +55,10 @@ func isVolatile(word []byte) bool {
 		return isLevelOrDateName(word)
 	}
 	unit := bytes.TrimLeft(word, "0123456789")
-	switch string(unit) {
-	case "":
+	if len(unit) == 0 {
 		return len(word) >= epochDigits
-	case "s", "ms", "us", "ns", "m":
+	}
+	if len(bytes.TrimLeft(unit, "0123456789.hmsunµ")) == 0 && !isDigit(unit[len(unit)-1]) {
 		return true
 	}
 	count := func(mark string) int { return bytes.Count(unit, []byte(mark)) }
@@ -67,5 +87,3 @@ func isBlank(b byte) bool { return b <= ' ' }
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 func isAlphanumeric(b byte) bool { return isDigit(b) || 'a' <= b|0x20 && b|0x20 <= 'z' }
-
-func isInteger(word []byte) bool { return len(bytes.TrimLeft(word, "0123456789")) == 0 }

@@ -135,7 +135,7 @@ func (r *reader) unwrapped(text []byte, from origin) {
 	if len(text) == 0 {
 		return
 	}
-	if text[len(text)-1] == '}' && from.depth < maxDepth && r.jsonLine(text, from) {
+	if from.depth < maxDepth && r.structuredLine(text, from) {
 		return
 	}
 	r.emit(text, from)

@@ -73,20 +73,18 @@ type pipe struct {
 	unfinished []byte
 }
 
-// jsonLine reads a line that ends in a JSON object, and reports whether that held a message.
-func (r *reader) jsonLine(text []byte, from origin) bool {
-	start := bytes.Index(text, []byte(`{"`))
-	if start < 0 {
-		if start = bytes.Index(text, []byte(`{ "`)); start < 0 {
-			return false
-		}
+// structuredLine reads a line of JSON or logfmt, and reports whether it held a message.
+func (r *reader) structuredLine(text []byte, from origin) bool {
+	quote := bytes.IndexByte(text, '"')
+	if quote < 0 {
+		return false
 	}
-	var valid bool
-	if r.json.fields, valid = appendFields(r.json.fields[:0], text[start:]); !valid {
+	var start int
+	if r.json.fields, start = appendFields(r.json.fields[:0], text, quote); start < 0 {
 		return false
 	}
 	entry := r.readEntry(text[:start], from)
-	if entry.message == nil {
+	if entry.key == nil {
 		// An event of go test -json that has no output says nothing that its output does not.
 		return entry.pkg != nil
 	}
@@ -94,15 +92,25 @@ func (r *reader) jsonLine(text []byte, from origin) bool {
 		// This is a prefix, or the start of a line that the JSON cut into.
 		r.emit(before, from)
 	}
-	message := AppendUnescaped(r.unescaped[from.depth][:0], entry.message)
+	// An exported array of events is one line with many messages.
+	message := r.unescaped[from.depth][:0]
+	for _, f := range r.json.fields {
+		if bytes.Equal(f.key, entry.key) {
+			if len(message) > 0 && !entry.testOutput {
+				message = append(message, '\n')
+			}
+			message = AppendUnescaped(message, f.value)
+		}
+	}
 	r.unescaped[from.depth] = message
 	r.write(r.pipeFor(entry, message, from), message)
 	return true
 }
 
 type jsonEntry struct {
-	message, pkg, pipe []byte
-	testOutput         bool
+	// key names the field that holds the message.
+	key, pkg, pipe []byte
+	testOutput     bool
 }
 
 // readEntry picks the message out of r.json.fields, and leaves the name of its source in r.json.name.
@@ -114,26 +122,29 @@ func (r *reader) readEntry(before []byte, from origin) jsonEntry {
 	for _, f := range logs.fields {
 		switch logs.role(f.key) {
 		case testOutputField:
-			entry.message, entry.testOutput = f.value, true
+			entry.key, entry.testOutput = f.key, true
 		case messageField:
-			if entry.message == nil || r.sink.Interesting(f.value) {
-				entry.message = f.value
+			if entry.key == nil || r.sink.Interesting(f.value) {
+				entry.key = f.key
 			}
 		case testPackageField:
 			entry.pkg = f.value
 			fallthrough
 		case sourceField:
-			logs.name = append(append(logs.name, f.value[:min(len(f.value), lineTail)]...), ' ')
+			if len(logs.name)+len(f.value) < lineTail {
+				logs.name = append(append(logs.name, f.value...), ' ')
+			}
 		case pipeField:
 			entry.pipe = f.value
 		case otherField:
 		}
 	}
-	if entry.message == nil && entry.pkg == nil {
+	if entry.key == nil && entry.pkg == nil {
 		for _, f := range logs.fields {
-			if r.sink.Interesting(f.value) {
+			if len(f.key) > 0 && r.sink.Interesting(f.value) {
 				logs.roles[string(f.key)] = messageField
-				return r.readEntry(before, from)
+				entry.key = f.key
+				break
 			}
 		}
 	}

@@ -11,8 +11,57 @@ import (
 // These are read by hand because encoding/json is ten times too slow for a large go test -json log.
 type field struct{ key, value []byte }
 
-// appendFields appends the fields of object, at any depth. It returns false if a string does not end.
-func appendFields(fields []field, object []byte) ([]field, bool) {
+// appendFields appends the fields of a structured line whose first quotation mark is at quote. It
+// returns where they start, after any prefix, or -1 if the line is not structured.
+func appendFields(fields []field, line []byte, quote int) (_ []field, start int) {
+	switch last := line[len(line)-1]; {
+	case last == '}' || last == ']':
+		if start = bytes.Index(line, []byte(`{"`)); start < 0 {
+			start = bytes.Index(line, []byte(`{ "`))
+		}
+	case (last == '"' || last == ',') && len(trimEnd(line[:quote])) == 0 && bytes.Contains(line, []byte(`": "`)):
+		// One member of an indented document.
+	default:
+		start = -1
+	}
+	if start < 0 {
+		return appendLogfmt(fields, line)
+	}
+	fields, valid := appendMembers(fields, line[start:])
+	if !valid {
+		return fields, -1
+	}
+	return fields, start
+}
+
+// appendLogfmt reads `level=info msg="text"`.
+func appendLogfmt(fields []field, line []byte) (_ []field, start int) {
+	if !bytes.Contains(line, []byte(`msg="`)) && !bytes.Contains(line, []byte(`message="`)) {
+		return fields, -1
+	}
+	start = -1
+	for at := 0; at < len(line); at++ {
+		word, _, _ := bytes.Cut(line[at:], []byte(" "))
+		key, value, isField := bytes.Cut(word, []byte("="))
+		end := at + len(word)
+		if opening := at + len(key) + len(`="`); isField && bytes.HasPrefix(value, []byte(`"`)) {
+			if end = stringEnd(line, opening); end < 0 {
+				return fields, -1
+			}
+			value = line[opening:end]
+		}
+		if isField && len(key) > 0 {
+			if fields = append(fields, field{key, value}); start < 0 {
+				start = at
+			}
+		}
+		at = end
+	}
+	return fields, start
+}
+
+// appendMembers appends the members of object, at any depth. It returns false if a string does not end.
+func appendMembers(fields []field, object []byte) ([]field, bool) {
 	var key []byte
 	for i := 0; i < len(object); i++ {
 		switch b := object[i]; {
