@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -126,12 +125,10 @@ func packetCommand(record *triage.Record) string {
 	if record.Workload != nil {
 		words = append(words, "--workload", packetQuote(record.Workload.Name))
 	}
-	// Other languages would need their LCOV file too.
-	if record.Change != nil && record.BaseCommit != "" && isGo(parsers.Detector(record.Detector)) {
+	if record.Change != nil && record.BaseCommit != "" {
 		words = append(words, "--base", packetQuote(record.BaseCommit))
 	}
-	words = append(words, "--")
-	for _, arg := range record.Command {
+	for _, arg := range slices.Concat(record.Flags, []string{"--"}, record.Command) {
 		words = append(words, packetQuote(arg))
 	}
 	return strings.Join(words, " ")

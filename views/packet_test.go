@@ -38,6 +38,7 @@ func packetVerdict(extra string) triage.Verdict {
 			Command: []string{"go", "test", "-run", "A|B" + extra}, DetectorOptions: map[string]string{"GORACE": "a=1 b=2"},
 			Checkout: triage.Checkout{Root: "/work/shop"}, Warnings: []string{"coverage weakened the detector" + extra},
 			Baseline:        &triage.Baseline{Commit: "abc1234" + extra, Comparable: true, Fingerprints: []string{"v1-Reset"}},
+			Flags:           []string{"--lcov", "a.info" + extra},
 			AddedRules:      []string{"race:Reset" + extra},
 			Instrumentation: &triage.Instrumentation{Binaries: []triage.Binary{{Name: "a" + extra, Evidence: "e" + extra}}, UninstrumentedLibraries: []string{"libz.so" + extra}},
 			Exclusions:      []triage.Exclusion{{Kind: triage.ExcludedByNorace, Name: "peek" + extra, Concern: "added", Reason: "a probe" + extra, ReasonAdded: true}},
@@ -70,7 +71,7 @@ func TestPacketHoldsEachPartInOrder(t *testing.T) {
 		"queue.Drain at queue/ring.go:60", "Goroutine 8 was created at\n    queue.Start", "pre-existing", "**Suppressed**",
 		"Owner: `@acme/payments`", "Remove when: the ring has a lock", "Did not run: 3, 7-9", "Waived: Windows only",
 		"## Exclusions", "Bounds: preemptions 2", "std::sync::Mutex", "cargo test model", "libz.so",
-		"cd ./svc && GORACE='a=1 b=2' racedesk run -- go test -run 'A|B'",
+		"cd ./svc && GORACE='a=1 b=2' racedesk run --lcov a.info -- go test -run 'A|B'",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {

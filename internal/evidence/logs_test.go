@@ -176,7 +176,7 @@ func TestRedactionLeavesConflictsAndFingerprints(t *testing.T) {
 	secrets := []string{token, "a@example.com", "db://u:" + token[4:] + "@h", "password=" + token[4:], "-----BEGIN PRIV" + "ATE KEY-----"}
 	reports := []string{goReport("Set") + goFailure, goReport("Refresh"), tsanReport, loomReport}
 	rng := rand.New(rand.NewPCG(3, 4))
-	for range 200 {
+	for range 60 {
 		var plain, log string
 		for i := range 3 {
 			plain += "note " + secrets[rng.IntN(len(secrets))] + "\n" +

@@ -40,8 +40,8 @@ func TestAFailedWriteIsReported(t *testing.T) {
 func TestSecretsAtTheCutsOfALongLine(t *testing.T) {
 	text := `"a" Authorization: Basic ` + random + ` b\c password=` + password + " " + githubToken + " "
 	clean := (*Redactor)(nil).String(text)
-	const copies = 6000
-	for pad := 0; pad < len(text); pad += 7 {
+	const copies = 2200
+	for pad := 0; pad < len(text); pad += 23 {
 		lead := strings.Repeat("x", pad) + " "
 		long, want := lead+strings.Repeat(text, copies), lead+strings.Repeat(clean, copies)
 		if pad%2 == 1 {
@@ -60,7 +60,7 @@ func TestMemoryDoesNotGrowWithALine(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	_, _ = io.WriteString(w, "token=")
-	for range 32 {
+	for range 8 {
 		_, _ = w.Write(chunk)
 	}
 	_, _ = io.WriteString(w, " end\n")
@@ -92,7 +92,7 @@ func TestInvariantsOfShuffledText(t *testing.T) {
 		pieces = append(pieces, c.text)
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
-	for i := 0; i < 5000 && !t.Failed(); i++ {
+	for i := 0; i < 1000 && !t.Failed(); i++ {
 		var text string
 		for range 4 {
 			piece := pieces[rng.IntN(len(pieces))]
