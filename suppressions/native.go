@@ -92,7 +92,9 @@ func (n *nativeReader) addComment(l line) error {
 		c.fields[key], c.lastKey = append(c.fields[key], line{l.number, value}), key
 	case err == nil:
 		// A rule that someone commented out takes its metadata with it.
-		c.used = c.fields != nil
+		if c.fields != nil {
+			n.comment = comment{}
+		}
 	case (c.lastKey == "reason" || c.lastKey == "remove-when") && strings.HasPrefix(body, "  "):
 		last := &c.fields[c.lastKey][len(c.fields[c.lastKey])-1]
 		last.text = strings.TrimSpace(last.text + " " + text)

@@ -79,9 +79,9 @@ func candidates(conflict parsers.Conflict) []Pattern {
 // ownFrames gives the site of each stack, the best to name first, and the frames that called them.
 func ownFrames(conflict parsers.Conflict) (sites, callers []parsers.Frame) {
 	for _, stack := range triedStacks(conflict) {
-		own := slices.DeleteFunc(slices.Clone(stack), frames.IsRuntime)
-		if len(own) > 0 {
-			sites, callers = append(sites, own[0]), append(callers, own[1:]...)
+		if at := frames.SiteIndex(stack); at >= 0 && !frames.IsRuntime(stack[at]) {
+			sites = append(sites, stack[at])
+			callers = append(callers, slices.DeleteFunc(slices.Clone(stack[at+1:]), frames.IsRuntime)...)
 		}
 	}
 	// A test or a caller has more code below it than a leaf has.
@@ -89,7 +89,7 @@ func ownFrames(conflict parsers.Conflict) (sites, callers []parsers.Frame) {
 		if slices.ContainsFunc(callers, func(f parsers.Frame) bool { return f.Function == site.Function }) {
 			return 2
 		}
-		if strings.Contains(strings.ToLower(path.Base(site.File)), "test") {
+		if frames.IsTest(site) {
 			return 1
 		}
 		return 0
@@ -116,13 +116,10 @@ func functionTemplates(frame parsers.Frame) []string {
 	if name == "" || isInterceptor(frame) {
 		return nil
 	}
-	general := escape(varying.ReplaceAllString(withoutArguments(name), "$1$2*"))
-	templates := []string{"^" + general, "^" + escape(name)}
-	if strings.HasSuffix(general, "*") {
-		return templates
-	}
-	// The others remain, because with no backtracking a wildcard can keep "$" from being reached.
-	return slices.Insert(templates, 0, "^"+general+"$")
+	generic := withoutArguments(name)
+	exact, renumbered := "^"+escape(generic), "^"+escape(varying.ReplaceAllString(generic, "$1$2*"))
+	// Those without "$" remain, because with no backtracking a wildcard can keep it from being reached.
+	return []string{exact + "$", renumbered + "$", exact, renumbered, "^" + escape(name)}
 }
 
 // bareTemplates gives what is left of a function with internal linkage under both gcc and clang.
@@ -150,8 +147,10 @@ func libraryTemplates(frame parsers.Frame) []string {
 	return []string{"/" + escape(frame.Module) + "$"}
 }
 
-// escape writes "*" for "$", which would end the pattern and cannot be quoted.
-func escape(name string) string { return wildcards.ReplaceAllString(name, "*") }
+// escape writes "*" for what cannot be quoted: "$" would end the pattern, and " #" look like a comment.
+func escape(name string) string {
+	return wildcards.ReplaceAllString(besideForm.ReplaceAllString(name, "*"), "*")
+}
 
 // withoutArguments puts a wildcard for the type arguments of a template or a generic function.
 func withoutArguments(name string) string {
