@@ -14,6 +14,8 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	(*intake).addRun,
 	(*intake).joinClusters,
 	(*intake).keepPolicy,
+	(*intake).followRules,
+	(*intake).countHits,
 }
 
 // keepLogs comes before the transaction, so a stored run never lacks a log. A crash between the two

@@ -33,11 +33,17 @@ type Pipeline struct {
 	limits limits
 	// readers bounds how many runs are parsed at once, and so the memory that takes.
 	readers chan struct{}
+	// settling lets one Settle run at a time.
+	settling chan struct{}
+	rules    ruleCache
 }
 
 // New makes a pipeline.
 func New(st *store.Store, now func() time.Time) *Pipeline {
-	return &Pipeline{store: st, now: now, limits: defaultLimits, readers: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	return &Pipeline{
+		store: st, now: now, limits: defaultLimits,
+		readers: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), settling: make(chan struct{}, 1),
+	}
 }
 
 // intake is one upload on its way through the pipeline. Each step fills in what later ones need.
@@ -60,6 +66,11 @@ type intake struct {
 	grounds    store.Grounds
 	verdict    triage.Verdict
 	run        triage.Run
+
+	// rulesVersion is that of the registry when its rules were taken.
+	rulesVersion int
+	// before is a stored run as it was until it was judged again.
+	before triage.Run
 }
 
 // steps run in order, outside any write transaction. The last runs filingSteps inside one.
@@ -75,6 +86,7 @@ var steps = []func(*intake) error{
 	(*intake).readRules,
 	(*intake).readLogs,
 	(*intake).gatherGrounds,
+	(*intake).takeRegistry,
 	(*intake).judge,
 	(*intake).keepLogs,
 	(*intake).file,

@@ -19,7 +19,7 @@ func (p *Pipeline) decide(ctx context.Context, run triage.Run, record *triage.Re
 	return triage.Decide(triage.Evidence{
 		Record: record, Logs: logs, LogProblem: grounds.LogProblem, Rules: grounds.Rules,
 		MaxDays: grounds.MaxDays, Job: run.Job, Repository: triage.Project{Name: run.Project}.Repository(),
-		Baseline: grounds.Baseline, Earlier: earlier, AllowAttested: grounds.AllowAttested, Now: run.ReceivedAt,
+		Baseline: grounds.Baseline, Earlier: earlier, AllowAttested: grounds.AllowAttested, Now: cmp.Or(grounds.JudgedAt, run.ReceivedAt),
 	}), nil
 }
 
@@ -44,30 +44,38 @@ func (p *Pipeline) earlierFindings(ctx context.Context, ids []triage.ID) ([]tria
 
 // Verdict returns the verdict that a run was given, with its conflicts read again from its logs.
 func (p *Pipeline) Verdict(ctx context.Context, run triage.Run) (triage.Verdict, error) {
-	var record *triage.Record
-	grounds, err := store.Read(p.store, func(tx *store.Tx) (_ store.Grounds, err error) {
-		if record, err = tx.Record(run.ID); err != nil {
-			return store.Grounds{}, err
-		}
-		return tx.Grounds(run.ID)
-	})
-	if err != nil {
+	in := &intake{Pipeline: p, ctx: ctx, run: run}
+	if err := in.reopen(); err != nil {
 		return triage.Verdict{}, err
 	}
-	logs, err := p.readStored(ctx, run)
-	if err != nil {
-		return triage.Verdict{}, err
-	}
-	for i, received := range grounds.Received {
-		logs[i].SHA256, logs[i].HasMarker, logs[i].Leaks = received.SHA256, received.HasMarker, nil
-		for _, leak := range received.Leaks {
-			logs[i].Leaks = append(logs[i].Leaks, triage.Leak(leak))
-		}
-	}
-	verdict, err := p.decide(ctx, run, record, logs, grounds)
+	verdict, err := p.decide(ctx, run, in.record, in.logs, in.grounds)
 	// What was answered stands, even if a later racedesk would read the logs otherwise.
 	verdict.Result, verdict.Reasons = run.Result, run.Reasons
 	return verdict, err
+}
+
+// reopen loads the record, the grounds and the logs of a stored run.
+func (in *intake) reopen() error {
+	err := in.store.View(func(tx *store.Tx) (err error) {
+		if in.record, err = tx.Record(in.run.ID); err == nil {
+			in.grounds, err = tx.Grounds(in.run.ID)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if in.logs, err = in.readStored(in.ctx, in.run); err != nil {
+		return err
+	}
+	for i, received := range in.grounds.Received {
+		log := &in.logs[i]
+		log.SHA256, log.HasMarker, log.Leaks = received.SHA256, received.HasMarker, nil
+		for _, leak := range received.Leaks {
+			log.Leaks = append(log.Leaks, triage.Leak(leak))
+		}
+	}
+	return nil
 }
 
 func (p *Pipeline) readStored(ctx context.Context, run triage.Run) ([]triage.Log, error) {

@@ -84,6 +84,7 @@ func (item Item) Title() string {
 
 // Assess works out how a rule stands.
 func Assess(entry Entry, usage Usage, facts Facts, terms Terms) Item {
+	entry.FormerKeys = nil // They mean nothing to a reader.
 	item := Item{Entry: entry, Usage: usage, Needs: []Need{}, AgeDays: int(terms.Now.Sub(entry.CreatedAt) / day)}
 	if item.State, item.Problem = entry.Standing(terms); item.State == Removed {
 		return item

@@ -74,6 +74,15 @@ func (e Entry) Standing(terms Terms) (State, string) {
 	return e.Rule.Standing(terms)
 }
 
+// RulesOf gives the rules of the entries.
+func RulesOf(entries []Entry) []Rule {
+	rules := make([]Rule, len(entries))
+	for i, entry := range entries {
+		rules[i] = entry.Rule
+	}
+	return rules
+}
+
 // Path is the path of the rule's page.
 func (e Entry) Path() string { return "/suppressions/" + e.ID }
 

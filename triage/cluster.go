@@ -9,8 +9,13 @@ import (
 // ClusterState is where a cluster is in its life.
 type ClusterState string
 
-// ClusterNew is the state of a cluster that nobody has looked at.
-const ClusterNew ClusterState = "new"
+// The states of a cluster.
+const (
+	// ClusterNew is the state of a cluster that nobody has looked at.
+	ClusterNew ClusterState = "new"
+	// ClusterSuppressed is the state of a cluster that a rule excuses in the latest run that reported it.
+	ClusterSuppressed ClusterState = "suppressed"
+)
 
 // Cluster is one defect of one project. Its ID stays the same whatever becomes of its fingerprints.
 type Cluster struct {
@@ -50,6 +55,17 @@ type Sample struct {
 
 // Path is the path of the cluster's page.
 func (c Cluster) Path() string { return "/clusters/" + c.ID.String() }
+
+// SetSuppressed notes whether a rule excuses the cluster, and reports whether that changed its state.
+func (c *Cluster) SetSuppressed(suppressed bool) bool {
+	if suppressed == (c.State == ClusterSuppressed) {
+		return false
+	}
+	if c.State = ClusterNew; suppressed {
+		c.State = ClusterSuppressed
+	}
+	return true
+}
 
 // Observe counts one more run that reported the cluster.
 func (c *Cluster) Observe(run Run, first bool) {

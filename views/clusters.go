@@ -1,6 +1,9 @@
 package views
 
-import "github.com/racedesk/racedesk/triage"
+import (
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
 
 // ClusterList is one page of a project's clusters.
 type ClusterList struct {
@@ -14,6 +17,7 @@ type ClusterList struct {
 type ClusterDetail struct {
 	Cluster     triage.Cluster
 	Sample      triage.Sample
+	Rules       []suppressions.Item
 	Occurrences []RunOccurrence
 	Paging      Paging
 }

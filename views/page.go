@@ -26,6 +26,8 @@ const (
 	noTab tab = iota
 	clustersTab
 	runsTab
+	rulesTab
+	reviewTab
 )
 
 // tone is the CSS class that colours a badge or a notice.

@@ -114,6 +114,10 @@ func (c *Client) send(request *http.Request, out any) error {
 	if err != nil {
 		return unreachable{fmt.Errorf("the answer of %s broke off: %w", c.base, err)}
 	}
+	if raw, ok := out.(*rawAnswer); ok {
+		*raw = answer
+		return nil
+	}
 	if err := json.Unmarshal(answer, out); err != nil {
 		return c.notRacedesk()
 	}

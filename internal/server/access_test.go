@@ -20,12 +20,14 @@ var (
 	openToCI  = []string{
 		"POST /api/v1/runs", "GET /api/v1/runs", "GET /api/v1/runs/:id",
 		"GET /api/v1/commits/:commit", "GET /api/v1/baseline", "GET /api/v1/policy",
+		"GET /api/v1/suppressions", "GET /api/v1/suppressions/:id", "GET /api/v1/suppressions/export", "GET /api/v1/review",
 	}
 )
 
 func TestEveryRouteWithEveryCaller(t *testing.T) {
 	a := newAPIServer(t, Config{})
 	a.must(http.StatusCreated, "POST /api/v1/runs"+inShop, testenv.RaceLog("Push"))
+	a.must(http.StatusCreated, "POST /api/v1/suppressions"+inShop, a.rule(`"cluster": "1"`))
 	a.projectToken("acme/shop") // This is token 1, which the walk revokes.
 	own, other := a.projectToken("acme/shop"), a.projectToken("acme/web")
 	for _, route := range a.echo.Routes() {

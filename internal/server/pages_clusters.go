@@ -30,6 +30,9 @@ func (s *Server) showCluster(c echo.Context, about subject) error {
 		return err
 	}
 	detail := views.ClusterDetail{Cluster: about.cluster}
+	if detail.Rules, err = s.rulesOfCluster(about); err != nil {
+		return err
+	}
 	err = s.store.View(func(tx *store.Tx) (err error) {
 		if detail.Sample, err = tx.Sample(about.cluster); err != nil {
 			return err

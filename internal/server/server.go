@@ -71,7 +71,7 @@ func New(config Config) (*Server, error) {
 		s.adminTokens = append(s.adminTokens, token)
 	}
 	s.echo.HTTPErrorHandler = s.handleError
-	s.echo.Use(s.observe, s.recoverPanic, secureHeaders)
+	s.echo.Use(s.observe, s.recoverPanic, secureHeaders, s.settleExpired)
 	for _, register := range features {
 		register(s)
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"time"
 
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -26,6 +27,10 @@ type Grounds struct {
 	MaxDays int `json:"max_days,omitempty"`
 	// Earlier are the runs of the same commit and job whose reports this one must answer for.
 	Earlier []triage.ID `json:"earlier,omitempty"`
+	// Registered is how many of Rules, at their end, are the registry's.
+	Registered int `json:"registered,omitempty"`
+	// JudgedAt is set once the run has been judged again, after a change of its rules.
+	JudgedAt time.Time `json:"judged_at,omitzero"`
 }
 
 // ReceivedLog holds what redaction took away from a log.

@@ -1,0 +1,224 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/views"
+)
+
+func init() { commands = append(commands, newSuppressionsCommand) }
+
+func newSuppressionsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "suppressions", Short: "Keep, check and review the rules that excuse known races", RunE: needSubcommand}
+	cmd.AddCommand(newMatchCommand(), newRuleListCommand(), newRuleAddCommand(), newImportCommand(), newExportCommand(),
+		newAdoptCommand(), newReviewCommand())
+	return cmd
+}
+
+// addPartFlags adds the flags for the four parts. scope ends each flag's help, and says which rules it is for.
+func addPartFlags(cmd *cobra.Command, scope string) func() registry.Parts {
+	flags := cmd.Flags()
+	owner := flags.String("owner", "", "the owner"+scope)
+	reason := flags.String("reason", "", "the reason"+scope)
+	removal := flags.String("remove-when", "", "the removal condition"+scope+
+		`: "fix verified", "not hit in 50 runs", "date YYYY-MM-DD", "OWNER/REPO#12 is closed", "MODULE >= 1.2.3" or free text`)
+	expires := flags.String("expires", "", "the expiry"+scope+", as YYYY-MM-DD")
+	return func() registry.Parts {
+		return registry.Parts{Owner: *owner, Reason: *reason, Removal: suppressions.ParseCondition(*removal), ExpiresAt: *expires}
+	}
+}
+
+// addByFlag adds the flag that names a person in the audit trail.
+func addByFlag(cmd *cobra.Command) *string {
+	name := ""
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	return cmd.Flags().String("by", name, "your name, for the audit trail")
+}
+
+func checkRuleFormat(format string, known ...string) error {
+	if !slices.Contains(known, format) {
+		return fmt.Errorf("--format must be one of %s, and is %q", strings.Join(known, ", "), format)
+	}
+	return nil
+}
+
+func printIndented(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func openOrStdin(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	return os.Open(path)
+}
+
+func newMatchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "match --rule RULE FILE",
+		Short: "Exit 0 if a rule in TSan syntax matches a log's first conflict, and 1 if not",
+		Args:  cobra.ExactArgs(1),
+	}
+	rule := cmd.Flags().String("rule", "", "the rule, as TYPE:PATTERN")
+	_ = cmd.MarkFlagRequired("rule")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		pattern, err := suppressions.ParsePattern(*rule)
+		if err != nil {
+			return err
+		}
+		conflict, err := firstConflictIn(cmd, args[0])
+		if err != nil {
+			return fmt.Errorf("%s: %w", args[0], err)
+		}
+		answer, status := "matches", error(nil)
+		if !pattern.Matches(conflict) {
+			answer, status = "does not match", exitFailed
+			if narrowest := suppressions.Narrowest(nil, conflict); narrowest != "" {
+				answer += "; the narrowest rule that does is " + narrowest
+			}
+		}
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), printable.Line(answer)); err != nil {
+			return err
+		}
+		return status
+	}
+	return cmd
+}
+
+func firstConflictIn(cmd *cobra.Command, path string) (first parsers.Conflict, err error) {
+	log, err := openOrStdin(cmd, path)
+	if err != nil {
+		return first, err
+	}
+	defer func() { _ = log.Close() }()
+	found := errors.New("found")
+	_, err = parsers.Scan(log, func(conflict parsers.Conflict) error {
+		first = conflict
+		return found
+	})
+	switch {
+	case errors.Is(err, found):
+		return first, nil
+	case err == nil:
+		return first, errors.New("the log holds no conflict to match")
+	}
+	return first, err
+}
+
+func newRuleListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List a project's suppressions, newest first", Args: cobra.NoArgs}
+	project := requireProject(cmd)
+	format := cmd.Flags().String("format", "text", "text or json")
+	removed := cmd.Flags().Bool("removed", false, "list removed rules too")
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		if err := checkRuleFormat(*format, "text", "json"); err != nil {
+			return err
+		}
+		items, err := server.RuleList(cmd.Context(), *project, *removed)
+		if err != nil {
+			return err
+		}
+		if *format == "json" {
+			return printIndented(cmd.OutOrStdout(), map[string]any{"items": append([]suppressions.Item{}, items...)})
+		}
+		rows := [][]string{{"ID", "STATE", "OWNER", "EXPIRES", "CLUSTERS", "HITS", "RULE", "REMOVE WHEN"}}
+		for _, item := range items {
+			rows = append(rows, []string{
+				item.ID, string(item.State), item.Owner, suppressions.FormatTime(item.ExpiresAt),
+				strconv.Itoa(item.HiddenCount), strconv.Itoa(item.Usage.Hits), item.Name(), item.Removal.String(),
+			})
+		}
+		return views.TextTable(cmd.OutOrStdout(), rows)
+	})
+	return cmd
+}
+
+func newRuleAddCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "add", Short: "Add a suppression for a pattern or a cluster, and show what it hides", Args: cobra.NoArgs}
+	project, parts, by := requireProject(cmd), addPartFlags(cmd, ""), addByFlag(cmd)
+	var request registry.AddRequest
+	flags := cmd.Flags()
+	flags.StringVar(&request.Pattern, "pattern", "", "the pattern, in TSan syntax")
+	flags.StringVar((*string)(&request.Cluster), "cluster", "", "the ID of the cluster")
+	flags.StringVar(&request.Detector, "detector", "", "limit the rule to go-race, tsan or loom")
+	flags.StringVar(&request.Job, "job", "", "limit the rule to this job")
+	dryRun := flags.Bool("dry-run", false, "show what the rule would hide, and save nothing")
+	cmd.MarkFlagsOneRequired("pattern", "cluster")
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		request.Parts, request.By = parts(), *by
+		preview, err := server.PreviewRule(cmd.Context(), *project, request)
+		if err != nil {
+			return err
+		}
+		rows := [][]string{{"CLUSTER", "THAT IT MATCHES"}}
+		for _, cluster := range preview.Hides {
+			rows = append(rows, []string{cluster.ID, cluster.Title})
+		}
+		if len(preview.Hides) == 0 {
+			rows = [][]string{{"It matches no known cluster."}}
+		}
+		if err := views.TextTable(cmd.OutOrStdout(), rows); err != nil {
+			return err
+		}
+		if preview.Refusal != nil {
+			return preview.Refusal
+		}
+		if *dryRun {
+			return nil
+		}
+		item, err := server.AddRule(cmd.Context(), *project, request)
+		if err == nil {
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Added suppression %s: %s\n", item.ID, printable.Line(item.Name()))
+		}
+		return err
+	})
+	return cmd
+}
+
+func newReviewCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "review", Short: "Print the agenda of the suppression review", Args: cobra.NoArgs}
+	project := requireProject(cmd)
+	format := cmd.Flags().String("format", "text", "text or json")
+	failOn := cmd.Flags().StringSlice("fail-on", nil,
+		"exit 1 if a rule has one of these needs: condition-met, expired, drifting, stale, draft, expiring, manual; or any, for all but manual")
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		kinds, err := suppressions.ParseNeeds(*failOn)
+		if err := errors.Join(err, checkRuleFormat(*format, "text", "json")); err != nil {
+			return err
+		}
+		agenda, err := server.Agenda(cmd.Context(), *project)
+		if err != nil {
+			return err
+		}
+		if *format == "json" {
+			err = printIndented(cmd.OutOrStdout(), agenda)
+		} else {
+			err = views.AgendaText(cmd.OutOrStdout(), agenda)
+		}
+		if err == nil && agenda.Has(kinds) {
+			return exitFailed
+		}
+		return err
+	})
+	return cmd
+}

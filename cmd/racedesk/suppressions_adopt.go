@@ -1,0 +1,176 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/git"
+	"github.com/racedesk/racedesk/internal/owners"
+	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+type adoptOptions struct {
+	project, file string
+	yes           bool
+	request       registry.AdoptRequest
+}
+
+func newAdoptCommand() *cobra.Command {
+	var options adoptOptions
+	cmd := &cobra.Command{
+		Use:   "adopt (--project OWNER/REPO | DIR)",
+		Short: "Give each open cluster one narrow, expiring rule, so that the gate can be turned on today",
+		Long: "Give each open cluster one narrow, expiring rule, so that the gate can be turned on today.\n\n" +
+			"With --project the clusters and the rules are the server's. With DIR, a folder written by run,\n" +
+			"the rules for its findings are added to a file. Owners come from this repository's CODEOWNERS.\n" +
+			"It shows the rules first, and saves them only when you agree.",
+		Args: cobra.MaximumNArgs(1),
+	}
+	parts, by := addPartFlags(cmd, " of the rules"), addByFlag(cmd)
+	flags := cmd.Flags()
+	flags.Lookup("owner").Usage = "the owner of clusters for which CODEOWNERS names nobody"
+	flags.StringVar(&options.project, "project", "", "the project, as OWNER/REPO")
+	flags.StringVar(&options.file, "suppressions", "racedesk.supp", "with DIR, the file that the rules are added to")
+	flags.BoolVar(&options.yes, "yes", false, "save without asking")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if (options.project == "") == (len(args) == 0) {
+			return errors.New("give either --project OWNER/REPO, or a folder written by run")
+		}
+		root := "."
+		if repo, err := git.Open(cmd.Context(), root); err == nil {
+			root = repo.Root
+		}
+		codeowners, err := owners.Find(os.DirFS(root))
+		if err != nil {
+			return err
+		}
+		options.request = registry.AdoptRequest{Parts: parts(), Codeowners: string(codeowners), By: *by}
+		if len(args) == 1 {
+			return options.fromFolder(cmd, args[0])
+		}
+		return options.onServer(cmd)
+	}
+	return cmd
+}
+
+func (o adoptOptions) onServer(cmd *cobra.Command) error {
+	server, err := connect(cmd)
+	if err != nil {
+		return err
+	}
+	plan, err := server.Adopt(cmd.Context(), o.project, o.request)
+	if err != nil {
+		return err
+	}
+	if agreed, err := o.agree(cmd, plan); !agreed {
+		return err
+	}
+	for _, adoption := range plan {
+		o.request.Clusters = append(o.request.Clusters, registry.ClusterID(adoption.Cluster.ID))
+	}
+	if plan, err = server.Adopt(cmd.Context(), o.project, o.request); err == nil {
+		cmd.PrintErrf("Rules added: %d.\n", len(plan))
+	}
+	return err
+}
+
+func (o adoptOptions) fromFolder(cmd *cobra.Command, dir string) error {
+	model, err := o.request.Rule()
+	if err != nil {
+		return err
+	}
+	run, err := evidence.Load(dir)
+	if err != nil {
+		return err
+	}
+	if len(run.Logs) == 0 {
+		return fmt.Errorf("%s holds no log: give a folder written by run", dir)
+	}
+	existing, err := readRuleFile(cmd, o.file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	run.Now = time.Now()
+	verdict := triage.Decide(run)
+	terms := verdict.Checkout.Terms(run.Now)
+	if run.Record != nil {
+		terms.MaxDays = run.Record.SuppressionMaxDays
+	}
+	plan := verdict.KnownClusters().Adopt(existing, model, owners.Parse([]byte(o.request.Codeowners)).Owner, terms)
+	if agreed, err := o.agree(cmd, plan); !agreed {
+		return err
+	}
+	if err := suppressions.CheckAdoption(plan, terms); err != nil {
+		return err
+	}
+	if err := appendAdopted(o.file, plan); err != nil {
+		return err
+	}
+	cmd.PrintErrf("Rules added to %s: %d. Commit it, and pass it to 'racedesk run --suppressions'.\n", o.file, len(plan))
+	return nil
+}
+
+func appendAdopted(path string, plan []suppressions.Adoption) error {
+	before, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	after, err := suppressions.AppendAdopted(before, plan)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return os.WriteFile(path, after, 0o644)
+}
+
+// agree shows the plan, and reports whether it is to be saved.
+func (o adoptOptions) agree(cmd *cobra.Command, plan []suppressions.Adoption) (bool, error) {
+	if len(plan) == 0 {
+		cmd.PrintErrln("There is nothing to adopt: no open cluster is without a rule.")
+		return false, nil
+	}
+	rows, ownerless := [][]string{{"CLUSTER", "OWNER", "EXPIRES", "PATTERN FOR THE DETECTOR"}}, 0
+	for _, adoption := range plan {
+		rule := adoption.Rule
+		rows = append(rows, []string{adoption.Cluster.Title, rule.Owner, suppressions.FormatTime(rule.ExpiresAt), rule.Pattern})
+		if rule.Owner == "" {
+			ownerless++
+		}
+	}
+	if err := views.TextTable(cmd.OutOrStdout(), rows); err != nil {
+		return false, err
+	}
+	if ownerless > 0 {
+		advice := fmt.Sprintf("CODEOWNERS names nobody for %d of these %d: give --owner for them", ownerless, len(plan))
+		if o.yes {
+			return false, errors.New(advice)
+		}
+		cmd.PrintErrln(advice + ", and --yes to save the rules. Nothing was saved.")
+		return false, nil
+	}
+	if o.yes || confirmed(cmd, fmt.Sprintf("Save these rules (%d)?", len(plan))) {
+		return true, nil
+	}
+	cmd.PrintErrln("Nothing was saved. Add --yes to save these rules.")
+	return false, nil
+}
+
+// confirmed asks a question at a terminal. Anywhere else the answer is no.
+func confirmed(cmd *cobra.Command, question string) bool {
+	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&fs.ModeCharDevice == 0 {
+		return false
+	}
+	cmd.PrintErr(question + " [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return strings.HasPrefix(strings.ToLower(answer), "y")
+}

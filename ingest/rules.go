@@ -1,0 +1,94 @@
+package ingest
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// ruleCache saves each upload from decoding all of its project's rules.
+type ruleCache struct {
+	mutex     sync.Mutex
+	version   int
+	byProject map[triage.ID][]suppressions.Rule
+}
+
+func (c *ruleCache) get(tx *store.Tx, project triage.Project) ([]suppressions.Rule, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if version := tx.RulesVersion(); c.byProject == nil || version != c.version {
+		c.version, c.byProject = version, map[triage.ID][]suppressions.Rule{}
+	}
+	rules, found := c.byProject[project.ID]
+	if !found {
+		entries, err := tx.AllRules(project, false)
+		if err != nil {
+			return nil, err
+		}
+		rules = suppressions.RulesOf(entries)
+		c.byProject[project.ID] = rules
+	}
+	return rules, nil
+}
+
+// takeRegistry puts the registry's present rules after those that came with the run.
+func (in *intake) takeRegistry() error {
+	return in.store.View(func(tx *store.Tx) error {
+		in.rulesVersion = tx.RulesVersion()
+		hasHits := func(log triage.Log) bool { return len(log.Reports)+len(log.Summary.SuppressionHits) > 0 }
+		if len(in.grounds.Earlier) == 0 && !slices.ContainsFunc(in.logs, hasHits) {
+			return nil
+		}
+		registered, err := in.rules.get(tx, in.project)
+		own := in.grounds.Rules[:len(in.grounds.Rules)-in.grounds.Registered]
+		in.grounds.Rules, in.grounds.Registered = slices.Concat(own, registered), len(registered)
+		return err
+	})
+}
+
+// followRules shows each cluster as suppressed if its latest run excuses it, and sees to it that the
+// run is judged again when that excuse expires, or at once if the rules have changed meanwhile.
+func (in *intake) followRules(tx *store.Tx) error {
+	outdated := tx.RulesVersion() != in.rulesVersion
+	for _, finding := range in.verdict.Findings {
+		id := tx.ClusterOf(in.project, finding.Fingerprint)
+		if id == 0 {
+			continue
+		}
+		cluster, err := tx.Cluster(id)
+		if err == nil && cluster.LastSeen.Run == in.run.ID && cluster.SetSuppressed(finding.Excused()) {
+			err = tx.SaveCluster(in.project, &cluster)
+		}
+		if finding.Excused() {
+			err = errors.Join(err, tx.UnsettleAt(id, finding.Suppression.Rule.ExpiresAt))
+		}
+		if outdated {
+			err = errors.Join(err, tx.Unsettle(id))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// countHits tells the registry what the run showed of its rules.
+func (in *intake) countHits(tx *store.Tx) error {
+	seen := registry.Observation{Run: in.run, Record: in.record, Rules: in.grounds.Rules[len(in.grounds.Rules)-in.grounds.Registered:]}
+	for _, log := range in.logs {
+		seen.NativeHits = append(seen.NativeHits, log.Summary.SuppressionHits...)
+		for _, report := range log.Reports {
+			seen.Findings = append(seen.Findings, suppressions.Finding{Conflict: report.Conflict, Fingerprint: report.Fingerprint, Job: in.run.Job})
+		}
+	}
+	rules, err := registry.Open(tx, in.project, in.run.ReceivedAt)
+	if err != nil {
+		return err
+	}
+	return rules.Observe(seen)
+}

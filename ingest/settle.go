@@ -1,0 +1,196 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// roundLength is how many runs of one cluster are judged again before the next cluster has its turn.
+const roundLength = 10
+
+// rejudgingSteps run in the transaction that stores a run's new verdict. intake.before is the run as it was.
+var rejudgingSteps = []func(*intake, *store.Tx) error{
+	(*intake).replaceVerdict,
+	(*intake).followRules,
+}
+
+// Settle judges again, newest first, the runs that a suppression bears on which was added, changed or
+// removed, or has expired. It stops after about limit runs. The work is stored, so a restart loses none.
+func (p *Pipeline) Settle(ctx context.Context, limit int) (finished bool, err error) {
+	select {
+	case p.settling <- struct{}{}:
+		defer func() { <-p.settling }()
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	if p.ExpiryDue() {
+		if err := p.store.Update(func(tx *store.Tx) error { return tx.UnsettleDue(p.now()) }); err != nil {
+			return false, err
+		}
+	}
+
+	round := settlement{Pipeline: p, ctx: ctx, limit: limit}
+	for round.count < limit {
+		var waiting []store.Unsettled
+		err := p.store.View(func(tx *store.Tx) (err error) {
+			if version := tx.RulesVersion(); round.judged == nil || version != round.version {
+				round.version, round.judged = version, map[triage.ID]bool{}
+			}
+			waiting, err = tx.UnsettledClusters()
+			return err
+		})
+		if err != nil || len(waiting) == 0 {
+			return err == nil, err
+		}
+		if err := round.advance(waiting); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// ExpiryDue reports whether a rule that excused a stored run has expired since Settle last ran.
+func (p *Pipeline) ExpiryDue() bool {
+	due, _ := store.Read(p.store, func(tx *store.Tx) (bool, error) { return tx.AlarmDue(p.now()), nil })
+	return due
+}
+
+// settlement is one call of Settle.
+type settlement struct {
+	*Pipeline
+	ctx          context.Context
+	limit, count int
+	// judged holds the runs that were judged under this version of the rules.
+	version int
+	judged  map[triage.ID]bool
+}
+
+func (s *settlement) advance(waiting []store.Unsettled) error {
+	cursors := map[store.Unsettled]string{}
+	// Clusters whose newest runs have not been judged yet go first.
+	slices.SortStableFunc(waiting, func(a, b store.Unsettled) int { return len(a.Cursor) - len(b.Cursor) })
+	for _, work := range waiting {
+		runs, err := store.Read(s.store, func(tx *store.Tx) (store.List[triage.ID], error) { return affectedRuns(tx, work) })
+		if err != nil {
+			return err
+		}
+		runs.Items = slices.DeleteFunc(runs.Items, func(id triage.ID) bool { return s.judged[id] })
+		if len(runs.Items) > 0 && s.count >= s.limit {
+			continue
+		}
+		for _, id := range runs.Items {
+			if err := s.rejudge(s.ctx, id); err != nil {
+				return err
+			}
+			s.judged[id] = true
+			s.count++
+		}
+		cursors[work] = runs.Next
+	}
+	return s.store.Update(func(tx *store.Tx) (err error) {
+		for work, cursor := range cursors {
+			err = errors.Join(err, tx.AdvanceUnsettled(work, cursor))
+		}
+		return err
+	})
+}
+
+// affectedRuns gives the next runs that reported a cluster, and the reruns that answer for their reports.
+func affectedRuns(tx *store.Tx, work store.Unsettled) (ids store.List[triage.ID], err error) {
+	cluster, err := tx.Cluster(work.Cluster)
+	if err != nil {
+		return ids, err
+	}
+	occurrences, err := tx.ClusterOccurrences(cluster, store.Page{Limit: roundLength, Cursor: work.Cursor})
+	project, projectErr := tx.Project(cluster.Project)
+	if err := errors.Join(err, projectErr); err != nil {
+		return ids, err
+	}
+	ids.Next = occurrences.Next
+	for _, occurrence := range occurrences.Items {
+		reruns, err := rerunsOf(tx, project, occurrence.Run)
+		if err != nil {
+			return ids, err
+		}
+		ids.Items = append(append(ids.Items, occurrence.Run), reruns...)
+	}
+	return ids, nil
+}
+
+func rerunsOf(tx *store.Tx, project triage.Project, id triage.ID) (reruns []triage.ID, err error) {
+	run, err := tx.Run(id)
+	if err != nil {
+		return nil, err
+	}
+	siblings, err := tx.CommitRuns(project, run.Commit)
+	for _, sibling := range siblings {
+		if sibling.ID <= id || sibling.Job != run.Job {
+			continue
+		}
+		grounds, failure := tx.Grounds(sibling.ID)
+		if err = errors.Join(err, failure); slices.Contains(grounds.Earlier, id) {
+			reruns = append(reruns, sibling.ID)
+		}
+	}
+	return reruns, err
+}
+
+func (p *Pipeline) rejudge(ctx context.Context, id triage.ID) error {
+	in := &intake{Pipeline: p, ctx: ctx}
+	err := p.store.View(func(tx *store.Tx) (err error) {
+		if in.run, err = tx.Run(id); err == nil {
+			in.project, err = tx.Project(in.run.Project)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	in.before = in.run
+	if err = in.reopen(); err == nil {
+		in.grounds.JudgedAt = p.now()
+		err = errors.Join(in.takeRegistry(), in.judge())
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		return in.markUnreadable()
+	}
+	return p.store.Update(func(tx *store.Tx) error {
+		for _, step := range rejudgingSteps {
+			if err := step(in, tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// markUnreadable keeps a run whose log is lost from staying green, and from holding up the others.
+func (in *intake) markUnreadable() error {
+	if in.before.Result != triage.Passed {
+		return nil
+	}
+	return in.store.Update(func(tx *store.Tx) error {
+		return tx.SaveVerdict(in.project, in.run.ID, triage.Incomplete, []triage.Reason{{
+			Code: triage.CodeArtifactMissing, Message: "a suppression has changed, and the stored log cannot be read to judge the run again",
+			Remedy: "Run the job again, and check the server's data folder.",
+		}})
+	})
+}
+
+func (in *intake) replaceVerdict(tx *store.Tx) error {
+	// A record that claimed to start in the future is not mended by that time coming.
+	for _, reason := range in.before.Reasons {
+		if reason.Code == triage.CodeRecordMismatch && !slices.Contains(in.run.Reasons, reason) {
+			in.run.Reasons = append(in.run.Reasons, reason)
+		}
+	}
+	in.run.Result = triage.ResultOf(in.run.Reasons)
+	return errors.Join(tx.SaveVerdict(in.project, in.run.ID, in.run.Result, in.run.Reasons), tx.SaveGrounds(in.run.ID, in.grounds))
+}

@@ -1,0 +1,187 @@
+package registry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/racedesk/racedesk/suppressions"
+)
+
+// Preview is what a rule would do if it were saved.
+type Preview struct {
+	Rule  suppressions.Rule         `json:"rule"`
+	Hides []suppressions.ClusterRef `json:"hides"`
+	// Narrowest are the narrowest patterns for the first few of those clusters.
+	Narrowest []string `json:"narrowest,omitempty"`
+	// Refusal says why it would not be saved.
+	Refusal *suppressions.Refusal `json:"refusal,omitempty"`
+}
+
+// Preview shows what Add would do. Only a request with a pattern needs the known clusters.
+func (r *Registry) Preview(request AddRequest, known suppressions.Known) (Preview, error) {
+	rule, err := request.rule(request.Parts)
+	if err != nil {
+		return Preview{}, err
+	}
+	clusterID := string(request.Cluster)
+	if rule.Pattern == "" && clusterID == "" {
+		missing := append([]string{"pattern"}, rule.Missing()...)
+		return Preview{}, &suppressions.Refusal{Message: "the rule is refused: it needs a pattern or a cluster", Missing: missing}
+	}
+	rule.Target, rule.Links = suppressions.ByPattern, request.Links
+	chosen := known.HiddenBy(rule)
+	if clusterID != "" {
+		cluster, err := r.Cluster(clusterID)
+		if err != nil {
+			return Preview{}, err
+		}
+		if chosen = (suppressions.Known{cluster}); rule.Pattern == "" {
+			rule, known = cluster.Rule(rule, r.Terms), chosen
+		}
+	}
+	rule.Fingerprints = chosen.Fingerprints()
+	preview := Preview{Rule: rule, Hides: []suppressions.ClusterRef{}, Narrowest: chosen.Offers(r.Terms)}
+	for _, cluster := range known.HiddenBy(rule) {
+		preview.Hides = append(preview.Hides, cluster.ClusterRef)
+	}
+	err = r.admit(rule, chosen, known)
+	if refusal, refused := errors.AsType[*suppressions.Refusal](err); refused {
+		preview.Refusal, err = refusal, nil
+	}
+	return preview, err
+}
+
+func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Known) error {
+	err := rule.Check(known.HiddenBy(rule).WithRoots(r.Terms))
+	if err == nil {
+		err = r.checkBreadth(rule, known)
+	}
+	if err != nil {
+		return r.withOffers(err, chosen)
+	}
+	if len(chosen.HiddenBy(rule)) < len(chosen) {
+		return &suppressions.Refusal{Message: "the rule does not match cluster " + chosen[0].ID, Narrowest: chosen.Offers(r.Terms)}
+	}
+	return r.checkUnique(rule)
+}
+
+func (r *Registry) checkBreadth(rule suppressions.Rule, known suppressions.Known) error {
+	if why := known.Breadth(rule, r.Terms); why != "" {
+		return &suppressions.Refusal{Message: rule.Pattern + " is too broad: " + why, TooBroad: true}
+	}
+	return nil
+}
+
+// withOffers adds the narrowest patterns to the refusal of one that is too broad.
+func (r *Registry) withOffers(err error, chosen suppressions.Known) error {
+	if refusal, refused := errors.AsType[*suppressions.Refusal](err); refused && refusal.TooBroad {
+		refusal.Narrowest = chosen.Offers(r.Terms)
+	}
+	return err
+}
+
+// checkUnique refuses a second rule in force with the same aim. One that has lapsed is no obstacle.
+func (r *Registry) checkUnique(rule suppressions.Rule) error {
+	rules, err := r.Rules()
+	for _, other := range rules {
+		if other.ID == rule.ID || other.Key() != rule.Key() {
+			continue
+		}
+		if state, _ := other.Standing(r.Terms); state == suppressions.Active {
+			return suppressions.Refuse("suppression %s, owned by %s, has the same aim: renew or widen that one", other.ID, other.Owner)
+		}
+	}
+	return err
+}
+
+// Add saves the rule that Preview shows.
+func (r *Registry) Add(request AddRequest, known suppressions.Known) (suppressions.Entry, error) {
+	preview, err := r.Preview(request, known)
+	if err != nil {
+		return suppressions.Entry{}, err
+	}
+	if preview.Refusal != nil {
+		return suppressions.Entry{}, preview.Refusal
+	}
+	return r.enrol(preview.Rule, suppressions.Event{Action: suppressions.Create, By: request.By}, known.HiddenBy(preview.Rule).Fingerprints())
+}
+
+// enrol saves a new rule. matched are the known fingerprints that it matches.
+func (r *Registry) enrol(rule suppressions.Rule, event suppressions.Event, matched []string) (suppressions.Entry, error) {
+	rule.ID, event.At, event.Why = "", r.Terms.Now, cmp.Or(event.Why, rule.Reason)
+	entry := suppressions.NewEntry(rule, event)
+	if err := r.save(&entry, matched); err != nil {
+		return entry, err
+	}
+	return entry, r.startUsage(entry.Rule, matched)
+}
+
+func (r *Registry) changeOf(request ChangeRequest) (change suppressions.Change, err error) {
+	change.Event = suppressions.Event{Action: request.Action, By: request.By, Why: tidy(request.Why), Meeting: request.Meeting}
+	change.Revision = request.Revision
+	if change.To, err = request.rule(request.Parts); err != nil {
+		return change, err
+	}
+	for _, id := range request.Clusters {
+		cluster, err := r.Cluster(string(id))
+		if err != nil {
+			return change, err
+		}
+		for _, fingerprint := range cluster.Fingerprints {
+			change.To.Fingerprints = addNew(change.To.Fingerprints, fingerprint)
+		}
+	}
+	if request.Meeting != 0 {
+		err = r.checkOpen(request.Meeting)
+	}
+	return change, err
+}
+
+// Change does one thing to a rule.
+func (r *Registry) Change(entry suppressions.Entry, request ChangeRequest, known suppressions.Known) (suppressions.Entry, error) {
+	change, err := r.changeOf(request)
+	if err != nil {
+		return entry, err
+	}
+	usage, err := r.tx.RuleUsage(r.project, entry.ID)
+	if err != nil {
+		return entry, err
+	}
+	matched := func(rule suppressions.Rule) []string {
+		if rule.Key() == entry.Key() {
+			// Runs have shown it call paths that the clusters' samples may lack.
+			return slices.Concat(known.HiddenBy(rule).Fingerprints(), usage.Drift)
+		}
+		return known.HiddenBy(rule).Fingerprints()
+	}
+	changed, err := entry.Apply(change, r.Terms, matched)
+	if err == nil && change.Action == suppressions.Narrow {
+		if err = r.checkBreadth(changed.Rule, known); err == nil {
+			err = r.checkUnique(changed.Rule)
+		}
+	}
+	if err != nil {
+		return entry, r.withOffers(err, known.HiddenBy(entry.Rule))
+	}
+	if change.Action == suppressions.Keep {
+		return changed, r.tx.SaveRule(r.project, &changed)
+	}
+	if err := r.save(&changed, entry.Fingerprints); err != nil {
+		return entry, err
+	}
+	still := matched(changed.Rule)
+	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool {
+		return !slices.Contains(still, fingerprint) || slices.Contains(changed.Fingerprints, fingerprint)
+	})
+	return changed, r.tx.SaveRuleUsage(r.project, entry.ID, usage)
+}
+
+func (r *Registry) checkOpen(meeting int) error {
+	last, err := r.tx.LastMeeting(r.project)
+	if err == nil && meeting != last.Number+1 {
+		err = fmt.Errorf("%w (meeting %d is not the open one), so nothing was saved", suppressions.ErrOutdated, meeting)
+	}
+	return err
+}

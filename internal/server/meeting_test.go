@@ -1,0 +1,194 @@
+package server
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/testenv/browser"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// seedMeeting gives rules 1 to 7 one need each, in the reverse of the agenda's order, and rule 8 none.
+func (a *apiServer) seedMeeting() {
+	const main = "branch=main&job=go"
+	functions := []string{"Peek", "Drain", "Flush", "Push", "Resize", "Close", "Count", "Steal"}
+	a.attested(main, nil, functions...)
+	in := func(days int) string { return a.now().AddDate(0, 0, days).Format(time.DateOnly) }
+	add := func(fields string, args ...any) {
+		a.must(http.StatusCreated, postRule, a.rule(fmt.Sprintf(`"expires_at": %q, `, in(120))+fmt.Sprintf(fields, args...)))
+	}
+	add(`"cluster": 1, "removal_condition": "the <b>old</b> ring is gone"`)
+	add(`"cluster": 2, "expires_at": %q`, in(50))
+	a.must(http.StatusOK, "POST /api/v1/suppressions/import"+inShop,
+		`{"items": [{"target": "pattern", "pattern": "race:queue.Flush", "reason": "Seen on shutdown.", "suggested_owner": "@acme/ring"}]}`)
+	add(`"pattern": "race:queue.Retired"`)
+	add(`"pattern": "race:queue.Push"`)
+	add(`"cluster": 5, "expires_at": %q, "owner": "@acme/memory"`, in(20))
+	add(`"cluster": 6, "removal_condition": "date %s"`, in(30))
+	add(`"cluster": 7`)
+	for range 6 {
+		a.ahead.Add(int64(7 * aDay))
+		a.attested(main, nil, functions...)
+	}
+	a.attested(main, nil, "Push", "PushAll")
+}
+
+// shoot saves the page, wide and narrow, into the folder that RACEDESK_SCREENSHOTS names, and checks that it fits a phone.
+func shoot(t *testing.T, b *browser.Browser, name string) {
+	t.Helper()
+	for _, width := range []int64{390, 1440} {
+		b.Resize(width, 900)
+		if browser.Evaluate[bool](b, "document.documentElement.scrollWidth > innerWidth") {
+			t.Errorf("%s is wider than %d pixels", name, width)
+		}
+		if dir := os.Getenv("RACEDESK_SCREENSHOTS"); dir != "" {
+			b.Screenshot(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)))
+		}
+	}
+}
+
+func TestBrowserHoldsAWholeMeeting(t *testing.T) {
+	a, b := newAPIServer(t, Config{}), browser.New(t)
+	a.seedMeeting()
+	b.Open(a.base + strings.TrimPrefix(a.signInLine(), "GET "))
+	b.Follow(`.tabs a[href^="/review"]`)
+	says := func(selector string, texts ...string) {
+		t.Helper()
+		for _, text := range texts {
+			if got := b.Text(selector); !strings.Contains(got, text) {
+				t.Fatalf("%s does not say %q:\n%s", selector, text, got)
+			}
+		}
+	}
+	order := browser.Evaluate[string](b, `[...document.querySelectorAll(".need .rule")].map(r => r.parentNode.id + ":" + r.id).join(" ")`)
+	if want := "condition-met:rule-7 expired:rule-6 drifting:rule-5 stale:rule-4 draft:rule-3 expiring:rule-2 manual:rule-1"; order != want {
+		t.Fatalf("the agenda is %s", order)
+	}
+	says("#rule-5", "queue.PushAll", "42 days", "Hit in 7 runs")
+	says("#rule-1", "<b>old</b>")
+	says("#trend", "8 rules (no change), with a median age of 42 days (up 28)")
+
+	act := func(status int, rule, action string, fields ...string) {
+		t.Helper()
+		form := fmt.Sprintf("#rule-%s [data-action=%s] ", rule, action)
+		if browser.Evaluate[bool](b, fmt.Sprintf("document.querySelector(%q).open === false", form)) {
+			b.Click(form + "summary")
+		}
+		for i := 0; i < len(fields); i += 2 {
+			field := form + "[name=" + fields[i] + "]"
+			browser.Evaluate[string](b, fmt.Sprintf("document.querySelector(%q).value = ''", field))
+			b.Type(field, fields[i+1])
+		}
+		if got := b.Follow(form + "button"); got != status {
+			t.Fatalf("%s rule %s: %d\n%s", action, rule, got, b.Text("main"))
+		}
+	}
+	act(http.StatusUnprocessableEntity, "5", "narrow", "pattern", "race:*", "why", "PushAll is a new bug")
+	says("#rule-5 [role=alert]", "too broad", "race:^example.com/shop/queue.Len$")
+	shoot(t, b, "review")
+	// The reason typed above is still in the form.
+	act(http.StatusOK, "5", "narrow", "pattern", "race:queue.Push$")
+	act(http.StatusOK, "7", "remove", "why", "The date has come")
+
+	a.change(http.StatusOK, "6", `"action": "reassign", "owner": "@acme/heap"`)
+	act(http.StatusConflict, "6", "renew", "why", "The fix is in review")
+	says("#rule-6", "Someone else changed this first", "@acme/heap")
+	act(http.StatusOK, "6", "renew")
+
+	act(http.StatusOK, "4", "remove", "why", "That code is gone")
+	act(http.StatusOK, "3", "complete", "removal", "acme/shop#12", "why", "The ring team takes it")
+	act(http.StatusOK, "2", "reassign", "owner", "@acme/drain", "why", "They own it now")
+	act(http.StatusOK, "1", "keep")
+	says("main", "No rule is waiting for a decision", "6 rules (down 2)")
+	shoot(t, b, "decided")
+	b.Type("#close [name=notes]", "Next time in two weeks")
+	b.Follow("#close button")
+	says(".minutes", "- Next time in two weeks", "Narrowed from race:queue.Push to race:queue.Push$, by admin. PushAll is a new bug",
+		"The fix is in review", "Removed, by admin. The date has come", "Kept", "### @acme/heap", "### @acme/ring", "### @acme/drain")
+	shoot(t, b, "minutes")
+	a.expectField("/clusters/5", "state", "suppressed")
+	a.expectField("/clusters/6", "state", "new")
+
+	b.Follow(`.tabs a[href^="/review"]`)
+	says("h1", "review 2")
+	says("#rule-1", "Nothing has changed")
+
+	b.Open(a.base + "/clusters/8")
+	b.Follow("#suppress")
+	says("#preview", "1 known cluster", "queue.Steal")
+	b.Type("[name=owner]", "@acme/queue")
+	b.Type("[name=reason]", "Found today")
+	b.Type("[name=pattern]", "race:queue.Len")
+	b.Follow("#save")
+	says("#preview", "9 known clusters")
+	shoot(t, b, "new")
+	b.Follow("#save")
+	says("main", "Suppression 9", "Found today", "Created")
+	shoot(t, b, "rule")
+	b.Open(a.base + "/clusters/8")
+	says("main", "suppressed", "race:queue.Len")
+	shoot(t, b, "cluster")
+	b.Follow(`.tabs a[href^="/suppressions"]`)
+	shoot(t, b, "list")
+}
+
+// BenchmarkAgenda opens the meeting for 500 rules over 10,000 clusters, with every rule on the agenda.
+// The target is under 200 ms.
+func BenchmarkAgenda(b *testing.B) {
+	st, err := store.Open(b.TempDir())
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer func() { _ = st.Close() }()
+	if err := st.Update(func(tx *store.Tx) error { return seedRules(tx, 500, 20) }); err != nil {
+		b.Fatal(err)
+	}
+	server, err := New(Config{Store: st, AdminToken: apiAdmin})
+	if err != nil {
+		b.Fatal(err)
+	}
+	request := httptest.NewRequest(http.MethodGet, "/review"+inShop, nil)
+	request.Header.Set("Authorization", "Bearer "+apiAdmin)
+	for b.Loop() {
+		answer := httptest.NewRecorder()
+		server.ServeHTTP(answer, request)
+		if cards := strings.Count(answer.Body.String(), "<article"); cards != 500 {
+			b.Fatalf("status %d, with %d rules", answer.Code, cards)
+		}
+	}
+}
+
+func seedRules(tx *store.Tx, rules, clustersEach int) error {
+	now := time.Now()
+	project, err := tx.EnsureProject("acme/shop", now)
+	for i := 0; i < rules && err == nil; i++ {
+		entry := suppressions.NewEntry(suppressions.Rule{
+			Target: suppressions.ByPattern, Pattern: fmt.Sprintf("race:^example.com/shop/queue.Step%d$", i), Owner: "@acme/queue",
+			Reason: "Only a statistic.", Removal: suppressions.ParseCondition("the ring is gone"), ExpiresAt: now.AddDate(0, 0, i%100-10),
+		}, suppressions.Event{Action: suppressions.Create, By: "admin", At: now.AddDate(0, 0, -i%200)})
+		for j := 0; j < clustersEach && err == nil; j++ {
+			fingerprint := fmt.Sprintf("v1-%016x", i*clustersEach+j)
+			entry.Fingerprints = append(entry.Fingerprints, fingerprint)
+			err = tx.SaveCluster(project, &triage.Cluster{Title: "data race: queue.Step and queue.Len", Fingerprints: []string{fingerprint}})
+		}
+		var usage store.RuleUsage
+		for days := 90; days > 0; days-- {
+			usage.AddHit(now.AddDate(0, 0, -days))
+		}
+		if err == nil {
+			err = tx.SaveRule(project, &entry)
+		}
+		if err == nil {
+			err = tx.SaveRuleUsage(project, entry.ID, usage)
+		}
+	}
+	return err
+}

@@ -1,0 +1,217 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/views"
+)
+
+func init() { features = append(features, (*Server).routeSuppressionPages) }
+
+func (s *Server) routeSuppressionPages() {
+	s.route(http.MethodGet, "/suppressions", readEvidence, namedProject, s.showRules)
+	s.route(http.MethodGet, "/suppressions/new", administer, namedProject, s.showNewRule)
+	s.route(http.MethodPost, "/suppressions", administer, namedProject, s.submitNewRule)
+	s.route(http.MethodGet, "/suppressions/:id", readEvidence, ruleInPath, func(c echo.Context, about subject) error {
+		return s.showRule(c, about, http.StatusOK, views.Attempt{})
+	})
+	s.route(http.MethodPost, "/suppressions/:id", administer, ruleInPath, s.submitChange)
+	s.route(http.MethodGet, "/review", readEvidence, namedProject, func(c echo.Context, about subject) error {
+		return s.showReview(c, about, http.StatusOK, views.Attempt{})
+	})
+	s.route(http.MethodPost, "/meetings", administer, namedProject, s.submitClose)
+	s.route(http.MethodGet, "/meetings/:id", readEvidence, namedProject, s.showMinutes)
+}
+
+func readForm(c echo.Context) (url.Values, error) {
+	request := c.Request()
+	request.Body = http.MaxBytesReader(c.Response(), request.Body, maxJSONBody)
+	if err := request.ParseForm(); err != nil {
+		return nil, refuse(http.StatusBadRequest, "the form cannot be read: %v", err)
+	}
+	return request.PostForm, nil
+}
+
+// formNumber gives 0 for what is not a number, which the registry takes as missing.
+func formNumber(form url.Values, name string) int {
+	n, _ := strconv.Atoi(form.Get(name))
+	return n
+}
+
+func formParts(form url.Values) (registry.Aim, registry.Parts) {
+	return registry.Aim{Pattern: form.Get("pattern"), Detector: form.Get("detector"), Job: form.Get("job")},
+		registry.Parts{
+			Owner: form.Get("owner"), Reason: form.Get("reason"),
+			Removal: suppressions.ParseCondition(form.Get("removal")), ExpiresAt: form.Get("expires"),
+		}
+}
+
+func addRequestOf(form url.Values) registry.AddRequest {
+	request := registry.AddRequest{Cluster: registry.ClusterID(form.Get("cluster"))}
+	request.Aim, request.Parts = formParts(form)
+	return request
+}
+
+func (s *Server) showRules(c echo.Context, about subject) error {
+	list, err := s.rulePage(c, about)
+	if err != nil {
+		return err
+	}
+	return renderPage(c, http.StatusOK, views.RulesPage(s.viewPage(c, about), list.Items, pagingOf(c, list), c.QueryParam("removed") == "true"))
+}
+
+func (s *Server) terms(about subject) (suppressions.Terms, error) {
+	return readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Terms, error) { return rules.Terms, nil })
+}
+
+func (s *Server) showNewRule(c echo.Context, about subject) error {
+	terms, err := s.terms(about)
+	if err != nil {
+		return err
+	}
+	form := url.Values{
+		"cluster": {c.QueryParam("cluster")}, "expires": {terms.UsualExpiry().Format(time.DateOnly)},
+		"removal": {suppressions.Condition{Kind: suppressions.FixVerified}.String()},
+	}
+	return s.showRuleForm(c, about, http.StatusOK, views.Attempt{Form: form})
+}
+
+// showRuleForm shows the form for a new rule, with what the rule would hide if it has an aim.
+func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt views.Attempt) (err error) {
+	form := views.RuleForm{Attempt: attempt}
+	if form.Terms, err = s.terms(about); err != nil {
+		return err
+	}
+	if request := addRequestOf(attempt.Form); request.Pattern != "" || request.Cluster != "" {
+		preview, err := s.previewRule(about.project, request)
+		refusedWith, refusal := refusalOf(err)
+		switch {
+		case refusal != nil:
+			status, form.Refusal = refusedWith, refusal
+		case err != nil:
+			return err
+		case preview.Refusal != nil && (preview.Refusal.TooBroad || len(preview.Refusal.Missing) == 0):
+			// Parts that are not filled in yet are no cause for alarm in a preview.
+			form.Refusal = preview.Refusal
+		}
+		form.Previewed, form.Hides, form.Narrowest = err == nil, preview.Hides, preview.Narrowest
+	}
+	return renderPage(c, status, views.NewRulePage(s.viewPage(c, about), form))
+}
+
+func (s *Server) submitNewRule(c echo.Context, about subject) error {
+	form, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	// A pattern is saved only once its author has seen what it hides.
+	if form.Has("preview") || form.Get("previewed") != form.Get("pattern") {
+		return s.showRuleForm(c, about, http.StatusOK, views.Attempt{Form: form})
+	}
+	item, err := s.addRule(c, about.project, addRequestOf(form))
+	if status, refusal := refusalOf(err); refusal != nil {
+		return s.showRuleForm(c, about, status, views.Attempt{Form: form, Refusal: refusal})
+	}
+	if err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, item.Path())
+}
+
+func (s *Server) showRule(c echo.Context, about subject, status int, attempt views.Attempt) error {
+	desk := views.Desk{Attempt: attempt}
+	item, err := readRegistry(s, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
+		desk.Terms = rules.Terms
+		return itemInPath(c, tx, rules)
+	})
+	if err != nil {
+		return err
+	}
+	return renderPage(c, status, views.RulePage(s.viewPage(c, about), item, desk))
+}
+
+func (s *Server) submitChange(c echo.Context, about subject) error {
+	form, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	request := registry.ChangeRequest{
+		Action: suppressions.Action(form.Get("action")), Why: form.Get("why"),
+		Revision: formNumber(form, "revision"), Meeting: formNumber(form, "meeting"),
+	}
+	request.Aim, request.Parts = formParts(form)
+	for _, id := range form["clusters"] {
+		request.Clusters = append(request.Clusters, registry.ClusterID(id))
+	}
+	item, err := s.changeRule(c, about.project, request)
+	show, next := s.showRule, item.Path()
+	if request.Meeting != 0 {
+		show, next = s.showReview, views.ReviewURL(about.project.Name)+"#"+url.PathEscape(form.Get("next"))
+	}
+	if status, refusal := refusalOf(err); refusal != nil {
+		return show(c, about, status, views.Attempt{Rule: c.Param("id"), Form: form, Refusal: refusal})
+	}
+	if err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, next)
+}
+
+func (s *Server) showReview(c echo.Context, about subject, status int, attempt views.Attempt) error {
+	desk := views.Desk{Attempt: attempt}
+	agenda, err := readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
+		desk.Terms = rules.Terms
+		return rules.Agenda()
+	})
+	if err != nil {
+		return err
+	}
+	desk.Meeting = agenda.Meeting
+	return renderPage(c, status, views.ReviewPage(s.viewPage(c, about), agenda, desk))
+}
+
+func (s *Server) submitClose(c echo.Context, about subject) error {
+	form, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	meeting, err := s.closeMeeting(c, about.project, closeRequest{Number: formNumber(form, "meeting"), Notes: form.Get("notes"), By: form.Get("by")})
+	if status, refusal := refusalOf(err); refusal != nil {
+		return s.showReview(c, about, status, views.Attempt{Form: form, Refusal: refusal})
+	}
+	if err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, views.MinutesURL(about.project.Name, meeting.Number))
+}
+
+func (s *Server) showMinutes(c echo.Context, about subject) error {
+	meeting, err := s.meetingInPath(c, about.project)
+	if err != nil {
+		return err
+	}
+	if c.QueryParam("format") == "markdown" {
+		c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="review-`+strconv.Itoa(meeting.Number)+`.md"`)
+		return c.Blob(http.StatusOK, "text/markdown; charset=utf-8", []byte(meeting.Minutes))
+	}
+	return renderPage(c, http.StatusOK, views.MinutesPage(s.viewPage(c, about), meeting))
+}
+
+// rulesOfCluster gives the rules that a cluster's page shows.
+func (s *Server) rulesOfCluster(about subject) ([]suppressions.Item, error) {
+	return readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) ([]suppressions.Item, error) {
+		cluster, err := rules.Cluster(about.cluster.ID.String())
+		if err != nil {
+			return nil, err
+		}
+		return rules.Covering(cluster)
+	})
+}

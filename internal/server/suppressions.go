@@ -1,0 +1,259 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func init() { features = append(features, (*Server).routeSuppressions) }
+
+func (s *Server) routeSuppressions() {
+	const root = "/api/v1/suppressions"
+	s.route(http.MethodGet, root, readVerdicts, namedProject, s.listRules)
+	s.route(http.MethodPost, root, administer, namedOrNewProject, answeringRefusals(s.postRule))
+	s.route(http.MethodPost, root+"/preview", administer, namedOrNewProject, answeringRefusals(s.postPreview))
+	s.route(http.MethodPost, root+"/import", administer, namedOrNewProject, answeringRefusals(s.postImport))
+	s.route(http.MethodPost, root+"/adopt", administer, namedProject, answeringRefusals(s.postAdoption))
+	s.route(http.MethodGet, root+"/export", readVerdicts, namedProject, s.exportRules)
+	s.route(http.MethodGet, root+"/:id", readVerdicts, ruleInPath, s.getRule)
+	s.route(http.MethodPost, root+"/:id/changes", administer, ruleInPath, answeringRefusals(s.postChange))
+	s.route(http.MethodGet, "/api/v1/review", readVerdicts, namedProject, s.getAgenda)
+	s.route(http.MethodPost, "/api/v1/meetings", administer, namedProject, answeringRefusals(s.postMeeting))
+	s.route(http.MethodGet, "/api/v1/meetings/:id", readEvidence, namedProject, s.getMeeting)
+}
+
+// ruleInPath is the scope of a route whose :id is a suppression.
+func ruleInPath(c echo.Context, tx *store.Tx, who caller) (subject, error) {
+	rule, err := loadByID(c, tx.Rule)
+	if err != nil {
+		return subject{}, err
+	}
+	return projectSubject(tx, who, rule.Project)
+}
+
+// refusalOf gives the status and the body for an error that the registry meant for the caller, and nil for another.
+func refusalOf(err error) (int, *suppressions.Refusal) {
+	if errors.Is(err, suppressions.ErrOutdated) {
+		return http.StatusConflict, &suppressions.Refusal{Message: err.Error()}
+	}
+	refusal, _ := errors.AsType[*suppressions.Refusal](err)
+	return http.StatusUnprocessableEntity, refusal
+}
+
+func answeringRefusals(handle handler) handler {
+	return func(c echo.Context, about subject) error {
+		err := handle(c, about)
+		status, refusal := refusalOf(err)
+		if refusal == nil {
+			return err
+		}
+		// A client that shows only the message still shows the offer.
+		refusal.Message = refusal.Error()
+		return c.JSON(status, refusal)
+	}
+}
+
+// actor is who goes into the audit trail. Admins share a token, so the name is the caller's own word.
+func actor(name string) string {
+	if name = strings.Join(strings.Fields(name), " "); name != "" {
+		return name + " (admin)"
+	}
+	return "admin"
+}
+
+func readRegistry[T any](s *Server, project triage.Project, read func(*store.Tx, *registry.Registry) (T, error)) (T, error) {
+	return store.Read(s.store, func(tx *store.Tx) (value T, err error) {
+		rules, err := registry.Open(tx, project, s.now())
+		if err != nil {
+			return value, err
+		}
+		return read(tx, rules)
+	})
+}
+
+// writeRegistry makes one change, and then has the verdicts follow it. It loads the known clusters if asked to.
+func writeRegistry[T any](s *Server, c echo.Context, project triage.Project, withKnown bool,
+	write func(*store.Tx, *registry.Registry, suppressions.Known) (T, error),
+) (value T, err error) {
+	known, err := s.knownClusters(project, withKnown)
+	if err != nil {
+		return value, err
+	}
+	err = s.store.Update(func(tx *store.Tx) error {
+		project, err := tx.EnsureProject(project.Name, s.now())
+		if err != nil {
+			return err
+		}
+		rules, err := registry.Open(tx, project, s.now())
+		if err == nil {
+			value, err = write(tx, rules, known)
+		}
+		return err
+	})
+	if err == nil {
+		s.settle(c.Request().Context())
+	}
+	return value, err
+}
+
+func (s *Server) knownClusters(project triage.Project, needed bool) (suppressions.Known, error) {
+	if !needed {
+		return nil, nil
+	}
+	return registry.LoadKnown(s.store, project)
+}
+
+type ruleJSON struct {
+	suppressions.Item
+	URL string `json:"url"`
+}
+
+func (s *Server) ruleJSON(c echo.Context, item suppressions.Item) ruleJSON {
+	return ruleJSON{item, s.url(c, item.Path())}
+}
+
+func (s *Server) listRules(c echo.Context, about subject) error {
+	list, err := s.rulePage(c, about)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, mapList(list, func(item suppressions.Item) ruleJSON { return s.ruleJSON(c, item) }))
+}
+
+func (s *Server) rulePage(c echo.Context, about subject) (list store.List[suppressions.Item], err error) {
+	page, err := pageOf(c)
+	if err != nil {
+		return list, err
+	}
+	return readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (store.List[suppressions.Item], error) {
+		return rules.List(c.QueryParam("removed") == "true", page)
+	})
+}
+
+func itemInPath(c echo.Context, tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
+	stored, err := loadByID(c, tx.Rule)
+	if err != nil {
+		return suppressions.Item{}, err
+	}
+	return rules.Item(stored.Entry)
+}
+
+func (s *Server) getRule(c echo.Context, about subject) error {
+	item, err := readRegistry(s, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
+		return itemInPath(c, tx, rules)
+	})
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, s.ruleJSON(c, item))
+}
+
+func (s *Server) previewRule(project triage.Project, request registry.AddRequest) (registry.Preview, error) {
+	known, err := s.knownClusters(project, request.Pattern != "")
+	if err != nil {
+		return registry.Preview{}, err
+	}
+	return readRegistry(s, project, func(_ *store.Tx, rules *registry.Registry) (registry.Preview, error) {
+		return rules.Preview(request, known)
+	})
+}
+
+func (s *Server) postPreview(c echo.Context, about subject) error {
+	var request registry.AddRequest
+	if err := readJSON(c, &request); err != nil {
+		return err
+	}
+	preview, err := s.previewRule(about.project, request)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, preview)
+}
+
+func (s *Server) addRule(c echo.Context, project triage.Project, request registry.AddRequest) (suppressions.Item, error) {
+	request.By = actor(request.By)
+	return writeRegistry(s, c, project, request.Pattern != "",
+		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) (suppressions.Item, error) {
+			entry, err := rules.Add(request, known)
+			if err != nil {
+				return suppressions.Item{}, err
+			}
+			return rules.Item(entry)
+		})
+}
+
+func (s *Server) postRule(c echo.Context, about subject) error {
+	var request registry.AddRequest
+	if err := readJSON(c, &request); err != nil {
+		return err
+	}
+	item, err := s.addRule(c, about.project, request)
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderLocation, "/api/v1"+item.Path())
+	return c.JSON(http.StatusCreated, s.ruleJSON(c, item))
+}
+
+func (s *Server) changeRule(c echo.Context, project triage.Project, request registry.ChangeRequest) (suppressions.Item, error) {
+	request.By = actor(request.By)
+	return writeRegistry(s, c, project, request.NeedsKnown(),
+		func(tx *store.Tx, rules *registry.Registry, known suppressions.Known) (item suppressions.Item, err error) {
+			stored, err := loadByID(c, tx.Rule)
+			if err != nil {
+				return item, err
+			}
+			entry, err := rules.Change(stored.Entry, request, known)
+			if err != nil {
+				return item, err
+			}
+			return rules.Item(entry)
+		})
+}
+
+func (s *Server) postChange(c echo.Context, about subject) error {
+	var request registry.ChangeRequest
+	if err := readJSON(c, &request); err != nil {
+		return err
+	}
+	item, err := s.changeRule(c, about.project, request)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, s.ruleJSON(c, item))
+}
+
+func (s *Server) exportRules(c echo.Context, about subject) error {
+	format := cmp.Or(c.QueryParam("format"), "native")
+	contentType, known := map[string]string{"native": "text/plain", "json": "application/json", "csv": "text/csv"}[format]
+	if !known {
+		return refuse(http.StatusBadRequest, "format must be native, json or csv, and is %q", format)
+	}
+	file, err := readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) ([]byte, error) {
+		all, err := rules.Rules()
+		if err != nil {
+			return nil, err
+		}
+		switch format {
+		case "json":
+			return suppressions.JSON(all)
+		case "csv":
+			return suppressions.CSV(all, rules.Terms)
+		}
+		return suppressions.Native(all, c.QueryParam("job"), rules.Terms), nil
+	})
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="suppressions.`+strings.Replace(format, "native", "supp", 1)+`"`)
+	return c.Blob(http.StatusOK, contentType+"; charset=utf-8", file)
+}

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+var (
+	alarms       = newBucket("unsettled-at") // time, cluster
+	rulesVersion = key("rules-version")
+	unsettled    = newTable[Unsettled]("unsettled") // cluster
+)
+
+// Unsettled is a cluster whose runs must be judged again, because a suppression of it has changed.
+type Unsettled struct {
+	Cluster triage.ID `json:"cluster"`
+	// Cursor is how far down the cluster's occurrences the work has come.
+	Cursor string `json:"cursor,omitempty"`
+	// Change tells this call for work from a later one.
+	Change triage.ID `json:"change"`
+}
+
+// Unsettle asks for all runs of a cluster to be judged again.
+func (tx *Tx) Unsettle(cluster triage.ID) error {
+	change, err := unsettled.nextID(tx)
+	return errors.Join(err, unsettled.put(tx, idKey(cluster), Unsettled{Cluster: cluster, Change: change}))
+}
+
+// UnsettledClusters returns the work that waits.
+func (tx *Tx) UnsettledClusters() ([]Unsettled, error) { return unsettled.all(tx, nil) }
+
+// AdvanceUnsettled notes that the work has come to next, or for "" that it is done. It does nothing
+// if the work was asked for again in the meantime.
+func (tx *Tx) AdvanceUnsettled(work Unsettled, next string) error {
+	k := idKey(work.Cluster)
+	if stored, _, err := unsettled.find(tx, k); err != nil || stored != work {
+		return err
+	}
+	if work.Cursor = next; next == "" {
+		return unsettled.in(tx).Delete(k)
+	}
+	return unsettled.put(tx, k, work)
+}
+
+func timeKey(t time.Time) key { return idKey(triage.ID(max(0, t.UnixMilli()))) }
+
+// RulesVersion grows whenever any suppression changes or expires.
+func (tx *Tx) RulesVersion() int { return tx.count(rulesVersion) }
+
+// UnsettleAt sets an alarm, for the moment at which a rule that excuses a cluster expires.
+func (tx *Tx) UnsettleAt(cluster triage.ID, at time.Time) error {
+	// Rounded up, so that the alarm is never due before its time.
+	k := timeKey(at.Add(time.Millisecond - 1)).id(cluster)
+	if alarms.in(tx).Get(k) != nil {
+		return nil
+	}
+	return alarms.mark(tx, k)
+}
+
+// AlarmDue reports whether UnsettleDue has anything to do.
+func (tx *Tx) AlarmDue(now time.Time) bool {
+	first, _ := alarms.in(tx).Cursor().First()
+	return first != nil && bytes.Compare(first, timeKey(now).end()) < 0
+}
+
+// UnsettleDue unsettles the clusters whose alarms are due.
+func (tx *Tx) UnsettleDue(now time.Time) error {
+	for tx.AlarmDue(now) {
+		first, _ := alarms.in(tx).Cursor().First()
+		if err := errors.Join(tx.Unsettle(lastID(first)), alarms.in(tx).Delete(first)); err != nil {
+			return err
+		}
+	}
+	return tx.addCount(rulesVersion, 1)
+}
+
+// SaveVerdict replaces a stored run's result and reasons, and keeps the lists by result right.
+func (tx *Tx) SaveVerdict(project triage.Project, id triage.ID, result triage.Result, reasons []triage.Reason) error {
+	run, err := tx.Run(id)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		runsByProject.in(tx).Delete(resultPrefix(project, run.Result).id(id)),
+		tx.addCount(runCounter(project, run.Result), -1))
+	run.Result, run.Reasons = result, reasons
+	return errors.Join(err,
+		runs.put(tx, idKey(id), run),
+		runsByProject.mark(tx, resultPrefix(project, result).id(id)),
+		tx.addCount(runCounter(project, result), 1))
+}

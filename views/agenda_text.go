@@ -1,0 +1,75 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/suppressions"
+)
+
+// AgendaText writes the open meeting for a terminal.
+func AgendaText(w io.Writer, agenda suppressions.Agenda) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, "Suppression review %d of %s\n%s\n", agenda.Meeting, agenda.Project, agenda.TrendSummary())
+	sections := agenda.Open()
+	for _, section := range sections {
+		fmt.Fprintf(&out, "\n%s (%d)\n", section.Kind.Title(), len(section.Items))
+		for _, item := range section.Items {
+			writeAgendaItem(&out, item)
+		}
+	}
+	if len(sections) == 0 {
+		out.WriteString("\nNo rule is waiting for a decision.\n")
+	}
+	if decided := agenda.Decided(); len(decided) > 0 {
+		fmt.Fprintf(&out, "\nDecided (%d)\n", len(decided))
+		for _, item := range decided {
+			fmt.Fprintf(&out, "  Rule %s: %s: %s (%s)\n", item.ID, oneLine(item.Title()), oneLine(item.Decision.Summary()), item.State)
+		}
+	}
+	_, err := io.WriteString(w, printable.Text(out.String()))
+	return err
+}
+
+func writeAgendaItem(out *strings.Builder, item suppressions.Item) {
+	line := func(label, text string) { fmt.Fprintf(out, "    %s: %s\n", label, oneLine(text)) }
+	fmt.Fprintf(out, "\n  Rule %s: %s\n", item.ID, oneLine(item.Title()))
+	for _, need := range item.Needs {
+		line(need.Kind.Title(), need.Detail)
+	}
+	line("Owner", fmt.Sprintf("%s; %s old, %s, hit in %s, expires %s", cmp.Or(item.Owner, "nobody"), counted(item.AgeDays, "day"),
+		counted(item.Renewals(), "renewal"), counted(item.Usage.Hits, "run"), cmp.Or(day(item.ExpiresAt), "(not set)")))
+	line("Reason", cmp.Or(item.Reason, "none given"))
+	line("Remove when", cmp.Or(item.Removal.String(), "not set"))
+	for _, cluster := range item.Hides {
+		line("Hides", cluster.Title)
+	}
+	if more := item.HiddenCount - len(item.Hides); more > 0 {
+		line("Hides", counted(more, "more cluster"))
+	}
+	for _, cluster := range item.Drifts {
+		line("Also matches", cluster.Title)
+	}
+	if len(item.Changes) > 0 {
+		line("Since last time", strings.Join(item.Changes, ". "))
+	}
+}
+
+// TextTable writes rows for a terminal, in aligned columns.
+func TextTable(w io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable.Line(cmp.Or(oneLine(cell), "-"))
+		}
+		if _, err := fmt.Fprintln(table, strings.Join(cells, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
