@@ -110,6 +110,9 @@ func TestGoChangeMap(t *testing.T) {
 					t.Errorf("got %+v, want one gap with an added waiver", gaps)
 				}
 			}},
+		{name: "a change cannot drop the demand for a map", command: tallyJob, want: notReached,
+			files: withPolicy(files, "require_change_map: true"), change: withPolicy(unreached, "require_change_map: false"),
+			before: func(t *testing.T, repo testenv.Repo) { repo.Git(t, "update-ref", "refs/remotes/origin/HEAD", "base") }},
 		{name: "a shallow clone has no merge base", files: files, change: reached, flags: sinceBase, command: tallyJob,
 			before: func(t *testing.T, repo testenv.Repo) {
 				if err := os.WriteFile(filepath.Join(repo.Dir, ".git", "shallow"), []byte(repo.Git(t, "rev-parse", "HEAD")+"\n"), 0o600); err != nil {
