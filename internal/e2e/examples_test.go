@@ -63,8 +63,8 @@ func TestLoomExampleReachesThePage(t *testing.T) {
 	testenv.Tool(t, "cargo")
 	exampleStory{
 		folder: "loom", command: "cargo test",
-		env:    []string{"RUSTFLAGS=--cfg loom", "LOOM_LOCATION=1", "RUST_BACKTRACE=1", "CARGO_TARGET_DIR=" + testenv.CacheDir(t, "cargo")},
-		races:  map[string][]exampleAccess{"race": {{site: "src/lib.rs|number.with(|"}, {site: "src/lib.rs|number.with_mut("}}},
+		env:   []string{"RUSTFLAGS=--cfg loom", "LOOM_LOCATION=1", "RUST_BACKTRACE=1", "CARGO_TARGET_DIR=" + testenv.CacheDir(t, "cargo")},
+		races: map[string][]exampleAccess{"race": {{site: "src/lib.rs|number.with(|"}, {site: "src/lib.rs|number.with_mut("}}},
 	}.run(t)
 }
 

@@ -1,0 +1,35 @@
+package views
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func TestRunPageShowsScopeRecordAndSuppression(t *testing.T) {
+	rule := suppressions.Rule{Pattern: "race:cart.Add", Owner: "@acme/payments", Reason: "a counter for logs"}
+	html := renderHTML(t, RunPage(Page{Project: "acme/shop"}, RunDetail{
+		Run:      triage.Run{ID: 3, Result: triage.Passed, RaceCount: 1, Skipped: []triage.SkippedFile{{Name: "core", Reason: "binary"}}},
+		Clusters: map[string]triage.ID{"v1-01": 9},
+		Verdict: triage.Verdict{
+			Result: triage.Passed, Scope: "12 tests of ./cart", Warnings: []string{"a library is not instrumented"},
+			Record: &triage.Record{Command: []string{"go", "test", "-race"}, DurationMS: 5120, DetectorOptions: map[string]string{"GORACE": "history_size=4"}},
+			Findings: []triage.Finding{{
+				Conflict:    parsers.Conflict{Kind: parsers.DataRace, Complete: true, Lines: parsers.LineRange{Start: 4, End: 30}},
+				Fingerprint: "v1-01", Log: 1, Baseline: triage.NewInChange, Suppression: &suppressions.Judgement{Rule: rule, Excused: true},
+			}},
+		},
+	}))
+	for _, want := range []string{
+		"No race observed in this recorded workload, other than those suppressed", "Scope: 12 tests of ./cart",
+		"a library is not instrumented", "go test -race", "GORACE=history_size=4", "5.1s", "not read: binary",
+		"new in this change", "@acme/payments owns it", `href="/clusters/9"`, `href="/runs/3/log?file=1&amp;from=4&amp;to=30#L4"`,
+	} {
+		if !strings.Contains(html, want) {
+			t.Errorf("%q is missing from\n%s", want, html)
+		}
+	}
+}
