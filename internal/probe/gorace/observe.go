@@ -117,7 +117,7 @@ func (p *goProbe) allOptions(subjects []*sighting) string {
 	if halts && (len(values) > 1 || !strings.Contains(values[0], "halt_on_error")) {
 		values = append(values, "halt_on_error=1")
 	}
-	return strings.Join(values, " | ")
+	return strings.Join(values, " ")
 }
 
 func (p *goProbe) exclusionsOf(s *sighting) []triage.Exclusion {
