@@ -116,7 +116,7 @@ func TestGoSuppressedRaces(t *testing.T) {
 		{name: "another failure in the same test", files: with(alsoWrong), flags: flags, command: goTest(), want: codes(triage.CodeTestFailed)},
 		{name: "reruns with no rule", files: with(alsoWrong), command: goTest(), want: codes(triage.CodeFinding, triage.CodeTestFailed)},
 		{name: "a rerun keeps to the chosen subtests", files: with(subtests), flags: flags, command: goTest("-run=Test/racy")},
-		{name: "halt_on_error", files: with(racyTest + failTest), flags: flags, env: []string{"GORACE=halt_on_error=1"}, command: goTest(), want: codes(triage.CodeCrashed)},
+		{name: "halt_on_error", files: with(cleanTest + racyTest + failTest), flags: flags, env: []string{"GORACE=halt_on_error=1"}, command: goTest(), want: codes(triage.CodeCrashed)},
 		{name: "failfast", files: with(racyTest + failTest), flags: flags, env: []string{"GOFLAGS=-failfast"}, command: goTest(), want: codes(triage.CodeCrashed)},
 		{name: "an expired rule", files: goModule(racyTest, "rules.supp", bumpRule(-2)), flags: flags, command: goTest(), want: codes(triage.CodeFinding)},
 		{name: "no reruns", files: with(racyTest), flags: []string{"--no-reruns"}, command: goTest(), want: codes(triage.CodeFinding), check: func(t *testing.T, got outcome) {
