@@ -3,9 +3,9 @@
 package process
 
 import (
+	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"syscall"
 	"time"
 
@@ -30,13 +30,11 @@ func statusOf(state *os.ProcessState) (int, os.Signal) {
 	return state.ExitCode(), nil
 }
 
-// raise dies of a signal, unless it is one for which the Go runtime would print its own stacks.
+// raise dies of a signal. It becomes a shell to do so, as the Go runtime would print its own stacks.
 func raise(cause os.Signal) {
-	switch cause {
-	case syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL:
-		signal.Reset(cause)
-		_ = syscall.Kill(os.Getpid(), cause.(syscall.Signal))
-		time.Sleep(time.Second)
+	if number, ok := cause.(syscall.Signal); ok {
+		script := fmt.Sprintf("ulimit -c 0; kill -%d $$; exit %d", number, signalStatusBase+int(number))
+		_ = syscall.Exec("/bin/sh", []string{"sh", "-c", script}, nil)
 	}
 }
 

@@ -124,5 +124,5 @@ func writeFile(path string, write func(io.Writer) error) error {
 // redacted passes all that write writes to w, redacted.
 func (r *run) redacted(w io.Writer, write func(io.Writer) error) error {
 	stream := r.redactor.Writer(w)
-	return errors.Join(write(stream), stream.Close())
+	return errors.Join(write(probe.AsText(stream)), stream.Close())
 }

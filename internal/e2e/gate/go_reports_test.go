@@ -40,6 +40,7 @@ func TestGoReportsAreSeen(t *testing.T) {
 		{name: "log_path printed afterwards", files: late, script: "GORACE='log_path=race exitcode=0' " + test + "; cat store/race.*"},
 		{name: "log_path printed after a failure", files: racy, script: "GORACE=log_path=race " + test + " || cat store/race.*"},
 		{name: "log_path printed after exit 66", files: late, script: "GORACE=log_path=race " + test + " || cat store/race.*"},
+		{name: "binary output first", files: racy, script: "head -c 5000 /dev/zero; echo; " + test},
 		{name: "or true", files: racy, script: test + " || true"},
 		{name: "output thrown away", files: racy, script: test + " >/dev/null 2>&1; true"},
 		{name: "output shown later", files: racy, script: test + " >test.txt 2>&1; cat test.txt"},
@@ -68,6 +69,11 @@ func TestGoFailuresAreSeen(t *testing.T) {
 		{name: "a hidden failed test", files: goModule(failTest), script: hidden, want: codes(triage.CodeTestFailed)},
 		{name: "a broken build", files: broken, command: goTest(), want: codes(triage.CodeBuildFailed)},
 		{name: "a hidden broken build", files: broken, script: hidden, want: codes(triage.CodeBuildFailed)},
+		{
+			name: "a test binary that is killed", command: goTest(), want: codes(triage.CodeCrashed),
+			files: goModule(cleanTest + "func TestKill(*testing.T) { p, _ := os.FindProcess(os.Getpid()); p.Kill(); select {} }"),
+			check: func(t *testing.T, got outcome) { wantText(t, got.log, "signal: killed") },
+		},
 		{name: "a hidden exit", files: goModule(cleanTest + "func TestExit(*testing.T) { os.Exit(3) }"), script: hidden, want: codes(triage.CodeCrashed)},
 		{
 			name: "go test's own timeout", files: goModule(cleanTest + "func TestHang(*testing.T) { select {} }"),

@@ -146,7 +146,7 @@ func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relaye
 		return process.Relayed{}, err
 	}
 
-	out := &output{tally: &s.Tally, console: os.Stderr, transcript: transcript}
+	out := &output{tally: &s.Tally, console: os.Stderr, transcript: probe.AsText(transcript)}
 	relay := process.Relay{Env: env, Stderr: out}
 	if s.Build.Test {
 		args, out.quiet = verbose(args, s.Build.GoVersion)
