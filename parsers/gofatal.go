@@ -49,7 +49,8 @@ func (s *scanner) goFatalError(before, after []byte) bool {
 func (s *scanner) repeatsGoFatal(before []byte) bool {
 	st := s.stream(before)
 	for _, r := range s.reports {
-		if r.stream == st && r.conflict.Detector == GoRuntime && !r.continued && r.plausible {
+		_, distance := r.prefix.Match(s.line.Text)
+		if r.stream == st && distance == 0 && r.conflict.Detector == GoRuntime && !r.continued && r.plausible {
 			return true
 		}
 	}

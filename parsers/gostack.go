@@ -72,7 +72,8 @@ func (g *goStack) readFile(line reportLine) (start int, ok bool) {
 		return 0, false
 	}
 	start = goFileStart(file, line.sure)
-	if offset < 0 && (g.function == "" || !isGoSource(file[start:])) || g.function == "" && !line.sure {
+	sentence := start == 0 && bytes.IndexByte(file, ' ') > 0 && file[0] != '/'
+	if offset < 0 && (g.function == "" || sentence || !isGoSource(file[start:])) || g.function == "" && !line.sure {
 		return 0, false
 	}
 	if g.function == "" {

@@ -114,9 +114,13 @@ func (s *scanner) continueReport() bool {
 		}
 	}
 	for _, r := range slices.Backward(s.reports) {
-		start, distance := s.fit(r)
-		// Until a second line confirms it, a prefix may be other output that lacked a newline.
-		if r.stream.source == s.line.Source && (distance <= nearest || !r.continued) && s.offer(r, start, distance) {
+		if start, distance := s.fit(r); distance <= nearest && s.offer(r, start, distance) {
+			return true
+		}
+	}
+	// Until a second line confirms it, a prefix may be other output that lacked a newline.
+	for _, r := range slices.Backward(s.reports) {
+		if start, distance := s.fit(r); distance > nearest && !r.continued && s.offer(r, start, distance) {
 			return true
 		}
 	}
@@ -150,6 +154,9 @@ func (s *scanner) sameStream(r *report, start, distance int) bool {
 }
 
 func (s *scanner) offer(r *report, start, distance int) bool {
+	if r.stream.source != s.line.Source {
+		return false
+	}
 	text := s.line.Text[start:]
 	if len(r.suffix) > 0 {
 		if end := bytes.LastIndex(text, r.suffix); end >= 0 {
@@ -166,7 +173,7 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 	}
 	if distance == prefix.Unlike && !r.continued {
 		r.prefix = prefix.NewTemplate(text[:answer.start])
-	} else if distance > 0 && distance != prefix.Unlike {
+	} else if distance != prefix.Unlike {
 		r.prefix.Learn(s.line.Text)
 	}
 	r.continued, r.conflict.Lines.End = true, s.line.Number

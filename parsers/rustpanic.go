@@ -3,7 +3,10 @@ package parsers
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/parsers/internal/prefix"
 )
 
 var rustPanicMarkers = []marker{
@@ -46,7 +49,11 @@ func (s *scanner) openRustPanic(before, after []byte) bool {
 
 // openBareLoomMessage keeps a message of Loom's whose panic line is lost.
 func (s *scanner) openBareLoomMessage(before, _ []byte) bool {
-	if isProse(before) {
+	// Inside a panic that did not take them, these words are the test's own.
+	if isProse(before) || slices.ContainsFunc(s.reports, func(r *report) bool {
+		_, distance := s.fit(r)
+		return r.conflict.Detector == Loom && r.conflict.Kind == "" && distance < prefix.Renamed
+	}) {
 		return false
 	}
 	s.startRustPanic(before, "").readMessage(reportLine{text: s.rest(before), sure: true})

@@ -1,5 +1,7 @@
 package prefix
 
+import "bytes"
+
 // Identity is the part of a prefix that may tell one stream from another.
 type Identity struct {
 	// Names holds the words, with a "#" for each serial.
@@ -10,8 +12,17 @@ type Identity struct {
 	Named bool
 }
 
-// maxReplicaDigits bounds the number that ends a name, as in "worker-2".
 const maxReplicaDigits = 3
+
+// endsName reports whether a token is the number of a replica, as in "worker-2" and "gw2".
+func endsName(prefix []byte, start, end int) bool {
+	word := prefix[start:end]
+	if name := bytes.TrimRight(word, "0123456789"); len(name) > 1 && !isSerial(name) && !isHex(name) {
+		return len(word)-len(name) <= maxReplicaDigits
+	}
+	return start > 1 && end-start <= maxReplicaDigits &&
+		(prefix[start-1] == '-' || prefix[start-1] == '_') && isAlphanumeric(prefix[start-2])
+}
 
 // Read sets the identity from a prefix, reusing its memory.
 func (id *Identity) Read(prefix []byte) {
@@ -21,11 +32,9 @@ func (id *Identity) Read(prefix []byte) {
 	}
 	for start, end := nextToken(prefix, 0); start < end; start, end = nextToken(prefix, end) {
 		word := prefix[start:end]
-		endsName := start > 1 && len(word) <= maxReplicaDigits &&
-			(prefix[start-1] == '-' || prefix[start-1] == '_') && isAlphanumeric(prefix[start-2])
 		switch {
 		case !isAlphanumeric(word[0]) || isVolatile(word):
-		case isSerial(word) && !endsName:
+		case isSerial(word) && !endsName(prefix, start, end):
 			id.Names, id.Serials = append(id.Names, '#'), append(id.Serials, word)
 		default:
 			id.Names, id.Named = append(append(id.Names, word...), ' '), true

@@ -2,8 +2,10 @@ package prefix
 
 import "math"
 
-// The distance of a line from a template adds up the words that differ. A number or id adds 1.
+// The distance of a line from a template adds up the words that differ. A serial adds 1.
 const (
+	// renumbered is what a serial adds that has stayed the same over two lines, as a counter does not.
+	renumbered = 1 << 4
 	// Renamed is what a name adds.
 	Renamed = 1 << 10
 	// Unlike is the distance of a line that does not have the template's shape.
@@ -28,6 +30,8 @@ type token struct {
 	word, serial bool
 	// varies is true for a word that says nothing about which stream this is.
 	varies bool
+	// steady is true once a second line has had the same word.
+	steady bool
 }
 
 // NewTemplate makes a template from one prefix.
@@ -39,7 +43,7 @@ func NewTemplate(prefix []byte) Template {
 	for start, end := nextToken(prefix, 0); start < end; start, end = nextToken(prefix, end) {
 		text := prefix[start:end]
 		word := isAlphanumeric(text[0])
-		next := token{text: string(text), word: word, serial: word && isSerial(text), varies: word && isVolatile(text)}
+		next := token{text: string(text), word: word, serial: word && isSerial(text) && !endsName(prefix, start, end), varies: word && isVolatile(text)}
 		template.tokens = append(template.tokens, next)
 		template.Numbered = template.Numbered || next.serial && !next.varies
 	}
@@ -62,6 +66,8 @@ func (t *Template) Match(line []byte) (end, distance int) {
 		case !want.word || !isAlphanumeric(line[start]):
 			return 0, Unlike
 		case want.varies:
+		case want.serial && want.steady:
+			distance += renumbered
 		case want.serial:
 			distance++
 		default:
@@ -81,8 +87,8 @@ func (t *Template) Learn(line []byte) {
 	for i := range t.tokens {
 		var start int
 		start, end = nextToken(line, end)
-		if t.tokens[i].text != string(line[start:end]) {
-			t.tokens[i].varies = true
-		}
+		known := &t.tokens[i]
+		known.steady = known.text == string(line[start:end])
+		known.varies = known.varies || !known.steady
 	}
 }
