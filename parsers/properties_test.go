@@ -86,7 +86,9 @@ func TestInterleavedStreamsAreKeptApart(t *testing.T) {
 		}
 		got := parse(t, mixed.String()).Conflicts
 		for _, conflicts := range [][]parsers.Conflict{want, got} {
-			slices.SortFunc(conflicts, func(a, b parsers.Conflict) int { return strings.Compare(fmt.Sprint(a.Accesses), fmt.Sprint(b.Accesses)) })
+			slices.SortFunc(conflicts, func(a, b parsers.Conflict) int {
+				return strings.Compare(fmt.Sprint(a.Accesses), fmt.Sprint(b.Accesses))
+			})
 		}
 		options := cmp.Options{wrapping}
 		if names[0] == numbers[0] {

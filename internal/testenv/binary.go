@@ -24,7 +24,7 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(binaryDir, "racedesk")
-	build := exec.Command("go", "build", "-o", path, "./cmd/racedesk")
+	build := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/racedesk")
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build racedesk: %w\n%s", err, output)
