@@ -10,7 +10,7 @@ import (
 // BenchmarkRunOverhead reports the time of racedesk run over that of the bare command. The job is
 // 2,000 tests that log and then wait, so that it takes over 10 seconds on any machine.
 func BenchmarkRunOverhead(b *testing.B) {
-	repo := testenv.NewRepo(b, goModule("", "store/many_test.go", `package store
+	repo := testenv.NewRepo(b, goModule(cleanTest, "store/many_test.go", `package store
 
 import (
 	"testing"
