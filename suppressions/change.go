@@ -131,7 +131,7 @@ func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (strin
 		return "", err
 	}
 	if why := e.breadth(terms.Roots); why != "" {
-		return "", &Refusal{Message: e.Pattern + " is too broad: " + why, TooBroad: true}
+		return "", &Refusal{Message: "the pattern " + e.Pattern + " is too broad: " + why, TooBroad: true}
 	}
 	if e.Key() == old.Key() {
 		return "", Refuse("that changes nothing: give a narrower pattern, the clusters to keep, a detector or a job")
@@ -146,7 +146,7 @@ func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (strin
 	// With no fingerprints left, the rule would excuse whatever it matches next.
 	if e.Target == ByPattern && len(old.Fingerprints) > 0 && e.Pattern != old.Pattern {
 		if e.Fingerprints = without(old.Fingerprints, without(old.Fingerprints, after)); len(e.Fingerprints) == 0 {
-			return "", Refuse("%s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
+			return "", Refuse("the pattern %s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
 		}
 	}
 	return fmt.Sprintf("from %s to %s", old.aim(), e.aim()), nil
@@ -182,7 +182,7 @@ func (e *Entry) widen(fingerprints []string, matched func(Rule) []string) (strin
 		return "", &Refusal{Message: "the change names no cluster that the rule lacks", Missing: []string{"clusters"}}
 	}
 	if e.Target == ByPattern && len(without(added, matched(e.Rule))) > 0 {
-		return "", Refuse("%s does not match that cluster: give the cluster a rule of its own", e.Pattern)
+		return "", Refuse("the pattern %s does not match that cluster: give the cluster a rule of its own", e.Pattern)
 	}
 	e.Fingerprints = slices.Concat(e.Fingerprints, added)
 	return "to " + strings.Join(added, ", "), nil

@@ -53,6 +53,21 @@ func (k Known) Fingerprints() []string {
 	return fingerprints
 }
 
+// WithShared adds to the terms which functions the clusters share, for a proposed pattern to avoid.
+func (k Known) WithShared(terms Terms) Terms {
+	terms.shared = map[string]int{}
+	for _, cluster := range k {
+		functions := map[string]bool{}
+		for _, frame := range slices.Concat(triedStacks(cluster.Sample)...) {
+			functions[frame.Function] = true
+		}
+		for function := range functions {
+			terms.shared[function]++
+		}
+	}
+	return terms
+}
+
 // WithRoots adds to the terms the roots that the clusters show.
 func (k Known) WithRoots(terms Terms) Terms {
 	roots := slices.Clone(terms.Roots)
@@ -78,8 +93,9 @@ func (k Known) Offers(terms Terms) []string {
 	return offers
 }
 
+// narrowest names the side of the race that the fewest other clusters have in their stacks.
 func (c Cluster) narrowest(terms Terms) string {
-	return Narrowest(slices.Concat(terms.Roots, c.Roots), c.Sample)
+	return narrowest(slices.Concat(terms.Roots, c.Roots), func(site parsers.Frame) int { return terms.shared[site.Function] }, c.Sample)
 }
 
 // Breadth says why a rule's pattern is too broad for this project, or gives "" if it is not.
@@ -127,7 +143,7 @@ func (k Known) Adopt(rules []Rule, model Rule, ownerOf func(path string) string,
 		state, _ := rule.Standing(terms)
 		return state == Draft
 	})
-	plan := []Adoption{}
+	plan, terms := []Adoption{}, k.WithShared(terms)
 	for _, cluster := range k {
 		if slices.ContainsFunc(rules, cluster.hasRule) {
 			continue

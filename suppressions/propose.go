@@ -14,11 +14,28 @@ import (
 // Narrowest gives the narrowest pattern under which the detector hides all these reports of one
 // cluster. It gives "" if the detector reads no rules (Loom), or only a broad pattern would do.
 func Narrowest(roots []string, conflicts ...parsers.Conflict) string {
+	return narrowest(roots, func(parsers.Frame) int { return 0 }, conflicts...)
+}
+
+// Narrower is Narrowest for a conflict that the rule matches. It keeps to the side of the race
+// that the rule names, so as to take in nothing new.
+func (r Rule) Narrower(roots []string, conflict parsers.Conflict) string {
+	pattern, _ := ParsePattern(r.Pattern)
+	return narrowest(roots, func(site parsers.Frame) int {
+		if pattern.Fits(runtimeName(site)) || pattern.Fits(site.File) {
+			return 0
+		}
+		return 1
+	}, conflict)
+}
+
+// narrowest names, of the sides of a race, the one with the lowest cost.
+func narrowest(roots []string, cost func(site parsers.Frame) int, conflicts ...parsers.Conflict) string {
 	if len(conflicts) == 0 || nativeType(conflicts[0]) == "" {
 		return ""
 	}
 	roots = slices.Concat(roots, rootsOf(conflicts[0]))
-	for _, pattern := range candidates(conflicts[0]) {
+	for _, pattern := range candidates(conflicts[0], cost) {
 		misses := func(conflict parsers.Conflict) bool { return !pattern.Matches(conflict) }
 		if !slices.ContainsFunc(conflicts, misses) && pattern.breadth(roots) == "" {
 			return pattern.String()
@@ -49,9 +66,9 @@ func Snippet(finding Finding, terms Terms) string {
 
 // candidates lists patterns from narrow to wide. A function's own "race:" comes before "race_top:",
 // because one cluster has different frames on top from one report to the next.
-func candidates(conflict parsers.Conflict) []Pattern {
+func candidates(conflict parsers.Conflict, cost func(parsers.Frame) int) []Pattern {
 	ruleType := nativeType(conflict)
-	sites, callers := ownFrames(conflict)
+	sites, callers := ownFrames(conflict, cost)
 	var patterns []Pattern
 	add := func(ruleType string, among []parsers.Frame, templates func(parsers.Frame) []string) {
 		for _, frame := range among {
@@ -77,7 +94,7 @@ func candidates(conflict parsers.Conflict) []Pattern {
 }
 
 // ownFrames gives the site of each stack, the best to name first, and the frames that called them.
-func ownFrames(conflict parsers.Conflict) (sites, callers []parsers.Frame) {
+func ownFrames(conflict parsers.Conflict, cost func(parsers.Frame) int) (sites, callers []parsers.Frame) {
 	for _, stack := range triedStacks(conflict) {
 		if at := frames.SiteIndex(stack); at >= 0 && !frames.IsRuntime(stack[at]) {
 			sites = append(sites, stack[at])
@@ -96,7 +113,7 @@ func ownFrames(conflict parsers.Conflict) (sites, callers []parsers.Frame) {
 	}
 	// The name breaks ties, so that the order of the two accesses makes no difference.
 	slices.SortFunc(sites, func(a, b parsers.Frame) int {
-		return cmp.Or(reach(a)-reach(b), cmp.Compare(a.Function, b.Function))
+		return cmp.Or(cost(a)-cost(b), reach(a)-reach(b), cmp.Compare(a.Function, b.Function))
 	})
 	return sites, callers
 }

@@ -103,6 +103,8 @@ type Terms struct {
 	// Roots are the names of the whole project: its repository's name, its checkout folder and
 	// its Go modules. A pattern that matches one of them is too broad.
 	Roots []string
+	// shared counts the known clusters that have each function in their stacks.
+	shared map[string]int
 }
 
 func (t Terms) maxDays() int { return cmp.Or(t.MaxDays, defaultMaxDays) }

@@ -145,6 +145,11 @@ func day(t time.Time) string {
 	return t.UTC().Format(time.DateOnly)
 }
 
+var fieldWords = strings.NewReplacer("removal_condition", "removal condition", "expires_at", "expiry")
+
+// inWords makes a sentence of a clause that names the API's fields.
+func inWords(clause string) string { return capitalised(fieldWords.Replace(visible(clause))) }
+
 func isWebLink(link string) bool {
 	return strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")
 }

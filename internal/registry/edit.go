@@ -19,7 +19,7 @@ type Preview struct {
 	Refusal *suppressions.Refusal `json:"refusal,omitempty"`
 }
 
-// Preview shows what Add would do. Only a request with a pattern needs the known clusters.
+// Preview shows what Add would do.
 func (r *Registry) Preview(request AddRequest, known suppressions.Known) (Preview, error) {
 	rule, err := request.rule(request.Parts)
 	if err != nil {
@@ -32,13 +32,14 @@ func (r *Registry) Preview(request AddRequest, known suppressions.Known) (Previe
 	}
 	rule.Target, rule.Links = suppressions.ByPattern, request.Links
 	chosen := known.HiddenBy(rule)
+	r.Terms = known.WithShared(r.Terms)
 	if clusterID != "" {
 		cluster, err := r.Cluster(clusterID)
 		if err != nil {
 			return Preview{}, err
 		}
 		if chosen = (suppressions.Known{cluster}); rule.Pattern == "" {
-			rule, known = cluster.Rule(rule, r.Terms), chosen
+			rule = cluster.Rule(rule, r.Terms)
 		}
 	}
 	rule.Fingerprints = chosen.Fingerprints()
@@ -69,7 +70,7 @@ func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Know
 
 func (r *Registry) checkBreadth(rule suppressions.Rule, known suppressions.Known) error {
 	if why := known.Breadth(rule, r.Terms); why != "" {
-		return &suppressions.Refusal{Message: rule.Pattern + " is too broad: " + why, TooBroad: true}
+		return &suppressions.Refusal{Message: "the pattern " + rule.Pattern + " is too broad: " + why, TooBroad: true}
 	}
 	return nil
 }
@@ -163,6 +164,7 @@ func (r *Registry) Change(entry suppressions.Entry, request ChangeRequest, known
 		}
 	}
 	if err != nil {
+		r.Terms = known.WithShared(r.Terms)
 		return entry, r.withOffers(err, known.HiddenBy(entry.Rule))
 	}
 	if change.Action == suppressions.Keep {

@@ -80,8 +80,8 @@ func (r *Registry) approve(entry *suppressions.Entry, matched []suppressions.Fin
 		entry.Fingerprints = addNew(entry.Fingerprints, finding.Fingerprint)
 	}
 	entry.Record(suppressions.Event{
-		Action: suppressions.Approve, By: "racedesk", At: r.Terms.Now, Detail: "for " + strings.Join(entry.Fingerprints, ", "),
-		Why: fmt.Sprintf("run %s is the first of the default branch that it matched", run.ID),
+		Action: suppressions.Approve, By: "racedesk", At: r.Terms.Now, Detail: "for the clusters that it first matched",
+		Why: fmt.Sprintf("run %s, of the default branch, reported %s", run.ID, strings.Join(entry.Fingerprints, ", ")),
 	})
 	return r.save(entry, nil)
 }
@@ -97,7 +97,7 @@ func (r *Registry) countHit(rule suppressions.Rule, seen Observation, matched []
 		if !slices.Contains(rule.Fingerprints, finding.Fingerprint) {
 			usage.Drift = addNew(usage.Drift, finding.Fingerprint)
 		} else if usage.Narrowest == "" && rule.Target == suppressions.ByPattern {
-			usage.Narrowest = suppressions.Narrowest(r.Terms.Roots, finding.Conflict)
+			usage.Narrowest = rule.Narrower(r.Terms.Roots, finding.Conflict)
 		}
 	}
 	r.mark(&usage, rule, workloadOf(seen.Run, seen.Record))
@@ -129,7 +129,7 @@ func (r *Registry) startUsage(rule suppressions.Rule, matched []string) error {
 		if !slices.Contains(rule.Fingerprints, fingerprint) {
 			usage.Drift = append(usage.Drift, fingerprint)
 		} else if usage.Narrowest == "" && rule.Target == suppressions.ByPattern {
-			usage.Narrowest = suppressions.Narrowest(r.Terms.Roots, sample.Conflict)
+			usage.Narrowest = rule.Narrower(r.Terms.Roots, sample.Conflict)
 		}
 	}
 	return r.tx.SaveRuleUsage(r.project, rule.ID, usage)

@@ -74,6 +74,9 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 	}
 	says("#rule-5", "queue.PushAll", "42 days", "Hit in 7 runs")
 	says("#rule-1", "<b>old</b>")
+	if offered := browser.Evaluate[string](b, `document.querySelector("#rule-5 [name=pattern]").value`); offered != "race:^example.com/shop/queue.Push$" {
+		t.Errorf("the narrower pattern on offer is %q", offered)
+	}
 	says("#trend", "8 rules (no change), with a median age of 42 days (up 28)")
 
 	act := func(status int, rule, action string, fields ...string) {
@@ -92,7 +95,7 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 		}
 	}
 	act(http.StatusUnprocessableEntity, "5", "narrow", "pattern", "race:*", "why", "PushAll is a new bug")
-	says("#rule-5 [role=alert]", "too broad", "race:^example.com/shop/queue.Len$")
+	says("#rule-5 [role=alert]", "too broad", "race:^example.com/shop/queue.Push$")
 	shoot(t, b, "review")
 	// The reason typed above is still in the form.
 	act(http.StatusOK, "5", "narrow", "pattern", "race:queue.Push$")
@@ -129,6 +132,7 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 	b.Type("[name=pattern]", "race:queue.Len")
 	b.Follow("#save")
 	says("#preview", "9 known clusters")
+	says("#preview", "race:^example.com/shop/queue.Steal$")
 	shoot(t, b, "new")
 	b.Follow("#save")
 	says("main", "Suppression 9", "Found today", "Created")

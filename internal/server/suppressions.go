@@ -84,9 +84,11 @@ func readRegistry[T any](s *Server, project triage.Project, read func(*store.Tx,
 func writeRegistry[T any](s *Server, c echo.Context, project triage.Project, withKnown bool,
 	write func(*store.Tx, *registry.Registry, suppressions.Known) (T, error),
 ) (value T, err error) {
-	known, err := s.knownClusters(project, withKnown)
-	if err != nil {
-		return value, err
+	var known suppressions.Known
+	if withKnown {
+		if known, err = registry.LoadKnown(s.store, project); err != nil {
+			return value, err
+		}
 	}
 	err = s.store.Update(func(tx *store.Tx) error {
 		project, err := tx.EnsureProject(project.Name, s.now())
@@ -103,13 +105,6 @@ func writeRegistry[T any](s *Server, c echo.Context, project triage.Project, wit
 		s.settle(c.Request().Context())
 	}
 	return value, err
-}
-
-func (s *Server) knownClusters(project triage.Project, needed bool) (suppressions.Known, error) {
-	if !needed {
-		return nil, nil
-	}
-	return registry.LoadKnown(s.store, project)
 }
 
 type ruleJSON struct {
@@ -158,7 +153,7 @@ func (s *Server) getRule(c echo.Context, about subject) error {
 }
 
 func (s *Server) previewRule(project triage.Project, request registry.AddRequest) (registry.Preview, error) {
-	known, err := s.knownClusters(project, request.Pattern != "")
+	known, err := registry.LoadKnown(s.store, project)
 	if err != nil {
 		return registry.Preview{}, err
 	}
@@ -181,7 +176,7 @@ func (s *Server) postPreview(c echo.Context, about subject) error {
 
 func (s *Server) addRule(c echo.Context, project triage.Project, request registry.AddRequest) (suppressions.Item, error) {
 	request.By = actor(request.By)
-	return writeRegistry(s, c, project, request.Pattern != "",
+	return writeRegistry(s, c, project, true,
 		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) (suppressions.Item, error) {
 			entry, err := rules.Add(request, known)
 			if err != nil {
