@@ -76,10 +76,10 @@ func TestTrendFollowsAdditionsAndRemovals(t *testing.T) {
 
 func TestWeeklyHits(t *testing.T) {
 	var usage Usage
-	for _, daysAgo := range []int{400, 20, 7, 6, 0, 0} {
+	for _, daysAgo := range []int{400, 14, 5, 4, 0, 0} {
 		usage.AddHit(now.AddDate(0, 0, -daysAgo))
 	}
-	if diff := cmp.Diff([]int{0, 1, 1, 3}, usage.Weekly(now, 4)); diff != "" || usage.Hits != 6 || len(usage.Daily) != 4 {
+	if diff := cmp.Diff([]int{0, 1, 1, 3}, usage.Weekly(now, 4)); diff != "" || usage.Hits != 6 || len(usage.ByWeek) != 3 || usage.ByWeek["2030-02-25"] != 3 {
 		t.Error(diff, usage)
 	}
 }

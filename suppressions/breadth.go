@@ -120,11 +120,16 @@ void ~::~<~>(int, unsigned long, char const*, bool) const
 	below("/~"),
 )
 
+var (
+	folders = []string{"/", "/src/", "/internal/", "/pkg/", "/lib/", "/include/"}
+	endings = []string{".go", "_test.go", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs", ".swift"}
+)
+
 // below gives the shapes of all that lies under a root.
 func below(root string) []string {
 	names := []string{root + ".~", root + "::~"}
-	for _, folder := range []string{"/", "/src/", "/internal/", "/pkg/", "/lib/", "/include/"} {
-		for _, ending := range []string{".go", "_test.go", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs", ".swift"} {
+	for _, folder := range folders {
+		for _, ending := range endings {
 			names = append(names, root+folder+"~"+ending)
 		}
 	}
@@ -168,6 +173,15 @@ func (p Pattern) breadth(roots []string) string {
 }
 
 func (p Pattern) coversRoot(root string) bool {
+	// Most patterns spell something that no name below the root has, which is far quicker to see.
+	whole := "github.com/" + root
+	spellings := whole + ":: " + whole + ". " + whole + strings.Join(folders, " "+whole) + " " + strings.Join(endings, " ")
+	text, _, _ := strings.Cut(strings.TrimPrefix(p.template, "^"), "$")
+	for piece := range strings.SplitSeq(text, "*") {
+		if !strings.Contains(spellings, piece) {
+			return false
+		}
+	}
 	// A root is seen at the start of a Go function's name, and in the middle of a path.
 	return p.firstFit(below(root)) != "" || p.firstFit(below("/"+root)) != "" ||
 		p.Fits(modulePath(root)) || p.firstFit([]string{"github.com/" + root + "/~.~"}) != ""

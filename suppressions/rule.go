@@ -185,7 +185,7 @@ func (r Rule) Validate() error {
 
 // ParseTime reads a day (2027-03-01, taken as its start in UTC) or an RFC 3339 time.
 func ParseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006/01/02", "2006-1-2"} {
+	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006/1/2", "2006-1-2"} {
 		if parsed, err := time.Parse(layout, strings.TrimSpace(text)); err == nil {
 			return parsed.UTC(), nil
 		}

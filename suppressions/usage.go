@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// keptDays is how long the hits of single days are kept.
-	keptDays = 7 * 26
+	week = 7 * day
+	// keptWeeks is how long the hits of single weeks are kept.
+	keptWeeks = 26
 	// A rule is stale after this many runs without a hit, or after staleAfter with at least one such
 	// run. Staleness only puts a rule on the agenda, so a rare race that trips it loses nothing.
 	staleRuns  = 10
@@ -24,8 +25,8 @@ type Usage struct {
 	// NativeHits counts the reports that the detector itself hid under the rule.
 	NativeHits int       `json:"native_hits"`
 	LastHitAt  time.Time `json:"last_hit_at,omitzero"`
-	// Daily maps a day, as YYYY-MM-DD, to its hits.
-	Daily map[string]int `json:"daily,omitempty"`
+	// ByWeek maps the Monday of a week, as YYYY-MM-DD, to the week's hits.
+	ByWeek map[string]int `json:"by_week,omitempty"`
 	// Drift holds fingerprints that the rule matched without being approved for them.
 	Drift []string `json:"drift,omitempty"`
 	// QuietRuns counts the runs since the last hit that would have hit the rule.
@@ -35,24 +36,26 @@ type Usage struct {
 // AddHit counts one run in which the rule matched.
 func (u *Usage) AddHit(now time.Time) {
 	u.Hits, u.LastHitAt, u.QuietRuns = u.Hits+1, now, 0
-	if u.Daily == nil {
-		u.Daily = map[string]int{}
+	if u.ByWeek == nil {
+		u.ByWeek = map[string]int{}
 	}
-	u.Daily[dayOf(now)]++
-	oldest := dayOf(now.AddDate(0, 0, -keptDays))
-	maps.DeleteFunc(u.Daily, func(day string, _ int) bool { return day < oldest })
+	u.ByWeek[weekOf(now, 0)]++
+	oldest := weekOf(now, keptWeeks)
+	maps.DeleteFunc(u.ByWeek, func(monday string, _ int) bool { return monday < oldest })
 }
 
 func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
-// Weekly gives the hits of each of the last weeks, the oldest first. The last week ends today.
+// weekOf relies on the zero time, from which Truncate counts, being a Monday.
+func weekOf(t time.Time, weeksAgo int) string {
+	return dayOf(t.Truncate(week).Add(-time.Duration(weeksAgo) * week))
+}
+
+// Weekly gives the hits of each of the last weeks, ending with this one.
 func (u Usage) Weekly(now time.Time, weeks int) []int {
 	hits := make([]int, weeks)
-	for text, n := range u.Daily {
-		date, err := time.Parse(time.DateOnly, text)
-		if ago := int(now.Sub(date) / (7 * day)); err == nil && ago >= 0 && ago < weeks {
-			hits[weeks-1-ago] += n
-		}
+	for i := range hits {
+		hits[i] = u.ByWeek[weekOf(now, weeks-1-i)]
 	}
 	return hits
 }

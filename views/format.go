@@ -3,6 +3,7 @@ package views
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -38,7 +39,12 @@ func capitalised(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-func grouped(n int) string { return message.NewPrinter(language.English).Sprint(n) }
+func grouped(n int) string {
+	if -1000 < n && n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return message.NewPrinter(language.English).Sprint(n)
+}
 
 // counted words a count of something whose plural ends in "s".
 func counted(n int, noun string) string {

@@ -65,6 +65,10 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 	server, serverErr := connect(cmd)
 	if serverErr == nil {
 		options.StoredBaseline = storedBaseline(*server)
+		// It asks once, since the server judges the upload by its own rules in any case.
+		once := *server
+		once.Retries = 0
+		options.Registry = once.Suppressions
 	}
 
 	verdict, err := runner.Run(ctx, options)

@@ -120,7 +120,7 @@ func TestACommittedRulePassesTheGateAndFailsItOnExpiryAndDrift(t *testing.T) {
 		}
 		expectCLI(t, cli, "suppressions adopt --yes out", 0)
 		expectCLI(t, cli, "suppressions adopt --yes out", 0, "nothing to adopt")
-		expectCLI(t, cli, run, 0, "@acme/tally")
+		expectCLI(t, cli, run, 0, "suppressed: 1")
 
 		adopted, err := os.ReadFile(path)
 		if err != nil {
@@ -150,6 +150,8 @@ func TestARegistryRulePassesTheGateAndFailsItOnDriftAndExpiry(t *testing.T) {
 		expectCLI(t, admin, add+" --pattern race:*", 2, "too broad", "The narrowest")
 		expectCLI(t, admin, add+" --pattern "+job.pattern, 0, "peek", "Added suppression 1")
 		expectCLI(t, admin, upload+"out", 0)
+		expectCLI(t, admin, "run --out out-served"+shop+"-- "+job.command, 0, "suppressed: 1")
+		expectCLI(t, job.cli(), "gate out-served", 0)
 		expectCLI(t, admin, "suppressions review --fail-on any"+shop, 0, "No rule is waiting")
 
 		exported := expectCLI(t, admin, "suppressions export"+shop, 0).Stdout
@@ -159,7 +161,7 @@ func TestARegistryRulePassesTheGateAndFailsItOnDriftAndExpiry(t *testing.T) {
 			t.Errorf("the exported file did not silence the detector:\n%+v", text)
 		}
 		expectCLI(t, admin, upload+"--job native out-native", 0)
-		if rule := server.Get(t, "/api/v1/suppressions/1"); strings.Contains(rule, `"native_hits":0`) {
+		if rule := server.Get(t, "/api/v1/suppressions/1"); !strings.Contains(rule, `"native_hits":1,`) {
 			t.Errorf("no native hit was counted: %s", rule)
 		}
 		expectCLI(t, admin, "suppressions import"+shop+"out.supp", 0, "0 added, 0 completed, 1 unchanged")

@@ -175,6 +175,9 @@ func (r *Registry) countRun(seen Observation) error {
 }
 
 func hidesUncounted(record *triage.Record) bool {
+	if record.Format > 0 {
+		return false // racedesk run turns the counts on.
+	}
 	for _, options := range record.DetectorOptions {
 		counted := strings.Contains(options, "print_suppressions=1") || strings.Contains(options, "print_suppressions=true")
 		if !counted && strings.Contains(strings.ReplaceAll(options, "print_suppressions=", ""), "suppressions=") {

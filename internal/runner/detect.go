@@ -135,7 +135,7 @@ func (r *run) newJob(command []string, env *probe.Env) (*probe.Job, error) {
 		Command: command, Dir: r.Dir, Root: r.root, Env: env, UserEnv: r.Env,
 		Scratch: scratch, Out: r.Out, Log: r.logPath(), RedactPatterns: r.policy.Redact, Self: self,
 		Binaries: r.Binaries, Workload: r.record.Workload, NoReruns: r.NoReruns,
-		Name: r.Origin.Job, Rules: slices.Concat(r.rules, r.Registry), Terms: termsOf(&r.record),
+		Name: r.Origin.Job, Rules: slices.Concat(r.rules, r.registry), Terms: termsOf(&r.record),
 		Exec: r.exec, Keep: r.keep,
 	}, err
 }

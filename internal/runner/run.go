@@ -39,8 +39,8 @@ type Options struct {
 	StoredBaseline func(context.Context, *triage.Record) (*triage.Baseline, error)
 	// Suppressions is a file of rules, in place of the one that the policy names.
 	Suppressions string
-	// Registry holds a server's rules.
-	Registry []suppressions.Rule
+	// Registry, if set, is asked for a server's rules.
+	Registry func(ctx context.Context, project string) ([]suppressions.Rule, error)
 
 	Binaries, LCOV []string
 	Workload       string
@@ -57,6 +57,9 @@ type Options struct {
 	detectOnly bool
 }
 
+// registryTimeout keeps a server that does not answer from holding up the job.
+const registryTimeout = 10 * time.Second
+
 // run is the state of one call of Run.
 type run struct {
 	Options
@@ -66,6 +69,7 @@ type run struct {
 	// command may clean the folder that Out is in.
 	scratch, stage string
 	record         triage.Record
+	registry       []suppressions.Rule
 }
 
 // Run runs the command and writes the evidence, also when the command cannot start, runs out of
@@ -82,6 +86,7 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	finishing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	scan := exclusions.Start(finishing, exclusions.Input{Root: r.root, Repo: r.repo, Change: r.change, Command: r.Command, Env: r.Env})
+	r.fetchRegistry(ctx)
 	seen, err := r.detect(ctx)
 	if err != nil {
 		return triage.Verdict{}, err
@@ -96,8 +101,21 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	if err := publish(r.stage, r.Out); err != nil {
 		return triage.Verdict{}, err
 	}
-	folder := evidence.Run{Record: r.record, Logs: seen.logs, Rules: r.rules, Registry: r.Registry, Policy: r.policyText}
+	folder := evidence.Run{Record: r.record, Logs: seen.logs, Rules: r.rules, Registry: r.registry, Policy: r.policyText}
 	return evidence.Write(r.Out, folder, r.redactor, time.Now())
+}
+
+// fetchRegistry goes on without the server's rules if it cannot get them, which only makes the local verdict stricter.
+func (r *run) fetchRegistry(ctx context.Context) {
+	if r.Registry == nil || r.detectOnly || r.record.Project == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
+	defer cancel()
+	var err error
+	if r.registry, err = r.Registry(ctx, r.record.Project); err != nil {
+		r.say("the server's suppressions are not known: %v", err)
+	}
 }
 
 func prepare(ctx context.Context, options Options) (*run, error) {

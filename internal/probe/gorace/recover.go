@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -63,7 +64,40 @@ func (p *goProbe) WriteReports(log io.Writer) error {
 	if _, err := recovered.WriteTo(log); err != nil {
 		return err
 	}
+	if err := p.writeHiddenHits(log); err != nil {
+		return err
+	}
 	return p.writeStrayReports(log)
+}
+
+// writeHiddenHits adds the counts of natively suppressed reports that the log lacks.
+func (p *goProbe) writeHiddenHits(log io.Writer) error {
+	lacking := map[string]int{}
+	for _, s := range p.sightings {
+		if _, err := os.Stat(s.transcript()); err != nil || s.Options["suppressions"] == "" {
+			continue
+		}
+		own, err := parseFile(s.transcript())
+		if err != nil {
+			return err
+		}
+		for _, hit := range own.summary.SuppressionHits {
+			lacking[hit.Rule] += hit.Count
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	shown, err := parseFile(p.job.Log)
+	for _, hit := range shown.summary.SuppressionHits {
+		lacking[hit.Rule] -= hit.Count
+	}
+	for _, rule := range slices.Sorted(maps.Keys(lacking)) {
+		if n := lacking[rule]; n > 0 && err == nil {
+			_, err = fmt.Fprintf(log, "racedesk: the console did not show this count\nThreadSanitizer: Matched %d suppressions (pid=0):\n%[1]d %s\n", n, rule)
+		}
+	}
+	return err
 }
 
 func (s *sighting) uneventful() bool {

@@ -169,11 +169,17 @@ func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relaye
 }
 
 func (s *sighting) divertReports(env *probe.Env) (*reportFiles, error) {
+	gorace := s.GORACE
+	if s.Options["suppressions"] != "" {
+		// A report that the detector hides leaves nothing but this count.
+		gorace = probe.AppendOption(gorace, "print_suppressions", "1")
+		env.Set("GORACE", gorace)
+	}
 	if s.Options.LogPath() == "" {
 		return nil, nil
 	}
 	reports := s.reportFiles()
-	env.Set("GORACE", probe.AppendOption(s.GORACE, "log_path", reports.privatePath()))
+	env.Set("GORACE", probe.AppendOption(gorace, "log_path", reports.privatePath()))
 	return reports, os.Mkdir(reports.dir, 0o700)
 }
 

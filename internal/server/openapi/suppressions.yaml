@@ -276,7 +276,7 @@ components:
         native_hits: {type: integer, description: "Reports that the detector itself hid under it."}
         quiet_runs: {type: integer, description: "Runs since the last hit that would have hit it."}
         last_hit_at: {$ref: "#/components/schemas/Time"}
-        daily: {type: object, additionalProperties: {type: integer}}
+        by_week: {type: object, description: Hits by the Monday of their week., additionalProperties: {type: integer}}
         drift: {$ref: "#/components/schemas/Strings"}
     Suppression:
       type: object
