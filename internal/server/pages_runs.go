@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
@@ -35,19 +36,23 @@ func (s *Server) showRuns(c echo.Context, about subject) error {
 }
 
 func (s *Server) showRun(c echo.Context, about subject) error {
-	verdict, err := s.ingest.Verdict(c.Request().Context(), about.run)
-	if err != nil {
-		return err
-	}
-	detail := views.RunDetail{Run: about.run, Verdict: verdict, Clusters: map[string]triage.ID{}}
-	err = s.store.View(func(tx *store.Tx) error {
-		for _, finding := range verdict.Findings {
-			detail.Clusters[finding.Fingerprint] = tx.ClusterOf(about.project, finding.Fingerprint)
-		}
-		return nil
-	})
+	detail, err := s.runDetail(c.Request().Context(), about.project, about.run)
 	if err != nil {
 		return err
 	}
 	return renderPage(c, http.StatusOK, views.RunPage(s.viewPage(c, about), detail))
+}
+
+func (s *Server) runDetail(ctx context.Context, project triage.Project, run triage.Run) (views.RunDetail, error) {
+	verdict, err := s.ingest.Verdict(ctx, run)
+	if err != nil {
+		return views.RunDetail{}, err
+	}
+	return store.Read(s.store, func(tx *store.Tx) (views.RunDetail, error) {
+		detail := views.RunDetail{Run: run, Verdict: verdict, Clusters: map[string]triage.ID{}}
+		for _, finding := range verdict.Findings {
+			detail.Clusters[finding.Fingerprint] = tx.ClusterOf(project, finding.Fingerprint)
+		}
+		return detail, nil
+	})
 }

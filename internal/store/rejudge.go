@@ -85,10 +85,12 @@ func (tx *Tx) SaveVerdict(project triage.Project, id triage.ID, result triage.Re
 	}
 	err = errors.Join(
 		runsByProject.in(tx).Delete(resultPrefix(project, run.Result).id(id)),
+		tx.tallyRun(project, run, -1),
 		tx.addCount(runCounter(project, run.Result), -1))
 	run.Result, run.Reasons = result, reasons
 	return errors.Join(err,
 		runs.put(tx, idKey(id), run),
+		tx.tallyRun(project, run, 1),
 		runsByProject.mark(tx, resultPrefix(project, result).id(id)),
 		tx.addCount(runCounter(project, result), 1))
 }

@@ -43,6 +43,8 @@ func (tx *Tx) AddRun(project triage.Project, run *triage.Run, digest []byte) (er
 	err = errors.Join(
 		runs.put(tx, idKey(run.ID), *run),
 		uploads.in(tx).Put(append(idKey(project.ID), digest...), idKey(run.ID)),
+		tx.tallyRun(project, *run, 1),
+		tx.listPullCommit(project, *run),
 	)
 	for _, result := range []triage.Result{"", run.Result} {
 		err = errors.Join(err,
