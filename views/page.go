@@ -8,7 +8,11 @@ type Page struct {
 	Project string
 	// SignedIn is true when there is a session to sign out of.
 	SignedIn bool
-	Demo     bool
+	// User names the reader, and Role is a person's role in the project.
+	User, Role string
+	// MayTriage and MayAdminister say which forms the reader can use.
+	MayTriage, MayAdminister bool
+	Demo                     bool
 	// Origin is the server's address, for commands that a reader copies.
 	Origin string
 	Now    time.Time

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -12,41 +11,18 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// permission is what a route asks of its caller. Its text completes "may not ...".
-type permission string
-
-const (
-	public       permission = ""
-	uploadRuns   permission = "upload runs"
-	readVerdicts permission = "read verdicts"
-	readEvidence permission = "read logs, packets, clusters or pages"
-	administer   permission = "administer the server"
-)
-
-// role is a set of permissions.
-type role []permission
-
-var (
-	adminRole = role{uploadRuns, readVerdicts, readEvidence, administer}
-	ciRole    = role{uploadRuns, readVerdicts}
-)
-
-// caller is who sent a request.
-type caller struct {
-	role role
-	// project is the one project that the role holds in. It is empty for an admin.
-	project string
-}
-
-func (who caller) reaches(project string) bool {
-	return who.project == "" || strings.EqualFold(who.project, project)
-}
-
 // subject is what a request is about. A scope fills in what its route names.
 type subject struct {
 	project triage.Project
 	run     triage.Run
 	cluster triage.Cluster
+	// who is the caller, which route fills in.
+	who caller
+}
+
+// may reports whether the caller has a permission in the subject's project.
+func (about subject) may(needs permission) bool {
+	return slices.Contains(about.who.roleIn(about.project.Name), needs)
 }
 
 // scope finds the subject of a request, and refuses one that the caller does not reach.
@@ -65,10 +41,8 @@ func (s *Server) route(method, path string, needs permission, find scope, handle
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(who.role, needs) {
-			return refuse(http.StatusForbidden, "a project token may not %s: use the admin token", needs)
-		}
-		about, err := store.Read(s.store, func(tx *store.Tx) (subject, error) { return find(c, tx, who) })
+		c.Set(callerKey, who)
+		about, err := s.authorize(c, who, needs, find)
 		if err != nil {
 			return err
 		}
@@ -76,13 +50,48 @@ func (s *Server) route(method, path string, needs permission, find scope, handle
 	})
 }
 
-// wholeServer is the scope of a route that is about no one project.
-func wholeServer(_ echo.Context, _ *store.Tx, who caller) (subject, error) {
-	if who.project != "" {
-		return subject{}, otherProject(who)
+// callerKey is where a request keeps its caller, for the error page.
+const callerKey = "caller"
+
+// errHidden is the one answer to a person for what is not there and for what is not theirs, so that
+// neither the status nor the words tell which projects exist.
+var errHidden = refuse(http.StatusNotFound, "there is nothing here, or you have no role in its project")
+
+func (s *Server) authorize(c echo.Context, who caller, needs permission, find scope) (subject, error) {
+	if who.person == nil && !slices.Contains(who.role, needs) {
+		return subject{}, refuse(http.StatusForbidden, "a project token may not %s: use the admin token", needs)
 	}
-	return subject{}, nil
+	about, err := store.Read(s.store, func(tx *store.Tx) (subject, error) { return find(c, tx, who) })
+	about.who = who
+	switch {
+	case who.person == nil:
+		return about, err
+	case errors.Is(err, store.ErrNotFound):
+		return about, errHidden
+	case err != nil:
+		return about, err
+	case about.project.Name == "" && needs == readEvidence, about.may(needs):
+		// Only the scope ownAccount lets a person through without a project.
+		return about, nil
+	}
+	return about, refuse(http.StatusForbidden, "a %s may not %s: ask an admin of %s for another role",
+		who.memberRole(about.project.Name), needs, about.project.Name)
 }
+
+// wholeServer is the scope of a route that is about the server, and so for its admin alone.
+func wholeServer(_ echo.Context, _ *store.Tx, who caller) (subject, error) {
+	switch {
+	case who.isServerAdmin():
+		return subject{}, nil
+	case who.person != nil:
+		return subject{}, refuse(http.StatusForbidden, "this is for the server's admin alone")
+	}
+	return subject{}, otherProject(who)
+}
+
+// ownAccount is the scope of a route that is about the caller, who needs no role for it.
+// Its handler must show only the projects that the caller reaches.
+func ownAccount(echo.Context, *store.Tx, caller) (subject, error) { return subject{}, nil }
 
 // namedProject is the scope of a route with ?project=.
 func namedProject(c echo.Context, tx *store.Tx, who caller) (subject, error) {
@@ -99,7 +108,7 @@ func namedProject(c echo.Context, tx *store.Tx, who caller) (subject, error) {
 // namedOrNewProject is namedProject for a route that makes the project. A new one has only its name.
 func namedOrNewProject(c echo.Context, tx *store.Tx, who caller) (subject, error) {
 	about, err := namedProject(c, tx, who)
-	if errors.Is(err, store.ErrNotFound) && slices.Contains(who.role, administer) {
+	if errors.Is(err, store.ErrNotFound) && who.isServerAdmin() {
 		return subject{project: triage.Project{Name: c.QueryParam("project")}}, nil
 	}
 	return about, err
@@ -136,5 +145,8 @@ func projectSubject(tx *store.Tx, who caller, name string) (subject, error) {
 }
 
 func otherProject(who caller) error {
+	if who.person != nil {
+		return errHidden
+	}
 	return refuse(http.StatusForbidden, "this token is for the project %s only", who.project)
 }

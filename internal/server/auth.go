@@ -66,7 +66,18 @@ func (s *Server) sessionCaller(c echo.Context, secret string) (caller, error) {
 	if !s.fromOwnPage(c) {
 		return caller{}, refuse(http.StatusForbidden, "a change made with the session cookie must come from one of this server's pages")
 	}
-	return caller{role: adminRole}, nil
+	if session.Person == 0 {
+		return caller{role: adminRole}, nil
+	}
+	// Roles are read for each request, so that a change to one holds at once.
+	return store.Read(s.store, func(tx *store.Tx) (caller, error) {
+		person, err := tx.Person(session.Person)
+		if err != nil {
+			return caller{}, err
+		}
+		memberships, err := tx.Memberships(person.ID)
+		return caller{person: &person, memberships: memberships}, err
+	})
 }
 
 // fromOwnPage guards against cross-site request forgery. Browsers send one of these headers with

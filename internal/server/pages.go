@@ -16,7 +16,7 @@ func init() { features = append(features, (*Server).routePages) }
 
 func (s *Server) routePages() {
 	s.errorPage = s.showError
-	s.route(http.MethodGet, "/", readEvidence, wholeServer, s.showProjects)
+	s.route(http.MethodGet, "/", readEvidence, ownAccount, s.showProjects)
 	s.route(http.MethodGet, "/clusters", readEvidence, namedProject, s.showClusters)
 	s.route(http.MethodGet, "/clusters/:id", readEvidence, clusterInPath, s.showCluster)
 	s.route(http.MethodGet, "/runs", readEvidence, namedProject, s.showRuns)
@@ -33,7 +33,14 @@ func (s *Server) routePages() {
 // viewPage gathers what every page needs.
 func (s *Server) viewPage(c echo.Context, about subject) views.Page {
 	_, err := c.Cookie(cookieName(c))
-	return views.Page{Project: about.project.Name, SignedIn: err == nil, Demo: s.demo, Origin: s.url(c, ""), Now: s.now()}
+	page := views.Page{
+		Project: about.project.Name, SignedIn: err == nil, Demo: s.demo, Origin: s.url(c, ""), Now: s.now(),
+		MayTriage: about.may(doTriage), MayAdminister: about.may(administer),
+	}
+	if who, known := c.Get(callerKey).(caller); known {
+		page.User, page.Role = who.name(), who.memberRole(about.project.Name)
+	}
+	return page
 }
 
 // renderPage renders in full before it answers, so that a failure gives an error page and not half a page.
@@ -76,6 +83,9 @@ func (s *Server) showProjects(c echo.Context, about subject) error {
 	err := s.store.View(func(tx *store.Tx) error {
 		projects, err := tx.Projects()
 		for _, project := range projects {
+			if !about.who.reaches(project.Name) {
+				continue
+			}
 			summaries = append(summaries, views.ProjectSummary{
 				Name: project.Name, Clusters: tx.ClusterCount(project), Runs: tx.RunCount(project, ""),
 			})

@@ -22,7 +22,7 @@ func init() { features = append(features, (*Server).routeSignIn) }
 
 func (s *Server) routeSignIn() {
 	s.route(http.MethodGet, "/signin", public, nil, s.signIn)
-	s.route(http.MethodPost, "/signout", readEvidence, wholeServer, s.signOut)
+	s.route(http.MethodPost, "/signout", readEvidence, ownAccount, s.signOut)
 	s.route(http.MethodPost, "/api/v1/signin-links", administer, wholeServer, s.createSignInLink)
 }
 

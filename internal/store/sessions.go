@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/triage"
 )
 
 var sessions = newTable[Session]("sessions") // hash of the secret
@@ -18,6 +20,8 @@ type Session struct {
 	Link      bool      `json:"link,omitempty"`
 	Reusable  bool      `json:"reusable,omitempty"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Person is 0 for the server's admin.
+	Person triage.ID `json:"person,omitempty"`
 }
 
 // AddSession stores a session, and forgets those that have expired.
