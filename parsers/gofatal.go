@@ -33,7 +33,7 @@ func (s *scanner) goFatalError(before, after []byte) bool {
 		if !ok {
 			continue
 		}
-		if s.expandQuoted(rest) || s.repeatsGoFatal(before) {
+		if s.unfold(rest) || s.repeatsGoFatal(before) {
 			return true
 		}
 		r := s.openReport(before, rest, Conflict{Detector: GoRuntime, Kind: known.kind, Message: known.message})

@@ -13,7 +13,7 @@ var goRaceMarkers = []marker{
 }
 
 func (s *scanner) openGoRace(before, after []byte) bool {
-	if !s.expandQuoted(after) {
+	if !s.unfold(after) {
 		s.startGoRace(before, after)
 	}
 	return true
@@ -44,8 +44,6 @@ type goRace struct {
 	conflict *Conflict
 	// running is the test that was running when the report began.
 	running string
-	// created counts the accesses whose goroutine has had its section.
-	created int
 	closed  bool
 	// forgotten is true when the detector could not restore a stack.
 	forgotten bool
@@ -74,6 +72,12 @@ func (g *goRace) read(line reportLine) reading {
 	}
 	if start, thread, ok := parseGoCreation(text); ok {
 		g.startCreation(thread)
+		return takenAt(start)
+	}
+	if start := bytes.Index(text, []byte("Heap block of size ")); start >= 0 {
+		g.endStack()
+		g.conflict.Location = &Location{Kind: "heap", Size: number(text[start+len("Heap block of size "):])}
+		g.frames = &g.conflict.Location.Stack
 		return takenAt(start)
 	}
 	if start := bytes.Index(text, []byte("[failed to restore the stack]")); start >= 0 {
@@ -112,7 +116,6 @@ func (g *goRace) startCreation(thread string) {
 	for i := range g.conflict.Accesses {
 		if access := &g.conflict.Accesses[i]; access.Thread == thread && access.Creation == nil {
 			g.frames = &access.Creation
-			g.created++
 			return
 		}
 	}

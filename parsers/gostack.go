@@ -79,7 +79,7 @@ func (g *goStack) readFile(line reportLine) (start int, ok bool) {
 	if g.function == "" {
 		g.damaged = true
 	}
-	g.add(Frame{Function: g.function, File: g.names.of(file[start:]), Line: number})
+	g.add(Frame{Function: knownName(g.function), File: knownName(g.names.of(file[start:])), Line: number})
 	return start, true
 }
 

@@ -163,8 +163,9 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 			text = bytes.TrimRight(text[:end], " \t")
 		}
 	}
+	text = withPlainSpaces(text)
 	answer := r.grammar.read(reportLine{
-		text:  withPlainSpaces(text),
+		text:  text,
 		sure:  distance < prefix.Renamed && s.sameStream(r, start, distance),
 		exact: distance == 0 || r.prefix.Empty(),
 	})
@@ -172,7 +173,8 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 		return false
 	}
 	if distance == prefix.Unlike && !r.continued {
-		r.prefix = prefix.NewTemplate(text[:answer.start])
+		r.prefix, r.stream = prefix.NewTemplate(text[:answer.start]), s.stream(text[:answer.start])
+		r.stream.reported = true
 	} else if distance != prefix.Unlike {
 		r.prefix.Learn(s.line.Text)
 	}

@@ -29,7 +29,7 @@ func (s *scanner) openRustPanic(before, after []byte) bool {
 	if heading == nil {
 		return false
 	}
-	if s.expandQuoted(after) {
+	if s.unfold(after) {
 		return true
 	}
 	lead := before[:heading[0]]

@@ -1,7 +1,6 @@
 package parsers
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/racedesk/racedesk/parsers/internal/needles"
@@ -21,8 +20,8 @@ type scanner struct {
 	names   interner
 	// lastRule is the number of the latest line of "=" signs.
 	lastRule int
-	// expanding is true while the lines inside a quoted string are being read.
-	expanding bool
+	// unfolding is true while the lines folded into one are being read.
+	unfolding bool
 
 	goSigns goSigns
 }
@@ -85,24 +84,6 @@ const minTellingMarker = len("=== RUN ")
 
 // Stopped implements unwrap.Sink.
 func (s *scanner) Stopped() bool { return s.queue.err != nil }
-
-// expandQuoted reads a whole report that was printed as one string, with "\n" for its line ends.
-// It reports whether after, the text that follows a report's heading, shows that it was.
-func (s *scanner) expandQuoted(after []byte) bool {
-	if s.expanding || !bytes.Contains(after, []byte(`\n `)) && bytes.Count(after, []byte(`\n`)) < 2 {
-		return false
-	}
-	outer := s.line
-	inner := *outer
-	s.expanding = true
-	for text := range bytes.Lines(unwrap.AppendUnescaped(nil, outer.Text)) {
-		if inner.Text = bytes.TrimRight(text, " \t\r\n"); len(inner.Text) > 0 {
-			s.Line(&inner)
-		}
-	}
-	s.line, s.expanding = outer, false
-	return true
-}
 
 func (s *scanner) endStream(st *stream) {
 	s.closeReports(st)

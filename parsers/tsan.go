@@ -51,7 +51,7 @@ func tsanKind(title []byte) (kind Kind, known string) {
 var tsanPID = regexp.MustCompile(` \(pid=(\d+)\)`)
 
 func (s *scanner) openTSan(before, after []byte) bool {
-	if s.expandQuoted(after) {
+	if s.unfold(after) {
 		return true
 	}
 	title, pid, suffix := after, "", []byte(nil)

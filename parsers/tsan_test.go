@@ -53,7 +53,7 @@ func TestTSanFrames(t *testing.T) {
 		"closure #1 in T.f() <compiler-generated> (A:arm64+0x1)":   {"closure #1 in T.f()", "<compiler-generated>", 0, "A:arm64"},
 		"Q::size() const vector:512 (A:x86_64+0x1)":                {"Q::size() const", "vector", 512, "A:x86_64"},
 		"f(int) ??:0 (app+0x1)":                                    {"f(int)", "", 0, "app"},
-		"f(int) <null>:0 (app+0x1)":                                {"f(int)", "", 0, "app"},
+		"f(int) <null>:2 (app+0x1)":                                {"f(int)", "", 0, "app"},
 		"0x4a1c9 in f(int) /src/a.cc:3:1":                          {"f(int)", "/src/a.cc", 3, ""},
 		"<null> <null> (<unknown module>)":                         {"", "", 0, ""},
 		"f /src/a.c:3\n(app+0x1)":                                  {"f", "/src/a.c", 3, "app"},

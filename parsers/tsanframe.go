@@ -22,7 +22,9 @@ func parseTSanFrame(text []byte, names *interner) Frame {
 			file, frame.Line, frame.Column = m[1], number(m[2]), number(m[3])
 		}
 	}
-	frame.File = knownName(names.of(file))
+	if frame.File = knownName(names.of(file)); frame.File == "" {
+		frame.Line, frame.Column = 0, 0
+	}
 	printed := knownName(names.of(function))
 	if frame.Function = demangled(printed); frame.Function != printed {
 		frame.Symbol = printed
@@ -34,7 +36,7 @@ var visualStudioPlace = regexp.MustCompile(`^(.*\.\w+)\((\d+)(?:,(\d+))?\)$`)
 
 // knownName turns the symbolizer's words for "unknown" into nothing.
 func knownName(name string) string {
-	if name == "<null>" || name == "??" {
+	if name == "<null>" || name == "??" || name == "-" {
 		return ""
 	}
 	return name

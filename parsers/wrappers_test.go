@@ -135,8 +135,21 @@ func TestJUnit(t *testing.T) {
 	}}, got.Tests)
 }
 
-func TestReportInsideAQuotedString(t *testing.T) {
-	same(t, only(t, goReport).Accesses, only(t, "child failed: "+strconv.Quote(goReport)+"\n").Accesses)
+func TestReportFoldedIntoOneLine(t *testing.T) {
+	for _, report := range []string{goReport, tsanReport} {
+		for _, folded := range []string{
+			"child failed: " + strconv.Quote(report),
+			strings.ReplaceAll(report, "\n", "#012"),
+			strings.Join(strings.Fields(report), " "),
+		} {
+			same(t, only(t, report), only(t, folded), wrapping)
+		}
+	}
+}
+
+func TestOtherTextBeforeTheHeadingAlone(t *testing.T) {
+	log := strings.Replace(tsanLog, "WARNING", "==4100==WARNING", 1)
+	same(t, only(t, tsanLog).Accesses, only(t, log).Accesses)
 }
 
 func TestBinaryInputIsRefused(t *testing.T) {
