@@ -73,7 +73,7 @@ func (s *scanner) rustHarness(before []byte) (*stream, *rustProcess) {
 var (
 	cargoBinaryPath = regexp.MustCompile(`deps[/\\]([\w-]+)-[0-9a-f]{16}\b`)
 	cargoTestCount  = regexp.MustCompile(`^(\d+) tests?$`)
-	cargoTestLine   = regexp.MustCompile(`test (\S+|\S+ - .*\(line \d+\))( - should panic)?(?: - [a-z ]+)?(?: \.\.\. ?)?$`)
+	cargoTestLine   = regexp.MustCompile(`test (\S+|\S+ - .*\(line \d+\))( - should panic)?(?: - [a-z ]+)?$`)
 	cargoCounts     = regexp.MustCompile(`^(?:ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored`)
 )
 

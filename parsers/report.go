@@ -163,7 +163,6 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 			text = bytes.TrimRight(text[:end], " \t")
 		}
 	}
-	text = withPlainSpaces(text)
 	answer := r.grammar.read(reportLine{
 		text:  text,
 		sure:  distance < prefix.Renamed && s.sameStream(r, start, distance),

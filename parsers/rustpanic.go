@@ -34,9 +34,11 @@ func (s *scanner) openRustPanic(before, after []byte) bool {
 	}
 	lead := before[:heading[0]]
 	// With one test thread and no capture, the panic follows "test NAME ... " on the same line.
-	if at := cargoTestLine.FindIndex(lead); at != nil {
-		s.cargoTestResult(lead[:bytes.LastIndex(lead, []byte(" ..."))], nil)
-		lead = lead[:at[0]]
+	if test, ok := bytes.CutSuffix(lead, []byte(" ... ")); ok {
+		if at := cargoTestLine.FindIndex(test); at != nil {
+			s.cargoTestResult(test, nil)
+			lead = lead[:at[0]]
+		}
 	}
 	p := s.startRustPanic(lead, message(before[heading[2]:heading[3]]))
 	if text, old := bytes.CutPrefix(after, []byte("'")); old {

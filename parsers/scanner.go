@@ -63,15 +63,34 @@ func newScanner(emit func(Conflict) error) *scanner {
 func (s *scanner) Line(line *unwrap.Line) {
 	s.line = line
 	if len(s.reports) == 0 || !s.continueReport() {
-		text := line.Text
-		markerSet.Find(text, func(index, at int) bool {
-			m := &markers[index]
-			return m.handle(s, text[:at], text[at+len(m.text):])
-		})
+		s.readMarkers(line.Text)
 	}
 	if len(s.queue.entries) > 0 {
 		s.releaseConflicts()
 	}
+}
+
+// maxTries bounds the handlers run for one marker in one line, since each may read the whole line.
+const maxTries = 4
+
+func (s *scanner) readMarkers(text []byte) {
+	var tried []int
+	markerSet.Find(text, func(index, at int) bool {
+		m := &markers[index]
+		if tried != nil && tried[index] == maxTries {
+			return false
+		}
+		if m.handle(s, text[:at], text[at+len(m.text):]) {
+			return true
+		}
+		if len(text) > maxMessage {
+			if tried == nil {
+				tried = make([]int, len(markers))
+			}
+			tried[index]++
+		}
+		return false
+	})
 }
 
 // Interesting implements unwrap.Sink.

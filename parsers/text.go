@@ -105,16 +105,6 @@ func cutPosition(text []byte) (file []byte, line, column int) {
 	return file, line, 0
 }
 
-var noBreakSpace = []byte("\u00a0")
-
-// withPlainSpaces undoes what a browser does to the indentation of a copied log.
-func withPlainSpaces(text []byte) []byte {
-	if bytes.IndexByte(text, noBreakSpace[0]) < 0 {
-		return text
-	}
-	return bytes.ReplaceAll(text, noBreakSpace, []byte(" "))
-}
-
 var testLogLead = regexp.MustCompile(`_test\.go:\d+: `)
 
 // isTestLog reports whether before shows that a Go test is logging the text after it.

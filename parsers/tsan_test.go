@@ -100,13 +100,14 @@ func TestDamagedTSanReportIsKeptAsIncomplete(t *testing.T) {
 			return line
 		})
 	}
+	_, summary, _ := strings.Cut(tsanReport, "SUMMARY")
 	for name, log := range map[string]string{
 		"heading lost":       without("WARNING"),
 		"frame lost":         without("#0 till::Drawer::add"),
 		"access lost":        without("Previous atomic"),
 		"thread lost":        without("Thread T2"),
-		"only the summary":   tsanReport[strings.Index(tsanReport, "SUMMARY"):],
-		"summary said twice": without("WARNING") + tsanReport[strings.Index(tsanReport, "SUMMARY"):],
+		"only the summary":   "SUMMARY" + summary,
+		"summary said twice": without("WARNING") + "SUMMARY" + summary,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if conflict := only(t, log); conflict.Complete {

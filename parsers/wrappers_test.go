@@ -55,6 +55,7 @@ var wrappers = map[string]func(string) string{
 	"no final newline":   strings.TrimSpace,
 	"double spaced":      lines(func(_ int, line string) string { return line + "  \n" }),
 	"indentation lost":   lines(func(_ int, line string) string { return strings.TrimSpace(line) }),
+	"copied from a page": func(log string) string { return strings.ReplaceAll(log, " ", "\u00a0") },
 	"progress bar":       lines(func(_ int, line string) string { return "12%\r13%\r" + line }),
 	"colour": lines(func(_ int, line string) string {
 		return "\x1b_bk;t=17\a\x1b]8;;x\x1b\\\x1b[1;31m" + strings.ReplaceAll(line, ":", "\x1b(B\x1b[m:") + "\x1b[K"

@@ -131,7 +131,7 @@ func (r *reader) printed(text []byte, from origin) {
 }
 
 func (r *reader) unwrapped(text []byte, from origin) {
-	text = trimEnd(r.withoutEscapes(text))
+	text = trimEnd(withPlainSpaces(r.withoutEscapes(text)))
 	if len(text) == 0 {
 		return
 	}
