@@ -82,7 +82,7 @@ func (item Item) task() string {
 	case len(item.Usage.Drift) > 0:
 		return "fix the " + count(len(item.Usage.Drift), "cluster") + " that it was not approved for, or widen it."
 	default:
-		return fmt.Sprintf("it expires on %s. Remove when: %s.", dayOf(item.ExpiresAt), plain(item.Removal.String()))
+		return fmt.Sprintf("end the need for it before it expires on %s. Remove when: %s.", dayOf(item.ExpiresAt), plain(item.Removal.String()))
 	}
 }
 

@@ -142,12 +142,13 @@ func TestNarrowest(t *testing.T) {
 	for want, conflicts := range map[string][]parsers.Conflict{
 		"race:^example.com/shop/cache.Get$":           {goRace("Put", "Get"), goRace("Get", "Put")},
 		"race:^example.com/shop/cache.(*Box[*]).Set$": {goRace("(*Box[go.shape.[]int]).Set", "Z"), goRace("(*Box[go.shape.string]).Set", "Z")},
-		"race:^example.com/shop/cache.Fill.func*$":    {goRace("Fill.func2.1", "Z"), goRace("Fill.func3", "Z")},
+		"race:^example.com/shop/cache.Fill.func*":     {goRace("Fill.func2.1", "Z"), goRace("Fill.func3", "Z")},
 		"race:^fill(int)::*_0::operator()() const$":   {native("fill(int)::$_0::operator()() const")},
-		"race:restock":       {native("(anonymous namespace)::restock(void*)"), native("restock")},
-		"race_top:^main$":    {native("main")},
-		"race_top:/pump.cc$": {native("operator()")},
-		"":                   {{Detector: parsers.Loom, Kind: parsers.DataRace, Accesses: native("fill").Accesses}},
+		"race:^pump::Ring<*>::push(*":                 {native("pump::Ring<int>::push(int)"), native("pump::Ring<std::pair<int, char> >::push(std::pair<int, char>)")},
+		"race:restock":                                {native("(anonymous namespace)::restock(void*)"), native("restock")},
+		"race_top:^main$":                             {native("main")},
+		"race_top:/pump.cc$":                          {native("operator()")},
+		"":                                            {{Detector: parsers.Loom, Kind: parsers.DataRace, Accesses: native("fill").Accesses}},
 	} {
 		if got := Narrowest(nil, conflicts...); got != want {
 			t.Errorf("got %q, want %q", got, want)

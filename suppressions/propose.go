@@ -120,9 +120,11 @@ func ownFrames(conflict parsers.Conflict, cost func(parsers.Frame) int) (sites, 
 
 var (
 	// varying are the parts of a name that change between builds of the same code: the numbers of
-	// Go closures and clang lambdas, and Rust's hashes.
-	varying   = regexp.MustCompile(`(\.func|\.gowrap|\.deferwrap|-range)\d+(?:\.\d+)*|\$_\d+|(::h)[0-9a-f]{16}$`)
-	wildcards = regexp.MustCompile(`[*$]+`)
+	// Go closures and clang lambdas.
+	varying          = regexp.MustCompile(`(\.func|\.gowrap|\.deferwrap|-range)\d+(?:\.\d+)*|\$_\d+`)
+	rustHash         = regexp.MustCompile(`::h[0-9a-f]{16}$`)
+	templateFunction = regexp.MustCompile(`^([^(]*<\*>[^(]*\()(.*)$`)
+	wildcards        = regexp.MustCompile(`[*$]+`)
 	// bareName is the last name before the parameters.
 	bareName = regexp.MustCompile(`(\w+)(?:<\*>)?(?:\(|$)`)
 )
@@ -133,10 +135,20 @@ func functionTemplates(frame parsers.Frame) []string {
 	if name == "" || isInterceptor(frame) {
 		return nil
 	}
-	generic := withoutArguments(name)
-	exact, renumbered := "^"+escape(generic), "^"+escape(varying.ReplaceAllString(generic, "$1$2*"))
+	generic := rustHash.ReplaceAllString(withoutArguments(name), "::h*")
+	// A template's parameters differ between its instantiations, which are one cluster.
+	if m := templateFunction.FindStringSubmatch(generic); m != nil && !strings.Contains(m[2], ")::") {
+		generic = m[1] + "*"
+	}
+	exact, renumbered := "^"+escape(generic), "^"+escape(varying.ReplaceAllString(generic, "$1*"))
+	whole := func(template string) string {
+		if strings.HasSuffix(template, "*") {
+			return template
+		}
+		return template + "$"
+	}
 	// Those without "$" remain, because with no backtracking a wildcard can keep it from being reached.
-	return []string{exact + "$", renumbered + "$", exact, renumbered, "^" + escape(name)}
+	return []string{whole(exact), whole(renumbered), exact, renumbered, "^" + escape(name)}
 }
 
 // bareTemplates gives what is left of a function with internal linkage under both gcc and clang.

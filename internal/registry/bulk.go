@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/owners"
+	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -89,8 +90,13 @@ func (r *Registry) Adopt(request AdoptRequest, known suppressions.Known) ([]supp
 		return nil, err
 	}
 	plan := known.Adopt(rules, model, owners.Parse([]byte(request.Codeowners)).Owner, r.Terms)
-	if len(request.Clusters) == 0 {
-		return plan, nil
+	plan = slices.DeleteFunc(plan, func(adoption suppressions.Adoption) bool {
+		old, failure := r.seenOutsidePullRequests(adoption.Cluster)
+		err = errors.Join(err, failure)
+		return !old
+	})
+	if err != nil || len(request.Clusters) == 0 {
+		return plan, err
 	}
 	plan = slices.DeleteFunc(plan, func(adoption suppressions.Adoption) bool {
 		return !slices.Contains(request.Clusters, ClusterID(adoption.Cluster.ID))
@@ -106,4 +112,23 @@ func (r *Registry) Adopt(request AdoptRequest, known suppressions.Known) ([]supp
 		plan[i].Rule = entry.Rule
 	}
 	return plan, nil
+}
+
+// seenOutsidePullRequests is false for a race that nobody has merged yet, and so is no old one to adopt.
+func (r *Registry) seenOutsidePullRequests(ref suppressions.ClusterRef) (bool, error) {
+	cluster, err := r.tx.Cluster(r.tx.ClusterOf(r.project, ref.Fingerprint))
+	if err != nil {
+		return false, err
+	}
+	for page := (store.Page{}); ; {
+		occurrences, err := r.tx.ClusterOccurrences(cluster, page)
+		for _, occurrence := range occurrences.Items {
+			if run, err := r.tx.Run(occurrence.Run); err != nil || run.PR == 0 {
+				return err == nil, err
+			}
+		}
+		if page.Cursor = occurrences.Next; err != nil || page.Cursor == "" {
+			return false, err
+		}
+	}
 }

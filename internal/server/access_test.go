@@ -84,7 +84,8 @@ func TestLifeOfAProjectToken(t *testing.T) {
 
 func (a *apiServer) signInLine() string {
 	link := a.must(http.StatusCreated, "POST /api/v1/signin-links", "")["url"].(string)
-	return "GET " + link[strings.Index(link, "/signin"):]
+	_, query, _ := strings.Cut(link, "/signin")
+	return "GET /signin" + query
 }
 
 func (a *apiServer) sessionCookie(line string) *http.Cookie {

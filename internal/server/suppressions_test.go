@@ -31,9 +31,9 @@ func (a *apiServer) item(id string) (item suppressions.Item) {
 	return item
 }
 
-func (a *apiServer) change(status int, id, fields string) map[string]any {
+func (a *apiServer) change(status int, id, fields string) {
 	a.t.Helper()
-	return a.must(status, "POST /api/v1/suppressions/"+id+"/changes", fmt.Sprintf(`{"revision": %d, "why": "agreed", %s}`, a.item(id).Revision, fields))
+	a.must(status, "POST /api/v1/suppressions/"+id+"/changes", fmt.Sprintf(`{"revision": %d, "why": "agreed", %s}`, a.item(id).Revision, fields))
 }
 
 // attested uploads a complete run that reports a race in each function, and returns its ID.
@@ -216,6 +216,21 @@ func TestOnlyRunsThatWouldHaveHitARuleCount(t *testing.T) {
 	if item := a.item("1"); item.Usage.QuietRuns != 0 || item.Usage.NativeHits != 3 || item.Usage.Hits != 1 || len(item.Needs) > 0 {
 		t.Errorf("after a native hit: %+v", item)
 	}
+}
+
+func TestAdoptLeavesOutWhatOnlyAPullRequestBrings(t *testing.T) {
+	a := newAPIServer(t, Config{})
+	const post = "POST /api/v1/suppressions/adopt" + inShop
+	onMain, onBranch := a.attested("branch=main", nil, "Push"), a.attested("pr=3", nil, "Push", "Pop")
+	if plan := a.must(http.StatusOK, post, "{}"); plan["total"] != 1.0 || !strings.Contains(fmt.Sprint(plan), "queue.Push$") {
+		t.Errorf("plan: %v", plan)
+	}
+	a.must(http.StatusUnprocessableEntity, post, `{"clusters": ["1"]}`)
+	a.expectField("/suppressions"+inShop, "total", "0")
+	a.must(http.StatusOK, post, `{"clusters": ["1", "2"], "owner": "@acme/all", "codeowners": "/queue/ @acme/queue"}`)
+	a.expectField("/suppressions/1", "owner", "@acme/queue")
+	a.expectField("/runs/"+onMain, "result", "passed")
+	a.expectField("/runs/"+onBranch, "result", "failed")
 }
 
 func TestFactsMeetConditions(t *testing.T) {
