@@ -359,7 +359,7 @@ func ruleCard(item suppressions.Item, desk Desk) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if item.State != suppressions.Removed {
+		if item.State != suppressions.Removed && desk.MayAct {
 			templ_7745c5c3_Err = ruleActions(item, desk).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

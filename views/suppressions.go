@@ -24,6 +24,8 @@ type Desk struct {
 	Terms suppressions.Terms
 	// Meeting is the number of the open meeting, and 0 away from it.
 	Meeting int
+	// MayAct is false for a reader who can only look.
+	MayAct bool
 	// next is the anchor that the page returns to after a decision.
 	next string
 }

@@ -18,16 +18,16 @@ func init() { features = append(features, (*Server).routeSuppressionPages) }
 
 func (s *Server) routeSuppressionPages() {
 	s.route(http.MethodGet, "/suppressions", readEvidence, namedProject, s.showRules)
-	s.route(http.MethodGet, "/suppressions/new", administer, namedProject, s.showNewRule)
-	s.route(http.MethodPost, "/suppressions", administer, namedProject, s.submitNewRule)
+	s.route(http.MethodGet, "/suppressions/new", doTriage, namedProject, s.showNewRule)
+	s.route(http.MethodPost, "/suppressions", doTriage, namedProject, s.submitNewRule)
 	s.route(http.MethodGet, "/suppressions/:id", readEvidence, ruleInPath, func(c echo.Context, about subject) error {
 		return s.showRule(c, about, http.StatusOK, views.Attempt{})
 	})
-	s.route(http.MethodPost, "/suppressions/:id", administer, ruleInPath, s.submitChange)
+	s.route(http.MethodPost, "/suppressions/:id", doTriage, ruleInPath, s.submitChange)
 	s.route(http.MethodGet, "/review", readEvidence, namedProject, func(c echo.Context, about subject) error {
 		return s.showReview(c, about, http.StatusOK, views.Attempt{})
 	})
-	s.route(http.MethodPost, "/meetings", administer, namedProject, s.submitClose)
+	s.route(http.MethodPost, "/meetings", doTriage, namedProject, s.submitClose)
 	s.route(http.MethodGet, "/meetings/:id", readEvidence, namedProject, s.showMinutes)
 }
 
@@ -116,7 +116,7 @@ func (s *Server) submitNewRule(c echo.Context, about subject) error {
 	if form.Has("preview") || form.Get("previewed") != form.Get("pattern") {
 		return s.showRuleForm(c, about, http.StatusOK, views.Attempt{Form: form})
 	}
-	item, err := s.addRule(c, about.project, addRequestOf(form))
+	item, err := s.addRule(c, about, addRequestOf(form))
 	if status, refusal := refusalOf(err); refusal != nil {
 		return s.showRuleForm(c, about, status, views.Attempt{Form: form, Refusal: refusal})
 	}
@@ -127,7 +127,7 @@ func (s *Server) submitNewRule(c echo.Context, about subject) error {
 }
 
 func (s *Server) showRule(c echo.Context, about subject, status int, attempt views.Attempt) error {
-	desk := views.Desk{Attempt: attempt}
+	desk := views.Desk{Attempt: attempt, MayAct: about.may(doTriage)}
 	item, err := readRegistry(s, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
 		desk.Terms = rules.Terms
 		return itemInPath(c, tx, rules)
@@ -151,7 +151,7 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 	for _, id := range form["clusters"] {
 		request.Clusters = append(request.Clusters, registry.ClusterID(id))
 	}
-	item, err := s.changeRule(c, about.project, request)
+	item, err := s.changeRule(c, about, request)
 	show, next := s.showRule, item.Path()
 	if request.Meeting != 0 {
 		show, next = s.showReview, views.ReviewURL(about.project.Name)+"#"+url.PathEscape(form.Get("next"))
@@ -166,7 +166,7 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 }
 
 func (s *Server) showReview(c echo.Context, about subject, status int, attempt views.Attempt) error {
-	desk := views.Desk{Attempt: attempt}
+	desk := views.Desk{Attempt: attempt, MayAct: about.may(doTriage)}
 	agenda, err := readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
 		desk.Terms = rules.Terms
 		return rules.Agenda()
@@ -183,7 +183,7 @@ func (s *Server) submitClose(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	meeting, err := s.closeMeeting(c, about.project, closeRequest{Number: formNumber(form, "meeting"), Notes: form.Get("notes"), By: form.Get("by")})
+	meeting, err := s.closeMeeting(c, about, closeRequest{Number: formNumber(form, "meeting"), Notes: form.Get("notes"), By: form.Get("by")})
 	if status, refusal := refusalOf(err); refusal != nil {
 		return s.showReview(c, about, status, views.Attempt{Form: form, Refusal: refusal})
 	}

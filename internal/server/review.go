@@ -22,7 +22,7 @@ func (s *Server) postImport(c echo.Context, about subject) error {
 	}
 	results, err := writeRegistry(s, c, about.project, true,
 		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) ([]registry.Imported, error) {
-			results, err := rules.Import(request.Items, known, actor(request.By))
+			results, err := rules.Import(request.Items, known, about.who.signature(request.By))
 			if err == nil && request.Preview {
 				err = errPreviewed
 			}
@@ -39,7 +39,7 @@ func (s *Server) postAdoption(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	request.By = actor(request.By)
+	request.By = about.who.signature(request.By)
 	plan, err := writeRegistry(s, c, about.project, true,
 		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) ([]suppressions.Adoption, error) {
 			return rules.Adopt(request, known)
@@ -66,9 +66,9 @@ type closeRequest struct {
 	By     string `json:"by"`
 }
 
-func (s *Server) closeMeeting(c echo.Context, project triage.Project, request closeRequest) (suppressions.Meeting, error) {
-	return writeRegistry(s, c, project, false, func(_ *store.Tx, rules *registry.Registry, _ suppressions.Known) (suppressions.Meeting, error) {
-		return rules.CloseMeeting(request.Number, actor(request.By), request.Notes)
+func (s *Server) closeMeeting(c echo.Context, about subject, request closeRequest) (suppressions.Meeting, error) {
+	return writeRegistry(s, c, about.project, false, func(_ *store.Tx, rules *registry.Registry, _ suppressions.Known) (suppressions.Meeting, error) {
+		return rules.CloseMeeting(request.Number, about.who.signature(request.By), request.Notes)
 	})
 }
 
@@ -77,7 +77,7 @@ func (s *Server) postMeeting(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	meeting, err := s.closeMeeting(c, about.project, request)
+	meeting, err := s.closeMeeting(c, about, request)
 	if err != nil {
 		return err
 	}

@@ -19,15 +19,15 @@ func init() { features = append(features, (*Server).routeSuppressions) }
 func (s *Server) routeSuppressions() {
 	const root = "/api/v1/suppressions"
 	s.route(http.MethodGet, root, readVerdicts, namedProject, s.listRules)
-	s.route(http.MethodPost, root, administer, namedOrNewProject, answeringRefusals(s.postRule))
-	s.route(http.MethodPost, root+"/preview", administer, namedOrNewProject, answeringRefusals(s.postPreview))
+	s.route(http.MethodPost, root, doTriage, namedOrNewProject, answeringRefusals(s.postRule))
+	s.route(http.MethodPost, root+"/preview", doTriage, namedOrNewProject, answeringRefusals(s.postPreview))
 	s.route(http.MethodPost, root+"/import", administer, namedOrNewProject, answeringRefusals(s.postImport))
 	s.route(http.MethodPost, root+"/adopt", administer, namedProject, answeringRefusals(s.postAdoption))
 	s.route(http.MethodGet, root+"/export", readVerdicts, namedProject, s.exportRules)
 	s.route(http.MethodGet, root+"/:id", readVerdicts, ruleInPath, s.getRule)
-	s.route(http.MethodPost, root+"/:id/changes", administer, ruleInPath, answeringRefusals(s.postChange))
+	s.route(http.MethodPost, root+"/:id/changes", doTriage, ruleInPath, answeringRefusals(s.postChange))
 	s.route(http.MethodGet, "/api/v1/review", readVerdicts, namedProject, s.getAgenda)
-	s.route(http.MethodPost, "/api/v1/meetings", administer, namedProject, answeringRefusals(s.postMeeting))
+	s.route(http.MethodPost, "/api/v1/meetings", doTriage, namedProject, answeringRefusals(s.postMeeting))
 	s.route(http.MethodGet, "/api/v1/meetings/:id", readEvidence, namedProject, s.getMeeting)
 }
 
@@ -60,14 +60,6 @@ func answeringRefusals(handle handler) handler {
 		refusal.Message = refusal.Error()
 		return c.JSON(status, refusal)
 	}
-}
-
-// actor is who goes into the audit trail. Admins share a token, so the name is the caller's own word.
-func actor(name string) string {
-	if name = strings.Join(strings.Fields(name), " "); name != "" {
-		return name + " (admin)"
-	}
-	return "admin"
 }
 
 func readRegistry[T any](s *Server, project triage.Project, read func(*store.Tx, *registry.Registry) (T, error)) (T, error) {
@@ -174,9 +166,9 @@ func (s *Server) postPreview(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, preview)
 }
 
-func (s *Server) addRule(c echo.Context, project triage.Project, request registry.AddRequest) (suppressions.Item, error) {
-	request.By = actor(request.By)
-	return writeRegistry(s, c, project, true,
+func (s *Server) addRule(c echo.Context, about subject, request registry.AddRequest) (suppressions.Item, error) {
+	request.By = about.who.signature(request.By)
+	return writeRegistry(s, c, about.project, true,
 		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) (suppressions.Item, error) {
 			entry, err := rules.Add(request, known)
 			if err != nil {
@@ -191,7 +183,7 @@ func (s *Server) postRule(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	item, err := s.addRule(c, about.project, request)
+	item, err := s.addRule(c, about, request)
 	if err != nil {
 		return err
 	}
@@ -199,9 +191,9 @@ func (s *Server) postRule(c echo.Context, about subject) error {
 	return c.JSON(http.StatusCreated, s.ruleJSON(c, item))
 }
 
-func (s *Server) changeRule(c echo.Context, project triage.Project, request registry.ChangeRequest) (suppressions.Item, error) {
-	request.By = actor(request.By)
-	return writeRegistry(s, c, project, request.NeedsKnown(),
+func (s *Server) changeRule(c echo.Context, about subject, request registry.ChangeRequest) (suppressions.Item, error) {
+	request.By = about.who.signature(request.By)
+	return writeRegistry(s, c, about.project, request.NeedsKnown(),
 		func(tx *store.Tx, rules *registry.Registry, known suppressions.Known) (item suppressions.Item, err error) {
 			stored, err := loadByID(c, tx.Rule)
 			if err != nil {
@@ -220,7 +212,7 @@ func (s *Server) postChange(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	item, err := s.changeRule(c, about.project, request)
+	item, err := s.changeRule(c, about, request)
 	if err != nil {
 		return err
 	}

@@ -132,7 +132,7 @@ func TestStoredVerdictsFollowTheirRule(t *testing.T) {
 	for _, event := range a.item("1").History {
 		trail = append(trail, fmt.Sprint(event.Action, " by ", event.By, ": ", event.Why, " ", !event.At.IsZero()))
 	}
-	want := "create by queue team (admin): Only a statistic. true|renew by admin: agreed true|reassign by admin: agreed true|remove by admin: agreed true"
+	want := "create by queue team: Only a statistic. true|renew by admin: agreed true|reassign by admin: agreed true|remove by admin: agreed true"
 	if got := strings.Join(trail, "|"); got != want {
 		t.Errorf("audit trail: %s", got)
 	}
