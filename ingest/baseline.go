@@ -25,7 +25,7 @@ type BaselineQuery struct {
 
 // Baseline returns what a job reported on the base commit or, with no complete run of that, on the
 // default branch's latest commit that has one. It joins all attempts, so a clean rerun undoes no
-// report. Runs of pull requests never count.
+// report. Runs of pull requests, forks and merge queues never count.
 func Baseline(tx *store.Tx, project triage.Project, query BaselineQuery) (triage.Baseline, error) {
 	onBase, err := query.runsOf(tx, project, query.Commit)
 	if err != nil {
@@ -59,7 +59,7 @@ func Baseline(tx *store.Tx, project triage.Project, query BaselineQuery) (triage
 }
 
 func (q BaselineQuery) accepts(run triage.Run) bool {
-	return run.PR == 0 && run.Job == q.Job && (q.Detector == "" || run.Detector == q.Detector) &&
+	return run.PR == 0 && run.Trust == triage.Own && run.Job == q.Job && (q.Detector == "" || run.Detector == q.Detector) &&
 		(!triage.SameCommit(run.Commit, q.head) || triage.SameCommit(q.Commit, q.head))
 }
 

@@ -18,22 +18,26 @@ func CommitVerdict(tx *store.Tx, project triage.Project, commit string) (triage.
 	if err != nil {
 		return triage.CommitVerdict{}, err
 	}
-	changed, err := changedPaths(tx, runs)
+	changed, err := changedPaths(tx, project, commit, runs)
 	if err != nil {
 		return triage.CommitVerdict{}, err
 	}
 	return triage.DecideCommit(commit, runs, triage.RequiredJobs(kept.RequiredJobs, changed)), nil
 }
 
-// changedPaths joins what the records say. It is nil, and so unknown, when none of them names a path.
-func changedPaths(tx *store.Tx, runs []triage.Run) ([]string, error) {
-	var changed []string
+// changedPaths is GitHub's list, or else joins what the records say, leaving out a fork's. It is nil,
+// and so unknown, when none of them names a path.
+func changedPaths(tx *store.Tx, project triage.Project, commit string, runs []triage.Run) ([]string, error) {
+	changed, err := tx.ChangedPaths(project, commit)
+	if err != nil || changed != nil {
+		return changed, err
+	}
 	for _, run := range runs {
 		record, err := tx.Record(run.ID)
 		if err != nil {
 			return nil, err
 		}
-		if record != nil {
+		if record != nil && !run.Trust.Foreign() {
 			changed = append(changed, record.ChangedPaths...)
 		}
 	}

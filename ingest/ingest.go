@@ -21,6 +21,9 @@ type Upload struct {
 	Project string
 	// Origin overrides the record, where it is not empty.
 	Origin triage.Origin
+	// Vouched says that the CI system itself gave Origin. The record's branch, pull request and run
+	// are then ignored, even where Origin has none.
+	Vouched bool
 	// Body is a log or an archive, or a form if ContentType says multipart.
 	Body        io.Reader
 	ContentType string
@@ -81,9 +84,11 @@ var steps = []func(*intake) error{
 	(*intake).loadProject,
 	(*intake).readRecord,
 	(*intake).settleOrigin,
+	(*intake).settleTrust,
 	(*intake).chooseLogs,
 	(*intake).stopIfRepeat,
 	(*intake).readRules,
+	(*intake).dropForeignRules,
 	(*intake).readLogs,
 	(*intake).gatherGrounds,
 	(*intake).takeRegistry,

@@ -2,15 +2,12 @@ package ingest
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
-
-var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
 
 // gatherGrounds collects what the store knows that bears on the verdict.
 func (in *intake) gatherGrounds() error {
@@ -50,7 +47,7 @@ func (in *intake) maxRuleDays(tx *store.Tx) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if in.record != nil && (stored.Run == 0 || in.run.OnDefaultBranch(in.project)) {
+	if in.record != nil && !in.run.Trust.Foreign() && (stored.Run == 0 || in.run.OnDefaultBranch(in.project)) {
 		return in.record.SuppressionMaxDays, nil
 	}
 	kept, err := keptPolicy(tx, in.project)
@@ -89,7 +86,7 @@ func (in *intake) fingerprints() map[string]bool {
 // earlierRuns finds the runs of the same commit and job that reported what this one does not, so
 // that pressing "re-run" until the race hides does not pass. A bare log can never pass, and needs none.
 func (in *intake) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
-	if in.record == nil || !commitHash.MatchString(in.run.Commit) {
+	if in.record == nil || !triage.IsCommitHash(in.run.Commit) {
 		return nil, nil
 	}
 	runs, err := tx.CommitRuns(in.project, in.run.Commit)
@@ -162,7 +159,7 @@ func (in *intake) uploadReasons() (reasons []triage.Reason) {
 			Code: triage.CodeArtifactMissing, Message: in.grounds.LogProblem, Remedy: "Upload the record together with the log that it names.",
 		})
 	}
-	if in.verdict.Result == triage.Passed && commitHash.MatchString(in.record.Commit) && !triage.SameCommit(in.record.Commit, in.run.Commit) {
+	if in.verdict.Result == triage.Passed && triage.IsCommitHash(in.record.Commit) && !triage.SameCommit(in.record.Commit, in.run.Commit) {
 		reasons = append(reasons, triage.Reason{
 			Code:    triage.CodeRecordMismatch,
 			Message: fmt.Sprintf("the record is of commit %s, but was uploaded for %s", in.record.Commit, in.run.Commit),

@@ -108,15 +108,18 @@ func (in *intake) readRecord() (err error) {
 func (in *intake) settleOrigin() error {
 	origin := in.upload.Origin
 	if record := in.record; record != nil {
-		origin = triage.Origin{
-			Commit: cmp.Or(origin.Commit, record.Commit), Branch: cmp.Or(origin.Branch, record.Branch),
-			PR: cmp.Or(origin.PR, record.PR), RunID: cmp.Or(origin.RunID, record.RunID),
-			Attempt: cmp.Or(origin.Attempt, record.Attempt), Job: cmp.Or(origin.Job, record.Job),
+		origin.Commit, origin.TestedCommit = cmp.Or(origin.Commit, record.Commit), cmp.Or(origin.TestedCommit, record.TestedCommit)
+		origin.Attempt, origin.Job = cmp.Or(origin.Attempt, record.Attempt), cmp.Or(origin.Job, record.Job)
+		origin.Trust = origin.Trust.Lesser(record.Trust)
+		if !in.upload.Vouched {
+			origin.Branch, origin.PR = cmp.Or(origin.Branch, record.Branch), cmp.Or(origin.PR, record.PR)
+			origin.RunID = cmp.Or(origin.RunID, record.RunID)
 		}
 	}
 	origin.Branch = triage.BranchName(origin.Branch)
 	for name, value := range map[string]*string{
 		"commit": &origin.Commit, "branch": &origin.Branch, "run_id": &origin.RunID, "job": &origin.Job,
+		"tested_commit": &origin.TestedCommit,
 	} {
 		*value = strings.TrimSpace(*value)
 		if len(*value) > maxOriginLength || !utf8.ValidString(*value) || strings.ContainsFunc(*value, unicode.IsControl) {

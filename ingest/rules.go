@@ -61,7 +61,7 @@ func (in *intake) followRules(tx *store.Tx) error {
 			continue
 		}
 		cluster, err := tx.Cluster(id)
-		if err == nil && cluster.LastSeen.Run == in.run.ID && cluster.SetSuppressed(finding.Excused()) {
+		if err == nil && !in.run.Trust.Foreign() && cluster.LastSeen.Run == in.run.ID && cluster.SetSuppressed(finding.Excused()) {
 			err = tx.SaveCluster(in.project, &cluster)
 		}
 		if finding.Excused() {
@@ -79,6 +79,9 @@ func (in *intake) followRules(tx *store.Tx) error {
 
 // countHits tells the registry what the run showed of its rules.
 func (in *intake) countHits(tx *store.Tx) error {
+	if in.run.Trust.Foreign() {
+		return nil
+	}
 	seen := registry.Observation{Run: in.run, Record: in.record, Rules: in.grounds.Rules[len(in.grounds.Rules)-in.grounds.Registered:]}
 	for _, log := range in.logs {
 		seen.NativeHits = append(seen.NativeHits, log.Summary.SuppressionHits...)

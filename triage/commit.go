@@ -69,10 +69,11 @@ func Worse(a, b Result) Result {
 	}
 }
 
-// replacedBy reports whether other is a later try of the same job. A finding is never replaced.
+// replacedBy reports whether other is a later try of the same job. A finding is never replaced,
+// and no run of the project's own by an outsider's.
 func (r Run) replacedBy(other Run, all []Run) bool {
 	switch {
-	case hasCode(r.Reasons, CodeFinding), r.Job != other.Job:
+	case hasCode(r.Reasons, CodeFinding), r.Job != other.Job, other.Trust.Foreign() && !r.Trust.Foreign():
 		return false
 	case r.Detector != other.Detector && r.Detector != "":
 		return false

@@ -45,6 +45,8 @@ type Record struct {
 	Event string `json:"event,omitempty"`
 	// AccessLines holds the lines that the conflicts are at, if the base was at hand.
 	AccessLines []AccessLine `json:"access_lines,omitempty"`
+	// Trust can only lower what a server would give the run.
+	Trust Trust `json:"trust,omitempty"`
 	// ChangedPaths are the files that differ from BaseCommit. They decide which jobs are required.
 	ChangedPaths []string `json:"changed_paths,omitempty"`
 

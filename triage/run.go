@@ -2,6 +2,7 @@ package triage
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,16 +43,24 @@ type Origin struct {
 	RunID   string `json:"run_id,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
 	Job     string `json:"job,omitempty"`
+	// TestedCommit is the test merge that the job ran on, where Commit is the head of a pull request.
+	TestedCommit string `json:"tested_commit,omitempty"`
+	Trust        Trust  `json:"trust,omitempty"`
 }
 
 // OnDefaultBranch reports whether the job ran on code that the project has accepted.
-// A pull request never has, whatever its branch is called.
+// A pull request, a fork or a merge queue never has, whatever its branch is called.
 func (o Origin) OnDefaultBranch(project Project) bool {
-	return o.PR == 0 && slices.Contains(project.DefaultBranches(), o.Branch)
+	return o.PR == 0 && o.Trust == Own && slices.Contains(project.DefaultBranches(), o.Branch)
 }
 
 // ShortCommit is the length from which an abbreviated hash stands for the whole.
 const ShortCommit = 7
+
+var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+
+// IsCommitHash reports whether a text is a commit's hash, whole or abbreviated.
+func IsCommitHash(text string) bool { return commitHash.MatchString(text) }
 
 // SameCommit reports whether two hashes name one commit. Either may be abbreviated.
 func SameCommit(a, b string) bool {

@@ -70,6 +70,9 @@ func originOf(c echo.Context) (origin triage.Origin, err error) {
 	origin = triage.Origin{
 		Commit: c.QueryParam("commit"), Branch: c.QueryParam("branch"), RunID: c.QueryParam("run_id"), Job: c.QueryParam("job"),
 	}
+	if origin.Trust = triage.Trust(c.QueryParam("trust")); !origin.Trust.Known() {
+		return origin, refuse(http.StatusBadRequest, "trust must be queued, relayed or fork, and is %q", origin.Trust)
+	}
 	// Buildkite and Travis say "false" when there is no pull request.
 	if c.QueryParam("pr") != "false" {
 		if origin.PR, err = numberParam(c, "pr", 0, math.MaxInt32); err != nil {

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/outbox"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -34,6 +36,7 @@ type Server struct {
 	echo        *echo.Echo
 	store       *store.Store
 	ingest      *ingest.Pipeline
+	outbox      *outbox.Worker
 	log         *slog.Logger
 	now         func() time.Time
 	publicURL   string
@@ -41,6 +44,8 @@ type Server struct {
 	adminTokens []string
 	firstStart  bool
 	metrics     *metrics
+	// background holds what runs beside Serve, each until its context ends.
+	background []func(context.Context)
 	// errorPage, when set, shows an error outside the API.
 	errorPage func(c echo.Context, status int, message string) error
 }
@@ -60,7 +65,8 @@ func New(config Config) (*Server, error) {
 	if s.now == nil {
 		s.now = func() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 	}
-	s.ingest = ingest.New(s.store, s.now)
+	s.ingest, s.outbox = ingest.New(s.store, s.now), outbox.New(s.store, s.now, s.log)
+	s.background = append(s.background, s.outbox.Run)
 	fresh := newSecret("rda_")
 	kept, err := s.store.AdminToken(fresh)
 	if err != nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -66,7 +67,11 @@ func (tx *Tx) Policy(project triage.Project) (Policy, error) {
 	return policy, err
 }
 
-// SavePolicy replaces the project's policy.
+// SavePolicy replaces the project's policy. Another one may require other jobs of the open pull requests.
 func (tx *Tx) SavePolicy(project triage.Project, policy Policy) error {
-	return policies.put(tx, idKey(project.ID), policy)
+	kept, err := tx.Policy(project)
+	if err == nil && kept.Text != policy.Text {
+		err = tx.announceOpenPulls(project, func(pull OpenPull) bool { return pull.Comment != 0 })
+	}
+	return errors.Join(err, policies.put(tx, idKey(project.ID), policy))
 }

@@ -90,6 +90,7 @@ func (tx *Tx) SaveVerdict(project triage.Project, id triage.ID, result triage.Re
 	run.Result, run.Reasons = result, reasons
 	return errors.Join(err,
 		runs.put(tx, idKey(id), run),
+		tx.announceAgain(project, run),
 		tx.tallyRun(project, run, 1),
 		runsByProject.mark(tx, resultPrefix(project, result).id(id)),
 		tx.addCount(runCounter(project, result), 1))

@@ -14,7 +14,8 @@ var (
 	uploads       = newBucket("uploads")               // project, digest -> run
 	runsByProject = newBucket("runs-by-project")       // project, result or "", run
 	runsByCommit  = newBucket("runs-by-commit")        // project, start of the commit, run
-	runsByBranch  = newBucket("runs-by-branch")        // project, branch, job, run; no pull requests
+	runsByBranch  = newBucket("runs-by-branch")        // project, branch, job, run; the project's own, and no pull requests
+	runsByPull    = newBucket("runs-by-pull")          // project, number, run
 )
 
 func resultPrefix(project triage.Project, result triage.Result) key {
@@ -54,10 +55,13 @@ func (tx *Tx) AddRun(project triage.Project, run *triage.Run, digest []byte) (er
 	if run.Commit != "" {
 		err = errors.Join(err, runsByCommit.mark(tx, commitPrefix(project, run.Commit).id(run.ID)))
 	}
-	if run.Branch != "" && run.PR == 0 {
+	if run.Branch != "" && run.PR == 0 && run.Trust == triage.Own {
 		err = errors.Join(err, runsByBranch.mark(tx, branchPrefix(project, run.Branch, run.Job).id(run.ID)))
 	}
-	return err
+	if run.PR != 0 {
+		err = errors.Join(err, runsByPull.mark(tx, pullKey(project, run.PR).id(run.ID)))
+	}
+	return errors.Join(err, tx.announce(project, *run))
 }
 
 // Run returns one run.
@@ -115,6 +119,15 @@ func (tx *Tx) CommitRuns(project triage.Project, commit string) ([]triage.Run, e
 		}
 	}
 	return found, nil
+}
+
+// PullRuns returns the latest runs of a pull request, on any of its commits, newest first.
+func (tx *Tx) PullRuns(project triage.Project, number, limit int) ([]triage.Run, error) {
+	list, err := listing[triage.Run]{
+		index: runsByPull, prefix: pullKey(project, number),
+		load: func(k, _ []byte) (triage.Run, error) { return tx.Run(lastID(k)) },
+	}.page(tx, Page{Limit: limit})
+	return list.Items, err
 }
 
 // BranchRuns yields the runs of one job on a branch, newest first, without those of pull requests.

@@ -13,6 +13,7 @@ paths:
         - {name: run_id, in: query, description: The CI system's name for the run., schema: {type: string}}
         - {name: attempt, in: query, schema: {type: integer}}
         - {name: job, in: query, schema: {type: string}}
+        - {name: trust, in: query, description: "Lowers the trust in the run, so that it sets no baseline or policy.", schema: {type: string, enum: [queued, relayed, fork]}}
       requestBody:
         required: true
         content:
@@ -119,6 +120,8 @@ components:
         run_id: {type: string}
         attempt: {type: integer}
         job: {type: string}
+        tested_commit: {type: string, description: "The test merge that ran, where commit is the head of a pull request."}
+        trust: {type: string, enum: [queued, relayed, fork], description: "Absent for a run of the project itself."}
         received_at: {$ref: "#/components/schemas/Time"}
         detector: {type: string}
         result: {$ref: "#/components/schemas/Result"}

@@ -1,0 +1,67 @@
+package ingest
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// queueBranches starts the name of each branch that GitHub's merge queue makes.
+const queueBranches = "gh-readonly-queue/"
+
+// settleTrust lowers the run's trust for what its sender did not say.
+func (in *intake) settleTrust() error {
+	if strings.HasPrefix(in.run.Branch, queueBranches) {
+		in.run.Trust = in.run.Trust.Lesser(triage.Queued)
+	}
+	if in.record != nil && in.record.Event != "" {
+		in.run.Trust = in.run.Trust.Lesser(triage.TrustOf(in.record.Event, false))
+	}
+	return in.store.View(func(tx *store.Tx) error {
+		pull, _, err := tx.OpenPull(in.project, in.run.PR)
+		if pull.Fork {
+			in.run.Trust = triage.Fork
+		}
+		return err
+	})
+}
+
+// dropForeignRules keeps, of the suppression file that came from a fork, only the rules that the
+// default branch has too. Otherwise a change could excuse its own races.
+func (in *intake) dropForeignRules() error {
+	if !in.run.Trust.Foreign() || len(in.grounds.Rules) == 0 {
+		return nil
+	}
+	accepted, err := store.Read(in.store, in.acceptedRules)
+	var kept []suppressions.Rule
+	for _, rule := range in.grounds.Rules {
+		// The default branch's copy is the one kept, so that its expiry and its limits hold.
+		if i := slices.IndexFunc(accepted, func(other suppressions.Rule) bool { return other.Key() == rule.Key() }); i >= 0 {
+			kept = append(kept, accepted[i])
+		}
+	}
+	if len(kept) < len(in.grounds.Rules) {
+		in.skip(*in.contents.rules, "only its rules that the default branch has too were used, since the run is not the project's own")
+	}
+	in.grounds.Rules = kept
+	return err
+}
+
+// acceptedRules gives the suppression file of the job's latest run on the default branch or, for a
+// job that does not run there, of the run that set the policy.
+func (in *intake) acceptedRules(tx *store.Tx) ([]suppressions.Rule, error) {
+	latest, err := BaselineQuery{Job: in.run.Job}.latest(tx, in.project, func(triage.Run) bool { return true })
+	kept, failure := tx.Policy(in.project)
+	if latest.ID == 0 {
+		latest.ID = kept.Run
+	}
+	if err := errors.Join(err, failure); err != nil || latest.ID == 0 {
+		return nil, err
+	}
+	grounds, err := tx.Grounds(latest.ID)
+	return grounds.Rules[:len(grounds.Rules)-grounds.Registered], err
+}
