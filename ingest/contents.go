@@ -46,8 +46,8 @@ func (in *intake) findCompanions() error {
 			found.policy = &files[i]
 		case beside && f.named(evidence.RulesFile):
 			found.rules = &files[i]
-		case beside && (f.named(evidence.PacketFile) || f.named(evidence.RegistryFile)):
-			// The packet quotes the log's reports, and the server's own rules are the current ones.
+		case beside && (f.named(evidence.PacketFile) || f.named(evidence.SARIFFile) || f.named(evidence.RegistryFile)):
+			// The packet and the SARIF file quote the log's reports, and the server's own rules are the current ones.
 		default:
 			found.logs = append(found.logs, f)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,9 @@ func init() { commands = append(commands, newParseCommand) }
 var parseFormats = map[string]func(io.Writer) listing.Writer{
 	"text": listing.NewText,
 	"json": listing.NewJSON,
+	"sarif": func(out io.Writer) listing.Writer {
+		return listing.NewSARIF(out, currentCheckout(context.Background()))
+	},
 }
 
 func newParseCommand() *cobra.Command {
@@ -30,7 +34,7 @@ func newParseCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			newWriter, ok := parseFormats[format]
 			if !ok {
-				return fmt.Errorf("unknown format %q: use text or json", format)
+				return fmt.Errorf("unknown format %q: use text, json or sarif", format)
 			}
 			if len(paths) == 0 {
 				return errors.New("name a log, or - for standard input")
@@ -38,7 +42,7 @@ func newParseCommand() *cobra.Command {
 			return parseLogs(cmd.InOrStdin(), paths, newWriter(cmd.OutOrStdout()))
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "text", "text or json")
+	cmd.Flags().StringVar(&format, "format", "text", "text, json or sarif")
 	return cmd
 }
 

@@ -27,7 +27,7 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a detector job, keep its evidence, and exit with the verdict",
-		Long: "Runs COMMAND, and writes record.json, output.log and packet.md to a folder.\n" +
+		Long: "Runs COMMAND, and writes record.json, output.log, packet.md and results.sarif to a folder.\n" +
 			"Exits 0 for passed, 1 for failed and 3 for incomplete. With RACEDESK_SERVER set, it uploads the folder\n" +
 			"and exits with the server's verdict.",
 		Example: "  racedesk run -- go test -race ./...\n  racedesk run --timeout 20m --base origin/main -- make tsan-test",
@@ -62,7 +62,12 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&os.ModeCharDevice == 0 {
 		options.Stdin = os.Stdin
 	}
+	job := detectJob(ctx, &options)
 	server, serverErr := connect(cmd)
+	if job.NoSecrets && errors.Is(serverErr, client.ErrNoToken) {
+		cmd.PrintErrln("racedesk: GitHub gives this job no secrets, so the run is not uploaded and its own verdict stands")
+		serverErr = client.ErrNoServer
+	}
 	if serverErr == nil {
 		options.StoredBaseline = storedBaseline(*server)
 		// It asks once, since the server judges the upload by its own rules in any case.
@@ -71,19 +76,23 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 		options.Registry = once.Suppressions
 	}
 
+	resume := job.StopCommands(options.Console)
 	verdict, err := runner.Run(ctx, options)
+	resume()
 	if err != nil {
 		return err
 	}
 	showVerdict(cmd, verdict, options.Out)
+	var uploaded client.Run
+	if serverErr == nil {
+		uploaded, serverErr = sendRun(ctx, cmd, server, options.Out, verdict)
+	}
+	publishRun(cmd, job, verdict, uploaded)
+	if serverErr == nil {
+		return exitWith(uploaded.Result)
+	}
 	if errors.Is(serverErr, client.ErrNoServer) {
 		return exitWith(verdict.Result)
-	}
-	if serverErr == nil {
-		serverErr = sendRun(ctx, cmd, server, options.Out, verdict)
-	}
-	if _, decided := errors.AsType[exitStatus](serverErr); decided || serverErr == nil {
-		return serverErr
 	}
 	cmd.PrintErrf("racedesk: the run was not uploaded: %s\nracedesk: send it later with 'racedesk upload %s'\n",
 		printable.Line(serverErr.Error()), printable.Line(options.Out))
@@ -114,10 +123,10 @@ func storedBaseline(server client.Client) func(context.Context, *triage.Record) 
 	}
 }
 
-// sendRun uploads the folder, and returns the server's verdict as the command's outcome.
-func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir string, local triage.Verdict) error {
+// sendRun uploads the folder, and shows the server's verdict.
+func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir string, local triage.Verdict) (client.Run, error) {
 	if local.Record.Project == "" {
-		return errors.New("the project is not known: name it with --project OWNER/REPO")
+		return client.Run{}, errors.New("the project is not known: name it with --project OWNER/REPO")
 	}
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
@@ -126,11 +135,11 @@ func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir
 	}
 	run, err := server.Upload(ctx, client.Upload{Project: local.Record.Project, Paths: []string{dir}})
 	if err != nil {
-		return err
+		return client.Run{}, err
 	}
 	_, _ = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(fmt.Sprintf("The server's verdict is %s: %s", run.Result, run.URL)))
 	if run.Result != local.Result {
 		_ = views.Summary(cmd.OutOrStdout(), triage.Verdict{Result: run.Result, Reasons: run.Reasons})
 	}
-	return exitWith(run.Result)
+	return run, nil
 }

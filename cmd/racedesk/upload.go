@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/ci"
 	"github.com/racedesk/racedesk/internal/client"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/printable"
@@ -34,7 +35,7 @@ func newUploadCommand() *cobra.Command {
 		Long: "Send logs, or a folder written by run, and exit with the server's verdict.\n\n" +
 			"A PATH is a log, an archive, a folder, or - for standard input. Each folder written by run\n" +
 			"is a run of its own, and all else is one run. The server is RACEDESK_SERVER, and the token\n" +
-			"RACEDESK_TOKEN. A flag overrides what the record says.",
+			"RACEDESK_TOKEN. A flag overrides what the record says, and the CI system fills in the rest.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: options.upload,
 	}
@@ -89,7 +90,7 @@ func saveStdin(stdin io.Reader) (string, error) {
 
 // send returns the worst result. A run that is refused does not keep the others from being sent.
 func (o *uploadOptions) send(cmd *cobra.Command, paths []string) (triage.Result, error) {
-	uploads, err := client.Plan(o.project, o.origin, paths)
+	uploads, err := client.Plan(o.project, o.origin, ci.Detect(os.Getenv).InCheckout(cmd.Context(), "."), paths)
 	if err != nil {
 		return "", err
 	}

@@ -26,6 +26,10 @@ const (
 // ErrNoServer is the error of FromEnv when no server is configured.
 var ErrNoServer = errors.New("no server is configured: set RACEDESK_SERVER to its URL, and RACEDESK_TOKEN")
 
+// ErrNoToken is the error of FromEnv when there is a server, and no way to prove who is calling.
+var ErrNoToken = errors.New("RACEDESK_TOKEN is not set: CI takes a token from 'racedesk token create', or under GitHub Actions " +
+	"the permission 'id-token: write', and the admin's is the file admin-token in the server's data folder")
+
 // Client is a server's URL and a token for it.
 type Client struct {
 	// Retries is how often a request that is safe to repeat is sent again after a passing failure.
@@ -35,6 +39,7 @@ type Client struct {
 
 	base      string
 	token     string
+	identity  actionsIdentity
 	http      *http.Client
 	firstWait time.Duration
 }
@@ -45,10 +50,15 @@ func FromEnv() (*Client, error) {
 	if server == "" {
 		return nil, ErrNoServer
 	}
-	if token == "" {
-		return nil, errors.New("RACEDESK_TOKEN is not set: CI takes a token from 'racedesk token create', and the admin's is the file admin-token in the server's data folder")
+	identity := identityFromEnv()
+	if token == "" && identity.url == "" {
+		return nil, ErrNoToken
 	}
-	return newClient(server, token)
+	client, err := newClient(server, token)
+	if err == nil {
+		client.identity = identity
+	}
+	return client, err
 }
 
 func newClient(server, token string) (*Client, error) {
@@ -89,7 +99,11 @@ func (c *Client) newRequest(ctx context.Context, method, path string, query url.
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
+	token, err := c.bearer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("User-Agent", "racedesk/"+version.Number)
 	return request, nil
 }

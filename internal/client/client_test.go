@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/racedesk/racedesk/internal/ci"
 	"github.com/racedesk/racedesk/internal/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -66,15 +67,15 @@ func TestPlanMakesARunOfEachRunFolder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	record := testenv.ScriptRecord(map[string]any{"project": "acme/shop"})
 	testenv.WriteFiles(t, ".", map[string]string{"jobs/go/record.json": record, "jobs/c/deep/record.json": record, "logs/a/race.1": ""})
-	got, err := Plan("", triage.Origin{}, []string{"jobs"})
+	got, err := Plan("", triage.Origin{}, ci.Job{}, []string{"jobs"})
 	want := []Upload{{Project: "acme/shop", Paths: []string{"jobs/c/deep"}}, {Project: "acme/shop", Paths: []string{"jobs/go"}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if got, err = Plan("acme/web", triage.Origin{}, []string{"."}); err != nil || len(got) != 3 || got[2].Paths[0] != "logs" {
+	if got, err = Plan("acme/web", triage.Origin{}, ci.Job{}, []string{"."}); err != nil || len(got) != 3 || got[2].Paths[0] != "logs" {
 		t.Errorf("plan %+v, error %v", got, err)
 	}
-	if _, err := Plan("", triage.Origin{}, []string{"logs"}); err == nil || !strings.Contains(err.Error(), "--project") {
+	if _, err := Plan("", triage.Origin{}, ci.Job{}, []string{"logs"}); err == nil || !strings.Contains(err.Error(), "--project") {
 		t.Errorf("bare logs with no project gave %v", err)
 	}
 }

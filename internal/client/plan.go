@@ -9,13 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/ci"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/triage"
 )
 
 // Plan groups paths into runs. Each folder that holds a record, at any depth, is a run of its own,
-// and all else is one run. With no project given, a record's is taken.
-func Plan(project string, origin triage.Origin, paths []string) ([]Upload, error) {
+// and all else is one run. What is not given is taken from a record, and then from the CI job.
+func Plan(project string, origin triage.Origin, job ci.Job, paths []string) ([]Upload, error) {
 	var uploads []Upload
 	var loose []string
 	for _, path := range paths {
@@ -33,7 +34,9 @@ func Plan(project string, origin triage.Origin, paths []string) ([]Upload, error
 	}
 	for i := range uploads {
 		upload := &uploads[i]
-		upload.Origin, upload.Project = origin, cmp.Or(project, recordedProject(upload.Paths[0]))
+		record := recordIn(upload.Paths)
+		upload.Origin = job.FillUpload(origin, record)
+		upload.Project = cmp.Or(project, cmp.Or(record, &triage.Record{}).Project, job.Project)
 		if upload.Project == "" {
 			return nil, errors.New("the project is not known: name it with --project OWNER/REPO")
 		}
@@ -81,15 +84,17 @@ func splitRunFolders(path string) (folders, rest []string, err error) {
 	return folders, rest, nil
 }
 
-// recordedProject leaves it to the server to say what is wrong with a record.
-func recordedProject(folder string) string {
-	file, err := os.Open(filepath.Join(folder, evidence.RecordFile))
-	if err != nil {
-		return ""
+// recordIn finds the record among an upload's paths. It leaves it to the server to say what is wrong with one.
+func recordIn(paths []string) *triage.Record {
+	for _, path := range paths {
+		if filepath.Base(path) != evidence.RecordFile {
+			path = filepath.Join(path, evidence.RecordFile)
+		}
+		if file, err := os.Open(path); err == nil {
+			record, _ := evidence.DecodeRecord(file, nil)
+			_ = file.Close()
+			return record
+		}
 	}
-	defer func() { _ = file.Close() }()
-	if record, err := evidence.DecodeRecord(file, nil); err == nil {
-		return record.Project
-	}
-	return ""
+	return nil
 }

@@ -65,6 +65,7 @@ func (u Upload) query() url.Values {
 	query := inProject(u.Project)
 	for name, value := range map[string]string{
 		"commit": u.Origin.Commit, "branch": u.Origin.Branch, "run_id": u.Origin.RunID, "job": u.Origin.Job,
+		"tested_commit": u.Origin.TestedCommit, "trust": string(u.Origin.Trust),
 	} {
 		if value != "" {
 			query.Set(name, value)

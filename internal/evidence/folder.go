@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/sarif"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
@@ -23,6 +24,7 @@ const (
 	RecordFile = "record.json"
 	LogFile    = "output.log"
 	PacketFile = "packet.md"
+	SARIFFile  = "results.sarif"
 	// RulesFile holds the rules of the committed suppression file, which a server applies too.
 	RulesFile = "suppressions.json"
 	// RegistryFile holds the rules that came from a server. That server uses its current ones.
@@ -67,19 +69,20 @@ func Write(dir string, run Run, redactor *redact.Redactor, now time.Time) (triag
 		Record: record, Logs: run.Logs, Rules: slices.Concat(rules, registry), MaxDays: record.SuppressionMaxDays, Now: now,
 	})
 
-	var packet, recordText bytes.Buffer
+	var packet, results, recordText bytes.Buffer
 	encoder := json.NewEncoder(&recordText)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	err := errors.Join(
 		views.Packet(&packet, verdict),
+		sarif.Write(&results, sarif.OfVerdict(verdict, LogFile)),
 		encoder.Encode(record),
 		writeRules(dir, RulesFile, rules),
 		writeRules(dir, RegistryFile, registry),
 		writeFile(dir, PolicyFile, run.Policy),
 	)
 	if err == nil {
-		err = writeFile(dir, PacketFile, packet.Bytes())
+		err = errors.Join(writeFile(dir, PacketFile, packet.Bytes()), writeFile(dir, SARIFFile, results.Bytes()))
 	}
 	if err == nil {
 		// The record comes last, so that a folder that was left half written has none.

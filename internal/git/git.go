@@ -51,6 +51,11 @@ func (r *Repo) Branch(ctx context.Context) string {
 // Project returns the OWNER/REPO at the end of the URL of the remote origin, or "".
 func (r *Repo) Project(ctx context.Context) string {
 	url, _ := r.line(ctx, "config", "--get", "remote.origin.url")
+	return ProjectOf(url)
+}
+
+// ProjectOf returns the OWNER/REPO at the end of a remote's URL, or "".
+func ProjectOf(url string) string {
 	if match := hostedURL.FindStringSubmatch(url); match != nil {
 		return match[1]
 	}

@@ -20,7 +20,7 @@ func clearFolder(dir string) error {
 		return err
 	}
 	stale := []string{
-		evidence.RecordFile, evidence.LogFile, evidence.PacketFile,
+		evidence.RecordFile, evidence.LogFile, evidence.PacketFile, evidence.SARIFFile,
 		evidence.RulesFile, evidence.RegistryFile, evidence.PolicyFile,
 	}
 	var earlier triage.Record

@@ -27,6 +27,7 @@ type project struct {
 	root    string
 
 	// The three fields after baseErr are set only if the base was found and something needs the change.
+	// A base that CI names sets all but change.
 	baseRev      string
 	baseErr      error
 	baseCommit   string
@@ -60,10 +61,13 @@ func openProject(ctx context.Context, options Options) (*project, error) {
 		return p, nil
 	}
 	// The base's policy applies whether or not a base is named, or a change could drop its demands.
-	p.baseRev = cmp.Or(options.Base, defaultBase)
-	p.baseErr = p.applyBasePolicy(ctx)
-	if p.baseErr == nil && (options.Base != "" || options.Baseline || p.policy.RequireChangeMap) {
+	p.baseRev = cmp.Or(options.Base, p.inClone(ctx, options.DetectedBase), defaultBase)
+	switch p.baseErr = p.applyBasePolicy(ctx); {
+	case p.baseErr != nil:
+	case options.Base != "" || options.Baseline || p.policy.RequireChangeMap:
 		p.baseErr = p.loadChange(ctx)
+	case p.baseRev == options.DetectedBase:
+		p.baseErr = p.listChange(ctx)
 	}
 	if options.Baseline && options.Base == "" && p.baseErr != nil {
 		return nil, fmt.Errorf("--baseline needs --base REV, since %w", p.baseErr)
@@ -71,21 +75,34 @@ func openProject(ctx context.Context, options Options) (*project, error) {
 	return p, p.readRules(options)
 }
 
-func (p *project) loadChange(ctx context.Context) error {
+// inClone returns rev if the clone has it.
+func (p *project) inClone(ctx context.Context, rev string) string {
+	if p.repo == nil || rev == "" {
+		return ""
+	}
+	if _, err := p.repo.Resolve(ctx, rev); err != nil {
+		return ""
+	}
+	return rev
+}
+
+func (p *project) listChange(ctx context.Context) error {
 	commit, err := p.repo.MergeBase(ctx, p.baseRev, "HEAD")
 	if err != nil {
 		return err
 	}
-	change, err := diff.Load(ctx, p.repo, commit)
-	if err != nil {
-		return err
-	}
 	paths, err := p.repo.ChangedPaths(ctx, commit)
-	if err != nil {
-		return err
+	if err == nil {
+		p.baseCommit, p.changedPaths = commit, diff.WithoutBuildOutput(paths)
 	}
-	p.baseCommit, p.change, p.changedPaths = commit, change, diff.WithoutBuildOutput(paths)
-	return nil
+	return err
+}
+
+func (p *project) loadChange(ctx context.Context) (err error) {
+	if err = p.listChange(ctx); err == nil {
+		p.change, err = diff.Load(ctx, p.repo, p.baseCommit)
+	}
+	return err
 }
 
 // applyBasePolicy takes the policy from the tip of the base, so that an old branch is held to today's.

@@ -23,15 +23,20 @@ const unknown = "unknown"
 func (r *run) startRecord(ctx context.Context) error {
 	origin := r.Origin
 	r.record = triage.Record{
-		RunID:  cmp.Or(origin.RunID, "local-"+time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6])),
+		RunID:  cmp.Or(origin.RunID, triage.LocalRunPrefix+time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6])),
 		Commit: origin.Commit, Branch: triage.BranchName(origin.Branch), PR: origin.PR, Attempt: origin.Attempt, Job: origin.Job,
+		TestedCommit: origin.TestedCommit, Trust: origin.Trust,
 		Project: r.Project, BaseCommit: r.baseCommit, ChangedPaths: r.changedPaths,
 		Command: r.Command, Marker: r.Marker, Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		WorkloadProfile:    cmp.Or(origin.Job, "default"),
 		SuppressionMaxDays: r.policy.MaxSuppressionDays,
 		Checkout:           triage.Checkout{Root: r.root},
 		Instrumentation:    &triage.Instrumentation{Binaries: []triage.Binary{}},
-		Warnings:           slices.Concat(r.warnings, r.policy.Warnings),
+		Warnings:           slices.Concat(r.Warnings, r.warnings, r.policy.Warnings),
+	}
+	if r.baseCommit == "" && r.Base == "" && !strings.Contains(r.DetectedBase, "/") {
+		// A shallow clone lacks the base, but a server may have runs of it.
+		r.record.BaseCommit = r.DetectedBase
 	}
 	r.noteFlags()
 	if r.Dir != r.root {

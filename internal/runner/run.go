@@ -33,6 +33,8 @@ type Options struct {
 
 	// Base asks for the change map against that revision.
 	Base string
+	// DetectedBase is the base that CI names. It stands in for Base, and does not ask for the change map.
+	DetectedBase string
 	// Baseline runs the command on the base commit too.
 	Baseline bool
 	// StoredBaseline, if set, is asked for what earlier runs found, where Baseline is not set.
@@ -47,6 +49,8 @@ type Options struct {
 	NoReruns       bool
 	Project        string
 	Origin         triage.Origin
+	// Warnings go into the record.
+	Warnings []string
 
 	// Stdin may be nil. Console takes the command's redacted output as it comes, and Progress takes
 	// racedesk's own remarks. Either may be nil.
@@ -95,6 +99,7 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 		return triage.Verdict{}, err
 	}
 	r.flagAddedRules(finishing)
+	r.noteAccessLines(finishing, seen.conflicts)
 	r.mapChange(ctx, seen.detectors)
 	r.compareWithBase(ctx, seen.conflicts)
 

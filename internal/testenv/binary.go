@@ -116,7 +116,7 @@ func (c Command) MustRun(t testing.TB, program string, args ...string) string {
 func steersTests(variable string) bool {
 	for _, prefix := range []string{
 		"RACEDESK_", "GORACE=", "TSAN_OPTIONS=", "LOOM_", "RUSTFLAGS=", "RUST_BACKTRACE=",
-		"GITHUB_", "GITLAB_", "BUILDKITE", "CI=", "CI_",
+		"GITHUB_", "ACTIONS_", "GITLAB_", "BUILDKITE", "CI=", "CI_",
 	} {
 		if strings.HasPrefix(variable, prefix) {
 			return true

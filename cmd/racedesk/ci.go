@@ -1,0 +1,53 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/ci"
+	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/git"
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/runner"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+// detectJob fills in from the CI system what the flags leave open.
+func detectJob(ctx context.Context, options *runner.Options) ci.Job {
+	job := ci.Detect(os.Getenv)
+	if commit := options.Origin.Commit; commit == "" || triage.SameCommit(commit, job.Origin.Commit) {
+		job = job.InCheckout(ctx, ".")
+	}
+	options.Project, options.Origin = cmp.Or(options.Project, job.Project), job.Fill(options.Origin)
+	options.DetectedBase, options.Warnings = job.Base, job.Warnings
+	return job
+}
+
+// publishRun writes the annotations and the step summary, with the server's verdict if there is one.
+func publishRun(cmd *cobra.Command, job ci.Job, verdict triage.Verdict, uploaded client.Run) {
+	if !job.Actions {
+		return
+	}
+	run := views.ReportedRun{Run: verdict.Record.Run(), Verdict: verdict, URL: job.RunURL}
+	if uploaded.ID != 0 {
+		run.Run, run.URL = uploaded.Run, uploaded.URL
+	}
+	if err := ci.Publish(cmd.OutOrStdout(), os.Getenv("GITHUB_STEP_SUMMARY"), job.Report(run)); err != nil {
+		cmd.PrintErrln("racedesk: the step summary was not written:", printable.Line(err.Error()))
+	}
+}
+
+// currentCheckout describes the repository that racedesk is run in, or else the current folder.
+func currentCheckout(ctx context.Context) triage.Checkout {
+	root, _ := os.Getwd()
+	project := ci.Detect(os.Getenv).Project
+	if repo, err := git.Open(ctx, root); err == nil {
+		root, project = repo.Root, cmp.Or(project, repo.Project(ctx))
+	}
+	return triage.Checkout{Root: root, Name: triage.Project{Name: cmp.Or(project, filepath.Base(root))}.Repository()}
+}
