@@ -12,6 +12,8 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	// A retry may have overtaken the upload since it was first looked for.
 	(*intake).findRepeat,
 	(*intake).addRun,
+	(*intake).learnHistory,
+	(*intake).keepCodeowners,
 	(*intake).joinClusters,
 	(*intake).keepPolicy,
 	(*intake).followRules,
@@ -50,62 +52,14 @@ func (in *intake) addRun(tx *store.Tx) error {
 		return err
 	}
 	if in.record != nil {
-		if err := tx.SaveRecord(in.run.ID, *in.record); err != nil {
+		// The repository's facts have places of their own, and would otherwise be stored again with every run.
+		record := *in.record
+		record.Repository = nil
+		if err := tx.SaveRecord(in.run.ID, record); err != nil {
 			return err
 		}
 	}
 	return tx.SaveGrounds(in.run.ID, in.grounds)
-}
-
-func (in *intake) joinClusters(tx *store.Tx) error {
-	var occurrences []triage.Occurrence
-	// A cluster can hold several of the run's fingerprints, and counts the run once.
-	firstIn := map[triage.ID]bool{}
-	for _, finding := range in.verdict.Findings {
-		if finding.Fingerprint == "" || finding.EarlierRun != "" {
-			continue
-		}
-		cluster, err := in.clusterFor(tx, finding)
-		if err != nil {
-			return err
-		}
-		firstIn[cluster] = firstIn[cluster] || finding.First
-		occurrences = append(occurrences, triage.Occurrence{
-			Cluster: cluster, Fingerprint: finding.Fingerprint, Count: finding.Count, First: finding.First,
-			Baseline: finding.Baseline, Log: finding.Log, Lines: finding.Conflict.Lines,
-		})
-	}
-	for id, first := range firstIn {
-		cluster, err := tx.Cluster(id)
-		if err != nil {
-			return err
-		}
-		cluster.Observe(in.run, first)
-		if err := tx.SaveCluster(in.project, &cluster); err != nil {
-			return err
-		}
-	}
-	return tx.AddOccurrences(in.run.ID, occurrences)
-}
-
-// clusterFor finds or makes a finding's cluster. Its sample is its first complete conflict.
-func (in *intake) clusterFor(tx *store.Tx, finding triage.Finding) (triage.ID, error) {
-	conflict := finding.Conflict
-	cluster := triage.Cluster{ID: tx.ClusterOf(in.project, finding.Fingerprint)}
-	if cluster.ID == 0 {
-		cluster = triage.Cluster{
-			Title: triage.Title(conflict), State: triage.ClusterNew, Detector: conflict.Detector, Kind: conflict.Kind,
-			Fingerprints: []string{finding.Fingerprint}, Location: finding.Place,
-		}
-		if err := tx.SaveCluster(in.project, &cluster); err != nil {
-			return 0, err
-		}
-	} else if sample, err := tx.Sample(cluster); err != nil || sample.Conflict.Complete || !conflict.Complete {
-		return cluster.ID, err
-	}
-	return cluster.ID, tx.SaveSample(cluster.ID, triage.Sample{
-		Conflict: conflict, Checkout: in.verdict.Checkout, Run: in.run.ID, Log: finding.Log,
-	})
 }
 
 // keepPolicy lets no rerun of an old commit bring an old policy back. A run with no policy leaves the
@@ -118,12 +72,18 @@ func (in *intake) keepPolicy(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	keptArrival, err := arrivalOf(tx, in.project, triage.Run{ID: kept.Run, Origin: triage.Origin{Commit: kept.Commit}})
-	if err != nil {
-		return err
-	}
-	if arrival, err := arrivalOf(tx, in.project, in.run); err != nil || arrival < keptArrival {
+	if older, err := in.isOlderThan(tx, kept.Run, kept.Commit); err != nil || older {
 		return err
 	}
 	return tx.SavePolicy(in.project, store.Policy{Text: in.policyText, Run: in.run.ID, Commit: in.run.Commit})
+}
+
+// isOlderThan reports whether the run's commit came to the default branch before that of another run.
+func (in *intake) isOlderThan(tx *store.Tx, run triage.ID, commit string) (bool, error) {
+	other, err := arrivalOf(tx, in.project, triage.Run{ID: run, Origin: triage.Origin{Commit: commit}})
+	if err != nil {
+		return false, err
+	}
+	arrival, err := arrivalOf(tx, in.project, in.run)
+	return arrival < other, err
 }

@@ -68,6 +68,7 @@ type intake struct {
 	logs       []triage.Log
 	grounds    store.Grounds
 	verdict    triage.Verdict
+	reports    []triage.Reported
 	run        triage.Run
 
 	// rulesVersion is that of the registry when its rules were taken.
@@ -93,6 +94,7 @@ var steps = []func(*intake) error{
 	(*intake).gatherGrounds,
 	(*intake).takeRegistry,
 	(*intake).judge,
+	(*intake).sortReports,
 	(*intake).keepLogs,
 	(*intake).file,
 }

@@ -51,30 +51,24 @@ func (in *intake) takeRegistry() error {
 	})
 }
 
-// followRules shows each cluster as suppressed if its latest run excuses it, and sees to it that the
-// run is judged again when that excuse expires, or at once if the rules have changed meanwhile.
-func (in *intake) followRules(tx *store.Tx) error {
+// followRules sees to it that the run is judged again when an excuse expires, or at once if the rules
+// have changed meanwhile.
+func (in *intake) followRules(tx *store.Tx) (err error) {
 	outdated := tx.RulesVersion() != in.rulesVersion
 	for _, finding := range in.verdict.Findings {
-		id := tx.ClusterOf(in.project, finding.Fingerprint)
-		if id == 0 {
+		if !outdated && !finding.Excused() {
 			continue
 		}
-		cluster, err := tx.Cluster(id)
-		if err == nil && !in.run.Trust.Foreign() && cluster.LastSeen.Run == in.run.ID && cluster.SetSuppressed(finding.Excused()) {
-			err = tx.SaveCluster(in.project, &cluster)
-		}
-		if finding.Excused() {
-			err = errors.Join(err, tx.UnsettleAt(id, finding.Suppression.Rule.ExpiresAt))
-		}
-		if outdated {
-			err = errors.Join(err, tx.Unsettle(id))
-		}
-		if err != nil {
-			return err
+		for _, id := range tx.ClustersOf(in.project, finding.Fingerprint) {
+			if finding.Excused() {
+				err = errors.Join(err, tx.UnsettleAt(id, finding.Suppression.Rule.ExpiresAt))
+			}
+			if outdated {
+				err = errors.Join(err, tx.Unsettle(id))
+			}
 		}
 	}
-	return nil
+	return err
 }
 
 // countHits tells the registry what the run showed of its rules.

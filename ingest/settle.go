@@ -15,6 +15,7 @@ const roundLength = 10
 // rejudgingSteps run in the transaction that stores a run's new verdict. intake.before is the run as it was.
 var rejudgingSteps = []func(*intake, *store.Tx) error{
 	(*intake).replaceVerdict,
+	(*intake).showExcuses,
 	(*intake).followRules,
 }
 
@@ -101,6 +102,7 @@ func (s *settlement) advance(waiting []store.Unsettled) error {
 
 // affectedRuns gives the next runs that reported a cluster, and the reruns that answer for their reports.
 func affectedRuns(tx *store.Tx, work store.Unsettled) (ids store.List[triage.ID], err error) {
+	// A cluster that was merged has no runs of its own left, and the merge unsettled the whole.
 	cluster, err := tx.Cluster(work.Cluster)
 	if err != nil {
 		return ids, err

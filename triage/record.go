@@ -81,8 +81,18 @@ type Record struct {
 	SuppressionMaxDays int `json:"suppression_max_days,omitempty"`
 	// Dependencies maps a module or crate to the version that the binaries were built with.
 	Dependencies map[string]string `json:"dependencies,omitempty"`
+	// Repository is what the checkout showed. A server keeps it apart from the record.
+	Repository *RepositoryFacts `json:"repository,omitempty"`
 	// Warnings are shown in the packet, and never change the result.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// RepositoryFacts let a server that cannot read the repository follow and show its clusters.
+type RepositoryFacts struct {
+	Ancestry Ancestry `json:"ancestry,omitempty"`
+	// Codeowners is empty for a repository that has no such file, and nil where it was not looked for.
+	Codeowners *string `json:"codeowners,omitempty"`
+	Source     Source  `json:"source,omitempty"`
 }
 
 // Ending says how the command came to an end.

@@ -126,4 +126,11 @@ type Occurrence struct {
 	// Log is an index into the run's Logs.
 	Log   int               `json:"log,omitempty"`
 	Lines parsers.LineRange `json:"lines"`
+	Test  string            `json:"test,omitempty"`
+
+	Variant ID `json:"-"`
+	// Leader is the variant that came first in its process, if another did.
+	Leader ID `json:"-"`
+	// Excused is true if a rule excused it when the run arrived.
+	Excused bool `json:"-"`
 }

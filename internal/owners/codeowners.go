@@ -11,8 +11,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// maxSize is the size from which GitHub ignores the file.
-const maxSize = 3 << 20
+// MaxSize is the size from which GitHub ignores the file.
+const MaxSize = 3 << 20
 
 // Codeowners is a CODEOWNERS file, read as GitHub reads it. The zero value gives no file an owner.
 type Codeowners struct{ rules []rule }
@@ -29,7 +29,7 @@ func Find(repository fs.FS) ([]byte, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if len(text) >= maxSize {
+		if len(text) >= MaxSize {
 			return nil, nil
 		}
 		return text, err

@@ -48,7 +48,7 @@ func (r *Registry) save(entry *suppressions.Entry, moreFingerprints []string) er
 	}
 	usage, err := r.tx.RuleUsage(r.project, entry.ID)
 	for _, fingerprint := range slices.Concat(entry.Fingerprints, usage.Drift, moreFingerprints) {
-		if cluster := r.tx.ClusterOf(r.project, fingerprint); cluster != 0 {
+		for _, cluster := range r.tx.ClustersOf(r.project, fingerprint) {
 			err = errors.Join(err, r.tx.Unsettle(cluster))
 		}
 	}

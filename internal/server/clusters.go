@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -22,9 +23,12 @@ type clusterJSON struct {
 	triage.Cluster
 	URL      string            `json:"url"`
 	Conflict *parsers.Conflict `json:"conflict,omitempty"`
+	Source   triage.Source     `json:"source,omitempty"`
+	Rate     *triage.Rate      `json:"rate,omitempty"`
 }
 
 func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON {
+	cluster.Workings = triage.Workings{}
 	return clusterJSON{Cluster: cluster, URL: s.url(c, cluster.Path())}
 }
 
@@ -35,17 +39,28 @@ func (s *Server) listClusters(c echo.Context, about subject) error {
 	})
 }
 
+func (s *Server) tracker(tx *store.Tx, about subject) *lifecycle.Tracker {
+	return lifecycle.Open(tx, about.project, s.now())
+}
+
 func (s *Server) getCluster(c echo.Context, about subject) error {
 	return answerRead(s, c, func(tx *store.Tx) (clusterJSON, error) {
 		sample, err := tx.Sample(about.cluster)
 		answer := s.clusterJSON(c, about.cluster)
-		answer.Conflict = &sample.Conflict
+		answer.Conflict, answer.Source = &sample.Conflict, sample.Source
+		if about.cluster.MergedInto == 0 {
+			answer.Rate = new(s.tracker(tx, about).Rate(about.cluster))
+		}
 		return answer, err
 	})
 }
 
 func (s *Server) listOccurrences(c echo.Context, about subject) error {
 	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[triage.Occurrence], error) {
-		return tx.ClusterOccurrences(about.cluster, page)
+		cluster, err := s.tracker(tx, about).Cluster(about.cluster.ID)
+		if err != nil {
+			return store.List[triage.Occurrence]{}, err
+		}
+		return tx.ClusterOccurrences(cluster, page)
 	})
 }

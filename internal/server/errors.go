@@ -12,6 +12,7 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
 )
 
 // refusal is an error whose message is meant for the caller.
@@ -33,6 +34,9 @@ func explain(c echo.Context, err error) (int, string) {
 	}
 	if refused, ok := errors.AsType[*ingest.Refusal](err); ok {
 		return refused.Status, refused.Message
+	}
+	if refused, ok := errors.AsType[triage.Refusal](err); ok {
+		return http.StatusUnprocessableEntity, refused.Error()
 	}
 	switch {
 	case errors.Is(err, echo.ErrNotFound):

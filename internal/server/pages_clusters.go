@@ -3,11 +3,16 @@ package server
 import (
 	"net/http"
 
+	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/views"
 )
+
+// clusterSections holds the sections that other features add to a cluster's page, below its report.
+// A feature adds its own in init, and gives nil when it has nothing to show. No transaction is open.
+var clusterSections []func(s *Server, c echo.Context, about subject) (templ.Component, error)
 
 func (s *Server) showClusters(c echo.Context, about subject) error {
 	page, err := pageOf(c)

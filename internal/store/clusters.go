@@ -2,17 +2,27 @@ package store
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/racedesk/racedesk/triage"
 )
 
 var (
-	clusters          = newTable[triage.Cluster]("clusters") // cluster
-	samples           = newTable[triage.Sample]("samples")   // cluster
-	fingerprints      = newBucket("fingerprints")            // project, fingerprint -> cluster
-	clustersByProject = newBucket("clusters-by-project")     // project, cluster
-	clustersByLastRun = newBucket("clusters-by-last-run")    // project, run, cluster
+	clusters          = newTable[triage.Cluster]("clusters")      // cluster
+	samples           = newTable[triage.Sample]("samples")        // cluster
+	events            = newTable[triage.Event]("cluster-history") // cluster, event
+	fingerprints      = newBucket("fingerprints")                 // project, fingerprint -> its home
+	mergedInto        = newBucket("merged-into")                  // cluster -> cluster
+	clustersByProject = newBucket("clusters-by-project")          // project, cluster
+	clustersByLastRun = newBucket("clusters-by-last-run")         // project, run, cluster
+	followers         = newBucket("followers")                    // variant, a cluster that has only followed it
+	awaitedFixes      = newBucket("awaited-fixes")                // project, cluster -> commit
+	doubtedFixes      = newBucket("doubted-fixes")                // project, cluster
 )
+
+// clusterHooks run in SaveCluster, after every change of any cluster. before is the zero Cluster for
+// a new one. A feature that keeps an index or a counter of clusters adds its own in init.
+var clusterHooks = []func(tx *Tx, project triage.Project, before, after triage.Cluster) error{(*Tx).indexCluster}
 
 // ClusterOrder is an order in which clusters can be listed.
 type ClusterOrder int
@@ -26,68 +36,156 @@ const (
 
 func clusterCounter(project triage.Project) key { return idKey(project.ID).text("clusters") }
 
-func lastRunKey(project triage.Project, cluster triage.Cluster) key {
-	return idKey(project.ID).id(cluster.LastSeen.Run).id(cluster.ID)
-}
-
-// Cluster returns one cluster.
+// Cluster returns one cluster, which may have been merged into another.
 func (tx *Tx) Cluster(id triage.ID) (triage.Cluster, error) {
 	return clusters.get(tx, idKey(id), "cluster "+id.String())
 }
 
-// ClusterOf returns the ID of the cluster that holds a fingerprint, and 0 if none does.
-func (tx *Tx) ClusterOf(project triage.Project, fingerprint string) triage.ID {
+// Whole returns the cluster that one is now part of, which is itself unless it was merged.
+func (tx *Tx) Whole(id triage.ID) triage.ID {
+	for {
+		next := mergedInto.in(tx).Get(idKey(id))
+		if next == nil {
+			return id
+		}
+		id = lastID(next)
+	}
+}
+
+// Home returns the cluster that a fingerprint was first filed under, and 0 for one never seen.
+func (tx *Tx) Home(project triage.Project, fingerprint string) triage.ID {
 	if id := fingerprints.in(tx).Get(idKey(project.ID).text(fingerprint)); id != nil {
 		return lastID(id)
 	}
 	return 0
 }
 
-// SaveCluster stores a cluster and keeps its indexes right. A new one, whose ID is 0, is given one.
+// SetHome files a fingerprint under a cluster.
+func (tx *Tx) SetHome(project triage.Project, fingerprint string, cluster triage.ID) error {
+	return fingerprints.in(tx).Put(idKey(project.ID).text(fingerprint), idKey(cluster))
+}
+
+// ClusterOf returns the ID of the cluster that holds a fingerprint, and 0 if none does. After a split
+// others hold parts of it: see ClustersOf.
+func (tx *Tx) ClusterOf(project triage.Project, fingerprint string) triage.ID {
+	return tx.Whole(tx.Home(project, fingerprint))
+}
+
+// NewClusterID reserves the ID of a cluster that is about to be saved.
+func (tx *Tx) NewClusterID() (triage.ID, error) { return clusters.nextID(tx) }
+
+// SaveCluster is the one way in which a cluster is stored. It works its state out, and runs
+// clusterHooks. One whose ID is 0 is given one.
 func (tx *Tx) SaveCluster(project triage.Project, cluster *triage.Cluster) error {
-	prepare := tx.unlistCluster
-	if cluster.ID == 0 {
-		prepare = tx.enrolCluster
+	before, _, err := clusters.find(tx, idKey(cluster.ID))
+	if err == nil && cluster.ID == 0 {
+		cluster.ID, err = tx.NewClusterID()
 	}
-	if err := prepare(project, cluster); err != nil {
-		return err
-	}
-	for _, fingerprint := range cluster.Fingerprints {
-		if tx.ClusterOf(project, fingerprint) == cluster.ID {
-			continue
-		}
-		if err := fingerprints.in(tx).Put(idKey(project.ID).text(fingerprint), idKey(cluster.ID)); err != nil {
-			return err
-		}
-	}
-	return errors.Join(
-		clusters.put(tx, idKey(cluster.ID), *cluster),
-		clustersByLastRun.mark(tx, lastRunKey(project, *cluster)))
-}
-
-func (tx *Tx) enrolCluster(project triage.Project, cluster *triage.Cluster) (err error) {
-	if cluster.ID, err = clusters.nextID(tx); err != nil {
-		return err
-	}
-	cluster.Project = project.Name
-	return errors.Join(
-		clustersByProject.mark(tx, idKey(project.ID).id(cluster.ID)),
-		tx.addCount(clusterCounter(project), 1))
-}
-
-// unlistCluster takes a cluster, as it is stored, out of the indexes whose keys can change.
-func (tx *Tx) unlistCluster(project triage.Project, cluster *triage.Cluster) error {
-	stored, err := tx.Cluster(cluster.ID)
 	if err != nil {
 		return err
 	}
-	return clustersByLastRun.in(tx).Delete(lastRunKey(project, stored))
+	cluster.Project = project.Name
+	cluster.Conclude()
+	for _, fingerprint := range cluster.Fingerprints {
+		if tx.Home(project, fingerprint) == 0 {
+			err = errors.Join(err, tx.SetHome(project, fingerprint, cluster.ID))
+		}
+	}
+	err = errors.Join(err, clusters.put(tx, idKey(cluster.ID), *cluster))
+	for _, hook := range clusterHooks {
+		err = errors.Join(err, hook(tx, project, before, *cluster))
+	}
+	return err
 }
 
-// ClusterCount counts a project's clusters.
+// indexEntry is a key that a cluster has in an index.
+type indexEntry struct {
+	index      bucket
+	key, value string
+}
+
+func clusterEntries(project triage.Project, cluster triage.Cluster) []indexEntry {
+	if cluster.ID == 0 {
+		return nil
+	}
+	if cluster.MergedInto != 0 {
+		return []indexEntry{{mergedInto, string(idKey(cluster.ID)), string(idKey(cluster.MergedInto))}}
+	}
+	own := string(idKey(project.ID).id(cluster.ID))
+	entries := []indexEntry{
+		{index: clustersByProject, key: own},
+		{index: clustersByLastRun, key: string(idKey(project.ID).id(cluster.LastSeen.Run).id(cluster.ID))},
+	}
+	if leader := cluster.Workings.Counts.Leader; leader != 0 && cluster.FiledRuns == 0 {
+		entries = append(entries, indexEntry{index: followers, key: string(idKey(leader).id(cluster.ID))})
+	}
+	if commit := cluster.Awaited(); commit != "" {
+		entries = append(entries, indexEntry{awaitedFixes, own, commit})
+	}
+	if cluster.Fix.Stands() && len(cluster.Fix.Unplaced) > 0 {
+		entries = append(entries, indexEntry{index: doubtedFixes, key: own})
+	}
+	return entries
+}
+
+func (tx *Tx) indexCluster(project triage.Project, before, after triage.Cluster) (err error) {
+	had, has := clusterEntries(project, before), clusterEntries(project, after)
+	count := func(entry indexEntry, delta int) {
+		if entry.index == clustersByProject {
+			err = errors.Join(err, tx.addCount(clusterCounter(project), delta))
+		}
+	}
+	for _, entry := range had {
+		if !slices.Contains(has, entry) {
+			err = errors.Join(err, entry.index.in(tx).Delete(key(entry.key)))
+			count(entry, -1)
+		}
+	}
+	for _, entry := range has {
+		if !slices.Contains(had, entry) {
+			err = errors.Join(err, entry.index.in(tx).Put(key(entry.key), []byte(entry.value)))
+			count(entry, 1)
+		}
+	}
+	return err
+}
+
+// ids returns the IDs that the keys under a prefix end with, least first. It is for sets that stay small.
+func (b bucket) ids(tx *Tx, prefix key) []triage.ID {
+	var ids []triage.ID
+	for k := range b.backwards(tx, prefix, nil) {
+		ids = append(ids, lastID(k))
+	}
+	slices.Reverse(ids)
+	return ids
+}
+
+// Followers returns the clusters that were never first in a process, and last came after this variant.
+func (tx *Tx) Followers(variant triage.ID) []triage.ID { return followers.ids(tx, idKey(variant)) }
+
+// AwaitedFixes maps each cluster whose verified fix is not yet on the default branch to its commit.
+func (tx *Tx) AwaitedFixes(project triage.Project) map[triage.ID]string {
+	awaited := map[triage.ID]string{}
+	for k, commit := range awaitedFixes.backwards(tx, idKey(project.ID), nil) {
+		awaited[lastID(k)] = string(commit)
+	}
+	return awaited
+}
+
+// DoubtedFixes returns the fixed clusters with a report whose ancestry is unknown.
+func (tx *Tx) DoubtedFixes(project triage.Project) []triage.ID {
+	return doubtedFixes.ids(tx, idKey(project.ID))
+}
+
+// ClusterIDs returns all of a project's clusters, but for those merged into others.
+func (tx *Tx) ClusterIDs(project triage.Project) []triage.ID {
+	return clustersByProject.ids(tx, idKey(project.ID))
+}
+
+// ClusterCount counts a project's clusters, but for those merged into others.
 func (tx *Tx) ClusterCount(project triage.Project) int { return tx.count(clusterCounter(project)) }
 
-// Clusters lists a project's clusters.
+// Clusters lists a project's clusters, but for those merged into others.
 func (tx *Tx) Clusters(project triage.Project, order ClusterOrder, page Page) (List[triage.Cluster], error) {
 	index := clustersByProject
 	if order == LastSeenFirst {
@@ -109,4 +207,44 @@ func (tx *Tx) Sample(cluster triage.Cluster) (triage.Sample, error) {
 // SaveSample replaces the conflict that shows a cluster.
 func (tx *Tx) SaveSample(cluster triage.ID, sample triage.Sample) error {
 	return samples.put(tx, idKey(cluster), sample)
+}
+
+func eventCounter(cluster triage.ID) key { return key("events").id(cluster) }
+
+// AddEvent gives an event its ID, and adds it to the history of its cluster.
+func (tx *Tx) AddEvent(event triage.Event) (err error) {
+	if event.ID, err = events.nextID(tx); err != nil {
+		return err
+	}
+	return errors.Join(events.put(tx, idKey(event.Cluster).id(event.ID), event), tx.addCount(eventCounter(event.Cluster), 1))
+}
+
+// History lists the events of several clusters as one list, newest first. Its cursor is an event's ID.
+func (tx *Tx) History(ids []triage.ID, page Page) (List[triage.Event], error) {
+	list, before := List[triage.Event]{Items: []triage.Event{}}, ^triage.ID(0)
+	if page.Limit <= 0 {
+		page.Limit = defaultLimit
+	}
+	if page.Cursor != "" && before.UnmarshalText([]byte(page.Cursor)) != nil {
+		return list, ErrBadCursor
+	}
+	for _, id := range ids {
+		list.Total += tx.count(eventCounter(id))
+		taken := 0
+		for _, data := range events.backwards(tx, idKey(id), idKey(id).id(before)) {
+			event, err := events.decode(data)
+			if err != nil {
+				return list, err
+			}
+			list.Items = append(list.Items, event)
+			if taken++; taken > page.Limit {
+				break
+			}
+		}
+	}
+	slices.SortFunc(list.Items, func(a, b triage.Event) int { return int(b.ID) - int(a.ID) })
+	if len(list.Items) > page.Limit {
+		list.Items, list.Next = list.Items[:page.Limit], list.Items[page.Limit-1].ID.String()
+	}
+	return list, nil
 }

@@ -70,7 +70,7 @@ func (tx *Tx) AlarmDue(now time.Time) bool {
 func (tx *Tx) UnsettleDue(now time.Time) error {
 	for tx.AlarmDue(now) {
 		first, _ := alarms.in(tx).Cursor().First()
-		if err := errors.Join(tx.Unsettle(lastID(first)), alarms.in(tx).Delete(first)); err != nil {
+		if err := errors.Join(tx.Unsettle(tx.Whole(lastID(first))), alarms.in(tx).Delete(first)); err != nil {
 			return err
 		}
 	}

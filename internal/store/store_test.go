@@ -113,7 +113,7 @@ func TestOccurrencesComeBackWholeAndAreSmall(t *testing.T) {
 	}
 	check(t, s.Update(func(tx *Tx) (err error) {
 		for run := range triage.ID(runCount) {
-			err = errors.Join(err, tx.AddOccurrences(run, want(run)))
+			err = errors.Join(err, tx.SaveOccurrences(run, want(run)))
 		}
 		return err
 	}))

@@ -60,7 +60,7 @@ components:
         id: {$ref: "#/components/schemas/ID"}
         project: {type: string}
         title: {type: string}
-        state: {type: string, example: new}
+        state: {type: string, enum: [new, confirmed, suppressed, fix-proposed, fixed, regressed]}
         detector: {type: string}
         kind: {type: string}
         fingerprints: {$ref: "#/components/schemas/Strings"}
@@ -69,11 +69,62 @@ components:
         filed_runs: {type: integer, description: The runs in which it was the first conflict of a process.}
         first_seen: {$ref: "#/components/schemas/Sighting"}
         last_seen: {$ref: "#/components/schemas/Sighting"}
+        files: {$ref: "#/components/schemas/Strings"}
+        on_default_branch: {type: boolean}
+        pull_request_only: {type: boolean, description: "A pull request has it, and the default branch has not reported it."}
+        tests: {$ref: "#/components/schemas/Strings"}
+        branches: {$ref: "#/components/schemas/Strings"}
+        pull_requests: {type: array, items: {type: integer}, description: "The latest 20, as with tests and branches."}
+        blocked_pull_requests: {type: integer}
+        last_blocked_at: {$ref: "#/components/schemas/Time"}
+        follows: {$ref: "#/components/schemas/ID"}
+        merged_into: {$ref: "#/components/schemas/ID"}
+        merged: {type: array, items: {$ref: "#/components/schemas/ID"}}
+        split_from: {$ref: "#/components/schemas/ID"}
+        owners: {$ref: "#/components/schemas/Strings"}
+        assigned: {type: boolean, description: "A person named the owners, in place of CODEOWNERS."}
+        severity: {type: string, enum: [critical, high, medium, low]}
+        links: {$ref: "#/components/schemas/Strings"}
+        proposal: {$ref: "#/components/schemas/Fix"}
+        fix: {$ref: "#/components/schemas/Fix"}
         url: {type: string, description: The cluster's page.}
+        rate:
+          type: object
+          description: Among the runs of the workloads that have reported it. Lists of clusters leave it out.
+          required: [reports, runs, clean_before, clean_since, luck]
+          properties:
+            reports: {type: integer}
+            runs: {type: integer, description: Counted from the first report.}
+            clean_before: {type: integer, description: Complete runs before the first report.}
+            clean_since: {type: integer, description: Complete runs after the last report.}
+            luck: {type: number, description: The chance of that many clean runs in a row if the defect is still there.}
+        source:
+          type: array
+          description: The lines around the accesses of the conflict, where the run captured them.
+          items:
+            type: object
+            required: [file, line, start, text]
+            properties:
+              file: {type: string}
+              line: {type: integer}
+              start: {type: integer, description: The number of the first line of the text.}
+              text: {type: string}
         conflict:
           type: object
           additionalProperties: true
           description: As `racedesk parse --format json` gives it. Lists of clusters leave it out.
+    Fix:
+      type: object
+      required: [by, at]
+      properties:
+        commit: {type: string}
+        url: {type: string}
+        proof: {$ref: "#/components/schemas/ID"}
+        by: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        regression: {$ref: "#/components/schemas/Sighting"}
+        older_reports: {type: integer, description: Reports since the fix from commits that do not contain it.}
+        ancestry_unknown: {type: array, items: {$ref: "#/components/schemas/Sighting"}}
     Sighting:
       type: object
       required: [run, at]
@@ -92,6 +143,7 @@ components:
         first: {type: boolean, description: One of them was the first conflict of its process.}
         baseline: {type: string, enum: [new, pre-existing, unknown]}
         log: {type: integer, default: 0, description: An index into the run's logs.}
+        test: {type: string}
         lines:
           type: object
           required: [start, end]

@@ -1,0 +1,265 @@
+package lifecycle
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+const (
+	// recentReports is how many of a cluster's latest reports a new fix is checked against.
+	recentReports = 50
+	// maxParents is more than any real merge has.
+	maxParents = 100
+)
+
+// tested names a run by the commit that was built, which for a pull request may be its test merge.
+func tested(run triage.Run) triage.Sighting {
+	sighting := run.Sighting()
+	sighting.Commit = cmp.Or(run.TestedCommit, run.Commit)
+	return sighting
+}
+
+func (t *Tracker) contains(commit, fix string) triage.Containment {
+	if answer := t.tx.Containment(t.project, commit, fix); answer != "" {
+		return answer
+	}
+	return t.tx.CommitHistory(t.project).Contains(commit, fix)
+}
+
+// weigh holds a report against the cluster's fix, if it has one. A fork's report counts for nothing.
+func (t *Tracker) weigh(cluster *triage.Cluster, run triage.Run) *triage.Event {
+	if !cluster.Fix.Stands() || run.Trust.Foreign() {
+		return nil
+	}
+	report := tested(run)
+	return cluster.Weigh(report, t.contains(report.Commit, cluster.Fix.Commit))
+}
+
+// refutation finds a report, stored before the cluster got its fix, from a commit that contains the fix.
+func (t *Tracker) refutation(cluster triage.Cluster) (*triage.Sighting, error) {
+	recent, err := t.tx.ClusterOccurrences(cluster, store.Page{Limit: recentReports})
+	if err != nil {
+		return nil, err
+	}
+	asked := map[string]bool{}
+	for _, occurrence := range recent.Items {
+		run, err := t.tx.Run(occurrence.Run)
+		if err != nil {
+			return nil, err
+		}
+		report := tested(run)
+		if run.Trust.Foreign() || asked[report.Commit] {
+			continue
+		}
+		if asked[report.Commit] = true; t.contains(report.Commit, cluster.Fix.Commit) == triage.Contains {
+			return &report, nil
+		}
+	}
+	return nil, nil
+}
+
+// recheck is for a cluster that has gained a fix, or reports, other than by an upload.
+func (t *Tracker) recheck(cluster *triage.Cluster) (*triage.Event, error) {
+	if !cluster.Fix.Stands() {
+		return nil, nil
+	}
+	report, err := t.refutation(*cluster)
+	if report == nil {
+		return nil, err
+	}
+	return cluster.Weigh(*report, triage.Contains), nil
+}
+
+// Verify takes a proof that a commit fixes a cluster. The cluster is fixed once that commit is known to
+// be on the default branch, and until then the fix is proposed. A proof from a fork must not come here.
+func (t *Tracker) Verify(id, proof triage.ID, commit, by string) error {
+	if !triage.IsCommitHash(commit) {
+		return triage.Refuse("%.80q is not a commit's hash", commit)
+	}
+	cluster, err := t.Cluster(id)
+	if err != nil {
+		return err
+	}
+	event := cluster.Verify(triage.Fix{Commit: strings.ToLower(commit), Proof: proof, By: by, At: t.now})
+	if event == nil {
+		return nil
+	}
+	if err := t.save(&cluster, event); err != nil {
+		return err
+	}
+	return t.landAccepted()
+}
+
+// Merged says that a pull request with these commits was merged into the default branch as another.
+// After a squash or a rebase, nothing else shows that a verified fix has arrived.
+func (t *Tracker) Merged(commits []string, as string) error {
+	if !triage.IsCommitHash(as) {
+		return triage.Refuse("%.80q is not a commit's hash", as)
+	}
+	return errors.Join(t.accept([]string{as}), t.land(func(awaited string) string {
+		for _, commit := range commits {
+			if t.contains(commit, awaited) == triage.Contains {
+				return strings.ToLower(as)
+			}
+		}
+		return ""
+	}))
+}
+
+func (t *Tracker) landAccepted() error {
+	return t.land(func(awaited string) string {
+		if t.tx.Accepted(t.project, awaited) {
+			return awaited
+		}
+		return ""
+	})
+}
+
+// land fixes each cluster for whose awaited commit arrivedAs names a commit of the default branch.
+func (t *Tracker) land(arrivedAs func(awaited string) string) error {
+	awaited := t.tx.AwaitedFixes(t.project)
+	for _, id := range slices.Sorted(maps.Keys(awaited)) {
+		commit := arrivedAs(awaited[id])
+		if commit == "" {
+			continue
+		}
+		cluster, err := t.tx.Cluster(id)
+		if err != nil {
+			return err
+		}
+		landed := cluster.Land(commit, t.now)
+		regressed, err := t.recheck(&cluster)
+		if err = errors.Join(err, t.save(&cluster, &landed, regressed)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Learn takes what a run shows of the project's history, before the run is filed. That can bring a
+// verified fix to the default branch, and settle a report whose ancestry was unknown.
+func (t *Tracker) Learn(run triage.Run, ancestry triage.Ancestry) error {
+	if run.Trust.Foreign() {
+		return nil
+	}
+	var news []string
+	if len(ancestry) > triage.MaxAncestors {
+		ancestry = nil
+	}
+	for _, commit := range slices.Sorted(maps.Keys(ancestry)) {
+		parents := ancestry[commit]
+		if len(parents) > maxParents || slices.ContainsFunc(append([]string{commit}, parents...), notHash) {
+			continue
+		}
+		added, err := t.tx.AddCommit(t.project, commit, parents)
+		if err != nil {
+			return err
+		}
+		if added {
+			news = append(news, commit)
+		}
+	}
+	var accepted []string
+	for _, commit := range news {
+		// A commit of the default branch whose parents were unknown closes a gap.
+		if t.tx.Accepted(t.project, commit) {
+			accepted = append(accepted, ancestry[commit]...)
+		}
+	}
+	if run.OnDefaultBranch(t.project) && triage.IsCommitHash(run.Commit) {
+		accepted = append(accepted, run.Commit)
+	}
+	err := t.accept(accepted)
+	if len(accepted) > 0 {
+		err = errors.Join(err, t.landAccepted())
+	}
+	if len(news) > 0 {
+		err = errors.Join(err, t.settleDoubts())
+	}
+	return err
+}
+
+func notHash(text string) bool { return !triage.IsCommitHash(text) }
+
+// accept marks commits and their ancestors as on the default branch. Each is visited once, ever.
+func (t *Tracker) accept(queue []string) error {
+	history := t.tx.CommitHistory(t.project)
+	for ; len(queue) > 0; queue = queue[1:] {
+		if t.tx.Accepted(t.project, queue[0]) {
+			continue
+		}
+		if err := t.tx.Accept(t.project, queue[0]); err != nil {
+			return err
+		}
+		parents, _ := history(queue[0])
+		queue = append(queue, parents...)
+	}
+	return nil
+}
+
+func (t *Tracker) settleDoubts() error {
+	for _, id := range t.tx.DoubtedFixes(t.project) {
+		cluster, err := t.tx.Cluster(id)
+		if err != nil {
+			return err
+		}
+		var events []*triage.Event
+		for _, report := range cluster.Fix.Unplaced {
+			if answer := t.contains(report.Commit, cluster.Fix.Commit); answer != triage.AncestryUnknown {
+				events = append(events, cluster.Weigh(report, answer))
+			}
+		}
+		if len(events) == 0 {
+			continue
+		}
+		if err := t.save(&cluster, events...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Question asks a code host whether Commit contains Fix.
+type Question struct{ Commit, Fix string }
+
+// Questions lists what the stored history leaves open. head is the latest commit of the default branch, or "".
+func (t *Tracker) Questions(head string) ([]Question, error) {
+	var open []Question
+	ask := func(commit, fix string) {
+		if q := (Question{commit, fix}); triage.IsCommitHash(commit) && t.tx.Containment(t.project, commit, fix) == "" && !slices.Contains(open, q) {
+			open = append(open, q)
+		}
+	}
+	for _, id := range t.tx.DoubtedFixes(t.project) {
+		cluster, err := t.tx.Cluster(id)
+		if err != nil {
+			return nil, err
+		}
+		for _, report := range cluster.Fix.Unplaced {
+			ask(report.Commit, cluster.Fix.Commit)
+		}
+	}
+	for _, fix := range t.tx.AwaitedFixes(t.project) {
+		ask(head, fix)
+	}
+	return open, nil
+}
+
+// Answer takes a code host's word on a question.
+func (t *Tracker) Answer(q Question, contains bool) error {
+	answer := triage.Lacks
+	if contains {
+		answer = triage.Contains
+	}
+	err := t.tx.SaveContainment(t.project, q.Commit, q.Fix, answer)
+	if contains && t.tx.Accepted(t.project, q.Commit) {
+		err = errors.Join(err, t.accept([]string{q.Fix}), t.landAccepted())
+	}
+	return errors.Join(err, t.settleDoubts())
+}

@@ -1,0 +1,231 @@
+package triage
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Action is something that happens to a cluster.
+type Action string
+
+// What people do to a cluster.
+const (
+	Confirm     Action = "confirm"
+	Assign      Action = "assign"
+	SetSeverity Action = "severity"
+	Note        Action = "note"
+	Link        Action = "link"
+	Unlink      Action = "unlink"
+	ProposeFix  Action = "propose-fix"
+	MarkFixed   Action = "fix"
+	Reopen      Action = "reopen"
+	Merge       Action = "merge"
+	Split       Action = "split"
+	// Undo takes back the merge, or else the split, that put the cluster where it is.
+	Undo Action = "undo"
+)
+
+// What else a cluster's history holds.
+const (
+	Verify    Action = "verified"
+	Land      Action = "landed"
+	Regress   Action = "regressed"
+	Doubt     Action = "ancestry-unknown"
+	Unmerge   Action = "unmerged"
+	Unsplit   Action = "unsplit"
+	Reindexed Action = "reindexed"
+)
+
+const (
+	maxNoteLength = 10000
+	maxNameLength = 200
+	maxURLLength  = 2000
+)
+
+// Refusal says why a decision cannot be taken.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Refuse makes a Refusal.
+func Refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// Decision is what a person asks to be done to a cluster. Each action reads the fields that it needs.
+type Decision struct {
+	Action Action `json:"action"`
+	// Note may come with any action.
+	Note string `json:"note,omitempty"`
+	// Owners is empty to follow CODEOWNERS again, and Severity is empty for none.
+	Owners   []string `json:"owners,omitempty"`
+	Severity string   `json:"severity,omitempty"`
+	URL      string   `json:"url,omitempty"`
+	Commit   string   `json:"commit,omitempty"`
+	Into     ID       `json:"into,omitempty"`
+	// Keys are those of the line pairs or call paths to split off.
+	SplitBy SplitBy  `json:"split_by,omitempty"`
+	Keys    []string `json:"keys,omitempty"`
+}
+
+// Event is one entry of a cluster's history.
+type Event struct {
+	ID      ID        `json:"id"`
+	Cluster ID        `json:"cluster"`
+	Action  Action    `json:"action"`
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+	Note    string    `json:"note,omitempty"`
+	// Detail is the value that was set: owners, a severity or a URL.
+	Detail string `json:"detail,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	Run    ID     `json:"run,omitempty"`
+	Proof  ID     `json:"proof,omitempty"`
+	// Part and Whole are the two clusters of a merge or a split.
+	Part  ID `json:"part,omitempty"`
+	Whole ID `json:"whole,omitempty"`
+}
+
+// Tidy trims what was typed, and refuses what no action could take.
+func (d *Decision) Tidy() error {
+	d.Note = strings.TrimSpace(strings.ReplaceAll(d.Note, "\r\n", "\n"))
+	d.URL, d.Commit = strings.TrimSpace(d.URL), strings.ToLower(strings.TrimSpace(d.Commit))
+	d.Severity = strings.ToLower(strings.TrimSpace(d.Severity))
+	var owners []string
+	for _, owner := range strings.FieldsFunc(strings.Join(d.Owners, " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		if len(owner) > maxNameLength || len(owners) == maxListed || strings.ContainsFunc(owner, unicode.IsControl) {
+			return Refuse("name at most %d owners, each of at most %d plain characters", maxListed, maxNameLength)
+		}
+		owners = listed(owners, owner)
+	}
+	d.Owners = owners
+	address, err := url.Parse(d.URL)
+	switch {
+	case utf8.RuneCountInString(d.Note) > maxNoteLength:
+		return Refuse("the note is longer than %d characters", maxNoteLength)
+	case d.Commit != "" && !IsCommitHash(d.Commit):
+		return Refuse("%.80q is not a commit's hash: give at least 7 of its digits, not a branch or a tag", d.Commit)
+	case d.URL != "" && (err != nil || (address.Scheme != "https" && address.Scheme != "http") || address.Host == "" || len(d.URL) > maxURLLength):
+		return Refuse("%.80q is not a link: it must start with https:// or http://, and have at most %d characters", d.URL, maxURLLength)
+	case d.Severity != "" && !slices.Contains(Severities, d.Severity):
+		return Refuse("the severity must be one of %s, and is %.40q", strings.Join(Severities, ", "), d.Severity)
+	}
+	return nil
+}
+
+// Decide applies a tidy decision that concerns this cluster alone. The event is nil if nothing changed.
+func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
+	event := &Event{Action: d.Action, By: by, Note: d.Note}
+	var changed bool
+	var err error
+	switch d.Action {
+	case Note:
+		if d.Note == "" {
+			err = Refuse("the note is empty")
+		}
+	case Assign:
+		changed = c.Assigned != (len(d.Owners) > 0) || (c.Assigned && !slices.Equal(c.Owners, d.Owners))
+		if event.Detail = strings.Join(d.Owners, " "); changed {
+			c.Owners, c.Assigned = d.Owners, len(d.Owners) > 0
+		}
+	case SetSeverity:
+		changed, c.Severity, event.Detail = c.Severity != d.Severity, d.Severity, d.Severity
+	case Link, Unlink:
+		event.Detail = d.URL
+		changed, err = c.link(d.URL, d.Action == Link)
+	case Confirm, ProposeFix, MarkFixed, Reopen:
+		event.Commit, event.Detail = d.Commit, d.URL
+		changed, err = c.move(d.Action, Fix{Commit: d.Commit, URL: d.URL, By: by, At: now})
+	default:
+		err = Refuse("the action must be confirm, assign, severity, note, link, unlink, propose-fix, fix, reopen, merge, split or undo, and is %.40q", d.Action)
+	}
+	switch {
+	case err != nil || (!changed && d.Note == ""):
+		return nil, err
+	case !changed:
+		return &Event{Action: Note, By: by, Note: d.Note}, nil
+	}
+	return event, nil
+}
+
+func (c *Cluster) link(address string, wanted bool) (changed bool, err error) {
+	switch {
+	case address == "":
+		return false, Refuse("the link's url is missing")
+	case slices.Contains(c.Links, address) == wanted:
+		return false, nil
+	case !wanted:
+		c.Links = slices.DeleteFunc(slices.Clone(c.Links), func(link string) bool { return link == address })
+	case len(c.Links) >= maxListed:
+		return false, Refuse("a cluster holds at most %d links: remove one first", maxListed)
+	default:
+		c.Links = append(slices.Clip(c.Links), address)
+	}
+	return true, nil
+}
+
+// move takes the decisions that bear on the state.
+func (c *Cluster) move(action Action, fix Fix) (changed bool, err error) {
+	workings := &c.Workings
+	switch {
+	case action == Reopen:
+		if !c.Fix.Stands() && c.Proposal == nil {
+			return false, nil
+		}
+		if c.Proposal = nil; c.Fix.Stands() {
+			c.Fix = nil
+		}
+	case action == MarkFixed && fix.Commit == "":
+		return false, Refuse("name the commit that fixed it: clean runs alone never do")
+	case action == MarkFixed:
+		if c.Fix.Stands() && SameCommit(c.Fix.Commit, fix.Commit) {
+			return false, nil
+		}
+		c.Fix, c.Proposal = &fix, nil
+	case c.Fix.Stands():
+		return false, Refuse("cluster %s is fixed: reopen it first", c.ID)
+	case action == Confirm:
+		if workings.Confirmed && !workings.Regressed {
+			return false, nil
+		}
+	case fix.Commit == "" && fix.URL == "":
+		return false, Refuse("name the commit or the pull request's url of the fix")
+	case c.Proposal != nil && (fix.Commit == "" || SameCommit(fix.Commit, c.Proposal.Commit)) && (fix.URL == "" || fix.URL == c.Proposal.URL):
+		// To say it again must not cost a proposal its proof.
+		return false, nil
+	default:
+		c.Proposal = &fix
+	}
+	workings.Confirmed, workings.Regressed = true, false
+	return true, nil
+}
+
+// CanJoin refuses a merge that would close a defect with nobody naming its fix.
+func (c Cluster) CanJoin(whole Cluster) error {
+	switch {
+	case c.ID == whole.ID:
+		return Refuse("cluster %s cannot be merged into itself", c.ID)
+	case whole.Fix.Stands() && !c.Fix.Stands():
+		return Refuse("cluster %s is fixed and cluster %s is not: mark this one fixed, or reopen that one, first", whole.ID, c.ID)
+	}
+	return nil
+}
+
+// Inherit takes over what people decided about another cluster, where nothing is decided about this one.
+// A fix is never inherited: it was vouched for one defect.
+func (c *Cluster) Inherit(from Cluster) {
+	if from.Assigned && !c.Assigned {
+		c.Owners, c.Assigned = from.Owners, true
+	}
+	if c.Severity == "" {
+		c.Severity = from.Severity
+	}
+	for _, link := range from.Links {
+		// Past the limit a link is still in the history.
+		_, _ = c.link(link, true)
+	}
+	c.Workings.Confirmed = c.Workings.Confirmed || from.Workings.Confirmed
+}
