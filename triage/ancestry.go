@@ -1,9 +1,6 @@
 package triage
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 const (
 	// MaxAncestors is how many commits of its history a record holds.
@@ -11,11 +8,6 @@ const (
 	// maxWalk bounds a search of the history. Past it the answer is unknown.
 	maxWalk = 5000
 )
-
-var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
-
-// IsCommitHash reports whether text is a commit's hash, whole or abbreviated.
-func IsCommitHash(text string) bool { return commitHash.MatchString(text) }
 
 // Ancestry maps commits to their parents. A parent with no entry of its own lies beyond what is known.
 type Ancestry map[string][]string

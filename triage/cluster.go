@@ -222,7 +222,7 @@ func (c *Cluster) Observe(project Project, seen Appearance) {
 		// From now on the rate is that of the default branch.
 		c.OnDefaultBranch, counts.Workloads = true, nil
 	}
-	c.PullRequestOnly = !c.OnDefaultBranch && (c.PullRequestOnly || run.PR != 0 || run.Trust.Foreign())
+	c.PullRequestOnly = !c.OnDefaultBranch && (c.PullRequestOnly || run.PR != 0 || run.Trust != Own)
 	if run.OnDefaultBranch(project) || !c.OnDefaultBranch {
 		counts.tally(seen.Trial)
 	}
