@@ -9,6 +9,8 @@ const (
 	GoRuntime Detector = "go-runtime"
 	TSan      Detector = "tsan"
 	Loom      Detector = "loom"
+	// Stress is no detector: it is a test of invariants, in a log that has StressHeading.
+	Stress Detector = "stress"
 )
 
 // Kind is the class of defect that a report describes.
@@ -28,6 +30,8 @@ const (
 	Deadlock           Kind = "deadlock"
 	Leak               Kind = "leak"
 	ModelAssertion     Kind = "model-assertion"
+	Invariant          Kind = "invariant"
+	Hang               Kind = "hang"
 )
 
 // Op is what an access did. It is empty where the report does not say.

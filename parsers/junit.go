@@ -11,6 +11,9 @@ type junitCase struct {
 // JUnit implements unwrap.Sink. A suite is one Go process, and a case one process of any other kind.
 func (s *scanner) JUnit(event unwrap.JUnitEvent) {
 	s.line = &unwrap.Line{Source: unwrap.JUnitSource, Number: s.line.Number}
+	if s.stress != nil {
+		s.stress.readJUnit(event, s.line.Number)
+	}
 	st := s.stream(nil)
 	s.closeReports(st)
 	class, name := message([]byte(event.Class)), message([]byte(event.Name))

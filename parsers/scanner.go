@@ -24,6 +24,8 @@ type scanner struct {
 	unfolding bool
 
 	goSigns goSigns
+	// stress is nil until the log says that it is of a stress test.
+	stress *stressReader
 }
 
 // marker is fixed text that a detector, test runner or build tool prints.
@@ -44,7 +46,7 @@ func init() {
 		goRaceMarkers, goFatalMarkers, goTestMarkers,
 		tsanMarkers, nativeTestMarkers,
 		rustPanicMarkers, cargoMarkers, nextestMarkers(),
-		problemMarkers(),
+		problemMarkers(), stressMarkers,
 	)
 	texts := make([]string, len(markers))
 	for i, m := range markers {
@@ -62,6 +64,9 @@ func newScanner(emit func(Conflict) error) *scanner {
 // Line implements unwrap.Sink.
 func (s *scanner) Line(line *unwrap.Line) {
 	s.line = line
+	if s.stress != nil {
+		s.stress.read(s)
+	}
 	if len(s.reports) == 0 || !s.continueReport() {
 		s.readMarkers(line.Text)
 	}
@@ -116,6 +121,9 @@ func (s *scanner) finish() Summary {
 		s.endStream(st)
 	}
 	s.settleGoSigns()
+	if s.stress != nil {
+		s.stress.finish(s)
+	}
 	s.queue.flush()
 	return s.summary.build()
 }

@@ -41,6 +41,8 @@ type Tests struct {
 	Cached int `json:"cached,omitempty"`
 	// Empty counts test binaries that said they had no test to run.
 	Empty int `json:"empty,omitempty"`
+	// Held names the tests that the log of a stress test shows to have passed.
+	Held []string `json:"held,omitempty"`
 }
 
 // FailedTest is a named test that failed.

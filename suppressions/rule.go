@@ -173,9 +173,9 @@ func (r Rule) Validate() error {
 		}
 	}
 	switch parsers.Detector(r.Detector) {
-	case "", parsers.GoRace, parsers.GoRuntime, parsers.TSan, parsers.Loom:
+	case "", parsers.GoRace, parsers.GoRuntime, parsers.TSan, parsers.Loom, parsers.Stress:
 	default:
-		return fmt.Errorf("detector %q is none of go-race, go-runtime, tsan and loom", r.Detector)
+		return fmt.Errorf("detector %q is none of go-race, go-runtime, tsan, loom and stress", r.Detector)
 	}
 	if r.Removal.Kind == "" {
 		return nil

@@ -143,7 +143,9 @@ func (f Finding) explain() (message, remedy string) {
 			"Keep the detector's standard error and its log_path files, and run again. A race without a report cannot be suppressed."
 	}
 	message = KindName(f.Conflict.Kind)
-	if f.Place != "" {
+	if f.Conflict.Detector == parsers.Stress {
+		message = joinKnown(" ", message, f.Conflict.Test, prefixed("at ", f.Place)) + prefixed(": ", f.Conflict.Message)
+	} else if f.Place != "" {
 		message += " at " + f.Place
 	} else {
 		message += in(f.Conflict.Test)

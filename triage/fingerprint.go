@@ -21,9 +21,12 @@ func Fingerprint(conflict parsers.Conflict) string {
 		return ""
 	}
 	var parts []string
-	if conflict.Detector == parsers.Loom {
+	switch conflict.Detector {
+	case parsers.Loom:
 		parts = loomParts(conflict)
-	} else {
+	case parsers.Stress:
+		parts = []string{"package " + conflict.Package, "test " + conflict.Test}
+	default:
 		parts = siteParts(conflict)
 	}
 	slices.Sort(parts)

@@ -60,13 +60,17 @@ type Record struct {
 	// DetectorOptions holds GORACE, TSAN_OPTIONS and the LOOM_ variables, and nothing else of the environment.
 	DetectorOptions map[string]string `json:"detector_options,omitempty"`
 	Workload        *Workload         `json:"workload,omitempty"`
+	// DetectorRequired is true for a stress test in a job that the base branch requires as a detector job.
+	DetectorRequired bool `json:"detector_required,omitempty"`
 	// Marker is text that the log must hold for the run to count as finished.
 	Marker string `json:"marker,omitempty"`
 	Ending Ending `json:"ending,omitempty"`
 	// EndingDetail names the signal or the time limit, or says why the command could not start.
 	EndingDetail string `json:"ending_detail,omitempty"`
 
-	Tests           *TestCounts      `json:"tests,omitempty"`
+	Tests *TestCounts `json:"tests,omitempty"`
+	// TestsPassed names the tests that were seen to pass. Only the runs of a proof have it.
+	TestsPassed     []string         `json:"tests_passed,omitempty"`
 	Instrumentation *Instrumentation `json:"instrumentation,omitempty"`
 	Models          *Models          `json:"models,omitempty"`
 	Exclusions      []Exclusion      `json:"exclusions,omitempty"`

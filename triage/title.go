@@ -14,6 +14,7 @@ var kindNames = map[parsers.Kind]string{
 	parsers.LockOrderInversion: "lock-order inversion",
 	parsers.ConcurrentMap:      "concurrent map access",
 	parsers.ModelAssertion:     "failed assertion in a model",
+	parsers.Invariant:          "broken invariant",
 }
 
 // KindName gives a kind in words, such as "data race".
@@ -33,7 +34,7 @@ func Title(conflict parsers.Conflict) string {
 	if conflict.Unreported {
 		return kind + " whose report is not in the log"
 	}
-	if conflict.Detector == parsers.Loom && conflict.Test != "" {
+	if (conflict.Detector == parsers.Loom || conflict.Detector == parsers.Stress) && conflict.Test != "" {
 		return kind + ": " + conflict.Test
 	}
 	var names []string

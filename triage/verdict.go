@@ -70,12 +70,18 @@ type NativeHit struct {
 // Statement says in one clause what the result means.
 func (v Verdict) Statement() string {
 	switch {
+	case v.Result == Passed && v.Record.WithoutDetector() && len(v.Findings) > 0:
+		return "no invariant failed in this recorded workload, other than those suppressed"
+	case v.Result == Passed && v.Record.WithoutDetector():
+		return "no invariant failed in this recorded workload"
 	case v.Result == Passed && (len(v.Findings) > 0 || len(v.NativeHits) > 0):
 		return "no race observed in this recorded workload, other than those suppressed"
 	case v.Result == Passed:
 		return "no race observed in this recorded workload"
 	case v.Result == Incomplete:
 		return "evidence is missing, so this run cannot show that there is no race"
+	case hasCode(v.Reasons, CodeFinding) && v.blockedOnlyByInvariants():
+		return "the stress test broke an invariant or hung"
 	case hasCode(v.Reasons, CodeFinding):
 		return "the detector reported a conflict that no rule excuses"
 	default:

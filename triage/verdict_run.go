@@ -74,7 +74,7 @@ func (c *judge) checkTests() {
 		return
 	}
 	for _, rerun := range c.Record.Reruns {
-		if !rerun.Passed {
+		if !rerun.Passed && !c.brokeInvariant(rerun.Package, rerun.Test) {
 			c.add(CodeTestFailed, rerun.Test+in(rerun.Package)+" also fails with race reports off", testRemedy)
 		}
 	}
@@ -107,6 +107,8 @@ func (c *judge) checkInstrumentation() {
 	case record.Format == 0:
 		c.add(CodeNotInstrumented, "another script wrote the record, so it only attests that the build was instrumented",
 			"Run the job as 'racedesk run -- COMMAND', or allow attested records for the project (gate --allow-attested).")
+	case record.IsStress():
+		c.checkDetectorless()
 	case record.Instrumentation == nil || len(record.Instrumentation.Binaries) == 0:
 		c.add(CodeNotInstrumented, "no instrumented test binary was seen to run", c.unlessBuildFailed(
 			"Build with -race, -fsanitize=thread or --cfg loom. Let the job add to GOFLAGS and TSAN_OPTIONS "+
@@ -158,6 +160,9 @@ func (c *judge) checkSomethingRan() {
 		c.add(CodeNothingRan, "every test was skipped", "Give the tests what they need to run, or drop the flag that skips them, such as -short.")
 	case c.has(CodeTimeout, CodeCrashed):
 		c.add(CodeNothingRan, "no test ran to its end", "Deal with the timeout or crash first.")
+	case c.Record.IsStress():
+		c.add(CodeNothingRan, "no invariant was seen to be checked", c.unlessBuildFailed(
+			"Use go test or JCStress, or have the tests write JUnit XML (pytest --junitxml=FILE) and name it under the workload's reports."))
 	default:
 		c.add(CodeNothingRan, "no test ran", c.unlessBuildFailed("Check that the packages, build tags and name filters of the command select some test."))
 	}

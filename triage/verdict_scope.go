@@ -31,6 +31,9 @@ func (c *judge) scope() string {
 	if n := len(record.Exclusions); n > 0 {
 		parts = append(parts, counted(n, "exclusion"))
 	}
+	if record.WithoutDetector() {
+		parts = append(parts, "no race detector was involved")
+	}
 	if c.verdict.Attested {
 		parts = append(parts, "instrumentation attested, not proven")
 	}

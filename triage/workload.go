@@ -9,6 +9,8 @@ type Workload struct {
 	Cancellation   string   `json:"cancellation,omitempty"`
 	Iterations     int      `json:"iterations,omitempty"`
 	Bounds         Bounds   `json:"bounds,omitzero"`
+	// Stress makes each test an invariant, and lets the job pass with no detector.
+	Stress bool `json:"stress,omitempty"`
 }
 
 // Bounds are limits on Loom's exploration. A nil limit is not set.

@@ -18,6 +18,8 @@ func detectorLabel(detector parsers.Detector) string {
 		return "ThreadSanitizer"
 	case parsers.Loom:
 		return "Loom"
+	case parsers.Stress:
+		return "Stress test"
 	}
 	return string(detector)
 }
@@ -48,6 +50,9 @@ func threadLabel(detector parsers.Detector, thread string) string {
 
 // accessHeading says what one thread did, such as "Atomic write of 4 bytes by thread T1 (worker)".
 func accessHeading(conflict parsers.Conflict, access parsers.Access) string {
+	if conflict.Detector == parsers.Stress {
+		return "The check that failed"
+	}
 	action := accessAction(conflict.Kind, access)
 	if access.Thread == "" {
 		if action == "" {
@@ -116,7 +121,7 @@ func lacksOtherSide(conflict parsers.Conflict) bool {
 // noCreationNote says why an access has no creation stack, and nothing if it has one.
 func noCreationNote(conflict parsers.Conflict, access parsers.Access) string {
 	switch {
-	case len(access.Creation) > 0:
+	case len(access.Creation) > 0, conflict.Detector == parsers.Stress:
 		return ""
 	case conflict.Detector == parsers.Loom:
 		return "Loom does not say where a thread was started."

@@ -42,6 +42,10 @@ func (m *markdown) verdict(verdict triage.Verdict) {
 	if verdict.Scope != "" {
 		m.paragraph("**Scope:** %s.", mdText(verdict.Scope))
 	}
+	if verdict.Record.WithoutDetector() {
+		m.paragraph("**No race detector was involved.** This stress test checks the invariants that it names, " +
+			"and cannot see a data race that breaks none of them.")
+	}
 	if verdict.Attested {
 		m.paragraph("**Instrumentation is attested, not proven.** Another script wrote the record, " +
 			"and this project takes its word. racedesk did not see the binaries.")

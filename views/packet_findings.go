@@ -103,7 +103,11 @@ func packetFindingFacts(finding triage.Finding) []string {
 		fact("Reported", seen)
 	}
 	if !restatesKind(conflict) {
-		fact("The detector says", mdCode(conflict.Message))
+		speaker := "The detector says"
+		if conflict.Detector == parsers.Stress {
+			speaker = "The test says"
+		}
+		fact(speaker, mdCode(conflict.Message))
 	}
 	if !conflict.Complete {
 		fact("Incomplete", "a stack is missing from the log, or cut off")

@@ -105,7 +105,7 @@ func (m *markdown) models(models *triage.Models) {
 
 // packetInstrumentation puts binaries with the same evidence on one line, since a Go job has one for each package.
 func packetInstrumentation(record *triage.Record) []string {
-	if record.Instrumentation == nil || record.Format == 0 {
+	if record.Instrumentation == nil || record.Format == 0 || record.WithoutDetector() {
 		return nil
 	}
 	var kinds []triage.Binary

@@ -99,6 +99,8 @@ func (r *reader) workload(node *yaml.Node, name string) Workload {
 		"cancellation":    into(&w.Cancellation, r.text),
 		"iterations":      into(&w.Iterations, r.count),
 		"marker":          into(&w.Marker, r.text),
+		"stress":          into(&w.Stress, r.boolean),
+		"reports":         into(&w.Reports, listOf(r, r.pattern)),
 		"bounds": func(n *yaml.Node, key string) {
 			r.fields(n, key, fields{
 				"preemptions":  into(&w.Bounds.Preemptions, r.bound),
@@ -108,6 +110,9 @@ func (r *reader) workload(node *yaml.Node, name string) Workload {
 			})
 		},
 	})
+	if len(w.Reports) > 0 && !w.Stress {
+		r.fail(node, "the workload %q has reports, which only a stress test reads: add stress: true", name)
+	}
 	return w
 }
 

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,12 +35,16 @@ type File struct {
 
 	exclusions []excuse
 	waivers    []excuse
+	// base is the policy that f is held against, if any.
+	base *File
 }
 
 // Workload is a declared workload, with the text that its log must hold.
 type Workload struct {
 	triage.Workload
 	Marker string
+	// Reports are patterns for the JUnit files that a stress test writes.
+	Reports []string
 }
 
 // Read reads the policy of the working tree at root. With no file the policy is empty.
@@ -63,6 +68,7 @@ func Read(root string) (*File, error) {
 // and the rest comes from f, with the reasons and waivers that the base lacks marked as added.
 func (f *File) Against(base *File) *File {
 	judged := *f
+	judged.base = base
 	judged.RequiredJobs = base.RequiredJobs
 	judged.MaxSuppressionDays = base.MaxSuppressionDays
 	judged.RequireChangeMap = f.RequireChangeMap || base.RequireChangeMap
@@ -91,6 +97,9 @@ func (f *File) loosenedWorkloads(base *File) []string {
 	for _, now := range f.Workloads {
 		if now.Bounds != (triage.Bounds{}) && !reflect.DeepEqual(now.Bounds, base.workload(now.Name).Bounds) {
 			warn("sets the Loom bounds of", now.Name)
+		}
+		if now.Stress && !base.workload(now.Name).Stress {
+			warn("makes a stress test, which needs no detector, of", now.Name)
 		}
 	}
 	return warnings
@@ -125,6 +134,13 @@ func (f *File) workload(name string) Workload {
 		}
 	}
 	return Workload{}
+}
+
+// RequiresDetector reports whether a job is required, and is no stress test, in the accepted policy.
+func (f *File) RequiresDetector(job string) bool {
+	accepted := cmp.Or(f.base, f)
+	return !accepted.workload(job).Stress &&
+		slices.ContainsFunc(accepted.RequiredJobs, func(j triage.RequiredJob) bool { return j.Name == job })
 }
 
 // LeavesToOthers reports whether a path is outside those of a required job, and makes another one

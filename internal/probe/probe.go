@@ -97,6 +97,8 @@ type Observation struct {
 	UninstrumentedLibraries []string
 	// Tests is nil when the probe knows no more than the log shows.
 	Tests *triage.TestCounts
+	// Passed names the tests that passed, where the probe knows them.
+	Passed []string
 	// Options are the detector's variables as the user set them.
 	Options      map[string]string
 	Exclusions   []triage.Exclusion

@@ -40,7 +40,15 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 		command = job.Command
 	}
 	err := writeFile(r.logPath(), func(file io.Writer) error {
-		return r.capture(ctx, probes, process.Spec{Args: command, Env: env}, &log{file: file, console: r.Console})
+		spec, out := process.Spec{Args: command, Env: env}, &log{file: file, console: r.Console}
+		if !r.record.IsStress() {
+			return r.capture(ctx, probes, spec, out)
+		}
+		test, err := r.startStress(file)
+		if err != nil {
+			return err
+		}
+		return errors.Join(r.capture(ctx, probes, spec, out), r.finishStress(test, file))
 	})
 	if err != nil {
 		return detection{}, fmt.Errorf("write the log: %w", err)
@@ -60,7 +68,12 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 			return detection{}, err
 		}
 	}
-	return detection{logs: logs, conflicts: outcome.Conflicts, detectors: r.note(observations, outcome.Conflicts)}, nil
+	seen := detection{logs: logs, conflicts: outcome.Conflicts, detectors: r.note(observations, outcome.Conflicts)}
+	r.notePassed(observations, outcome.Summary.Tests.Held)
+	if r.record.IsStress() {
+		err = r.noteOwnFailures(&seen)
+	}
+	return seen, err
 }
 
 // capture runs the command into the log, and then has the probes add what went elsewhere.

@@ -52,6 +52,8 @@ func (r *run) startRecord(ctx context.Context) error {
 	if workload != nil {
 		r.record.Workload, r.record.WorkloadProfile = &workload.Workload, workload.Name
 		r.record.Marker = cmp.Or(r.Marker, workload.Marker)
+		r.reports = workload.Reports
+		r.record.DetectorRequired = workload.Stress && r.policy.RequiresDetector(origin.Job)
 	}
 	return err
 }
@@ -105,10 +107,24 @@ func (r *run) note(observations []probe.Observation, conflicts []parsers.Conflic
 	if chief.Detector == "" && len(conflicts) > 0 {
 		chief.Detector = conflicts[0].Detector
 	}
+	if r.record.IsStress() && !hasInstrumented(chief) {
+		chief.Detector = parsers.Stress
+	}
 	r.record.Detector = cmp.Or(string(chief.Detector), unknown)
 	r.record.Toolchain = cmp.Or(chief.Toolchain, unknown)
 	r.record.TestTarget = cmp.Or(chief.Target, strings.Join(r.redactor.Args(r.Command), " "))
 	return detectors
+}
+
+// notePassed names the tests that passed, by which a proof knows that its test still runs.
+func (r *run) notePassed(observations []probe.Observation, held []string) {
+	if !r.trial {
+		return
+	}
+	for _, seen := range observations {
+		held = append(slices.Clip(held), seen.Passed...)
+	}
+	r.record.TestsPassed = slices.Compact(slices.Sorted(slices.Values(held)))
 }
 
 func hasInstrumented(seen probe.Observation) bool {

@@ -59,6 +59,8 @@ type Options struct {
 
 	// detectOnly leaves out the base, the change map and the rules, whatever the policy says.
 	detectOnly bool
+	// trial is true for a run of a proof.
+	trial bool
 }
 
 // registryTimeout keeps a server that does not answer from holding up the job.
@@ -73,7 +75,9 @@ type run struct {
 	// command may clean the folder that Out is in.
 	scratch, stage string
 	record         triage.Record
-	registry       []suppressions.Rule
+	// reports are the workload's patterns for JUnit files.
+	reports  []string
+	registry []suppressions.Rule
 }
 
 // Run runs the command and writes the evidence, also when the command cannot start, runs out of

@@ -143,7 +143,7 @@ func (p *goProbe) addTests(seen *probe.Observation, s *sighting) {
 	}
 	seen.Tests.Run += s.Tally.Run
 	seen.Tests.Skipped += len(s.Tally.Skipped)
-	seen.Reruns = append(seen.Reruns, s.Reruns...)
+	seen.Reruns, seen.Passed = append(seen.Reruns, s.Reruns...), append(seen.Passed, s.Tally.Passed...)
 	for _, test := range slices.Compact(slices.Sorted(slices.Values(s.Tally.Skipped))) {
 		seen.Exclusions = addOnce(seen.Exclusions, triage.Exclusion{Kind: triage.ExcludedBySkip, Name: test, Path: p.job.Shown(s.Dir)})
 	}

@@ -27,8 +27,8 @@ var (
 type tally struct {
 	// Run counts the tests with no subtests that passed or failed, so that a test whose subtests
 	// were all skipped counts for nothing.
-	Run     int
-	Skipped []string
+	Run             int
+	Passed, Skipped []string
 	// Raced are the top-level tests that a race failed.
 	Raced   []string
 	Started bool
@@ -112,6 +112,9 @@ func (t *tally) status(verb, name string) {
 func (t *tally) result(name, result string) {
 	t.speaker = name
 	state := t.tests[name]
+	if result == "PASS" {
+		t.Passed = append(t.Passed, name)
+	}
 	if state.result != "FAIL" {
 		state.result = result
 	}

@@ -53,6 +53,11 @@ func (p *loomProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 		s.code = sources.read(s, p.job.Shown)
 		p.findModels(ctx, s, outcome)
 		survey.add(s)
+		for _, test := range s.tests {
+			if !test.failed && test.name != "" {
+				observation.Passed = append(observation.Passed, test.name)
+			}
+		}
 		p.describe(&observation, s)
 		targets = append(targets, s.pkg)
 		survey.Invisible = append(survey.Invisible, s.code.invisible()...)

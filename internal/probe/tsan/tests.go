@@ -19,6 +19,7 @@ type gtestResults struct {
 	// programs are the names of the files, which are the programs' names, numbered from the second on.
 	programs []string
 	ran      int
+	names    []string
 	skipped  []string
 }
 
@@ -42,6 +43,7 @@ func readGTestResults(dir string) gtestResults {
 			case test.Status == "": // only listed
 			case test.Status == "run" && test.Result != "skipped":
 				results.ran++
+				results.names = append(results.names, test.Suite+"."+test.Name)
 			default:
 				results.skipped = append(results.skipped, test.Suite+"."+test.Name)
 			}

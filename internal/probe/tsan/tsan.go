@@ -101,6 +101,9 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 	}
 	counts, skipped := p.countTests(ran, gtest, outcome)
 	observation.Tests = &counts
+	if outcome.ExitCode == 0 {
+		observation.Passed = gtest.names
+	}
 	for _, name := range skipped {
 		observation.Exclusions = append(observation.Exclusions, triage.Exclusion{Kind: triage.ExcludedBySkip, Name: name})
 	}

@@ -11,6 +11,8 @@ type JUnitEvent struct {
 	Step JUnitStep
 	// Class and Name are those of the test case.
 	Class, Name string
+	// Message and Type are those of its failure.
+	Message, Type string
 }
 
 // JUnitStep is the kind of a JUnitEvent.
@@ -172,11 +174,12 @@ func (f *junitFile) step(name string, attributes map[string]string) {
 		f.depth--
 		f.ended = f.depth <= 0
 	case "testcase":
-		f.testCase = JUnitEvent{CaseStarted, attributes["classname"], attributes["name"]}
+		f.testCase = JUnitEvent{Step: CaseStarted, Class: attributes["classname"], Name: attributes["name"]}
 		sink.JUnit(f.testCase)
 		f.testCase.Step = CasePassed
 	case "failure", "error", "flakyFailure", "flakyError":
 		f.testCase.Step, f.message = CaseFailed, attributes["message"]
+		f.testCase.Message, f.testCase.Type = f.message, attributes["type"]
 	case "/failure", "/error", "/flakyFailure", "/flakyError":
 		f.addString(f.message + "\n")
 	case "skipped":
