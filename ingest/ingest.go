@@ -91,6 +91,7 @@ var steps = []func(*intake) error{
 	(*intake).readRules,
 	(*intake).dropForeignRules,
 	(*intake).readLogs,
+	(*intake).requireDetector,
 	(*intake).gatherGrounds,
 	(*intake).takeRegistry,
 	(*intake).judge,

@@ -54,6 +54,10 @@ type Verdict struct {
 	// Attested is true when the instrumentation rests on another script's word.
 	Attested bool     `json:"attested,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Proofs are those whose later commit is the run's. They never change its result.
+	Proofs []StoredProof `json:"-"`
+	// Tests counts what ran. It is set where there is a record.
+	Tests TestCounts `json:"-"`
 
 	Record   *Record  `json:"-"`
 	Checkout Checkout `json:"-"`
@@ -139,7 +143,7 @@ func weigh(evidence Evidence) *judge {
 	c.checkLogs()
 	c.checkSuppressedRun()
 	c.checkExitStatus()
-	c.verdict.Scope = c.scope()
+	c.verdict.Scope, c.verdict.Tests = c.scope(), c.testsRun()
 	return c
 }
 

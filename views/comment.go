@@ -32,6 +32,7 @@ func Comment(report Report) string {
 		heading string
 		items   []string
 	}{
+		{"Proofs of a fix", report.proofs()},
 		{"Failed tests", report.each(failedTests)},
 		{"Missing evidence", append(report.missingJobs(), report.each(missingEvidence)...)},
 		{"Changed lines that never ran", report.each(report.linesNotRun)},

@@ -23,6 +23,7 @@ func Packet(w io.Writer, verdict triage.Verdict) error {
 	if record != nil {
 		m.section("What this change excuses by itself", packetAdditions(record))
 	}
+	m.section("Proofs of a fix", mdEach(verdict.Proofs, packetProof))
 	m.findings(verdict)
 	m.section("Suppressions", packetSuppressions(verdict))
 	if record != nil {

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/process"
+	"github.com/racedesk/racedesk/internal/runner"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+func init() { commands = append(commands, newProveCommand) }
+
+func newProveCommand() *cobra.Command {
+	var options runner.ProofOptions
+	var format string
+	cmd := &cobra.Command{
+		Use:   "prove --before REV --after REV [flags] -- COMMAND...",
+		Short: "Show that a change fixes a race: it fails before, and never after",
+		Long: "Runs COMMAND many times on each of two commits, in temporary worktrees.\n" +
+			"Exits 0 only if the fix is verified, and 1 if it is not. With RACEDESK_SERVER set, it uploads the proof.",
+		Example: "  racedesk prove --before main --after HEAD --with queue/drain_test.go -- go test -race ./queue",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if format != "text" && format != "json" {
+				return fmt.Errorf("--format must be text or json, not %q", format)
+			}
+			options.Each.Command = args
+			return prove(cmd, options, format)
+		},
+	}
+	flags, each := cmd.Flags(), &options.Each
+	flags.SetInterspersed(false)
+	flags.StringVar(&options.Before, "before", "", "the `REV` that has the defect")
+	flags.StringVar(&options.After, "after", "", "the `REV` that has the fix")
+	flags.IntVar(&options.Runs, "runs", 100, "how many times to run the command on each")
+	flags.StringArrayVar(&options.With, "with", nil, "carry this `PATH`, such as a new test, back to the earlier commit (may be repeated)")
+	flags.StringVar(&options.Target, "target", "", "count only the findings with this `NAME`: a fingerprint, a test, file:line, or part of a title")
+	flags.StringVar(&options.Build, "build", "", "a shell `COMMAND` to run once on each commit, before its runs")
+	flags.StringVar(&format, "format", "text", "text or json")
+	flags.StringVar(&each.Out, "out", "", "write the proof to this `DIR` (default: a folder inside .git)")
+	flags.DurationVar(&each.Timeout, "timeout", 0, "take a run this long for a hang (default: ten times the slowest so far, and at least 1m)")
+	flags.StringVar(&each.Marker, "marker", "", "`TEXT` that the output must hold for a run to count as finished")
+	flags.StringArrayVar(&each.Binaries, "binary", nil, "the `PATH` of a test binary that racedesk cannot find (may be repeated)")
+	flags.StringVar(&each.Workload, "workload", "", "the `NAME` of a workload in the later commit's .racedesk.yaml")
+	flags.StringVar(&each.Project, "project", "", "the project, as `OWNER/REPO` (default: from the remote origin)")
+	_ = cmd.MarkFlagRequired("before")
+	_ = cmd.MarkFlagRequired("after")
+	return cmd
+}
+
+func prove(cmd *cobra.Command, options runner.ProofOptions, format string) error {
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	process.SurviveClosedOutput()
+	options.Each.Env, options.Each.Progress = os.Environ(), cmd.ErrOrStderr()
+	proof, dir, err := runner.Prove(ctx, options)
+	if err != nil {
+		return err
+	}
+	cmd.PrintErrf("racedesk: the proof is in %s\n", printable.Line(dir))
+	showProof(cmd.OutOrStdout(), proof, format)
+	switch {
+	case proof.Interrupted:
+		return exitIncomplete
+	case !proof.Verified:
+		return exitFailed
+	}
+	return nil
+}
+
+// showProof leaves the runs and the records to the folder.
+func showProof(out io.Writer, proof triage.Proof, format string) {
+	if format == "text" {
+		_, _ = io.WriteString(out, views.ProofSummary(proof))
+		return
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(proof.Brief())
+}

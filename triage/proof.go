@@ -1,0 +1,256 @@
+package triage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/syntax"
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// ProofFormat is the version of the proof that racedesk writes.
+const ProofFormat = 1
+
+// Proof is proof.json: the runs of one command before and after a change, and what they show.
+type Proof struct {
+	Verified bool      `json:"verified"`
+	Refusals []Objection `json:"refusals"`
+	Warnings []string  `json:"warnings,omitempty"`
+	// Luck is the chance of runs this clean if the change did nothing. It is 1 when they are not clean.
+	Luck float64 `json:"luck"`
+	// RunsNeeded is set when Luck is too high for want of runs.
+	RunsNeeded int `json:"runs_needed,omitempty"`
+	// Target picks findings by fingerprint, test, title or place. If it is empty, all are targeted.
+	Target   string         `json:"target,omitempty"`
+	Findings []ProofFinding `json:"findings"`
+	Before   ProofSide      `json:"before"`
+	After    ProofSide      `json:"after"`
+	Change   ProofChange    `json:"change"`
+	// With lists the paths that were carried from the later commit to the earlier one.
+	With        []string `json:"with,omitempty"`
+	Interrupted bool     `json:"interrupted,omitempty"`
+	Format      int      `json:"format"`
+}
+
+// ProofSide is what the runs on one commit showed.
+type ProofSide struct {
+	Commit string `json:"commit"`
+	Runs   int    `json:"runs"`
+	// Failures counts, before, the runs that reported a target, and after, those that did not pass.
+	Failures int     `json:"failures"`
+	Trials   []ProofRun `json:"trials,omitempty"`
+	// Record is that of the run that tells most: before, the one with most targets, and after, the worst.
+	Record *Record `json:"record,omitempty"`
+}
+
+// ProofRun is the verdict on one run of a proof, in short.
+type ProofRun struct {
+	Result       Result   `json:"result"`
+	Fingerprints []string `json:"fingerprints,omitempty"`
+}
+
+// ProofChange is what the difference between the two commits amounts to.
+type ProofChange struct {
+	// Code and Tests count the files, outside tests and in them, that changed by more than sleeps and comments.
+	Code  int `json:"code"`
+	Tests int `json:"tests"`
+	// Sleeps are the files that gained sleeps, or whose sleeps changed.
+	Sleeps []string `json:"sleeps,omitempty"`
+}
+
+// ProofFinding is a conflict or an invariant that some run of a proof reported.
+type ProofFinding struct {
+	Fingerprint string           `json:"fingerprint"`
+	Title       string           `json:"title"`
+	Detector    parsers.Detector `json:"detector"`
+	Kind        parsers.Kind     `json:"kind"`
+	Place       string           `json:"place,omitempty"`
+	Test        string           `json:"test,omitempty"`
+	// InTests is true when a test's own code is one side of the conflict.
+	InTests bool `json:"in_tests,omitempty"`
+
+	// Before and After count the runs that reported it.
+	Before   int  `json:"before"`
+	After    int  `json:"after"`
+	Targeted bool `json:"targeted"`
+	// Fixed is true when the proof is verified, and this finding alone was too frequent to be gone by luck.
+	Fixed bool `json:"fixed"`
+}
+
+// Objection is one cause for which a fix is not verified.
+type Objection struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// StoredProof is a proof as a server keeps it.
+type StoredProof struct {
+	ID      ID     `json:"id"`
+	Project string `json:"project"`
+	Proof
+	ReceivedAt time.Time `json:"received_at"`
+	// Logs are those of the two records, the earlier first.
+	Logs []RunLog `json:"logs"`
+}
+
+// Path is the path of the proof's page.
+func (p StoredProof) Path() string { return "/proofs/" + p.ID.String() }
+
+// Fixes returns the fingerprints whose fix the proof verifies.
+func (p *Proof) Fixes() (fingerprints []string) {
+	for _, finding := range p.Findings {
+		if finding.Fixed {
+			fingerprints = append(fingerprints, finding.Fingerprint)
+		}
+	}
+	return fingerprints
+}
+
+// Note takes in the findings of a run, and returns the run as a trial.
+func (p *Proof) Note(verdict Verdict) ProofRun {
+	trial := ProofRun{Result: verdict.Result}
+	for _, finding := range verdict.Findings {
+		if finding.Fingerprint == "" {
+			continue
+		}
+		trial.Fingerprints = append(trial.Fingerprints, finding.Fingerprint)
+		if !slices.ContainsFunc(p.Findings, func(f ProofFinding) bool { return f.Fingerprint == finding.Fingerprint }) {
+			p.Findings = append(p.Findings, proofFinding(finding, verdict.Checkout))
+		}
+	}
+	return trial
+}
+
+func proofFinding(finding Finding, checkout Checkout) ProofFinding {
+	conflict := finding.Conflict
+	return ProofFinding{
+		Fingerprint: finding.Fingerprint, Title: Title(conflict), Detector: conflict.Detector, Kind: conflict.Kind,
+		Place: finding.Place, Test: conflict.Test,
+		InTests: conflict.Detector != parsers.Stress &&
+			slices.ContainsFunc(checkout.Sites(conflict), func(site Site) bool { return syntax.IsTestPath(site.Path) }),
+	}
+}
+
+// Hits counts the findings of a trial that the proof targets.
+func (p *Proof) Hits(trial ProofRun) (hits int) {
+	for _, finding := range p.Findings {
+		if slices.Contains(trial.Fingerprints, finding.Fingerprint) && finding.matches(p.Target) {
+			hits++
+		}
+	}
+	return hits
+}
+
+func (f ProofFinding) matches(target string) bool {
+	return f.Fingerprint == target || f.Place == target || strings.HasSuffix(f.Place, "/"+target) ||
+		strings.Contains("/"+f.Test+"/", "/"+target+"/") || strings.Contains(f.Title, target)
+}
+
+// Statement says in one clause what the proof shows.
+func (p *Proof) Statement() string {
+	text := fmt.Sprintf("%s failed before, and %s after", p.Before.Rate(), p.After.Rate())
+	if p.Luck < 1 {
+		text += "; the chance that the clean runs were luck is " + Percent(p.Luck)
+	}
+	return text
+}
+
+// Rate gives a side's failures as "3 of 20 runs (15%)".
+func (s ProofSide) Rate() string {
+	if s.Runs == 0 {
+		return "0 of 0 runs"
+	}
+	return fmt.Sprintf("%d of %s (%s)", s.Failures, counted(s.Runs, "run"), Percent(float64(s.Failures)/float64(s.Runs)))
+}
+
+// Percent gives a share to three digits.
+func Percent(share float64) string {
+	if share > 0 && share < 1e-6 {
+		return "below 0.0001%"
+	}
+	return fmt.Sprintf("%.3g%%", 100*share)
+}
+
+// Judge decides the proof from its trials, its change, and the verdicts on its two records. It
+// works out again all that an earlier call wrote. A side that never ran has the zero Verdict.
+func (p *Proof) Judge(before, after Verdict) {
+	p.Verified, p.Refusals, p.Warnings, p.RunsNeeded = false, []Objection{}, nil, 0
+	p.Before.Record, p.After.Record = before.Record, after.Record
+	p.checkRecord(p.Before, before)
+	p.checkRecord(p.After, after)
+	p.count()
+	if p.Interrupted || before.Record == nil || after.Record == nil {
+		p.refuse("interrupted", "The runs were stopped before their end.")
+		return
+	}
+	p.checkChange()
+	p.checkBefore(before)
+	p.checkAfter(after)
+	if after.Result != Failed && !hasCode(after.Reasons, CodeBuildFailed, CodeTimeout, CodeCrashed) {
+		p.checkSameTests(before, after)
+		p.checkSameDetector(before, after)
+	}
+	p.checkLuck()
+	p.Verified = len(p.Refusals) == 0
+	p.markFixed()
+}
+
+func (p *Proof) count() {
+	p.Before.Runs, p.After.Runs = len(p.Before.Trials), len(p.After.Trials)
+	p.Before.Failures, p.After.Failures = 0, 0
+	before, after := map[string]int{}, map[string]int{}
+	targeted := map[string]bool{}
+	for _, finding := range p.Findings {
+		targeted[finding.Fingerprint] = finding.matches(p.Target)
+	}
+	for _, trial := range p.Before.Trials {
+		if slices.ContainsFunc(trial.Fingerprints, func(fingerprint string) bool { return targeted[fingerprint] }) {
+			p.Before.Failures++
+		}
+		trial.addTo(before)
+	}
+	for _, trial := range p.After.Trials {
+		if trial.Result != Passed || len(trial.Fingerprints) > 0 {
+			p.After.Failures++
+		}
+		trial.addTo(after)
+	}
+	p.Findings = append([]ProofFinding{}, p.Findings...)
+	for i := range p.Findings {
+		f := &p.Findings[i]
+		f.Before, f.After, f.Fixed = before[f.Fingerprint], after[f.Fingerprint], false
+		f.Targeted = f.Before > 0 && targeted[f.Fingerprint]
+	}
+	slices.SortStableFunc(p.Findings, func(a, b ProofFinding) int { return cmp.Or(b.Before-a.Before, b.After-a.After) })
+	if p.Luck = 1; p.After.Failures == 0 {
+		p.Luck = luck(p.Before.Failures, p.Before.Runs, p.After.Runs)
+	}
+}
+
+func (t ProofRun) addTo(counts map[string]int) {
+	for _, fingerprint := range slices.Compact(slices.Sorted(slices.Values(t.Fingerprints))) {
+		counts[fingerprint]++
+	}
+}
+
+func (p *Proof) markFixed() {
+	for i, f := range p.Findings {
+		if !p.Verified || !f.Targeted {
+			continue
+		}
+		if p.Findings[i].Fixed = luck(f.Before, p.Before.Runs, p.After.Runs) <= MaxLuck; !p.Findings[i].Fixed {
+			p.warn("By itself, %q was too rare (%d of %d runs) to count as fixed. That would take about %d runs.",
+				f.Title, f.Before, p.Before.Runs, runsNeeded(f.Before, p.Before.Runs))
+		}
+	}
+}
+
+// Brief returns the proof without its trials and records.
+func (p *Proof) Brief() Proof {
+	brief := *p
+	brief.Before.Trials, brief.Before.Record, brief.After.Trials, brief.After.Record = nil, nil, nil, nil
+	return brief
+}

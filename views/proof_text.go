@@ -1,0 +1,115 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+func proofResult(proof triage.Proof) string {
+	if proof.Verified {
+		return "verified"
+	}
+	return "not verified"
+}
+
+// proofStanding says what the proof shows of one finding.
+func proofStanding(finding triage.ProofFinding) string {
+	switch {
+	case finding.Fixed:
+		return "fixed"
+	case finding.Before == 0:
+		return "new"
+	case finding.After > 0:
+		return "still there"
+	case finding.Targeted:
+		return "not proven"
+	}
+	return "not targeted"
+}
+
+func proofCounts(proof triage.Proof, finding triage.ProofFinding) string {
+	return fmt.Sprintf("%d of %d before, %d of %d after", finding.Before, proof.Before.Runs, finding.After, proof.After.Runs)
+}
+
+func proofCommand(proof triage.Proof) string {
+	if proof.After.Record == nil {
+		return ""
+	}
+	return strings.Join(mdEach(proof.After.Record.Command, packetQuote), " ")
+}
+
+const noDetectorNote = "No race detector was involved: the proof rests on the invariants of a stress test."
+
+// ProofSummary gives a proof in a few lines for a terminal.
+func ProofSummary(proof triage.Proof) string {
+	var out strings.Builder
+	line := func(indent, format string, args ...any) {
+		out.WriteString(indent + mdLine(fmt.Sprintf(format, args...)) + "\n")
+	}
+	line("", "%s: %s", proofResult(proof), proof.Statement())
+	for _, finding := range proof.Findings {
+		line("  ", "%s: %s (%s)", proofStanding(finding), finding.Title, proofCounts(proof, finding))
+	}
+	for _, refusal := range proof.Refusals {
+		line("  ", "%s: %s", refusal.Code, refusal.Message)
+	}
+	for _, warning := range proof.Warnings {
+		line("  ", "warning: %s", warning)
+	}
+	if proof.After.Record.WithoutDetector() {
+		line("  ", noDetectorNote)
+	}
+	return out.String()
+}
+
+// ProofPacket gives a proof as a reviewer reads it, in Markdown.
+func ProofPacket(proof triage.Proof) string {
+	var m markdown
+	m.paragraph("# Proof of a fix")
+	m.list([]string{packetProof(triage.StoredProof{Proof: proof})})
+	return strings.TrimSuffix(m.String(), "\n")
+}
+
+// maxProofLines keeps a proof small enough for its section of a comment.
+const maxProofLines = 8
+
+// packetProof gives a proof as one item of a list.
+func packetProof(stored triage.StoredProof) string {
+	proof := stored.Proof
+	head := fmt.Sprintf("**%s**, from %s to %s: %s.", capitalised(proofResult(proof)),
+		mdCode(abbreviatedCommit(proof.Before.Commit)), mdCode(abbreviatedCommit(proof.After.Commit)), proof.Statement())
+	lines := mdEach(proof.Refusals, func(refusal triage.Objection) string { return mdText(refusal.Message) })
+	lines = append(lines, mdEach(proof.Warnings, mdText)...)
+	lines = append(lines, mdEach(proof.Findings, func(finding triage.ProofFinding) string {
+		return fmt.Sprintf("%s: %s (%s)", capitalised(proofStanding(finding)), mdText(finding.Title), proofCounts(proof, finding))
+	})...)
+	if more := len(lines) - maxProofLines; more > 0 {
+		lines = append(lines[:maxProofLines], "and "+grouped(more)+" more")
+	}
+	if command := proofCommand(proof); command != "" {
+		lines = append(lines, "Command: "+mdCode(command))
+	}
+	if len(proof.With) > 0 {
+		lines = append(lines, "Carried back to the earlier commit: "+packetNames(proof.With))
+	}
+	if proof.After.Record.WithoutDetector() {
+		lines = append(lines, noDetectorNote)
+	}
+	return strings.Join(append([]string{head}, lines...), "\n  - ")
+}
+
+// proofs lists each proof of the commit once, though every run of it has them.
+func (r Report) proofs() []string {
+	var items []string
+	for _, run := range r.Runs {
+		for _, proof := range run.Verdict.Proofs {
+			if item := packetProof(proof); !slices.Contains(items, item) {
+				items = append(items, item)
+			}
+		}
+	}
+	return items
+}
