@@ -159,7 +159,8 @@ func (in *intake) uploadReasons() (reasons []triage.Reason) {
 			Code: triage.CodeArtifactMissing, Message: in.grounds.LogProblem, Remedy: "Upload the record together with the log that it names.",
 		})
 	}
-	if in.verdict.Result == triage.Passed && triage.IsCommitHash(in.record.Commit) && !triage.SameCommit(in.record.Commit, in.run.Commit) {
+	if in.verdict.Result == triage.Passed && triage.IsCommitHash(in.record.Commit) &&
+		!triage.SameCommit(in.record.Commit, in.run.Commit) && !triage.SameCommit(in.record.Commit, in.run.TestedCommit) {
 		reasons = append(reasons, triage.Reason{
 			Code:    triage.CodeRecordMismatch,
 			Message: fmt.Sprintf("the record is of commit %s, but was uploaded for %s", in.record.Commit, in.run.Commit),

@@ -17,6 +17,8 @@ type Project struct {
 	DefaultBranch string `json:"default_branch"`
 	// AllowAttested accepts the word of another script's record that the build was instrumented.
 	AllowAttested bool `json:"allow_attested"`
+	// RepositoryID is GitHub's id of the repository whose Actions jobs may upload with an OIDC token.
+	RepositoryID int64 `json:"repository_id,omitempty"`
 	// Redact holds regular expressions for the project's own secrets.
 	Redact []string `json:"redact,omitempty"`
 }
@@ -52,6 +54,7 @@ func CheckProjectName(name string) error {
 type ProjectChange struct {
 	DefaultBranch *string   `json:"default_branch,omitempty"`
 	AllowAttested *bool     `json:"allow_attested,omitempty"`
+	RepositoryID  *int64    `json:"repository_id,omitempty"`
 	Redact        *[]string `json:"redact,omitempty"`
 }
 
@@ -62,6 +65,9 @@ func (c ProjectChange) Apply(project *Project) {
 	}
 	if c.AllowAttested != nil {
 		project.AllowAttested = *c.AllowAttested
+	}
+	if c.RepositoryID != nil {
+		project.RepositoryID = *c.RepositoryID
 	}
 	if c.Redact != nil {
 		project.Redact = *c.Redact

@@ -41,8 +41,6 @@ type Record struct {
 	BaseCommit string `json:"base_commit,omitempty"`
 	// TestedCommit is set where CI tested a merge of Commit into its base. The log's line numbers are the merge's.
 	TestedCommit string `json:"tested_commit,omitempty"`
-	// Event is what started the CI run, in the words of GitHub Actions.
-	Event string `json:"event,omitempty"`
 	// AccessLines holds the lines that the conflicts are at, if the base was at hand.
 	AccessLines []AccessLine `json:"access_lines,omitempty"`
 	// Trust can only lower what a server would give the run.

@@ -46,12 +46,7 @@ func (r ReportedRun) name() string {
 }
 
 // tested is the commit whose line numbers the run's log has.
-func (r ReportedRun) tested() string {
-	if record := r.Verdict.Record; record != nil {
-		return cmp.Or(record.TestedCommit, r.Run.Commit)
-	}
-	return r.Run.Commit
-}
+func (r ReportedRun) tested() string { return cmp.Or(r.Run.TestedCommit, r.Run.Commit) }
 
 func (r ReportedRun) accessLine(site triage.Site) (triage.AccessLine, bool) {
 	if record := r.Verdict.Record; record != nil {
@@ -138,10 +133,8 @@ func (r Report) touch(run ReportedRun, site triage.Site) string {
 	return known[slices.Contains(lines, site.Frame.Line)]
 }
 
-var linkableCommit = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
-
 func (r Report) commitLink(commit string) string {
-	if r.RepositoryURL == "" || !linkableCommit.MatchString(commit) {
+	if r.RepositoryURL == "" || !triage.IsCommitHash(commit) {
 		return mdCode(abbreviatedCommit(commit))
 	}
 	return mdLink(mdCode(abbreviatedCommit(commit)), r.RepositoryURL+"/commit/"+commit)
@@ -150,7 +143,7 @@ func (r Report) commitLink(commit string) string {
 // lineLink links text to a line of the commit that the run tested.
 func (r Report) lineLink(text string, run ReportedRun, path string, line int) string {
 	segments := strings.Split(path, "/")
-	if r.RepositoryURL == "" || path == "" || slices.Contains(segments, "..") || !linkableCommit.MatchString(run.tested()) {
+	if r.RepositoryURL == "" || path == "" || slices.Contains(segments, "..") || !triage.IsCommitHash(run.tested()) {
 		return text
 	}
 	address := r.RepositoryURL + "/blob/" + run.tested() + "/" + strings.Join(mdEach(segments, url.PathEscape), "/")

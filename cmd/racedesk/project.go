@@ -38,6 +38,7 @@ func newProjectSetCommand() *cobra.Command {
 	name, flags := requireProject(cmd), cmd.Flags()
 	branch := flags.String("default-branch", "", "the branch whose runs set the baseline and the policy")
 	attested := flags.Bool("allow-attested", false, "accept records from other scripts; --allow-attested=false stops that")
+	repository := flags.Int64("repository-id", 0, "GitHub's `ID` of the repository whose Actions jobs may upload with an OIDC token; 0 stops that")
 	patterns := flags.StringArray("redact", nil, "a regular expression to redact; the ones given replace the list, and '' empties it")
 	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
 		var change triage.ProjectChange
@@ -46,6 +47,9 @@ func newProjectSetCommand() *cobra.Command {
 		}
 		if flags.Changed("allow-attested") {
 			change.AllowAttested = attested
+		}
+		if flags.Changed("repository-id") {
+			change.RepositoryID = repository
 		}
 		if flags.Changed("redact") {
 			change.Redact = new(slices.DeleteFunc(*patterns, func(pattern string) bool { return pattern == "" }))
@@ -64,6 +68,9 @@ func printProjects(cmd *cobra.Command, projects ...triage.Project) error {
 	for _, project := range projects {
 		fmt.Fprintf(&text, "%s\n  default branch: %s\n  allow attested: %t\n",
 			project.Name, strings.Join(project.DefaultBranches(), " or "), project.AllowAttested)
+		if project.RepositoryID != 0 {
+			fmt.Fprintf(&text, "  repository id: %d\n", project.RepositoryID)
+		}
 		for _, pattern := range project.Redact {
 			fmt.Fprintf(&text, "  redact: %s\n", pattern)
 		}

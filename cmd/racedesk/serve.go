@@ -20,6 +20,7 @@ import (
 func init() { commands = append(commands, newServeCommand) }
 
 type serveOptions struct {
+	actionsIssuer           string
 	data, listen, publicURL string
 	demo                    bool
 }
@@ -45,6 +46,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&options.data, "data", "racedesk-data", "the folder that holds the database and the logs")
 	flags.StringVar(&options.listen, "listen", "127.0.0.1:7878", "the address to listen on, as HOST:PORT; port 0 takes a free one")
 	flags.StringVar(&options.publicURL, "public-url", "", "the URL at which users reach the server, if it is behind a proxy")
+	flags.StringVar(&options.actionsIssuer, "actions-issuer", server.DefaultActionsIssuer, "the `URL` that issues the OIDC tokens of GitHub Actions jobs")
 	flags.BoolVar(&options.demo, "demo", false, "show example data from a throw-away folder")
 	return cmd
 }
@@ -79,7 +81,7 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 	}
 	defer func() { _ = listener.Close() }()
 	srv, err := server.New(server.Config{
-		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, Demo: o.demo,
+		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo,
 		Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
 	})
 	if err != nil {

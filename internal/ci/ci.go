@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -128,11 +127,9 @@ func jobName(name string) string {
 	return fmt.Sprintf("%s %.4x", strings.ToValidUTF8(name[:maxJobName-9], ""), sha256.Sum256([]byte(name)))
 }
 
-var commitHash = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-
 // hash gives "" for what is no commit's hash, such as Buildkite's "HEAD".
 func hash(text string) string {
-	if commitHash.MatchString(text) {
+	if triage.IsCommitHash(text) {
 		return text
 	}
 	return ""

@@ -22,6 +22,9 @@ func (s *Server) authenticate(c echo.Context) (caller, error) {
 		if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
 			return caller{}, refuse(http.StatusUnauthorized, "the Authorization header must be 'Bearer TOKEN'")
 		}
+		if job := claimedJob(secret); job != nil {
+			return s.actionsCaller(c, secret, job)
+		}
 		return s.tokenCaller(secret)
 	}
 	if cookie, err := c.Cookie(cookieName(c)); err == nil {

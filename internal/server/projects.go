@@ -46,6 +46,9 @@ func (s *Server) changeProject(c echo.Context, about subject) error {
 	if change.DefaultBranch != nil && len(*change.DefaultBranch) > maxBranchName {
 		return refuse(http.StatusUnprocessableEntity, "default_branch is longer than %d bytes", maxBranchName)
 	}
+	if change.RepositoryID != nil && *change.RepositoryID < 0 {
+		return refuse(http.StatusUnprocessableEntity, "repository_id must be GitHub's id of the repository, or 0 for none")
+	}
 	var project triage.Project
 	err := s.store.Update(func(tx *store.Tx) (err error) {
 		if project, err = tx.EnsureProject(about.project.Name, s.now()); err != nil {

@@ -39,6 +39,8 @@ type caller struct {
 	role role
 	// project is the one project that CI's role holds in.
 	project string
+	// job is set for CI that came with an OIDC token of GitHub Actions.
+	job *actionsJob
 	// person is set for whoever signed in with a provider, and memberships then holds their roles.
 	person      *store.Person
 	memberships []store.Member

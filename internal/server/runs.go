@@ -51,8 +51,11 @@ func (s *Server) uploadRun(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
+	if about.who.job != nil {
+		origin = about.who.job.vouch(origin)
+	}
 	run, created, err := s.ingest.Ingest(c.Request().Context(), ingest.Upload{
-		Project: about.project.Name, Origin: origin,
+		Project: about.project.Name, Origin: origin, Vouched: about.who.job != nil,
 		Body: newPatientBody(c), ContentType: c.Request().Header.Get(echo.HeaderContentType),
 	})
 	if err != nil {
@@ -69,6 +72,7 @@ func (s *Server) uploadRun(c echo.Context, about subject) error {
 func originOf(c echo.Context) (origin triage.Origin, err error) {
 	origin = triage.Origin{
 		Commit: c.QueryParam("commit"), Branch: c.QueryParam("branch"), RunID: c.QueryParam("run_id"), Job: c.QueryParam("job"),
+		TestedCommit: c.QueryParam("tested_commit"),
 	}
 	if origin.Trust = triage.Trust(c.QueryParam("trust")); !origin.Trust.Known() {
 		return origin, refuse(http.StatusBadRequest, "trust must be queued, relayed or fork, and is %q", origin.Trust)

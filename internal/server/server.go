@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -25,6 +26,8 @@ type Config struct {
 	AdminToken string
 	// PublicURL is where users reach the server. Without it, links follow each request's Host.
 	PublicURL string
+	// ActionsIssuer signs the OIDC tokens of GitHub Actions jobs. It defaults to that of github.com.
+	ActionsIssuer string
 	// Demo marks the data as made up.
 	Demo bool
 	Log  *slog.Logger
@@ -42,6 +45,7 @@ type Server struct {
 	publicURL   string
 	demo        bool
 	adminTokens []string
+	actions     actionsIssuer
 	firstStart  bool
 	metrics     *metrics
 	// background holds what runs beside Serve, each until its context ends.
@@ -59,6 +63,7 @@ func New(config Config) (*Server, error) {
 		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now,
 		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
 	}
+	s.actions.url = cmp.Or(strings.TrimRight(config.ActionsIssuer, "/"), DefaultActionsIssuer)
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}

@@ -42,6 +42,7 @@ paths:
               additionalProperties: false
               properties:
                 default_branch: {type: string}
+                repository_id: {type: integer, format: int64, minimum: 0}
                 allow_attested: {type: boolean}
                 redact: {$ref: "#/components/schemas/Strings"}
       responses:
@@ -125,6 +126,7 @@ components:
         name: {type: string}
         created_at: {$ref: "#/components/schemas/Time"}
         default_branch: {type: string, description: "While it is empty, main and master both count."}
+        repository_id: {type: integer, format: int64, description: "GitHub's id of the repository whose Actions jobs may upload with an OIDC token."}
         allow_attested: {type: boolean, description: Accept records that another script wrote.}
         redact: {type: array, items: {type: string}, description: Regular expressions whose matches are redacted.}
     Token:

@@ -13,6 +13,7 @@ paths:
         - {name: run_id, in: query, description: The CI system's name for the run., schema: {type: string}}
         - {name: attempt, in: query, schema: {type: integer}}
         - {name: job, in: query, schema: {type: string}}
+        - {name: tested_commit, in: query, description: "The test merge that ran, where commit is the head of a pull request.", schema: {type: string}}
         - {name: trust, in: query, description: "Lowers the trust in the run, so that it sets no baseline or policy.", schema: {type: string, enum: [queued, relayed, fork]}}
       requestBody:
         required: true
