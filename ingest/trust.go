@@ -18,9 +18,6 @@ func (in *intake) settleTrust() error {
 	if strings.HasPrefix(in.run.Branch, queueBranches) {
 		in.run.Trust = in.run.Trust.Lesser(triage.Queued)
 	}
-	if in.record != nil && in.record.Event != "" {
-		in.run.Trust = in.run.Trust.Lesser(triage.TrustOf(in.record.Event, false))
-	}
 	return in.store.View(func(tx *store.Tx) error {
 		pull, _, err := tx.OpenPull(in.project, in.run.PR)
 		if pull.Fork {
