@@ -1,0 +1,130 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+const (
+	// Marker starts racedesk's comment on a pull request.
+	Marker = "<!-- racedesk -->\n"
+	// maxBody is below each of GitHub's limits, whether it counts characters or bytes.
+	maxBody = 60_000
+)
+
+// Comment is one of racedesk's comments. Its body is without the marker.
+type Comment struct {
+	ID   int64
+	Body string
+}
+
+// clip cuts a text to a number of bytes, between two characters.
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size-len("…")], "") + "…"
+}
+
+// self gives the ID of the user whose name the client's comments and issues carry.
+func (r *Repo) self(ctx context.Context) (int64, error) {
+	c := r.client
+	c.mutex.Lock()
+	id := c.userID
+	c.mutex.Unlock()
+	if id != 0 {
+		return id, nil
+	}
+	login := ""
+	if c.IsApp() {
+		app, _, err := c.api.Apps.Get(ctx, "")
+		if err != nil {
+			return 0, explain(err)
+		}
+		login = app.GetSlug() + "[bot]"
+	}
+	user, _, err := r.api.Users.Get(ctx, login)
+	if login == "" && Denied(err) {
+		// GITHUB_TOKEN may not ask who it is.
+		user, _, err = r.api.Users.Get(ctx, "github-actions[bot]")
+	}
+	if err != nil {
+		return 0, explain(err)
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.userID = user.GetID()
+	return c.userID, nil
+}
+
+// OwnComments lists racedesk's comments on a pull request, oldest first. Anyone can paste the
+// marker, so the author must match too.
+func (r *Repo) OwnComments(ctx context.Context, pull int) ([]Comment, error) {
+	self, err := r.self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	comments, err := all(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+		return r.api.Issues.ListComments(ctx, r.owner, r.name, pull, &gh.IssueListCommentsOptions{ListOptions: page})
+	})
+	var own []Comment
+	for _, comment := range comments {
+		if body, marked := strings.CutPrefix(comment.GetBody(), strings.TrimSpace(Marker)); marked && comment.GetUser().GetID() == self {
+			own = append(own, Comment{comment.GetID(), strings.TrimSpace(body)})
+		}
+	}
+	return own, err
+}
+
+// Comment reads a comment by its ID, and gives the zero Comment for one that was deleted.
+func (r *Repo) Comment(ctx context.Context, id int64) (Comment, error) {
+	comment, _, err := r.api.Issues.GetComment(ctx, r.owner, r.name, id)
+	if NotFound(err) {
+		return Comment{}, nil
+	}
+	return Comment{comment.GetID(), strings.TrimSpace(strings.TrimPrefix(comment.GetBody(), Marker))}, explain(err)
+}
+
+// UpsertComment makes racedesk's one comment on a pull request say body, and returns its ID.
+// known is the ID that it last returned, or 0.
+func (r *Repo) UpsertComment(ctx context.Context, pull int, known int64, body string) (int64, error) {
+	body = strings.TrimSpace(body)
+	if size := len(Marker + body); size > maxBody {
+		return 0, fmt.Errorf("the comment has %d bytes, and may have %d", size, maxBody)
+	}
+	current, err := r.findComment(ctx, pull, known)
+	if err != nil || (current.ID != 0 && current.Body == body) {
+		return current.ID, err
+	}
+	comment := &gh.IssueComment{Body: new(Marker + body)}
+	if current.ID == 0 {
+		comment, _, err = r.api.Issues.CreateComment(ctx, r.owner, r.name, pull, comment)
+	} else {
+		comment, _, err = r.api.Issues.EditComment(ctx, r.owner, r.name, current.ID, comment)
+	}
+	return comment.GetID(), explain(err)
+}
+
+func (r *Repo) findComment(ctx context.Context, pull int, known int64) (Comment, error) {
+	if known != 0 {
+		if comment, err := r.Comment(ctx, known); err != nil || comment.ID != 0 {
+			return comment, err
+		}
+	}
+	own, err := r.OwnComments(ctx, pull)
+	if len(own) == 0 {
+		return Comment{}, err
+	}
+	return own[0], nil
+}
+
+// DeleteComment removes one of OwnComments. One that is gone already is no error.
+func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
+	if _, err := r.api.Issues.DeleteComment(ctx, r.owner, r.name, id); !NotFound(err) {
+		return explain(err)
+	}
+	return nil
+}
