@@ -101,7 +101,7 @@ func (d *desk) runCount() int {
 
 func (d *desk) clusters() []triage.Cluster {
 	return read(d, func(tx *store.Tx) (store.List[triage.Cluster], error) {
-		return tx.Clusters(d.project, store.NewestFirst, store.Page{})
+		return tx.Clusters(d.project, store.Page{})
 	}).Items
 }
 

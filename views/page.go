@@ -29,6 +29,7 @@ type tab int
 const (
 	noTab tab = iota
 	clustersTab
+	overviewTab
 	runsTab
 	rulesTab
 	reviewTab

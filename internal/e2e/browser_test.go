@@ -36,7 +36,7 @@ func TestBrowserSignsInAndShowsMarkupAsText(t *testing.T) {
 		if got := chromium.Text(selector); !strings.Contains(got, want) {
 			t.Errorf("%s of %s = %q, want %q in it", selector, chromium.URL(), got, want)
 		}
-		if n := browser.Evaluate[int](chromium, `document.querySelectorAll("script, main :is(img, b, i, [style])").length`); n > 0 {
+		if n := browser.Evaluate[int](chromium, `document.querySelectorAll("script:not([src^='/assets/']), main :is(img, b, i, [style])").length`); n > 0 {
 			t.Errorf("%s has %d elements that the log made", chromium.URL(), n)
 		}
 	}
@@ -47,7 +47,7 @@ func TestBrowserSignsInAndShowsMarkupAsText(t *testing.T) {
 	shows("h1", "Sign in")
 
 	chromium.Open(server.SignInURL)
-	shows(".table", "<b>cart.cc:12")
+	shows(".inbox-row", "<b>cart.cc:12")
 	chromium.Follow(".row-title")
 	shows(".access", "<i>worker</i>")
 	if got := browser.Evaluate[string](chromium, `document.querySelector(".site code").title`); got != markupName {

@@ -36,7 +36,7 @@ func TestStartPageFollowsTheProjects(t *testing.T) {
 	pageShows(t, server.Get(t, "/"), "RACEDESK_SERVER="+server.URL, "racedesk upload --project OWNER/REPO -")
 
 	testenv.Command{Env: server.Env()}.MustRun(t, testenv.Binary(t), "project", "set", "--project", "acme/shop")
-	pageShows(t, server.Get(t, "/"), "<title>Clusters", "go test -race ./... 2>&1 | racedesk upload --project acme/shop -")
+	pageShows(t, server.Get(t, "/"), "<title>Inbox", "go test -race ./... 2>&1 | racedesk upload --project acme/shop -")
 
 	server.Upload(t, "project=acme/shop", "PASS\n")
 	pageShows(t, server.Get(t, "/"), "No race has been reported", "1 run<")

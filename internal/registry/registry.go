@@ -64,7 +64,7 @@ func LoadKnown(s *store.Store, project triage.Project) (suppressions.Known, erro
 	var known suppressions.Known
 	for page := (store.Page{Limit: knownPage}); ; {
 		err := s.View(func(tx *store.Tx) error {
-			list, err := tx.Clusters(project, store.NewestFirst, page)
+			list, err := tx.Clusters(project, page)
 			page.Cursor = list.Next
 			for _, cluster := range list.Items {
 				described, failure := describe(tx, cluster)

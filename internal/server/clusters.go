@@ -14,7 +14,6 @@ import (
 func init() { features = append(features, (*Server).routeClusters) }
 
 func (s *Server) routeClusters() {
-	s.route(http.MethodGet, "/api/v1/clusters", readEvidence, namedProject, s.listClusters)
 	s.route(http.MethodGet, "/api/v1/clusters/:id", readEvidence, clusterInPath, s.getCluster)
 	s.route(http.MethodGet, "/api/v1/clusters/:id/occurrences", readEvidence, clusterInPath, s.listOccurrences)
 }
@@ -30,13 +29,6 @@ type clusterJSON struct {
 func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON {
 	cluster.Workings = triage.Workings{}
 	return clusterJSON{Cluster: cluster, URL: s.url(c, cluster.Path())}
-}
-
-func (s *Server) listClusters(c echo.Context, about subject) error {
-	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[clusterJSON], error) {
-		list, err := tx.Clusters(about.project, store.NewestFirst, page)
-		return mapList(list, func(cluster triage.Cluster) clusterJSON { return s.clusterJSON(c, cluster) }), err
-	})
 }
 
 func (s *Server) tracker(tx *store.Tx, about subject) *lifecycle.Tracker {

@@ -17,7 +17,6 @@ func init() { features = append(features, (*Server).routePages) }
 func (s *Server) routePages() {
 	s.errorPage = s.showError
 	s.route(http.MethodGet, "/", readEvidence, ownAccount, s.showProjects)
-	s.route(http.MethodGet, "/clusters", readEvidence, namedProject, s.showClusters)
 	s.route(http.MethodGet, "/clusters/:id", readEvidence, clusterInPath, s.showCluster)
 	s.route(http.MethodGet, "/runs", readEvidence, namedProject, s.showRuns)
 	s.route(http.MethodGet, "/runs/:id", readEvidence, runInPath, s.showRun)

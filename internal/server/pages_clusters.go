@@ -14,21 +14,6 @@ import (
 // A feature adds its own in init, and gives nil when it has nothing to show. No transaction is open.
 var clusterSections []func(s *Server, c echo.Context, about subject) (templ.Component, error)
 
-func (s *Server) showClusters(c echo.Context, about subject) error {
-	page, err := pageOf(c)
-	if err != nil {
-		return err
-	}
-	list, err := store.Read(s.store, func(tx *store.Tx) (views.ClusterList, error) {
-		clusters, err := tx.Clusters(about.project, store.LastSeenFirst, page)
-		return views.ClusterList{Clusters: clusters.Items, Paging: pagingOf(c, clusters), Runs: tx.RunCount(about.project, "")}, err
-	})
-	if err != nil {
-		return err
-	}
-	return renderPage(c, http.StatusOK, views.ClustersPage(s.viewPage(c, about), list))
-}
-
 func (s *Server) showCluster(c echo.Context, about subject) error {
 	page, err := pageOf(c)
 	if err != nil {

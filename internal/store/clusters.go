@@ -14,7 +14,6 @@ var (
 	fingerprints      = newBucket("fingerprints")                 // project, fingerprint -> its home
 	mergedInto        = newBucket("merged-into")                  // cluster -> cluster
 	clustersByProject = newBucket("clusters-by-project")          // project, cluster
-	clustersByLastRun = newBucket("clusters-by-last-run")         // project, run, cluster
 	followers         = newBucket("followers")                    // variant, a cluster that has only followed it
 	awaitedFixes      = newBucket("awaited-fixes")                // project, cluster -> commit
 	doubtedFixes      = newBucket("doubted-fixes")                // project, cluster
@@ -23,16 +22,6 @@ var (
 // clusterHooks run in SaveCluster, after every change of any cluster. before is the zero Cluster for
 // a new one. A feature that keeps an index or a counter of clusters adds its own in init.
 var clusterHooks = []func(tx *Tx, project triage.Project, before, after triage.Cluster) error{(*Tx).indexCluster}
-
-// ClusterOrder is an order in which clusters can be listed.
-type ClusterOrder int
-
-const (
-	// NewestFirst never changes, so a walk over its pages misses no cluster while uploads arrive.
-	NewestFirst ClusterOrder = iota
-	// LastSeenFirst starts with the clusters of the latest run.
-	LastSeenFirst
-)
 
 func clusterCounter(project triage.Project) key { return idKey(project.ID).text("clusters") }
 
@@ -112,10 +101,7 @@ func clusterEntries(project triage.Project, cluster triage.Cluster) []indexEntry
 		return []indexEntry{{mergedInto, string(idKey(cluster.ID)), string(idKey(cluster.MergedInto))}}
 	}
 	own := string(idKey(project.ID).id(cluster.ID))
-	entries := []indexEntry{
-		{index: clustersByProject, key: own},
-		{index: clustersByLastRun, key: string(idKey(project.ID).id(cluster.LastSeen.Run).id(cluster.ID))},
-	}
+	entries := []indexEntry{{index: clustersByProject, key: own}}
 	if leader := cluster.Workings.Counts.Leader; leader != 0 && cluster.FiledRuns == 0 {
 		entries = append(entries, indexEntry{index: followers, key: string(idKey(leader).id(cluster.ID))})
 	}
@@ -185,14 +171,10 @@ func (tx *Tx) ClusterIDs(project triage.Project) []triage.ID {
 // ClusterCount counts a project's clusters, but for those merged into others.
 func (tx *Tx) ClusterCount(project triage.Project) int { return tx.count(clusterCounter(project)) }
 
-// Clusters lists a project's clusters, but for those merged into others.
-func (tx *Tx) Clusters(project triage.Project, order ClusterOrder, page Page) (List[triage.Cluster], error) {
-	index := clustersByProject
-	if order == LastSeenFirst {
-		index = clustersByLastRun
-	}
+// Clusters lists a project's clusters newest first, but for those merged into others.
+func (tx *Tx) Clusters(project triage.Project, page Page) (List[triage.Cluster], error) {
 	return listing[triage.Cluster]{
-		index: index, prefix: idKey(project.ID), total: tx.ClusterCount(project),
+		index: clustersByProject, prefix: idKey(project.ID), total: tx.ClusterCount(project),
 		load: func(k, _ []byte) (triage.Cluster, error) { return tx.Cluster(lastID(k)) },
 	}.page(tx, page)
 }

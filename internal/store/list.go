@@ -65,6 +65,8 @@ type listing[T any] struct {
 	prefix key
 	total  int
 	load   func(k, value []byte) (T, error)
+	// skip, if set, leaves entries out.
+	skip func(k, value []byte) bool
 }
 
 func (l listing[T]) page(tx *Tx, page Page) (List[T], error) {
@@ -81,6 +83,9 @@ func (l listing[T]) page(tx *Tx, page Page) (List[T], error) {
 		}
 	}
 	for k, value := range l.index.backwards(tx, l.prefix, before) {
+		if l.skip != nil && l.skip(k, value) {
+			continue
+		}
 		if len(list.Items) == page.Limit {
 			list.Next = base64.RawURLEncoding.EncodeToString(last)
 			break

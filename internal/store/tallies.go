@@ -7,49 +7,49 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// tallies are counters that can be listed. One that falls to zero is removed.
-var tallies = newBucket("tallies") // project, dimension, name -> count
+// tallyCounts holds counters that can be listed. One that falls to zero is removed.
+var tallyCounts = newBucket("tallies") // project, dimension, name -> count
 
-// Dimension is a set of tallies, one for each name.
-type Dimension string
+// dimension is a set of tallies, one for each name.
+type dimension string
 
-// The tallies of runs. Their names start with a day, as Day writes it.
+// The tallies of runs. Their names start with a day, as dayName writes it.
 const (
-	// RunsByDay is named by the day and the result.
-	RunsByDay Dimension = "runs"
-	// IncompleteByDay is named by the day and the code of the first reason, which is the cause of the others.
-	IncompleteByDay Dimension = "incomplete"
+	// runsByDay is named by the day and the result.
+	runsByDay dimension = "runs"
+	// incompleteByDay is named by the day and the code of the first reason, which is the cause of the others.
+	incompleteByDay dimension = "incomplete"
 )
 
 // maxTallyName keeps text from a log well below bbolt's limit on keys.
 const maxTallyName = 512
 
 type tally struct {
-	dimension Dimension
+	dimension dimension
 	name      string
 }
 
-// Day names a day in UTC, so that names sort by time.
-func Day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+// dayName names a day in UTC, so that names sort by time.
+func dayName(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 func (tx *Tx) addTally(project triage.Project, t tally, delta int) error {
 	if delta == 0 {
 		return nil
 	}
 	k := append(idKey(project.ID).text(string(t.dimension)), t.name[:min(len(t.name), maxTallyName)]...)
-	if value := tallies.in(tx).Get(k); value != nil {
+	if value := tallyCounts.in(tx).Get(k); value != nil {
 		delta += int(lastID(value))
 	}
 	if delta <= 0 {
-		return tallies.in(tx).Delete(k)
+		return tallyCounts.in(tx).Delete(k)
 	}
-	return tallies.in(tx).Put(k, idKey(triage.ID(delta)))
+	return tallyCounts.in(tx).Put(k, idKey(triage.ID(delta)))
 }
 
-// Tallies returns the counts of a dimension whose names do not sort before from.
-func (tx *Tx) Tallies(project triage.Project, dimension Dimension, from string) map[string]int {
+// tallies returns the counts of a dimension whose names do not sort before from.
+func (tx *Tx) tallies(project triage.Project, dimension dimension, from string) map[string]int {
 	counts, prefix := map[string]int{}, idKey(project.ID).text(string(dimension))
-	for k, value := range tallies.backwards(tx, prefix, nil) {
+	for k, value := range tallyCounts.backwards(tx, prefix, nil) {
 		name := string(k[len(prefix):])
 		if name < from {
 			break
@@ -60,10 +60,10 @@ func (tx *Tx) Tallies(project triage.Project, dimension Dimension, from string) 
 }
 
 func (tx *Tx) tallyRun(project triage.Project, run triage.Run, delta int) error {
-	day := Day(run.ReceivedAt)
-	err := tx.addTally(project, tally{RunsByDay, day + string(run.Result)}, delta)
+	day := dayName(run.ReceivedAt)
+	err := tx.addTally(project, tally{runsByDay, day + string(run.Result)}, delta)
 	if run.Result == triage.Incomplete && len(run.Reasons) > 0 {
-		err = errors.Join(err, tx.addTally(project, tally{IncompleteByDay, day + string(run.Reasons[0].Code)}, delta))
+		err = errors.Join(err, tx.addTally(project, tally{incompleteByDay, day + string(run.Reasons[0].Code)}, delta))
 	}
 	return err
 }

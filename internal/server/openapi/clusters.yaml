@@ -2,8 +2,17 @@ paths:
   /api/v1/clusters:
     get:
       summary: List a project's clusters, newest first
+      description: With no filter, the list holds every cluster.
       parameters:
         - $ref: "#/components/parameters/project"
+        - $ref: "#/components/parameters/view"
+        - $ref: "#/components/parameters/q"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/mine"
+        - $ref: "#/components/parameters/detector"
+        - $ref: "#/components/parameters/kind"
+        - $ref: "#/components/parameters/branch"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:

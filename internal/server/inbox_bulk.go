@@ -1,0 +1,114 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+// maxBulk bounds how long one request keeps uploads waiting.
+const maxBulk = 1000
+
+// bulkRequest is one decision for many clusters.
+type bulkRequest struct {
+	Clusters []triage.ID `json:"clusters"`
+	triage.Decision
+	By string `json:"by"`
+}
+
+// applyBulk changes all the clusters or none, and returns what they are afterwards.
+func (s *Server) applyBulk(about subject, request bulkRequest) (changed []triage.Cluster, err error) {
+	ids := slices.Compact(slices.Sorted(slices.Values(request.Clusters)))
+	switch merging := request.Action == triage.Merge; {
+	case len(ids) == 0 || len(ids) > maxBulk:
+		return nil, triage.Refuse("choose from 1 to %d clusters", maxBulk)
+	case request.Action == triage.Split:
+		return nil, triage.Refuse("split one cluster at a time")
+	case merging && request.Into == 0 && len(ids) == 1:
+		return nil, triage.Refuse("choose at least two clusters to merge")
+	case merging && request.Into == 0:
+		request.Into = ids[0]
+	}
+	err = s.store.Update(func(tx *store.Tx) error {
+		tracker := s.tracker(tx, about)
+		for _, id := range ids {
+			if request.Action == triage.Merge && id == request.Into {
+				continue
+			}
+			cluster, err := tracker.Apply(id, request.Decision, about.who.signature(request.By))
+			if err != nil {
+				return err
+			}
+			changed = append(slices.DeleteFunc(changed, func(c triage.Cluster) bool { return c.ID == cluster.ID }), cluster)
+		}
+		return nil
+	})
+	return changed, err
+}
+
+func (s *Server) postBulk(c echo.Context, about subject) error {
+	var request bulkRequest
+	if err := readJSON(c, &request); err != nil {
+		return err
+	}
+	changed, err := s.applyBulk(about, request)
+	if err != nil {
+		return err
+	}
+	list := store.List[triage.Cluster]{Items: changed, Total: len(changed)}
+	return c.JSON(http.StatusOK, mapList(list, func(cluster triage.Cluster) clusterJSON { return s.clusterJSON(c, cluster) }))
+}
+
+func bulkRequestOf(form url.Values) (request bulkRequest, err error) {
+	for _, text := range form["cluster"] {
+		id, err := triage.ParseID(text)
+		if err != nil {
+			return request, triage.Refuse("%v", err)
+		}
+		request.Clusters = append(request.Clusters, id)
+	}
+	owner, commit := strings.TrimSpace(form.Get("owner")), strings.TrimSpace(form.Get("commit"))
+	// With no action, Enter was pressed in a field.
+	switch action := triage.Action(form.Get("action")); {
+	case action == triage.Assign, action == "" && owner != "" && commit == "":
+		if request.Action, request.Owners = triage.Assign, []string{owner}; owner == "" {
+			err = triage.Refuse("name the new owner")
+		}
+	case action == triage.MarkFixed, action == "" && commit != "" && owner == "":
+		request.Action, request.Commit = triage.MarkFixed, commit
+	case action == triage.SetSeverity:
+		request.Action, request.Severity = action, form.Get("severity")
+	case action == triage.Confirm, action == triage.Merge:
+		request.Action = action
+	default:
+		err = triage.Refuse("press the button of the action that you want")
+	}
+	return request, err
+}
+
+func (s *Server) submitBulk(c echo.Context, about subject) error {
+	form, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	request, err := bulkRequestOf(form)
+	if err == nil {
+		_, err = s.applyBulk(about, request)
+	}
+	if refusal, refused := errors.AsType[triage.Refusal](err); refused {
+		return s.renderInbox(c, about, http.StatusUnprocessableEntity, views.Inbox{Problem: refusal.Error(), Tried: form})
+	}
+	if err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, fmt.Sprintf("/clusters?%s&done=%s&count=%d", c.QueryString(), request.Action, len(request.Clusters)))
+}

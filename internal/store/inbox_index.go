@@ -1,0 +1,157 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+var (
+	inboxRows      = newBucket("inbox-rows")      // project, cluster -> row
+	inboxOrder     = newBucket("inbox-order")     // project, shelf, harm, cluster -> the cluster that it follows, or 0
+	inboxPlaces    = newBucket("inbox-places")    // cluster -> its key in inboxOrder
+	inboxFollowers = newBucket("inbox-followers") // cluster, one that follows it
+)
+
+// The tallies of all clusters, from which the inbox offers its filters.
+const (
+	clustersByShelf    dimension = "shelf"
+	clustersByOwner    dimension = "owner"
+	clustersByDetector dimension = "detector"
+	clustersByKind     dimension = "kind"
+)
+
+// The tallies of the overview, which leave out what only pull requests have shown.
+const (
+	clustersByState dimension = "state"
+	openedByDay     dimension = "opened"
+	fixedByDay      dimension = "fixed"
+	unfixedByDay    dimension = "unfixed"
+	unfixedByOwner  dimension = "unfixed-owner"
+	runsByFile      dimension = "file"
+)
+
+func init() {
+	clusterHooks = append(clusterHooks, (*Tx).rankCluster, (*Tx).keepRow, (*Tx).tallyCluster)
+}
+
+// inLists is false before a cluster is made and after it is merged into another.
+func inLists(cluster triage.Cluster) bool { return cluster.ID != 0 && cluster.MergedInto == 0 }
+
+func shelfPrefix(project triage.Project, shelf triage.Shelf) key {
+	return append(idKey(project.ID), shelfNumber(shelf))
+}
+
+// rankCluster stores where it put a cluster, because a later racedesk may work harm out otherwise.
+func (tx *Tx) rankCluster(project triage.Project, before, after triage.Cluster) (err error) {
+	id := idKey(after.ID)
+	if place := inboxPlaces.in(tx).Get(id); place != nil {
+		err = errors.Join(inboxOrder.in(tx).Delete(place), inboxPlaces.in(tx).Delete(id))
+	}
+	if before.Follows != 0 {
+		err = errors.Join(err, inboxFollowers.in(tx).Delete(idKey(before.Follows).id(after.ID)))
+	}
+	if !inLists(after) {
+		return err
+	}
+	if after.Follows != 0 {
+		err = errors.Join(err, inboxFollowers.mark(tx, idKey(after.Follows).id(after.ID)))
+	}
+	place := shelfPrefix(project, after.Shelf()).id(triage.ID(after.Harm())).id(after.ID)
+	return errors.Join(err, inboxOrder.in(tx).Put(place, idKey(after.Follows)), inboxPlaces.in(tx).Put(id, place))
+}
+
+// keepRow writes nothing for one more report of a known race.
+func (tx *Tx) keepRow(project triage.Project, before, after triage.Cluster) (err error) {
+	k := idKey(project.ID).id(after.ID)
+	if !inLists(after) {
+		return inboxRows.in(tx).Delete(k)
+	}
+	var words []byte
+	stored := row(inboxRows.in(tx).Get(k))
+	if stored != nil && sameNames(before, after) {
+		_, words = stored.parts()
+	} else if words, err = tx.searchText(after); err != nil {
+		return err
+	}
+	if fresh := newRow(after, words); !bytes.Equal(fresh, stored) {
+		return inboxRows.in(tx).Put(k, fresh)
+	}
+	return nil
+}
+
+func sameNames(a, b triage.Cluster) bool {
+	return a.Title == b.Title && a.Location == b.Location && slices.Equal(a.Files, b.Files) &&
+		slices.Equal(a.Merged, b.Merged) && slices.Equal(sorted(a.Tests), sorted(b.Tests))
+}
+
+func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
+
+// searchText takes in the clusters that were merged into this one, so that their names still find it.
+func (tx *Tx) searchText(cluster triage.Cluster) ([]byte, error) {
+	var shown []triage.Sample
+	for _, id := range append([]triage.ID{cluster.ID}, cluster.Merged...) {
+		sample, err := tx.Sample(triage.Cluster{ID: id, Project: cluster.Project})
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+		shown = append(shown, sample)
+	}
+	return []byte(cluster.SearchText(shown)), nil
+}
+
+func (tx *Tx) tallyCluster(project triage.Project, before, after triage.Cluster) (err error) {
+	deltas := map[tally]int{}
+	addTallies(deltas, before, -1)
+	addTallies(deltas, after, 1)
+	for t, delta := range deltas {
+		err = errors.Join(err, tx.addTally(project, t, delta))
+	}
+	return err
+}
+
+func addTallies(deltas map[tally]int, cluster triage.Cluster, sign int) {
+	if !inLists(cluster) {
+		return
+	}
+	add := func(dimension dimension, names ...string) {
+		for _, name := range names {
+			deltas[tally{dimension, name}] += sign
+		}
+	}
+	add(clustersByShelf, string(cluster.Shelf()))
+	add(clustersByOwner, cluster.Owners...)
+	add(clustersByDetector, string(cluster.Detector))
+	add(clustersByKind, string(cluster.Kind))
+	if cluster.PullRequestOnly {
+		return
+	}
+	add(clustersByState, string(cluster.State))
+	add(openedByDay, dayName(cluster.FirstSeen.At))
+	if cluster.State == triage.ClusterFixed {
+		add(fixedByDay, dayName(cluster.Fix.At))
+		return
+	}
+	add(unfixedByDay, dayName(cluster.FirstSeen.At))
+	add(unfixedByOwner, ownersOrNobody(cluster)...)
+	if colon := strings.LastIndexByte(cluster.Location, ':'); colon > 0 {
+		deltas[tally{runsByFile, cluster.Location[:colon]}] += sign * cluster.Occurrences
+	}
+}
+
+// Facets are the values by which a project's clusters can be filtered.
+type Facets struct {
+	Owners, Detectors, Kinds []string
+}
+
+// Facets returns the values that some cluster has, each list in order.
+func (tx *Tx) Facets(project triage.Project) Facets {
+	names := func(dimension dimension) []string {
+		return slices.Sorted(maps.Keys(tx.tallies(project, dimension, "")))
+	}
+	return Facets{Owners: names(clustersByOwner), Detectors: names(clustersByDetector), Kinds: names(clustersByKind)}
+}

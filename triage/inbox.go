@@ -1,0 +1,131 @@
+package triage
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/frames"
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// Shelf is a view of the inbox. Each cluster lies on one.
+type Shelf string
+
+// The shelves, and the view that holds them all.
+const (
+	OpenShelf        Shelf = "open"
+	PullRequestShelf Shelf = "pull-requests"
+	SuppressedShelf  Shelf = "suppressed"
+	FixedShelf       Shelf = "fixed"
+	AllShelves       Shelf = "all"
+)
+
+// Shelves lists the shelves from the least pressing. Indexes store a shelf as its place here.
+var Shelves = []Shelf{FixedShelf, SuppressedShelf, PullRequestShelf, OpenShelf}
+
+// Shelf says where the inbox lists the cluster.
+func (c Cluster) Shelf() Shelf {
+	switch {
+	case c.State == ClusterFixed:
+		return FixedShelf
+	case c.PullRequestOnly:
+		return PullRequestShelf
+	case c.State == ClusterSuppressed:
+		return SuppressedShelf
+	}
+	return OpenShelf
+}
+
+// NoOwner is the Owner of a filter for the clusters that have none.
+const NoOwner = "none"
+
+// Filter chooses clusters. An empty field chooses them all.
+type Filter struct {
+	View Shelf
+	// Search holds words that must all be found, in any case, in a cluster's SearchText.
+	Search   string
+	State    ClusterState
+	Owner    string
+	Detector parsers.Detector
+	Kind     parsers.Kind
+	Branch   string
+	// Mine chooses the clusters that one of Handles owns.
+	Mine    bool
+	Handles []string
+}
+
+// UsualView is the inbox's view when none is named. Whoever asks for a state wants it wherever it lies.
+func (f Filter) UsualView() Shelf {
+	if f.State != "" {
+		return AllShelves
+	}
+	return OpenShelf
+}
+
+// InboxItem is a cluster with those that are folded under it.
+type InboxItem struct {
+	Cluster Cluster
+	// Followers are the first few of FollowerCount.
+	Followers     []Cluster
+	FollowerCount int
+}
+
+const (
+	harmHalfLife = 7 * 24 * time.Hour
+	// blockedWeight is how many reports weigh as much as one pull request that could not merge.
+	blockedWeight = 25
+)
+
+// Harm ranks a cluster. A regression beats all else. Beyond that each report and each blocked pull
+// request has a weight that halves every week. All weights fade alike, so the order never needs working
+// out again: the rank is the second at which the sum will have faded to one report's.
+func (c Cluster) Harm() uint64 {
+	last := c.LastSeen.At
+	fade := func(since time.Duration) float64 { return math.Exp2(-max(0, float64(since)) / float64(harmHalfLife)) }
+	weight := blockedWeight * float64(c.Blocked) * fade(last.Sub(c.LastBlockedAt))
+	days := c.Workings.Counts.Days
+	for _, day := range slices.Sorted(maps.Keys(days)) {
+		weight += float64(days[day]) * fade(time.Duration(dayOf(last)-day)*24*time.Hour)
+	}
+	rank := uint64(max(0, last.Unix())) + uint64(math.Log2(max(1, weight))*harmHalfLife.Seconds())
+	if c.State == ClusterRegressed {
+		rank |= 1 << 62
+	}
+	return rank
+}
+
+// maxSearchText keeps a search quick whatever the depth of the stacks.
+const maxSearchText = 4 << 10
+
+// SearchText gives, in lower case, the names by which a cluster can be found: its tests, and from the
+// stacks of its samples the project's own functions and files.
+func (c Cluster) SearchText(samples []Sample) string {
+	var text strings.Builder
+	add := func(names ...string) {
+		for _, name := range names {
+			if name = strings.ToLower(name); text.Len()+len(name) < maxSearchText && !strings.Contains(text.String(), name) {
+				text.WriteString(name + "\n")
+			}
+		}
+	}
+	add(c.Title, c.Location)
+	add(c.Tests...)
+	for _, sample := range samples {
+		add(sample.Conflict.Test)
+		for _, access := range sample.Conflict.Accesses {
+			for depth, frame := range slices.Concat(access.Stack, access.Creation) {
+				if file, own := sample.Checkout.Own(frame); own {
+					add(frame.Function, frames.ShortName(frame), file+":"+strconv.Itoa(frame.Line))
+				} else if depth == 0 {
+					add(frame.Function, frame.File)
+				}
+			}
+		}
+	}
+	add(c.Files...)
+	return text.String()
+}
