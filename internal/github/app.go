@@ -53,7 +53,10 @@ func (a *asInstallation) find(ctx context.Context) (http.RoundTripper, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.transport = ghinstallation.NewFromAppsTransport(app, installation.GetID())
+	transport := ghinstallation.NewFromAppsTransport(app, installation.GetID())
+	// Without options the body would be null, which GitHub's description does not allow.
+	transport.InstallationTokenOptions = &gh.InstallationTokenOptions{}
+	a.transport = transport
 	return a.transport, nil
 }
 
