@@ -33,6 +33,7 @@ const (
 	runsTab
 	rulesTab
 	reviewTab
+	settingsTab
 )
 
 // tone is the CSS class that colours a badge or a notice.

@@ -20,6 +20,7 @@ import (
 func init() { commands = append(commands, newServeCommand) }
 
 type serveOptions struct {
+	signIn                  signInOptions
 	actionsIssuer           string
 	data, listen, publicURL string
 	demo                    bool
@@ -48,11 +49,16 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&options.publicURL, "public-url", "", "the URL at which users reach the server, if it is behind a proxy")
 	flags.StringVar(&options.actionsIssuer, "actions-issuer", server.DefaultActionsIssuer, "the `URL` that issues the OIDC tokens of GitHub Actions jobs")
 	flags.BoolVar(&options.demo, "demo", false, "show example data from a throw-away folder")
+	options.signIn.addFlags(cmd)
 	return cmd
 }
 
 func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error) {
 	if err := checkPublicURL(o.publicURL); err != nil {
+		return err
+	}
+	providers, err := o.signIn.providers()
+	if err != nil {
 		return err
 	}
 	if o.demo {
@@ -81,7 +87,7 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 	}
 	defer func() { _ = listener.Close() }()
 	srv, err := server.New(server.Config{
-		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo,
+		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo, SignIn: providers,
 		Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
 	})
 	if err != nil {

@@ -72,7 +72,7 @@ func (s *Server) showError(c echo.Context, status int, message string) error {
 	page := s.viewPage(c, subject{})
 	if status == http.StatusUnauthorized {
 		page.SignedIn = false
-		return renderPage(c, status, views.SignInPage(page, strings.TrimSuffix(message, ": "+signInAdvice)))
+		return renderPage(c, status, views.SignInPage(page, strings.TrimSuffix(message, ": "+signInAdvice), s.signInChoices(c)))
 	}
 	return renderPage(c, status, views.ErrorPage(page, status, message))
 }
@@ -93,6 +93,9 @@ func (s *Server) showProjects(c echo.Context, about subject) error {
 	})
 	if err != nil {
 		return err
+	}
+	if len(summaries) == 0 && !about.who.isServerAdmin() {
+		return renderPage(c, http.StatusOK, views.NoRolePage(s.viewPage(c, about)))
 	}
 	if len(summaries) == 1 {
 		return c.Redirect(http.StatusSeeOther, views.ClustersURL(summaries[0].Name))

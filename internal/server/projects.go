@@ -38,29 +38,30 @@ func (s *Server) changeProject(c echo.Context, about subject) error {
 	if err := readJSON(c, &change); err != nil {
 		return err
 	}
+	project, err := s.applyProjectChange(about, change)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, project)
+}
+
+func (s *Server) applyProjectChange(about subject, change triage.ProjectChange) (project triage.Project, err error) {
 	if change.Redact != nil {
 		if _, err := redact.New(*change.Redact, nil); err != nil {
-			return refuse(http.StatusUnprocessableEntity, "%v", err)
+			return project, refuse(http.StatusUnprocessableEntity, "%v", err)
 		}
 	}
 	if change.DefaultBranch != nil && len(*change.DefaultBranch) > maxBranchName {
-		return refuse(http.StatusUnprocessableEntity, "default_branch is longer than %d bytes", maxBranchName)
+		return project, refuse(http.StatusUnprocessableEntity, "default_branch is longer than %d bytes", maxBranchName)
 	}
-	if change.RepositoryID != nil && *change.RepositoryID < 0 {
-		return refuse(http.StatusUnprocessableEntity, "repository_id must be GitHub's id of the repository, or 0 for none")
-	}
-	var project triage.Project
-	err := s.store.Update(func(tx *store.Tx) (err error) {
+	err = s.store.Update(func(tx *store.Tx) (err error) {
 		if project, err = tx.EnsureProject(about.project.Name, s.now()); err != nil {
 			return err
 		}
 		change.Apply(&project)
 		return tx.SaveProject(project)
 	})
-	if err != nil {
-		return err
-	}
-	return c.JSON(http.StatusOK, project)
+	return project, err
 }
 
 func (s *Server) createToken(c echo.Context, about subject) error {
@@ -70,25 +71,32 @@ func (s *Server) createToken(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	name := strings.TrimSpace(request.Name)
-	if name == "" || len(name) > maxTokenName {
-		return refuse(http.StatusUnprocessableEntity, "a token needs a name of 1 to %d bytes that says what it is for", maxTokenName)
-	}
-	answer := struct {
-		store.Token
-		Secret string `json:"token"`
-	}{Secret: newSecret("rdp_")}
-	err := s.store.Update(func(tx *store.Tx) error {
-		project, err := tx.EnsureProject(about.project.Name, s.now())
-		if err == nil {
-			answer.Token, err = tx.AddToken(project, name, answer.Secret, s.now())
-		}
-		return err
-	})
+	token, err := s.addToken(about, request.Name)
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusCreated, answer)
+	return c.JSON(http.StatusCreated, token)
+}
+
+// newToken is a token at the one moment when its secret is known.
+type newToken struct {
+	store.Token
+	Secret string `json:"token"`
+}
+
+func (s *Server) addToken(about subject, name string) (newToken, error) {
+	if name = strings.TrimSpace(name); name == "" || len(name) > maxTokenName {
+		return newToken{}, refuse(http.StatusUnprocessableEntity, "a token needs a name of 1 to %d bytes that says what it is for", maxTokenName)
+	}
+	token := newToken{Secret: newSecret("rdp_")}
+	err := s.store.Update(func(tx *store.Tx) error {
+		project, err := tx.EnsureProject(about.project.Name, s.now())
+		if err == nil {
+			token.Token, err = tx.AddToken(project, name, token.Secret, s.now())
+		}
+		return err
+	})
+	return token, err
 }
 
 func (s *Server) listTokens(c echo.Context, about subject) error {
@@ -98,12 +106,16 @@ func (s *Server) listTokens(c echo.Context, about subject) error {
 }
 
 func (s *Server) revokeToken(c echo.Context, about subject) error {
+	if err := s.removeToken(c, about); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (s *Server) removeToken(c echo.Context, about subject) error {
 	id, err := idParam(c)
 	if err != nil {
 		return err
 	}
-	if err := s.store.Update(func(tx *store.Tx) error { return tx.RevokeToken(about.project, id) }); err != nil {
-		return err
-	}
-	return c.NoContent(http.StatusNoContent)
+	return s.store.Update(func(tx *store.Tx) error { return tx.RevokeToken(about.project, id) })
 }

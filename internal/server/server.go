@@ -16,6 +16,7 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/outbox"
+	"github.com/racedesk/racedesk/internal/signin"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -28,6 +29,8 @@ type Config struct {
 	PublicURL string
 	// ActionsIssuer signs the OIDC tokens of GitHub Actions jobs. It defaults to that of github.com.
 	ActionsIssuer string
+	// SignIn holds the providers with which people can sign in, at most one of each kind.
+	SignIn []signin.Provider
 	// Demo marks the data as made up.
 	Demo bool
 	Log  *slog.Logger
@@ -46,6 +49,7 @@ type Server struct {
 	demo        bool
 	adminTokens []string
 	actions     actionsIssuer
+	providers   []signin.Provider
 	firstStart  bool
 	metrics     *metrics
 	// background holds what runs beside Serve, each until its context ends.
@@ -60,7 +64,7 @@ var features []func(*Server)
 // New makes a server, and the data folder's admin token if it has none.
 func New(config Config) (*Server, error) {
 	s := &Server{
-		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now,
+		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now, providers: config.SignIn,
 		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
 	}
 	s.actions.url = cmp.Or(strings.TrimRight(config.ActionsIssuer, "/"), DefaultActionsIssuer)

@@ -42,54 +42,78 @@ func (s *Server) createSignInLink(c echo.Context, _ subject) error {
 }
 
 func (s *Server) signIn(c echo.Context, _ subject) error {
-	code, secret, now := c.QueryParam("code"), newSecret("rds_"), s.now()
-	err := s.store.Update(func(tx *store.Tx) error {
-		link, err := tx.Session(code, now)
-		if err != nil {
+	code := c.QueryParam("code")
+	if code == "" {
+		if _, err := s.authenticate(c); err != nil {
 			return err
 		}
-		if !link.Link {
+		return c.Redirect(http.StatusSeeOther, "/")
+	}
+	err := s.beginSession(c, sessionLifetime, func(tx *store.Tx, _ *store.Session) error {
+		link, err := tx.Session(code, s.now())
+		switch {
+		case err != nil:
+			return err
+		case !link.Link:
 			return store.ErrNotFound
+		case link.Reusable:
+			return nil
 		}
-		if !link.Reusable {
-			if err := tx.EndSession(code); err != nil {
-				return err
-			}
-		}
-		return tx.AddSession(secret, store.Session{ExpiresAt: now.Add(sessionLifetime)}, now)
+		return tx.EndSession(code)
 	})
-	switch {
-	case err == nil:
-		s.setCookie(c, secret, int(sessionLifetime.Seconds()))
-	case !errors.Is(err, store.ErrNotFound):
-		return err
-	default:
+	if errors.Is(err, store.ErrNotFound) {
 		// Whoever opens their link a second time is signed in already.
-		if _, err := s.authenticate(c); err != nil {
+		if who, err := s.authenticate(c); err != nil || !who.isServerAdmin() {
 			return refuse(http.StatusUnauthorized, "this sign-in link has been used or has expired: %s", signInAdvice)
 		}
+	} else if err != nil {
+		return err
 	}
 	return c.Redirect(http.StatusSeeOther, "/")
+}
+
+// beginSession signs the browser in, in the place of any session that it had, unless admit fails.
+func (s *Server) beginSession(c echo.Context, lifetime time.Duration, admit func(*store.Tx, *store.Session) error) error {
+	secret, now := newSecret("rds_"), s.now()
+	err := s.store.Update(func(tx *store.Tx) error {
+		session := store.Session{ExpiresAt: now.Add(lifetime)}
+		if err := admit(tx, &session); err != nil {
+			return err
+		}
+		return errors.Join(endSession(c, tx), tx.AddSession(secret, session, now))
+	})
+	if err == nil {
+		s.setCookie(c, cookieName(c), secret, lifetime)
+	}
+	return err
+}
+
+func endSession(c echo.Context, tx *store.Tx) error {
+	if cookie, err := c.Cookie(cookieName(c)); err == nil {
+		return tx.EndSession(cookie.Value)
+	}
+	return nil
 }
 
 func (s *Server) signOut(c echo.Context, _ subject) error {
-	if cookie, err := c.Cookie(cookieName(c)); err == nil {
-		if err := s.store.Update(func(tx *store.Tx) error { return tx.EndSession(cookie.Value) }); err != nil {
-			return err
-		}
+	if err := s.store.Update(func(tx *store.Tx) error { return endSession(c, tx) }); err != nil {
+		return err
 	}
-	s.setCookie(c, "", -1)
+	s.clearCookie(c, cookieName(c))
 	return c.Redirect(http.StatusSeeOther, "/")
 }
 
-func (s *Server) setCookie(c echo.Context, value string, maxAge int) {
+func (s *Server) setCookie(c echo.Context, name, value string, lifetime time.Duration) {
 	c.SetCookie(&http.Cookie{
-		Name: cookieName(c), Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true,
+		Name: name, Value: value, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, Secure: s.isHTTPS(c),
 		// Strict would show a sign-in page to whoever follows a link from a pull request.
 		SameSite: http.SameSiteLaxMode,
-		Secure:   strings.HasPrefix(s.url(c, ""), "https:"),
 	})
 }
+
+func (s *Server) clearCookie(c echo.Context, name string) { s.setCookie(c, name, "", -time.Second) }
+
+func (s *Server) isHTTPS(c echo.Context) bool { return strings.HasPrefix(s.url(c, ""), "https:") }
 
 // cookieName holds the port, because browsers share cookies between the ports of a host, and a
 // demo would otherwise sign its user out of the real server beside it.

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/printable"
+)
+
+func init() { commands = append(commands, newMemberCommand) }
+
+func newMemberCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "member", Short: "Grant, list and revoke people's roles in a project", RunE: needSubcommand}
+	cmd.AddCommand(newMemberGrantCommand(), newMemberListCommand(), newMemberRevokeCommand())
+	return cmd
+}
+
+func newMemberGrantCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "grant NAME ROLE", Short: "Make someone a viewer, triager or admin", Args: cobra.ExactArgs(2),
+		Long: "Make someone a viewer, triager or admin, in place of the role that they had.\n\n" +
+			"NAME is a GitHub login as @LOGIN, a verified email address, github:ID or oidc:SUBJECT.",
+	}
+	project := requireProject(cmd)
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		member, err := server.Grant(cmd.Context(), *project, args[0], args[1])
+		if err != nil {
+			return err
+		}
+		return printMembers(cmd, member)
+	})
+	return cmd
+}
+
+func newMemberListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List a project's members and invitations", Args: cobra.NoArgs}
+	project := requireProject(cmd)
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		members, err := server.Members(cmd.Context(), *project)
+		if err != nil {
+			return err
+		}
+		return printMembers(cmd, members...)
+	})
+	return cmd
+}
+
+func newMemberRevokeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "revoke NAME|ID", Short: "Take a role away at once", Args: cobra.ExactArgs(1)}
+	project := requireProject(cmd)
+	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		members, err := server.Members(cmd.Context(), *project)
+		if err != nil {
+			return err
+		}
+		members = slices.DeleteFunc(members, func(member client.Member) bool {
+			return member.ID.String() != args[0] && !strings.EqualFold(member.Name, args[0])
+		})
+		if len(members) != 1 {
+			return fmt.Errorf("%d members are listed as %q: give an ID that 'racedesk member list --project %s' shows", len(members), args[0], *project)
+		}
+		return server.RemoveMember(cmd.Context(), *project, members[0].ID)
+	})
+	return cmd
+}
+
+func printMembers(cmd *cobra.Command, members ...client.Member) error {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "ID\tNAME\tROLE\tGRANTED BY\tSTATE")
+	for _, member := range members {
+		state := "active"
+		if member.InvitedUntil.After(time.Now()) {
+			state = "invited until " + member.InvitedUntil.Format(time.DateOnly)
+		} else if !member.InvitedUntil.IsZero() {
+			state = "invitation lapsed"
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", member.ID, printable.Line(member.Name), member.Role, printable.Line(member.GrantedBy), state)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/signin"
+)
+
+const (
+	gitHubSite           = "https://github.com"
+	gitHubSecretVariable = "RACEDESK_SIGNIN_GITHUB_SECRET"
+	oidcSecretVariable   = "RACEDESK_SIGNIN_OIDC_SECRET"
+)
+
+type signInOptions struct {
+	gitHubClient, gitHubURL          string
+	oidcClient, oidcIssuer, oidcName string
+}
+
+func (o *signInOptions) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.gitHubClient, "signin-github-client", "", "let people sign in with GitHub, through the app with this client `ID`; its secret is in "+gitHubSecretVariable)
+	flags.StringVar(&o.gitHubURL, "signin-github-url", gitHubSite, "the `URL` of the GitHub at which people sign in")
+	flags.StringVar(&o.oidcIssuer, "signin-oidc-issuer", "", "let people sign in with the OpenID Connect provider at this `URL`")
+	flags.StringVar(&o.oidcClient, "signin-oidc-client", "", "the client `ID` at that provider; its secret is in "+oidcSecretVariable)
+	flags.StringVar(&o.oidcName, "signin-oidc-name", "", "the `NAME` by which the sign-in page calls that provider, in place of its host")
+}
+
+func (o signInOptions) providers() (providers []signin.Provider, err error) {
+	if o.gitHubClient != "" || o.gitHubURL != gitHubSite {
+		client, err := signInClient(o.gitHubClient, "--signin-github-client", gitHubSecretVariable)
+		if err != nil {
+			return nil, err
+		}
+		provider, err := signin.GitHub(o.gitHubURL, client)
+		if err != nil {
+			return nil, fmt.Errorf("--signin-github-url: %w", err)
+		}
+		providers = append(providers, provider)
+	}
+	if o.oidcIssuer+o.oidcClient+o.oidcName == "" {
+		return providers, nil
+	}
+	if o.oidcIssuer == "" {
+		return nil, errors.New("signing in with OpenID Connect needs --signin-oidc-issuer")
+	}
+	client, err := signInClient(o.oidcClient, "--signin-oidc-client", oidcSecretVariable)
+	if err != nil {
+		return nil, err
+	}
+	provider, err := signin.OIDC(o.oidcIssuer, o.oidcName, client)
+	if err != nil {
+		return nil, fmt.Errorf("--signin-oidc-issuer: %w", err)
+	}
+	return append(providers, provider), nil
+}
+
+// signInClient takes the secret from the environment or a file. A flag would show it in the list of processes.
+func signInClient(id, flag, variable string) (signin.Client, error) {
+	if id == "" {
+		return signin.Client{}, fmt.Errorf("signing in with that provider needs %s", flag)
+	}
+	secret := os.Getenv(variable)
+	if path := os.Getenv(variable + "_FILE"); path != "" {
+		if secret != "" {
+			return signin.Client{}, fmt.Errorf("set %s or %[1]s_FILE, and not both", variable)
+		}
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return signin.Client{}, fmt.Errorf("%s_FILE: %w", variable, err)
+		}
+		secret = string(data)
+	}
+	// Editors on Windows begin a file with a byte order mark.
+	if secret = strings.TrimSpace(strings.TrimPrefix(secret, "\ufeff")); secret == "" {
+		return signin.Client{}, fmt.Errorf("%s needs its secret in %s, or in the file that %[2]s_FILE names", flag, variable)
+	}
+	return signin.Client{ID: id, Secret: secret}, nil
+}

@@ -1,0 +1,134 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/signin"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/views"
+)
+
+const (
+	attemptLifetime = 15 * time.Minute
+	// personSessionLifetime bounds how long someone whom the provider has shut out stays signed in.
+	personSessionLifetime = 7 * 24 * time.Hour
+	// maxNext keeps an attempt within the 4096 bytes that browsers allow a cookie.
+	maxNext = 1000
+)
+
+func init() { features = append(features, (*Server).routeProviders) }
+
+func (s *Server) routeProviders() {
+	for _, provider := range s.providers {
+		s.route(http.MethodGet, startPath(provider), public, nil, func(c echo.Context, _ subject) error {
+			return s.startSignIn(c, provider)
+		})
+		s.route(http.MethodGet, callbackPath(provider), public, nil, func(c echo.Context, _ subject) error {
+			return s.finishSignIn(c, provider)
+		})
+	}
+}
+
+func startPath(provider signin.Provider) string { return "/signin/" + provider.Kind() }
+
+func callbackPath(provider signin.Provider) string { return startPath(provider) + "/callback" }
+
+// signInChoices links to each provider, and from there back to the page that was asked for.
+func (s *Server) signInChoices(c echo.Context) (choices []views.SignInChoice) {
+	query := ""
+	if request := c.Request(); request.Method == http.MethodGet && !strings.HasPrefix(request.URL.Path, "/signin") {
+		query = "?next=" + url.QueryEscape(request.URL.RequestURI())
+	}
+	for _, provider := range s.providers {
+		// The address is absolute, so that the attempt's cookie lies on the host of the callback.
+		choices = append(choices, views.SignInChoice{Label: provider.Label(), URL: s.url(c, startPath(provider)+query)})
+	}
+	return choices
+}
+
+// ownPath returns next if it is a path of this server, and the start page otherwise. Browsers
+// read a backslash as a slash and drop tabs, so either could lead to another host.
+func ownPath(next string) string {
+	if len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") ||
+		strings.ContainsFunc(next, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) {
+		return "/"
+	}
+	return next
+}
+
+// attemptCookie names the cookie that binds a state to the browser that began with it. Each attempt
+// has its own, so that tabs do not spoil each other's. The prefix keeps sibling hosts from planting one.
+func (s *Server) attemptCookie(c echo.Context, provider signin.Provider, state string) string {
+	name := "racedesk_" + provider.Kind() + "_" + state
+	if s.isHTTPS(c) {
+		return "__Host-" + name
+	}
+	return name
+}
+
+func (s *Server) startSignIn(c echo.Context, provider signin.Provider) error {
+	attempt := signin.NewAttempt(s.url(c, callbackPath(provider)))
+	address, err := provider.Start(c.Request().Context(), attempt)
+	if err != nil {
+		return s.providerFailed(provider, err)
+	}
+	kept := url.Values{"nonce": {attempt.Nonce}, "verifier": {attempt.Verifier}, "next": {ownPath(c.QueryParam("next"))}}
+	s.setCookie(c, s.attemptCookie(c, provider, attempt.State), kept.Encode(), attemptLifetime)
+	return c.Redirect(http.StatusSeeOther, address)
+}
+
+// takeAttempt returns the attempt that this browser began with the callback's state, and where it was going.
+func (s *Server) takeAttempt(c echo.Context, provider signin.Provider) (signin.Attempt, string, error) {
+	state := c.QueryParam("state")
+	if cookie, err := c.Cookie(s.attemptCookie(c, provider, state)); err == nil {
+		s.clearCookie(c, cookie.Name)
+		if kept, err := url.ParseQuery(cookie.Value); err == nil && kept.Get("nonce") != "" && kept.Get("verifier") != "" {
+			return signin.Attempt{
+				Callback: s.url(c, callbackPath(provider)), State: state, Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier"),
+			}, ownPath(kept.Get("next")), nil
+		}
+	}
+	return signin.Attempt{}, "", refuse(http.StatusUnauthorized, "this sign-in was not begun in this browser, or it took too long")
+}
+
+func (s *Server) finishSignIn(c echo.Context, provider signin.Provider) error {
+	attempt, next, err := s.takeAttempt(c, provider)
+	if err != nil {
+		return err
+	}
+	code := c.QueryParam("code")
+	if code == "" {
+		cause := cmp.Or(c.QueryParam("error_description"), c.QueryParam("error"), "it sent no code")
+		return refuse(http.StatusUnauthorized, "%s did not sign you in: %.300s", provider.Label(), strings.TrimSuffix(cause, "."))
+	}
+	person, err := provider.Finish(c.Request().Context(), attempt, code)
+	if err != nil {
+		return s.providerFailed(provider, err)
+	}
+	err = s.beginSession(c, personSessionLifetime, func(tx *store.Tx, session *store.Session) error {
+		saved, err := tx.SavePerson(person)
+		if err != nil {
+			return err
+		}
+		session.Person = saved.ID
+		return tx.AcceptInvitations(saved, s.now())
+	})
+	if err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, next)
+}
+
+// providerFailed keeps the cause for the log, because it is about the server's set-up.
+func (s *Server) providerFailed(provider signin.Provider, cause error) error {
+	s.log.Warn("a sign-in failed", "provider", provider.Kind(), "error", cause)
+	return refuse(http.StatusBadGateway,
+		"%s could not be reached, or its answer was not accepted. Try again; the server's log has the cause", provider.Label())
+}
