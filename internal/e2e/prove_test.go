@@ -92,7 +92,7 @@ func TestProveVerifiesTheExamples(t *testing.T) {
 	}
 }
 
-const racyCounter = `package counter
+const unlockedCounter = `package counter
 
 import "sync"
 
@@ -118,12 +118,12 @@ func TestHit(t *testing.T) {
 
 const otherCounterTest = "package counter\n\nimport \"testing\"\n\nfunc TestOther(t *testing.T) {}\n"
 
-var lockedCounter = strings.Replace(racyCounter, "hits++", "mu.Lock()\n\thits++\n\tmu.Unlock()", 1)
+var lockedCounter = strings.Replace(unlockedCounter, "hits++", "mu.Lock()\n\thits++\n\tmu.Unlock()", 1)
 
 func counterRepo(t *testing.T, before, after map[string]string) testenv.Repo {
 	t.Helper()
 	files := map[string]string{
-		"go.mod": "module example.com/counter\n\ngo 1.22\n", "counter.go": racyCounter, "hit_test.go": counterTest, "other_test.go": otherCounterTest,
+		"go.mod": "module example.com/counter\n\ngo 1.22\n", "counter.go": unlockedCounter, "hit_test.go": counterTest, "other_test.go": otherCounterTest,
 	}
 	for name, text := range before {
 		files[name] = text
@@ -142,7 +142,7 @@ func TestProveRefuses(t *testing.T) {
 		flags         []string
 		code, says    string
 	}{
-		{name: "a sleep", after: files{"counter.go": sleepy.Replace(racyCounter)}, code: "only-sleeps", says: "counter.go"},
+		{name: "a sleep", after: files{"counter.go": sleepy.Replace(unlockedCounter)}, code: "only-sleeps", says: "counter.go"},
 		{name: "an unchanged commit", code: "unchanged"},
 		{
 			name: "a skipped test", code: "test-missing", says: "TestHit",
@@ -153,7 +153,7 @@ func TestProveRefuses(t *testing.T) {
 			after: files{"counter.go": lockedCounter, "hit_test.go": strings.Replace(otherCounterTest, "Other", "Nothing", 1)},
 		},
 		{name: "a test that no longer looks", after: files{"hit_test.go": strings.Replace(counterTest, "\tHit()\n", "", 1)}, code: "only-tests"},
-		{name: "an exclusion", after: files{"counter.go": strings.Replace(racyCounter, "func", "//go:norace\nfunc", 1)}, code: "excluded", says: "norace"},
+		{name: "an exclusion", after: files{"counter.go": strings.Replace(unlockedCounter, "func", "//go:norace\nfunc", 1)}, code: "excluded", says: "norace"},
 		{name: "a test that never failed", before: files{"counter.go": lockedCounter}, after: files{"more.go": "package counter\n"}, code: "never-failed"},
 		{name: "a build error", before: files{"counter.go": "package counter\n"}, after: files{"counter.go": lockedCounter}, code: "other-failure", says: "build"},
 		{name: "another conflict", after: files{"counter.go": lockedCounter}, flags: []string{"--target", "Miss"}, code: "other-failure", says: "Hit"},
@@ -174,7 +174,7 @@ func wantRefused(t *testing.T, proof triage.Proof, code, says string) {
 	}
 }
 
-var deadlockedCounter = map[string]string{"counter.go": strings.Replace(racyCounter, "hits++", "mu.Lock()\n\thits++", 1)}
+var deadlockedCounter = map[string]string{"counter.go": strings.Replace(unlockedCounter, "hits++", "mu.Lock()\n\thits++", 1)}
 
 func TestProveRefusesARepairThatDeadlocks(t *testing.T) {
 	proof := proveLast(t, counterRepo(t, nil, deadlockedCounter), nil,
