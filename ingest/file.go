@@ -15,6 +15,7 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	(*intake).learnHistory,
 	(*intake).keepCodeowners,
 	(*intake).joinClusters,
+	(*intake).applyProofs,
 	(*intake).keepPolicy,
 	(*intake).followRules,
 	(*intake).countHits,

@@ -51,6 +51,9 @@ func (p *Pipeline) Verdict(ctx context.Context, run triage.Run) (triage.Verdict,
 	verdict, err := p.decide(ctx, run, in.record, in.logs, in.grounds)
 	// What was answered stands, even if a later racedesk would read the logs otherwise.
 	verdict.Result, verdict.Reasons = run.Result, run.Reasons
+	if err == nil {
+		verdict.Proofs, err = store.Read(p.store, func(tx *store.Tx) ([]triage.StoredProof, error) { return tx.RunProofs(run) })
+	}
 	return verdict, err
 }
 

@@ -16,9 +16,9 @@ const ProofFormat = 1
 
 // Proof is proof.json: the runs of one command before and after a change, and what they show.
 type Proof struct {
-	Verified bool      `json:"verified"`
+	Verified bool        `json:"verified"`
 	Refusals []Objection `json:"refusals"`
-	Warnings []string  `json:"warnings,omitempty"`
+	Warnings []string    `json:"warnings,omitempty"`
 	// Luck is the chance of runs this clean if the change did nothing. It is 1 when they are not clean.
 	Luck float64 `json:"luck"`
 	// RunsNeeded is set when Luck is too high for want of runs.
@@ -29,6 +29,9 @@ type Proof struct {
 	Before   ProofSide      `json:"before"`
 	After    ProofSide      `json:"after"`
 	Change   ProofChange    `json:"change"`
+	Command  []string       `json:"command,omitempty"`
+	// NoDetector is true when the proof rests on a stress test that no race detector watched.
+	NoDetector bool `json:"no_detector,omitempty"`
 	// With lists the paths that were carried from the later commit to the earlier one.
 	With        []string `json:"with,omitempty"`
 	Interrupted bool     `json:"interrupted,omitempty"`
@@ -40,7 +43,7 @@ type ProofSide struct {
 	Commit string `json:"commit"`
 	Runs   int    `json:"runs"`
 	// Failures counts, before, the runs that reported a target, and after, those that did not pass.
-	Failures int     `json:"failures"`
+	Failures int        `json:"failures"`
 	Trials   []ProofRun `json:"trials,omitempty"`
 	// Record is that of the run that tells most: before, the one with most targets, and after, the worst.
 	Record *Record `json:"record,omitempty"`
@@ -91,6 +94,9 @@ type StoredProof struct {
 	ID      ID     `json:"id"`
 	Project string `json:"project"`
 	Proof
+	// Commit is the one whose arrival on the default branch fixes the clusters.
+	Commit     string    `json:"commit"`
+	PR         int       `json:"pr,omitempty"`
 	ReceivedAt time.Time `json:"received_at"`
 	// Logs are those of the two records, the earlier first.
 	Logs []RunLog `json:"logs"`
@@ -186,6 +192,7 @@ func (p *Proof) Judge(before, after Verdict) {
 		p.refuse("interrupted", "The runs were stopped before their end.")
 		return
 	}
+	p.Command, p.NoDetector = after.Record.Command, after.Record.WithoutDetector()
 	p.checkChange()
 	p.checkBefore(before)
 	p.checkAfter(after)
@@ -196,6 +203,13 @@ func (p *Proof) Judge(before, after Verdict) {
 	p.checkLuck()
 	p.Verified = len(p.Refusals) == 0
 	p.markFixed()
+}
+
+// Distrust refuses a proof that was made by code that anybody may have written.
+func (p *Proof) Distrust() {
+	p.refuse("untrusted", "It comes from a fork, whose runs cannot verify a fix. A maintainer can run it again on the same commits.")
+	p.Verified = false
+	p.count()
 }
 
 func (p *Proof) count() {

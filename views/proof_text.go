@@ -35,10 +35,7 @@ func proofCounts(proof triage.Proof, finding triage.ProofFinding) string {
 }
 
 func proofCommand(proof triage.Proof) string {
-	if proof.After.Record == nil {
-		return ""
-	}
-	return strings.Join(mdEach(proof.After.Record.Command, packetQuote), " ")
+	return strings.Join(mdEach(proof.Command, packetQuote), " ")
 }
 
 const noDetectorNote = "No race detector was involved: the proof rests on the invariants of a stress test."
@@ -59,7 +56,7 @@ func ProofSummary(proof triage.Proof) string {
 	for _, warning := range proof.Warnings {
 		line("  ", "warning: %s", warning)
 	}
-	if proof.After.Record.WithoutDetector() {
+	if proof.NoDetector {
 		line("  ", noDetectorNote)
 	}
 	return out.String()
@@ -95,7 +92,7 @@ func packetProof(stored triage.StoredProof) string {
 	if len(proof.With) > 0 {
 		lines = append(lines, "Carried back to the earlier commit: "+packetNames(proof.With))
 	}
-	if proof.After.Record.WithoutDetector() {
+	if proof.NoDetector {
 		lines = append(lines, noDetectorNote)
 	}
 	return strings.Join(append([]string{head}, lines...), "\n  - ")

@@ -1,13 +1,18 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/ci"
+	"github.com/racedesk/racedesk/internal/client"
 	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/internal/process"
 	"github.com/racedesk/racedesk/internal/runner"
@@ -59,19 +64,66 @@ func prove(cmd *cobra.Command, options runner.ProofOptions, format string) error
 	defer stop()
 	process.SurviveClosedOutput()
 	options.Each.Env, options.Each.Progress = os.Environ(), cmd.ErrOrStderr()
+	each, job := &options.Each, ci.Detect(os.Getenv).InCheckout(ctx, ".")
+	each.Project, each.Origin.PR, each.Origin.Trust = cmp.Or(each.Project, job.Project), job.Origin.PR, job.Origin.Trust
 	proof, dir, err := runner.Prove(ctx, options)
 	if err != nil {
 		return err
 	}
 	cmd.PrintErrf("racedesk: the proof is in %s\n", printable.Line(dir))
-	showProof(cmd.OutOrStdout(), proof, format)
-	switch {
-	case proof.Interrupted:
+	if proof.Interrupted {
+		showProof(cmd.OutOrStdout(), proof, format)
 		return exitIncomplete
-	case !proof.Verified:
+	}
+	sendErr := sendProof(ctx, cmd, job, dir, &proof)
+	resume := func() {}
+	if format == "text" {
+		resume = job.StopCommands(cmd.OutOrStdout())
+	}
+	showProof(cmd.OutOrStdout(), proof, format)
+	resume()
+	if err := ci.PublishProof(os.Getenv("GITHUB_STEP_SUMMARY"), proof); err != nil {
+		cmd.PrintErrln("racedesk: the step summary was not written:", printable.Line(err.Error()))
+	}
+	if sendErr != nil {
+		return fmt.Errorf("the proof was not uploaded: %w\nSend it later with 'racedesk upload %s'", sendErr, dir)
+	}
+	if !proof.Verified {
 		return exitFailed
 	}
 	return nil
+}
+
+// sendProof uploads the folder if there is a server, whose judgement then replaces the local one.
+func sendProof(ctx context.Context, cmd *cobra.Command, job ci.Job, dir string, proof *triage.Proof) error {
+	server, err := connect(cmd)
+	switch project := proof.After.Record.Project; {
+	case errors.Is(err, client.ErrNoServer), job.NoSecrets && errors.Is(err, client.ErrNoToken):
+		return nil
+	case err != nil:
+		return err
+	case project == "":
+		return errors.New("the project is not known: name it with --project OWNER/REPO")
+	}
+	stored, err := server.UploadProof(ctx, client.Upload{Project: proof.After.Record.Project, Origin: job.Origin, Paths: []string{dir}})
+	if err == nil {
+		*proof = stored.Proof
+		cmd.PrintErrln("racedesk: the server has it at", printable.Line(stored.URL))
+	}
+	return err
+}
+
+// uploadProof is racedesk upload for a proof's folder.
+func uploadProof(ctx context.Context, cmd *cobra.Command, server *client.Client, upload client.Upload) (triage.Result, error) {
+	stored, err := server.UploadProof(ctx, upload)
+	if err != nil {
+		return "", fmt.Errorf("%s was not uploaded: %w", upload.Paths[0], err)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), views.ProofSummary(stored.Proof)+printable.Line(stored.URL))
+	if stored.Verified {
+		return triage.Passed, err
+	}
+	return triage.Failed, err
 }
 
 // showProof leaves the runs and the records to the folder.

@@ -110,6 +110,9 @@ func (o *uploadOptions) send(cmd *cobra.Command, paths []string) (triage.Result,
 }
 
 func sendOne(ctx context.Context, cmd *cobra.Command, server *client.Client, upload client.Upload) (triage.Result, error) {
+	if client.IsProof(upload.Paths[0]) {
+		return uploadProof(ctx, cmd, server, upload)
+	}
 	run, err := server.Upload(ctx, upload)
 	if err != nil {
 		return "", fmt.Errorf("%s was not uploaded: %w", upload.Paths[0], err)

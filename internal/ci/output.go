@@ -91,6 +91,14 @@ func Annotate(out io.Writer, annotation views.Annotation) {
 // maxSummary is the size above which GitHub drops a step's whole summary.
 const maxSummary = 1 << 20
 
+// PublishProof adds a proof to the step summary, if there is one.
+func PublishProof(summaryPath string, proof triage.Proof) error {
+	if summaryPath == "" {
+		return nil
+	}
+	return appendSummary(summaryPath, "\n"+views.ProofPacket(proof))
+}
+
 func appendSummary(path, text string) error {
 	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(text)) > maxSummary {
 		return errors.New("it would pass GitHub's limit of 1 MiB, so give racedesk a step of its own")

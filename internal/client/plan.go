@@ -14,7 +14,7 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// Plan groups paths into runs. Each folder that holds a record, at any depth, is a run of its own,
+// Plan groups paths into runs. Each folder that holds a record or a proof, at any depth, is an upload of its own,
 // and all else is one run. What is not given is taken from a record, and then from the CI job.
 func Plan(project string, origin triage.Origin, job ci.Job, paths []string) ([]Upload, error) {
 	var uploads []Upload
@@ -62,7 +62,7 @@ func splitRunFolders(path string) (folders, rest []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == evidence.RecordFile }) {
+	if IsProof(path) || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == evidence.RecordFile }) {
 		return []string{path}, nil, nil
 	}
 	for _, entry := range entries {
@@ -87,6 +87,9 @@ func splitRunFolders(path string) (folders, rest []string, err error) {
 // recordIn finds the record among an upload's paths. It leaves it to the server to say what is wrong with one.
 func recordIn(paths []string) *triage.Record {
 	for _, path := range paths {
+		if IsProof(path) {
+			path = filepath.Join(path, evidence.AfterDir)
+		}
 		if filepath.Base(path) != evidence.RecordFile {
 			path = filepath.Join(path, evidence.RecordFile)
 		}

@@ -30,17 +30,19 @@ type Run struct {
 // Upload sends a run, and returns it with the server's verdict.
 func (c *Client) Upload(ctx context.Context, upload Upload) (Run, error) {
 	var run Run
-	err := c.retry(ctx, func() error { return c.uploadOnce(ctx, upload, &run) })
+	err := c.retry(ctx, func() error {
+		return c.postForm(ctx, "/runs", upload.query(), func(form *multipart.Writer) error { return writeForm(form, upload.Paths) }, &run)
+	})
 	if err == nil && (run.ID == 0 || run.Result == "") {
 		err = c.notRacedesk()
 	}
 	return run, err
 }
 
-func (c *Client) uploadOnce(ctx context.Context, upload Upload, run *Run) error {
+func (c *Client) postForm(ctx context.Context, path string, query url.Values, write func(*multipart.Writer) error, answer any) error {
 	body, pipe := io.Pipe()
 	form := multipart.NewWriter(pipe)
-	request, err := c.newRequest(ctx, http.MethodPost, "/runs", upload.query(), body)
+	request, err := c.newRequest(ctx, http.MethodPost, path, query, body)
 	if err != nil {
 		return err
 	}
@@ -49,11 +51,11 @@ func (c *Client) uploadOnce(ctx context.Context, upload Upload, run *Run) error 
 	request.Header.Set("Expect", "100-continue")
 	written := make(chan error, 1)
 	go func() {
-		err := writeForm(form, upload.Paths)
+		err := write(form)
 		pipe.CloseWithError(err)
 		written <- err
 	}()
-	err = c.send(request, run)
+	err = c.send(request, answer)
 	_ = body.Close()
 	if local := <-written; local != nil && !errors.Is(local, io.ErrClosedPipe) {
 		return local

@@ -3,12 +3,14 @@ package e2e
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/testenv"
 	"github.com/racedesk/racedesk/triage"
@@ -227,4 +229,68 @@ func TestProveCleansUpAfterASignal(t *testing.T) {
 		t.Errorf("it ended with %v", cmd.ProcessState)
 	}
 	checkNothingLeft(t, repo, temporary, state)
+}
+
+func TestAProofFixesItsClusterOnceItIsOnTheDefaultBranch(t *testing.T) {
+	repo, server, out := counterRepo(t, nil, nil), testenv.StartServer(t), t.TempDir()
+	racedesk := func(status int, args ...string) string {
+		t.Helper()
+		outcome := testenv.Command{Dir: repo.Dir, Env: append(server.Env(), "GORACE=atexit_sleep_ms=0")}.Run(t, testenv.Binary(t), args...)
+		if outcome.Status != status {
+			t.Fatalf("%v: %+v", args, outcome)
+		}
+		return outcome.Stdout
+	}
+	run := []string{"run", "--out", t.TempDir(), "--project", "acme/counter", "--", "go", "test", "-race", "-vet=off"}
+	wantState := func(want string) {
+		t.Helper()
+		var cluster struct{ State string }
+		if server.GetJSON(t, "/api/v1/clusters/1", &cluster); cluster.State != want {
+			t.Fatalf("the cluster is %s, want %s", cluster.State, want)
+		}
+	}
+	racedesk(1, run...)
+	if status, body := server.Do(t, "POST", "/api/v1/suppressions?project=acme/counter", strings.NewReader(fmt.Sprintf(
+		`{"cluster": "1", "owner": "@acme/web", "reason": "A count may be off.", "removal_condition": {"kind": "fix-verified"}, "expires_at": %q}`,
+		time.Now().AddDate(0, 0, 7).Format(time.DateOnly)))); status != 201 {
+		t.Fatal(status, body)
+	}
+	repo.Git(t, "switch", "--quiet", "--create", "fix")
+	repo.Commit(t, map[string]string{"counter.go": lockedCounter})
+	wantVerified(t, proveLast(t, repo, nil, append([]string{"--runs", fewestRuns, "--out", out}, run[3:]...)...))
+
+	// Neither a fork's proof counts, nor one whose later log was swapped for that of a failure.
+	fork := []string{"GITHUB_ACTIONS=true", "GITHUB_EVENT_NAME=pull_request_target", "GITHUB_REPOSITORY=acme/counter"}
+	if sent := (testenv.Command{Env: append(server.Env(), fork...)}).Run(t, testenv.Binary(t), "upload", out); sent.Status != 1 || !strings.Contains(sent.Stdout, "untrusted") {
+		t.Errorf("a fork's proof: %+v", sent)
+	}
+	forged := t.TempDir()
+	testenv.Command{}.MustRun(t, "sh", "-c", `cp -R "$0"/. "$1" && cp "$1"/before/output.log "$1"/after/`, out, forged)
+	if text := racedesk(1, "upload", forged); !strings.Contains(text, "record-mismatch") {
+		t.Errorf("a forged proof:\n%s", text)
+	}
+	wantState("suppressed")
+
+	for range 2 {
+		if text := racedesk(0, "upload", out); !strings.Contains(text, "/proofs/3") {
+			t.Errorf("the upload:\n%s", text)
+		}
+	}
+	racedesk(0, run...)
+	wantState("fix-proposed")
+	for _, path := range []string{"/proofs/3", "/clusters/1", "/runs/2", "/api/v1/runs/2/packet"} {
+		if text := server.Get(t, path); !strings.Contains(text, "5 of 5 runs (100%) failed before") {
+			t.Errorf("%s lacks the proof:\n%s", path, text)
+		}
+	}
+	if log := server.Get(t, "/api/v1/proofs/3/log?side=before"); !strings.Contains(log, "DATA RACE") {
+		t.Errorf("the earlier log:\n%s", log)
+	}
+	repo.Git(t, "switch", "--quiet", "main")
+	repo.Git(t, "merge", "--quiet", "--no-ff", "--no-edit", "fix")
+	racedesk(0, run...)
+	wantState("fixed")
+	if review := server.Get(t, "/api/v1/review?project=acme/counter"); !strings.Contains(review, "the fix is verified for 1 of 1") {
+		t.Errorf("the review:\n%s", review)
+	}
 }

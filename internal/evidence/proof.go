@@ -23,6 +23,9 @@ const (
 	AfterDir        = "after"
 )
 
+// ProofField is the part of an upload that holds ProofFile. The logs' parts are named after their folders.
+const ProofField = "proof"
+
 // WriteProof completes a folder that holds the two runs, and adds the proof to their packets.
 func WriteProof(dir string, proof triage.Proof, before, after triage.Verdict) error {
 	for name, verdict := range map[string]triage.Verdict{BeforeDir: before, AfterDir: after} {

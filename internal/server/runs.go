@@ -46,18 +46,26 @@ func (s *Server) answerRun(c echo.Context, status int, run triage.Run) (err erro
 	return c.JSON(status, answer)
 }
 
-func (s *Server) uploadRun(c echo.Context, about subject) error {
+func uploadOf(c echo.Context, about subject) (ingest.Upload, error) {
 	origin, err := originOf(c)
 	if err != nil {
-		return err
+		return ingest.Upload{}, err
 	}
 	if about.who.job != nil {
 		origin = about.who.job.vouch(origin)
 	}
-	run, created, err := s.ingest.Ingest(c.Request().Context(), ingest.Upload{
+	return ingest.Upload{
 		Project: about.project.Name, Origin: origin, Vouched: about.who.job != nil,
 		Body: newPatientBody(c), ContentType: c.Request().Header.Get(echo.HeaderContentType),
-	})
+	}, nil
+}
+
+func (s *Server) uploadRun(c echo.Context, about subject) error {
+	upload, err := uploadOf(c, about)
+	if err != nil {
+		return err
+	}
+	run, created, err := s.ingest.Ingest(c.Request().Context(), upload)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,131 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// IngestProof judges and stores a proof, whose Body is a form with the files proof, before and after.
+// For a repeat it changes nothing, and created is false. An error about the upload is a *Refusal.
+func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage.StoredProof, created bool, err error) {
+	in := &intake{Pipeline: p, ctx: ctx, upload: upload}
+	defer in.cleanUp()
+	if err := in.unpack(); err != nil {
+		return proof, false, err
+	}
+	if err := in.loadProject(); err != nil {
+		return proof, false, err
+	}
+	if proof, err = in.readProof(); err != nil {
+		return proof, false, err
+	}
+	if err := in.keepLogs(); err != nil {
+		return proof, false, err
+	}
+	err = p.store.Update(func(tx *store.Tx) (err error) {
+		if err := in.ensureProject(tx); err != nil {
+			return err
+		}
+		if created, err = tx.AddProof(in.project, &proof, in.digest); err != nil || !created {
+			return err
+		}
+		for _, fingerprint := range proof.Fixes() {
+			if cluster := tx.ClusterOf(in.project, fingerprint); cluster != 0 {
+				err = errors.Join(err, in.tracker(tx).Verify(cluster, proof.ID, proof.Commit, prover))
+			}
+		}
+		return err
+	})
+	return proof, created, err
+}
+
+// prover is who a cluster's history says verified its fix.
+const prover = "racedesk prove"
+
+// readProof takes from the upload what was run, and decides for itself what that shows.
+func (in *intake) readProof() (stored triage.StoredProof, err error) {
+	parts, err := in.proofParts()
+	if err != nil {
+		return stored, err
+	}
+	proof, err := evidence.DecodeProof(parts[0].open(), in.redactor)
+	if err != nil {
+		return stored, unusable("%v", err)
+	}
+	before, err := in.judgeSide(proof.Before.Record, parts[1])
+	if err != nil {
+		return stored, err
+	}
+	after, err := in.judgeSide(proof.After.Record, parts[2])
+	if err != nil {
+		return stored, err
+	}
+	proof.Judge(before, after)
+
+	in.record = proof.After.Record
+	if err := errors.Join(in.settleOrigin(), in.settleTrust()); err != nil {
+		return stored, err
+	}
+	if in.run.Trust.Foreign() {
+		proof.Distrust()
+	}
+	stored = triage.StoredProof{Proof: proof, Commit: proof.After.Commit, PR: in.run.PR, ReceivedAt: in.run.ReceivedAt, Logs: in.run.Logs}
+	// A pull request's test merge never reaches the default branch. Its head does.
+	if triage.SameCommit(in.run.TestedCommit, stored.Commit) && triage.IsCommitHash(in.run.Commit) {
+		stored.Commit = in.run.Commit
+	}
+	digest := sha256.Sum256(fmt.Append(nil, parts[0].sum, parts[1].sum, parts[2].sum, in.run.Trust.Foreign()))
+	in.digest = digest[:]
+	return stored, nil
+}
+
+func (in *intake) proofParts() (parts []file, err error) {
+	for _, field := range []string{evidence.ProofField, evidence.BeforeDir, evidence.AfterDir} {
+		i := slices.IndexFunc(in.unpacked.files, func(f file) bool { return f.field == field })
+		if i < 0 {
+			return nil, malformed("the upload lacks the file %q: send a form with proof (proof.json), and before and after (each side's output.log)", field)
+		}
+		parts = append(parts, in.unpacked.files[i])
+	}
+	return parts, nil
+}
+
+func (in *intake) judgeSide(record *triage.Record, log file) (triage.Verdict, error) {
+	done, err := in.startReading(in.ctx)
+	if err != nil {
+		return triage.Verdict{}, err
+	}
+	defer done()
+	reader := evidence.Reader{Redactor: in.redactor, Marker: record.Marker}
+	in.record, log.archived = record, false
+	if err := cmp.Or(in.ctx.Err(), in.readLog(&reader, log)); err != nil {
+		return triage.Verdict{}, err
+	}
+	return triage.Decide(triage.Evidence{Record: record, Logs: reader.Logs(), Now: in.run.ReceivedAt}), nil
+}
+
+// applyProofs is for a cluster whose first report comes after its proof, as from an old branch.
+func (in *intake) applyProofs(tx *store.Tx) error {
+	for _, finding := range in.verdict.Findings {
+		found, err := tx.FixingProofs(in.project, finding.Fingerprint)
+		id := tx.ClusterOf(in.project, finding.Fingerprint)
+		if err == nil && len(found) > 0 && id != 0 {
+			var cluster triage.Cluster
+			if cluster, err = tx.Cluster(id); err == nil && cluster.Occurrences == 1 && cluster.Fix == nil && cluster.Proposal == nil {
+				err = in.tracker(tx).Verify(id, found[0].ID, found[0].Commit, prover)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
