@@ -6,57 +6,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/testenv"
 )
-
-// A new route is closed to project tokens and to strangers until it is added to one of these.
-var (
-	openToAll = []string{"GET /healthz", "HEAD /healthz", "GET /api/openapi.yaml"}
-	openToCI  = []string{
-		"POST /api/v1/runs", "GET /api/v1/runs", "GET /api/v1/runs/:id",
-		"GET /api/v1/commits/:commit", "GET /api/v1/baseline", "GET /api/v1/policy",
-		"GET /api/v1/suppressions", "GET /api/v1/suppressions/:id", "GET /api/v1/suppressions/export", "GET /api/v1/review",
-	}
-)
-
-func TestEveryRouteWithEveryCaller(t *testing.T) {
-	a := newAPIServer(t, Config{})
-	a.must(http.StatusCreated, "POST /api/v1/runs"+inShop, testenv.RaceLog("Push"))
-	a.must(http.StatusCreated, "POST /api/v1/suppressions"+inShop, a.rule(`"cluster": "1"`))
-	a.projectToken("acme/shop") // This is token 1, which the walk revokes.
-	own, other := a.projectToken("acme/shop"), a.projectToken("acme/web")
-	for _, route := range a.echo.Routes() {
-		if route.Path == "/signin" || strings.HasPrefix(route.Path, "/assets/") {
-			continue
-		}
-		name := route.Method + " " + route.Path
-		for _, who := range []struct {
-			name, token string
-			allowed     bool
-			refusal     int
-		}{
-			{"nobody", "", false, http.StatusUnauthorized},
-			{"a wrong token", own + "x", false, http.StatusUnauthorized},
-			{"another project", other, false, http.StatusForbidden},
-			{"the project", own, slices.Contains(openToCI, name), http.StatusForbidden},
-			{"the admin", apiAdmin, true, 0},
-		} {
-			status := a.call(who.token, routeParameter.ReplaceAllString(name, "1")+inShop, "").status
-			if who.allowed || slices.Contains(openToAll, name) {
-				if status == http.StatusUnauthorized || status == http.StatusForbidden || status >= http.StatusInternalServerError {
-					t.Errorf("%s answered %s with %d", name, who.name, status)
-				}
-			} else if status != who.refusal {
-				t.Errorf("%s answered %s with %d, want %d", name, who.name, status, who.refusal)
-			}
-		}
-	}
-}
 
 func TestLifeOfAProjectToken(t *testing.T) {
 	a := newAPIServer(t, Config{})

@@ -37,13 +37,19 @@ var (
 // StartServer starts a server that stops with the test. args are added to the command line.
 func StartServer(t testing.TB, args ...string) *Server {
 	t.Helper()
+	return StartServerWith(t, nil, args...)
+}
+
+// StartServerWith is StartServer with more variables in the environment.
+func StartServerWith(t testing.TB, env []string, args ...string) *Server {
+	t.Helper()
 	s := &Server{AdminToken: rand.Text(), logPath: filepath.Join(t.TempDir(), "server.log")}
 	args = append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)
 	if !slices.Contains(args, "--demo") && !slices.Contains(args, "--data") {
 		s.Data = t.TempDir()
 		args = append(args, "--data", s.Data)
 	}
-	s.process = Command{Env: []string{"RACEDESK_ADMIN_TOKEN=" + s.AdminToken}}.Prepare(t, Binary(t), args...)
+	s.process = Command{Env: append([]string{"RACEDESK_ADMIN_TOKEN=" + s.AdminToken}, env...)}.Prepare(t, Binary(t), args...)
 	// Stop ends it gently, so that a demo removes its folder.
 	s.process.Cancel = nil
 	log, err := os.Create(s.logPath)
