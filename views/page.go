@@ -33,6 +33,7 @@ const (
 	runsTab
 	rulesTab
 	reviewTab
+	deliveriesTab
 	settingsTab
 )
 

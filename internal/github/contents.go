@@ -72,7 +72,16 @@ func (r *Repo) FullCommit(ctx context.Context, commit string) (string, error) {
 	if len(commit) >= 40 {
 		return strings.ToLower(commit), nil
 	}
-	found, _, err := r.api.Repositories.GetCommit(ctx, r.owner, r.name, commit, &gh.ListOptions{PerPage: 1})
+	return r.resolve(ctx, commit)
+}
+
+// BranchHead gives the latest commit of a branch.
+func (r *Repo) BranchHead(ctx context.Context, branch string) (string, error) {
+	return r.resolve(ctx, "heads/"+branch)
+}
+
+func (r *Repo) resolve(ctx context.Context, ref string) (string, error) {
+	found, _, err := r.api.Repositories.GetCommit(ctx, r.owner, r.name, url.PathEscape(ref), &gh.ListOptions{PerPage: 1})
 	return found.GetSHA(), explain(err)
 }
 

@@ -16,6 +16,8 @@ type Pull struct {
 	Head   string
 	// Fork is also true when the head's repository is gone.
 	Fork bool
+	// MergedAs is the commit that merged it into the branch Base, and empty until then.
+	Base, MergedAs string
 
 	headRepo     int64
 	changedFiles int
@@ -23,7 +25,12 @@ type Pull struct {
 
 func pullOf(pull *gh.PullRequest) Pull {
 	head := pull.GetHead().GetRepo().GetID()
+	mergedAs := ""
+	if pull.GetMerged() {
+		mergedAs = pull.GetMergeCommitSHA()
+	}
 	return Pull{
+		Base: pull.GetBase().GetRef(), MergedAs: mergedAs,
 		Number: pull.GetNumber(), Open: pull.GetState() == "open", Head: pull.GetHead().GetSHA(),
 		Fork: head != pull.GetBase().GetRepo().GetID(), headRepo: head, changedFiles: pull.GetChangedFiles(),
 	}

@@ -28,13 +28,14 @@ type Event struct {
 	Pull       struct{ Number int } `json:"pull_request"`
 	Issue      struct{ Number int }
 	Comment    struct{ ID int64 }
-	Workflow   struct{ ID int64 } `json:"workflow_run"`
-	MergeGroup onCommit           `json:"merge_group"`
-	CheckRun   onCommit           `json:"check_run"`
-	CheckSuite onCommit           `json:"check_suite"`
+	Workflow   onCommit `json:"workflow_run"`
+	MergeGroup onCommit `json:"merge_group"`
+	CheckRun   onCommit `json:"check_run"`
+	CheckSuite onCommit `json:"check_suite"`
 }
 
 type onCommit struct {
+	ID     int64
 	Commit string `json:"head_sha"`
 }
 

@@ -57,14 +57,14 @@ func (r *Repo) FindPull(ctx context.Context, run Workflow) (int, error) {
 // Artifact is a zip of evidence that a workflow kept.
 type Artifact struct {
 	ID, Workflow int64
-	Name         string
+	Name, Commit string
 	Expired      bool
 }
 
 func evidenceOf(listed []*gh.Artifact) (evidence []Artifact) {
 	for _, a := range listed {
 		if strings.HasPrefix(a.GetName(), ArtifactPrefix) {
-			evidence = append(evidence, Artifact{a.GetID(), a.GetWorkflowRun().GetID(), a.GetName(), a.GetExpired()})
+			evidence = append(evidence, Artifact{a.GetID(), a.GetWorkflowRun().GetID(), a.GetName(), a.GetWorkflowRun().GetHeadSHA(), a.GetExpired()})
 		}
 	}
 	return evidence

@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/githubsync"
 	"github.com/racedesk/racedesk/internal/outbox"
 	"github.com/racedesk/racedesk/internal/signin"
 	"github.com/racedesk/racedesk/internal/store"
@@ -31,6 +32,7 @@ type Config struct {
 	ActionsIssuer string
 	// SignIn holds the providers with which people can sign in, at most one of each kind.
 	SignIn []signin.Provider
+	GitHub GitHubConfig
 	// Demo marks the data as made up.
 	Demo bool
 	Log  *slog.Logger
@@ -52,6 +54,9 @@ type Server struct {
 	providers   []signin.Provider
 	firstStart  bool
 	metrics     *metrics
+	// github is nil for a server that is not connected to GitHub.
+	github       *githubsync.Sync
+	githubSecret string
 	// background holds what runs beside Serve, each until its context ends.
 	background []func(context.Context)
 	// errorPage, when set, shows an error outside the API.
@@ -76,6 +81,9 @@ func New(config Config) (*Server, error) {
 	}
 	s.ingest, s.outbox = ingest.New(s.store, s.now), outbox.New(s.store, s.now, s.log)
 	s.background = append(s.background, s.outbox.Run)
+	if err := s.connectGitHub(config.GitHub); err != nil {
+		return nil, err
+	}
 	fresh := newSecret("rda_")
 	kept, err := s.store.AdminToken(fresh)
 	if err != nil {

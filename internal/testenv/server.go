@@ -86,6 +86,9 @@ func (s *Server) Stop() int {
 	return s.process.ProcessState.ExitCode()
 }
 
+// Kill ends the server as a crash would. It may be called from any goroutine.
+func (s *Server) Kill() { _ = s.process.Process.Kill() }
+
 // Log returns what the server has written to standard error.
 func (s *Server) Log(t testing.TB) string {
 	t.Helper()

@@ -113,6 +113,9 @@ func (g *GitHub) getFile(c *call) (int, any) {
 
 func (g *GitHub) getCommit(c *call) (int, any) {
 	known := slices.Clone(g.history)
+	if c.PathValue("ref") == "heads/main" {
+		c.SetPathValue("ref", known[len(known)-1])
+	}
 	for _, pull := range g.pulls {
 		known = append(known, pull.Head)
 	}
@@ -154,7 +157,7 @@ func repository(fork bool) object {
 func (g *GitHub) showPull(c *call, pull Pull) object {
 	return g.like(c, object{
 		"number": pull.Number, "state": stateOf(pull.Closed), "changed_files": len(pull.Files), "merged": pull.Merged, "labels": []object{}, "requested_teams": []object{},
-		"head": object{"sha": pull.Head, "ref": pull.Branch, "repo": repository(pull.Fork)}, "base": object{"repo": repository(false)},
+		"head": object{"sha": pull.Head, "ref": pull.Branch, "repo": repository(pull.Fork)}, "base": object{"ref": "main", "repo": repository(false)},
 	})
 }
 
@@ -209,7 +212,7 @@ func (g *GitHub) listArtifacts(c *call) (int, any) {
 	})
 	return 200, object{"total_count": len(artifacts), "artifacts": page(c, artifacts, func(a Artifact) object {
 		return overlay(g.like(c, nil)["artifacts"].([]any)[0], object{
-			"id": a.id, "name": a.Name, "expired": a.Expired, "created_at": a.created, "workflow_run": object{"id": a.workflow},
+			"id": a.id, "name": a.Name, "expired": a.Expired, "created_at": a.created, "workflow_run": object{"id": a.workflow, "head_sha": g.workflows[a.workflow].Commit},
 		})
 	})}
 }

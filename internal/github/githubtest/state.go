@@ -3,6 +3,7 @@ package githubtest
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -21,7 +22,7 @@ type state struct {
 }
 
 func newState() state {
-	return state{lastID: 5000, pulls: map[int]Pull{}, issues: map[int]Issue{}, workflows: map[int]Workflow{}, files: map[string]string{}}
+	return state{lastID: 5000, history: []string{strings.Repeat("1", 40)}, pulls: map[int]Pull{}, issues: map[int]Issue{}, workflows: map[int]Workflow{}, files: map[string]string{}}
 }
 
 func (s *state) nextID() int {

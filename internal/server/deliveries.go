@@ -1,0 +1,67 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/views"
+)
+
+const deliveriesPerPage = 50
+
+func init() { features = append(features, (*Server).routeDeliveries) }
+
+func (s *Server) routeDeliveries() {
+	s.route(http.MethodGet, "/deliveries", readEvidence, namedProject, s.showDeliveries)
+	s.route(http.MethodPost, "/deliveries", doTriage, namedProject, s.hurryDeliveries)
+	s.route(http.MethodGet, "/api/v1/deliveries", readEvidence, namedProject, func(c echo.Context, about subject) error {
+		list, err := s.deliveries(c, about)
+		if err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, list)
+	})
+}
+
+// deliveries lists those that have failed most first. The outbox is short, so it is sorted in memory.
+func (s *Server) deliveries(c echo.Context, about subject) (list store.List[views.Delivery], err error) {
+	page, err := pageOf(c)
+	if err != nil {
+		return list, err
+	}
+	start, err := strconv.Atoi(cmp.Or(page.Cursor, "0"))
+	if err != nil || start < 0 {
+		return list, store.ErrBadCursor
+	}
+	all, err := store.Read(s.store, func(tx *store.Tx) ([]store.Delivery, error) { return tx.Deliveries(about.project, "") })
+	slices.SortStableFunc(all, func(a, b store.Delivery) int { return b.Attempts - a.Attempts })
+	start = min(start, len(all))
+	end := min(len(all), start+cmp.Or(page.Limit, deliveriesPerPage))
+	shown := store.List[store.Delivery]{Items: all[start:end], Total: len(all)}
+	if end < len(all) {
+		shown.Next = strconv.Itoa(end)
+	}
+	return mapList(shown, func(d store.Delivery) views.Delivery {
+		return views.Delivery{Title: s.outbox.Title(d), Attempts: d.Attempts, Problem: d.Problem, FailingSince: d.FailingSince, NextAt: d.NextAt}
+	}), err
+}
+
+func (s *Server) showDeliveries(c echo.Context, about subject) error {
+	list, err := s.deliveries(c, about)
+	if err != nil {
+		return err
+	}
+	return renderPage(c, http.StatusOK, views.DeliveriesPage(s.viewPage(c, about), list.Items, pagingOf(c, list), s.onGitHub(about)))
+}
+
+func (s *Server) hurryDeliveries(c echo.Context, about subject) error {
+	if err := s.store.Update(func(tx *store.Tx) error { return tx.HurryDeliveries(about.project) }); err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, views.DeliveriesURL(about.project.Name))
+}

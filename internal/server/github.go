@@ -1,0 +1,91 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/internal/githubsync"
+	"github.com/racedesk/racedesk/internal/store"
+)
+
+// GitHubConfig connects a server to GitHub. With no Client it is not connected.
+type GitHubConfig struct {
+	Client *github.Client
+	// WebhookSecret is empty for a server that takes no webhooks.
+	WebhookSecret string
+	// PollEvery is the time between two looks for what no webhook told, by default five minutes.
+	PollEvery time.Duration
+}
+
+func init() { features = append(features, (*Server).routeGitHub) }
+
+func (s *Server) routeGitHub() {
+	// The signature is the webhook's credential.
+	s.route(http.MethodPost, "/api/v1/github/webhook", public, nil, s.receiveWebhook)
+	s.route(http.MethodGet, "/api/v1/github/setup", administer, namedProject, s.checkGitHub)
+}
+
+func (s *Server) connectGitHub(config GitHubConfig) error {
+	if config.Client != nil {
+		s.github = &githubsync.Sync{GitHub: config.Client, Store: s.store, Ingest: s.ingest, PublicURL: s.publicURL, Now: s.now}
+		s.github.Register(s.outbox)
+		s.githubSecret = config.WebhookSecret
+		s.background = append(s.background, func(ctx context.Context) { s.pollGitHub(ctx, cmp.Or(config.PollEvery, 5*time.Minute)) })
+	}
+	return s.store.Update(func(tx *store.Tx) error { return tx.ConnectGitHub(config.Client != nil) })
+}
+
+// pollGitHub starts at once, to make up for the webhooks that came while the server was down.
+func (s *Server) pollGitHub(ctx context.Context, every time.Duration) {
+	for {
+		if err := s.github.Poll(); err != nil {
+			s.log.Error("cannot ask for a poll of GitHub", "error", err)
+		}
+		select {
+		case <-time.After(every):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Server) receiveWebhook(c echo.Context, _ subject) error {
+	if s.githubSecret == "" {
+		return refuse(http.StatusNotFound, "this server takes no webhooks, since RACEDESK_GITHUB_WEBHOOK_SECRET is not set")
+	}
+	event, err := github.ReadWebhook(c.Request(), s.githubSecret)
+	if errors.Is(err, github.ErrUnsigned) {
+		return refuse(http.StatusUnauthorized, "%v", err)
+	} else if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	outcome, err := s.github.Receive(event)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusAccepted, map[string]string{"message": outcome})
+}
+
+func (s *Server) checkGitHub(c echo.Context, about subject) error {
+	point := func(name string, holds bool, problem string) github.Finding {
+		if holds {
+			problem = ""
+		}
+		return github.Finding{Name: name, Problem: problem}
+	}
+	findings := []github.Finding{point("a token or an App", s.github != nil, "start the server with RACEDESK_GITHUB_TOKEN, or with --github-app-id and --github-app-key")}
+	if s.github != nil {
+		findings = append(findings, point("links back to the server", s.publicURL != "", "start the server with --public-url"))
+		if s.github.GitHub.IsApp() {
+			findings = append(findings, point("webhooks", s.githubSecret != "", "set RACEDESK_GITHUB_WEBHOOK_SECRET: until then the server only polls"))
+		}
+		findings = append(findings, s.github.GitHub.Repo(about.project.Name).CheckSetup(c.Request().Context())...)
+	}
+	return c.JSON(http.StatusOK, store.List[github.Finding]{Items: findings, Total: len(findings)})
+}
