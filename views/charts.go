@@ -20,9 +20,10 @@ const (
 )
 
 // barsPath draws one bar for each value. A zero is a low stub, so that the weeks can be counted.
-func barsPath(values []int) string {
+// The scale goes up to at least top.
+func barsPath(values []int, top int) string {
 	var path strings.Builder
-	highest := max(1, slices.Max(values))
+	highest := max(top, slices.Max(values))
 	for i, value := range values {
 		height := 1
 		if value > 0 {

@@ -126,6 +126,11 @@ func (j commitJob) title() string {
 	return visible(j.name)
 }
 
+func blockingFirst(findings []triage.Finding) []triage.Finding {
+	blocking := slices.DeleteFunc(slices.Clone(findings), triage.Finding.Excused)
+	return append(blocking, slices.DeleteFunc(slices.Clone(findings), func(f triage.Finding) bool { return !f.Excused() })...)
+}
+
 // otherReasons leaves out the findings, which have cards of their own.
 func otherReasons(detail RunDetail) []triage.Reason {
 	return slices.DeleteFunc(slices.Clone(detail.Run.Reasons), func(reason triage.Reason) bool {

@@ -29,6 +29,9 @@ type Inbox struct {
 	Tried           url.Values
 }
 
+// sparkTop keeps one report in a month from looking like a storm.
+const sparkTop = 3
+
 var (
 	inboxViewOrder = []triage.Shelf{triage.OpenShelf, triage.PullRequestShelf, triage.SuppressedShelf, triage.FixedShelf, triage.AllShelves}
 	viewNames      = map[triage.Shelf]string{

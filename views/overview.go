@@ -122,7 +122,7 @@ func clusterRankings(project string, overview triage.Overview) []ranking {
 	const note, empty = "clusters not fixed", "Every cluster is fixed."
 	return []ranking{
 		{title: "Age", note: note, counts: overview.Ages},
-		{title: "Hottest files", note: "runs that reported a race not yet fixed", empty: empty, counts: overview.Files, code: true, link: func(file string) string {
+		{title: "Hottest files", note: "occurrences of clusters not fixed", empty: empty, counts: overview.Files, code: true, link: func(file string) string {
 			return inboxURL(project, triage.Filter{View: triage.AllShelves, Search: file})
 		}},
 		{title: "Load by owner", note: note, empty: empty, counts: overview.Owners, link: func(owner string) string {

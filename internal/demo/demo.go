@@ -1,11 +1,13 @@
-// Package demo fills a store with the recorded output of the examples. record.sh records it again.
+// Package demo fills a store with eight weeks of a made-up project. Its logs are the recorded output of
+// the examples, which record.sh records again, and all of it goes through the real pipeline and actions.
 package demo
 
 import (
-	"bytes"
 	"context"
-	"embed"
+	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/racedesk/racedesk/ingest"
@@ -13,40 +15,61 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-const project = "demo/shop"
+const (
+	projectName = "demo/shop"
+	day         = 24 * time.Hour
+	// days is how long ago the history starts. Every date in this package is a number of days ago.
+	days = 56
+)
 
-//go:embed logs/*.log
-var logs embed.FS
-
-// history is made up, oldest first. Only the logs are real.
-var history = []struct {
-	age    time.Duration
-	log    string
-	origin triage.Origin
-}{
-	{122 * time.Hour, "gcc-racy.log", triage.Origin{Job: "tsan-gcc", RunID: "ci-7038", Branch: "main", Commit: "8c41e07"}},
-	{121 * time.Hour, "go-inventory.log", triage.Origin{Job: "go-race", RunID: "ci-7038", Branch: "main", Commit: "8c41e07"}},
-	{75 * time.Hour, "go-racy.log", triage.Origin{Job: "go-race", RunID: "ci-7039", Branch: "longer-sessions", PR: 212, Commit: "b27a9d4"}},
-	{51 * time.Hour, "loom-racy.log", triage.Origin{Job: "loom", RunID: "ci-7040", Branch: "main", Commit: "e5d0c13"}},
-	{27 * time.Hour, "clang-racy.log", triage.Origin{Job: "tsan-clang", RunID: "ci-7041", Branch: "main", Commit: "3f9d0b2"}},
-	{5 * time.Hour, "loom-racy.log", triage.Origin{Job: "loom", RunID: "ci-7042", Branch: "main", Commit: "71ac6fe"}},
-	{4 * time.Hour, "go-racy.log", triage.Origin{Job: "go-race", RunID: "ci-7042", Branch: "main", Commit: "71ac6fe"}},
-	{20 * time.Minute, "go-repaired.log", triage.Origin{Job: "go-race", RunID: "ci-7043", Branch: "lock-the-stock", PR: 215, Commit: "d94b358"}},
+// shop is the project as its history is played.
+type shop struct {
+	ctx      context.Context
+	store    *store.Store
+	pipeline *ingest.Pipeline
+	chance   *rand.Rand
+	// end is the present, and now the moment that is being played.
+	end, now time.Time
+	daysAgo  int
+	// head is the latest commit of main, and commits counts those of all branches.
+	head    string
+	commits int
 }
 
-// Load uploads the demo's runs through the pipeline that every upload takes.
+// Load plays the history into a new store, which it makes unfit for data that must last.
 func Load(ctx context.Context, into *store.Store) error {
-	now := time.Now().UTC().Truncate(time.Second)
-	for _, run := range history {
-		log, err := logs.ReadFile("logs/" + run.log)
-		if err != nil {
-			return err
-		}
-		pipeline := ingest.New(into, func() time.Time { return now.Add(-run.age) })
-		upload := ingest.Upload{Project: project, Origin: run.origin, Body: bytes.NewReader(log)}
-		if _, _, err := pipeline.Ingest(ctx, upload); err != nil {
-			return fmt.Errorf("load the demo's %s: %w", run.log, err)
+	into.SkipSyncs()
+	s := &shop{ctx: ctx, store: into, chance: rand.New(rand.NewPCG(7, 41)), end: time.Now().UTC().Truncate(time.Second)}
+	s.pipeline = ingest.New(into, func() time.Time { return s.now })
+	for s.daysAgo = days; s.daysAgo >= 0; s.daysAgo-- {
+		if err := s.playDay(); err != nil {
+			return fmt.Errorf("load the demo, %d days ago: %w", s.daysAgo, err)
 		}
 	}
 	return nil
+}
+
+func (s *shop) playDay() error {
+	s.now = s.end.Add(-time.Duration(s.daysAgo)*day - 2*time.Hour)
+	err := errors.Join(s.pushToMain(), s.pushToPulls())
+	for _, act := range story[s.daysAgo] {
+		s.now = s.now.Add(3 * time.Minute)
+		err = errors.Join(err, act(s))
+	}
+	if err != nil {
+		return err
+	}
+	_, err = s.pipeline.Settle(s.ctx, math.MaxInt)
+	return err
+}
+
+// update runs a change in a transaction.
+func (s *shop) update(change func(*store.Tx, triage.Project) error) error {
+	return s.store.Update(func(tx *store.Tx) error {
+		project, err := tx.Project(projectName)
+		if err != nil {
+			return err
+		}
+		return change(tx, project)
+	})
 }

@@ -1,14 +1,17 @@
 #!/usr/bin/env bash
-# Records the output of the examples into logs/, which `racedesk serve --demo` embeds.
-# Needs go, make, g++, clang++ (or CLANGXX) with llvm-symbolizer, and cargo.
+# Runs the examples under `racedesk run`, and keeps each record and log in recorded/, which
+# `racedesk serve --demo` embeds. With arguments, it records only the runs of those names.
+# Needs go, git, make, g++ and cargo. RACEDESK may name a binary that is already built.
 set -euo pipefail
 
 demo=$(cd "$(dirname "$0")" && pwd)
 work=$(cd "$(mktemp -d)" && pwd -P)
 trap 'rm -rf "$work"' EXIT
-clangxx=${CLANGXX:-$(command -v clang++-19 || command -v clang++)}
+wanted=" $* "
+racedesk=${RACEDESK:-$work/racedesk}
+[ -x "$racedesk" ] || (cd "$demo" && go build -o "$racedesk" ../../cmd/racedesk)
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$work/shop/target}
-unset GORACE TSAN_OPTIONS
+unset GORACE TSAN_OPTIONS RACEDESK_SERVER
 
 # neutral replaces this machine's folders with those of an ordinary CI job.
 neutral() {
@@ -20,26 +23,44 @@ neutral() {
 		-e "s|${RUSTUP_HOME:-$HOME/.rustup}|/usr/local/rustup|g"
 }
 
-# record LOG EXAMPLE EXPECTED COMMAND... keeps what COMMAND prints in a copy of the example.
-record() {
-	local log=$1 example=$2 expected=$3
-	shift 3
+# check_out makes a repository of an example. The Go one gets the packages of shop.txtar too.
+check_out() {
 	rm -rf "$work/shop"
-	cp -R "$demo/../../examples/$example" "$work/shop"
-	(cd "$work/shop" && "$@" 2>&1 || true) | neutral >"$work/$log"
-	if ! grep -q "$expected" "$work/$log"; then
-		cat "$work/$log" >&2
-		echo "$log: the output lacks \"$expected\"" >&2
-		exit 1
+	cp -R "$demo/../../examples/$1" "$work/shop"
+	cd "$work/shop"
+	if [ -f go.mod ]; then
+		awk '/^-- .* --$/ { file = $2; system("mkdir -p $(dirname " file ")"); next } file { print > file }' "$demo/shop.txtar"
 	fi
-	mv "$work/$log" "$demo/logs/$log"
+	git init -q -b main . && git add . && git -c user.name=demo -c user.email=demo@example.com commit -qm shop
 }
 
-loom=(env RUSTFLAGS="--cfg loom" LOOM_LOCATION=1 RUST_BACKTRACE=1 cargo test --test model)
+# record NAME EXAMPLE EXPECTED ARGUMENT... keeps what `racedesk run ARGUMENT...` writes. Its record must hold EXPECTED.
+record() {
+	local name=$1 example=$2 expected=$3
+	shift 3
+	[[ $wanted == "  " || $wanted == *" $name "* ]] || return 0
+	(check_out "$example" && "$racedesk" run --out "$work/$name" "$@" >"$work/console" 2>&1) || true
+	if ! grep -q "$expected" "$work/$name/record.json"; then
+		cat "$work/console" >&2
+		echo "$name: the record lacks \"$expected\"" >&2
+		exit 1
+	fi
+	mkdir -p "$demo/recorded/$name"
+	for file in record.json output.log; do
+		neutral <"$work/$name/$file" >"$demo/recorded/$name/$file"
+	done
+}
 
-record go-racy.log go/racy "DATA RACE" go test -race -count=1 ./...
-record go-inventory.log go/racy "DATA RACE" go test -race -count=1 -v ./inventory
-record go-repaired.log go/repaired "^ok" go test -race -count=1 -v ./...
-record gcc-racy.log cpp/racy "lock-order-inversion" env TSAN_OPTIONS=second_deadlock_stack=1 make CXX=g++
-record clang-racy.log cpp/racy "lock-order-inversion" env TSAN_OPTIONS=second_deadlock_stack=1 make CXX="$(basename "$clangxx")"
-record loom-racy.log loom/racy "Causality violation" "${loom[@]}"
+passed='"result": "passed"'
+race=(go test -race -vet=off ./...)
+
+record go-racy go/racy finding -- "${race[@]}"
+SCHEDULE=serial record go-clean go/repaired "$passed" -- "${race[@]}"
+record go-plain go/repaired not-instrumented -- go test -vet=off ./inventory ./session
+SCHEDULE=serial record go-timeout go/repaired timeout -- go test -race -vet=off -timeout 150ms ./cart
+TSAN_OPTIONS=second_deadlock_stack=1 record cpp-racy cpp/racy inversion -- make CXX=g++
+record cpp-clean cpp/repaired "$passed" -- make CXX=g++
+record cpp-broken cpp/repaired build-failed -- make "CXXFLAGS=-std=c++98 -fsanitize=thread"
+export RUSTFLAGS="--cfg loom" LOOM_LOCATION=1 RUST_BACKTRACE=1
+record loom-racy loom/racy finding -- cargo test --test model
+record loom-clean loom/repaired "$passed" -- cargo test --test model

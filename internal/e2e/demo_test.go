@@ -35,7 +35,7 @@ func TestDemoWorksFromAnyFolder(t *testing.T) {
 			}
 		}
 	}
-	for _, path := range []string{"/clusters/5", "/runs/8", "/runs/8/log", "/api/v1/runs/8/packet"} {
+	for _, path := range []string{"/clusters/5", "/runs/8", "/runs/8/log", "/api/v1/runs/8/packet", "/pulls/212?project=demo/shop"} {
 		if !seen[path] {
 			t.Errorf("no link leads to %s", path)
 		}

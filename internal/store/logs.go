@@ -40,10 +40,13 @@ func (s *Store) prepareLogs() error {
 			return err
 		}
 	}
-	return errors.Join(syncPath(logs), syncPath(s.dir))
+	return errors.Join(s.syncPath(logs), s.syncPath(s.dir))
 }
 
-func syncPath(path string) error {
+func (s *Store) syncPath(path string) error {
+	if s.db.NoSync {
+		return nil
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -101,13 +104,13 @@ func (w *LogWriter) Size() int64 { return w.size }
 // Keep makes the log durable. It must come before the transaction that refers to the log.
 func (w *LogWriter) Keep() error {
 	path := w.store.logPath(w.SHA256())
-	if err := syncPath(w.file.Name()); err != nil {
+	if err := w.store.syncPath(w.file.Name()); err != nil {
 		return err
 	}
 	if err := os.Rename(w.file.Name(), path); err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(path))
+	return w.store.syncPath(filepath.Dir(path))
 }
 
 // Discard removes the log, unless it was kept.

@@ -85,5 +85,5 @@ func (s *Store) AdminToken(fresh string) (string, error) {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return "", err
 	}
-	return fresh, errors.Join(os.Rename(file.Name(), path), syncPath(s.dir))
+	return fresh, errors.Join(os.Rename(file.Name(), path), s.syncPath(s.dir))
 }

@@ -110,6 +110,10 @@ func (tx *Tx) prepare(path string) error {
 	return meta.in(tx).Put(formatKey, []byte(strconv.Itoa(format)))
 }
 
+// SkipSyncs stops the store from waiting for the disk. It is for data that will be thrown away, and
+// must be called before any other use.
+func (s *Store) SkipSyncs() { s.db.NoSync = true }
+
 // Close waits for the transactions that are open, and releases the folder.
 func (s *Store) Close() error { return s.db.Close() }
 
