@@ -83,6 +83,7 @@ var steps = []func(*intake) error{
 	(*intake).findCompanions,
 	(*intake).readPolicy,
 	(*intake).loadProject,
+	(*intake).redactPolicy,
 	(*intake).readRecord,
 	(*intake).settleOrigin,
 	(*intake).settleTrust,

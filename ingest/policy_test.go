@@ -1,0 +1,26 @@
+package ingest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/internal/store"
+)
+
+func TestTheKeptPolicyIsRedactedAndStillWorks(t *testing.T) {
+	d := newDesk(t)
+	d.run(job{Origin: onMain("aaaaaaa", 1), policy: `# Ask payments@example.com.
+required_jobs:
+  go: # order-17
+exclusions:
+  - name: TestAllocations
+    reason: payments@example.com knows why.
+redact: ['order-\d+', 'tenant-blue']
+`})
+	kept := read(d, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(d.project) }).Text
+	for text, want := range map[string]bool{"example.com": false, "order-17": false, "tenant-blue": true, "TestAllocations": true, "go:": true} {
+		if strings.Contains(kept, text) != want {
+			t.Errorf("%q should be there: %t, in\n%s", text, want, kept)
+		}
+	}
+}
