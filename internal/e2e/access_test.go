@@ -56,7 +56,7 @@ func TestBrowserSignsInWithEachProviderAndManagesAProject(t *testing.T) {
 	chromium.Type("[name=redact]", "order-(")
 	chromium.Follow("#project .primary")
 	shows("#project", "Not saved")
-	chromium.Type("[name=redact]", "x)")
+	browser.Evaluate[string](chromium, `document.querySelector("[name=redact]").value += "x)"`)
 	chromium.Follow("#project .primary")
 	expectCLI(t, admin, "project list", 0, "trunk", "order-(x)")
 	chromium.Follow(".account button")

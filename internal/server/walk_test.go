@@ -194,7 +194,7 @@ func TestIDsOfAnotherProjectAreOutOfReach(t *testing.T) {
 		"GET /suppressions/new" + inWeb + "&cluster=1": "",
 	} {
 		answer := w.call("", line, body, "Cookie", outsider.cookie, "Sec-Fetch-Site", "same-origin")
-		if answer.status == http.StatusCreated || strings.Contains(answer.body, "ring.go") || strings.Contains(answer.body, "acme/shop") {
+		if answer.status == http.StatusCreated || strings.Contains(answer.body, "ring.go") || strings.Contains(answer.body, "Push") {
 			t.Errorf("%s answered %d %.300s", line, answer.status, answer.body)
 		}
 	}
