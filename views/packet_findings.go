@@ -17,8 +17,8 @@ const (
 	packetMaxFrames   = 40
 )
 
-// packetOrder puts first what blocks, and of that what the change brought.
-func packetOrder(findings []triage.Finding) []triage.Finding {
+// ByUrgency sorts findings. It puts first what blocks, and of that what the change brought.
+func ByUrgency(findings []triage.Finding) []triage.Finding {
 	rank := func(f triage.Finding) int {
 		switch {
 		case f.Excused():
@@ -37,7 +37,7 @@ func (m *markdown) findings(verdict triage.Verdict) {
 	}
 	m.paragraph("## Conflicts")
 	m.paragraph("%s %s", packetCounts(verdict), packetBaseline(verdict.Baseline))
-	findings := packetOrder(verdict.Findings)
+	findings := ByUrgency(verdict.Findings)
 	shown := min(len(findings), packetMaxFindings)
 	for i, finding := range findings[:shown] {
 		m.paragraph("### %d. %s", i+1, mdText(triage.Title(finding.Conflict)))

@@ -1,0 +1,60 @@
+package github
+
+import (
+	"context"
+	"strings"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+const (
+	jobCheckPrefix = CheckName + ": "
+	// actionsApp is the App behind GITHUB_TOKEN.
+	actionsApp = "github-actions"
+	// MaxJobData is the most bytes that a job's check can carry.
+	MaxJobData  = maxBody - len(dataOpening+dataClosing)
+	dataOpening = "<!-- racedesk data\n"
+	dataClosing = "\n-->"
+)
+
+// JobCheck is the check run of one job, which carries hidden data for the commit's other jobs.
+type JobCheck struct {
+	ID   int64
+	Data string
+}
+
+// AddJobCheck adds a finished check run for a job, with as many annotations as one request takes.
+func (r *Repo) AddJobCheck(ctx context.Context, job string, check Check, data string) error {
+	output := &gh.CheckRunOutput{
+		Title: new(clip(check.Title, maxTitle)), Summary: new(clip(check.Summary, maxBody)), Text: new(dataOpening + data + dataClosing),
+	}
+	for _, a := range check.Annotations[:min(len(check.Annotations), annotationsPerRequest)] {
+		output.Annotations = append(output.Annotations, &gh.CheckRunAnnotation{
+			Path: &a.Path, StartLine: &a.Line, EndLine: &a.Line, AnnotationLevel: &a.Level, Title: optional(a.Title), Message: &a.Message,
+		})
+	}
+	_, _, err := r.api.Checks.CreateCheckRun(ctx, r.owner, r.name, gh.CreateCheckRunOptions{
+		Name: clip(jobCheckPrefix+job, maxTitle), HeadSHA: check.Commit, DetailsURL: optional(check.URL),
+		Status: new("completed"), Conclusion: new(string(check.State)), Output: output,
+	})
+	return explain(err)
+}
+
+// JobChecks lists what AddJobCheck added to a commit with GITHUB_TOKEN, in any workflow and attempt.
+func (r *Repo) JobChecks(ctx context.Context, commit string) ([]JobCheck, error) {
+	runs, err := all(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
+		list, response, err := r.api.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, commit,
+			&gh.ListCheckRunsOptions{Filter: new("all"), ListOptions: page})
+		if err != nil {
+			return nil, nil, err
+		}
+		return list.CheckRuns, response, nil
+	})
+	var checks []JobCheck
+	for _, run := range runs {
+		if data, marked := strings.CutPrefix(run.GetOutput().GetText(), dataOpening); marked && run.GetApp().GetSlug() == actionsApp {
+			checks = append(checks, JobCheck{run.GetID(), strings.TrimSuffix(data, dataClosing)})
+		}
+	}
+	return checks, err
+}

@@ -1,0 +1,45 @@
+package serverless
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/triage"
+)
+
+const (
+	tries     = 4
+	firstWait = time.Second
+	// longestWait is the longest rate limit that is worth a runner's time.
+	longestWait = 2 * time.Minute
+)
+
+// Post adds the job's check and rewrites the comment. Also with an error it returns the job's
+// verdict, in which a finding of an earlier attempt still counts.
+func (p Poster) Post(ctx context.Context, own Share) (triage.CommitVerdict, error) {
+	var worst triage.CommitVerdict
+	for try := 0; ; try++ {
+		verdict, err := p.postOnce(ctx, own)
+		// A try that could not read the earlier attempts does not undo one that could.
+		if try == 0 || triage.Worse(worst.Result, verdict.Result) != worst.Result {
+			worst = verdict
+		}
+		wait := firstWait << try
+		if refusal, refused := errors.AsType[*github.Error](err); refused && !refusal.RetryAt.IsZero() {
+			wait = time.Until(refusal.RetryAt)
+		} else if refused && refusal.Status < http.StatusInternalServerError {
+			return worst, err
+		}
+		if err == nil || try+1 == tries || wait > longestWait {
+			return worst, err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return worst, err
+		}
+	}
+}

@@ -1,0 +1,177 @@
+// Package serverless puts a job's evidence on its pull request with GITHUB_TOKEN alone.
+//
+// GitHub cannot edit a comment on condition that nobody else has, so jobs never merge into it. Each
+// adds a check run that carries its result, writes the whole comment from all the commit's check
+// runs, and then looks again. Whoever writes last has seen every job before it, or writes again.
+package serverless
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/ci"
+	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+const (
+	// maxRounds is the most jobs that a matrix has. Each further round takes news from one of them.
+	maxRounds = 256
+	// maxFailedCommits is how many earlier commits are looked at for the record of a failure.
+	maxFailedCommits = 3
+)
+
+// Poster posts for one job.
+type Poster struct {
+	Repo *github.Repo
+	// RepositoryURL is where lines are linked to.
+	RepositoryURL string
+}
+
+// postOnce is safe to repeat.
+func (p Poster) postOnce(ctx context.Context, own Share) (triage.CommitVerdict, error) {
+	verdict, err := p.addCheck(ctx, own)
+	if err != nil || own.Run.PR == 0 {
+		return verdict, err
+	}
+	return verdict, p.comment(ctx, own.Run.PR)
+}
+
+func (p Poster) addCheck(ctx context.Context, own Share) (triage.CommitVerdict, error) {
+	commit := own.Run.Commit
+	data, tooLarge := own.encode()
+	checks, err := p.Repo.JobChecks(ctx, commit)
+	shares := slices.DeleteFunc(decodeAll(checks, commit), func(share Share) bool { return share.Run.Job != own.Run.Job })
+	added := slices.ContainsFunc(checks, func(check github.JobCheck) bool { return check.Data == data })
+	if !added {
+		for _, check := range checks {
+			own.Run.ID = max(own.Run.ID, triage.ID(check.ID)+1)
+		}
+		shares = append(shares, own)
+	}
+	report := p.report(commit, shares, nil)
+	if err := errors.Join(err, tooLarge); err != nil || added {
+		return report.Verdict, err
+	}
+	output := views.Check(report)
+	check := github.Check{Commit: commit, Title: output.Title, Summary: output.Summary, URL: own.URL, State: github.Failure}
+	if report.Verdict.Result == triage.Passed {
+		check.State = github.Success
+	}
+	// The step that ran the job has written the first ones.
+	_, rest := ci.SplitAnnotations(output.Annotations)
+	for _, annotation := range rest {
+		check.Annotations = append(check.Annotations, github.Annotation(annotation))
+	}
+	return report.Verdict, p.Repo.AddJobCheck(ctx, own.Run.Job, check, data)
+}
+
+func decodeAll(checks []github.JobCheck, commit string) []Share {
+	var shares []Share
+	for _, check := range checks {
+		shares = append(shares, decode(check, commit))
+	}
+	slices.SortFunc(shares, func(a, b Share) int { return cmp.Compare(b.Run.ID, a.Run.ID) })
+	return shares
+}
+
+func (p Poster) report(commit string, shares []Share, required []string) views.Report {
+	var runs []triage.Run
+	for _, share := range shares {
+		runs = append(runs, share.Run)
+	}
+	report := views.Report{Verdict: triage.DecideCommit(commit, runs, required), RepositoryURL: p.RepositoryURL}
+	for _, share := range shares {
+		if slices.ContainsFunc(report.Verdict.Runs, func(run triage.CommitRun) bool { return run.ID == share.Run.ID }) {
+			report.Runs, report.URL = append(report.Runs, share.reported()), cmp.Or(report.URL, share.URL)
+		} else if share.Run.Result == triage.Failed {
+			report.Earlier = append(report.Earlier, share.reported())
+		}
+	}
+	return report
+}
+
+// comment writes for the pull request's head as it is now, so a late job of an old commit replaces nothing.
+func (p Poster) comment(ctx context.Context, number int) error {
+	var written []github.JobCheck
+	for range maxRounds {
+		pull, err := p.Repo.Pull(ctx, number)
+		if err != nil {
+			return err
+		}
+		checks, err := p.Repo.JobChecks(ctx, pull.Head)
+		if err != nil || len(checks) == 0 {
+			return err
+		}
+		comments, err := p.Repo.OwnComments(ctx, number)
+		if err != nil || len(comments) == 1 && slices.Equal(checks, written) {
+			return err
+		}
+		if err := p.write(ctx, pull, decodeAll(checks, pull.Head), comments); github.NotFound(err) && len(comments) > 0 {
+			continue
+		} else if err != nil {
+			return err
+		}
+		written = checks
+	}
+	return errors.New("the pull request kept changing while the comment was written")
+}
+
+// failedMark keeps, in the comment, the latest commits of the pull request that failed. A force push forgets them otherwise.
+var failedMark = regexp.MustCompile(`^<!-- failed:((?: [0-9a-f]{7,64})*) -->`)
+
+func (p Poster) write(ctx context.Context, pull github.Pull, shares []Share, comments []github.Comment) error {
+	var current github.Comment
+	for i, comment := range comments {
+		// Jobs that finish together may each have made one.
+		if i == 0 {
+			current = comment
+		} else if err := p.Repo.DeleteComment(ctx, comment.ID); err != nil {
+			return err
+		}
+	}
+	var required, failed []string
+	for _, share := range shares {
+		required = append(required, share.Required...)
+	}
+	report := p.report(pull.Head, shares, slices.Compact(slices.Sorted(slices.Values(required))))
+	if match := failedMark.FindStringSubmatch(current.Body); match != nil {
+		failed = slices.DeleteFunc(strings.Fields(match[1]), func(commit string) bool { return commit == pull.Head })
+		failed = failed[:min(len(failed), maxFailedCommits)]
+	}
+	if err := p.addContext(ctx, &report, pull, failed); err != nil {
+		return err
+	}
+	if report.Verdict.Result == triage.Failed {
+		failed = append([]string{pull.Head}, failed...)
+	}
+	mark := strings.Join(slices.Concat([]string{"<!-- failed:"}, failed, []string{"-->\n\n"}), " ")
+	_, err := p.Repo.UpsertComment(ctx, pull.Number, current.ID, mark+views.Comment(report))
+	return err
+}
+
+// addContext adds the failed runs of earlier commits and, where there is a conflict, the change.
+func (p Poster) addContext(ctx context.Context, report *views.Report, pull github.Pull, failed []string) error {
+	for _, commit := range failed {
+		checks, err := p.Repo.JobChecks(ctx, commit)
+		if err != nil && !github.NotFound(err) {
+			return err
+		}
+		for _, share := range decodeAll(checks, commit) {
+			if share.Run.Result == triage.Failed {
+				report.Earlier = append(report.Earlier, share.reported())
+			}
+		}
+	}
+	if !slices.ContainsFunc(report.Runs, func(run views.ReportedRun) bool { return len(run.Verdict.Findings) > 0 }) {
+		return nil
+	}
+	change, err := p.Repo.ChangedFiles(ctx, pull)
+	report.Change = new(views.Change(change))
+	return err
+}

@@ -1,0 +1,107 @@
+package serverless
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+// Share is what one job tells the others: enough to write its part of the comment.
+type Share struct {
+	Run     triage.Run     `json:"run"`
+	Verdict triage.Verdict `json:"verdict"`
+	Record  *triage.Record `json:"record"`
+	URL     string         `json:"url"`
+	// Required names the jobs that the commit must have a run of.
+	Required []string `json:"required"`
+}
+
+const (
+	// wholeFindings is more than a comment has room to show with their stacks.
+	wholeFindings = 40
+	maxUnpacked   = 32 << 20
+)
+
+func (s Share) reported() views.ReportedRun {
+	s.Verdict.Record = s.Record
+	if s.Record != nil {
+		s.Verdict.Checkout = s.Record.Checkout
+	}
+	return views.ReportedRun{Run: s.Run, Verdict: s.Verdict, URL: s.URL}
+}
+
+// encode fits the share into a check run. It gives up detail first, then findings, and never the result.
+func (s Share) encode() (string, error) {
+	s = s.withoutUnshown()
+	all := len(s.Verdict.Findings)
+	warnings := slices.Clip(s.Verdict.Warnings)
+	for {
+		data, err := s.pack()
+		switch {
+		case err != nil || len(data) <= github.MaxJobData:
+			return data, err
+		case len(s.Verdict.Findings) > 1:
+			s.Verdict.Findings = s.Verdict.Findings[:len(s.Verdict.Findings)/2]
+			note := fmt.Sprintf("%d more conflicts are left out of this comment and its counts. The job's artifact has all.", all-len(s.Verdict.Findings))
+			s.Verdict.Warnings = append([]string{note}, warnings...)
+		case s.Record != nil:
+			s.Record, s.Verdict = nil, triage.Verdict{Warnings: []string{"This job's evidence is too large to show here. Its artifact has all."}}
+			s.Run.Reasons = slices.CompactFunc(slices.Clone(s.Run.Reasons), func(a, b triage.Reason) bool { return a.Code == b.Code })
+		default:
+			return "", errors.New("the job's result is too large for a check run")
+		}
+	}
+}
+
+// withoutUnshown drops what no comment shows.
+func (s Share) withoutUnshown() Share {
+	if s.Record == nil {
+		return s
+	}
+	record := *s.Record
+	record.Reasons, record.ChangedPaths, record.Dependencies, record.Instrumentation, record.Baseline = nil, nil, nil, nil, nil
+	record.Exclusions = slices.DeleteFunc(slices.Clone(record.Exclusions), func(e triage.Exclusion) bool { return !e.ReasonAdded })
+	s.Record, s.Verdict.Reasons, s.Verdict.Baseline = &record, nil, nil
+	s.Verdict.Findings = views.ByUrgency(s.Verdict.Findings)
+	for i := wholeFindings; i < len(s.Verdict.Findings); i++ {
+		conflict := &s.Verdict.Findings[i].Conflict
+		brief := parsers.Conflict{Detector: conflict.Detector, Kind: conflict.Kind, Test: conflict.Test}
+		for _, site := range record.Checkout.Sites(*conflict) {
+			brief.Accesses = append(brief.Accesses, parsers.Access{Op: site.Access.Op, Thread: site.Access.Thread, Stack: []parsers.Frame{site.Frame}})
+		}
+		*conflict = brief
+	}
+	return s
+}
+
+func (s Share) pack() (string, error) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	err := errors.Join(json.NewEncoder(packer).Encode(s), packer.Close())
+	return base64.StdEncoding.EncodeToString(packed.Bytes()), err
+}
+
+// decode makes an incomplete run of a check that it cannot read, since that may hide a finding.
+func decode(check github.JobCheck, commit string) Share {
+	var share Share
+	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(check.Data)))
+	if err != nil || json.NewDecoder(io.LimitReader(text, maxUnpacked)).Decode(&share) != nil {
+		share = Share{Run: triage.Run{Result: triage.Incomplete, Reasons: []triage.Reason{{
+			Code: triage.CodeArtifactMissing, Message: fmt.Sprintf("the result in check run %d cannot be read", check.ID),
+			Remedy: "Use one version of racedesk in all jobs, and push again.",
+		}}}}
+	}
+	share.Run.ID, share.Run.Commit = triage.ID(check.ID), commit
+	return share
+}
