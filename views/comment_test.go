@@ -148,7 +148,7 @@ func TestFiveHundredConflictsFitAndAreAllCounted(t *testing.T) {
 }
 
 func TestLogTextStaysTextInAComment(t *testing.T) {
-	const hostile = " @evil ` [evil](x) </details><evil> <!-- evil ```\n```\n# @evil\n::error::evil ##[evil] www.evil.example evil/evil#1 ) \x1b[2J\\"
+	const hostile = " @evil ` [evil](x) </details><evil> <!--evil ```\n```\n# @evil\n::error::evil ##[evil] www.evil.example evil/evil#1 ) \x1b[2J\\"
 	run := reportedRun(hostile, packetVerdict(hostile))
 	run.URL = "https://races.example.com/) @evil"
 	earlier := run

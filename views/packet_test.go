@@ -52,7 +52,7 @@ func packetVerdict(extra string) triage.Verdict {
 	})
 }
 
-func packetText(t *testing.T, verdict triage.Verdict) string {
+func renderedPacket(t *testing.T, verdict triage.Verdict) string {
 	t.Helper()
 	var out strings.Builder
 	if err := Packet(&out, verdict); err != nil {
@@ -62,7 +62,7 @@ func packetText(t *testing.T, verdict triage.Verdict) string {
 }
 
 func TestPacketHoldsEachPartInOrder(t *testing.T) {
-	whole := packetText(t, packetVerdict(""))
+	whole := renderedPacket(t, packetVerdict(""))
 	rest := whole
 	for _, part := range []string{
 		"# Failed", "**Scope:** go-race on `./queue`", "**finding:** data race at `queue/ring.go:41`. Fix it", "coverage weakened",
@@ -78,7 +78,7 @@ func TestPacketHoldsEachPartInOrder(t *testing.T) {
 			t.Fatalf("%q is missing or out of order:\n%s", part, whole)
 		}
 	}
-	attested := packetText(t, triage.Decide(triage.Evidence{Record: &triage.Record{}, AllowAttested: true}))
+	attested := renderedPacket(t, triage.Decide(triage.Evidence{Record: &triage.Record{}, AllowAttested: true}))
 	if !strings.Contains(attested, "Another script wrote the record") {
 		t.Errorf("no note on attestation:\n%s", attested)
 	}
@@ -108,7 +108,7 @@ func TestLogTextStaysText(t *testing.T) {
 	if err := Summary(&summary, verdict); err != nil {
 		t.Fatal(err)
 	}
-	packet := packetText(t, verdict)
+	packet := renderedPacket(t, verdict)
 	if prose := packetProse(packet); strings.Contains(prose, "evil") || !strings.Contains(prose, "## To run it again") {
 		t.Errorf("outside code:\n%s", prose)
 	}

@@ -45,7 +45,8 @@ func postComment(cmd *cobra.Command, dir, name string) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := serverless.Poster{Repo: api.Repo(job.Project), RepositoryURL: job.RepositoryURL}.Post(ctx, own)
+	poster := serverless.Poster{Repo: api.Repo(job.Project), RepositoryURL: job.RepositoryURL, Pause: time.Second}
+	verdict, err := poster.Post(ctx, own)
 	if err != nil {
 		note := views.Annotation{Level: "warning", Title: "racedesk did not comment", Message: err.Error() + "."}
 		if github.Denied(err) && job.NoSecrets {

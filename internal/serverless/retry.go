@@ -33,13 +33,16 @@ func (p Poster) Post(ctx context.Context, own Share) (triage.CommitVerdict, erro
 		} else if refused && refusal.Status < http.StatusInternalServerError {
 			return worst, err
 		}
-		if err == nil || try+1 == tries || wait > longestWait {
+		if err == nil || ctx.Err() != nil || try+1 == tries || wait > longestWait {
 			return worst, err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return worst, err
-		}
+		sleep(ctx, wait)
+	}
+}
+
+func sleep(ctx context.Context, wait time.Duration) {
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/ci"
 	"github.com/racedesk/racedesk/internal/github"
@@ -31,6 +32,8 @@ type Poster struct {
 	Repo *github.Repo
 	// RepositoryURL is where lines are linked to.
 	RepositoryURL string
+	// Pause lets jobs that finish together leave the writing to the last of them, which spares the rate limit.
+	Pause time.Duration
 }
 
 // postOnce is safe to repeat.
@@ -38,6 +41,14 @@ func (p Poster) postOnce(ctx context.Context, own Share) (triage.CommitVerdict, 
 	verdict, err := p.addCheck(ctx, own)
 	if err != nil || own.Run.PR == 0 {
 		return verdict, err
+	}
+	sleep(ctx, p.Pause)
+	checks, err := p.Repo.JobChecks(ctx, own.Run.Commit)
+	if err != nil {
+		return verdict, err
+	}
+	if shares := decodeAll(checks, own.Run.Commit); len(shares) > 0 && shares[0].Run.Job != own.Run.Job {
+		sleep(ctx, 3*p.Pause)
 	}
 	return verdict, p.comment(ctx, own.Run.PR)
 }
