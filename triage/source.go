@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -87,4 +88,12 @@ func (c Checkout) SourceFrames(conflict parsers.Conflict) []parsers.Frame {
 		}
 	}
 	return found
+}
+
+// AccessSite gives the frame that stands for one of a conflict's accesses.
+func AccessSite(conflict parsers.Conflict, access int) (parsers.Frame, bool) {
+	if stacks := collidingStacks(conflict); access < len(stacks) {
+		return frames.Site(stacks[access])
+	}
+	return parsers.Frame{}, false
 }

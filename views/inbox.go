@@ -128,7 +128,9 @@ func (i Inbox) menus() []menu {
 
 func spaced(name string) string { return strings.ReplaceAll(name, "-", " ") }
 
-func ownerNames(owners []string) string { return cmp.Or(visible(strings.Join(owners, " ")), "No owner") }
+func ownerNames(owners []string) string {
+	return cmp.Or(visible(strings.Join(owners, " ")), "No owner")
+}
 
 // unitOf is counted without the number.
 func unitOf(n int, noun string) string { return strings.TrimPrefix(counted(n, noun), grouped(n)) }

@@ -13,7 +13,8 @@ type shownFrame struct {
 	name, fullName, place string
 	library               bool
 	// site marks the frame that the reader should look at first.
-	site bool
+	site   bool
+	source []sourceLine
 }
 
 // frameGroup is one frame shown in the open, or a run of library frames folded together.
@@ -58,4 +59,17 @@ func showFrame(frame parsers.Frame, checkout triage.Checkout) shownFrame {
 		shown.name = "(no symbol)"
 	}
 	return shown
+}
+
+// withSource puts the sample's excerpt under the innermost frame of a stack that it has one for.
+func withSource(groups []frameGroup, stack []parsers.Frame, sample triage.Sample) []frameGroup {
+	at := 0
+	for _, group := range groups {
+		if excerpt, ok := sample.Source.At(sample.Checkout, stack[at]); ok {
+			group[0].source = highlight(excerpt)
+			break
+		}
+		at += len(group)
+	}
+	return groups
 }

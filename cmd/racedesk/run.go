@@ -47,6 +47,7 @@ func newRunCommand() *cobra.Command {
 	flags.StringArrayVar(&options.Binaries, "binary", nil, "the `PATH` of a test binary that racedesk cannot find (may be repeated)")
 	flags.StringArrayVar(&options.LCOV, "lcov", nil, "an LCOV `FILE` with the coverage of C, C++ or Rust code (may be repeated)")
 	flags.StringVar(&options.Workload, "workload", "", "the `NAME` of a workload in .racedesk.yaml (default: the job's name)")
+	flags.BoolVar(&options.NoSource, "no-source", false, "leave the source lines around each access out of the record")
 	flags.BoolVar(&options.NoReruns, "no-reruns", false, "do not run failed tests or models again")
 	flags.StringVar(&options.Project, "project", "", "the project, as `OWNER/REPO` (default: from the remote origin)")
 	addOriginFlags(cmd, &options.Origin)

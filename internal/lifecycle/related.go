@@ -12,15 +12,8 @@ const (
 	maxRelated         = 8
 )
 
-// Related is a cluster that may be the same defect as another.
-type Related struct {
-	Cluster  triage.Cluster
-	Reason   string
-	strength int
-}
-
 // Related suggests clusters to merge with, the likeliest first. It reads an index, and a bounded number of clusters.
-func (t *Tracker) Related(cluster triage.Cluster) ([]Related, error) {
+func (t *Tracker) Related(cluster triage.Cluster) ([]triage.Related, error) {
 	own, err := t.tx.Sample(cluster)
 	if err != nil {
 		return nil, err
@@ -32,7 +25,7 @@ func (t *Tracker) Related(cluster triage.Cluster) ([]Related, error) {
 			seen[id] = true
 		}
 	}
-	var related []Related
+	var related []triage.Related
 	for _, trait := range triage.Traits(own) {
 		for _, fingerprint := range t.tx.Sharing(t.project, trait, candidatesPerTrait) {
 			for _, id := range t.tx.ClustersOf(t.project, fingerprint) {
@@ -46,11 +39,11 @@ func (t *Tracker) Related(cluster triage.Cluster) ([]Related, error) {
 					return nil, err
 				}
 				if reason, strength := triage.Relation(own, sample); strength > 0 {
-					related = append(related, Related{Cluster: other, Reason: reason, strength: strength})
+					related = append(related, triage.Related{Cluster: other, Reason: reason, Strength: strength})
 				}
 			}
 		}
 	}
-	slices.SortStableFunc(related, func(a, b Related) int { return b.strength - a.strength })
+	slices.SortStableFunc(related, func(a, b triage.Related) int { return b.Strength - a.Strength })
 	return related[:min(len(related), maxRelated)], nil
 }

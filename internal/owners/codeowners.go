@@ -4,6 +4,7 @@ package owners
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,17 +48,25 @@ var (
 // Parse reads the text of a CODEOWNERS file. Like GitHub, it skips a line that it cannot read.
 func Parse(text []byte) Codeowners {
 	var file Codeowners
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		fields := field.FindAllString(line, -1)
-		if comment := slices.IndexFunc(fields, func(f string) bool { return f[0] == '#' }); comment >= 0 {
-			fields = fields[:comment]
-		}
-		if len(fields) == 0 || fields[0][0] == '!' || slices.ContainsFunc(fields[1:], notOwner) {
-			continue
-		}
+	for fields := range ruleLines(text) {
 		file.rules = append(file.rules, rule{globs: globs(fields[0]), owners: fields[1:]})
 	}
 	return file
+}
+
+// ruleLines yields the pattern and the owners of each rule.
+func ruleLines(text []byte) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+			fields := field.FindAllString(line, -1)
+			if comment := slices.IndexFunc(fields, func(f string) bool { return f[0] == '#' }); comment >= 0 {
+				fields = fields[:comment]
+			}
+			if len(fields) > 0 && fields[0][0] != '!' && !slices.ContainsFunc(fields[1:], notOwner) && !yield(fields) {
+				return
+			}
+		}
+	}
 }
 
 func notOwner(text string) bool { return !ownerForm.MatchString(text) }

@@ -47,6 +47,7 @@ type Options struct {
 	Binaries, LCOV []string
 	Workload       string
 	NoReruns       bool
+	NoSource       bool
 	Project        string
 	Origin         triage.Origin
 	// Warnings go into the record.
@@ -104,6 +105,7 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	}
 	r.flagAddedRules(finishing)
 	r.noteAccessLines(finishing, seen.conflicts)
+	r.noteRepository(finishing, seen.conflicts)
 	r.mapChange(ctx, seen.detectors)
 	r.compareWithBase(ctx, seen.conflicts)
 

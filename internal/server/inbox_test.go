@@ -18,7 +18,9 @@ type deskServer struct {
 	uploads int
 }
 
-func newDeskServer(t *testing.T) *deskServer { return &deskServer{apiServer: newAPIServer(t, Config{})} }
+func newDeskServer(t *testing.T) *deskServer {
+	return &deskServer{apiServer: newAPIServer(t, Config{})}
+}
 
 // report uploads one process that raced in each function, the first of them first.
 func (d *deskServer) report(origin string, functions ...string) {
