@@ -44,6 +44,6 @@ func TestClustersAreTriagedThroughTheAPI(t *testing.T) {
 	history := a.must(http.StatusOK, "GET /api/v1/clusters/1/history?limit=3", "")
 	has(history, "total", "4")
 	oldest := a.must(http.StatusOK, fmt.Sprint("GET /api/v1/clusters/1/history?cursor=", history["next"]), "")["items"].([]any)
-	has(oldest[0].(map[string]any), "by", "on call (admin)")
+	has(oldest[0].(map[string]any), "by", "on call")
 	has(a.must(http.StatusOK, "POST /api/v1/reindex?project=acme/shop", ""), "changed_runs", "0")
 }
