@@ -24,6 +24,8 @@ type jcstressReader struct {
 	tests   []*jcstressTest
 	byName  map[string]*jcstressTest
 	current *jcstressTest
+	// prefix is the length of what a build tool or CI system put before the current heading.
+	prefix int
 	// passed counts the configurations that passed, which is all that is said of them without -v.
 	passed int
 }
@@ -43,6 +45,7 @@ type forbiddenOutcome struct {
 // read reports whether the line is one of JCStress's.
 func (r *jcstressReader) read(text []byte, line int) bool {
 	if match := jcstressHeading.FindSubmatch(text); match != nil {
+		r.prefix = len(bytes.TrimRight(text[:len(text)-len(match[0])], ". "))
 		r.start(message(match[2]), string(match[1]), line)
 		return true
 	}
@@ -58,7 +61,7 @@ func (r *jcstressReader) read(text []byte, line int) bool {
 		test.samples, test.forbidden = 0, nil
 		return true
 	}
-	match := jcstressOutcome.FindSubmatch(text)
+	match := jcstressOutcome.FindSubmatch(text[min(r.prefix, len(text)):])
 	if match != nil {
 		test.count(match)
 		test.lines.End = line

@@ -79,6 +79,9 @@ func (r Report) statement() string {
 			whole.Findings, whole.NativeHits = run.Verdict.Findings, run.Verdict.NativeHits
 		}
 	}
+	if len(r.Runs) > 0 && !slices.ContainsFunc(r.Runs, func(run ReportedRun) bool { return !run.Verdict.Record.WithoutDetector() }) {
+		whole.Record = r.Runs[0].Verdict.Record
+	}
 	return whole.Statement()
 }
 

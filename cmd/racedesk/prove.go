@@ -63,6 +63,10 @@ func prove(cmd *cobra.Command, options runner.ProofOptions, format string) error
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	process.SurviveClosedOutput()
+	// In a git hook these would point the worktrees' commands at the user's own index and files.
+	for _, name := range []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"} {
+		_ = os.Unsetenv(name)
+	}
 	options.Each.Env, options.Each.Progress = os.Environ(), cmd.ErrOrStderr()
 	each, job := &options.Each, ci.Detect(os.Getenv).InCheckout(ctx, ".")
 	each.Project, each.Origin.PR, each.Origin.Trust = cmp.Or(each.Project, job.Project), job.Origin.PR, job.Origin.Trust

@@ -1,0 +1,3 @@
+package server
+
+func init() { openTo(ciAndAdmins, "POST /api/v1/proofs") }
