@@ -21,6 +21,7 @@ func init() { commands = append(commands, newServeCommand) }
 
 type serveOptions struct {
 	signIn                  signInOptions
+	gitHub                  gitHubOptions
 	actionsIssuer           string
 	data, listen, publicURL string
 	demo                    bool
@@ -50,11 +51,16 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&options.actionsIssuer, "actions-issuer", server.DefaultActionsIssuer, "the `URL` that issues the OIDC tokens of GitHub Actions jobs")
 	flags.BoolVar(&options.demo, "demo", false, "show example data from a throw-away folder")
 	options.signIn.addFlags(cmd)
+	options.gitHub.addFlags(cmd)
 	return cmd
 }
 
 func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error) {
 	if err := checkPublicURL(o.publicURL); err != nil {
+		return err
+	}
+	gitHub, err := o.gitHub.config()
+	if err != nil {
 		return err
 	}
 	providers, err := o.signIn.providers()
@@ -88,7 +94,7 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 	defer func() { _ = listener.Close() }()
 	srv, err := server.New(server.Config{
 		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo, SignIn: providers,
-		Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+		GitHub: gitHub, Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
 	})
 	if err != nil {
 		return err
