@@ -79,6 +79,16 @@ func (d CommitDetail) RunsByUrgency(most int) []triage.Run {
 	return runs
 }
 
+// proofs are those of the commit, which each of its runs knows of.
+func (d CommitDetail) proofs() []triage.StoredProof {
+	for _, run := range d.Runs {
+		if proofs := d.Evidence[run.ID].Verdict.Proofs; len(proofs) > 0 {
+			return proofs
+		}
+	}
+	return nil
+}
+
 func (d CommitDetail) replaced() []triage.Run {
 	return slices.DeleteFunc(slices.Clone(d.Runs), d.counts)
 }

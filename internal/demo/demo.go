@@ -31,9 +31,9 @@ type shop struct {
 	// end is the present, and now the moment that is being played.
 	end, now time.Time
 	daysAgo  int
-	// head is the latest commit of main, and commits counts those of all branches.
-	head    string
-	commits int
+	// head and parent are the latest commits of main, and commits counts those of all branches.
+	head, parent string
+	commits      int
 }
 
 // Load plays the history into a new store, which it makes unfit for data that must last.

@@ -18,6 +18,7 @@ neutral() {
 	sed -E \
 		-e "s|$CARGO_TARGET_DIR|target|g" \
 		-e "s|$work|/build|g" \
+		-e 's|/[^" ]*/racedesk-worktree-[0-9]+|/build|g' \
 		-e "s|$(go env GOROOT)|/usr/local/go|g" \
 		-e "s|${CARGO_HOME:-$HOME/.cargo}/registry/src/[^/]+|/usr/local/cargo/registry/src/registry|g" \
 		-e "s|${RUSTUP_HOME:-$HOME/.rustup}|/usr/local/rustup|g"
@@ -31,24 +32,35 @@ check_out() {
 	if [ -f go.mod ]; then
 		awk '/^-- .* --$/ { file = $2; system("mkdir -p $(dirname " file ")"); next } file { print > file }' "$demo/shop.txtar"
 	fi
-	git init -q -b main . && git add . && git -c user.name=demo -c user.email=demo@example.com commit -qm shop
+	git init -q -b main . && commit
 }
+
+commit() { git add . && git -c user.name=demo -c user.email=demo@example.com commit -qm shop; }
+
+# keep NAME FILE... copies files of the output folder into recorded/.
+keep() {
+	local name=$1 file
+	shift
+	for file; do
+		mkdir -p "$(dirname "$demo/recorded/$name/$file")"
+		neutral <"$work/$name/$file" >"$demo/recorded/$name/$file"
+	done
+}
+
+wants() { [[ $wanted == "  " || $wanted == *" $1 "* ]]; }
 
 # record NAME EXAMPLE EXPECTED ARGUMENT... keeps what `racedesk run ARGUMENT...` writes. Its record must hold EXPECTED.
 record() {
 	local name=$1 example=$2 expected=$3
 	shift 3
-	[[ $wanted == "  " || $wanted == *" $name "* ]] || return 0
+	wants "$name" || return 0
 	(check_out "$example" && "$racedesk" run --out "$work/$name" "$@" >"$work/console" 2>&1) || true
 	if ! grep -q "$expected" "$work/$name/record.json"; then
 		cat "$work/console" >&2
 		echo "$name: the record lacks \"$expected\"" >&2
 		exit 1
 	fi
-	mkdir -p "$demo/recorded/$name"
-	for file in record.json output.log; do
-		neutral <"$work/$name/$file" >"$demo/recorded/$name/$file"
-	done
+	keep "$name" record.json output.log
 }
 
 passed='"result": "passed"'
@@ -58,6 +70,11 @@ record go-racy go/racy finding -- "${race[@]}"
 SCHEDULE=serial record go-clean go/repaired "$passed" -- "${race[@]}"
 record go-plain go/repaired not-instrumented -- go test -vet=off ./inventory ./session
 SCHEDULE=serial record go-timeout go/repaired timeout -- go test -race -vet=off -timeout 150ms ./cart
+if wants go-proof; then
+	(check_out go/racy && cp "$demo/../../examples/go/repaired/session/session.go" session && commit &&
+		"$racedesk" prove --out "$work/go-proof" --before HEAD~ --after HEAD --runs 12 -- go test -race -vet=off ./session)
+	keep go-proof proof.json before/output.log after/output.log
+fi
 TSAN_OPTIONS=second_deadlock_stack=1 record cpp-racy cpp/racy inversion -- make CXX=g++
 record cpp-clean cpp/repaired "$passed" -- make CXX=g++
 record cpp-broken cpp/repaired build-failed -- make "CXXFLAGS=-std=c++98 -fsanitize=thread"

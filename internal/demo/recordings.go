@@ -79,13 +79,16 @@ func goRecording(racing []string) (recording, error) {
 	return racy, nil
 }
 
+// digest is needed because record.sh rewrites the paths in a log after its record is made.
+func digest(log []byte) string { return fmt.Sprintf("%x", sha256.Sum256(log)) }
+
 // archive packs the recording as a run's folder, with a record that agrees with the log.
 func (r recording) archive() (io.Reader, error) {
 	var reader evidence.Reader
 	if err := reader.Read(evidence.LogFile, strings.NewReader(r.log), io.Discard); err != nil {
 		return nil, err
 	}
-	r.record.LogSHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(r.log)))
+	r.record.LogSHA256 = digest([]byte(r.log))
 	verdict := triage.Decide(triage.Evidence{Record: &r.record, Logs: reader.Logs(), Now: r.record.StartedAt})
 	r.record.RaceCount, r.record.FirstConflict = verdict.RaceCount, verdict.FirstConflict
 	record, err := json.Marshal(r.record)

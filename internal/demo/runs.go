@@ -38,7 +38,7 @@ var races = []struct {
 	from, until int
 	share       float64
 }{
-	{"inventory", 56, 41, .6}, {"inventory", 3, 0, 1}, {"session", 56, 23, .3}, {"metrics", 56, 0, .35},
+	{"inventory", 56, 41, .6}, {"inventory", 3, 0, 1}, {"session", 56, 23, .5}, {"metrics", 56, 0, .35},
 	{"pricing", 54, 0, .15}, {"search", 52, 44, .5}, {"gateway", 49, 0, .2}, {"flags", 45, 0, .15},
 	{"coupons", 42, 34, .5}, {"shipping", 37, 37, 1}, {"cart", 30, 0, .3}, {"mailer", 18, 0, .2},
 	{"checkout", 12, 0, .7}, {"reviews", 1, 0, 1},
@@ -88,7 +88,7 @@ func (s *shop) pushToMain() error {
 		p.jobs = []string{"tsan", "loom"}
 	}
 	commit, err := s.push(p)
-	s.head = commit
+	s.head, s.parent = commit, s.head
 	return err
 }
 

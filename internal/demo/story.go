@@ -32,7 +32,7 @@ var story = map[int][]act{
 	35: {closeMeeting("Five rules, each with an owner. No new rule without a removal condition.")},
 	33: {fix("coupons/", payments, "Valid now takes the lock.")},
 	27: {decide("account.cpp:19", "@acme/ledger", triage.Decision{Action: triage.Confirm, Note: "A statement can show half a refund."})},
-	22: {fix("session/", platform, "Extend takes the write lock.")},
+	22: {(*shop).proveSessionFix},
 	17: {importDraft("race:^example.com/shop/mailer.(*Queue).Shutdown$")},
 	14: {closeMeeting("The mailer's rule came from an old file, and still needs an owner.")},
 	11: {

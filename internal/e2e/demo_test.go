@@ -10,6 +10,8 @@ import (
 	"github.com/racedesk/racedesk/internal/testenv/browser"
 )
 
+const inDemo = "?project=demo/shop"
+
 func TestDemoWorksFromAnyFolder(t *testing.T) {
 	testenv.Binary(t)
 	t.Chdir(t.TempDir())
@@ -35,7 +37,7 @@ func TestDemoWorksFromAnyFolder(t *testing.T) {
 			}
 		}
 	}
-	for _, path := range []string{"/clusters/5", "/runs/8", "/runs/8/log", "/api/v1/runs/8/packet", "/pulls/212?project=demo/shop"} {
+	for _, path := range []string{"/clusters/5", "/runs/8", "/runs/8/log", "/api/v1/runs/8/packet", "/pulls/212" + inDemo, "/proofs/1"} {
 		if !seen[path] {
 			t.Errorf("no link leads to %s", path)
 		}
@@ -46,7 +48,10 @@ func TestDemoPagesFitAPhone(t *testing.T) {
 	chromium, server := browser.New(t), testenv.StartServer(t, "--demo")
 	chromium.Resize(360, 740)
 	chromium.Open(server.SignInURL)
-	for _, path := range []string{"/", "/clusters/1", "/clusters/2", "/runs?project=demo/shop", "/runs/1", "/runs/1/log"} {
+	for _, path := range []string{
+		"/", "/clusters/1", "/clusters/2", "/runs" + inDemo, "/runs/1", "/runs/1/log", "/overview" + inDemo, "/pulls/212" + inDemo,
+		"/suppressions" + inDemo, "/review" + inDemo, "/settings" + inDemo, "/proofs/1",
+	} {
 		if status := chromium.Open(server.URL + path); status != http.StatusOK {
 			t.Fatalf("%s: status %d", path, status)
 		}

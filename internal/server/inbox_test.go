@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/testenv/provider"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -128,6 +129,20 @@ func TestInboxFilters(t *testing.T) {
 	d.report("branch=main", "Grow")
 	d.inboxIs("view=pull-requests", "")
 	d.inboxIs("q=grow", "3")
+}
+
+func TestMineFollowsWhoIsSignedIn(t *testing.T) {
+	a := newSignInServer(t)
+	d := &deskServer{apiServer: a.apiServer}
+	d.report("branch=main", "Push")
+	d.report("branch=main", "Pop")
+	d.act(`"clusters": ["1"], "action": "assign", "owners": ["@acme/web", "@Viewer"]`)
+	a.grantRole("acme/shop", "@viewer", "viewer")
+	cookie := a.session("github", provider.Account{ID: 1, Login: "viewer"})
+	page := a.call("", "GET /clusters"+inShop+"&mine=true", "", "Cookie", cookie).body
+	if !strings.Contains(page, `href="/clusters/1"`) || strings.Contains(page, `href="/clusters/2"`) || strings.Contains(page, `name="cluster"`) {
+		t.Errorf("a viewer should see cluster 1 alone, and no bulk actions:\n%s", page)
+	}
 }
 
 func TestBulkActionsAreAllOrNothing(t *testing.T) {
