@@ -1,7 +1,6 @@
 package changemap
 
 import (
-	"bytes"
 	"context"
 	"go/ast"
 	"go/importer"
@@ -10,12 +9,11 @@ import (
 	"go/types"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/racedesk/racedesk/internal/diff"
+	"github.com/racedesk/racedesk/internal/goexport"
 	"github.com/racedesk/racedesk/internal/syntax"
 )
 
@@ -95,32 +93,10 @@ func (c *typeChecker) folder(ctx context.Context, dir string) *goFolder {
 			}
 		}
 	}
-	exports := exportFiles(ctx, dir, imports)
+	exports := goexport.Files(ctx, dir, imports)
 	folder.importer = importer.ForCompiler(c.positions, "gc", func(path string) (io.ReadCloser, error) {
 		return os.Open(exports[path])
 	})
 	c.folders[dir] = folder
 	return folder
-}
-
-// exportFiles asks the go command for the compiled form of each import. With -race they are in
-// its cache from the job. An import that it cannot give is judged by names alone.
-func exportFiles(ctx context.Context, dir string, imports map[string]bool) map[string]string {
-	args := []string{"list", "-e", "-export", "-race", "-f", "{{.ImportPath}} {{.Export}}", "--"}
-	for path, wanted := range imports {
-		if wanted {
-			args = append(args, path)
-		}
-	}
-	list := exec.CommandContext(ctx, "go", args...)
-	list.Dir = dir
-	// What the job did not need is not worth a download.
-	list.Env = append(os.Environ(), "GOPROXY=off")
-	output, _ := list.Output()
-	exports := map[string]string{}
-	for line := range bytes.Lines(output) {
-		path, file, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
-		exports[path] = file
-	}
-	return exports
 }
