@@ -6,7 +6,7 @@ inputs:
     description: The job's command, or a bash script.
     required: true
   flags:
-    description: Flags for racedesk run, such as "--timeout 20m --baseline". A line that starts "--name=" is one flag, spaces and all.
+    description: Flags for racedesk run, such as "--timeout 20m --baseline". A "--name=value" on a line of its own may hold spaces.
     default: ""
   job:
     description: The job's name in the comment. By default, its id and its matrix values.
@@ -92,7 +92,7 @@ runs:
 
         flags=()
         while read -r line; do
-          if [[ $line =~ ^--[a-z-]+= ]]; then words=("$line"); else read -ra words <<<"$line"; fi
+          if [[ $line =~ ^--[a-z-]+= && $line != *" --"* ]]; then words=("$line"); else read -ra words <<<"$line"; fi
           flags+=("${words[@]}")
         done <<<"$RACEDESK_INPUT_FLAGS"
 

@@ -33,6 +33,7 @@ func Comment(report Report) string {
 		items   []string
 	}{
 		{"Proofs of a fix", report.proofs()},
+		{"Other reports", report.each(reportsElsewhere)},
 		{"Failed tests", report.each(failedTests)},
 		{"Missing evidence", append(report.missingJobs(), report.each(missingEvidence)...)},
 		{"Changed lines that never ran", report.each(report.linesNotRun)},
@@ -167,6 +168,14 @@ func reasonsWhere(reasons []triage.Reason, wanted func(triage.Code) bool) []stri
 		}
 		return packetReason(reason)
 	})
+}
+
+// reportsElsewhere covers a run that a server failed for a finding that its own log lacks.
+func reportsElsewhere(run ReportedRun) []string {
+	if slices.ContainsFunc(run.Verdict.Findings, func(f triage.Finding) bool { return !f.Excused() }) {
+		return nil
+	}
+	return reasonsWhere(run.Run.Reasons, func(code triage.Code) bool { return code == triage.CodeFinding })
 }
 
 func failedTests(run ReportedRun) []string {

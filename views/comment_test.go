@@ -182,3 +182,11 @@ func TestBothAccessLinesAreAnnotatedOnTheHead(t *testing.T) {
 		t.Errorf("got %q and %+v", check.Title, check.Annotations)
 	}
 }
+
+func TestAFindingThatOnlyTheServerKnowsIsShown(t *testing.T) {
+	run := reportedRun("race", triage.Verdict{Result: triage.Passed})
+	run.Run.Result, run.Run.Reasons = triage.Failed, []triage.Reason{{Code: triage.CodeFinding, Message: "data race in the first attempt"}}
+	if text := Comment(reportOf(run)); !strings.Contains(text, "racedesk: failed") || !strings.Contains(text, "data race in the first attempt") {
+		t.Error(text)
+	}
+}

@@ -17,12 +17,18 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
+// currentJob describes the CI job. A --commit that names another commit is taken at its word.
+func currentJob(ctx context.Context, given triage.Origin) ci.Job {
+	job := ci.Detect(os.Getenv)
+	if given.Commit == "" || triage.SameCommit(given.Commit, job.Origin.Commit) {
+		return job.InCheckout(ctx, ".")
+	}
+	return job
+}
+
 // detectJob fills in from the CI system what the flags leave open.
 func detectJob(ctx context.Context, options *runner.Options) ci.Job {
-	job := ci.Detect(os.Getenv)
-	if commit := options.Origin.Commit; commit == "" || triage.SameCommit(commit, job.Origin.Commit) {
-		job = job.InCheckout(ctx, ".")
-	}
+	job := currentJob(ctx, options.Origin)
 	options.Project, options.Origin = cmp.Or(options.Project, job.Project), job.Fill(options.Origin)
 	options.DetectedBase, options.Warnings = job.Base, job.Warnings
 	return job

@@ -33,7 +33,7 @@ func newCommentCommand() *cobra.Command {
 func postComment(cmd *cobra.Command, dir, name string) error {
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	job, token := ci.Detect(os.Getenv).InCheckout(ctx, "."), os.Getenv("GITHUB_TOKEN")
+	job, token := currentJob(ctx, triage.Origin{}), os.Getenv("GITHUB_TOKEN")
 	if !job.Actions || job.Project == "" || token == "" {
 		return errors.New("comment works under GitHub Actions, with GITHUB_TOKEN set: elsewhere, 'racedesk gate --packet' prints the evidence")
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/ci"
 	"github.com/racedesk/racedesk/internal/client"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/printable"
@@ -90,7 +89,7 @@ func saveStdin(stdin io.Reader) (string, error) {
 
 // send returns the worst result. A run that is refused does not keep the others from being sent.
 func (o *uploadOptions) send(cmd *cobra.Command, paths []string) (triage.Result, error) {
-	uploads, err := client.Plan(o.project, o.origin, ci.Detect(os.Getenv).InCheckout(cmd.Context(), "."), paths)
+	uploads, err := client.Plan(o.project, o.origin, currentJob(cmd.Context(), o.origin), paths)
 	if err != nil {
 		return "", err
 	}

@@ -4,6 +4,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -39,8 +42,10 @@ func (p *pullRequest) push(head string) {
 	p.SetPull(githubtest.Pull{Number: 12, Head: head, Branch: "fix"})
 }
 
-func (p *pullRequest) post(own Share) triage.Result {
-	api, err := github.New(github.Config{APIURL: p.URL, Token: p.ActionsToken})
+func (p *pullRequest) post(own Share) triage.Result { return p.postTo(p.URL, own) }
+
+func (p *pullRequest) postTo(address string, own Share) triage.Result {
+	api, err := github.New(github.Config{APIURL: address, Token: p.ActionsToken})
 	if err != nil {
 		p.t.Error(err)
 		return ""
@@ -104,9 +109,21 @@ func TestTwentyJobsThatFinishTogetherGiveOneComment(t *testing.T) {
 
 func TestAJobThatIsOvertakenWritesAgain(t *testing.T) {
 	p := newPullRequest(t)
-	// The other job runs from start to end after this one has read the checks and found no comment.
-	p.Fail(githubtest.Fault{Operation: "issues/list-comments", Times: 1, Status: http.StatusBadGateway, Before: func() { p.post(job(first, "b", 1, 1)) }})
-	p.post(job(first, "a", 1, 0))
+	target, err := url.Parse(p.WebURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Job b runs from start to end while a's edit is on its way, which then lands on top of b's.
+	overtake := sync.OnceFunc(func() { p.post(job(first, "b", 1, 1)) })
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPatch {
+			overtake()
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	defer slow.Close()
+	p.post(job(first, "early", 1, 0))
+	p.postTo(slow.URL, job(first, "a", 1, 0))
 	p.says("`a` **passed**", "`b` **failed**")
 
 	p.AddComment(12, githubtest.ActionsLogin, github.Marker+"made at the same moment")
