@@ -166,7 +166,7 @@ func (s *side) obstacle(verdict triage.Verdict) string {
 			}
 		case triage.CodeBuildFailed, triage.CodeNotInstrumented, triage.CodeNothingRan:
 			if verdict.RaceCount == 0 && !has(verdict, triage.CodeTimeout) && len(s.Trials) == 1 {
-				return reason.Message
+				return verdict.Reasons[0].Message
 			}
 		default:
 		}
