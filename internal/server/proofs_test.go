@@ -1,3 +1,0 @@
-package server
-
-func init() { openTo(ciAndAdmins, "POST /api/v1/proofs") }
