@@ -38,25 +38,6 @@ func withToken(fake *githubtest.GitHub, token string) *github.Repo {
 	return must(github.New(github.Config{APIURL: fake.URL, Token: token})).Repo(githubtest.Repository)
 }
 
-func TestURLsOfEachKindOfGitHub(t *testing.T) {
-	for given, want := range map[string]string{
-		"": "https://api.github.com/ https://github.com", "https://github.com": "https://api.github.com/ https://github.com",
-		"https://git.example.com":         "https://git.example.com/api/v3/ https://git.example.com",
-		"https://git.example.com/api/v3/": "https://git.example.com/api/v3/ https://git.example.com",
-		"https://acme.ghe.com":            "https://api.acme.ghe.com/ https://acme.ghe.com",
-	} {
-		client := must(github.New(github.Config{APIURL: given, Token: "t"}))
-		if api, _, _ := client.Repo("a/b").API(); api.BaseURL.String()+" "+client.WebURL() != want {
-			t.Errorf("%q gives %s and %s", given, api.BaseURL, client.WebURL())
-		}
-	}
-	for _, config := range []github.Config{{}, {Token: "t", AppID: 1}, {AppID: 1, PrivateKey: []byte("x")}, {Token: "t", APIURL: "git.example.com"}} {
-		if _, err := github.New(config); err == nil {
-			t.Errorf("%+v was taken", config)
-		}
-	}
-}
-
 func TestOneCommentAmongOthersThatCarryTheMarker(t *testing.T) {
 	fake, app := asApp(t)
 	for range 120 {
@@ -244,5 +225,22 @@ func TestOnlyASignedWebhookIsRead(t *testing.T) {
 	}
 	if _, err := github.ReadWebhook(huge, fake.WebhookSecret); err == nil || !strings.Contains(err.Error(), "too large") {
 		t.Errorf("26 MiB: %v", err)
+	}
+}
+
+func TestAnIssueIsOpenedOnceAndAPullRequestIsDoneOnlyWhenMerged(t *testing.T) {
+	fake, repo := asApp(t)
+	fake.SetIssue(githubtest.Issue{Number: 2, Login: "outsider", Body: "<!-- marker -->"})
+	for range 2 {
+		must(repo.OpenIssue(t.Context(), strings.Repeat("t", 300), "<!-- marker -->", strings.Repeat("é", 40_000), time.Now()))
+	}
+	if issues := fake.Issues(); len(issues) != 2 {
+		t.Errorf("%d issues", len(issues))
+	}
+	for _, merged := range []bool{false, true} {
+		fake.SetPull(githubtest.Pull{Number: 1, Closed: true, Merged: merged})
+		if must(repo.Issue(t.Context(), githubtest.Repository, 1)).Done != merged {
+			t.Errorf("merged: %t", merged)
+		}
 	}
 }

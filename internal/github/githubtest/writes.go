@@ -45,7 +45,7 @@ func (g *GitHub) onComment(c *call) (int, any) {
 }
 
 func (g *GitHub) showIssue(issue Issue) object {
-	shown := example(g.spec, "GET", issuePath, object{
+	shown := example(g.spec, "POST", repoPath+"/issues", object{
 		"number": issue.Number, "title": issue.Title, "body": issue.Body, "state": stateOf(issue.Closed), "user": user(issue.Login), "labels": []object{},
 		"html_url": fmt.Sprintf("%s/%s/issues/%d", g.WebURL, Repository, issue.Number),
 	})
@@ -56,7 +56,9 @@ func (g *GitHub) showIssue(issue Issue) object {
 func (g *GitHub) getIssue(c *call) (int, any) {
 	if pull, found := g.pulls[c.number("issue_number")]; found {
 		shown := g.showIssue(Issue{Number: pull.Number, Closed: pull.Closed})
-		shown["pull_request"] = overlay(g.like(c, nil)["pull_request"], object{"merged_at": map[bool]any{true: "2026-01-02T03:04:05Z"}[pull.Merged]})
+		shown["pull_request"] = object{
+			"url": nil, "html_url": nil, "diff_url": nil, "patch_url": nil, "merged_at": map[bool]any{true: "2026-01-02T03:04:05Z"}[pull.Merged],
+		}
 		return 200, shown
 	}
 	if issue, found := g.issues[c.number("issue_number")]; found {
