@@ -88,8 +88,8 @@ func listUnder[T any](tx *Tx, index bucket, cluster triage.ID, page Page, load f
 	return list.page(tx, page)
 }
 
-// RunReported reports whether a run has an occurrence of a cluster.
-func (tx *Tx) RunReported(run, cluster triage.ID) (bool, error) {
+// RunReported reports whether a run has an occurrence of one of the clusters.
+func (tx *Tx) RunReported(run triage.ID, clusters []triage.ID) (bool, error) {
 	all, err := tx.RunOccurrences(run)
-	return slices.ContainsFunc(all, func(o triage.Occurrence) bool { return o.Cluster == cluster }), err
+	return slices.ContainsFunc(all, func(o triage.Occurrence) bool { return slices.Contains(clusters, o.Cluster) }), err
 }

@@ -1,0 +1,4 @@
+# The subtests of a stress test are its invariants.
+workloads:
+  stress:
+    stress: true

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/diagnosis"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+func init() {
+	features = append(features, (*Server).routeDiagnosisPages)
+	clusterSections = append(clusterSections, (*Server).diagnosisSection)
+}
+
+func (s *Server) routeDiagnosisPages() {
+	s.route(http.MethodPost, "/clusters/:id/diagnoses", doTriage, clusterInPath, s.submitDiagnosis)
+	s.route(http.MethodPost, "/clusters/:id/reproductions", doTriage, clusterInPath, s.submitReproduction)
+}
+
+func (s *Server) diagnoses(about subject) (views.Diagnoses, error) {
+	all := views.Diagnoses{Cluster: about.cluster, MayTriage: about.may(doTriage)}
+	err := s.store.View(func(tx *store.Tx) error {
+		briefs, err := tx.Briefs(about.cluster.ID, store.Page{Limit: 5})
+		parts, partsErr := s.clusterParts(tx, about)
+		all.Briefs, err = briefs.Items, errors.Join(err, partsErr)
+		for _, part := range parts {
+			list, listErr := tx.Diagnoses(part, store.Page{})
+			all.Items, all.Total, err = append(all.Items, list.Items...), all.Total+list.Total, errors.Join(err, listErr)
+		}
+		return err
+	})
+	slices.SortFunc(all.Items, func(a, b diagnosis.Diagnosis) int { return cmp.Compare(a.ID, b.ID) })
+	return all, err
+}
+
+func (s *Server) diagnosisSection(_ echo.Context, about subject) (templ.Component, error) {
+	all, err := s.diagnoses(about)
+	return views.DiagnosisSection(all), err
+}
+
+func (s *Server) submitDiagnosis(c echo.Context, about subject) error {
+	form, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	brief, _ := triage.ParseID(form.Get("brief"))
+	_, _, err = s.addDiagnosis(about, answerRequest{Brief: brief, Analyst: form.Get("analyst"), Answer: views.AnswerOf(form)})
+	if problems, ok := errors.AsType[diagnosis.Problems](err); ok {
+		all, err := s.diagnoses(about)
+		if err != nil {
+			return err
+		}
+		all.Form, all.Problems = form, problems
+		return renderPage(c, http.StatusUnprocessableEntity, views.RefusedAnswerPage(s.viewPage(c, about), all))
+	}
+	if err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, about.cluster.Path()+"#diagnoses")
+}
+
+func (s *Server) submitReproduction(c echo.Context, about subject) error {
+	form, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	var request reproductionRequest
+	request.Diagnosis, _ = triage.ParseID(form.Get("diagnosis"))
+	request.Run, _ = triage.ParseID(form.Get("run"))
+	if _, err := s.linkReproduction(about, request); err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, about.cluster.Path()+"#diagnoses")
+}
