@@ -105,7 +105,7 @@ func (j *briefJob) run(cmd *cobra.Command, args []string) (err error) {
 		_, err = fmt.Fprint(cmd.OutOrStdout(), j.sent)
 	}
 	if err == nil && j.server != nil {
-		if j.stored, err = j.server.AddBrief(ctx, j.stored); err != nil && !asked {
+		if j.stored.ID, err = j.server.AddBrief(ctx, j.stored); err != nil && !asked {
 			j.warn("the brief is not stored, so the cluster's page cannot take an answer to it: %v", err)
 			return nil
 		}

@@ -25,10 +25,11 @@ func (c *Client) SampledCluster(ctx context.Context, id triage.ID) (cluster Samp
 }
 
 // AddBrief stores a brief with its cluster.
-func (c *Client) AddBrief(ctx context.Context, brief diagnosis.Brief) (stored diagnosis.Brief, err error) {
+func (c *Client) AddBrief(ctx context.Context, brief diagnosis.Brief) (triage.ID, error) {
+	var stored diagnosis.Brief
 	request := map[string]string{"text": brief.Text, "commit": brief.Commit}
-	err = c.call(ctx, http.MethodPost, "/clusters/"+brief.Cluster.String()+"/briefs", nil, request, &stored)
-	return stored, err
+	err := c.call(ctx, http.MethodPost, "/clusters/"+brief.Cluster.String()+"/briefs", nil, request, &stored)
+	return stored.ID, err
 }
 
 // AddDiagnosis has the server check an answer again, and store it.

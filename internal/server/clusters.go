@@ -23,7 +23,9 @@ type clusterJSON struct {
 	URL      string            `json:"url"`
 	Conflict *parsers.Conflict `json:"conflict,omitempty"`
 	Source   triage.Source     `json:"source,omitempty"`
-	Rate     *triage.Rate      `json:"rate,omitempty"`
+	// SampleCommit is the commit of the run that reported Conflict.
+	SampleCommit string       `json:"sample_commit,omitempty"`
+	Rate         *triage.Rate `json:"rate,omitempty"`
 }
 
 func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON {
@@ -40,6 +42,9 @@ func (s *Server) getCluster(c echo.Context, about subject) error {
 		sample, err := tx.Sample(about.cluster)
 		answer := s.clusterJSON(c, about.cluster)
 		answer.Conflict, answer.Source = &sample.Conflict, sample.Source
+		if run, err := tx.Run(sample.Run); err == nil {
+			answer.SampleCommit = run.Commit
+		}
 		if about.cluster.MergedInto == 0 {
 			answer.Rate = new(s.tracker(tx, about).Rate(about.cluster))
 		}

@@ -176,5 +176,5 @@ func (s *Server) clusterParts(tx *store.Tx, about subject) ([]triage.ID, error) 
 	if err != nil {
 		return nil, err
 	}
-	return tracker.Parts(whole), nil
+	return tracker.Parts(whole)
 }

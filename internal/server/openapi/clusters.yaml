@@ -97,6 +97,7 @@ components:
         proposal: {$ref: "#/components/schemas/Fix"}
         fix: {$ref: "#/components/schemas/Fix"}
         url: {type: string, description: The cluster's page.}
+        sample_commit: {type: string, description: The commit of the run that reported the conflict.}
         rate:
           type: object
           description: Among the runs of the workloads that have reported it. Lists of clusters leave it out.
