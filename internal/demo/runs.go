@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -102,10 +101,12 @@ func (s *shop) pushToPulls() (err error) {
 	return err
 }
 
+func commitHash(number int) string { return digest(fmt.Append(nil, "commit ", number))[:40] }
+
 // push makes a commit on top of main, and uploads the run of go-race and of each other job.
 func (s *shop) push(p push) (commit string, err error) {
 	s.commits++
-	commit = fmt.Sprintf("%.20x", sha256.Sum256(fmt.Append(nil, "commit ", s.commits)))
+	commit = commitHash(s.commits)
 	ancestry := triage.Ancestry{commit: {}}
 	if s.head != "" {
 		ancestry[commit] = []string{s.head}

@@ -43,9 +43,10 @@ var story = map[int][]act{
 			reason: "The audit count is only logged.", removal: "fix verified", endsIn: 50,
 		}),
 	},
-	7: {decide("src/", platform, triage.Decision{Action: triage.Assign, Owners: []string{payments}, Note: "Receipts belong to payments."})},
+	10: {(*shop).diagnoseCheckout},
+	7:  {decide("src/", platform, triage.Decision{Action: triage.Assign, Owners: []string{payments}, Note: "Receipts belong to payments."})},
 	2: {
-		decide("cart/", storefront, triage.Decision{Action: triage.ProposeFix, URL: "https://git.example.com/demo/shop/pull/211"}),
+		propose("cart/", storefront),
 		decide("inventory/", warehouse, triage.Decision{Action: triage.SetSeverity, Severity: "high", Note: "The new stock cache dropped the lock again."}),
 	},
 }
@@ -75,6 +76,13 @@ func decide(location, by string, decision triage.Decision) act {
 func fix(location, by, note string) act {
 	return func(s *shop) error {
 		return decide(location, by, triage.Decision{Action: triage.MarkFixed, Commit: s.head, Note: note})(s)
+	}
+}
+
+// propose names the latest commit of a pull request as the fix.
+func propose(location, by string) act {
+	return func(s *shop) error {
+		return decide(location, by, triage.Decision{Action: triage.ProposeFix, Commit: commitHash(s.commits)})(s)
 	}
 }
 

@@ -93,7 +93,7 @@ func TestWebhookIsRetriedAndStaysSecret(t *testing.T) {
 	room.setDown(true)
 	room.report("branch=main", "Push")
 	room.hears()
-	for _, path := range []string{"/api/v1/webhook", "/settings"} {
+	for _, path := range []string{"/api/v1/webhook", "/settings", "/deliveries"} {
 		if shown := room.call(apiAdmin, "GET "+path+inShop, "").body; !strings.Contains(shown, "answered 503") || strings.Contains(shown, hookSecret) {
 			t.Errorf("%s shows\n%s", path, shown)
 		}
