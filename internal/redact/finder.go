@@ -14,6 +14,8 @@ type finder struct {
 	*Redactor
 	carry
 	views [maxNesting]view
+	// masks are the secrets that the stream itself has declared.
+	masks []secret
 }
 
 // carry is what one line leaves for the next.
@@ -100,6 +102,10 @@ func (f *finder) findInText(spans []span, line []byte) []span {
 	for _, known := range f.secrets {
 		spans = known.find(spans, text)
 	}
+	for _, masked := range f.masks {
+		spans = masked.find(spans, text)
+	}
+	spans = f.learnMask(spans, text)
 	for _, project := range f.patterns {
 		spans = project.find(spans, text)
 	}

@@ -122,3 +122,11 @@ func BenchmarkWriter(b *testing.B) {
 		})
 	}
 }
+
+func TestAMaskedValueIsASecretFromThenOn(t *testing.T) {
+	value := strings.Repeat("x7.", 4)
+	got := (*Redactor)(nil).String("::add-mask::" + value + "\r\nusing " + value + " now\n::add-mask::DATA RACE\nWARNING: DATA RACE\n")
+	if want := "::add-mask::[REDACTED]\r\nusing [REDACTED] now\n::add-mask::[REDACTED]\nWARNING: DATA RACE\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
