@@ -37,6 +37,16 @@ func TestGitHubForkSpeaksOnlyForItsOwnCommit(t *testing.T) {
 	h.await(h.comment(2), "Push")
 	h.await(h.get("/api/v1/runs/2"), `"trust":"fork"`, `"pr":2`)
 
+	// A maintainer's rule does excuse a fork's race, and the fork's run leaves the rule as it was.
+	h.upload("branch=main&job=other", hubEvidence(sha("1"), nil, "Known"))
+	id := h.suppress("it is fixed", time.Now().Add(24*time.Hour))
+	usage := h.get("/api/v1/suppressions/" + id)
+	counted := usage()
+	h.upload("pr=2&job=other", hubEvidence(sha("f"), nil, "Known"))
+	if h.await(h.get("/api/v1/runs/4"), `"trust":"fork"`, `"result":"passed"`); usage() != counted {
+		t.Errorf("the rule was\n%s and is\n%s", counted, usage())
+	}
+
 	// A relay and a tag carry the default branch's name too.
 	for id, event := range map[int]string{3: "workflow_run", 4: "push"} {
 		commit := sha(fmt.Sprint(id))
