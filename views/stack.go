@@ -73,3 +73,12 @@ func withSource(groups []frameGroup, stack []parsers.Frame, sample triage.Sample
 	}
 	return groups
 }
+
+// foldedTail shortens a supporting stack that has only library frames, such as a test runner's, to its first.
+func foldedTail(groups []frameGroup) []frameGroup {
+	all := slices.Concat(groups...)
+	if len(all) < 3 || slices.ContainsFunc(all, func(f shownFrame) bool { return !f.library }) {
+		return groups
+	}
+	return []frameGroup{all[:1], all[1:]}
+}

@@ -50,7 +50,7 @@ func labelledStack(label string, stack []parsers.Frame, checkout triage.Checkout
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = frameList(groupFrames(stack, checkout, false)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = frameList(foldedTail(groupFrames(stack, checkout, false))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

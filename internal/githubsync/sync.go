@@ -51,6 +51,7 @@ func (s *Sync) Register(worker *outbox.Worker) {
 	}{
 		store.DeliverPull:   {"The comment and the check of pull request #", (*task).updatePull},
 		store.DeliverCommit: {"The check of commit ", (*task).updateCommit},
+		store.FetchSource:   {"The source lines of report ", (*task).fetchSource},
 		fetchEvidence:       {"The evidence of workflow run ", (*task).fetchEvidence},
 		openIssue:           {"The issue for cluster ", (*task).openIssue},
 		followIssue:         {"The state of ", (*task).followIssue},

@@ -80,7 +80,7 @@ func (t *Tracker) count(run triage.Run, report *triage.Reported) (variant triage
 		return variant, false, err
 	}
 	report.Sample.Run, report.Sample.Variant = run.ID, variant.ID
-	return variant, true, t.tx.SaveVariantSample(t.project, variant.Fingerprint, report.Sample)
+	return variant, true, errors.Join(t.tx.SaveVariantSample(t.project, variant.Fingerprint, report.Sample), t.askForSource(run, report.Sample))
 }
 
 func (t *Tracker) newVariant(shape triage.Shape) (triage.Variant, error) {

@@ -48,6 +48,8 @@ type reindexing struct {
 	heirs map[string]string
 	// lineage holds each cluster that a report left, with the one that it went to.
 	lineage [][2]triage.ID
+	// taken lists each old fingerprint whose heir had another home already.
+	taken []string
 }
 
 // Reindex files runs again, oldest first. A new fingerprint moves into the cluster of the old, so
@@ -66,7 +68,7 @@ func (t *Tracker) Reindex(runs []Rereading, result *triage.Reindexing) error {
 	if err != nil {
 		return err
 	}
-	return work.joinEmptied()
+	return work.joinAlike()
 }
 
 // gather loads the clusters that were touched. One that is new takes over the decisions on the one that it comes from.
@@ -93,41 +95,45 @@ func (r *reindexing) gather() ([]triage.Cluster, error) {
 	return clusters, nil
 }
 
-// joinEmptied merges each cluster that all its reports have left with the one that they went to. The
-// older stays the whole: it is the one that people have worked on and linked to.
-func (r *reindexing) joinEmptied() error {
+// joinAlike merges the clusters that now have one fingerprint, and each that all its reports have left.
+func (r *reindexing) joinAlike() (err error) {
+	for _, old := range r.taken {
+		home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, r.heirs[old])
+		err = errors.Join(err, r.unite(home, other), r.tx.SetHome(r.project, r.heirs[old], min(home, other)))
+	}
 	for _, step := range r.lineage {
-		part, err := r.Cluster(step[0])
-		whole, wholeErr := r.Cluster(step[1])
-		if err := errors.Join(err, wholeErr); err != nil {
-			return err
+		left, failure := r.Cluster(step[0])
+		if err = errors.Join(err, failure); err == nil && left.Occurrences == 0 {
+			err = r.unite(step[0], step[1])
 		}
-		if part.Occurrences > 0 || part.ID == whole.ID {
-			continue
-		}
-		if part.ID < whole.ID {
-			part, whole = whole, part
-		}
-		whole.Inherit(part)
-		if whole.Proposal == nil && !whole.Fix.Stands() {
-			whole.Proposal = part.Proposal
-		}
-		var events []*triage.Event
-		if whole.Fix.Stands() && !part.Fix.Stands() {
-			// These reports were never held against the fix.
-			for _, id := range r.tx.ClusterRuns(part.ID) {
-				run, failure := r.tx.Run(id)
+	}
+	return err
+}
+
+// unite keeps the older of two clusters as the whole: it is the one that people have worked on and linked to.
+func (r *reindexing) unite(a, b triage.ID) error {
+	a, b = r.tx.Whole(a), r.tx.Whole(b)
+	whole, err := r.Cluster(min(a, b))
+	part, partErr := r.Cluster(max(a, b))
+	if err := errors.Join(err, partErr); err != nil || a == b {
+		return err
+	}
+	whole.Inherit(part)
+	if whole.Proposal == nil && !whole.Fix.Stands() {
+		whole.Proposal = part.Proposal
+	}
+	var events []*triage.Event
+	if whole.Fix.Stands() && !part.Fix.Stands() {
+		// These reports were never held against the fix.
+		for _, id := range r.tx.ClusterRuns(part.ID) {
+			if run, failure := r.tx.Run(id); failure != nil || run.ReceivedAt.After(whole.Fix.At) {
 				events, err = append(events, r.weigh(&whole, run)), errors.Join(err, failure)
 			}
 		}
-		r.result.Merged = append(r.result.Merged, part.ID)
-		err = errors.Join(err, r.save(&whole, events...),
-			r.join(part, whole, triage.Event{Action: triage.Merge, Note: "They now have the same fingerprint."}), r.recount(part.ID, whole.ID))
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	r.result.Merged = append(r.result.Merged, part.ID)
+	return errors.Join(err, r.save(&whole, events...),
+		r.join(part, whole, triage.Event{Action: triage.Merge, Note: "They now have the same fingerprint."}), r.recount(part.ID, whole.ID))
 }
 
 func (r *reindexing) refile(next Rereading) error {
@@ -224,10 +230,13 @@ func (r *reindexing) rehome(from triage.Variant, now string) error {
 	if kept, failure := r.tx.Excuse(r.project, now); err == nil && failure == nil && kept.Run < excuse.Run {
 		err = r.tx.SaveExcuse(r.project, now, excuse)
 	}
-	if err != nil || r.tx.Home(r.project, now) != 0 {
+	home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, now)
+	if other != 0 && other != home && r.heirs[old] == "" && len(from.Pins) == 0 {
+		r.heirs[old], r.taken = now, append(r.taken, old)
+	}
+	if err != nil || other != 0 {
 		return err
 	}
-	home := r.tx.Home(r.project, old)
 	// What a person has merged or split stays so, however finely fingerprints tell it apart.
 	if r.heirs[old] == "" || len(from.Pins) > 0 || r.tx.Whole(home) != home {
 		if len(from.Pins) == 0 {

@@ -18,6 +18,9 @@ var (
 	trials                = newTable[triage.Trial]("trials")           // run
 )
 
+// FetchSource is the kind of delivery that reads the source lines of a variant, which is its subject.
+const FetchSource = "github-source"
+
 // Variant returns one variant.
 func (tx *Tx) Variant(id triage.ID) (triage.Variant, error) {
 	return variants.get(tx, idKey(id), "variant "+id.String())
