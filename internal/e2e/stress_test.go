@@ -29,7 +29,10 @@ func runStress(t *testing.T, repo testenv.Repo, args []string, status int, says 
 
 const bankTests = `package bank
 
-import "testing"
+import (
+	"runtime"
+	"testing"
+)
 
 func TestBank(t *testing.T) {
 	t.Run("conserved", func(t *testing.T) { t.Errorf("3 coins were lost") })
@@ -37,6 +40,7 @@ func TestBank(t *testing.T) {
 }
 
 func TestRaceAndLoss(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // Two accesses at the same instant may be missed.
 	coins, done := 0, make(chan bool)
 	go func() { coins++; close(done) }()
 	coins++
@@ -55,7 +59,7 @@ func TestGoStressTest(t *testing.T) {
 	repo, server := bankRepo(t, stressPolicy), testenv.StartServer(t)
 	for _, format := range []string{"-json", "-v", "-v=false"} {
 		out := runStress(t, repo, []string{"--", "go", "test", format, "-run", "TestBank"}, 1,
-			"broken invariant TestBank/conserved at bank_test.go:6: 3 coins were lost", "No race detector was involved", "holds 1 conflict")
+			"broken invariant TestBank/conserved at bank_test.go:9: 3 coins were lost", "No race detector was involved", "holds 1 conflict")
 		if sent := (testenv.Command{Env: server.Env()}).Run(t, testenv.Binary(t), "upload", "--project", "acme/bank", out); sent.Status != 1 {
 			t.Fatalf("upload: %+v", sent)
 		}

@@ -13,17 +13,20 @@ var Count int
 func Bump() { Count++ }
 `
 
-// collide has two goroutines call Bump with nothing to order them.
+// collide has two goroutines call Bump with nothing to order them. They share one thread, since the
+// detector may miss two accesses at the same instant.
 const goTestHead = `package store
 
 import (
 	"os"
+	"runtime"
 	"testing"
 )
 
 var _ = os.Getenv
 
 func collide() {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	done := make(chan bool)
 	go func() { Bump(); done <- true }()
 	Bump()
@@ -40,9 +43,14 @@ const (
 
 	racyProgram = `package main
 
-import "example.com/shop/store"
+import (
+	"runtime"
+
+	"example.com/shop/store"
+)
 
 func main() {
+	runtime.GOMAXPROCS(1)
 	done := make(chan bool)
 	go func() { store.Bump(); done <- true }()
 	store.Bump()

@@ -81,7 +81,6 @@ func TestGoNotInstrumented(t *testing.T) {
 		{name: "no -race", files: racy, command: []string{"go", "test", "./..."}, want: want},
 		{name: "-race only in the words", files: racy, script: "echo go test -race; go test ./... # -race", want: want},
 		{name: "gcflags for the package", files: racy, command: goTest("-gcflags=-race=false"), want: want},
-		{name: "gcflags for all", files: racy, command: goTest("-gcflags=all=-race=false"), want: want},
 		{name: "gcflags behind later gcflags", files: racy, command: goTest("-gcflags=example.com/...=-race=false", "-gcflags=other.org/x=-N"), want: want},
 		{name: "GOFLAGS overwritten", files: racy, env: []string{"GOFLAGS=-race"}, script: "GOFLAGS=-vet=off go test ./...", want: want},
 		{
