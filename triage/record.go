@@ -125,11 +125,13 @@ type Baseline struct {
 	Fingerprints []string `json:"fingerprints,omitempty"`
 }
 
-// Rerun is the outcome of a Go test that a race failed, run again with reports off.
+// Rerun is the outcome of a test that a race failed, run again with reports off.
 type Rerun struct {
 	Package string `json:"package"`
 	// Test is a top-level test, and stands for its subtests too.
 	Test string `json:"test"`
 	// Passed is true when the test has no failure of its own.
 	Passed bool `json:"passed"`
+	// Doubt says why a test that has not passed is not known to have a failure of its own either.
+	Doubt string `json:"doubt,omitempty"`
 }

@@ -74,7 +74,7 @@ func (c *judge) checkTests() {
 		return
 	}
 	for _, rerun := range c.Record.Reruns {
-		if !rerun.Passed && !c.brokeInvariant(rerun.Package, rerun.Test) {
+		if !rerun.Passed && rerun.Doubt == "" && !c.brokeInvariant(rerun.Package, rerun.Test) {
 			c.add(CodeTestFailed, rerun.Test+in(rerun.Package)+" also fails with race reports off", testRemedy)
 		}
 	}

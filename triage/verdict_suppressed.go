@@ -32,6 +32,12 @@ func (c *judge) checkSuppressedRun() {
 	if cause, remedy := c.stoppedEarly(); cause != "" {
 		c.add(CodeCrashed, "the conflicts are suppressed, but "+cause+", so later tests may never have run", remedy)
 	}
+	for _, rerun := range c.Record.Reruns {
+		if rerun.Doubt != "" {
+			c.add(CodeCrashed, "a suppressed race replaced the exit status of "+rerun.Test+", and "+rerun.Doubt,
+				"Mend any failure of its own. If it has none, pass the suppression file to the detector in TSAN_OPTIONS, which leaves the status alone.")
+		}
+	}
 	if !c.reportedBy(parsers.GoRace) {
 		return
 	}
@@ -65,12 +71,18 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 		return "", ""
 	case slices.ContainsFunc(words, isFailFast):
 		return "the command stops at the first failed test", "Drop the flag that makes it stop."
+	case slices.ContainsFunc(words, runsAfterTests.MatchString) && slices.ContainsFunc(c.tests.Failed, func(test parsers.FailedTest) bool {
+		return !strings.HasPrefix(test.Name, "Benchmark")
+	}):
+		return "go test starts no benchmark or fuzzing after a failed test", "Pass the suppression file to the detector in GORACE, or run them in a job of their own with -run='^$'."
 	case slices.Contains(words, "cargo") && !slices.Contains(words, "run") && !oneTarget && !slices.Contains(words, "--no-fail-fast"),
 		slices.Contains(words, "nextest") && !slices.Contains(words, "--no-fail-fast"):
 		return "cargo stops after the first failure", "Add --no-fail-fast to the command."
 	}
 	return "", ""
 }
+
+var runsAfterTests = regexp.MustCompile(`^-(test\.)?(bench|fuzz)(=|$)`)
 
 func isFailFast(word string) bool {
 	flag := strings.TrimSuffix(strings.TrimLeft(word, "-"), "=true")

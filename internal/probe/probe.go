@@ -5,6 +5,7 @@ package probe
 import (
 	"context"
 	"io"
+	"os"
 
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
@@ -71,6 +72,8 @@ type Program struct {
 	Args []string
 	Dir  string
 	Env  Env
+	// Stdin may be nil.
+	Stdin *os.File
 	// Output takes both standard output and standard error.
 	Output io.Writer
 }

@@ -162,7 +162,7 @@ func termsOf(record *triage.Record) suppressions.Terms {
 // exec runs a program for a probe. Only an end of the program's own has a status worth returning.
 func (r *run) exec(ctx context.Context, program probe.Program) (int, error) {
 	exit, err := process.Run(ctx, process.Spec{
-		Args: program.Args, Dir: program.Dir, Env: program.Env, Output: program.Output, Timeout: r.Timeout,
+		Args: program.Args, Dir: program.Dir, Env: program.Env, Stdin: program.Stdin, Output: program.Output, Timeout: r.Timeout,
 	})
 	if err == nil && exit.Ending != triage.Exited && exit.Ending != triage.Signalled {
 		err = fmt.Errorf("%s: %s", exit.Ending, exit.Detail)

@@ -108,7 +108,7 @@ func copyReport(w io.Writer, path string) error {
 func (r *run) noteOwnFailures(seen *detection) error {
 	var lines string
 	for _, rerun := range r.record.Reruns {
-		if !rerun.Passed {
+		if !rerun.Passed && rerun.Doubt == "" {
 			lines += "\n" + parsers.OwnFailureHeading + rerun.Package + " " + rerun.Test + "\n"
 		}
 	}

@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,7 +20,9 @@ var tsanSources = map[string]string{
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-int stock, done;
+#include <stdio.h>
+// The detector tracks eight bytes together, and may lose one of two accesses to them at the same instant.
+_Alignas(8) int stock, done;
 #ifdef OPTIONS
 const char *__tsan_default_options(void) { return OPTIONS; }
 #endif
@@ -41,6 +44,7 @@ int main(int argc, char **argv) {
   pthread_join(thread, 0);
   if (!strcmp(mode, "abort")) abort();
   if (!strcmp(mode, "segv")) *(volatile int *)0 = 1;
+  if (argc > 2 && !strcmp(argv[2], "-")) return getchar() == '3' ? 3 : 0;
   return argc > 2 ? atoi(argv[2]) : 0;
 }`,
 	"plain.c": "int plain(void) { return 0; }",
@@ -246,12 +250,29 @@ func tsanSuppressedRows() []row {
 		files["CTestTestfile.cmake"] = test + "\n"
 		return files
 	}
+	underMake := func(recipe string) map[string]string {
+		files := restockRule(30)
+		maps.Copy(files, makefile(recipe))
+		return files
+	}
+	crashed := codes(triage.CodeCrashed)
 	return []row{
+		{name: "a suppressed race under make", files: underMake("cd bin && ./gcc-app race"), flags: flags, command: []string{"make", "-j2"}},
+		{name: "a suppressed race hides no exit status under make", files: underMake("bin/clang-app race 3"), flags: flags, command: []string{"make"}, want: crashed,
+			check: func(t *testing.T, got outcome) { wantText(t, got.Stdout, "bin/clang-app, and it exits with status 3") }},
+		{name: "nor with the options replaced", files: restockRule(30), flags: flags, script: "TSAN_OPTIONS=history_size=2 bin/gcc-app race 3", want: crashed},
+		{name: "nor one that input causes", files: restockRule(30), flags: flags, script: "echo 3 >in; bin/gcc-app race - <in", want: crashed},
+		{name: "nor one that piped input may cause", files: restockRule(30), flags: flags, script: "echo 3 | bin/gcc-app race -", want: crashed},
+		{name: "nor with reruns off", files: restockRule(30), flags: append([]string{"--no-reruns"}, flags...), command: []string{"bin/gcc-app", "race", "3"}, want: crashed},
+		{name: "a suppressed race in a program that the job deletes", files: restockRule(30), flags: flags, script: "cp bin/gcc-app copy; ./copy race; s=$?; rm copy; exit $s"},
+		{name: "a step that fails again is no failed test", script: "bin/gcc-app race 3", want: codes(triage.CodeFinding)},
 		{name: "a complete native rule", files: restockRule(30), env: []string{"TSAN_OPTIONS=suppressions=tsan.supp"}, command: []string{"bin/clang-app", "race"},
 			check: func(t *testing.T, got outcome) { wantText(t, got.log, "1 race:^restock$") }},
 		{name: "a suppressed race", files: restockRule(30), flags: flags, command: []string{"bin/gcc-app", "race"}},
 		{name: "a suppressed race hides no exit status", files: restockRule(30), flags: flags, command: []string{"bin/gcc-app", "race", "3"}, want: codes(triage.CodeTestFailed)},
 		{name: "a suppressed race under ctest", files: underCTest("add_test(a bin/gcc-app race)"), flags: flags, command: []string{"ctest"}},
+		{name: "a suppressed race in a script under ctest", files: underCTest(`add_test(a /bin/sh -c "bin/gcc-app race")`), flags: flags, command: []string{"ctest"}},
+		{name: "nor a failure there", files: underCTest(`add_test(a /bin/sh -c "bin/gcc-app race 3")`), flags: flags, command: []string{"ctest"}, want: codes(triage.CodeTestFailed)},
 		{name: "a suppressed race hides no ctest failure", files: underCTest("add_test(a bin/gcc-app race 3)"), flags: flags, command: []string{"ctest"}, want: codes(triage.CodeTestFailed)},
 	}
 }

@@ -35,7 +35,10 @@ type sighting struct {
 	// held reaches the executable even after it is deleted or rebuilt.
 	held    string
 	args    []string
+	env     probe.Env
 	options string
+	// stdin is the file that its standard input came from, or a name such as pipe:[1]. It is empty if it was racedesk's own pipe.
+	stdin string
 	// stderr is the file or device that its standard error went to.
 	stderr    string
 	libraries []string

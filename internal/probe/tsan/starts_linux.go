@@ -116,7 +116,8 @@ func (w *startWatcher) look(pid int) {
 	if len(above) > 0 && !slices.Contains(above, os.Getpid()) && !bytes.Contains(environ, []byte(w.marker)) {
 		return
 	}
-	seen := &sighting{options: probe.Env(strings.Split(string(environ), "\x00")).Get(variable)}
+	seen := &sighting{env: strings.Split(strings.TrimSuffix(string(environ), "\x00"), "\x00")}
+	seen.options = seen.env.Get(variable)
 	seen.path, _ = os.Readlink(dir + "/exe")
 	seen.dir, _ = os.Readlink(dir + "/cwd")
 	seen.held = w.hold(dir + "/exe")
@@ -127,6 +128,10 @@ func (w *startWatcher) look(pid int) {
 	seen.path = strings.TrimSuffix(seen.path, " (deleted)")
 	seen.startedByTest = slices.ContainsFunc(above, func(pid int) bool { return w.sightings[pid] != nil || slices.Contains(w.missed, pid) })
 	seen.stderr, _ = os.Readlink(dir + "/fd/2")
+	seen.stdin, _ = os.Readlink(dir + "/fd/0")
+	if own, _ := os.Readlink("/proc/self/fd/0"); seen.stdin == own && !strings.HasPrefix(own, "/") {
+		seen.stdin = ""
+	}
 	args, _ := os.ReadFile(dir + "/cmdline")
 	seen.args = strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")
 	if !strings.Contains(seen.options, w.marker) {

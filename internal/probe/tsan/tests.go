@@ -21,6 +21,7 @@ type gtestResults struct {
 	ran      int
 	names    []string
 	skipped  []string
+	failed   bool
 }
 
 func readGTestResults(dir string) gtestResults {
@@ -29,10 +30,11 @@ func readGTestResults(dir string) gtestResults {
 	for _, entry := range entries {
 		var report struct {
 			Cases []struct {
-				Suite  string `xml:"classname,attr"`
-				Name   string `xml:"name,attr"`
-				Status string `xml:"status,attr"`
-				Result string `xml:"result,attr"`
+				Suite    string     `xml:"classname,attr"`
+				Name     string     `xml:"name,attr"`
+				Status   string     `xml:"status,attr"`
+				Result   string     `xml:"result,attr"`
+				Failures []struct{} `xml:"failure"`
 			} `xml:"testsuite>testcase"`
 		}
 		data, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
@@ -43,6 +45,7 @@ func readGTestResults(dir string) gtestResults {
 			case test.Status == "": // only listed
 			case test.Status == "run" && test.Result != "skipped":
 				results.ran++
+				results.failed = results.failed || len(test.Failures) > 0
 				results.names = append(results.names, test.Suite+"."+test.Name)
 			default:
 				results.skipped = append(results.skipped, test.Suite+"."+test.Name)

@@ -107,7 +107,7 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 	for _, name := range skipped {
 		observation.Exclusions = append(observation.Exclusions, triage.Exclusion{Kind: triage.ExcludedBySkip, Name: name})
 	}
-	observation.Reruns = p.rerun(ctx, outcome)
+	observation.Reruns = p.rerun(ctx, outcome, gtest)
 	observation.Problems = p.unfinished(outcome)
 	observation.Warnings = p.warnings
 	return observation, nil
