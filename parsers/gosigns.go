@@ -37,6 +37,7 @@ func (s *scanner) goRaceFailedTest(before, _ []byte) bool {
 		return false
 	}
 	test := message(process.speaking)
+	process.unownedRace = len(process.running) == 0 && (!process.failures.failed[test] || process.failures.explained[test])
 	if test != "" {
 		process.failures.explain(test)
 		process.blame(test)

@@ -31,6 +31,8 @@ type goProcess struct {
 	pkg string
 	// running is the test that was last seen to start, and speaking the one whose log is being printed.
 	running, speaking []byte
+	// unownedRace is true after a race failed what has no name yet: with -v, a benchmark's log comes before its result.
+	unownedRace bool
 	// harnessed is true once the testing package has printed something.
 	harnessed       bool
 	passed, skipped int
@@ -102,7 +104,12 @@ func (s *scanner) goTestSkipped(before, after []byte) bool {
 
 func (s *scanner) goTestFailed(before, after []byte) bool {
 	if process := s.goTestEnded(before, after); process != nil {
-		process.fail(message(process.speaking))
+		test := message(process.speaking)
+		process.fail(test)
+		if process.unownedRace && strings.HasPrefix(test, "Benchmark") {
+			process.failures.explain(test)
+		}
+		process.unownedRace = false
 	}
 	return true
 }

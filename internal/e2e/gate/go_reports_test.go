@@ -106,6 +106,8 @@ func TestGoSuppressedRaces(t *testing.T) {
 	t.Parallel()
 	with := func(tests string) map[string]string { return goModule(tests, "rules.supp", bumpRule(30)) }
 	flags := []string{"--suppressions", "rules.supp"}
+	const racyBenchmark = "func BenchmarkRacy(*testing.B) { collide() }\n"
+	benchmarks := goTest("-bench=.", "-benchtime=1x")
 	const alsoWrong = `func TestBoth(t *testing.T) { collide(); t.Error("wrong") }`
 	const subtests = `func TestOther(t *testing.T) { t.Run("racy", func(*testing.T) {}) }
 		func TestSub(t *testing.T) { t.Run("racy", func(*testing.T) { collide() }); t.Run("wrong", func(t *testing.T) { t.Fail() }) }`
@@ -120,6 +122,14 @@ func TestGoSuppressedRaces(t *testing.T) {
 			}
 		}},
 		{name: "another failure in the same test", files: with(alsoWrong), flags: flags, command: goTest(), want: codes(triage.CodeTestFailed)},
+		{
+			name: "a hidden broken build beside it", flags: flags, script: "go test -race -vet=off ./... >/dev/null 2>&1", want: codes(triage.CodeBuildFailed),
+			files: goModule(racyTest, "rules.supp", bumpRule(30), "other/other_test.go", "package other\n\nvar _ = missing\n"),
+			check: func(t *testing.T, got outcome) { wantText(t, got.Stdout, "could not build example.com/shop/other") },
+		},
+		{name: "a benchmark", files: with(racyBenchmark), flags: flags, command: benchmarks},
+		{name: "a benchmark that also fails", files: with(`func BenchmarkBoth(b *testing.B) { collide(); b.Error("wrong") }`), flags: flags, command: benchmarks, want: codes(triage.CodeTestFailed)},
+		{name: "a benchmark that never starts", files: with(racyTest + racyBenchmark), flags: flags, command: benchmarks, want: codes(triage.CodeCrashed)},
 		{name: "reruns with no rule", files: with(alsoWrong), command: goTest(), want: codes(triage.CodeFinding, triage.CodeTestFailed)},
 		{name: "a rerun keeps to the chosen subtests", files: with(subtests), flags: flags, command: goTest("-run=Test/racy")},
 		{name: "halt_on_error", files: with(cleanTest + racyTest + failTest), flags: flags, env: []string{"GORACE=halt_on_error=1"}, command: goTest(), want: codes(triage.CodeCrashed)},

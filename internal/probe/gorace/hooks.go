@@ -44,9 +44,11 @@ type hooks struct {
 	CountPrograms bool
 	Reruns        bool
 	Redact        []string
-	// GoTest is true in a copy made for one go test, and Status is then how that ended.
-	GoTest bool
-	Status int
+	// GoTest is true in a copy made for one go test, Status is then how that ended, and Unbuilt
+	// the packages that it could not build.
+	GoTest  bool
+	Status  int
+	Unbuilt []string
 }
 
 // Hook runs one of the hooks, and ends the process as the program behind it ended.
@@ -173,12 +175,7 @@ func (h *hooks) runGo(args []string, env probe.Env) (process.Relayed, error) {
 	if err := h.arm(&env, execs); err != nil {
 		return process.Relayed{}, err
 	}
-	ended, err := process.Relay{Args: append([]string{"go"}, args...), Env: env}.Run()
-	if err != nil {
-		return ended, err
-	}
-	h.Status = ended.Status
-	return ended, writeJSON(h.Path, h)
+	return h.runGoTest(args, env)
 }
 
 func writeScript(path string, command []string) error {

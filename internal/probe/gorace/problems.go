@@ -14,10 +14,17 @@ const raceExitCode = "66"
 // problems lists the builds and processes that came to a bad end which nothing in the log shows.
 // The command's own status cannot be relied on for that: a script may drop it, or a race explain it.
 func (p *goProbe) problems(subjects []*sighting, invocations []*hooks, log parsers.Summary) []parsers.Problem {
-	if len(log.Problems) > 0 {
-		return nil
-	}
 	var found []parsers.Problem
+	if !slices.ContainsFunc(log.Problems, func(shown parsers.Problem) bool { return shown.Kind == parsers.BuildFailed }) {
+		for _, goTest := range invocations {
+			for _, name := range goTest.Unbuilt {
+				found = addOnce(found, parsers.Problem{Kind: parsers.BuildFailed, Message: "go test could not build " + name})
+			}
+		}
+	}
+	if len(log.Problems) > 0 {
+		return found
+	}
 	for _, s := range subjects {
 		if what := s.badEnd(p.troubled[s], slices.Contains(p.job.Command, "-failfast")); what != "" {
 			found = addOnce(found, parsers.Problem{Kind: parsers.Crashed, Message: s.Build.Package + " " + what})
@@ -25,7 +32,7 @@ func (p *goProbe) problems(subjects []*sighting, invocations []*hooks, log parse
 	}
 	for _, goTest := range invocations {
 		failed := func(s *sighting) bool { return s.Hooks == goTest.Path && (s.Status != 0 || !s.Ended) }
-		if goTest.Status != 0 && !slices.ContainsFunc(subjects, failed) {
+		if goTest.Status != 0 && len(goTest.Unbuilt) == 0 && !slices.ContainsFunc(subjects, failed) {
 			found = addOnce(found, parsers.Problem{
 				Kind:    parsers.BuildFailed,
 				Message: fmt.Sprintf("go test exited with status %d although none of its test binaries failed", goTest.Status),

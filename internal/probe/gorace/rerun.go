@@ -14,7 +14,7 @@ import (
 // notRerun are the flags that would overwrite the first run's files, or run more than the tests.
 var notRerun = []string{
 	"test.coverprofile", "test.gocoverdir", "test.cpuprofile", "test.memprofile", "test.blockprofile",
-	"test.mutexprofile", "test.trace", "test.testlogfile", "test.bench", "test.fuzz",
+	"test.mutexprofile", "test.trace", "test.testlogfile", "test.fuzz",
 }
 
 // rerun runs the tests that a race failed once more with reports off, to learn whether they also
@@ -36,9 +36,7 @@ func (h *hooks) rerun(first *sighting, args []string, env probe.Env) []triage.Re
 	accounted := again.Finished && (ended.Status == 0 || again.anyFailed())
 	var reruns []triage.Rerun
 	for _, test := range first.Tally.Raced {
-		result := again.resultOf(test)
-		passed := accounted && (result == "PASS" || result == "SKIP")
-		reruns = append(reruns, triage.Rerun{Package: first.Build.Package, Test: test, Passed: passed})
+		reruns = append(reruns, triage.Rerun{Package: first.Build.Package, Test: test, Passed: accounted && again.held(test)})
 	}
 	return reruns
 }
@@ -50,7 +48,16 @@ func reportsOff(env probe.Env) probe.Env {
 // selectTests narrows the arguments to the tests that raced. A -run that picks subtests has to
 // stay, so the other tests are then skipped instead.
 func selectTests(args []string, first *tally) []string {
+	benchmarks, args := cutFlag(args, "test.bench")
 	runs, rest := cutFlag(args[1:], "test.run")
+	if isBenchmark(first.Raced[0]) {
+		// Benchmarks run only once every test has passed, so no test is among them.
+		pattern := exactly(first.Raced)
+		if _, below, picksSome := strings.Cut(last(benchmarks), "/"); picksSome {
+			pattern += "/" + below
+		}
+		return slices.Concat(args[:1], []string{"-test.run=^$", "-test.bench=" + pattern}, rest)
+	}
 	if !strings.Contains(last(runs), "/") {
 		return slices.Concat(args[:1], []string{"-test.run=" + exactly(first.Raced)}, rest)
 	}

@@ -19,6 +19,8 @@ var (
 	resultLine = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
 
 	benchmarkLine = regexp.MustCompile(`^(Benchmark\S*)?\s+\d+\t.* ns/op`)
+	// benchmarkFailure has no time, and may name a sub-benchmark or add the number of processors.
+	benchmarkFailure = regexp.MustCompile(`--- FAIL: (Benchmark[^\s/-]*)\S*$`)
 	// packageLine is go test's word on a package that passed, in text or in JSON.
 	packageLine = regexp.MustCompile(`(?:^|"Output":")ok  (?:\t|\\t)([^\s\\]+)(?:\t|\\t)`)
 )
@@ -60,6 +62,9 @@ func (t *tally) read(line string) (ended string) {
 		if match := resultLine.FindStringSubmatch(line); match != nil && t.tests[match[2]] != nil {
 			t.result(match[2], match[1])
 			return match[2]
+		}
+		if match := benchmarkFailure.FindStringSubmatch(line); match != nil && t.tests[match[1]] != nil {
+			t.tests[match[1]].result = "FAIL"
 		}
 	}
 	switch {
@@ -125,12 +130,13 @@ func (t *tally) result(name, result string) {
 	}
 }
 
-func (t *tally) resultOf(name string) string {
-	if state := t.tests[name]; state != nil {
-		return state.result
-	}
-	return ""
+// held reports whether a test ran and did not fail. A benchmark that passes is given no result.
+func (t *tally) held(name string) bool {
+	state := t.tests[name]
+	return state != nil && state.result != "FAIL" && (state.result != "" || isBenchmark(name))
 }
+
+func isBenchmark(name string) bool { return strings.HasPrefix(name, "Benchmark") }
 
 func (t *tally) anyFailed() bool {
 	for _, state := range t.tests {
