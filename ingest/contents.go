@@ -48,6 +48,8 @@ func (in *intake) findCompanions() error {
 			found.rules = &files[i]
 		case beside && (f.named(evidence.PacketFile) || f.named(evidence.SARIFFile) || f.named(evidence.RegistryFile)):
 			// The packet and the SARIF file quote the log's reports, and the server's own rules are the current ones.
+		case beside && f.named(".gitignore"):
+			// racedesk run leaves one in a new folder.
 		default:
 			found.logs = append(found.logs, f)
 		}

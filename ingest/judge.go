@@ -142,7 +142,7 @@ func (in *intake) judge() (err error) {
 	verdict, run := in.verdict, &in.run
 	run.Reasons, run.RaceCount, run.FirstConflict = verdict.Reasons, verdict.RaceCount, verdict.FirstConflict
 	run.Reasons = append(run.Reasons, in.uploadReasons()...)
-	run.Result = triage.ResultOf(run.Reasons)
+	run.Result, run.Scope = triage.ResultOf(run.Reasons), verdict.Scope
 	if baseline := in.grounds.Baseline; baseline != nil {
 		// The rest of the base's fingerprints would be stored again with every run.
 		baseline.Fingerprints = slices.DeleteFunc(baseline.Fingerprints, func(fingerprint string) bool {

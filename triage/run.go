@@ -83,6 +83,8 @@ type Run struct {
 	Reasons       []Reason `json:"reasons"`
 	RaceCount     int      `json:"race_count"`
 	FirstConflict string   `json:"first_conflict"`
+	// Scope says which workload the result is about. It is empty for a bare log.
+	Scope string `json:"scope,omitempty"`
 
 	Logs []RunLog `json:"logs"`
 	// Skipped lists the files of the upload that were not read as logs.
@@ -91,6 +93,15 @@ type Run struct {
 
 // Path is the path of the run's page.
 func (r Run) Path() string { return "/runs/" + r.ID.String() }
+
+// Brief is as much of the run's verdict as the run itself holds.
+func (r Run) Brief() Verdict {
+	verdict := Verdict{Result: r.Result, Reasons: r.Reasons, Scope: r.Scope}
+	if r.Result == Passed {
+		verdict.SuppressedCount = r.RaceCount
+	}
+	return verdict
+}
 
 // Complete reports whether no evidence is missing, so that what the run did not report counts too.
 func (r Run) Complete() bool {

@@ -78,7 +78,7 @@ func (v Verdict) Statement() string {
 		return "no invariant failed in this recorded workload, other than those suppressed"
 	case v.Result == Passed && v.Record.WithoutDetector():
 		return "no invariant failed in this recorded workload"
-	case v.Result == Passed && (len(v.Findings) > 0 || len(v.NativeHits) > 0):
+	case v.Result == Passed && len(v.Findings)+len(v.NativeHits)+v.SuppressedCount > 0:
 		return "no race observed in this recorded workload, other than those suppressed"
 	case v.Result == Passed:
 		return "no race observed in this recorded workload"

@@ -140,7 +140,7 @@ func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir
 	}
 	_, _ = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(fmt.Sprintf("The server's verdict is %s: %s", run.Result, run.URL)))
 	if run.Result != local.Result {
-		_ = views.Summary(cmd.OutOrStdout(), triage.Verdict{Result: run.Result, Reasons: run.Reasons})
+		_ = views.Summary(cmd.OutOrStdout(), run.Brief())
 	}
 	return run, nil
 }

@@ -119,7 +119,7 @@ func sendOne(ctx context.Context, cmd *cobra.Command, server *client.Client, upl
 	for _, skipped := range run.Skipped {
 		cmd.PrintErrln("racedesk: skipped", printable.Line(skipped.Name+": "+skipped.Reason))
 	}
-	if err := views.Summary(cmd.OutOrStdout(), triage.Verdict{Result: run.Result, Reasons: run.Reasons}); err != nil {
+	if err := views.Summary(cmd.OutOrStdout(), run.Brief()); err != nil {
 		return "", err
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(run.URL))
