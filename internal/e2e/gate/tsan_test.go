@@ -44,6 +44,7 @@ int main(int argc, char **argv) {
   pthread_join(thread, 0);
   if (!strcmp(mode, "abort")) abort();
   if (!strcmp(mode, "segv")) *(volatile int *)0 = 1;
+  if (argc > 2 && !strcmp(argv[2], "abort")) abort();
   if (argc > 2 && !strcmp(argv[2], "-")) return getchar() == '3' ? 3 : 0;
   return argc > 2 ? atoi(argv[2]) : 0;
 }`,
@@ -59,6 +60,7 @@ $CLANG $t app.c -o clang-app
 strip clang-app -o clang-stripped
 gcc -c app.c; gcc app.o -o plain; gcc $t app.o -o gcc-linked; $CLANG $t app.o -o clang-linked
 gcc $t app.c -o quiet -DOPTIONS='"report_bugs=0"'
+gcc $t app.c -o halting -DOPTIONS='"halt_on_error=1"'
 $CLANG $t app.c -s -o quiet-stripped -DOPTIONS='"report_bugs=0"'
 $CLANG $t app.c -o ruled -DRULES='"race:^restock$\n"'
 $CLANG $t app.c -s -o ruled-stripped -DRULES='"race:ruled-stripped\n"'
@@ -265,6 +267,8 @@ func tsanSuppressedRows() []row {
 		{name: "nor one that piped input may cause", files: restockRule(30), flags: flags, script: "echo 3 | bin/gcc-app race -", want: crashed},
 		{name: "nor with reruns off", files: restockRule(30), flags: append([]string{"--no-reruns"}, flags...), command: []string{"bin/gcc-app", "race", "3"}, want: crashed},
 		{name: "a suppressed race in a program that the job deletes", files: restockRule(30), flags: flags, script: "cp bin/gcc-app copy; ./copy race; s=$?; rm copy; exit $s"},
+		{name: "a suppressed race hides no abort", files: restockRule(30), flags: flags, script: "(bin/gcc-app race abort) 2>/dev/null; bin/clang-app", want: crashed},
+		{name: "a suppressed race hides no built-in halt", files: restockRule(30), flags: flags, command: []string{"bin/halting", "race"}, want: crashed},
 		{name: "a step that fails again is no failed test", script: "bin/gcc-app race 3", want: codes(triage.CodeFinding)},
 		{name: "a complete native rule", files: restockRule(30), env: []string{"TSAN_OPTIONS=suppressions=tsan.supp"}, command: []string{"bin/clang-app", "race"},
 			check: func(t *testing.T, got outcome) { wantText(t, got.log, "1 race:^restock$") }},

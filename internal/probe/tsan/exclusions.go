@@ -31,9 +31,8 @@ func (p *tsanProbe) exclusions(ctx context.Context, ran []*executable) []triage.
 		}
 	}
 	for _, proc := range p.processes {
-		given, dir := p.job.UserEnv.Get(variable), p.job.Dir
+		given, dir := p.optionsOf(proc)
 		if proc.seen != nil {
-			given, dir = proc.seen.options, proc.seen.dir
 			found = append(found, p.discarded(proc)...)
 		}
 		for _, binary := range append(p.librariesOf(proc), p.executableOf(proc)) {

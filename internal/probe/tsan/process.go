@@ -141,6 +141,21 @@ func mapLine(line string) (path string, inMap bool) {
 	return "", strings.Contains(line, " map") && mapBoundary.MatchString(line)
 }
 
+// halted reports whether halt_on_error ended the process at its first report.
+func (p *tsanProbe) halted(proc *process) bool {
+	given, dir := p.optionsOf(proc)
+	builtIn := p.executableOf(proc).defaults[defaultOptions].text
+	return proc.reported && probe.ParseOptions(builtIn+" "+given, dir).On("halt_on_error")
+}
+
+// optionsOf gives the variable as the process got it, and the folder that its paths start from.
+func (p *tsanProbe) optionsOf(proc *process) (given, dir string) {
+	if proc.seen == nil {
+		return p.job.UserEnv.Get(variable), p.job.Dir
+	}
+	return proc.seen.options, proc.seen.dir
+}
+
 // announcesExit reports whether the process was still asked to log its exit in the private folder.
 func (p *tsanProbe) announcesExit(proc *process) bool {
 	if proc.seen == nil {

@@ -136,10 +136,7 @@ func (c reportCopier) copy(path string, runtimeLog bool) error {
 
 // leaveUsersCopy writes the file that the user's own log_path would have given.
 func (p *tsanProbe) leaveUsersCopy(proc *process) {
-	dir := p.job.Dir
-	if proc.seen != nil {
-		dir = proc.seen.dir
-	}
+	_, dir := p.optionsOf(proc)
 	options := probe.ParseOptions(p.job.UserEnv.Get(variable), dir)
 	if options.LogPath() == "" {
 		return

@@ -134,7 +134,7 @@ func (p *tsanProbe) unfinished(outcome probe.Outcome) []parsers.Problem {
 	}
 	var problems []parsers.Problem
 	for _, proc := range p.processes {
-		if proc.finished || proc.reported || proc.seen == nil || proc.seen.startedByTest || !p.announcesExit(proc) {
+		if proc.finished || p.halted(proc) || proc.seen == nil || proc.seen.startedByTest || !p.announcesExit(proc) {
 			continue
 		}
 		problem := parsers.Problem{

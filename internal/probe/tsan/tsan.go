@@ -90,9 +90,9 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 		Detector:                parsers.TSan,
 		Toolchain:               toolchain(ran),
 		UninstrumentedLibraries: p.uninstrumentedLibraries(ran),
-		Options:                 p.userOptions(),
 		Exclusions:              p.exclusions(ctx, ran),
 	}
+	observation.Options = p.userOptions()
 	for _, binary := range ran {
 		observation.Binaries = append(observation.Binaries, triage.Binary{
 			Name: p.job.Shown(binary.path), Detector: string(parsers.TSan),
@@ -113,7 +113,8 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 	return observation, nil
 }
 
-// userOptions gives each value that the variable had, without what racedesk added.
+// userOptions gives each value that the variable had, without what racedesk added. It ends in
+// halt_on_error=1 if that stopped a process, wherever it was set, since the verdict reads the last value.
 func (p *tsanProbe) userOptions() map[string]string {
 	values := []string{p.job.UserEnv.Get(variable)}
 	for _, proc := range p.processes {
@@ -122,9 +123,14 @@ func (p *tsanProbe) userOptions() map[string]string {
 		}
 	}
 	slices.Sort(values)
-	if values = slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" }); len(values) == 0 {
+	const mostValues, halts = 10, "halt_on_error=1"
+	values = slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" })
+	values = values[:min(len(values), mostValues)]
+	if slices.ContainsFunc(p.processes, p.halted) && (len(values) != 1 || !strings.Contains(values[0], halts)) {
+		values = append(values, halts)
+	}
+	if len(values) == 0 {
 		return nil
 	}
-	const mostValues = 10
-	return map[string]string{variable: strings.Join(values[:min(len(values), mostValues)], " | ")}
+	return map[string]string{variable: strings.Join(values, " | ")}
 }
