@@ -173,6 +173,7 @@ func (w *World) followTest(test *unit) (sites []*unit) {
 		return nil
 	}
 	callers, level := map[*unit]*unit{test: nil}, []*unit{test}
+	var reached []*unit
 	for range maxCallDepth {
 		var next []*unit
 		for _, caller := range level {
@@ -191,7 +192,13 @@ func (w *World) followTest(test *unit) (sites []*unit) {
 				w.add(u, onPath)
 			}
 		}
-		level = next
+		level, reached = next, append(reached, next...)
+	}
+	// A site that the test also calls itself was reached without the worker that calls it in a loop.
+	for _, u := range reached {
+		if slices.ContainsFunc(w.callees(u, 0), func(callee *unit) bool { return slices.Contains(sites, callee) }) && w.hasRoom() {
+			w.add(u, onPath)
+		}
 	}
 	return sites
 }
