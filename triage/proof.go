@@ -62,7 +62,23 @@ type ProofChange struct {
 	Tests int `json:"tests"`
 	// Sleeps are the files that gained sleeps, or whose sleeps changed.
 	Sleeps []string `json:"sleeps,omitempty"`
+	// FewerAssertions are the Rust files that lost an assertion.
+	FewerAssertions []string `json:"fewer_assertions,omitempty"`
+	// WithoutSleeps is how the later commit ran with its new sleeps cut to nothing.
+	WithoutSleeps Control `json:"without_sleeps,omitempty"`
+	// LaterTests is how the earlier commit ran with the tests of the later one.
+	LaterTests Control `json:"later_tests,omitempty"`
 }
+
+// Control is the outcome of runs with a part of the change alone.
+type Control string
+
+// A control is Undecided if it was not run, did not build, or failed in another way than the target.
+const (
+	Undecided  Control = ""
+	Reproduced Control = "reproduced"
+	Clean      Control = "clean"
+)
 
 // ProofFinding is a conflict or an invariant that some run of a proof reported.
 type ProofFinding struct {

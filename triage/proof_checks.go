@@ -62,17 +62,44 @@ func (p *Proof) checkChange() {
 		p.Refusals = append(p.Refusals, flaw)
 		return
 	}
-	if len(p.Change.Sleeps) > 0 {
-		p.warn("The change also adds sleeps (%s). If the fix needs them, it is no fix.", firstFew(p.Change.Sleeps))
+	switch sleeps := firstFew(p.Change.Sleeps); {
+	case p.Change.WithoutSleeps == Reproduced:
+		p.refuse("only-sleeps", "Without its new sleeps (%s) the change still fails, so they are all that makes the runs clean. "+
+			"Order the two sides with a lock, a channel or a join.", sleeps)
+	case p.Change.WithoutSleeps != Clean && sleeps != "":
+		p.warn("The change also adds sleeps (%s). If the fix needs them, it is no fix.", sleeps)
 	}
-	outsideTests := slices.IndexFunc(p.Findings, func(f ProofFinding) bool { return f.Targeted && !f.InTests })
-	switch {
-	case p.Change.Code == 0 && outsideTests >= 0:
+	p.checkTestChange()
+}
+
+// checkTestChange makes sure that the runs are not clean because the tests ask less.
+func (p *Proof) checkTestChange() {
+	for _, f := range p.Findings {
+		inFile := func(name string) bool { return strings.HasPrefix(f.Place, name+":") }
+		if f.Targeted && f.Kind == parsers.ModelAssertion && p.Change.LaterTests != Reproduced && slices.ContainsFunc(p.Change.FewerAssertions, inFile) {
+			p.refuse("weaker-tests", "The assertion at %s failed, and the change takes one out of that file. A test that no longer looks is not a fix.", f.Place)
+		}
+	}
+	switch finding, outside := p.OutsideTests(); {
+	case p.Change.Code == 0 && outside:
 		p.refuse("only-tests", "The change touches only tests, and the defect is in the code that they test (%s). "+
-			"A test that no longer looks is not a fix.", p.Findings[outsideTests].Title)
-	case p.Change.Tests > 0:
+			"A test that no longer looks is not a fix.", finding.Title)
+	case p.Change.LaterTests == Clean:
+		p.refuse("weaker-tests", "The change alters the tests, and they now pass on the earlier code too, in all of %s. "+
+			"A test that no longer looks is not a fix.", counted(p.After.Runs, "run"))
+	case p.Change.LaterTests != Reproduced && p.Change.Tests > 0:
 		p.warn("The two commits ran different tests. Check that the later ones are no weaker, or run them on both with --with.")
 	}
+}
+
+// OutsideTests returns a targeted finding that no change to tests alone can fix, if there is one.
+func (p *Proof) OutsideTests() (ProofFinding, bool) {
+	for _, finding := range p.Findings {
+		if finding.Targeted && !finding.InTests {
+			return finding, true
+		}
+	}
+	return ProofFinding{}, false
 }
 
 func (p *Proof) checkBefore(before Verdict) {

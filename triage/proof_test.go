@@ -62,10 +62,12 @@ func TestARareFindingDoesNotRideOnAFrequentOne(t *testing.T) {
 
 func TestJudgeRefuses(t *testing.T) {
 	for code, spoil := range map[string][]func(*Proof, *Verdict){
-		"luck":        {func(p *Proof, _ *Verdict) { p.Target = "rarely" }},
-		"incomplete":  {func(p *Proof, _ *Verdict) { p.After.Trials[7].Result = Incomplete }},
-		"still-fails": {func(p *Proof, _ *Verdict) { p.After.Trials[7].Fingerprints = []string{"rarely"} }},
-		"interrupted": {func(p *Proof, _ *Verdict) { p.Interrupted = true }},
+		"luck":         {func(p *Proof, _ *Verdict) { p.Target = "rarely" }},
+		"incomplete":   {func(p *Proof, _ *Verdict) { p.After.Trials[7].Result = Incomplete }},
+		"still-fails":  {func(p *Proof, _ *Verdict) { p.After.Trials[7].Fingerprints = []string{"rarely"} }},
+		"only-sleeps":  {func(p *Proof, _ *Verdict) { p.Change.WithoutSleeps = Reproduced }},
+		"weaker-tests": {func(p *Proof, _ *Verdict) { p.Change.LaterTests = Clean }},
+		"interrupted":  {func(p *Proof, _ *Verdict) { p.Interrupted = true }},
 		"new-finding": {func(p *Proof, _ *Verdict) {
 			p.After.Trials[7] = p.Note(Verdict{Result: Failed, Findings: []Finding{{Fingerprint: "new", Conflict: parsers.Conflict{Kind: parsers.Deadlock}}}})
 		}},
@@ -92,6 +94,17 @@ func TestJudgeRefuses(t *testing.T) {
 			if proof.Judge(before, after); proof.Verified || len(proof.Fixes()) > 0 || len(proof.Refusals) != 1 || proof.Refusals[0].Code != code {
 				t.Errorf("%s %d: %+v", code, i, proof.Refusals)
 			}
+		}
+	}
+}
+
+func TestDroppingTheAssertionOfAModelIsNoFix(t *testing.T) {
+	for file, verified := range map[string]bool{"tests/model.rs": false, "tests/other.rs": true} {
+		proof, before, after := provedSides()
+		before.Findings[0].Conflict.Kind, before.Findings[0].Place = parsers.ModelAssertion, "tests/model.rs:15"
+		proof.Change.FewerAssertions = []string{file}
+		if proof.Judge(before, after); proof.Verified != verified {
+			t.Errorf("%s: %+v", file, proof.Refusals)
 		}
 	}
 }

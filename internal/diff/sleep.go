@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/syntax"
@@ -22,4 +23,26 @@ func (c *Code) AddedSleeps() []syntax.Span {
 		}
 	}
 	return sleeps
+}
+
+// timedSleeps take a length of time, which each language can multiply by zero.
+var timedSleeps = []string{"Sleep", "sleep", "usleep", "sleep_for", "SleepFor", "After"}
+
+// WithoutAddedSleeps gives the file's text with each added sleep lasting no time, if there is one.
+// The calls stay, so that what they import and use is still needed.
+func (f *File) WithoutAddedSleeps() (text []byte, found bool) {
+	code, lines := f.Code(), bytes.SplitAfter(f.Text, []byte("\n"))
+	inserts := map[int]string{}
+	for _, sleep := range code.AddedSleeps() {
+		if first := sleep.First + 2; first < sleep.Last && slices.Contains(timedSleeps, code.New.Text(sleep.First)) {
+			inserts[first], inserts[sleep.Last] = "0*(", ")"
+		}
+	}
+	for i, token := range slices.Backward(code.New.Tokens) {
+		if insert, ok := inserts[i]; ok {
+			line := lines[token.Line-1]
+			lines[token.Line-1] = slices.Concat(line[:token.Column-1], []byte(insert), line[token.Column-1:])
+		}
+	}
+	return bytes.Join(lines, nil), len(inserts) > 0
 }

@@ -35,6 +35,19 @@ func (f *File) Substance() (sleeps, more bool) {
 	return false, !slices.Equal(old.all, now.all)
 }
 
+// LosesAssertions reports whether a Rust file is left with fewer assert macros than it had.
+func (f *File) LosesAssertions() bool {
+	count := func(file *syntax.File) (n int) {
+		for i, token := range file.Tokens {
+			if strings.Contains(token.Text, "assert") && file.Text(i+1) == "!" {
+				n++
+			}
+		}
+		return n
+	}
+	return syntax.LanguageOf(f.Path) == syntax.Rust && count(f.Code().New) < count(f.Code().Old)
+}
+
 // outline is a file's code: all of it, each of its sleeps, and the rest without imports.
 type outline struct{ all, sleeps, rest []string }
 
@@ -111,6 +124,10 @@ func (s *sieve) dropCalls(names []string) {
 	for i, token := range s.Tokens {
 		// Outside a select, which makes it a timeout, receiving from time.After is a sleep.
 		waits := token.Text == "After" && s.Text(i-3) == "<-" && !s.Has(s.line(i), "case")
+		// In Go, yield is an iterator's callback, and where it is called matters.
+		if token.Text == "yield" && s.Language == syntax.Go {
+			continue
+		}
 		if s.dropped[i] || s.Text(i+1) != "(" || !waits && !slices.Contains(names, token.Text) {
 			continue
 		}

@@ -180,7 +180,7 @@ var deadlockedCounter = map[string]string{"counter.go": strings.Replace(unlocked
 
 func TestProveRefusesARepairThatDeadlocks(t *testing.T) {
 	proof := proveLast(t, counterRepo(t, nil, deadlockedCounter), nil,
-		"--runs", fewestRuns, "--timeout", "3s", "--build", "go test -race -c", "--", "./counter.test")
+		"--runs", "2", "--timeout", "3s", "--build", "go test -race -c", "--", "./counter.test")
 	wantRefused(t, proof, "hang", "deadlock")
 	if proof.After.Runs != 1 {
 		t.Errorf("it waited for %d hangs", proof.After.Runs)

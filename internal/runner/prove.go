@@ -46,6 +46,9 @@ type prover struct {
 	proof   triage.Proof
 	// slowest is the longest that a run has taken to end by itself.
 	slowest time.Duration
+	// unslept has the files that gained sleeps, with those sleeps cut to nothing.
+	unslept      map[string][]byte
+	changedTests []string
 }
 
 // Prove runs a command on two commits, writes the proof to a folder, and returns both. When ctx
@@ -73,6 +76,9 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 		if err == nil && ctx.Err() == nil {
 			err = p.runSide(ctx, s)
 		}
+	}
+	if p.proof.Judge(before.kept, after.kept); err == nil && ctx.Err() == nil && p.proof.Verified {
+		err = p.runControls(ctx)
 	}
 	if p.proof.Interrupted = ctx.Err() != nil; err != nil && !p.proof.Interrupted {
 		return proof, "", err
@@ -173,10 +179,11 @@ func (p *prover) weighChange(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.unslept = map[string][]byte{}
 	for _, name := range paths {
 		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
 		if !carried && name != policy.FileName && !slices.Contains(proseExtensions, path.Ext(name)) {
-			weighFile(&p.proof.Change, name, change.File(name))
+			p.weighFile(name, change.File(name))
 		}
 	}
 	if flaw, found := p.proof.Change.Flaw(); found {
@@ -186,17 +193,24 @@ func (p *prover) weighChange(ctx context.Context) error {
 }
 
 // weighFile takes a nil file for one that is deleted, or is not text.
-func weighFile(change *triage.ProofChange, name string, file *diff.File) {
-	sleeps, more, isTest := false, true, syntax.IsTestPath(name)
+func (p *prover) weighFile(name string, file *diff.File) {
+	change, sleeps, more, isTest := &p.proof.Change, false, true, syntax.IsTestPath(name)
 	if file != nil {
 		sleeps, more = file.Substance()
+		if file.LosesAssertions() {
+			change.FewerAssertions = append(change.FewerAssertions, name)
+		}
 	}
 	// A test that changes in other ways may well sleep, to provoke the schedule.
 	if sleeps && (!isTest || !more) {
 		change.Sleeps = append(change.Sleeps, name)
+		if text, found := file.WithoutAddedSleeps(); found {
+			p.unslept[name] = text
+		}
 	}
 	if more && isTest {
 		change.Tests++
+		p.changedTests = append(p.changedTests, name)
 	} else if more {
 		change.Code++
 	}
