@@ -19,7 +19,7 @@ func init() { commands = append(commands, newCommentCommand) }
 func newCommentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "comment DIR",
-		Short: "Under GitHub Actions, put a run's folder on the pull request with no server",
+		Short: "Under GitHub Actions, put the folder of a run or a proof on the pull request with no server",
 		Long: "Adds a check run for this job, and rewrites the pull request's one comment, with GITHUB_TOKEN.\n" +
 			"Exits with the job's verdict, in which a finding of an earlier attempt still counts. If GitHub\n" +
 			"refuses, that is a warning.",

@@ -19,10 +19,11 @@ import (
 
 // Share is what one job tells the others: enough to write its part of the comment.
 type Share struct {
-	Run     triage.Run     `json:"run"`
-	Verdict triage.Verdict `json:"verdict"`
-	Record  *triage.Record `json:"record"`
-	URL     string         `json:"url"`
+	Run     triage.Run           `json:"run"`
+	Verdict triage.Verdict       `json:"verdict"`
+	Record  *triage.Record       `json:"record"`
+	URL     string               `json:"url"`
+	Proofs  []triage.StoredProof `json:"proofs,omitempty"`
 	// Required names the jobs that the commit must have a run of.
 	Required []string `json:"required"`
 }
@@ -34,7 +35,7 @@ const (
 )
 
 func (s Share) reported() views.ReportedRun {
-	s.Verdict.Record = s.Record
+	s.Verdict.Record, s.Verdict.Proofs = s.Record, s.Proofs
 	if s.Record != nil {
 		s.Verdict.Checkout = s.Record.Checkout
 	}
@@ -56,7 +57,7 @@ func (s Share) encode() (string, error) {
 			note := fmt.Sprintf("%d more conflicts are left out of this comment and its counts. The job's artifact has all.", all-len(s.Verdict.Findings))
 			s.Verdict.Warnings = append([]string{note}, warnings...)
 		case s.Record != nil:
-			s.Record, s.Verdict = nil, triage.Verdict{Warnings: []string{"This job's evidence is too large to show here. Its artifact has all."}}
+			s.Record, s.Proofs, s.Verdict = nil, nil, triage.Verdict{Warnings: []string{"This job's evidence is too large to show here. Its artifact has all."}}
 			s.Run.Reasons = slices.CompactFunc(slices.Clone(s.Run.Reasons), func(a, b triage.Reason) bool { return a.Code == b.Code })
 		default:
 			return "", errors.New("the job's result is too large for a check run")
