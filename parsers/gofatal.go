@@ -5,12 +5,17 @@ import (
 	"regexp"
 )
 
+const goFatalHeading = "fatal error: "
+
 var goFatalMarkers = []marker{
-	{"fatal error: ", (*scanner).goFatalError},
+	{goFatalHeading, (*scanner).goFatalError},
 	{"panic: ", (*scanner).goPanic},
 	{"SIGSEGV: ", (*scanner).goPanic},
 	{"SIGABRT: ", (*scanner).goPanic},
 	{"SIGQUIT: ", (*scanner).goPanic},
+	{"SIGBUS: ", (*scanner).goPanic},
+	{"SIGILL: ", (*scanner).goPanic},
+	{"runtime/debug.Stack(", (*scanner).goRecovered},
 	{"goroutine ", (*scanner).confirmGoCrash},
 }
 
@@ -28,6 +33,10 @@ var goFatalErrors = []struct {
 }
 
 func (s *scanner) goFatalError(before, after []byte) bool {
+	// Goroutines that fail at once print over each other.
+	for bytes.HasPrefix(after, []byte(goFatalHeading)) {
+		after = after[len(goFatalHeading):]
+	}
 	for _, known := range goFatalErrors {
 		rest, ok := bytes.CutPrefix(after, []byte(known.message))
 		if !ok {
@@ -82,10 +91,27 @@ func (s *scanner) confirmGoCrash(before, _ []byte) bool {
 	st := s.stream(before)
 	if process := &st.goTest; process.crash != nil && !process.stopped {
 		s.closeReports(st)
-		s.summary.addProblem(*process.crash)
+		process.traced, process.tracedAt = process.crash, s.line.Number
 		process.crash, process.stopped = nil, true
 	}
 	return true
+}
+
+// maxTraceGap allows for other streams' lines between a traceback's heading and its first frame.
+const maxTraceGap = 2
+
+// goRecovered takes back a crash whose traceback the program printed itself.
+func (s *scanner) goRecovered(before, _ []byte) bool {
+	if st := s.knownStream(before); st != nil && st.goTest.traced != nil && s.line.Number-st.goTest.tracedAt <= maxTraceGap {
+		st.goTest.traced, st.goTest.stopped = nil, false
+	}
+	return true
+}
+
+func (s *scanner) settleGoCrash(process *goProcess) {
+	if process.traced != nil {
+		s.summary.addProblem(*process.traced)
+	}
 }
 
 // goTraceback reads the goroutines that follow a fatal error.

@@ -10,6 +10,7 @@ var goRaceMarkers = []marker{
 	{goRaceHeading, (*scanner).openGoRace},
 	{" by goroutine ", (*scanner).openHeadlessGoRace},
 	{" by main goroutine:", (*scanner).openHeadlessGoRace},
+	{") created at:", (*scanner).goRaceRemnant},
 }
 
 func (s *scanner) openGoRace(before, after []byte) bool {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/racedesk/racedesk/parsers/internal/unwrap"
 )
 
 const missingReportHint = "The log shows that a race was detected, but not its report. " +
@@ -29,14 +31,18 @@ func (s *scanner) goRaceFailedTest(before, _ []byte) bool {
 			lead = lead[:bytes.LastIndexAny(lead, " \t")+1]
 		}
 	}
-	if isProse(lead) {
+	if s.isSentence(lead) {
 		return false
 	}
-	process := s.goHarness(lead)
+	process := s.goHarness(s.ownPrefix(lead))
 	if process == nil {
 		return false
 	}
 	test := message(process.speaking)
+	// go test -json leaves out the "=== NAME" lines, and names the test in each event.
+	if len(s.line.Test) > 0 {
+		test = message(unwrap.AppendUnescaped(nil, s.line.Test))
+	}
 	process.unownedRace = len(process.running) == 0 && (!process.failures.failed[test] || process.failures.explained[test])
 	if test != "" {
 		process.failures.explain(test)
@@ -57,6 +63,17 @@ func (s *scanner) goRaceOutsideTests(before, _ []byte) bool {
 	return true
 }
 
+// goRaceRemnant takes a creation heading that is in no report for what is left of one, as at the
+// top of a log that was cut.
+func (s *scanner) goRaceRemnant(_, _ []byte) bool {
+	start, _, ok := parseGoCreation(s.line.Text)
+	if !ok || s.isSentence(s.line.Text[:start]) {
+		return false
+	}
+	s.noteGoSign(&s.stream(s.line.Text[:start]).goTest, "only the end of a report is in the log", "")
+	return true
+}
+
 func (s *scanner) noteGoSign(process *goProcess, text, test string) {
 	if process.sign == nil {
 		sign := s.unreported(GoRace, text)
@@ -69,10 +86,10 @@ func (s *scanner) noteGoSign(process *goProcess, text, test string) {
 func (s *scanner) goRaceCount(before, _ []byte) bool {
 	digits := before[len(bytes.TrimRight(before, "0123456789")):]
 	lead, ok := bytes.CutSuffix(before[:len(before)-len(digits)], []byte("Found "))
-	if !ok || len(digits) == 0 || isProse(lead) {
+	if !ok || len(digits) == 0 || s.isSentence(lead) {
 		return false
 	}
-	st := s.stream(lead)
+	st := s.stream(s.ownPrefix(lead))
 	s.closeReports(st)
 	process := &st.goTest
 	if found := number(digits); found > process.reports {

@@ -7,8 +7,8 @@ import (
 
 var goTestMarkers = []marker{
 	{"=== RUN ", (*scanner).goTestRuns},
-	{"=== CONT ", (*scanner).goTestRuns},
-	{"=== NAME ", (*scanner).goTestRuns},
+	{"=== CONT ", (*scanner).goTestResumes},
+	{"=== NAME ", (*scanner).goTestSpeaks},
 	{"--- PASS: ", (*scanner).goTestPassed},
 	{"--- SKIP: ", (*scanner).goTestSkipped},
 	{"--- FAIL: ", (*scanner).goTestFailed},
@@ -33,6 +33,8 @@ type goProcess struct {
 	running, speaking []byte
 	// unownedRace is true after a race failed what has no name yet: with -v, a benchmark's log comes before its result.
 	unownedRace bool
+	// parallel is true once tests have resumed side by side. running is then what their names share.
+	parallel bool
 	// harnessed is true once the testing package has printed something.
 	harnessed       bool
 	passed, skipped int
@@ -48,6 +50,10 @@ type goProcess struct {
 	crash *Problem
 	// stopped is true after a crash or a timeout.
 	stopped bool
+	// traced is a panic that a traceback has confirmed, unless its first frame shows that the
+	// program recovered and printed that itself. tracedAt is the line of the traceback's heading.
+	traced   *Problem
+	tracedAt int
 }
 
 // goHarness returns the process whose testing package printed the current line, or nil if a
@@ -56,8 +62,13 @@ func (s *scanner) goHarness(before []byte) *goProcess {
 	if isTestLog(before) {
 		return nil
 	}
-	process := &s.stream(before).goTest
-	process.harnessed = true
+	// A prefix does not run into the line with a word, but output that lacks its newline does.
+	if len(before) > 0 && isWordRune(rune(before[len(before)-1])) {
+		before = s.ownPrefix(before)
+	}
+	st := s.stream(before)
+	process := &st.goTest
+	st.printing, process.harnessed = true, true
 	if s.line.Package != "" {
 		process.pkg = s.line.Package
 	}
@@ -69,6 +80,29 @@ func (s *scanner) goTestRuns(before, after []byte) bool {
 		name := goTestName(after)
 		process.running = append(process.running[:0], name...)
 		process.speaking = append(process.speaking[:0], name...)
+		process.parallel = false
+	}
+	return true
+}
+
+func (s *scanner) goTestResumes(before, after []byte) bool {
+	if process := s.goHarness(before); process != nil {
+		name := goTestName(after)
+		process.speaking = append(process.speaking[:0], name...)
+		if process.parallel {
+			name = []byte(commonTest(string(process.running), string(name)))
+		}
+		process.running, process.parallel = append(process.running[:0], name...), true
+	}
+	return true
+}
+
+func (s *scanner) goTestSpeaks(before, after []byte) bool {
+	if process := s.goHarness(before); process != nil {
+		process.speaking = append(process.speaking[:0], goTestName(after)...)
+		if !process.parallel {
+			process.running = append(process.running[:0], process.speaking...)
+		}
 	}
 	return true
 }
@@ -203,17 +237,25 @@ func (s *scanner) goProcessExited(before, after []byte) bool {
 	if _, length := leadingNumber(after); length != len(after) {
 		return false
 	}
-	if st := s.knownStream(before); st != nil {
+	if st := s.knownStream(before); st != nil && (string(after) == raceExitStatus || !st.goTest.isTestBinary()) {
 		s.closeReports(st)
 		s.endGoRaces(st)
 	}
 	return true
 }
 
+const raceExitStatus = "66"
+
+// isTestBinary reports whether the process runs tests. These print the errors of the commands they
+// start, and a package's result marks their end.
+func (p *goProcess) isTestBinary() bool {
+	return p.harnessed || len(p.waiting) > 0 && p.waiting[len(p.waiting)-1].underTest
+}
+
 func (s *scanner) goProcessKilled(before, after []byte) bool {
 	switch string(bytes.TrimSuffix(after, []byte(" (core dumped)"))) {
 	case "killed", "aborted", "segmentation fault", "bus error", "illegal instruction", "terminated":
-		if st := s.knownStream(before); st != nil {
+		if st := s.knownStream(before); st != nil && (!st.goTest.harnessed || !isIndented(before)) {
 			s.problem(Crashed, s.rest(before))
 			st.goTest.stopped = true
 			return true
@@ -226,6 +268,7 @@ func (s *scanner) goProcessKilled(before, after []byte) bool {
 func (s *scanner) endGoProcess(st *stream, pkg string) {
 	s.endGoRaces(st)
 	process := &st.goTest
+	s.settleGoCrash(process)
 	if pkg == "" {
 		pkg = process.pkg
 	}

@@ -50,7 +50,8 @@ func (st *stream) noteConflict() {
 }
 
 func (s *scanner) gtestRuns(before, after []byte) bool {
-	s.stream(before).native.gtest = message(after)
+	st := s.stream(before)
+	st.printing, st.native.gtest = true, message(after)
 	return true
 }
 

@@ -12,12 +12,12 @@ var problemLines = map[ProblemKind][]string{
 		"error: could not compile ", "error: failed to run custom build command", "error: linking with `",
 		"error: failed to select a version", "error: failed to parse manifest", "error: no matching package named",
 		"error: ld returned 1 exit status", "error: linker command failed", "CMake Error at ", "CMake Error: ",
-		"*** No rule to make target", "Build did NOT complete successfully",
+		"*** No rule to make target", "Build did NOT complete successfully", "go: errors parsing go.mod",
 	},
 	InstrumentationFailed: {
 		"-race requires cgo", "-race is not supported on ", "-race is only supported on ",
 		"FATAL: ThreadSanitizer", "ERROR: ThreadSanitizer setrlimit", "ERROR: ThreadSanitizer failed to ",
-		"ThreadSanitizer: CHECK failed", "ThreadSanitizer: failed to ", "ThreadSanitizer: ERROR: ",
+		"ThreadSanitizer: CHECK failed", "ThreadSanitizer: ERROR: ",
 		"ThreadSanitizer: unsupported VMA range", "error while loading shared libraries: libtsan",
 		"error while loading shared libraries: libclang_rt.tsan",
 	},
@@ -29,7 +29,7 @@ var problemLines = map[ProblemKind][]string{
 		"ThreadSanitizer:DEADLYSIGNAL", "ERROR: ThreadSanitizer: ", "ThreadSanitizer: starting new threads after multi-threaded fork",
 		"(core dumped)", "terminate called after throwing", "terminate called without an active exception",
 		"thread caused non-unwinding panic. aborting", "thread panicked while panicking. aborting",
-		"' has overflowed its stack", "fatal runtime error: ",
+		"' has overflowed its stack", "fatal runtime error: ", "simultaneously alive goroutines is exceeded",
 	},
 }
 
@@ -37,9 +37,13 @@ func problemMarkers() []marker {
 	found := []marker{
 		{": error: ", (*scanner).compilerError},
 		{": fatal error: ", (*scanner).compilerError},
+		{"ThreadSanitizer: failed to ", (*scanner).tsanFailure},
 		{"error[E", (*scanner).rustCompilerError},
 		{"(signal: ", (*scanner).cargoSignal},
 		{"Segmentation fault", (*scanner).segmentationFault},
+	}
+	for _, text := range goCompilerErrors {
+		found = append(found, marker{text, (*scanner).goCompilerError})
 	}
 	for _, kind := range []ProblemKind{BuildFailed, InstrumentationFailed, Timeout, Crashed} {
 		for _, text := range problemLines[kind] {
@@ -56,6 +60,15 @@ func problemMarkers() []marker {
 	return found
 }
 
+// tsanFailure leaves out the notice, at verbosity=1, of a function that the C library does not have.
+func (s *scanner) tsanFailure(before, after []byte) bool {
+	if bytes.HasPrefix(after, []byte("intercept")) || isTestLog(before) {
+		return false
+	}
+	s.problem(InstrumentationFailed, s.line.Text)
+	return true
+}
+
 var compilerPosition = regexp.MustCompile(`\S+\.(?:c|cc|cpp|cxx|C|h|hh|hpp|hxx|m|mm|swift):\d+:\d+$`)
 
 func (s *scanner) compilerError(before, _ []byte) bool {
@@ -65,6 +78,29 @@ func (s *scanner) compilerError(before, _ []byte) bool {
 		return false
 	}
 	s.problem(BuildFailed, s.line.Text[len(before)-len(position):])
+	return true
+}
+
+// goCompilerErrors are the common ones. go build and go run print no line that says they failed,
+// and a linter's findings have the same layout.
+var goCompilerErrors = []string{
+	": undefined: ", " undefined (type ", ": syntax error: ", ": cannot use ", "declared and not used", "imported and not used",
+	": not enough arguments in call", ": too many arguments in call", ": missing return", ": no required module provides",
+	": missing go.sum entry", " redeclared in this block", ": invalid operation: ", ": assignment mismatch: ",
+}
+
+var goCompilerPosition = regexp.MustCompile(`\S+\.go:\d+:\d+(?::|$)`)
+
+func (s *scanner) goCompilerError(before, _ []byte) bool {
+	at := goCompilerPosition.FindIndex(before[:min(len(before), maxMessage)])
+	if at == nil || isTestLog(before) || isIndented(before[:at[0]]) {
+		return false
+	}
+	// Under go test, the package's result says that the build failed, and a test may print anything.
+	if st := s.knownStream(before[:at[0]]); s.line.Package != "" || st != nil && st.goTest.harnessed {
+		return false
+	}
+	s.problem(BuildFailed, s.line.Text[at[0]:])
 	return true
 }
 

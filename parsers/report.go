@@ -78,7 +78,7 @@ func (s *scanner) openReport(before, after []byte, conflict Conflict) *report {
 	if s.followsRule() {
 		r.plausible = (len(after) == 0 || r.suffix != nil) && !isTestLog(before)
 	} else {
-		r.plausible = len(after) == 0 && !isProse(before)
+		r.plausible = len(after) == 0 && !s.isSentence(before)
 	}
 	s.reports = append(s.reports, r)
 	return r
@@ -177,7 +177,7 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 	} else if distance != prefix.Unlike {
 		r.prefix.Learn(s.line.Text)
 	}
-	r.continued, r.conflict.Lines.End = true, s.line.Number
+	r.continued, r.stream.printing, r.conflict.Lines.End = true, true, s.line.Number
 	s.queue.grow(r.entry, len(text))
 	if answer.last || r.size > maxReportBytes {
 		s.closeReport(r)

@@ -49,8 +49,14 @@ func (s *scanner) openRustPanic(before, after []byte) bool {
 	return true
 }
 
+// quotedPanic is how a should_panic test that expected other words repeats the panic it has printed.
+const quotedPanic = "panic message: "
+
 // openBareLoomMessage keeps a message of Loom's whose panic line is lost.
 func (s *scanner) openBareLoomMessage(before, _ []byte) bool {
+	if bytes.Contains(before, []byte(quotedPanic)) {
+		return true
+	}
 	// Inside a panic that did not take them, these words are the test's own.
 	if isProse(before) || slices.ContainsFunc(s.reports, func(r *report) bool {
 		_, distance := s.fit(r)
@@ -126,7 +132,7 @@ func (p *rustPanic) readMessage(line reportLine) reading {
 		}
 	}
 	// Another panic's heading is for its own handler, though an old one holds its message too.
-	if len(line.text) == 0 || bytes.Contains(line.text, []byte(" panicked at ")) {
+	if len(line.text) == 0 || bytes.Contains(line.text, []byte(" panicked at ")) || bytes.Contains(line.text, []byte(quotedPanic)) {
 		return reading{}
 	}
 	place := oldPanicPlace.FindSubmatchIndex(line.text)

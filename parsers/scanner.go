@@ -1,6 +1,7 @@
 package parsers
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/racedesk/racedesk/parsers/internal/needles"
@@ -100,7 +101,8 @@ func (s *scanner) readMarkers(text []byte) {
 
 // Interesting implements unwrap.Sink.
 func (s *scanner) Interesting(text []byte) bool {
-	return markerSet.Find(text, func(index, _ int) bool { return len(markers[index].text) >= minTellingMarker })
+	return bytes.HasPrefix(text, []byte("panic: ")) ||
+		markerSet.Find(text, func(index, _ int) bool { return len(markers[index].text) >= minTellingMarker })
 }
 
 // minTellingMarker leaves out short markers, such as "error: ", that any text may hold.

@@ -19,6 +19,8 @@ type stream struct {
 	// serials are those of the line that the stream is filed by: its latest, until it has a report.
 	serials  []string
 	reported bool
+	// printing is true once the stream has had a test runner's line, or a report of several lines.
+	printing bool
 	// junit is the test case being read, in a JUnit file.
 	junit *junitCase
 
@@ -70,6 +72,52 @@ func (s *scanner) knownStream(before []byte) *stream {
 		return nil
 	}
 	return s.stream(before)
+}
+
+// isSentence is isProse, but for the prefix of a stream that a test runner or a detector is known
+// to print to. One such as "host service: " reads like the start of a sentence.
+func (s *scanner) isSentence(before []byte) bool {
+	if !isProse(before) {
+		return false
+	}
+	if isTestLog(before) || !isBlank(before[len(before)-1]) {
+		return true
+	}
+	return !s.isPrinting(before)
+}
+
+// isPrinting reports whether a test runner or a detector has printed with a prefix like before.
+func (s *scanner) isPrinting(before []byte) bool {
+	t := &s.streams
+	t.readKey(s.line.Source, before)
+	if f := t.families[string(t.key)]; f != nil {
+		for _, st := range f.streams {
+			if st.printing {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// maxPrefixBlanks bounds the search for the end of a prefix.
+const maxPrefixBlanks = 32
+
+// ownPrefix returns before without any output that lacked its newline. It is for lines that never
+// start a stream, whose prefix must therefore have been seen.
+func (s *scanner) ownPrefix(before []byte) []byte {
+	if s.isPrinting(before) {
+		return before
+	}
+	own := before
+	for end, blanks := 0, 0; end < len(before) && blanks < maxPrefixBlanks; end++ {
+		if end == 0 || isBlank(before[end-1]) && !isBlank(before[end]) {
+			if blanks++; s.isPrinting(before[:end]) {
+				own = before[:end]
+			}
+		}
+	}
+	return own
 }
 
 // numberStreams says that the last serial of a prefix numbers streams, as a test runner that

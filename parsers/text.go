@@ -112,6 +112,11 @@ func isTestLog(before []byte) bool {
 	return bytes.Contains(before, []byte("_test.go:")) && testLogLead.Match(before)
 }
 
+// isIndented reports whether the text after before continues a message, as go test lays those out.
+func isIndented(before []byte) bool {
+	return bytes.HasSuffix(before, []byte("    ")) || bytes.HasSuffix(before, []byte("\t"))
+}
+
 var sentenceEnd = regexp.MustCompile("(?:[a-z]{2,} [a-z]{2,}:? |[\"'`])$")
 
 // isProse reports whether before reads as a sentence or a quotation, and not as a prefix.

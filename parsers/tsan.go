@@ -93,7 +93,7 @@ func (s *scanner) openHeadlessTSan(_, _ []byte) bool {
 // loneTSanSummary keeps a report of which only the last line is left. Crashes have such a line too.
 func (s *scanner) loneTSanSummary(before, after []byte) bool {
 	_, title := tsanKind(after)
-	if title == "" || isProse(before) {
+	if title == "" || s.isSentence(before) {
 		return false
 	}
 	// A report that ran past the limits, or that a tool quotes again, is already counted.
@@ -114,6 +114,8 @@ type tsanReport struct {
 	frames *[]Frame
 	// next is the number that the next frame should have.
 	next int
+	// indented is true when the last frame was. Other output that starts with the next number is not.
+	indented bool
 	// described holds the threads that have had their section.
 	described []string
 	// edges is the length of an inversion's cycle.
@@ -165,6 +167,10 @@ func (t *tsanReport) readFrame(line reportLine) (start int, ok bool) {
 	if start < 0 {
 		return 0, false
 	}
+	indented := start >= len("  ")
+	if t.indented && !indented && !bytes.Contains(rest, []byte("+0x")) {
+		return 0, false
+	}
 	if index != t.next {
 		// Other output may start with "#12" too. A frame that follows a lost one names its module.
 		if !line.sure || !bytes.Contains(rest, []byte("+0x")) {
@@ -176,6 +182,7 @@ func (t *tsanReport) readFrame(line reportLine) (start int, ok bool) {
 			t.frames = new([]Frame)
 		}
 	}
+	t.indented = indented
 	*t.frames, t.next = append(*t.frames, parseTSanFrame(rest, t.names)), index+1
 	return start, true
 }
@@ -196,11 +203,12 @@ func findFrameNumber(text []byte, wanted int) (start, index int, rest []byte) {
 		if length == 0 || end == len(text) || text[end] != ' ' {
 			continue
 		}
-		indented := at == first || bytes.HasSuffix(text[:at], []byte("  "))
-		if value == wanted && indented {
-			return at, value, text[end+1:]
+		// Apple's runtime puts a star before the frame that it blames.
+		lead := bytes.TrimSuffix(text[:at], []byte("* "))
+		if value == wanted && (len(lead) == first || bytes.HasSuffix(lead, []byte("  "))) {
+			return len(lead), value, text[end+1:]
 		}
-		if at == first {
+		if len(lead) == first {
 			start, index, rest = at, value, text[end+1:]
 		}
 	}

@@ -72,10 +72,10 @@ func (p *tsanProcesses) end(counted int) (shown int) {
 // tsanCount reads "ThreadSanitizer: reported 3 warnings".
 func (s *scanner) tsanCount(before, after []byte) bool {
 	counted, length := leadingNumber(after)
-	if !bytes.HasPrefix(after[length:], []byte(" warning")) || isProse(before) {
+	if !bytes.HasPrefix(after[length:], []byte(" warning")) || s.isSentence(before) {
 		return false
 	}
-	st := s.stream(before)
+	st := s.stream(s.ownPrefix(before))
 	s.closeReports(st)
 	if shown := st.tsan.end(counted); shown < counted {
 		conflict := s.unreported(TSan, shortfall(counted, shown))
@@ -89,7 +89,7 @@ func (s *scanner) tsanCount(before, after []byte) bool {
 // openSuppressionHits reads "ThreadSanitizer: Matched 3 suppressions (pid=7):", which Go prints too.
 func (s *scanner) openSuppressionHits(before, after []byte) bool {
 	total, length := leadingNumber(after)
-	if !bytes.HasPrefix(after[length:], []byte(" suppressions")) || isProse(before) {
+	if !bytes.HasPrefix(after[length:], []byte(" suppressions")) || s.isSentence(before) {
 		return false
 	}
 	r := s.openReport(before, nil, Conflict{})

@@ -126,6 +126,30 @@ func TestFingerprintsOfOtherKinds(t *testing.T) {
 			tsan(parsers.DataRace, "closure #1 in Till.run<A>(_:)@Till.swift", "Till.total.getter@Till.swift"),
 			tsan(parsers.DataRace, "closure #3 in Till.run<A>(_:)@Till.swift", "Till.total.getter@Till.swift"),
 		},
+		"a template, whatever its argument": {
+			tsan(parsers.DataRace, "till::Ring<int>::push(int)@/s/ring.h"),
+			tsan(parsers.DataRace, "till::Ring<(anonymous namespace)::Coin>::push((anonymous namespace)::Coin)@/s/ring.h"),
+			tsan(parsers.DataRace, "push@ring.h"),
+		},
+		"a function that takes a lambda": {
+			tsan(parsers.DataRace, "void till::apply<main::$_8>(main::$_8)@/s/apply.h"),
+			tsan(parsers.DataRace, "void till::apply<till::Job>(till::Job)@/s/apply.h"),
+			tsan(parsers.DataRace, "apply<main()::<lambda()> >@/s/apply.h"),
+		},
+		"a static function with a nested type among its parameters": {
+			tsan(parsers.DataRace, "till::fill(till::Ring<int>::Slot)@/s/a.cc"),
+			tsan(parsers.DataRace, "fill@/s/a.cc"),
+		},
+		"Rust with bare file names": {
+			tsan(parsers.DataRace, "core::ptr::write@mod.rs < <alloc::vec::Vec<T>>::push@mod.rs < till::add@lib.rs"),
+			tsan(parsers.DataRace, "hashbrown::raw::insert@/rust/deps/hashbrown-0.15.2/src/raw.rs < till::add@src/lib.rs"),
+		},
+		"an Objective-C method": {tsan(parsers.DataRace, "-[Till add:to:]@Till.m")},
+		"another method":        {tsan(parsers.DataRace, "-[Till reset]@Till.m")},
+		"a block": {
+			tsan(parsers.DataRace, "__13-[Till reset]_block_invoke@Till.m"),
+			tsan(parsers.DataRace, "__13-[Till reset]_block_invoke_2.25@Till.m"),
+		},
 		"an inversion":      {tsan(parsers.LockOrderInversion, guard+"Till::pay()@/s/a.cc", guard+"Till::audit()@/s/a.cc")},
 		"another inversion": {tsan(parsers.LockOrderInversion, guard+"Bank::pay()@/s/a.cc", guard+"Bank::audit()@/s/a.cc")},
 		"a thread leak":     {tsan(parsers.ThreadLeak, " started by spawn@/s/a.c")},
@@ -162,6 +186,21 @@ func TestFingerprintsSurviveTheCompiler(t *testing.T) {
 }
 
 // Stored clusters and committed suppressions name fingerprints. A change here needs a new version.
+func TestSystemFramesWithNoSourceArePassedOver(t *testing.T) {
+	under := func(top ...parsers.Frame) parsers.Conflict {
+		stack := append(top, parsers.Frame{Function: "load", File: "a.c", Line: 4, Module: "till"})
+		return parsers.Conflict{Detector: parsers.TSan, Kind: parsers.DataRace, Accesses: []parsers.Access{{Stack: stack}}}
+	}
+	checkClusters(t, map[string][]parsers.Conflict{
+		"load": {
+			under(),
+			under(parsers.Frame{Function: "strpbrk", Module: "till"}),
+			under(parsers.Frame{Function: "-[__NSArrayM addObject:]", Module: "CoreFoundation:arm64"}),
+		},
+		"a library with no lines": {under(parsers.Frame{Function: "rates_get", Module: "librates.so"})},
+	})
+}
+
 func TestFingerprintIsPinned(t *testing.T) {
 	conflict := conflictOf(parsers.GoRace, parsers.DataRace, "a.dev/b.Get@b.go", "a.dev/b.Put@b.go")
 	if got := triage.Fingerprint(conflict); got != "v1-a086ef40c5ea28d6" {

@@ -21,27 +21,26 @@ const (
 	anonymousNamespace = "(anonymous namespace)::"
 	// operatorMark stands in for an operator while the brackets around it are removed.
 	operatorMark = "\x00"
+	// templateMark stands in for a list of template arguments.
+	templateMark = "\x02"
 )
 
 func parseCppName(function string) nativeName {
 	var name nativeName
 	function = cppDecltype.ReplaceAllString(strings.ReplaceAll(function, "{anonymous}::", anonymousNamespace), "")
-	signature := function
 	operators := cppOperator.FindAllString(function, -1)
 	function = cppOperator.ReplaceAllString(strings.ReplaceAll(function, anonymousNamespace, "\x01"), operatorMark)
-	templatedScope := strings.Contains(function, ">::")
-	function = withoutBracketed(withoutBracketed(function, '<', '>'), '[', ']')
+	function = withoutBracketed(withoutBracketed(strings.ReplaceAll(function, "<", templateMark+"<"), '<', '>'), '[', ']')
 
-	if at := cppLambda.FindStringIndex(function); at != nil {
-		name.closure, function = true, strings.TrimSuffix(function[:at[0]], "::")
-	} else if cppLambda.MatchString(signature) && !strings.Contains(signature, "'lambda") {
-		// A template made for a lambda has the lambda's linkage.
-		name.local = true
+	if at := lambdaScope(function); at >= 0 {
+		name.closure, function = true, strings.TrimSuffix(function[:at], "::")
 	}
 	function, rest, _ := strings.Cut(function, "(")
 	function = function[strings.LastIndexByte(strings.TrimRight(function, " "), ' ')+1:]
-	name.local = name.local || strings.Contains(function, "\x01")
-	function = strings.NewReplacer("\x01", "", " ", "").Replace(function)
+	// A template has the linkage of its arguments, so one made for a lambda or a local type is local.
+	name.local = strings.ContainsAny(function, "\x01"+templateMark)
+	templatedScope := strings.Contains(function, templateMark+"::")
+	function = strings.NewReplacer("\x01", "", templateMark, "", " ", "").Replace(function)
 	// gcc names its specialised copies "f.isra.0" and "f.cold".
 	function, _, _ = strings.Cut(function, ".")
 	if len(operators) > 0 {
@@ -60,6 +59,17 @@ func parseCppName(function string) nativeName {
 	return name
 }
 
+// lambdaScope returns where a lambda's class is named as a scope of the function, or -1. One among
+// the parameters is only passed to it.
+func lambdaScope(function string) int {
+	for _, at := range cppLambda.FindAllStringIndex(function, -1) {
+		if lead := function[:at[0]]; strings.Count(lead, "(") == strings.Count(lead, ")") {
+			return at[0]
+		}
+	}
+	return -1
+}
+
 // mayLoseScope reports whether gcc might print the function's bare name, as it does for one with
 // internal linkage. Its file then has to stand in for its scope under every compiler.
 func (n nativeName) mayLoseScope(file string) bool {
@@ -67,7 +77,7 @@ func (n nativeName) mayLoseScope(file string) bool {
 		return false
 	}
 	inSource := file != "" && !strings.HasPrefix(path.Ext(file), ".h") && path.Ext(file) != ""
-	return len(n.parts) == 1 && !n.member || n.local || inSource && !n.member
+	return len(n.parts) == 1 && !n.member || n.local && file != "" || inSource && !n.member
 }
 
 // enclosingFunction names the function around a lambda that gcc prints as a bare "operator()".

@@ -60,7 +60,7 @@ func SiteIndex(stack []parsers.Frame) int {
 	dependency := -1
 	for i, frame := range stack {
 		switch {
-		case IsRuntime(frame):
+		case IsRuntime(frame), i == 0 && startsWithInterceptor(stack):
 		case IsDependency(frame):
 			if dependency < 0 {
 				dependency = i

@@ -11,14 +11,15 @@ import (
 var (
 	runtimeFolders = []string{
 		"/usr/include/", "/include/c++/", "/usr/lib/gcc/", "/libsanitizer/", "/compiler-rt/", "/libstdc++-v3/", "/libcxx/",
-		"/sysdeps/", "/nptl/", "/rustc/", "/rustlib/src/", "/library/std/", "/library/core/", "/library/alloc/",
+		"/sysdeps/", "/nptl/", "/rustc/", "/rust/deps/", "/rustlib/src/", "/library/std/", "/library/core/", "/library/alloc/",
 		"/googletest/", "/googlemock/", "/<compiler-generated>", "/tsan_interceptors", "/sanitizer_common_",
 	}
 	runtimeModules = []string{
 		"libtsan", "libclang_rt.", "libstdc++", "libc++", "libc.so", "libc-", "libpthread", "libgcc_s", "ld-linux", "ld-musl",
 		"libgomp", "libomp", "libsystem_", "libdispatch", "libdyld", "libswift", "libobjc", "libgtest", "libgmock",
 	}
-	runtimeScopes = wordSet("std core alloc __gnu_cxx __cxxabiv1 __tsan __sanitizer __rustc testing Catch doctest loom generator scoped_tls")
+	appleFrameworks = wordSet("Foundation CoreFoundation CFNetwork CoreData UIKit UIKitCore AppKit SwiftUI Combine XCTest XCTestCore dyld")
+	runtimeScopes   = wordSet("std core alloc __gnu_cxx __cxxabiv1 __tsan __sanitizer __rustc testing Catch doctest loom generator scoped_tls")
 	// The runtime wraps these, and in some builds gives them the program as their module and no file.
 	interceptorPrefixes = []string{
 		"__tsan", "__interceptor_", "___interceptor_", "wrap_", "__sanitizer", "__gthread_", "__libc_", "__rust_", "__cxa_",
@@ -32,7 +33,8 @@ var (
 		fopen fclose fread fwrite fflush fgets fputs puts printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf
 		sscanf qsort bsearch localtime localtime_r gmtime gmtime_r mktime time tzset getenv setenv getaddrinfo
 		sleep usleep nanosleep raise kill signal sigaction fork abort exit _exit _start start_thread clone clone3`)
-	loomCrates = regexp.MustCompile(`/(?:loom|generator|scoped-tls)-\d[^/]*/src/`)
+	rustStandard = regexp.MustCompile(`^<?(?:std|core|alloc|hashbrown)::`)
+	loomCrates   = regexp.MustCompile(`/(?:loom|generator|scoped-tls)-\d[^/]*/src/`)
 )
 
 func isNativeRuntime(frame parsers.Frame) bool {
@@ -40,8 +42,12 @@ func isNativeRuntime(frame parsers.Frame) bool {
 	if hasAnyPrefix(path.Base(frame.Module), runtimeModules) || containsAny(file, runtimeFolders) {
 		return true
 	}
+	if module, _, _ := strings.Cut(frame.Module, ":"); appleFrameworks[module] {
+		return true
+	}
 	if strings.HasSuffix(file, ".rs") {
-		return loomCrates.MatchString(file)
+		// Apple's symbolizer prints a file without its folder.
+		return loomCrates.MatchString(file) || path.Dir(file) == "/" && rustStandard.MatchString(frame.Function)
 	}
 	if frame.Line == 0 && (interceptors[frame.Function] || hasAnyPrefix(frame.Function, interceptorPrefixes)) {
 		return true
@@ -57,18 +63,33 @@ func isNativeRuntime(frame parsers.Frame) bool {
 	return frame.Line == 0 || parts[0] == "std" || strings.HasPrefix(parts[0], "__")
 }
 
+var plainCName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+// startsWithInterceptor finds the wrapped C functions that are not known by name. clang links them
+// into the program, where they alone have no source line.
+func startsWithInterceptor(stack []parsers.Frame) bool {
+	return len(stack) > 1 && stack[0].Line == 0 && stack[1].Line > 0 &&
+		stack[0].Module != "" && stack[0].Module == stack[1].Module && plainCName.MatchString(stack[0].Function)
+}
+
 // nativeName is a C, C++, Rust or Swift name without its parameters and type arguments.
 type nativeName struct {
 	// parts are the scopes and the name. For a closure they are those of the function around it.
 	parts   []string
 	closure bool
-	// local is true when the function has internal linkage, and member when it is surely a class's.
+	// local is true when the function may have internal linkage, and member when it is surely a class's.
 	local, member bool
 }
 
 func (n nativeName) String() string { return strings.Join(n.parts, "::") }
 
+// objcMethod matches "-[Class selector:]", and a block in it: "__21-[Class selector:]_block_invoke_2".
+var objcMethod = regexp.MustCompile(`^(__\d+)?([-+]\[[^\]]+\])`)
+
 func parseNativeName(frame parsers.Frame) nativeName {
+	if m := objcMethod.FindStringSubmatch(frame.Function); m != nil {
+		return nativeName{parts: []string{m[2]}, closure: m[1] != "", member: true}
+	}
 	switch {
 	case strings.HasSuffix(frame.File, ".rs") || strings.HasPrefix(frame.Function, "<"):
 		return parseRustName(frame.Function)

@@ -44,6 +44,9 @@ func aroundAtSign(text []byte, i int) span {
 		}
 		return span{i - len(password), i, Password}
 	}
+	if followsURLPassword(text, i) {
+		return span{}
+	}
 	domain := bytes.TrimRight(text[i+1:skip(text, i+1, &domainBytes)], ".-")
 	dot := bytes.LastIndexByte(domain, '.')
 	if dot < 1 || len(domain)-dot <= 2 || !all(domain[dot+1:], &letterBytes) {
@@ -61,6 +64,14 @@ func aroundAtSign(text []byte, i int) span {
 		return span{}
 	}
 	return span{start, end, Email}
+}
+
+// followsURLPassword reports whether the at sign at text[i] parts a URL's password from its host.
+func followsURLPassword(text []byte, i int) bool {
+	start := skipBack(text, i, &authorityBytes)
+	userinfo := text[start:i]
+	return hasSuffix(text[:start], "://") && bytes.IndexByte(userinfo, ':') >= 0 &&
+		(bytes.IndexByte(userinfo, '?') < 0 || urlCredentials(text, start).end == i)
 }
 
 // homeParents are what may stand before /home or /Users. Below any other folder, those are a project's own.

@@ -58,6 +58,10 @@ func isVolatile(word []byte) bool {
 	if len(unit) == 0 {
 		return len(word) >= epochDigits
 	}
+	// A step's number may end in a letter for standard output or error.
+	if len(word) == len("01O") && (string(unit) == "O" || string(unit) == "E") {
+		return true
+	}
 	if len(bytes.TrimLeft(unit, "0123456789.hmsunµ")) == 0 && !isDigit(unit[len(unit)-1]) {
 		return true
 	}

@@ -20,6 +20,7 @@ const (
 	pipeField
 	testOutputField
 	testPackageField
+	testNameField
 )
 
 var (
@@ -34,6 +35,8 @@ func roleOf(key string) fieldRole {
 		return testOutputField
 	case key == "Package":
 		return testPackageField
+	case key == "Test":
+		return testNameField
 	case lower == "stream":
 		return pipeField
 	case slices.Contains(messageNames, lower):
@@ -103,14 +106,16 @@ func (r *reader) structuredLine(text []byte, from origin) bool {
 		}
 	}
 	r.unescaped[from.depth] = message
-	r.write(r.pipeFor(entry, message, from), message)
+	p := r.pipeFor(entry, message, from)
+	p.from.test = append(p.from.test[:0], entry.test[:min(len(entry.test), lineTail)]...)
+	r.write(p, message)
 	return true
 }
 
 type jsonEntry struct {
 	// key names the field that holds the message.
-	key, pkg, pipe []byte
-	testOutput     bool
+	key, pkg, test, pipe []byte
+	testOutput           bool
 }
 
 // readEntry picks the message out of r.json.fields, and leaves the name of its source in r.json.name.
@@ -134,6 +139,8 @@ func (r *reader) readEntry(before []byte, from origin) jsonEntry {
 			if len(logs.name)+len(f.value) < lineTail {
 				logs.name = append(append(logs.name, f.value...), ' ')
 			}
+		case testNameField:
+			entry.test = f.value
 		case pipeField:
 			entry.pipe = f.value
 		case otherField:

@@ -18,6 +18,8 @@ type Line struct {
 	Source string
 	// Package is the Go package, under go test -json.
 	Package string
+	// Test is the test that last spoke, under go test -json. It is valid as long as Text.
+	Test []byte
 }
 
 // Sink takes what is found in a log.
@@ -112,6 +114,7 @@ func (r *reader) physicalLine(text []byte, whole bool) {
 // origin says which wrappers a text came out of.
 type origin struct {
 	source, pkg string
+	test        []byte
 	depth       int
 }
 
@@ -142,7 +145,7 @@ func (r *reader) unwrapped(text []byte, from origin) {
 }
 
 func (r *reader) emit(text []byte, from origin) {
-	r.line = Line{Text: text, Number: r.number, Source: from.source, Package: from.pkg}
+	r.line = Line{Text: text, Number: r.number, Source: from.source, Package: from.pkg, Test: from.test}
 	r.sink.Line(&r.line)
 }
 
