@@ -48,7 +48,7 @@ func (r *Repo) self(ctx context.Context) (int64, error) {
 	}
 	user, _, err := r.api.Users.Get(ctx, login)
 	if login == "" && Denied(err) {
-		// GITHUB_TOKEN may not ask who it is.
+		// GITHUB_TOKEN may not ask who it is. Nor may another App's token, which its first comment gives away.
 		user, _, err = r.api.Users.Get(ctx, "github-actions[bot]")
 	}
 	if err != nil {
@@ -100,12 +100,34 @@ func (r *Repo) UpsertComment(ctx context.Context, pull int, known int64, body st
 		return current.ID, err
 	}
 	comment := &gh.IssueComment{Body: new(Marker + body)}
-	if current.ID == 0 {
-		comment, _, err = r.api.Issues.CreateComment(ctx, r.owner, r.name, pull, comment)
-	} else {
+	if current.ID != 0 {
 		comment, _, err = r.api.Issues.EditComment(ctx, r.owner, r.name, current.ID, comment)
+		return comment.GetID(), explain(err)
 	}
-	return comment.GetID(), explain(err)
+	comment, _, err = r.api.Issues.CreateComment(ctx, r.owner, r.name, pull, comment)
+	if err != nil || !r.client.correctSelf(comment.GetUser().GetID()) {
+		return comment.GetID(), explain(err)
+	}
+	// The search went by the wrong author, and may have missed an earlier comment.
+	first, err := r.findComment(ctx, pull, 0)
+	if err != nil || first.ID == 0 || first.ID == comment.GetID() {
+		return comment.GetID(), err
+	}
+	if err := r.DeleteComment(ctx, comment.GetID()); err != nil {
+		return 0, err
+	}
+	return r.UpsertComment(ctx, pull, first.ID, body)
+}
+
+// correctSelf takes the author of what the client has written, and reports whether self had guessed another.
+func (c *Client) correctSelf(author int64) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if author == 0 || author == c.userID {
+		return false
+	}
+	c.userID = author
+	return true
 }
 
 func (r *Repo) findComment(ctx context.Context, pull int, known int64) (Comment, error) {

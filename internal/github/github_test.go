@@ -244,3 +244,13 @@ func TestAnIssueIsOpenedOnceAndAPullRequestIsDoneOnlyWhenMerged(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherAppsTokenKeepsToOneComment(t *testing.T) {
+	fake, _ := asApp(t)
+	for _, body := range []string{"first", "second"} {
+		id := must(withToken(fake, fake.InstallationToken()).UpsertComment(t.Context(), 1, 0, body))
+		if all := fake.Comments(1); len(all) != 1 || all[0].Body != github.Marker+body || int64(all[0].ID) != id {
+			t.Fatalf("comment %d of %+v", id, all)
+		}
+	}
+}

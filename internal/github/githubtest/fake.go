@@ -90,6 +90,9 @@ func New(t testing.TB) *GitHub {
 	return g
 }
 
+// InstallationToken is the App's token for the repository, as a workflow may mint one.
+func (g *GitHub) InstallationToken() string { return g.appToken }
+
 // Fault makes requests fail.
 type Fault struct {
 	// Operation is an operationId of the description, such as issues/create-comment. Empty is any.
