@@ -183,11 +183,15 @@ func (h *hub) check(commit string) func() string {
 	}
 }
 
+func hubRule(removal string, expires time.Time) string {
+	return fmt.Sprintf(
+		`{"cluster": "1", "owner": "@acme/payments", "reason": "known", "removal_condition": %q, "expires_at": %q}`, removal, expires.Format(time.RFC3339))
+}
+
 func (h *hub) suppress(removal string, expires time.Time) (id string) {
 	h.t.Helper()
 	var rule struct{ ID string }
-	answer := h.call("POST /api/v1/suppressions"+inHub, fmt.Sprintf(
-		`{"cluster": "1", "owner": "@acme/payments", "reason": "known", "removal_condition": %q, "expires_at": %q}`, removal, expires.Format(time.RFC3339)))
+	answer := h.call("POST /api/v1/suppressions"+inHub, hubRule(removal, expires))
 	if err := json.Unmarshal([]byte(answer), &rule); err != nil {
 		h.t.Fatal(err)
 	}

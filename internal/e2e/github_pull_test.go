@@ -197,7 +197,22 @@ func TestGitHubFollowsSuppressionsWithoutANewRun(t *testing.T) {
 	h.await(h.check(sha("a")), "status failure")
 
 	// No request reaches the server from here on, so the expiry alone changes the comment.
-	h.suppress("soon", time.Now().Add(5*time.Second))
+	h.suppressBriefly()
 	h.await(h.comment(1), "expired")
 	h.await(h.check(sha("a")), "status failure")
+}
+
+// suppressBriefly adds a rule that is about to expire. A slow machine, on which the time is over
+// before the server has read the request, gets longer.
+func (h *hub) suppressBriefly() {
+	h.t.Helper()
+	for life := 3 * time.Second; ; life *= 2 {
+		status, answer := h.server.Do(h.t, http.MethodPost, "/api/v1/suppressions"+inHub, strings.NewReader(hubRule("soon", time.Now().Add(life))))
+		if status < http.StatusBadRequest {
+			return
+		}
+		if !strings.Contains(answer, "is not in the future") || life > 2*time.Minute {
+			h.t.Fatalf("%d %s", status, answer)
+		}
+	}
 }
