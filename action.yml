@@ -84,9 +84,12 @@ runs:
         export RACEDESK_SERVER=${RACEDESK_INPUT_SERVER:-${RACEDESK_SERVER:-}} RACEDESK_TOKEN=${RACEDESK_INPUT_TOKEN:-${RACEDESK_TOKEN:-}}
         unset RACEDESK_INPUT_TOKEN
         folder=$(mktemp -d "$RUNNER_TEMP/racedesk.XXXXXXXX")
+        # A server takes the job of a damaged artifact from its name, which must then not pass for a plain job's.
+        name=$GITHUB_JOB
+        if [[ -n $RACEDESK_INPUT_JOB || $RACEDESK_INPUT_FLAGS == *--job* || $RACEDESK_MATRIX == *:* ]]; then name+=.leg; fi
         {
           echo "folder=$folder"
-          echo "artifact=racedesk-$GITHUB_JOB-$GITHUB_RUN_ATTEMPT-${folder##*.}"
+          echo "artifact=racedesk-$name-$GITHUB_RUN_ATTEMPT-${folder##*.}"
           echo "server=${RACEDESK_SERVER:+true}"
         } >>"$GITHUB_OUTPUT"
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,11 +36,12 @@ func enqueueFetch(tx *store.Tx, project triage.Project, workflow int64, commit s
 func (t *task) fetchEvidence() error {
 	id, _ := strconv.ParseInt(t.delivery.Subject, 10, 64)
 	artifacts, err := t.repo.Artifacts(t.ctx, id)
+	listed := len(artifacts)
 	if err == nil {
 		artifacts, err = t.notFetched(artifacts)
 	}
 	if err == nil && len(artifacts) > 0 {
-		err = t.fetchAll(id, artifacts)
+		err = t.fetchAll(id, artifacts, len(artifacts) < listed)
 	}
 	// A workflow run that was deleted has no evidence left to wait for.
 	if github.NotFound(err) && len(artifacts) == 0 {
@@ -59,10 +61,15 @@ func (t *task) notFetched(artifacts []github.Artifact) ([]github.Artifact, error
 	})
 }
 
-func (t *task) fetchAll(id int64, artifacts []github.Artifact) error {
+// fetchAll is told by begun that others of the workflow's artifacts are stored already.
+func (t *task) fetchAll(id int64, artifacts []github.Artifact, begun bool) error {
 	workflow, err := t.repo.Workflow(t.ctx, id)
 	if err != nil {
 		return err
+	}
+	// Only a delivery with a problem holds the check back, so a rerun must not clear that of a fetch that broke off.
+	if !workflow.Finished && begun && t.delivery.Problem != "" {
+		return errors.New("the workflow is running again, and the rest of its evidence is fetched when it ends")
 	}
 	// The jobs that finish first must not make the check green.
 	if !workflow.Finished {
@@ -124,10 +131,24 @@ func (t *task) fetch(artifact github.Artifact, origin triage.Origin) error {
 		}
 		problem = refusal.Message
 	}
-	upload.Origin.Job = fmt.Sprintf("%.60s", artifact.Name)
+	upload.Origin.Job, upload.Origin.Attempt = jobOf(artifact)
 	upload.Body = strings.NewReader(fmt.Sprintf("racedesk could not read the artifact %s: %s\n", artifact.Name, problem))
 	_, _, err := t.Ingest.Ingest(t.ctx, upload)
 	return err
+}
+
+// actionArtifact is the action's name for the artifact of a job that goes by its id alone.
+var actionArtifact = regexp.MustCompile(`^` + github.ArtifactPrefix + `([\w-]{1,100})-(\d{1,4})-[[:alnum:]]{8}$`)
+
+// jobOf names the job and the attempt of an artifact that cannot be read, so that a rerun replaces it.
+// Where its name does not tell them, it gets a job of its own: the rerun may be that of another leg.
+func jobOf(artifact github.Artifact) (job string, attempt int) {
+	match := actionArtifact.FindStringSubmatch(artifact.Name)
+	if match == nil {
+		return fmt.Sprintf("%.60s", artifact.Name), 0
+	}
+	attempt, _ = strconv.Atoi(match[2])
+	return match[1], attempt
 }
 
 // watchedReader tells a download that broke off, which is tried again, from a zip that is damaged.

@@ -110,7 +110,7 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 		"inputs.run": "echo '::error::forged'; echo 'x ##[error]forged'; echo '::stop-commands::forged'\necho 'all $(touch pwned) done'\ngo test -race ./...\n",
 	}
 	racy := r.run(t, p.push(t, "return c.n", "acme/shop", values))
-	if racy.status != 1 || !racy.built || !strings.HasPrefix(racy.artifactName, "racedesk-race-1-") {
+	if racy.status != 1 || !racy.built || !strings.HasPrefix(racy.artifactName, "racedesk-race.leg-1-") {
 		t.Fatalf("got %+v", racy)
 	}
 	blob := p.WebURL + "/acme/shop/blob/" + p.merge

@@ -157,7 +157,8 @@ func repository(fork bool) object {
 func (g *GitHub) showPull(c *call, pull Pull) object {
 	return g.like(c, object{
 		"number": pull.Number, "state": stateOf(pull.Closed), "changed_files": len(pull.Files), "merged": pull.Merged, "labels": []object{}, "requested_teams": []object{},
-		"head": object{"sha": pull.Head, "ref": pull.Branch, "repo": repository(pull.Fork)}, "base": object{"ref": "main", "repo": repository(false)},
+		"merge_commit_sha": pull.MergedAs,
+		"head":             object{"sha": pull.Head, "ref": pull.Branch, "repo": repository(pull.Fork)}, "base": object{"ref": "main", "repo": repository(false)},
 	})
 }
 

@@ -34,6 +34,7 @@ func (s *state) nextID() int {
 type Pull struct {
 	Number               int
 	Head, Branch         string
+	MergedAs             string
 	Fork, Closed, Merged bool
 	Files                []File
 }
