@@ -114,6 +114,15 @@ func TestNumberedOutputIsNoFrame(t *testing.T) {
 	same(t, only(t, tsanReport), only(t, strings.Replace(tsanReport, "    #1 <null>", "#1 0.5 building\n    #1 <null>", 1)), wrapping)
 }
 
+func TestColoursThatLostTheirEscapeByte(t *testing.T) {
+	for _, escape := range []string{"", "^[", "\ufffd", "\u241b"} {
+		coloured := eachLine(goLog, func(_ int, line string) string { return escape + "[1;31m" + line + escape + "[0m" })
+		same(t, only(t, goLog), only(t, coloured))
+	}
+	timed := eachLine(goLog, func(number int, line string) string { return fmt.Sprintf("[%dm%ds] %s", number/9, number, line) })
+	same(t, only(t, goLog), only(t, timed))
+}
+
 func TestAPrefixMayNameThePipe(t *testing.T) {
 	piped := eachLine(tsanLog, func(number int, line string) string {
 		return fmt.Sprintf("2026-01-02T10:00:00.1Z 01%c %s", "OE"[min(number, 1)], line)

@@ -1,6 +1,9 @@
 package unwrap
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
 const escape = 0x1b
 
@@ -8,7 +11,7 @@ const escape = 0x1b
 func (r *reader) withoutEscapes(text []byte) []byte {
 	at := bytes.IndexByte(text, escape)
 	if at < 0 {
-		return text
+		return withoutPastedColours(text)
 	}
 	r.plain = r.plain[:0]
 	for at >= 0 {
@@ -18,6 +21,21 @@ func (r *reader) withoutEscapes(text []byte) []byte {
 	}
 	r.plain = append(r.plain, text...)
 	return r.plain
+}
+
+var (
+	// pastedColour is a colour code whose escape byte was lost, or shown as a sign, in copying.
+	pastedColour = regexp.MustCompile(`(?:\x{fffd}|\x{241b}|\^\[)?\[\d{1,2}(?:;\d{1,3})*m`)
+	// pastedReset shows that a line has those, and not a duration such as "[0m12s]" or "[0m]".
+	pastedReset = regexp.MustCompile(`\[0m(?:$|[^\d\] ]| +\D)`)
+)
+
+func withoutPastedColours(text []byte) []byte {
+	// In JSON the escape byte is spelt out, and is removed once the string has been read.
+	if !bytes.Contains(text, []byte("[0m")) || bytes.Contains(text, []byte(`\u001`)) || !pastedReset.Match(text) {
+		return text
+	}
+	return pastedColour.ReplaceAll(text, nil)
 }
 
 // afterSequence skips the sequence whose escape byte came just before text (ECMA-48).
