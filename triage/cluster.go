@@ -217,16 +217,25 @@ func (c *Cluster) Observe(project Project, seen Appearance) {
 			counts.Blocked, c.LastBlockedAt = listed(counts.Blocked, run.PR), run.ReceivedAt
 		}
 	}
-	c.Branches, c.PullRequests = listed(c.Branches, run.Branch), listed(c.PullRequests, run.PR)
 	if run.OnDefaultBranch(project) && !c.OnDefaultBranch {
 		// From now on the rate is that of the default branch.
 		c.OnDefaultBranch, counts.Workloads = true, nil
 	}
-	c.PullRequestOnly = !c.OnDefaultBranch && (c.PullRequestOnly || run.PR != 0 || run.Trust != Own)
+	c.PullRequestOnly = !c.OnDefaultBranch && (c.PullRequestOnly || c.confinedTo(run))
+	c.Branches, c.PullRequests = listed(c.Branches, run.Branch), listed(c.PullRequests, run.PR)
 	if run.OnDefaultBranch(project) || !c.OnDefaultBranch {
 		counts.tally(seen.Trial)
 	}
 	counts.countDay(run.ReceivedAt)
+}
+
+// confinedTo reports whether the run being counted is of a proposed change, and only that change has
+// reported the cluster. A push to a branch is often tested before its pull request is.
+func (c Cluster) confinedTo(run Run) bool {
+	if run.PR == 0 && run.Trust == Own {
+		return false
+	}
+	return c.Occurrences == 1 || (!run.Trust.Foreign() && slices.Equal(c.Branches, []string{run.Branch}))
 }
 
 // listed moves an item to the end of a bounded list.

@@ -137,12 +137,11 @@ func (t *Tracker) show(cluster *triage.Cluster, sample triage.Sample) error {
 	return errors.Join(t.own(cluster), t.tx.SaveSample(cluster.ID, sample))
 }
 
-// noteExcuse keeps the judgement of the latest run. A fork brings rules of its own choosing, so its
-// runs speak only for what no other run has reported.
+// noteExcuse keeps the judgement of the latest run, among those that speak for the project.
 func (t *Tracker) noteExcuse(run triage.Run, fingerprint string, excused bool) error {
 	kept, err := t.tx.Excuse(t.project, fingerprint)
-	next := store.Excuse{Run: run.ID, Excused: excused, Fork: run.Trust.Foreign()}
-	if err != nil || kept == next || run.ID < kept.Run || (run.Trust.Foreign() && kept.Run != 0 && !kept.Fork) {
+	next := store.Excuse{Run: run.ID, Excused: excused, Fork: run.Trust.Foreign(), OnDefaultBranch: run.OnDefaultBranch(t.project)}
+	if err != nil || kept == next || !next.Replaces(kept) {
 		return err
 	}
 	return t.tx.SaveExcuse(t.project, fingerprint, next)

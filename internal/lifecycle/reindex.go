@@ -227,7 +227,7 @@ func (r *reindexing) rehome(from triage.Variant, now string) error {
 		return nil
 	}
 	excuse, err := r.tx.Excuse(r.project, old)
-	if kept, failure := r.tx.Excuse(r.project, now); err == nil && failure == nil && kept.Run < excuse.Run {
+	if kept, failure := r.tx.Excuse(r.project, now); err == nil && failure == nil && kept.Run != excuse.Run && excuse.Replaces(kept) {
 		err = r.tx.SaveExcuse(r.project, now, excuse)
 	}
 	home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, now)

@@ -118,6 +118,22 @@ type Excuse struct {
 	Run     triage.ID `json:"run"`
 	Excused bool      `json:"excused,omitempty"`
 	Fork    bool      `json:"fork,omitempty"`
+	// OnDefaultBranch is true of the run.
+	OnDefaultBranch bool `json:"on_default_branch,omitempty"`
+}
+
+// Replaces reports whether this judgement stands in place of a kept one. A branch brings rules of its
+// own choosing, so the default branch speaks before any other, and any other before a fork.
+func (e Excuse) Replaces(kept Excuse) bool {
+	switch {
+	case e.Run == 0 || kept.Run == 0:
+		return e.Run != 0
+	case e.OnDefaultBranch != kept.OnDefaultBranch:
+		return e.OnDefaultBranch
+	case e.Fork != kept.Fork:
+		return kept.Fork
+	}
+	return e.Run >= kept.Run
 }
 
 // Excuse returns the zero Excuse for a fingerprint that was never reported.

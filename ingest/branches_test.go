@@ -1,0 +1,102 @@
+package ingest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/lifecycle"
+	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// excusing uploads a run that reports Push, and brings a committed rule for it.
+func (d *desk) excusing(origin triage.Origin) {
+	d.t.Helper()
+	run := d.send(origin, testenv.Zip(d.t, map[string]string{
+		"record.json": testenv.ScriptRecord(map[string]any{
+			"commit": origin.Commit, "result": "failed", "exit_code": 66, "race_count": 1, "first_conflict": "queue/ring.go:41",
+		}),
+		"output.log": testenv.CleanLog + testenv.RaceLog("Push"),
+		"suppressions.json": fmt.Sprintf(`{"items": [{"pattern": "race:queue.Push", "owner": "@acme/queue", "reason": "being rewritten",
+			"removal_condition": {"kind": "manual", "text": "the rewrite lands"}, "expires_at": %q}]}`, time.Now().AddDate(0, 0, 10).Format(time.RFC3339)),
+	}))
+	if run.Result != triage.Passed {
+		d.t.Fatalf("the rule did not excuse %+v", run)
+	}
+}
+
+func TestOnlyTheDefaultBranchSuppressesItsClusters(t *testing.T) {
+	d := newDesk(t)
+	d.run(at([]int{2, 1}, "Push"))
+	d.decide(1, triage.Decision{Action: triage.MarkFixed, Commit: hashOf(3)})
+	d.run(at([]int{4, 3, 2}, "Push"))
+	d.excusing(triage.Origin{Commit: hashOf(20), Branch: "topic", PR: 7})
+	d.expect(1, triage.ClusterRegressed, "with a rule in an open pull request")
+	d.excusing(triage.Origin{Commit: hashOf(5), Branch: "main"})
+	d.expect(1, triage.ClusterSuppressed, "with the rule on the default branch")
+	d.run(at([]int{30, 4}, "Push").in(8, triage.Own))
+	d.expect(1, triage.ClusterSuppressed, "after a branch from before the rule")
+}
+
+func TestAPullRequestHidesOnlyItsOwnClustersFromTheInbox(t *testing.T) {
+	for name, c := range map[string]struct {
+		earlier string
+		trust   triage.Trust
+		hidden  bool
+	}{
+		"a release branch":       {"release", triage.Own, false},
+		"a run with no branch":   {"", triage.Own, false},
+		"its own branch":         {"topic", triage.Own, true},
+		"a namesake of a fork's": {"topic", triage.Fork, false},
+	} {
+		d := newDesk(t)
+		d.run(job{Origin: triage.Origin{Commit: hashOf(1), Branch: c.earlier}, races: []string{"Push"}})
+		d.run(at([]int{2, 1}, "Push").in(7, c.trust))
+		if got := d.cluster(1).PullRequestOnly; got != c.hidden {
+			t.Errorf("after %s, PullRequestOnly = %t", name, got)
+		}
+	}
+}
+
+func TestSuggestionsGiveTheirReason(t *testing.T) {
+	onGlobal := func(writer, reader, variable string) string {
+		return fmt.Sprintf(`==================
+WARNING: ThreadSanitizer: data race (pid=7)
+  Write of size 4 at 0x55d000001000 by thread T1:
+    #0 %[1]s /build/shop/count.c:5 (app+0x11)
+
+  Previous read of size 4 at 0x55d000001000 by main thread:
+    #0 %[2]s /build/shop/count.c:9 (app+0x22)
+
+  Location is global '%[3]s' of size 4 at 0x55d000001000 (app+0x4000)
+
+SUMMARY: ThreadSanitizer: data race /build/shop/count.c:5 in %[1]s
+==================
+`, writer, reader, variable)
+	}
+	d := newDesk(t)
+	d.log(onGlobal("add", "show", "hits"))
+	d.log(onGlobal("reset", "export", "hits"))
+	d.log(onGlobal("miss", "tally", "misses"))
+	d.log(strings.Replace(onGlobal("miss", "tally", "others"), "#0 tally /build/shop/count.c:9 (app+0x22)", "[failed to restore the stack]", 1))
+	for id, want := range map[triage.ID]string{
+		1: "2: Both are on the variable hits.",
+		3: "4: That report shows one side only, miss, which fits this complete one.",
+		4: "3: This report shows one side only, miss, which fits that complete one.",
+	} {
+		var got []string
+		cluster := d.cluster(id)
+		err := d.track(func(clusters *lifecycle.Tracker) error {
+			related, err := clusters.Related(cluster)
+			for _, other := range related {
+				got = append(got, fmt.Sprintf("%s: %s", other.Cluster.ID, other.Reason))
+			}
+			return err
+		})
+		if err != nil || strings.Join(got, "\n") != want {
+			t.Errorf("cluster %s gets %q, %v, want %q", id, got, err, want)
+		}
+	}
+}
