@@ -32,7 +32,14 @@ func Open(tx *store.Tx, project triage.Project, now time.Time) *Tracker {
 }
 
 // Cluster returns one of the project's clusters or, if it was merged, the one that it is now part of.
-func (t *Tracker) Cluster(id triage.ID) (triage.Cluster, error) { return t.exactly(t.tx.Whole(id)) }
+func (t *Tracker) Cluster(id triage.ID) (triage.Cluster, error) {
+	// Asked first, so that a refusal tells nothing of another project's merges.
+	cluster, err := t.exactly(id)
+	if err != nil || cluster.MergedInto == 0 {
+		return cluster, err
+	}
+	return t.exactly(t.tx.Whole(id))
+}
 
 func (t *Tracker) exactly(id triage.ID) (triage.Cluster, error) {
 	cluster, err := t.tx.Cluster(id)
@@ -49,13 +56,15 @@ func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (tria
 	if err := decision.Tidy(); err != nil {
 		return triage.Cluster{}, err
 	}
-	if decision.Action != triage.Undo {
-		id = t.tx.Whole(id)
+	find := t.Cluster
+	if decision.Action == triage.Undo {
+		find = t.exactly
 	}
-	cluster, err := t.exactly(id)
+	cluster, err := find(id)
 	if err != nil {
 		return cluster, err
 	}
+	id = cluster.ID
 	event := triage.Event{Action: decision.Action, By: by, Note: decision.Note}
 	switch decision.Action {
 	case triage.Merge:
