@@ -19,6 +19,7 @@ func init() { features = append(features, (*Server).routeDeliveries) }
 func (s *Server) routeDeliveries() {
 	s.route(http.MethodGet, "/deliveries", readEvidence, namedProject, s.showDeliveries)
 	s.route(http.MethodPost, "/deliveries", doTriage, namedProject, s.hurryDeliveries)
+	s.route(http.MethodPost, "/api/v1/deliveries/retry", doTriage, namedProject, s.postRetry)
 	s.route(http.MethodGet, "/api/v1/deliveries", readEvidence, namedProject, func(c echo.Context, about subject) error {
 		list, err := s.deliveries(c, about)
 		if err != nil {
@@ -59,8 +60,19 @@ func (s *Server) showDeliveries(c echo.Context, about subject) error {
 	return renderPage(c, http.StatusOK, views.DeliveriesPage(s.viewPage(c, about), list.Items, pagingOf(c, list), s.onGitHub(about)))
 }
 
+func (s *Server) retryNow(about subject) error {
+	return s.store.Update(func(tx *store.Tx) error { return tx.HurryDeliveries(about.project) })
+}
+
+func (s *Server) postRetry(c echo.Context, about subject) error {
+	if err := s.retryNow(about); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
 func (s *Server) hurryDeliveries(c echo.Context, about subject) error {
-	if err := s.store.Update(func(tx *store.Tx) error { return tx.HurryDeliveries(about.project) }); err != nil {
+	if err := s.retryNow(about); err != nil {
 		return err
 	}
 	return c.Redirect(http.StatusSeeOther, views.DeliveriesURL(about.project.Name))

@@ -50,6 +50,14 @@ paths:
                   next: {type: string}
                   items: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/deliveries/retry:
+    post:
+      summary: Try the deliveries that wait again now
+      parameters:
+        - $ref: "#/components/parameters/project"
+      responses:
+        "204": {description: They are due at once.}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/clusters/{id}/issue:
     get:
       summary: Read the GitHub issue that was opened from a cluster
