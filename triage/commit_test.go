@@ -34,3 +34,10 @@ func TestWhichRunsCountForACommit(t *testing.T) {
 		}
 	}
 }
+
+func TestAPassedStressRunClaimsNoRaceDetector(t *testing.T) {
+	run := Run{Result: Passed, Detector: "stress"}
+	if got := run.Brief().Statement(); got != "no invariant failed in this recorded workload" {
+		t.Errorf("got %q", got)
+	}
+}

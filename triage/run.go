@@ -100,6 +100,9 @@ func (r Run) Brief() Verdict {
 	if r.Result == Passed {
 		verdict.SuppressedCount = r.RaceCount
 	}
+	if r.Detector == string(parsers.Stress) {
+		verdict.Record = &Record{Detector: r.Detector, Workload: &Workload{Stress: true}}
+	}
 	return verdict
 }
 
