@@ -27,7 +27,7 @@ var vocabulary = union(keywords, wordSet(`
 	testing Parallel Errorf Fatal Fatalf errors fmt slices maps
 	std thread jthread join detach mutex shared_mutex recursive_mutex lock unlock try_lock lock_shared unlock_shared
 	lock_guard unique_lock scoped_lock shared_lock condition_variable wait wait_for wait_until notify_one notify_all
-	call_once once_flag future promise latch barrier this_thread sleep sleep_for load store exchange swap fetch_add fetch_sub
+	call_once once_flag future promise latch barrier this_thread sleep usleep nanosleep sleep_for load store exchange swap fetch_add fetch_sub
 	fetch_or fetch_and compare_exchange compare_exchange_weak compare_exchange_strong atomic_thread_fence atomic_flag
 	memory_order memory_order_relaxed memory_order_acquire memory_order_release memory_order_acq_rel memory_order_seq_cst
 	relaxed acquire release acq_rel seq_cst shared_ptr unique_ptr weak_ptr make_shared make_unique vector deque unordered_map

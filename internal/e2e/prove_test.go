@@ -68,6 +68,7 @@ func wantVerified(t *testing.T, proof triage.Proof, titles ...string) {
 	}
 }
 
+// TestTutorial proves the ledger.
 func TestProveVerifiesTheExamples(t *testing.T) {
 	for _, example := range []struct {
 		name, tool string
@@ -79,15 +80,11 @@ func TestProveVerifiesTheExamples(t *testing.T) {
 			"--runs", fewestRuns, "--build", "g++ -std=c++17 -g -fsanitize=thread -pthread -o account_test *.cpp", "--", "./account_test",
 		}, "lock-order inversion"},
 		{"loom", "cargo", []string{"--runs", fewestRuns, "--", "cargo", "test", "--test", "model"}, ""},
-		// Two runs more, since which of its defects show first is up to the scheduler.
-		{"ledger", "go", []string{"--runs", "7", "--workload", "stress", "--", "go", "test", "-race", "./..."}, ""},
 	} {
 		t.Run(example.name, func(t *testing.T) {
 			testenv.Tool(t, example.tool)
 			repo := testenv.NewRepo(t, exampleFiles(t, example.name+"/racy"))
-			repaired := exampleFiles(t, example.name+"/repaired")
-			repaired[".racedesk.yaml"] = stressPolicy
-			repo.Commit(t, repaired)
+			repo.Commit(t, exampleFiles(t, example.name+"/repaired"))
 			env := []string{"RUSTFLAGS=--cfg loom", "CARGO_TARGET_DIR=" + testenv.CacheDir(t, "cargo")}
 			wantVerified(t, proveLast(t, repo, env, example.args...), example.fixed)
 		})
