@@ -69,10 +69,11 @@ func TestAnInnocentParallelSubtestIsNotNamed(t *testing.T) {
 
 func TestSignsOfAMissingReport(t *testing.T) {
 	syslog := func(_ int, line string) string { return "Jan  2 10:00:00 builder tests: " + line }
+	_, creations, _ := strings.Cut(goReport, "Goroutine 8")
 	for _, log := range []string{
 		eachLine("--- FAIL: TestReload (0.02s)\n"+goSign+goFailed, syslog),
 		eachLine("[ RUN      ] Drawer.Adds\nThreadSanitizer: reported 1 warnings\n", syslog),
-		goReport[strings.Index(goReport, "Goroutine 8"):],
+		"Goroutine 8" + creations,
 	} {
 		if !only(t, log).Unreported {
 			t.Errorf("not marked as unreported:\n%s", log)

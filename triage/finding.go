@@ -143,11 +143,12 @@ func (f Finding) explain() (message, remedy string) {
 			"Keep the detector's standard error and its log_path files, and run again. A race without a report cannot be suppressed."
 	}
 	message = KindName(f.Conflict.Kind)
-	if f.Conflict.Detector == parsers.Stress {
+	switch {
+	case f.Conflict.Detector == parsers.Stress:
 		message = joinKnown(" ", message, f.Conflict.Test, prefixed("at ", f.Place)) + prefixed(": ", f.Conflict.Message)
-	} else if f.Place != "" {
+	case f.Place != "":
 		message += " at " + f.Place
-	} else {
+	default:
 		message += in(f.Conflict.Test)
 	}
 	remedy = "Fix it, or suppress it with an owner, a reason, a removal condition and an expiry."

@@ -185,10 +185,9 @@ func TestFingerprintsSurviveTheCompiler(t *testing.T) {
 	checkClusters(t, defects)
 }
 
-// Stored clusters and committed suppressions name fingerprints. A change here needs a new version.
 func TestSystemFramesWithNoSourceArePassedOver(t *testing.T) {
-	under := func(top ...parsers.Frame) parsers.Conflict {
-		stack := append(top, parsers.Frame{Function: "load", File: "a.c", Line: 4, Module: "till"})
+	under := func(stack ...parsers.Frame) parsers.Conflict {
+		stack = append(stack, parsers.Frame{Function: "load", File: "a.c", Line: 4, Module: "till"})
 		return parsers.Conflict{Detector: parsers.TSan, Kind: parsers.DataRace, Accesses: []parsers.Access{{Stack: stack}}}
 	}
 	checkClusters(t, map[string][]parsers.Conflict{
@@ -201,6 +200,7 @@ func TestSystemFramesWithNoSourceArePassedOver(t *testing.T) {
 	})
 }
 
+// Stored clusters and committed suppressions name fingerprints. A change here needs a new version.
 func TestFingerprintIsPinned(t *testing.T) {
 	conflict := conflictOf(parsers.GoRace, parsers.DataRace, "a.dev/b.Get@b.go", "a.dev/b.Put@b.go")
 	if got := triage.Fingerprint(conflict); got != "v1-a086ef40c5ea28d6" {

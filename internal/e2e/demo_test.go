@@ -55,7 +55,8 @@ func TestDemoPagesFitAPhone(t *testing.T) {
 		if status := chromium.Open(server.URL + path); status != http.StatusOK {
 			t.Fatalf("%s: status %d", path, status)
 		}
-		spilling := browser.Evaluate[[]string](chromium, `[...document.querySelectorAll("body *")]
+		// Source lines scroll inside their own box, which must fit.
+		spilling := browser.Evaluate[[]string](chromium, `[...document.querySelectorAll("body *:not(.source *)")]
 			.filter(e => e.getBoundingClientRect().right > 360.5).map(e => e.outerHTML.slice(0, 80))`)
 		if len(spilling) > 0 {
 			t.Errorf("%s is wider than the screen: %q", path, spilling)

@@ -44,7 +44,7 @@ func hubAsApp(t *testing.T, args ...string) *hub {
 	h, dir := &hub{GitHub: githubtest.New(t), t: t}, t.TempDir()
 	testenv.WriteFiles(t, dir, map[string]string{"app.pem": string(h.PrivateKey)})
 	h.env = []string{"RACEDESK_GITHUB_WEBHOOK_SECRET=" + h.WebhookSecret}
-	h.args = append(args, "--github-app-id", strconv.Itoa(githubtest.AppID), "--github-app-key", filepath.Join(dir, "app.pem"))
+	h.args = append([]string{"--github-app-id", strconv.Itoa(githubtest.AppID), "--github-app-key", filepath.Join(dir, "app.pem")}, args...)
 	return h.open()
 }
 

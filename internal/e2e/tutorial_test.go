@@ -66,7 +66,9 @@ func diagnoseOnThePage(t *testing.T, dir string) {
 	testenv.WriteFiles(t, dir, map[string]string{"masked.sh": maskedAnalyst})
 	user, racedesk := testenv.Command{Dir: dir, Env: server.Env()}, testenv.Binary(t)
 	user.Run(t, racedesk, "upload", "--project", "acme/ledger", "racedesk-out")
-	var clusters struct{ Items []struct{ ID, Title, URL string } }
+	var clusters struct {
+		Items []struct{ ID, Title, URL string }
+	}
 	server.GetJSON(t, "/api/v1/clusters?project=acme/ledger", &clusters)
 	var id, url string
 	for _, cluster := range clusters.Items {
