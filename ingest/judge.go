@@ -14,6 +14,7 @@ func (in *intake) gatherGrounds() error {
 	in.run.Project, in.run.Detector = in.project.Name, in.detector()
 	query := BaselineQuery{Job: in.run.Job, Detector: in.run.Detector, head: in.run.Commit}
 	if in.record != nil {
+		in.run.Command = in.record.Command
 		query.Commit, in.grounds.AllowAttested = in.record.BaseCommit, in.project.AllowAttested
 		for _, log := range in.logs {
 			received := store.ReceivedLog{SHA256: log.SHA256, HasMarker: log.HasMarker}

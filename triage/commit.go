@@ -80,6 +80,9 @@ func (r Run) replacedBy(other Run, all []Run) bool {
 	case r.RunID == other.RunID:
 		// Runs of one attempt are the legs of a matrix, and all count.
 		return max(other.Attempt, 1) > max(r.Attempt, 1)
+	case len(r.Command) > 0 && !slices.Equal(r.Command, other.Command):
+		// Two workflows may each have a job of one name.
+		return false
 	default:
 		// With no name, nothing says that the two are one job.
 		return r.Job != "" && other.firstOfItsJob(all) > r.firstOfItsJob(all)

@@ -78,6 +78,8 @@ type Run struct {
 	ReceivedAt time.Time `json:"received_at"`
 	// Detector is the record's, or for a bare log that of its first conflict.
 	Detector string `json:"detector,omitempty"`
+	// Command is the record's, if it has one.
+	Command []string `json:"command,omitempty"`
 
 	Result        Result   `json:"result"`
 	Reasons       []Reason `json:"reasons"`

@@ -129,6 +129,7 @@ components:
         reasons: {$ref: "#/components/schemas/Reasons"}
         race_count: {type: integer, description: "The conflicts in the logs, suppressed ones included."}
         first_conflict: {type: string, description: "file:line, or empty."}
+        command: {type: array, items: {type: string}, description: "What was run, if the record says."}
         scope: {type: string, description: Which workload the result is about. Absent for a bare log.}
         url: {type: string, description: The run's page.}
         logs:
