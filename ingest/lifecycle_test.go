@@ -122,6 +122,19 @@ func TestOnlyACommitThatContainsTheFixReopensACluster(t *testing.T) {
 	}
 }
 
+func TestAReportFiledDuringAMergeIsHeldAgainstTheFixAfterUndo(t *testing.T) {
+	d := newDesk(t)
+	d.run(at([]int{2, 1}, "Push"))
+	d.run(at([]int{3, 2}, "Pop"))
+	d.decide(1, triage.Decision{Action: triage.MarkFixed, Commit: hashOf(3)})
+	d.decide(1, triage.Decision{Action: triage.Merge, Into: 2})
+	d.run(at([]int{9, 8}, "Push"))
+	d.decide(1, triage.Decision{Action: triage.Undo})
+	if fix := d.expect(1, triage.ClusterFixed, "after the undo").Fix; len(fix.Unplaced) != 1 || fix.Unplaced[0].Commit != hashOf(9) {
+		t.Errorf("the report of unknown ancestry left %+v", fix)
+	}
+}
+
 func TestAProofCountsOnceItsCommitIsOnTheDefaultBranch(t *testing.T) {
 	d := newDesk(t)
 	d.run(at([]int{2, 1}, "Push", "Pop"))

@@ -41,27 +41,33 @@ func (t *Tracker) weigh(cluster *triage.Cluster, run triage.Run) *triage.Event {
 	return cluster.Weigh(report, t.contains(report.Commit, cluster.Fix.Commit))
 }
 
-// refutation finds a report, stored before the cluster got its fix, from a commit that contains the fix.
-func (t *Tracker) refutation(cluster triage.Cluster) (*triage.Sighting, error) {
+// refutation finds a stored report from a commit that contains the cluster's fix. With none, it
+// returns the reports since the fix whose commits cannot be placed.
+func (t *Tracker) refutation(cluster triage.Cluster) (found *triage.Sighting, unplaced []triage.Sighting, err error) {
 	recent, err := t.tx.ClusterOccurrences(cluster, store.Page{Limit: recentReports})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	asked := map[string]bool{}
 	for _, occurrence := range recent.Items {
 		run, err := t.tx.Run(occurrence.Run)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		report := tested(run)
 		if run.Trust.Foreign() || asked[report.Commit] {
 			continue
 		}
-		if asked[report.Commit] = true; t.contains(report.Commit, cluster.Fix.Commit) == triage.Contains {
-			return &report, nil
+		asked[report.Commit] = true
+		answer := t.contains(report.Commit, cluster.Fix.Commit)
+		if answer == triage.Contains {
+			return &report, nil, nil
+		}
+		if answer == triage.AncestryUnknown && run.ReceivedAt.After(cluster.Fix.At) {
+			unplaced = append(unplaced, report)
 		}
 	}
-	return nil, nil
+	return nil, unplaced, nil
 }
 
 // recheck is for a cluster that has gained a fix, or reports, other than by an upload.
@@ -69,11 +75,15 @@ func (t *Tracker) recheck(cluster *triage.Cluster) (*triage.Event, error) {
 	if !cluster.Fix.Stands() {
 		return nil, nil
 	}
-	report, err := t.refutation(*cluster)
-	if report == nil {
-		return nil, err
+	report, unplaced, err := t.refutation(*cluster)
+	if report != nil {
+		return cluster.Weigh(*report, triage.Contains), nil
 	}
-	return cluster.Weigh(*report, triage.Contains), nil
+	var doubt *triage.Event
+	for _, report := range slices.Backward(unplaced) {
+		doubt = cmp.Or(doubt, cluster.Weigh(report, triage.AncestryUnknown))
+	}
+	return doubt, err
 }
 
 // Verify takes a proof that a commit fixes a cluster. The cluster is fixed once that commit is known to

@@ -88,7 +88,7 @@ func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by st
 		return err
 	}
 	if event.Action == triage.MarkFixed {
-		report, err := t.refutation(cluster)
+		report, _, err := t.refutation(cluster)
 		if err != nil {
 			return err
 		}

@@ -26,6 +26,7 @@ type clusterJSON struct {
 	// SampleCommit is the commit of the run that reported Conflict.
 	SampleCommit string       `json:"sample_commit,omitempty"`
 	Rate         *triage.Rate `json:"rate,omitempty"`
+	Activity     []int        `json:"activity,omitempty"`
 }
 
 func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON {
@@ -47,6 +48,7 @@ func (s *Server) getCluster(c echo.Context, about subject) error {
 		}
 		if about.cluster.MergedInto == 0 {
 			answer.Rate = new(s.tracker(tx, about).Rate(about.cluster))
+			answer.Activity = about.cluster.Activity(s.now())
 		}
 		return answer, err
 	})

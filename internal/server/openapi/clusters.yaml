@@ -108,6 +108,10 @@ components:
             clean_before: {type: integer, description: Complete runs before the first report.}
             clean_since: {type: integer, description: Complete runs after the last report.}
             luck: {type: number, description: The chance of that many clean runs in a row if the defect is still there.}
+        activity:
+          type: array
+          description: The runs that reported it on each of the last 30 days (UTC), today last. Lists of clusters leave it out.
+          items: {type: integer}
         source:
           type: array
           description: The lines around the accesses of the conflict, where the run captured them.
