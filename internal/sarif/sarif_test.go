@@ -65,7 +65,7 @@ func TestDocumentsAreValidAgainstTheSchema(t *testing.T) {
 	log := Log{Job: "race (mac)", Problems: []string{"timeout"}, Findings: []Finding{
 		odd, twins, race("", "a:b.go"), {Finding: triage.Finding{Conflict: parsers.Conflict{Kind: parsers.DataRace, Unreported: true}}, LogName: "-"},
 	}}
-	recorded, err := filepath.Glob(filepath.Join(testenv.Root(), "internal/demo/logs/*-racy.log"))
+	recorded, err := filepath.Glob(filepath.Join(testenv.Root(), "internal/demo/recorded/*-racy/output.log"))
 	if err != nil || len(recorded) < 3 {
 		t.Fatal("the recorded logs of the three detectors are missing", err)
 	}

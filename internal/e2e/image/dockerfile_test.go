@@ -1,6 +1,7 @@
 //go:build linux
 
-package e2e
+// Package image tests the commands of the Dockerfile. Its static build shares no cache with other tests.
+package image
 
 import (
 	"debug/elf"
