@@ -42,6 +42,7 @@ void lock_both(pthread_mutex_t *first, pthread_mutex_t *second) {
 }
 
 int main(int, char **argv) {
+  alarm(120);
   std::string report = argv[1];
   if (report == "global") {
     one_after_the_other([] { counter = 1; }, [] { counter = 2; });
@@ -74,10 +75,12 @@ int main(int, char **argv) {
     kill(getpid(), SIGUSR1);
   } else if (report == "errno") {
     signal(SIGUSR1, [](int) {
-      errno = 7;
-      done = true;
+      if (!done.exchange(true)) errno = 7;
     });
-    std::thread sender([main = pthread_self()] { pthread_kill(main, SIGUSR1); });
+    // gcc's runtime can lose a signal, so it is sent until it has arrived.
+    std::thread sender([main = pthread_self()] {
+      for (; !done; usleep(10000)) pthread_kill(main, SIGUSR1);
+    });
     while (!done) usleep(100);
     sender.join();
   }
