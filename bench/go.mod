@@ -1,0 +1,8 @@
+// A module of its own, so that the peer stays out of the product's go.mod.
+module github.com/racedesk/racedesk/bench
+
+go 1.26.0
+
+require github.com/racedesk/racedesk v0.0.0
+
+replace github.com/racedesk/racedesk => ../

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const adminToken = "a-token-for-the-benchmark-alone"
+
+// server is a racedesk serve process on loopback.
+type server struct {
+	url     string
+	process *exec.Cmd
+	client  *http.Client
+}
+
+// serve returns once the server has answered its first request.
+func (l *lab) serve(data string, flags ...string) (*server, error) {
+	process := exec.Command(l.binary, append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0"}, flags...)...)
+	process.Env = append(os.Environ(), "RACEDESK_ADMIN_TOKEN="+adminToken)
+	stdout, err := process.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := process.Start(); err != nil {
+		return nil, err
+	}
+	s := &server{process: process, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: 5 * time.Minute}}
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	if err == nil {
+		s.url = strings.TrimSpace(line[strings.LastIndex(line, " ")+1:])
+		_, err = s.do(http.MethodGet, "/healthz", nil)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("the server did not start: %w", err), s.stop())
+	}
+	return s, nil
+}
+
+func (s *server) stop() error {
+	_ = s.process.Process.Signal(syscall.SIGTERM)
+	return s.process.Wait()
+}
+
+// do takes any answer but a success for an error, so that no figure rests on refusals.
+func (s *server) do(method, path string, body io.Reader) ([]byte, error) {
+	request, err := http.NewRequest(method, s.url+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+adminToken)
+	response, err := s.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s %s answered %d: %.300s", method, path, response.StatusCode, answer)
+	}
+	return answer, err
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// peakMemory is the most that the server has had resident, in MB.
+func (s *server) peakMemory() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	match := highWaterMark.FindSubmatch(status)
+	if match == nil {
+		return 0, errors.New("the kernel does not tell a process's peak memory")
+	}
+	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
+	return kibibytes * 1024 / 1e6, err
+}
