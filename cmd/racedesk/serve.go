@@ -81,6 +81,10 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	if migration := st.Migration(); migration != nil {
+		log.Info("migrated the database", "from", migration.From, "to", migration.To, "backup", migration.Backup)
+	}
 	if o.demo {
 		if err := demo.Load(ctx, st); err != nil {
 			return err
@@ -94,7 +98,7 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 	defer func() { _ = listener.Close() }()
 	srv, err := server.New(server.Config{
 		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo, SignIn: providers,
-		GitHub: gitHub, Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+		GitHub: gitHub, Log: log,
 	})
 	if err != nil {
 		return err

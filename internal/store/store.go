@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// format changes when an older racedesk would misread the data. A new bucket needs no change.
+	// format changes when an older racedesk would misread the data, and then needs a step in migrations.
+	// A new bucket needs no change.
 	format       = 1
 	databaseName = "racedesk.db"
 	lockTimeout  = time.Second
@@ -35,8 +36,9 @@ var ErrNotFound = errors.New("not found")
 
 // Store is an open data folder. One process holds it at a time.
 type Store struct {
-	db  *bolt.DB
-	dir string
+	db        *bolt.DB
+	dir       string
+	migration *Migration
 }
 
 // Tx is a transaction. What it returns stays valid after it ends.
@@ -81,33 +83,33 @@ func (s *Store) openDatabase(path string) (err error) {
 	if err != nil {
 		return damaged(path, err)
 	}
-	return s.Update(func(tx *Tx) error { return tx.prepare(path) })
+	found, err := Read(s, func(tx *Tx) (int, error) { return tx.format(path) })
+	if err != nil {
+		return err
+	}
+	return s.migrate(found, format, migrations)
 }
 
 func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is damaged, or is not a racedesk database (%w): restore it from a backup", path, cause)
 }
 
-// prepare checks the format, and makes the buckets that are missing.
-func (tx *Tx) prepare(path string) error {
-	if first, _ := tx.bolt.Cursor().First(); first != nil {
-		if meta.in(tx) == nil {
-			return damaged(path, errors.New("it has no format version"))
-		}
-		found, err := strconv.Atoi(string(meta.in(tx).Get(formatKey)))
-		if err != nil {
-			return damaged(path, errors.New("its format version is unreadable"))
-		}
-		if found > format {
-			return fmt.Errorf("%s was written by a newer racedesk (format %d, and this one reads up to %d): upgrade racedesk", path, found, format)
-		}
+// format returns the format of the data, which is today's for a new database.
+func (tx *Tx) format(path string) (int, error) {
+	if first, _ := tx.bolt.Cursor().First(); first == nil {
+		return format, nil
 	}
-	for _, name := range buckets {
-		if _, err := tx.bolt.CreateBucketIfNotExists([]byte(name)); err != nil {
-			return err
-		}
+	if meta.in(tx) == nil {
+		return 0, damaged(path, errors.New("it has no format version"))
 	}
-	return meta.in(tx).Put(formatKey, []byte(strconv.Itoa(format)))
+	found, err := strconv.Atoi(string(meta.in(tx).Get(formatKey)))
+	if err != nil || found < 1 {
+		return 0, damaged(path, errors.New("its format version is unreadable"))
+	}
+	if found > format {
+		return 0, fmt.Errorf("%s was written by a newer racedesk (format %d, and this one reads up to %d): upgrade racedesk", path, found, format)
+	}
+	return found, nil
 }
 
 // SkipSyncs stops the store from waiting for the disk. It is for data that will be thrown away, and
