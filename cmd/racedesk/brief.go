@@ -17,8 +17,6 @@ import (
 	"github.com/racedesk/racedesk/internal/redact"
 )
 
-func init() { commands = append(commands, newBriefCommand) }
-
 // briefJob is one use of racedesk brief.
 type briefJob struct {
 	cmd                                             *cobra.Command

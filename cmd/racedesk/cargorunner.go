@@ -6,8 +6,6 @@ import (
 	"github.com/racedesk/racedesk/internal/probe/loom"
 )
 
-func init() { commands = append(commands, newCargoRunnerCommand) }
-
 // newCargoRunnerCommand is for run's own use: Cargo starts each test binary through it.
 func newCargoRunnerCommand() *cobra.Command {
 	return &cobra.Command{

@@ -14,8 +14,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { commands = append(commands, newCommentCommand) }
-
 func newCommentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "comment DIR",

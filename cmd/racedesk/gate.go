@@ -16,8 +16,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { commands = append(commands, newGateCommand) }
-
 func newGateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gate DIR",

@@ -16,8 +16,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { commands = append(commands, newGitHubCommand) }
-
 func newGitHubCommand() *cobra.Command {
 	check := &cobra.Command{Use: "check", Short: "Check the server's GitHub set-up, and name what is missing", Args: cobra.NoArgs}
 	project := requireProject(check)

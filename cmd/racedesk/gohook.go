@@ -6,8 +6,6 @@ import (
 	"github.com/racedesk/racedesk/internal/probe/gorace"
 )
 
-func init() { commands = append(commands, newGoHookCommand) }
-
 func newGoHookCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:                gorace.HookCommand,

@@ -9,8 +9,6 @@ import (
 	"github.com/racedesk/racedesk/internal/printable"
 )
 
-func init() { commands = append(commands, newHealthCommand) }
-
 func newHealthCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "health URL",

@@ -15,9 +15,6 @@ import (
 	"github.com/racedesk/racedesk/internal/version"
 )
 
-// commands builds each subcommand.
-var commands []func() *cobra.Command
-
 func main() { os.Exit(execute()) }
 
 func execute() int {
@@ -43,9 +40,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	for _, build := range commands {
-		root.AddCommand(build())
-	}
+	addCommands(root)
 	return root
 }
 

@@ -13,8 +13,6 @@ import (
 	"github.com/racedesk/racedesk/internal/printable"
 )
 
-func init() { commands = append(commands, newMemberCommand) }
-
 func newMemberCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "member", Short: "Grant, list and revoke people's roles in a project", RunE: needSubcommand}
 	cmd.AddCommand(newMemberGrantCommand(), newMemberListCommand(), newMemberRevokeCommand())

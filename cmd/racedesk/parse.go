@@ -13,8 +13,6 @@ import (
 	"github.com/racedesk/racedesk/parsers"
 )
 
-func init() { commands = append(commands, newParseCommand) }
-
 var parseFormats = map[string]func(io.Writer) listing.Writer{
 	"text": listing.NewText,
 	"json": listing.NewJSON,

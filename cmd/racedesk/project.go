@@ -12,8 +12,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { commands = append(commands, newProjectCommand) }
-
 func newProjectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "project", Short: "List the server's projects and change their settings", RunE: needSubcommand}
 	cmd.AddCommand(newProjectListCommand(), newProjectSetCommand())

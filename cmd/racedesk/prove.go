@@ -20,8 +20,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { commands = append(commands, newProveCommand) }
-
 func newProveCommand() *cobra.Command {
 	var options runner.ProofOptions
 	var format string

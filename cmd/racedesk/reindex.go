@@ -13,8 +13,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { commands = append(commands, newReindexCommand) }
-
 func newReindexCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "reindex", Short: "Rebuild a project's clusters from its stored logs, after an upgrade that changes fingerprints",

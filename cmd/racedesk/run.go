@@ -20,8 +20,6 @@ import (
 // lastWords is how long a cancelled run may take to upload: CI systems kill a job soon after.
 const lastWords = 5 * time.Second
 
-func init() { commands = append(commands, newRunCommand) }
-
 func newRunCommand() *cobra.Command {
 	var options runner.Options
 	cmd := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"github.com/racedesk/racedesk/internal/store"
 )
 
-func init() { commands = append(commands, newServeCommand) }
-
 type serveOptions struct {
 	signIn                  signInOptions
 	gitHub                  gitHubOptions

@@ -21,8 +21,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { commands = append(commands, newSuppressionsCommand) }
-
 func newSuppressionsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "suppressions", Short: "Keep, check and review the rules that excuse known races", RunE: needSubcommand}
 	cmd.AddCommand(newMatchCommand(), newRuleListCommand(), newRuleAddCommand(), newImportCommand(), newExportCommand(),

@@ -12,8 +12,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { commands = append(commands, newTokenCommand, newSignInCommand) }
-
 func newTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "token", Short: "Create, list and revoke the project tokens that CI holds", RunE: needSubcommand}
 	cmd.AddCommand(newTokenCreateCommand(), newTokenListCommand(), newTokenRevokeCommand())

@@ -18,8 +18,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { commands = append(commands, newUploadCommand) }
-
 type uploadOptions struct {
 	project string
 	origin  triage.Origin

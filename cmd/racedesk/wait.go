@@ -13,8 +13,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { commands = append(commands, newWaitCommand) }
-
 func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait COMMIT",

@@ -12,8 +12,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { features = append(features, (*Server).routeClusterChanges) }
-
 func (s *Server) routeClusterChanges() {
 	const root = "/api/v1/clusters/:id"
 	s.route(http.MethodPost, root+"/changes", doTriage, clusterInPath, s.postDecision)

@@ -11,8 +11,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { features = append(features, (*Server).routeClusters) }
-
 func (s *Server) routeClusters() {
 	s.route(http.MethodGet, "/api/v1/clusters/:id", readEvidence, clusterInPath, s.getCluster)
 	s.route(http.MethodGet, "/api/v1/clusters/:id/occurrences", readEvidence, clusterInPath, s.listOccurrences)

@@ -19,8 +19,6 @@ const (
 	commitsOfPullPage = 20
 )
 
-func init() { features = append(features, (*Server).routeCommits) }
-
 func (s *Server) routeCommits() {
 	s.route(http.MethodGet, "/commits/:commit", readEvidence, namedProject, s.showCommit)
 	s.route(http.MethodGet, "/pulls/:number", readEvidence, namedProject, s.showPull)

@@ -14,8 +14,6 @@ import (
 
 const deliveriesPerPage = 50
 
-func init() { features = append(features, (*Server).routeDeliveries) }
-
 func (s *Server) routeDeliveries() {
 	s.route(http.MethodGet, "/deliveries", readEvidence, namedProject, s.showDeliveries)
 	s.route(http.MethodPost, "/deliveries", doTriage, namedProject, s.hurryDeliveries)

@@ -15,8 +15,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { features = append(features, (*Server).routeDiagnoses) }
-
 func (s *Server) routeDiagnoses() {
 	s.route(http.MethodGet, "/api/v1/clusters/:id/briefs", readEvidence, clusterInPath, s.listBriefs)
 	s.route(http.MethodPost, "/api/v1/clusters/:id/briefs", doTriage, clusterInPath, s.postBrief)

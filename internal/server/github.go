@@ -23,8 +23,6 @@ type GitHubConfig struct {
 	PollEvery time.Duration
 }
 
-func init() { features = append(features, (*Server).routeGitHub) }
-
 func (s *Server) routeGitHub() {
 	// The signature is the webhook's credential.
 	s.route(http.MethodPost, "/api/v1/github/webhook", public, nil, s.receiveWebhook)

@@ -16,11 +16,6 @@ import (
 // issuePatience is how long a request waits for its issue, before it answers that it is on its way.
 const issuePatience = 5 * time.Second
 
-func init() {
-	features = append(features, (*Server).routeIssues)
-	clusterSections = append(clusterSections, (*Server).issueSection)
-}
-
 func (s *Server) routeIssues() {
 	s.route(http.MethodGet, "/api/v1/clusters/:id/issue", readEvidence, clusterInPath, s.getIssue)
 	s.route(http.MethodPost, "/api/v1/clusters/:id/issue", doTriage, clusterInPath, s.postIssue)

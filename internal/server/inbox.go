@@ -17,8 +17,6 @@ import (
 
 const maxSearchLength = 500
 
-func init() { features = append(features, (*Server).routeInbox) }
-
 func (s *Server) routeInbox() {
 	s.route(http.MethodGet, "/clusters", readEvidence, namedProject, s.showInbox)
 	s.route(http.MethodPost, "/clusters", doTriage, namedProject, s.submitBulk)

@@ -17,8 +17,6 @@ const maxMemberName = 300
 // accountName matches a GitHub login, or an account by its provider's own ID.
 var accountName = regexp.MustCompile(`^(@[\w-]+|github:\d+|oidc:[ -~]+)$`)
 
-func init() { features = append(features, (*Server).routeMembers) }
-
 func (s *Server) routeMembers() {
 	s.route(http.MethodGet, "/api/v1/members", administer, namedProject, s.listMembers)
 	s.route(http.MethodPost, "/api/v1/members", administer, namedOrNewProject, s.postMember)

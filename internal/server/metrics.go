@@ -44,8 +44,6 @@ func (m *metrics) observeRequest(route string, status int, took time.Duration) {
 	m.seconds.WithLabelValues(route).Observe(took.Seconds())
 }
 
-func init() { features = append(features, (*Server).routeOperations) }
-
 func (s *Server) routeOperations() {
 	s.route(http.MethodGet, "/healthz", public, nil, s.health)
 	s.route(http.MethodHead, "/healthz", public, nil, s.health)

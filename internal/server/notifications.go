@@ -19,8 +19,6 @@ import (
 
 const expiryCheckEvery = time.Minute
 
-func init() { features = append(features, (*Server).startNotifications) }
-
 func (s *Server) startNotifications() {
 	s.outbox.Handle(store.WebhookKind, outbox.Kind{Title: notificationTitle, Deliver: s.sendNotification})
 	s.background = append(s.background, s.watchExpiries)

@@ -15,8 +15,6 @@ import (
 //go:embed openapi/*.yaml
 var openAPIFiles embed.FS
 
-func init() { features = append(features, (*Server).routeOpenAPI) }
-
 func (s *Server) routeOpenAPI() {
 	s.route(http.MethodGet, "/api/openapi.yaml", public, nil, func(c echo.Context, _ subject) error {
 		description, err := openAPI()

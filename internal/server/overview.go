@@ -10,8 +10,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { features = append(features, (*Server).routeOverview) }
-
 func (s *Server) routeOverview() {
 	s.route(http.MethodGet, "/overview", readEvidence, namedProject, s.showOverview)
 	s.route(http.MethodGet, "/api/v1/overview", readEvidence, namedProject, s.getOverview)

@@ -12,8 +12,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { features = append(features, (*Server).routePages) }
-
 func (s *Server) routePages() {
 	s.errorPage = s.showError
 	s.route(http.MethodGet, "/", readEvidence, ownAccount, s.showProjects)

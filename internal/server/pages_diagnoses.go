@@ -15,11 +15,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() {
-	features = append(features, (*Server).routeDiagnosisPages)
-	clusterSections = append(clusterSections, (*Server).diagnosisSection)
-}
-
 func (s *Server) routeDiagnosisPages() {
 	s.route(http.MethodPost, "/clusters/:id/diagnoses", doTriage, clusterInPath, s.submitDiagnosis)
 	s.route(http.MethodPost, "/clusters/:id/reproductions", doTriage, clusterInPath, s.submitReproduction)

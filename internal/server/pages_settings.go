@@ -16,11 +16,9 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-// settingsSections holds the sections that other features add to the settings page, in init.
+// settingsSections holds the sections that other features add to the settings page.
 // A nil component is left out.
-var settingsSections []func(s *Server, c echo.Context, about subject) (templ.Component, error)
-
-func init() { features = append(features, (*Server).routeSettings) }
+var settingsSections = []func(s *Server, c echo.Context, about subject) (templ.Component, error){(*Server).webhookSection}
 
 func (s *Server) routeSettings() {
 	s.route(http.MethodGet, "/settings", administer, namedProject, func(c echo.Context, about subject) error {

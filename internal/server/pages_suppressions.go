@@ -14,8 +14,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { features = append(features, (*Server).routeSuppressionPages) }
-
 func (s *Server) routeSuppressionPages() {
 	s.route(http.MethodGet, "/suppressions", readEvidence, namedProject, s.showRules)
 	s.route(http.MethodGet, "/suppressions/new", doTriage, namedProject, s.showNewRule)

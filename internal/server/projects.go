@@ -16,8 +16,6 @@ const (
 	maxBranchName = 255
 )
 
-func init() { features = append(features, (*Server).routeProjects) }
-
 func (s *Server) routeProjects() {
 	s.route(http.MethodGet, "/api/v1/projects", administer, wholeServer, s.listProjects)
 	s.route(http.MethodGet, "/api/v1/project", administer, namedProject, getProject)

@@ -11,11 +11,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() {
-	features = append(features, (*Server).routeProofs)
-	clusterSections = append(clusterSections, (*Server).clusterProofs)
-}
-
 func (s *Server) routeProofs() {
 	s.route(http.MethodPost, "/api/v1/proofs", uploadRuns, namedOrNewProject, s.uploadProof)
 	s.route(http.MethodGet, "/api/v1/proofs", readEvidence, namedProject, s.listProofs)

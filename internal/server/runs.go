@@ -17,8 +17,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() { features = append(features, (*Server).routeRuns) }
-
 func (s *Server) routeRuns() {
 	s.route(http.MethodPost, "/api/v1/runs", uploadRuns, namedOrNewProject, s.uploadRun)
 	s.route(http.MethodGet, "/api/v1/runs", readVerdicts, namedProject, s.listRuns)

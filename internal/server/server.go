@@ -1,5 +1,5 @@
 // Package server is racedesk's HTTP side: the API, the pages, and who may use them.
-// Each feature registers its routes from a file of its own, through features.
+// Each feature registers its routes from a file of its own, which addFeatures calls.
 package server
 
 import (
@@ -63,9 +63,6 @@ type Server struct {
 	errorPage func(c echo.Context, status int, message string) error
 }
 
-// features holds the function with which each feature registers its routes. A feature adds its own in init.
-var features []func(*Server)
-
 // New makes a server, and the data folder's admin token if it has none.
 func New(config Config) (*Server, error) {
 	s := &Server{
@@ -95,9 +92,7 @@ func New(config Config) (*Server, error) {
 	}
 	s.echo.HTTPErrorHandler = s.handleError
 	s.echo.Use(s.observe, s.recoverPanic, secureHeaders, s.settleExpired)
-	for _, register := range features {
-		register(s)
-	}
+	s.addFeatures()
 	return s, nil
 }
 

@@ -18,8 +18,6 @@ const (
 	signInAdvice    = "an admin gets a sign-in link with 'racedesk signin'"
 )
 
-func init() { features = append(features, (*Server).routeSignIn) }
-
 func (s *Server) routeSignIn() {
 	s.route(http.MethodGet, "/signin", public, nil, s.signIn)
 	s.route(http.MethodPost, "/signout", readEvidence, ownAccount, s.signOut)

@@ -23,8 +23,6 @@ const (
 	maxNext = 1000
 )
 
-func init() { features = append(features, (*Server).routeProviders) }
-
 func (s *Server) routeProviders() {
 	for _, provider := range s.providers {
 		s.route(http.MethodGet, startPath(provider), public, nil, func(c echo.Context, _ subject) error {

@@ -14,8 +14,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { features = append(features, (*Server).routeSuppressions) }
-
 func (s *Server) routeSuppressions() {
 	const root = "/api/v1/suppressions"
 	s.route(http.MethodGet, root, readVerdicts, namedProject, s.listRules)

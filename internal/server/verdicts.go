@@ -10,8 +10,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func init() { features = append(features, (*Server).routeVerdicts) }
-
 func (s *Server) routeVerdicts() {
 	s.route(http.MethodGet, "/api/v1/commits/:commit", readVerdicts, namedProject, s.getCommitVerdict)
 	s.route(http.MethodGet, "/api/v1/baseline", readVerdicts, namedProject, s.getBaseline)

@@ -13,11 +13,6 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-func init() {
-	features = append(features, (*Server).routeWebhook)
-	settingsSections = append(settingsSections, (*Server).webhookSection)
-}
-
 func (s *Server) routeWebhook() {
 	s.route(http.MethodGet, "/api/v1/webhook", administer, namedProject, s.getWebhook)
 	s.route(http.MethodPut, "/api/v1/webhook", administer, namedProject, s.putWebhook)

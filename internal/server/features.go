@@ -1,0 +1,34 @@
+package server
+
+// addFeatures lists every feature. Each adds its routes, and what it runs in the background.
+func (s *Server) addFeatures() {
+	s.routeOperations()
+	s.routeOpenAPI()
+
+	s.routeSignIn()
+	s.routeProviders()
+	s.routeProjects()
+	s.routeMembers()
+	s.routeSettings()
+
+	s.routeRuns()
+	s.routeVerdicts()
+	s.routeCommits()
+	s.routeProofs()
+
+	s.routePages()
+	s.routeOverview()
+	s.routeInbox()
+	s.routeClusters()
+	s.routeClusterChanges()
+	s.routeDiagnoses()
+	s.routeDiagnosisPages()
+	s.routeSuppressions()
+	s.routeSuppressionPages()
+
+	s.routeGitHub()
+	s.routeIssues()
+	s.routeWebhook()
+	s.routeDeliveries()
+	s.startNotifications()
+}
