@@ -22,12 +22,20 @@ var filingSteps = []func(*intake, *store.Tx) error{
 }
 
 // keepLogs comes before the transaction, so a stored run never lacks a log. A crash between the two
-// leaves a file that nothing refers to, which the retry takes over.
+// leaves a file that nothing refers to, which the retry takes over or the sweep removes.
 func (in *intake) keepLogs() error {
 	for _, writer := range in.writers {
 		if err := writer.Keep(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// noteFiled follows the transaction that refers to the logs.
+func (in *intake) noteFiled() error {
+	for _, writer := range in.writers {
+		writer.Filed()
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ type intake struct {
 	before triage.Run
 }
 
-// steps run in order, outside any write transaction. The last runs filingSteps inside one.
+// steps run in order, outside any write transaction. file runs filingSteps inside one.
 var steps = []func(*intake) error{
 	(*intake).unpack,
 	(*intake).findCompanions,
@@ -99,6 +99,7 @@ var steps = []func(*intake) error{
 	(*intake).sortReports,
 	(*intake).keepLogs,
 	(*intake).file,
+	(*intake).noteFiled,
 }
 
 // errRepeat ends the steps of an upload that is stored already.

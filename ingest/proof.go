@@ -44,6 +44,9 @@ func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage
 		}
 		return err
 	})
+	if err == nil && created {
+		err = in.noteFiled()
+	}
 	return proof, created, err
 }
 

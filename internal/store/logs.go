@@ -31,7 +31,7 @@ func (s *Store) logPath(sum string) string {
 // prepareLogs clears away what uploads left when a server died. It makes all the folders of logs
 // now, so that no upload has to make one durable.
 func (s *Store) prepareLogs() error {
-	if err := errors.Join(os.RemoveAll(s.scratchDir()), os.Mkdir(s.scratchDir(), 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(s.scratchDir()), os.Mkdir(s.scratchDir(), 0o700), os.MkdirAll(s.unfiledDir(), 0o700)); err != nil {
 		return err
 	}
 	logs := filepath.Join(s.dir, "logs")
@@ -57,13 +57,15 @@ func (s *Store) syncPath(path string) error {
 // ScratchFile returns a new file on the data folder's disk, which the caller must remove.
 func (s *Store) ScratchFile() (*os.File, error) { return os.CreateTemp(s.scratchDir(), "") }
 
-// LogWriter takes the text of one log. Close it, and then Keep or Discard it.
+// LogWriter takes the text of one log. Close it, Keep it, say that it is Filed, and in any case Discard it.
 type LogWriter struct {
 	store   *Store
 	file    *os.File
 	encoder *zstd.Encoder
 	hash    hash.Hash
 	size    int64
+	// held is the hash that the sweep spares for this writer.
+	held string
 }
 
 // NewLog starts a log.
@@ -103,6 +105,9 @@ func (w *LogWriter) Size() int64 { return w.size }
 
 // Keep makes the log durable. It must come before the transaction that refers to the log.
 func (w *LogWriter) Keep() error {
+	if err := w.hold(); err != nil {
+		return err
+	}
 	path := w.store.logPath(w.SHA256())
 	if err := w.store.syncPath(w.file.Name()); err != nil {
 		return err
@@ -117,11 +122,17 @@ func (w *LogWriter) Keep() error {
 func (w *LogWriter) Discard() {
 	_ = w.Close()
 	_ = os.Remove(w.file.Name())
+	w.letGo()
+}
+
+func isLogSum(sum string) bool {
+	raw, err := hex.DecodeString(sum)
+	return err == nil && len(raw) == sha256.Size
 }
 
 // OpenLog returns the text of the log with that SHA-256.
 func (s *Store) OpenLog(sum string) (io.ReadCloser, error) {
-	if raw, err := hex.DecodeString(sum); err != nil || len(raw) != sha256.Size {
+	if !isLogSum(sum) {
 		return nil, fmt.Errorf("log %q was %w", sum, ErrNotFound)
 	}
 	file, err := os.Open(s.logPath(sum))

@@ -39,6 +39,7 @@ type Store struct {
 	db        *bolt.DB
 	dir       string
 	migration *Migration
+	guard     logGuard
 }
 
 // Tx is a transaction. What it returns stays valid after it ends.
