@@ -128,7 +128,7 @@ func TestCommittedRulesApplyWithinTheDefaultBranchsLimit(t *testing.T) {
 	send := func(commit string) triage.Run {
 		return d.send(inPR(commit, "race"), testenv.Zip(t, map[string]string{
 			"record.json": testenv.ScriptRecord(map[string]any{
-				"commit": commit, "result": "failed", "exit_code": 66, "race_count": 1, "first_conflict": "queue/ring.go:41", "suppression_max_days": 400,
+				"commit": commit, "result": "failed", "exit_code": 66, "race_count": 1, "first_conflict": "queue/ring.go:41", "max_suppression_days": 400,
 			}),
 			"output.log": testenv.CleanLog + testenv.RaceLog("Push"),
 			"suppressions.json": fmt.Sprintf(`{"items": [{"pattern": "race:queue.Push", "owner": "@acme/queue", "reason": "being rewritten",

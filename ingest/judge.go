@@ -49,7 +49,7 @@ func (in *intake) maxRuleDays(tx *store.Tx) (int, error) {
 		return 0, err
 	}
 	if in.record != nil && !in.run.Trust.Foreign() && (stored.Run == 0 || in.run.OnDefaultBranch(in.project)) {
-		return in.record.SuppressionMaxDays, nil
+		return in.record.MaxSuppressionDays, nil
 	}
 	kept, err := keptPolicy(tx, in.project)
 	if err != nil {

@@ -52,7 +52,9 @@ type ClusterRef struct {
 // Item is a rule with all that a review needs to know of it.
 type Item struct {
 	Entry
-	State State `json:"state"`
+	// FormerKeys keeps the entry's out of the JSON, as they mean nothing to a reader.
+	FormerKeys struct{} `json:"former_keys,omitzero"`
+	State      State    `json:"state"`
 	// Problem says why the rule is not in force.
 	Problem string `json:"problem,omitempty"`
 	Usage   Usage  `json:"usage"`
@@ -84,7 +86,6 @@ func (item Item) Title() string {
 
 // Assess works out how a rule stands.
 func Assess(entry Entry, usage Usage, facts Facts, terms Terms) Item {
-	entry.FormerKeys = nil // They mean nothing to a reader.
 	item := Item{Entry: entry, Usage: usage, Needs: []Need{}, AgeDays: int(terms.Now.Sub(entry.CreatedAt) / day)}
 	if item.State, item.Problem = entry.Standing(terms); item.State == Removed {
 		return item

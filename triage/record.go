@@ -79,8 +79,8 @@ type Record struct {
 	Problems []parsers.Problem `json:"problems,omitempty"`
 	// AddedRules are the rules, as TYPE:PATTERN, that the change adds to the suppression file or alters there.
 	AddedRules []string `json:"added_rules,omitempty"`
-	// SuppressionMaxDays is the policy's limit on how far ahead a rule may expire, and 0 for the default.
-	SuppressionMaxDays int `json:"suppression_max_days,omitempty"`
+	// MaxSuppressionDays is the policy's limit on how far ahead a rule may expire, and 0 for the default.
+	MaxSuppressionDays int `json:"max_suppression_days,omitempty"`
 	// Dependencies maps a module or crate to the version that the binaries were built with.
 	Dependencies map[string]string `json:"dependencies,omitempty"`
 	// Repository is what the checkout showed. A server keeps it apart from the record.

@@ -160,7 +160,7 @@ type VariantGroup struct {
 	Reports  int      `json:"reports"`
 	LastSeen Sighting `json:"last_seen"`
 	// Variant is the one that was seen last.
-	Variant ID `json:"variant"`
+	Variant ID `json:"-"`
 }
 
 // GroupVariants gives the distinct line pairs or call paths, the one seen last first.

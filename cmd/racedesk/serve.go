@@ -61,7 +61,7 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 	if err != nil {
 		return err
 	}
-	providers, err := o.signIn.providers()
+	providers, err := o.signIn.providers(o.gitHub.url)
 	if err != nil {
 		return err
 	}

@@ -12,34 +12,32 @@ import (
 )
 
 const (
-	gitHubSite           = "https://github.com"
 	gitHubSecretVariable = "RACEDESK_SIGNIN_GITHUB_SECRET"
 	oidcSecretVariable   = "RACEDESK_SIGNIN_OIDC_SECRET"
 )
 
 type signInOptions struct {
-	gitHubClient, gitHubURL          string
+	gitHubClient                     string
 	oidcClient, oidcIssuer, oidcName string
 }
 
 func (o *signInOptions) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.gitHubClient, "signin-github-client", "", "let people sign in with GitHub, through the app with this client `ID`; its secret is in "+gitHubSecretVariable)
-	flags.StringVar(&o.gitHubURL, "signin-github-url", gitHubSite, "the `URL` of the GitHub at which people sign in")
 	flags.StringVar(&o.oidcIssuer, "signin-oidc-issuer", "", "let people sign in with the OpenID Connect provider at this `URL`")
 	flags.StringVar(&o.oidcClient, "signin-oidc-client", "", "the client `ID` at that provider; its secret is in "+oidcSecretVariable)
 	flags.StringVar(&o.oidcName, "signin-oidc-name", "", "the `NAME` by which the sign-in page calls that provider, in place of its host")
 }
 
-func (o signInOptions) providers() (providers []signin.Provider, err error) {
-	if o.gitHubClient != "" || o.gitHubURL != gitHubSite {
+func (o signInOptions) providers(gitHubURL string) (providers []signin.Provider, err error) {
+	if o.gitHubClient != "" {
 		client, err := signInClient(o.gitHubClient, "--signin-github-client", gitHubSecretVariable)
 		if err != nil {
 			return nil, err
 		}
-		provider, err := signin.GitHub(o.gitHubURL, client)
+		provider, err := signin.GitHub(gitHubURL, client)
 		if err != nil {
-			return nil, fmt.Errorf("--signin-github-url: %w", err)
+			return nil, fmt.Errorf("--github-url: %w", err)
 		}
 		providers = append(providers, provider)
 	}

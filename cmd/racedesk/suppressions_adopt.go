@@ -105,7 +105,7 @@ func (o adoptOptions) fromFolder(cmd *cobra.Command, dir string) error {
 	verdict := triage.Decide(run)
 	terms := verdict.Checkout.Terms(run.Now)
 	if run.Record != nil {
-		terms.MaxDays = run.Record.SuppressionMaxDays
+		terms.MaxDays = run.Record.MaxSuppressionDays
 	}
 	plan := verdict.KnownClusters().Adopt(existing, model, owners.Parse([]byte(o.request.Codeowners)).Owner, terms)
 	if agreed, err := o.agree(cmd, plan); !agreed {

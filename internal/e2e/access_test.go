@@ -18,7 +18,7 @@ func TestBrowserSignsInWithEachProviderAndManagesAProject(t *testing.T) {
 		t.Fatal(err)
 	}
 	server := testenv.StartServerWith(t, []string{"RACEDESK_SIGNIN_GITHUB_SECRET=" + fake.Secret, "RACEDESK_SIGNIN_OIDC_SECRET_FILE=" + secretFile},
-		"--signin-github-client", provider.ClientID, "--signin-github-url", fake.URL,
+		"--signin-github-client", provider.ClientID, "--github-url", fake.URL,
 		"--signin-oidc-client", provider.ClientID, "--signin-oidc-issuer", fake.URL, "--signin-oidc-name", "Acme SSO")
 	chromium, admin := browser.New(t), testenv.Command{Env: server.Env()}
 	runURL, settingsURL := server.Upload(t, "project=acme/shop", testenv.RaceLog("Push")), server.URL+"/settings?project=acme/shop"

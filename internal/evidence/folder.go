@@ -66,7 +66,7 @@ func Write(dir string, run Run, redactor *redact.Redactor, now time.Time) (triag
 	}
 	rules, registry := RedactRules(run.Rules, redactor), RedactRules(run.Registry, redactor)
 	verdict := triage.Conclude(triage.Evidence{
-		Record: record, Logs: run.Logs, Rules: slices.Concat(rules, registry), MaxDays: record.SuppressionMaxDays, Now: now,
+		Record: record, Logs: run.Logs, Rules: slices.Concat(rules, registry), MaxDays: record.MaxSuppressionDays, Now: now,
 	})
 
 	var packet, results, recordText bytes.Buffer
@@ -143,7 +143,7 @@ func Load(dir string) (triage.Evidence, error) {
 		return loaded, fmt.Errorf("%s: %w", filepath.Join(dir, RecordFile), err)
 	}
 	if loaded.Record != nil {
-		loaded.MaxDays = loaded.Record.SuppressionMaxDays
+		loaded.MaxDays = loaded.Record.MaxSuppressionDays
 	}
 	for _, name := range []string{RulesFile, RegistryFile} {
 		rules, err := loadRules(root, name)

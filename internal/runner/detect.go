@@ -155,7 +155,7 @@ func (r *run) newJob(command []string, env *probe.Env) (*probe.Job, error) {
 
 func termsOf(record *triage.Record) suppressions.Terms {
 	terms := record.Checkout.Terms(time.Now())
-	terms.MaxDays = record.SuppressionMaxDays
+	terms.MaxDays = record.MaxSuppressionDays
 	return terms
 }
 

@@ -29,7 +29,7 @@ func (r *run) startRecord(ctx context.Context) error {
 		Project: r.Project, BaseCommit: r.baseCommit, ChangedPaths: r.changedPaths,
 		Command: r.Command, Marker: r.Marker, Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		WorkloadProfile:    cmp.Or(origin.Job, "default"),
-		SuppressionMaxDays: r.policy.MaxSuppressionDays,
+		MaxSuppressionDays: r.policy.MaxSuppressionDays,
 		Checkout:           triage.Checkout{Root: r.root},
 		Instrumentation:    &triage.Instrumentation{Binaries: []triage.Binary{}},
 		Warnings:           slices.Concat(r.Warnings, r.warnings, r.policy.Warnings),

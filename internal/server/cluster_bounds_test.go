@@ -20,10 +20,10 @@ func TestNoRequestBodyReachesAClusterOfAnotherProject(t *testing.T) {
 	for _, id := range []string{"2", "3"} {
 		for _, request := range [][2]string{
 			{"/api/v1/clusters/1/changes", `{"action": "merge", "into": "ID"}`},
-			{"/api/v1/inbox/actions", `{"action": "merge", "clusters": ["1"], "into": "ID"}`},
-			{"/api/v1/inbox/actions", `{"action": "merge", "clusters": ["ID"], "into": "1"}`},
-			{"/api/v1/inbox/actions", `{"action": "undo", "clusters": ["ID"]}`},
-			{"/api/v1/inbox/actions", `{"action": "note", "note": "mine", "clusters": ["ID"]}`},
+			{"/api/v1/clusters/changes", `{"action": "merge", "clusters": ["1"], "into": "ID"}`},
+			{"/api/v1/clusters/changes", `{"action": "merge", "clusters": ["ID"], "into": "1"}`},
+			{"/api/v1/clusters/changes", `{"action": "undo", "clusters": ["ID"]}`},
+			{"/api/v1/clusters/changes", `{"action": "note", "note": "mine", "clusters": ["ID"]}`},
 			{"/clusters/1", "action=merge&into=ID"},
 			{"/clusters", "action=merge&cluster=1&cluster=ID"},
 			{"/clusters", "action=confirm&cluster=ID"},

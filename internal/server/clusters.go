@@ -25,10 +25,10 @@ type clusterJSON struct {
 	SampleCommit string       `json:"sample_commit,omitempty"`
 	Rate         *triage.Rate `json:"rate,omitempty"`
 	Activity     []int        `json:"activity,omitempty"`
+	Workings     withheld     `json:"workings,omitzero"`
 }
 
 func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON {
-	cluster.Workings = triage.Workings{}
 	return clusterJSON{Cluster: cluster, URL: s.url(c, cluster.Path())}
 }
 

@@ -32,7 +32,7 @@ func (d *deskServer) report(origin string, functions ...string) {
 
 func (d *deskServer) act(decision string) {
 	d.t.Helper()
-	d.must(http.StatusOK, "POST /api/v1/inbox/actions"+inShop, "{"+decision+"}")
+	d.must(http.StatusOK, "POST /api/v1/clusters/changes"+inShop, "{"+decision+"}")
 }
 
 func (d *deskServer) read(path string, into any) {
@@ -152,7 +152,7 @@ func TestBulkActionsAreAllOrNothing(t *testing.T) {
 	}
 	d.must(http.StatusCreated, "POST /api/v1/runs?project=acme/web", testenv.RaceLog("Serve"))
 	for _, clusters := range []string{`"1", "4"`, `"1", "99"`, ``} {
-		d.must(http.StatusUnprocessableEntity, "POST /api/v1/inbox/actions"+inShop, `{"action": "confirm", "clusters": [`+clusters+`]}`)
+		d.must(http.StatusUnprocessableEntity, "POST /api/v1/clusters/changes"+inShop, `{"action": "confirm", "clusters": [`+clusters+`]}`)
 	}
 	d.inboxIs("state=confirmed", "")
 

@@ -29,14 +29,23 @@ func (s *Server) routeMembers() {
 	})
 }
 
+type memberJSON struct {
+	store.Member
+	Person withheld `json:"person,omitzero"`
+}
+
 func (s *Server) listMembers(c echo.Context, about subject) error {
-	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[store.Member], error) {
-		return tx.Members(about.project, page)
+	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[memberJSON], error) {
+		list, err := tx.Members(about.project, page)
+		return mapList(list, func(member store.Member) memberJSON { return memberJSON{Member: member} }), err
 	})
 }
 
 func (s *Server) postMember(c echo.Context, about subject) error {
-	var request struct{ Name, Role string }
+	var request struct {
+		Name string `json:"name"`
+		Role string `json:"role"`
+	}
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
@@ -44,11 +53,13 @@ func (s *Server) postMember(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, member)
+	return c.JSON(http.StatusOK, memberJSON{Member: member})
 }
 
 func (s *Server) patchMember(c echo.Context, about subject) error {
-	var request struct{ Role string }
+	var request struct {
+		Role string `json:"role"`
+	}
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
@@ -56,7 +67,7 @@ func (s *Server) patchMember(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, member)
+	return c.JSON(http.StatusOK, memberJSON{Member: member})
 }
 
 func checkRole(name string) error {

@@ -25,11 +25,22 @@ func (s *Server) routeProjects() {
 	s.route(http.MethodDelete, "/api/v1/tokens/:id", administer, namedProject, s.revokeToken)
 }
 
-func (s *Server) listProjects(c echo.Context, _ subject) error {
-	return answerList(s, c, (*store.Tx).ProjectList)
+// projectJSON has no ID, since every route takes a project by its name.
+type projectJSON struct {
+	triage.Project
+	ID withheld `json:"id,omitzero"`
 }
 
-func getProject(c echo.Context, about subject) error { return c.JSON(http.StatusOK, about.project) }
+func (s *Server) listProjects(c echo.Context, _ subject) error {
+	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[projectJSON], error) {
+		list, err := tx.ProjectList(page)
+		return mapList(list, func(project triage.Project) projectJSON { return projectJSON{Project: project} }), err
+	})
+}
+
+func getProject(c echo.Context, about subject) error {
+	return c.JSON(http.StatusOK, projectJSON{Project: about.project})
+}
 
 func (s *Server) changeProject(c echo.Context, about subject) error {
 	var change triage.ProjectChange
@@ -40,7 +51,7 @@ func (s *Server) changeProject(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, project)
+	return c.JSON(http.StatusOK, projectJSON{Project: project})
 }
 
 func (s *Server) applyProjectChange(about subject, change triage.ProjectChange) (project triage.Project, err error) {

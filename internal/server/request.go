@@ -68,6 +68,10 @@ func readJSON(c echo.Context, into any) error {
 	return nil
 }
 
+// withheld hides a field of a stored type from the API. An answer that embeds the type declares it
+// under the same JSON name, with omitzero.
+type withheld struct{}
+
 // mapList converts the items of a list.
 func mapList[A, B any](list store.List[A], convert func(A) B) store.List[B] {
 	items := make([]B, len(list.Items))

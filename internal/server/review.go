@@ -60,6 +60,11 @@ func (s *Server) getAgenda(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, agenda)
 }
 
+type meetingJSON struct {
+	suppressions.Meeting
+	Hits withheld `json:"hits,omitzero"`
+}
+
 type closeRequest struct {
 	Number int    `json:"number"`
 	Notes  string `json:"notes"`
@@ -81,15 +86,12 @@ func (s *Server) postMeeting(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	meeting.Hits = nil
-	return c.JSON(http.StatusCreated, meeting)
+	return c.JSON(http.StatusCreated, meetingJSON{Meeting: meeting})
 }
 
 func (s *Server) meetingInPath(c echo.Context, project triage.Project) (suppressions.Meeting, error) {
 	return store.Read(s.store, func(tx *store.Tx) (suppressions.Meeting, error) {
-		meeting, err := loadByID(c, func(number triage.ID) (suppressions.Meeting, error) { return tx.Meeting(project, number) })
-		meeting.Hits = nil
-		return meeting, err
+		return loadByID(c, func(number triage.ID) (suppressions.Meeting, error) { return tx.Meeting(project, number) })
 	})
 }
 
@@ -98,5 +100,5 @@ func (s *Server) getMeeting(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, meeting)
+	return c.JSON(http.StatusOK, meetingJSON{Meeting: meeting})
 }

@@ -48,7 +48,7 @@ func init() {
 		"GET /api/v1/suppressions", "GET /api/v1/suppressions/:id", "GET /api/v1/suppressions/export", "GET /api/v1/review")
 	openTo(triagers, "POST /api/v1/suppressions", "POST /api/v1/suppressions/preview", "POST /api/v1/suppressions/:id/changes",
 		"POST /api/v1/meetings", "GET /suppressions/new", "POST /suppressions", "POST /suppressions/:id", "POST /meetings",
-		"POST /clusters", "POST /api/v1/inbox/actions")
+		"POST /clusters", "POST /api/v1/clusters/changes")
 	openTo(admins, "GET /settings", "GET /api/v1/project", "GET /api/v1/tokens", "GET /api/v1/members")
 	openTo(serverAdmin, "GET /metrics", "GET /api/v1/projects", "POST /api/v1/signin-links")
 }

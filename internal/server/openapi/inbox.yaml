@@ -29,7 +29,7 @@ paths:
                   next: {$ref: "#/components/schemas/Next"}
                   views: {type: object, additionalProperties: {type: integer}, description: The total that each view has under the same filters.}
         default: {$ref: "#/components/responses/Error"}
-  /api/v1/inbox/actions:
+  /api/v1/clusters/changes:
     post:
       summary: Take one decision for up to 1,000 clusters, or for none if any refuses it
       parameters:

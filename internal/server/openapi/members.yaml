@@ -81,7 +81,6 @@ components:
         project: {type: string}
         name: {type: string, description: "The name of the last sign-in, or the one that was invited."}
         role: {$ref: "#/components/schemas/Role"}
-        person: {type: string, description: "The same for one account in every project. An invitation has none."}
         invited_until: {type: string, format: date-time, description: "Set until someone signs in with the name."}
         granted_by: {type: string}
         granted_at: {$ref: "#/components/schemas/Time"}

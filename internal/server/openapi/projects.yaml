@@ -120,9 +120,8 @@ components:
   schemas:
     Project:
       type: object
-      required: [id, name, created_at, default_branch, allow_attested]
+      required: [name, created_at, default_branch, allow_attested]
       properties:
-        id: {$ref: "#/components/schemas/ID"}
         name: {type: string}
         created_at: {$ref: "#/components/schemas/Time"}
         default_branch: {type: string, description: "While it is empty, main and master both count."}

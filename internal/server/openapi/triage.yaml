@@ -133,11 +133,10 @@ components:
         whole: {$ref: "#/components/schemas/ID"}
     VariantGroup:
       type: object
-      required: [by, key, sides, reports, last_seen, variant]
+      required: [by, key, sides, reports, last_seen]
       properties:
         by: {type: string, enum: [lines, path]}
         key: {type: string}
         sides: {type: array, items: {type: string}}
         reports: {type: integer}
         last_seen: {$ref: "#/components/schemas/Sighting"}
-        variant: {$ref: "#/components/schemas/ID"}
