@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -116,37 +117,27 @@ func (m *markdown) rerun(record *triage.Record) {
 func packetCommand(record *triage.Record) string {
 	var words []string
 	if record.Directory != "" && record.Directory != "." {
-		words = append(words, "cd", packetQuote("./"+record.Directory), "&&")
+		words = append(words, "cd", printable.ShellWord("./"+record.Directory), "&&")
 	}
 	for _, name := range slices.Sorted(maps.Keys(record.DetectorOptions)) {
 		if packetVariable.MatchString(name) {
-			words = append(words, name+"="+packetQuote(record.DetectorOptions[name]))
+			words = append(words, name+"="+printable.ShellWord(record.DetectorOptions[name]))
 		}
 	}
 	words = append(words, "racedesk", "run")
 	if record.Marker != "" {
-		words = append(words, "--marker", packetQuote(record.Marker))
+		words = append(words, "--marker", printable.ShellWord(record.Marker))
 	}
 	if record.Workload != nil {
-		words = append(words, "--workload", packetQuote(record.Workload.Name))
+		words = append(words, "--workload", printable.ShellWord(record.Workload.Name))
 	}
 	if record.Change != nil && record.BaseCommit != "" {
-		words = append(words, "--base", packetQuote(record.BaseCommit))
+		words = append(words, "--base", printable.ShellWord(record.BaseCommit))
 	}
 	for _, arg := range slices.Concat(record.Flags, []string{"--"}, record.Command) {
-		words = append(words, packetQuote(arg))
+		words = append(words, printable.ShellWord(arg))
 	}
 	return strings.Join(words, " ")
 }
 
-var (
-	packetVariable  = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
-	packetShellWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-)
-
-func packetQuote(word string) string {
-	if packetShellWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
+var packetVariable = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)

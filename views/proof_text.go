@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -35,7 +36,7 @@ func proofCounts(proof triage.Proof, finding triage.ProofFinding) string {
 }
 
 func proofCommand(proof triage.Proof) string {
-	return strings.Join(mdEach(proof.Command, packetQuote), " ")
+	return strings.Join(mdEach(proof.Command, printable.ShellWord), " ")
 }
 
 const noDetectorNote = "No race detector was involved: the proof rests on the invariants of a stress test."

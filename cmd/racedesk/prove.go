@@ -88,12 +88,17 @@ func prove(cmd *cobra.Command, options runner.ProofOptions, format string) error
 		cmd.PrintErrln("racedesk: the step summary was not written:", printable.Line(err.Error()))
 	}
 	if sendErr != nil {
-		return fmt.Errorf("the proof was not uploaded: %w\nSend it later with 'racedesk upload %s'", sendErr, dir)
+		later := client.Upload{Project: proof.After.Record.Project, Origin: job.Origin, Paths: []string{dir}}
+		return exitUnsent(cmd, fmt.Errorf("the proof was not uploaded: %w", sendErr), later, resultOf(proof))
 	}
-	if !proof.Verified {
-		return exitFailed
+	return exitWith(resultOf(proof))
+}
+
+func resultOf(proof triage.Proof) triage.Result {
+	if proof.Verified {
+		return triage.Passed
 	}
-	return nil
+	return triage.Failed
 }
 
 // sendProof uploads the folder if there is a server, whose judgement then replaces the local one.
@@ -122,10 +127,7 @@ func uploadProof(ctx context.Context, cmd *cobra.Command, server *client.Client,
 		return "", fmt.Errorf("%s was not uploaded: %w", upload.Paths[0], err)
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), views.ProofSummary(stored.Proof)+printable.Line(stored.URL))
-	if stored.Verified {
-		return triage.Passed, err
-	}
-	return triage.Failed, err
+	return resultOf(stored.Proof), err
 }
 
 // showProof leaves the runs and the records to the folder.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,9 +15,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
-
-// lastWords is how long a cancelled run may take to upload: CI systems kill a job soon after.
-const lastWords = 5 * time.Second
 
 func newRunCommand() *cobra.Command {
 	var options runner.Options
@@ -93,13 +89,8 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 	if errors.Is(serverErr, client.ErrNoServer) {
 		return exitWith(verdict.Result)
 	}
-	cmd.PrintErrf("racedesk: the run was not uploaded: %s\nracedesk: send it later with 'racedesk upload %s'\n",
-		printable.Line(serverErr.Error()), printable.Line(options.Out))
-	if verdict.Result == triage.Passed {
-		// The server may know better, as of a race that an earlier attempt reported.
-		return exitTrouble
-	}
-	return exitWith(verdict.Result)
+	later := client.Upload{Project: verdict.Record.Project, Paths: []string{options.Out}}
+	return exitUnsent(cmd, fmt.Errorf("the run was not uploaded: %w", serverErr), later, verdict.Result)
 }
 
 // showVerdict drops errors: the status must be the verdict's even if no one reads the output any more.
@@ -127,11 +118,8 @@ func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir
 	if local.Record.Project == "" {
 		return client.Run{}, errors.New("the project is not known: name it with --project OWNER/REPO")
 	}
-	if ctx.Err() != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWords)
-		defer cancel()
-	}
+	ctx, cancel := withLastWords(ctx)
+	defer cancel()
 	run, err := server.Upload(ctx, client.Upload{Project: local.Record.Project, Paths: []string{dir}})
 	if err != nil {
 		return client.Run{}, err

@@ -1,19 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/client"
-	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/process"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -32,7 +30,8 @@ func newUploadCommand() *cobra.Command {
 		Long: "Send logs, or a folder written by run, and exit with the server's verdict.\n\n" +
 			"A PATH is a log, an archive, a folder, or - for standard input. Each folder written by run\n" +
 			"is a run of its own, and all else is one run. The server is RACEDESK_SERVER, and the token\n" +
-			"RACEDESK_TOKEN. A flag overrides what the record says, and the CI system fills in the rest.",
+			"RACEDESK_TOKEN. A flag overrides what the record says, and the CI system fills in the rest.\n\n" +
+			"If anything was not stored, it prints the local verdict and the command to send it later, and exits 2.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: options.upload,
 	}
@@ -44,68 +43,57 @@ func newUploadCommand() *cobra.Command {
 }
 
 func (o *uploadOptions) upload(cmd *cobra.Command, paths []string) error {
-	// Standard input is saved before anything else can go wrong, because it cannot be had again.
-	stdin, saved := slices.Index(paths, "-"), ""
-	if stdin >= 0 {
-		if slices.Contains(paths[stdin+1:], "-") {
-			return errors.New("standard input can be sent only once")
-		}
-		var err error
-		if saved, err = saveStdin(cmd.InOrStdin()); err != nil {
-			return err
-		}
-		paths[stdin] = saved
-	}
-	result, err := o.send(cmd, paths)
-	if info, statErr := os.Stat(saved); statErr == nil {
-		if err != nil && info.Size() > 0 {
-			return fmt.Errorf("%w\nStandard input is kept, not redacted, in %s: upload that file later", err, saved)
-		}
-		_ = os.RemoveAll(filepath.Dir(saved))
-	}
-	if err != nil {
-		return err
-	}
-	return exitWith(result)
-}
-
-func saveStdin(stdin io.Reader) (string, error) {
-	dir, err := os.MkdirTemp("", "racedesk-upload-")
-	if err != nil {
-		return "", fmt.Errorf("cannot save standard input: %w", err)
-	}
-	file, err := os.OpenFile(filepath.Join(dir, evidence.LogFile), os.O_WRONLY|os.O_CREATE, 0o600)
-	if err == nil {
-		_, err = io.Copy(file, stdin)
-		err = errors.Join(err, file.Close())
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot save standard input in %s: %w", dir, err)
-	}
-	return file.Name(), nil
-}
-
-// send returns the worst result. A run that is refused does not keep the others from being sent.
-func (o *uploadOptions) send(cmd *cobra.Command, paths []string) (triage.Result, error) {
-	uploads, err := client.Plan(o.project, o.origin, currentJob(cmd.Context(), o.origin), paths)
-	if err != nil {
-		return "", err
-	}
-	server, err := connect(cmd)
-	if err != nil {
-		return "", err
-	}
-	server.Retries = o.retries
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	result := triage.Passed
-	for _, upload := range uploads {
-		sent, failure := sendOne(ctx, cmd, server, upload)
-		result, err = triage.Worse(result, sent), errors.Join(err, failure)
+	process.SurviveClosedOutput()
+	// Standard input is saved before anything else can go wrong, because it cannot be had again.
+	stdin, err := takeStdin(ctx, cmd, paths)
+	if err != nil && stdin == nil {
+		return err
 	}
-	return result, err
+	uploads, planErr := client.Plan(o.project, o.origin, currentJob(context.WithoutCancel(ctx), o.origin), paths)
+	result, left := triage.Incomplete, uploads
+	if err = cmp.Or(err, planErr); err == nil {
+		result, left, err = o.send(ctx, cmd, uploads)
+	}
+	if planErr != nil && stdin != nil {
+		left = []client.Upload{{Project: o.project, Origin: o.origin, Paths: paths}}
+	}
+	if stdin != nil && err != nil {
+		err = errors.New(strings.ReplaceAll(err.Error(), stdin.Path, "standard input"))
+	}
+	if stdin != nil {
+		keepIfUnsent(cmd, stdin, left)
+	}
+	if len(left) > 0 {
+		return reportUnsent(ctx, cmd, err, left)
+	}
+	return cmp.Or(err, exitWith(result))
 }
 
+// send returns the worst result, and what was not stored. A run that is refused does not keep the others from being sent.
+func (o *uploadOptions) send(ctx context.Context, cmd *cobra.Command, uploads []client.Upload) (_ triage.Result, left []client.Upload, _ error) {
+	server, err := connect(cmd)
+	if err != nil {
+		return "", uploads, err
+	}
+	server.Retries = o.retries
+	result := triage.Passed
+	for i, upload := range uploads {
+		sent, failure := sendOne(ctx, cmd, server, upload)
+		result, err = triage.Worse(result, sent), errors.Join(err, failure)
+		// Where the server has stayed down for one run, the others need not each wait as long.
+		if sent == "" && (client.Passing(failure) || ctx.Err() != nil) {
+			return result, append(left, uploads[i:]...), err
+		}
+		if sent == "" {
+			left = append(left, upload)
+		}
+	}
+	return result, left, err
+}
+
+// sendOne gives no result for an upload that was not stored.
 func sendOne(ctx context.Context, cmd *cobra.Command, server *client.Client, upload client.Upload) (triage.Result, error) {
 	if client.IsProof(upload.Paths[0]) {
 		return uploadProof(ctx, cmd, server, upload)
@@ -118,7 +106,7 @@ func sendOne(ctx context.Context, cmd *cobra.Command, server *client.Client, upl
 		cmd.PrintErrln("racedesk: skipped", printable.Line(skipped.Name+": "+skipped.Reason))
 	}
 	if err := views.Summary(cmd.OutOrStdout(), run.Brief()); err != nil {
-		return "", err
+		return run.Result, err
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(run.URL))
 	return run.Result, err

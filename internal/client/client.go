@@ -20,6 +20,7 @@ import (
 const (
 	// answerTimeout leaves the server time to read the largest upload that it takes.
 	answerTimeout = 5 * time.Minute
+	maxAnswer     = 64 << 20
 	maxErrorBody  = 64 << 10
 )
 
@@ -42,6 +43,7 @@ type Client struct {
 	identity  actionsIdentity
 	http      *http.Client
 	firstWait time.Duration
+	patience  time.Duration
 }
 
 // FromEnv returns the client that RACEDESK_SERVER and RACEDESK_TOKEN describe.
@@ -72,7 +74,7 @@ func newClient(server, token string) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
 	return &Client{
-		Retries: DefaultRetries, base: strings.TrimRight(server, "/"), token: token, firstWait: firstWait,
+		Retries: DefaultRetries, base: strings.TrimRight(server, "/"), token: token, firstWait: firstWait, patience: firstPatience,
 		http: &http.Client{
 			Transport: transport,
 			// A redirect would turn a POST into a GET, whose answer says nothing of the upload.
@@ -124,7 +126,10 @@ func (c *Client) send(request *http.Request, out any) error {
 	if out == nil {
 		return nil
 	}
-	answer, err := io.ReadAll(response.Body)
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	if len(answer) > maxAnswer {
+		return fmt.Errorf("the answer of %s is larger than %d MiB", c.base, maxAnswer>>20)
+	}
 	if err != nil {
 		return unreachable{fmt.Errorf("the answer of %s broke off: %w", c.base, err)}
 	}
@@ -132,7 +137,12 @@ func (c *Client) send(request *http.Request, out any) error {
 		*raw = answer
 		return nil
 	}
-	if err := json.Unmarshal(answer, out); err != nil {
+	err = json.NewDecoder(bytes.NewReader(answer)).Decode(out)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		// A proxy may end an answer in good order when the server behind it dies.
+		return unreachable{fmt.Errorf("the answer of %s broke off", c.base)}
+	}
+	if err != nil {
 		return c.notRacedesk()
 	}
 	return nil
@@ -150,7 +160,7 @@ func errorFrom(response *http.Response) error {
 	if target, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
 		body.Message = fmt.Sprintf("it redirects to %s://%s, so check RACEDESK_SERVER", target.Scheme, target.Host)
 	}
-	return &Error{Status: response.StatusCode, Message: body.Message, retryAfter: retryAfter(response)}
+	return &Error{Status: response.StatusCode, Message: body.Message, retryAfter: retryAfter(response.Header)}
 }
 
 // call sends in as JSON unless it is nil. Only a GET is retried.
@@ -176,6 +186,17 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 		return attempt()
 	}
 	return c.retry(ctx, attempt)
+}
+
+// ask is a GET that a job waits on, and so one that must not hang.
+func (c *Client) ask(ctx context.Context, path string, query url.Values, out any) error {
+	return c.retryWatched(ctx, func(ctx context.Context, _ watch) error {
+		request, err := c.newRequest(ctx, http.MethodGet, path, query, nil)
+		if err != nil {
+			return err
+		}
+		return c.send(request, out)
+	})
 }
 
 // listAll follows a list to its last page.

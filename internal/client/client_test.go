@@ -30,6 +30,9 @@ func TestUploadRetriesOnlyWhatMayPass(t *testing.T) {
 		"refused":         {[]int{401}, `{"message": "revoked"}`, "401: revoked"},
 		"redirected":      {[]int{302}, run, "redirects"},
 		"a page":          {[]int{200}, "<html>", "check RACEDESK_SERVER"},
+		"an empty answer": {[]int{200, 200, 200, 200}, "", "broke off"},
+		"a cut answer":    {[]int{201, 201, 201, 201}, run[:20], "broke off"},
+		"a full disk":     {[]int{507, 201}, run, ""},
 		"some other JSON": {[]int{200}, `{"result": "passed"}`, "check RACEDESK_SERVER"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,6 +12,40 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
+// Form is the body of an upload, which is made as it is read.
+type Form struct {
+	ContentType string
+	*io.PipeReader
+	written chan error
+}
+
+// Form starts to pack the upload.
+func (u Upload) Form() *Form {
+	body, pipe := io.Pipe()
+	writer, written := multipart.NewWriter(pipe), make(chan error, 1)
+	form := &Form{writer.FormDataContentType(), body, written}
+	go func() {
+		var err error
+		if IsProof(u.Paths[0]) {
+			err = writeProof(writer, u.Paths[0])
+		} else {
+			err = writeForm(writer, u.Paths)
+		}
+		pipe.CloseWithError(err)
+		written <- err
+	}()
+	return form
+}
+
+// Close reports a file that could not be read. It must be called once.
+func (f *Form) Close() error {
+	_ = f.PipeReader.Close()
+	if err := <-f.written; !errors.Is(err, io.ErrClosedPipe) {
+		return err
+	}
+	return nil
+}
+
 // writeForm sends each file as it is and each folder as a tar.gz, so that the server alone
 // decides what in a folder is a log.
 func writeForm(form *multipart.Writer, paths []string) error {

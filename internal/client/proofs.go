@@ -25,10 +25,8 @@ func IsProof(path string) bool {
 // UploadProof sends the folder that is the upload's one path, and returns the proof as the server judged it.
 func (c *Client) UploadProof(ctx context.Context, upload Upload) (Proof, error) {
 	var proof Proof
-	err := c.retry(ctx, func() error {
-		return c.postForm(ctx, "/proofs", upload.query(), func(form *multipart.Writer) error { return writeProof(form, upload.Paths[0]) }, &proof)
-	})
-	if err == nil && proof.ID == 0 {
+	err := c.post(ctx, "/proofs", upload, &proof)
+	if err == nil && (proof.ID == 0 || proof.After.Commit == "") {
 		err = c.notRacedesk()
 	}
 	return proof, err

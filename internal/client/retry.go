@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -22,33 +23,52 @@ type unreachable struct{ error }
 
 func (u unreachable) Unwrap() error { return u.error }
 
+// maxStalls bounds the tries that hang, since each of them takes so long.
+const maxStalls = 2
+
 // retry runs attempt until it succeeds, fails for good, or has used up the retries.
 func (c *Client) retry(ctx context.Context, attempt func() error) error {
-	backoff := c.firstWait
+	backoff, stalls := c.firstWait, 0
 	for tries := 0; ; tries++ {
 		err := attempt()
-		if err == nil || !passing(err) || tries >= c.Retries || ctx.Err() != nil {
+		if errors.Is(err, errStalled) {
+			stalls++
+		}
+		if err == nil || !Passing(err) || tries >= c.Retries || stalls == maxStalls || ctx.Err() != nil {
 			return err
 		}
 		// The jitter keeps the jobs of a matrix from coming back all at once.
-		wait := backoff*3/4 + rand.N(backoff/2)
+		wait := backoff * 3 / 4
 		if answer, ok := errors.AsType[*Error](err); ok {
 			wait = max(wait, answer.retryAfter)
 		}
+		wait += rand.N(wait * 2 / 3)
 		if c.OnRetry != nil {
 			c.OnRetry(err, wait)
 		}
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return err
+			return fmt.Errorf("%w, and then: %w", err, context.Cause(ctx))
 		}
 		backoff = min(2*backoff, longestWait)
 	}
 }
 
-// passing reports whether the same request may succeed later.
-func passing(err error) bool {
+// retryWatched is retry for a request that a job waits on. After a stall it allows twice the time.
+func (c *Client) retryWatched(ctx context.Context, attempt func(context.Context, watch) error) error {
+	patience := c.patience
+	return c.retry(ctx, func() error {
+		err := c.watched(ctx, patience, attempt)
+		if errors.Is(err, errStalled) {
+			patience *= 2
+		}
+		return err
+	})
+}
+
+// Passing reports whether the same request may succeed later.
+func Passing(err error) bool {
 	if answer, ok := errors.AsType[*Error](err); ok {
 		return answer.Status >= http.StatusInternalServerError ||
 			answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusRequestTimeout
@@ -58,7 +78,16 @@ func passing(err error) bool {
 	return network && !untrusted
 }
 
-func retryAfter(response *http.Response) time.Duration {
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	return time.Duration(min(seconds, int(longestWait.Seconds()))) * time.Second
+// retryAfter reads the header in both its forms. A date is held against the server's clock, where that is given.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	seconds, _ := strconv.Atoi(value)
+	if until, err := http.ParseTime(value); err == nil {
+		now, err := http.ParseTime(header.Get("Date"))
+		if err != nil {
+			now = time.Now()
+		}
+		seconds = int(until.Sub(now) / time.Second)
+	}
+	return time.Duration(max(0, min(seconds, int(longestWait/time.Second)))) * time.Second
 }

@@ -37,7 +37,7 @@ func (c *Client) ExportRules(ctx context.Context, project, format, job string) (
 	query := inProject(project)
 	query.Set("format", format)
 	query.Set("job", job)
-	err = c.call(ctx, http.MethodGet, "/suppressions/export", query, nil, (*rawAnswer)(&file))
+	err = c.ask(ctx, "/suppressions/export", query, (*rawAnswer)(&file))
 	return file, err
 }
 

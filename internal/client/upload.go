@@ -1,10 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -30,37 +29,26 @@ type Run struct {
 // Upload sends a run, and returns it with the server's verdict.
 func (c *Client) Upload(ctx context.Context, upload Upload) (Run, error) {
 	var run Run
-	err := c.retry(ctx, func() error {
-		return c.postForm(ctx, "/runs", upload.query(), func(form *multipart.Writer) error { return writeForm(form, upload.Paths) }, &run)
-	})
+	err := c.post(ctx, "/runs", upload, &run)
 	if err == nil && (run.ID == 0 || run.Result == "") {
 		err = c.notRacedesk()
 	}
 	return run, err
 }
 
-func (c *Client) postForm(ctx context.Context, path string, query url.Values, write func(*multipart.Writer) error, answer any) error {
-	body, pipe := io.Pipe()
-	form := multipart.NewWriter(pipe)
-	request, err := c.newRequest(ctx, http.MethodPost, path, query, body)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", form.FormDataContentType())
-	// A refusal then arrives before the body is sent, and is not lost in a broken pipe.
-	request.Header.Set("Expect", "100-continue")
-	written := make(chan error, 1)
-	go func() {
-		err := write(form)
-		pipe.CloseWithError(err)
-		written <- err
-	}()
-	err = c.send(request, answer)
-	_ = body.Close()
-	if local := <-written; local != nil && !errors.Is(local, io.ErrClosedPipe) {
-		return local
-	}
-	return err
+// post may be tried again, since the server knows a repeat by its content.
+func (c *Client) post(ctx context.Context, path string, upload Upload, answer any) error {
+	return c.retryWatched(ctx, func(ctx context.Context, watch watch) error {
+		form := upload.Form()
+		request, err := c.newRequest(ctx, http.MethodPost, path, upload.query(), &watchedBody{ReadCloser: io.NopCloser(form), watch: watch})
+		if err == nil {
+			request.Header.Set("Content-Type", form.ContentType)
+			// A refusal then arrives before the body is sent, and is not lost in a broken pipe.
+			request.Header.Set("Expect", "100-continue")
+			err = c.send(request, answer)
+		}
+		return cmp.Or(form.Close(), err)
+	})
 }
 
 func (u Upload) query() url.Values {

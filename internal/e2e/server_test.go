@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -48,27 +47,6 @@ func TestServerKeepsItsDataAndItsFolder(t *testing.T) {
 	}
 	admin := testenv.Command{Env: append(second.Env(), "RACEDESK_TOKEN="+string(token))}
 	expectCLI(t, admin, "signin", 0, second.URL+"/signin?code=")
-}
-
-func TestUploadKeepsStandardInputWhenTheServerIsDown(t *testing.T) {
-	server, temp, log := testenv.StartServer(t), t.TempDir(), testenv.RaceLog("Push")
-	cli := testenv.Command{Env: append(server.Env(), "TMPDIR="+temp), Stdin: strings.NewReader(log)}
-	expectCLI(t, cli, "upload --project acme/shop -", 1, "queue/ring.go:41", server.URL+"/runs/1")
-	cli.Stdin = strings.NewReader("")
-	expectCLI(t, cli, "upload --project acme/shop -", 2, "empty")
-	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
-		t.Errorf("left behind: %v, %v", left, err)
-	}
-
-	server.Stop()
-	for args, says := range map[string]string{"upload --project acme/shop --retries 1 -": "trying again", "upload -": "--project"} {
-		cli.Stdin = strings.NewReader(log)
-		outcome := expectCLI(t, cli, args, 2, says, "Standard input is kept")
-		paths := regexp.MustCompile(regexp.QuoteMeta(temp)+`\S+\.log`).FindAllString(outcome.Stderr, -1)
-		if kept, err := os.ReadFile(paths[len(paths)-1]); err != nil || string(kept) != log {
-			t.Errorf("kept %q, %v", kept, err)
-		}
-	}
 }
 
 func TestCIHoldsAProjectTokenAndWaitsForRequiredJobs(t *testing.T) {

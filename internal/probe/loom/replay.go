@@ -5,12 +5,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -72,22 +72,22 @@ func (p *loomProbe) replayCommand(s *suite, test modelTest, checkpoint string) s
 	words := []string{"LOOM_LOCATION=1", "RUST_BACKTRACE=1"}
 	for _, kind := range []*boundKind{preemptions, branches} {
 		if value := test.call.Env.Get(kind.variable); value != "" {
-			words = append(words, kind.variable+"="+quote(value))
+			words = append(words, kind.variable+"="+printable.ShellWord(value))
 		}
 	}
 	if checkpoint != "" {
 		// The test runs in its package's folder.
-		words = append(words, `LOOM_CHECKPOINT_FILE="$PWD"/`+quote(p.fromCommand(filepath.Join(p.job.Out, checkpoint))))
+		words = append(words, `LOOM_CHECKPOINT_FILE="$PWD"/`+printable.ShellWord(p.fromCommand(filepath.Join(p.job.Out, checkpoint))))
 	}
 	if len(s.build.Rustflags) > 0 {
-		words = append(words, "RUSTFLAGS="+quote(strings.Join(s.build.Rustflags, " ")))
+		words = append(words, "RUSTFLAGS="+printable.ShellWord(strings.Join(s.build.Rustflags, " ")))
 	}
 	args := []string{"cargo", "test"}
 	if s.dir != p.job.Dir {
 		args = append(args, "--manifest-path", p.fromCommand(filepath.Join(s.dir, "Cargo.toml")))
 	}
 	for _, arg := range slices.Concat(args, s.cargoArgs(), []string{"--"}, aloneArgs(test.name)) {
-		words = append(words, quote(arg))
+		words = append(words, printable.ShellWord(arg))
 	}
 	return strings.Join(words, " ")
 }
@@ -123,13 +123,4 @@ func (s *suite) cargoArgs() []string {
 		args = append(args, "--features", strings.Join(features, ","))
 	}
 	return args
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:,=+-]+$`)
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/policy"
+	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/unsent"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+)
+
+// lastWords is how long work may go on once a job is cancelled: CI systems kill it soon after.
+const lastWords = 5 * time.Second
+
+// withLastWords gives a context that has ended already a little more time.
+func withLastWords(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+}
+
+// takeStdin saves standard input if paths has a "-", and puts the file in its place. With an error it may still give a part.
+func takeStdin(ctx context.Context, cmd *cobra.Command, paths []string) (*unsent.Stdin, error) {
+	at := slices.Index(paths, "-")
+	if at < 0 {
+		return nil, nil
+	}
+	if slices.Contains(paths[at+1:], "-") {
+		return nil, errors.New("standard input can be sent only once")
+	}
+	stdin, err := unsent.SaveStdin(ctx, cmd.InOrStdin())
+	if stdin == nil {
+		return nil, err
+	}
+	if stdin.Empty() && (err != nil || len(paths) == 1) {
+		stdin.Discard()
+		return nil, cmp.Or(err, errors.New("standard input is empty: pipe the detector's output to it, with its standard error (2>&1)"))
+	}
+	// A record vouches for its log as it is: for its hash, and that it is redacted.
+	withRecord := slices.ContainsFunc(paths, func(path string) bool { return filepath.Base(path) == evidence.RecordFile })
+	if redactor, err := checkoutRedactor(context.WithoutCancel(ctx)); err == nil && !withRecord {
+		stdin.Redact(redactor)
+	}
+	paths[at] = stdin.Path
+	return stdin, err
+}
+
+// checkoutRedactor knows what racedesk run would: the project's patterns, and the job's secret variables.
+func checkoutRedactor(ctx context.Context) (*redact.Redactor, error) {
+	text, err := os.ReadFile(filepath.Join(currentCheckout(ctx).Root, policy.FileName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	rules, err := policy.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return redact.New(rules.Redact, redact.EnvSecrets(os.Environ()))
+}
+
+// keepIfUnsent keeps standard input if one of the uploads has it, and points that one at its new place.
+func keepIfUnsent(cmd *cobra.Command, stdin *unsent.Stdin, left []client.Upload) {
+	for _, upload := range left {
+		if at := slices.Index(upload.Paths, stdin.Path); at >= 0 {
+			stdin.Keep()
+			upload.Paths[at] = stdin.Path
+			state := "not redacted"
+			if stdin.Redacted {
+				state = "redacted"
+			}
+			whole, _ := filepath.Abs(stdin.Path)
+			cmd.PrintErrf("racedesk: standard input is kept, %s, in %s\n", state, printable.Line(cmp.Or(whole, stdin.Path)))
+			return
+		}
+	}
+	stdin.Discard()
+}
+
+// reportUnsent ends racedesk upload, whose job was not done whatever the local verdicts are.
+func reportUnsent(ctx context.Context, cmd *cobra.Command, cause error, left []client.Upload) error {
+	adviseUnsent(cmd, cause, left...)
+	ctx, cancel := withLastWords(ctx)
+	defer cancel()
+	for _, upload := range left {
+		if err := showLocalVerdict(ctx, cmd.OutOrStdout(), upload); err != nil {
+			cmd.PrintErrln(printable.Line(fmt.Sprintf("racedesk: %s has no local verdict: %v", upload.Paths[0], err)))
+		}
+	}
+	return exitTrouble
+}
+
+func showLocalVerdict(ctx context.Context, out io.Writer, upload client.Upload) error {
+	if triage.CheckProjectName(upload.Project) != nil {
+		upload.Project = "unknown/unknown"
+	}
+	heading := printable.Line("Not stored. The local verdict of "+upload.Paths[0]+":") + "\n"
+	if client.IsProof(upload.Paths[0]) {
+		proof, err := unsent.Proof(ctx, upload)
+		if err == nil {
+			_, err = io.WriteString(out, heading+views.ProofSummary(proof))
+		}
+		return err
+	}
+	verdict, err := unsent.Verdict(ctx, upload)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, heading)
+	return cmp.Or(err, views.Summary(out, verdict))
+}
+
+// exitUnsent ends a command that has shown its own verdict and could not upload it.
+func exitUnsent(cmd *cobra.Command, cause error, later client.Upload, local triage.Result) error {
+	adviseUnsent(cmd, cause, later)
+	if local == triage.Passed {
+		// The server may know better, as of a race that an earlier attempt reported.
+		return exitTrouble
+	}
+	return exitWith(local)
+}
+
+func adviseUnsent(cmd *cobra.Command, cause error, left ...client.Upload) {
+	cmd.PrintErrln("racedesk:", printable.Text(cause.Error()))
+	for _, upload := range left {
+		cmd.PrintErrln("racedesk: send it later with:", printable.Line(unsent.Command(upload)))
+	}
+}

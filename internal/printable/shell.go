@@ -1,0 +1,17 @@
+package printable
+
+import (
+	"regexp"
+	"strings"
+)
+
+// plainWord may not start with "=", which zsh expands.
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+
+// ShellWord quotes a word where a POSIX shell would not take it as it is.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
