@@ -1,5 +1,7 @@
 // Package ingest turns an upload into a stored run: it unpacks, redacts, parses and judges it, and
 // then files it in one transaction. It also gives the verdicts that rest on several stored runs.
+//
+// It is part of the racedesk program and not a library: its API may change in any release.
 package ingest
 
 import (

@@ -97,11 +97,14 @@ func (in *intake) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
 	var earlier []triage.ID
 	known := in.fingerprints()
 	for _, run := range slices.Backward(runs) {
-		same, err := in.isSameJob(tx, run)
+		if run.RaceCount == 0 || !run.SameJob(in.run) {
+			continue
+		}
+		same, err := in.isSameWorkload(tx, run)
 		if err != nil {
 			return nil, err
 		}
-		if !same || run.RaceCount == 0 {
+		if !same {
 			continue
 		}
 		occurrences, err := tx.RunOccurrences(run.ID)
@@ -123,17 +126,13 @@ func (in *intake) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
 	return earlier, nil
 }
 
-// isSameJob goes by what was run where jobs have no name.
-func (in *intake) isSameJob(tx *store.Tx, run triage.Run) (bool, error) {
-	if run.Job != in.run.Job || run.Detector != in.run.Detector {
-		return false, nil
-	}
+// isSameWorkload tells jobs with no name apart by their records too, since another script's has no command.
+func (in *intake) isSameWorkload(tx *store.Tx, run triage.Run) (bool, error) {
 	if run.Job != "" {
 		return true, nil
 	}
 	record, err := tx.Record(run.ID)
-	return record != nil && record.TestTarget == in.record.TestTarget &&
-		record.WorkloadProfile == in.record.WorkloadProfile && slices.Equal(record.Command, in.record.Command), err
+	return record != nil && record.TestTarget == in.record.TestTarget && record.WorkloadProfile == in.record.WorkloadProfile, err
 }
 
 func (in *intake) judge() (err error) {

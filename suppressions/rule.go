@@ -1,5 +1,7 @@
 // Package suppressions holds the rules that excuse a known race: matching, removal conditions,
 // the files they travel in, and their review. It does no I/O, and the clock is passed in.
+//
+// It is part of the racedesk program and not a library: its API may change in any release.
 package suppressions
 
 import (

@@ -1,5 +1,7 @@
 // Package triage holds racedesk's decisions: fingerprints, clusters and the verdict.
 // It does no I/O, and the clock is passed in.
+//
+// It is part of the racedesk program and not a library: its API may change in any release.
 package triage
 
 import (

@@ -69,18 +69,26 @@ func Worse(a, b Result) Result {
 	}
 }
 
+// SameJob reports whether a later run is of r's job. Jobs with no name go by their command. What r
+// lacks, as a bare log or a broken build does, cannot differ.
+func (r Run) SameJob(later Run) bool {
+	return r.Job == later.Job && (r.Detector == "" || r.Detector == later.Detector) && (r.Job != "" || r.sameCommand(later))
+}
+
+func (r Run) sameCommand(later Run) bool {
+	return len(r.Command) == 0 || slices.Equal(r.Command, later.Command)
+}
+
 // replacedBy reports whether other is a later try of the same job. A finding is never replaced,
 // and no run of the project's own by an outsider's.
 func (r Run) replacedBy(other Run, all []Run) bool {
 	switch {
-	case hasCode(r.Reasons, CodeFinding), r.Job != other.Job, other.Trust.Foreign() && !r.Trust.Foreign():
-		return false
-	case r.Detector != other.Detector && r.Detector != "":
+	case hasCode(r.Reasons, CodeFinding), !r.SameJob(other), other.Trust.Foreign() && !r.Trust.Foreign():
 		return false
 	case r.RunID == other.RunID:
 		// Runs of one attempt are the legs of a matrix, and all count.
 		return max(other.Attempt, 1) > max(r.Attempt, 1)
-	case len(r.Command) > 0 && !slices.Equal(r.Command, other.Command):
+	case !r.sameCommand(other):
 		// Two workflows may each have a job of one name.
 		return false
 	default:

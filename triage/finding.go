@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/plural"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
 )
@@ -133,7 +134,7 @@ func (c *judge) checkFindings() {
 		overflow += log.Overflow
 	}
 	if overflow > 0 {
-		c.add(CodeFinding, counted(overflow, "more conflict")+" past the limit of those that are kept, which no rule can excuse", overflowRemedy)
+		c.add(CodeFinding, plural.Count(overflow, "more conflict")+" past the limit of those that are kept, which no rule can excuse", overflowRemedy)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/plural"
 	"github.com/racedesk/racedesk/internal/syntax"
 	"github.com/racedesk/racedesk/parsers"
 )
@@ -185,7 +186,7 @@ func (s ProofSide) Rate() string {
 	if s.Runs == 0 {
 		return "0 of 0 runs"
 	}
-	return fmt.Sprintf("%d of %s (%s)", s.Failures, counted(s.Runs, "run"), Percent(float64(s.Failures)/float64(s.Runs)))
+	return fmt.Sprintf("%d of %s (%s)", s.Failures, plural.Count(s.Runs, "run"), Percent(float64(s.Failures)/float64(s.Runs)))
 }
 
 // Percent gives a share to three digits.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/plural"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -86,7 +87,7 @@ func (p *Proof) checkTestChange() {
 			"A test that no longer looks is not a fix.", finding.Title)
 	case p.Change.LaterTests == Clean:
 		p.refuse("weaker-tests", "The change alters the tests, and they now pass on the earlier code too, in all of %s. "+
-			"A test that no longer looks is not a fix.", counted(p.After.Runs, "run"))
+			"A test that no longer looks is not a fix.", plural.Count(p.After.Runs, "run"))
 	case p.Change.LaterTests != Reproduced && p.Change.Tests > 0:
 		p.warn("The two commits ran different tests. Check that the later ones are no weaker, or run them on both with --with.")
 	}
@@ -130,7 +131,7 @@ func (p *Proof) checkBefore(before Verdict) {
 		p.refuse("other-failure", "Before the change no run reported a conflict, and another failure does not count: %s.", before.cause())
 	default:
 		p.refuse("never-failed", "The test never failed in %s before the change, so its passing afterwards shows nothing. "+
-			"Force the schedule with barriers, carry a new test back with --with PATH, or raise --runs.", counted(p.Before.Runs, "run"))
+			"Force the schedule with barriers, carry a new test back with --with PATH, or raise --runs.", plural.Count(p.Before.Runs, "run"))
 	}
 }
 
@@ -145,7 +146,7 @@ func (v Verdict) cause(codes ...Code) string {
 func (p *Proof) checkAfter(after Verdict) {
 	refusals := len(p.Refusals)
 	for _, f := range p.Findings {
-		switch times := fmt.Sprintf("%d of %s", f.After, counted(p.After.Runs, "run")); {
+		switch times := fmt.Sprintf("%d of %s", f.After, plural.Count(p.After.Runs, "run")); {
 		case f.After == 0:
 		case f.Before > 0:
 			p.refuse("still-fails", "After the change, %s still report: %s.", times, f.Title)
@@ -161,9 +162,9 @@ func (p *Proof) checkAfter(after Verdict) {
 			after.cause(CodeTimeout))
 	case len(p.Refusals) > refusals || p.After.Failures == 0:
 	case after.Result == Failed:
-		p.refuse("still-fails", "After the change, %d of %s failed: %s.", p.After.Failures, counted(p.After.Runs, "run"), after.cause())
+		p.refuse("still-fails", "After the change, %d of %s failed: %s.", p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
 	default:
-		p.refuse("incomplete", "After the change, %d of %s lacked evidence: %s.", p.After.Failures, counted(p.After.Runs, "run"), after.cause())
+		p.refuse("incomplete", "After the change, %d of %s lacked evidence: %s.", p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
 	}
 }
 
@@ -222,7 +223,7 @@ func (p *Proof) checkSameDetector(before, after Verdict) {
 	}
 	for _, hit := range after.NativeHits {
 		if !slices.ContainsFunc(before.NativeHits, func(old NativeHit) bool { return old.Pattern == hit.Pattern }) {
-			p.refuse("excluded", "After the change the detector suppressed %s under %s. %s", counted(hit.Count, "report"), hit.Pattern, noFix)
+			p.refuse("excluded", "After the change the detector suppressed %s under %s. %s", plural.Count(hit.Count, "report"), hit.Pattern, noFix)
 		}
 	}
 	if after.Result != Passed {

@@ -237,10 +237,3 @@ func (c *judge) conclude() Verdict {
 	c.verdict.Result = ResultOf(c.verdict.Reasons)
 	return c.verdict
 }
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/plural"
 )
 
 // clockSkew is how far a CI machine's clock may be ahead of ours.
@@ -31,7 +33,7 @@ func (c *judge) checkRecord() {
 		c.mismatch("the log's SHA-256 is %s, but the record says %s", c.Logs[0].SHA256, record.LogSHA256)
 	}
 	if record.RaceCount != c.verdict.RaceCount && (own < 0 || record.RaceCount != c.Logs[own].conflictCount()) {
-		c.mismatch("the log holds %s, but the record's race_count is %d", counted(c.verdict.RaceCount, "conflict"), record.RaceCount)
+		c.mismatch("the log holds %s, but the record's race_count is %d", plural.Count(c.verdict.RaceCount, "conflict"), record.RaceCount)
 	}
 	if !c.namesFirstConflict(record.FirstConflict) {
 		c.mismatch("the log's first conflict is %q, but the record says %q", c.verdict.FirstConflict, record.FirstConflict)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/plural"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
 )
@@ -146,7 +147,7 @@ func (c *judge) testsRun() TestCounts {
 
 func (c *judge) checkSomethingRan() {
 	if c.tests.Cached > 0 {
-		c.add(CodeNothingRan, "the results of "+counted(c.tests.Cached, "package")+" came from Go's test cache", "Add -count=1 to go test.")
+		c.add(CodeNothingRan, "the results of "+plural.Count(c.tests.Cached, "package")+" came from Go's test cache", "Add -count=1 to go test.")
 		return
 	}
 	counts := c.testsRun()
@@ -193,7 +194,7 @@ func (c *judge) checkExclusions() {
 		c.add(CodeUnexplainedExclusion, fmt.Sprintf("%s %s: %s", e.Kind, e.Name, e.Concern), remedy)
 	}
 	for _, hit := range c.verdict.NativeHits {
-		message := fmt.Sprintf("the detector hid %s under %s", counted(hit.Count, "report"), hit.Pattern)
+		message := fmt.Sprintf("the detector hid %s under %s", plural.Count(hit.Count, "report"), hit.Pattern)
 		if hit.Rule == nil {
 			// racedesk run has read the detector's file, and lists its rules as exclusions.
 			if c.Record.Format == 0 {

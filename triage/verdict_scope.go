@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/plural"
 )
 
 // scope says what was run, which is all that a clean result speaks for.
@@ -13,7 +15,7 @@ func (c *judge) scope() string {
 	parts := []string{joinKnown(" ", record.Detector, parenthesised(joinKnown(", ", record.Toolchain, record.Platform)),
 		prefixed("on ", record.TestTarget), prefixed("at commit ", record.Commit[:min(len(record.Commit), 12)]))}
 	if counts := c.testsRun(); counts != (TestCounts{}) {
-		tests := counted(counts.Run, "test") + " run"
+		tests := plural.Count(counts.Run, "test") + " run"
 		if record.Tests == nil {
 			tests = "at least " + tests
 		}
@@ -25,11 +27,11 @@ func (c *judge) scope() string {
 	workload := cmp.Or(record.Workload, &Workload{})
 	parts = append(parts, joinKnown(" ", prefixed("workload ", cmp.Or(workload.Name, record.WorkloadProfile)), parenthesised(workload.details())))
 	if models := record.Models; models != nil {
-		parts = append(parts, joinKnown(", ", counted(models.Count, "Loom model"), "exploration "+strings.ReplaceAll(string(models.Exploration), "-", " "),
+		parts = append(parts, joinKnown(", ", plural.Count(models.Count, "Loom model"), "exploration "+strings.ReplaceAll(string(models.Exploration), "-", " "),
 			prefixed("bounded to ", cmp.Or(models.Bounds.String(), workload.Bounds.String()))))
 	}
 	if n := len(record.Exclusions); n > 0 {
-		parts = append(parts, counted(n, "exclusion"))
+		parts = append(parts, plural.Count(n, "exclusion"))
 	}
 	if record.WithoutDetector() {
 		parts = append(parts, "no race detector was involved")
@@ -46,7 +48,7 @@ func (w Workload) details() string {
 		parts = append(parts, fmt.Sprintf("concurrency %d", w.Concurrency))
 	}
 	if w.Iterations > 0 {
-		parts = append(parts, counted(w.Iterations, "iteration"))
+		parts = append(parts, plural.Count(w.Iterations, "iteration"))
 	}
 	return joinKnown(", ", append(parts, prefixed("cancellation: ", w.Cancellation), prefixed("declared bounds: ", w.Bounds.String()))...)
 }

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/racedesk/racedesk/internal/plural"
 )
 
 // terminalCodes matches colour and cursor sequences, titles and links, and character set switches.
@@ -46,13 +48,8 @@ func grouped(n int) string {
 	return message.NewPrinter(language.English).Sprint(n)
 }
 
-// counted words a count of something whose plural ends in "s".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
+// counted is plural.Count with the digits in groups.
+func counted(n int, noun string) string { return grouped(n) + " " + plural.Noun(n, noun) }
 
 // ago words a time relative to now, and gives the date once that is the more useful.
 func ago(then, now time.Time) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/frames"
+	"github.com/racedesk/racedesk/internal/plural"
 	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -62,15 +63,8 @@ func (w *textWriter) Close() error {
 	for _, p := range w.problems {
 		w.line("problem: %s at %s:%d: %s", p.Kind, p.Log, p.Line, p.Message)
 	}
-	w.line("%s, %d distinct; %s", counted(w.conflicts, "conflict"), len(w.groups), counted(len(w.problems), "problem"))
+	w.line("%s, %d distinct; %s", plural.Count(w.conflicts, "conflict"), len(w.groups), plural.Count(len(w.problems), "problem"))
 	return w.out.Flush()
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 // line writes one line. A write error stays in the buffer for Flush to return.
@@ -80,7 +74,7 @@ func (w *textWriter) line(format string, args ...any) {
 
 func (w *textWriter) writeGroup(g *group) {
 	defer w.line("")
-	w.line("%s (%s)", g.title, counted(g.count, "time"))
+	w.line("%s (%s)", g.title, plural.Count(g.count, "time"))
 	c := g.example
 	if c == nil {
 		w.line("  %s", g.fingerprint)
@@ -151,7 +145,7 @@ func (w *textWriter) writeStack(stack []parsers.Frame) {
 		}
 	}
 	if folded > 0 {
-		w.line("      (%s)", counted(folded, "more library frame"))
+		w.line("      (%s)", plural.Count(folded, "more library frame"))
 	}
 }
 
