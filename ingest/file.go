@@ -1,12 +1,16 @@
 package ingest
 
 import (
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
 
 // filingSteps run in order in the upload's one transaction. Whatever must be stored with a run, or
-// not at all, belongs here.
+// not at all, belongs here. They may be undone and run again, on a fresh copy of the intake.
 var filingSteps = []func(*intake, *store.Tx) error{
 	(*intake).ensureProject,
 	// A retry may have overtaken the upload since it was first looked for.
@@ -24,8 +28,38 @@ var filingSteps = []func(*intake, *store.Tx) error{
 // keepLogs comes before the transaction, so a stored run never lacks a log. A crash between the two
 // leaves a file that nothing refers to, which the retry takes over or the sweep removes.
 func (in *intake) keepLogs() error {
+	var keeping errgroup.Group
+	keeping.SetLimit(syncsAtOnce)
 	for _, writer := range in.writers {
-		if err := writer.Keep(); err != nil {
+		keeping.Go(writer.Keep)
+	}
+	return keeping.Wait()
+}
+
+// syncsAtOnce lets the file system join the syncs of an upload with many logs.
+const syncsAtOnce = 8
+
+func (in *intake) file() error {
+	var filed intake
+	var outcome error
+	err := in.filing.update(func(tx *store.Tx) error {
+		filed = *in
+		// A repeat is found before anything is written, so it need not undo the rest of its group.
+		if outcome = filed.fileIn(tx); errors.Is(outcome, errRepeat) {
+			return nil
+		}
+		return outcome
+	})
+	if err != nil {
+		return err
+	}
+	in.run = filed.run
+	return outcome
+}
+
+func (in *intake) fileIn(tx *store.Tx) error {
+	for _, step := range filingSteps {
+		if err := step(in, tx); err != nil {
 			return err
 		}
 	}
@@ -38,17 +72,6 @@ func (in *intake) noteFiled() error {
 		writer.Filed()
 	}
 	return nil
-}
-
-func (in *intake) file() error {
-	return in.store.Update(func(tx *store.Tx) error {
-		for _, step := range filingSteps {
-			if err := step(in, tx); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
 
 func (in *intake) ensureProject(tx *store.Tx) (err error) {

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/policy"
@@ -29,15 +28,17 @@ type Upload struct {
 	// Body is a log or an archive, or a form if ContentType says multipart.
 	Body        io.Reader
 	ContentType string
+	// Size is the length of Body, where it is known. One that is too large is then refused unread.
+	Size int64
 }
 
 // Pipeline takes uploads into one store. It is safe for concurrent use.
 type Pipeline struct {
-	store  *store.Store
-	now    func() time.Time
-	limits limits
-	// readers bounds how many runs are parsed at once, and so the memory that takes.
-	readers chan struct{}
+	store    *store.Store
+	now      func() time.Time
+	limits   limits
+	capacity capacity
+	filing   grouper
 	// settling lets one Settle run at a time.
 	settling chan struct{}
 	rules    ruleCache
@@ -47,7 +48,7 @@ type Pipeline struct {
 func New(st *store.Store, now func() time.Time) *Pipeline {
 	return &Pipeline{
 		store: st, now: now, limits: defaultLimits,
-		readers: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), settling: make(chan struct{}, 1),
+		capacity: newCapacity(), filing: grouper{store: st}, settling: make(chan struct{}, 1),
 	}
 }
 
@@ -57,6 +58,8 @@ type intake struct {
 	ctx    context.Context
 	upload Upload
 
+	// places are given back when the upload ends.
+	places   []func()
 	unpacked *unpacker
 	project  triage.Project
 	contents contents
@@ -82,6 +85,7 @@ type intake struct {
 // steps run in order, outside any write transaction. file runs filingSteps inside one.
 var steps = []func(*intake) error{
 	(*intake).unpack,
+	(*intake).awaitTurn,
 	(*intake).findCompanions,
 	(*intake).readPolicy,
 	(*intake).loadProject,
@@ -108,7 +112,8 @@ var steps = []func(*intake) error{
 var errRepeat = errors.New("the upload is a repeat")
 
 // Ingest stores an upload, all or nothing, and returns its run once that is on disk. For a repeat of
-// an upload it changes nothing, and created is false. An error about the upload itself is a *Refusal.
+// an upload it changes nothing, and created is false. An error about the upload itself is a *Refusal,
+// and one that had to wait too long gets admit.ErrBusy.
 func (p *Pipeline) Ingest(ctx context.Context, upload Upload) (run triage.Run, created bool, err error) {
 	in := &intake{Pipeline: p, ctx: ctx, upload: upload}
 	defer in.cleanUp()
@@ -122,15 +127,30 @@ func (p *Pipeline) Ingest(ctx context.Context, upload Upload) (run triage.Run, c
 	return in.run, true, nil
 }
 
-func (in *intake) unpack() (err error) {
+func (in *intake) unpack() error {
 	if err := triage.CheckProjectName(in.upload.Project); err != nil {
 		return malformed("%v", err)
 	}
-	if in.unpacked, err = newUnpacker(in.store, in.limits); err != nil {
+	if in.upload.Size > in.limits.framed() {
+		return in.limits.tooManyBytes()
+	}
+	if err := in.hold(in.capacity.receiving.Enter(in.ctx)); err != nil {
 		return err
 	}
-	err = in.unpacked.body(in.upload.Body, in.upload.ContentType)
+	in.unpacked = in.newUnpacker(in.ctx)
+	err := in.unpacked.body(in.upload)
 	in.run.ReceivedAt, in.run.Skipped = in.now(), in.unpacked.skipped
+	return err
+}
+
+func (in *intake) awaitTurn() error {
+	return in.hold(in.capacity.working.enter(in.ctx, in.limits.Bytes-in.unpacked.kept.left, len(in.unpacked.files)))
+}
+
+func (in *intake) hold(leave func(), err error) error {
+	if err == nil {
+		in.places = append(in.places, leave)
+	}
 	return err
 }
 
@@ -138,17 +158,10 @@ func (in *intake) cleanUp() {
 	for _, writer := range in.writers {
 		writer.Discard()
 	}
-	if in.unpacked != nil && in.unpacked.spool != nil {
+	if in.unpacked != nil {
 		in.unpacked.spool.close()
 	}
-}
-
-// startReading waits for a turn to parse, and returns the function that ends it.
-func (p *Pipeline) startReading(ctx context.Context) (done func(), err error) {
-	select {
-	case p.readers <- struct{}{}:
-		return func() { <-p.readers }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	for _, leave := range in.places {
+		leave()
 	}
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -18,11 +17,10 @@ import (
 func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage.StoredProof, created bool, err error) {
 	in := &intake{Pipeline: p, ctx: ctx, upload: upload}
 	defer in.cleanUp()
-	if err := in.unpack(); err != nil {
-		return proof, false, err
-	}
-	if err := in.loadProject(); err != nil {
-		return proof, false, err
+	for _, step := range []func() error{in.unpack, in.awaitTurn, in.loadProject} {
+		if err := step(); err != nil {
+			return proof, false, err
+		}
 	}
 	if proof, err = in.readProof(); err != nil {
 		return proof, false, err
@@ -102,14 +100,14 @@ func (in *intake) proofParts() (parts []file, err error) {
 }
 
 func (in *intake) judgeSide(record *triage.Record, log file) (triage.Verdict, error) {
-	done, err := in.startReading(in.ctx)
+	done, err := in.capacity.parsing.Enter(in.ctx)
 	if err != nil {
 		return triage.Verdict{}, err
 	}
 	defer done()
 	reader := evidence.Reader{Redactor: in.redactor, Marker: record.Marker}
 	in.record, log.archived = record, false
-	if err := cmp.Or(in.ctx.Err(), in.readLog(&reader, log)); err != nil {
+	if err := in.readLog(&reader, log); err != nil {
 		return triage.Verdict{}, err
 	}
 	return triage.Decide(triage.Evidence{Record: record, Logs: reader.Logs(), Now: in.run.ReceivedAt}), nil

@@ -21,14 +21,16 @@ import (
 )
 
 const (
-	maxCompanionSize = 4 << 20
+	// maxPolicySize is low because YAML takes a hundred times its size to parse.
+	maxPolicySize    = 256 << 10
+	maxRulesSize     = 4 << 20
 	maxOriginLength  = 255
 	maxSkippedListed = 100
 )
 
-func readCompanion(f *file) ([]byte, error) {
-	if f.size > maxCompanionSize {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxCompanionSize>>20)
+func readCompanion(f *file, limit int64) ([]byte, error) {
+	if f.size > limit {
+		return nil, fmt.Errorf("it is larger than %d KiB", limit>>10)
 	}
 	return io.ReadAll(f.open())
 }
@@ -40,7 +42,7 @@ func (in *intake) readPolicy() error {
 	if f == nil {
 		return nil
 	}
-	text, err := readCompanion(f)
+	text, err := readCompanion(f, maxPolicySize)
 	if err == nil {
 		in.policy, err = policy.Parse(text)
 	}
@@ -57,7 +59,7 @@ func (in *intake) readRules() error {
 		return nil
 	}
 	var rules suppressions.File
-	text, err := readCompanion(f)
+	text, err := readCompanion(f, maxRulesSize)
 	if err == nil {
 		rules, err = suppressions.Read(text)
 	}
@@ -132,7 +134,7 @@ func (in *intake) settleOrigin() error {
 
 // readLogs redacts each log into the store's scratch space, and parses what it writes there.
 func (in *intake) readLogs() error {
-	done, err := in.startReading(in.ctx)
+	done, err := in.capacity.parsing.Enter(in.ctx)
 	if err != nil {
 		return err
 	}
@@ -143,7 +145,7 @@ func (in *intake) readLogs() error {
 	}
 	in.run.Logs = []triage.RunLog{}
 	for _, f := range in.contents.logs {
-		if err := cmp.Or(in.ctx.Err(), in.readLog(&reader, f)); err != nil {
+		if err := in.readLog(&reader, f); err != nil {
 			return err
 		}
 	}
@@ -161,7 +163,7 @@ func (in *intake) readLog(reader *evidence.Reader, f file) error {
 		return err
 	}
 	name, before := cmp.Or(f.name, evidence.LogFile), len(reader.Logs())
-	err = cmp.Or(reader.Read(name, f.open(), writer), writer.Close())
+	err = cmp.Or(reader.Read(name, abortable{in.ctx, f.open()}, writer), writer.Close())
 	if err == nil {
 		// A record may give the hash of its log as it was kept, which is compressed.
 		if f.compressed != nil && in.record != nil && strings.EqualFold(hex.EncodeToString(f.compressed.Sum(nil)), in.record.LogSHA256) {

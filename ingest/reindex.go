@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/admit"
 	"github.com/racedesk/racedesk/internal/lifecycle"
 	"github.com/racedesk/racedesk/internal/registry"
 	"github.com/racedesk/racedesk/internal/store"
@@ -61,6 +62,8 @@ func (p *Pipeline) findStale(ctx context.Context, project triage.Project, result
 			switch result.Runs++; {
 			case ctx.Err() != nil:
 				return nil, ctx.Err()
+			case errors.Is(err, admit.ErrBusy):
+				return nil, err
 			case err != nil:
 				result.Unreadable = append(result.Unreadable, run.ID)
 			case changed:

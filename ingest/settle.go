@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/admit"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -159,6 +160,9 @@ func (p *Pipeline) rejudge(ctx context.Context, id triage.ID) error {
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if errors.Is(err, admit.ErrBusy) {
+		return err
 	}
 	if err != nil {
 		return in.markUnreadable()

@@ -1,12 +1,9 @@
 package ingest
 
 import (
-	"archive/tar"
-	"archive/zip"
 	"bufio"
-	"bytes"
 	"cmp"
-	"crypto/sha256"
+	"context"
 	"errors"
 	"fmt"
 	"hash"
@@ -17,32 +14,12 @@ import (
 	"path"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// limits bound one upload.
-type limits struct {
-	// Bytes is the size of all its files once unpacked.
-	Bytes int64
-	// Files counts the parts of a form and the entries of archives.
-	Files int
-	// Depth counts the archives and compressions around a file.
-	Depth int
-}
-
-var defaultLimits = limits{Bytes: 1 << 30, Files: 10_000, Depth: 6}
-
-const (
-	// framingPerFile allows for the headers and padding of archives and forms.
-	framingPerFile = 4 << 10
-	maxZstdWindow  = 128 << 20
-	maxNameLength  = 300
-	tarMagicAt     = 257
-)
+const maxNameLength = 300
 
 // The parts of a multipart upload.
 const (
@@ -61,35 +38,38 @@ type file struct {
 	archived bool
 	// compressed is the hash of a file as it came, if it was compressed.
 	compressed hash.Hash
+	// declared is the size that its sender or its archive gave, if any.
+	declared int64
 }
 
 // unpacker takes a body apart, telling formats by their content and never by a name or a header.
 type unpacker struct {
-	store   *store.Store
-	limits  limits
+	*Pipeline
+	ctx     context.Context
 	spool   *spool
 	files   []file
 	skipped []triage.SkippedFile
 	entries int
-	// inflated also counts what is thrown away, so that a bomb of padding stops too.
-	received, inflated, kept budget
+	// windows adds up those of the zstd decoders that are open.
+	windows uint64
+	// All but kept also count what is thrown away, so that a bomb of padding stops too.
+	received, inflated, holes, kept budget
 }
 
-func newUnpacker(st *store.Store, limits limits) (*unpacker, error) {
-	spool, err := newSpool(st)
-	exceeded := tooLarge("the upload is larger than %d MiB once unpacked: send fewer or shorter logs in one run", limits.Bytes>>20)
-	framed := budget{limits.Bytes + int64(limits.Files)*framingPerFile, exceeded}
+func (p *Pipeline) newUnpacker(ctx context.Context) *unpacker {
+	exceeded := p.limits.tooManyBytes()
+	framed := budget{p.limits.framed(), exceeded}
 	return &unpacker{
-		store: st, limits: limits, spool: spool,
-		received: framed, inflated: framed, kept: budget{limits.Bytes, exceeded},
-	}, err
+		Pipeline: p, ctx: ctx, spool: newSpool(p.store, p.capacity.scratch),
+		received: framed, inflated: framed, holes: framed, kept: budget{p.limits.Bytes, exceeded},
+	}
 }
 
-func (u *unpacker) body(body io.Reader, contentType string) error {
-	body = u.received.limit(body)
-	kind, parameters, _ := mime.ParseMediaType(contentType)
+func (u *unpacker) body(upload Upload) error {
+	body := u.received.limit(upload.Body)
+	kind, parameters, _ := mime.ParseMediaType(upload.ContentType)
 	if !strings.HasPrefix(kind, "multipart/") {
-		return u.add(file{}, body, 0)
+		return u.add(file{declared: upload.Size}, body, 0)
 	}
 	return blame("the multipart form", u.form(multipart.NewReader(body, parameters["boundary"])))
 }
@@ -103,7 +83,7 @@ func (u *unpacker) form(form *multipart.Reader) error {
 		if err = cmp.Or(err, u.countEntry()); err != nil {
 			return err
 		}
-		field := part.FormName()
+		field := clip(part.FormName())
 		if part.FileName() == "" && field != logField && field != recordField && field != policyField {
 			return malformed("the form has a field %q: its parts are record, policy and log, and all else goes in the query", field)
 		}
@@ -115,7 +95,7 @@ func (u *unpacker) form(form *multipart.Reader) error {
 
 func (u *unpacker) countEntry() error {
 	if u.entries++; u.entries > u.limits.Files {
-		return tooLarge("the upload holds more than %d files: leave out those that are not logs", u.limits.Files)
+		return u.limits.tooManyFiles()
 	}
 	return nil
 }
@@ -128,119 +108,49 @@ func (u *unpacker) add(f file, content io.Reader, depth int) error {
 	head, err := r.Peek(tarMagicAt + 8)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-	case bytes.HasPrefix(head, []byte{0x1f, 0x8b}):
+	case isGzip(head):
 		err = u.gzip(f, r, depth+1)
 	case isZstd(head):
 		err = u.zstd(f, r, depth+1)
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
+	case isZip(head):
 		err = u.zip(f, r, depth+1)
 	case isTar(head):
 		err = u.tar(f, r, depth+1)
+	case f.declared > u.kept.left:
+		err = u.kept.exceeded
 	default:
 		f.span, err = u.spool.add(u.kept.limit(r))
 		u.files = append(u.files, f)
 	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return windowTooLarge(f)
+	}
 	return blame(f.title(), err)
 }
 
-// isZstd also knows the skippable frame that pzstd starts with.
-func isZstd(head []byte) bool {
-	return bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd}) || bytes.HasPrefix(head, []byte{0x50, 0x2a, 0x4d, 0x18})
-}
-
-func isTar(head []byte) bool {
-	magic := head[min(len(head), tarMagicAt):]
-	return bytes.HasPrefix(magic, []byte("ustar\x00")) || bytes.HasPrefix(magic, []byte("ustar  \x00"))
-}
-
-func (u *unpacker) gzip(f file, r io.Reader, depth int) error {
-	f.compressed = sha256.New()
-	text, err := gzip.NewReader(io.TeeReader(r, f.compressed))
-	if err != nil {
+func (u *unpacker) entry(archive, f file, mode fs.FileMode, content io.Reader, depth int) error {
+	if err := cmp.Or(u.ctx.Err(), u.countEntry()); err != nil || mode.IsDir() {
 		return err
 	}
-	f.name = strings.TrimSuffix(f.name, ".gz")
-	return u.add(f, u.inflated.limit(text), depth)
-}
-
-func (u *unpacker) zstd(f file, r io.Reader, depth int) error {
-	f.compressed = sha256.New()
-	text, err := zstd.NewReader(io.TeeReader(r, f.compressed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	if err != nil {
-		return err
-	}
-	defer text.Close()
-	f.name = strings.TrimSuffix(f.name, ".zst")
-	return u.add(f, u.inflated.limit(text), depth)
-}
-
-func (u *unpacker) tar(f file, r io.Reader, depth int) error {
-	archive := tar.NewReader(r)
-	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			// The checksum of a compression around the archive lies at its very end.
-			_, err = io.Copy(io.Discard, r)
-			return err
-		}
-		if err != nil {
-			return err
-		}
-		if header.Typeflag == tar.TypeXGlobalHeader {
-			continue
-		}
-		mode := header.FileInfo().Mode()
-		if header.Typeflag == tar.TypeLink {
-			mode = fs.ModeSymlink
-		}
-		if err := u.entry(f, header.Name, mode, archive, depth); err != nil {
-			return err
-		}
-	}
-}
-
-func (u *unpacker) zip(f file, r io.Reader, depth int) error {
-	// A zip's directory is at its end, so it cannot be read as it arrives.
-	whole, err := u.spool.add(r)
-	if err != nil {
-		return err
-	}
-	archive, err := zip.NewReader(whole.open(), whole.size)
-	if err != nil {
-		return err
-	}
-	for _, member := range archive.File {
-		if encrypted := member.Flags&1 != 0; encrypted {
-			return unusable("%s is encrypted: send it without a password", f.title())
-		}
-		content, err := member.Open()
-		if err != nil {
-			return err
-		}
-		err = u.entry(f, member.Name, member.Mode(), u.inflated.limit(content), depth)
-		if err = cmp.Or(err, content.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (u *unpacker) entry(archive file, name string, mode fs.FileMode, content io.Reader, depth int) error {
-	if err := u.countEntry(); err != nil || mode.IsDir() {
-		return err
-	}
-	name = cleanName(path.Join(archive.name, cleanName(name)))
+	f.name, f.archived = cleanName(path.Join(archive.name, cleanName(f.name))), true
 	if !mode.IsRegular() {
-		u.skipped = append(u.skipped, triage.SkippedFile{Name: name, Reason: "it is a link or a special file"})
+		u.skipped = append(u.skipped, triage.SkippedFile{Name: f.name, Reason: "it is a link or a special file"})
 		return nil
 	}
-	return u.add(file{name: name, archived: true}, content, depth)
+	return u.add(f, content, depth)
 }
 
-// cleanName gives a relative name with forward slashes. A long one keeps its end, which says most.
+// cleanName gives a relative name with forward slashes.
 func cleanName(name string) string {
-	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))[1:]
-	return strings.ToValidUTF8(name[max(0, len(name)-maxNameLength):], "\uFFFD")
+	return clip(path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))[1:])
+}
+
+// clip keeps the end of a long name, which says most, and lets go of the memory of the rest.
+func clip(name string) string {
+	if len(name) > maxNameLength {
+		name = "..." + name[len(name)-maxNameLength:]
+	}
+	return strings.Clone(strings.ToValidUTF8(name, "\uFFFD"))
 }
 
 func (f file) title() string {

@@ -82,7 +82,11 @@ func (in *intake) reopen() error {
 }
 
 func (p *Pipeline) readStored(ctx context.Context, run triage.Run) ([]triage.Log, error) {
-	done, err := p.startReading(ctx)
+	var size int64
+	for _, log := range run.Logs {
+		size += log.Size
+	}
+	done, err := p.capacity.rereading.enter(ctx, size, len(run.Logs))
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +97,7 @@ func (p *Pipeline) readStored(ctx context.Context, run triage.Run) ([]triage.Log
 		if err != nil {
 			return nil, err
 		}
-		if err := errors.Join(cmp.Or(ctx.Err(), reader.Read(log.Name, text, io.Discard)), text.Close()); err != nil {
+		if err := errors.Join(reader.Read(log.Name, abortable{ctx, text}, io.Discard), text.Close()); err != nil {
 			return nil, err
 		}
 	}

@@ -1,0 +1,79 @@
+package ingest
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/racedesk/racedesk/internal/admit"
+)
+
+const (
+	// maxReceiving is high, since an upload that is being received costs little, and may be slow.
+	maxReceiving = 256
+	maxQueued    = 512
+	// An upload that has not been sent yet is cheap to send again, and one that has been is not.
+	receivePatience = 10 * time.Second
+	workPatience    = 2 * time.Minute
+	rereadPatience  = 30 * time.Second
+
+	smallRun  = 1 << 20
+	mediumRun = 32 << 20
+	// fileWeight is the length of text that takes as long as opening and syncing one more file.
+	fileWeight = 64 << 10
+
+	// sharedScratch must exceed what one upload can need: an archive, its contents, and one layer between.
+	sharedScratch = 4 << 30
+	sharedWindows = 128 << 20
+)
+
+// capacity bounds the memory and the scratch space of all uploads together.
+type capacity struct {
+	receiving *admit.Room
+	// working is held from the end of an upload's body until it is filed, as its conflicts are.
+	working lanes
+	// rereading is for stored runs. An upload may need it while it holds its place in working.
+	rereading lanes
+	// parsing leaves a parser for each core to the small uploads, whose other places wait for the disk.
+	parsing *admit.Room
+	// windows counts the bytes that zstd decoders hold.
+	windows *admit.Room
+	scratch *semaphore.Weighted
+}
+
+func newCapacity() capacity {
+	cores := runtime.GOMAXPROCS(0)
+	medium, large := max(2, cores/2), max(1, cores/4)
+	return capacity{
+		receiving: admit.NewRoom("other uploads", maxReceiving, maxQueued, receivePatience),
+		working: lanes{
+			small:  admit.NewRoom("other uploads", maxGroup, maxReceiving, workPatience),
+			medium: admit.NewRoom("other uploads", medium, maxReceiving, workPatience),
+			large:  admit.NewRoom("other large uploads", large, maxReceiving/4, workPatience),
+		},
+		rereading: lanes{
+			small:  admit.NewRoom("reading other runs", cores, maxReceiving, rereadPatience),
+			medium: admit.NewRoom("reading other runs", medium, 32, rereadPatience),
+			large:  admit.NewRoom("reading other large runs", large, 8, rereadPatience),
+		},
+		parsing: admit.NewRoom("other uploads", cores+medium+large, maxReceiving, workPatience),
+		windows: admit.NewRoom("other uploads in zstd", sharedWindows, maxReceiving, receivePatience),
+		scratch: semaphore.NewWeighted(sharedScratch),
+	}
+}
+
+// lanes sort runs by size, so that none waits behind one that is far larger.
+type lanes struct{ small, medium, large *admit.Room }
+
+func (l lanes) enter(ctx context.Context, bytes int64, files int) (leave func(), err error) {
+	switch weight := bytes + int64(files)*fileWeight; {
+	case weight <= smallRun:
+		return l.small.Enter(ctx)
+	case weight <= mediumRun:
+		return l.medium.Enter(ctx)
+	default:
+		return l.large.Enter(ctx)
+	}
+}
