@@ -11,8 +11,8 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// maxWebhookSize is the most that GitHub sends.
-const maxWebhookSize = 25 << 20
+// MaxWebhookSize is the most that GitHub sends.
+const MaxWebhookSize = 25 << 20
 
 // ErrUnsigned is the error for a webhook that does not prove to be GitHub's.
 var ErrUnsigned = errors.New("X-Hub-Signature-256 is missing, or was not made with this server's webhook secret")
@@ -47,7 +47,7 @@ func ReadWebhook(request *http.Request, secret string) (Event, error) {
 	if secret == "" || !strings.HasPrefix(signature, "sha256=") {
 		return event, ErrUnsigned
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, request.Body, maxWebhookSize))
+	body, err := io.ReadAll(http.MaxBytesReader(nil, request.Body, MaxWebhookSize))
 	if err != nil {
 		return event, fmt.Errorf("the webhook cannot be read: %w", err)
 	}

@@ -33,6 +33,7 @@ type handler func(c echo.Context, about subject) error
 
 // route registers a handler. It is the only way to, and the one place where access is checked.
 func (s *Server) route(method, path string, needs permission, find scope, handle handler) {
+	handle = s.admitted(needs, handle)
 	s.echo.Add(method, path, func(c echo.Context) error {
 		if needs == public {
 			return handle(c, subject{})

@@ -31,9 +31,8 @@ func (s *Server) routeSuppressionPages() {
 
 func readForm(c echo.Context) (url.Values, error) {
 	request := c.Request()
-	request.Body = http.MaxBytesReader(c.Response(), request.Body, maxJSONBody)
 	if err := request.ParseForm(); err != nil {
-		return nil, refuse(http.StatusBadRequest, "the form cannot be read: %v", err)
+		return nil, bodyRefusal("the form cannot be read", err)
 	}
 	return request.PostForm, nil
 }

@@ -14,10 +14,7 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-const (
-	maxPageLimit = 500
-	maxJSONBody  = 1 << 20
-)
+const maxPageLimit = 500
 
 // pageOf reads ?limit= and ?cursor=.
 func pageOf(c echo.Context) (store.Page, error) {
@@ -60,10 +57,10 @@ func loadByID[T any](c echo.Context, load func(triage.ID) (T, error)) (value T, 
 // readJSON decodes the body, whatever its Content-Type, and takes an empty one as {}.
 // An unknown field is an error, so that a misspelt setting is not ignored.
 func readJSON(c echo.Context, into any) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(c.Response(), c.Request().Body, maxJSONBody))
+	decoder := json.NewDecoder(c.Request().Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
-		return refuse(http.StatusBadRequest, "the body is not the JSON that this route takes: %v", err)
+		return bodyRefusal("the body is not the JSON that this route takes", err)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func uploadOf(c echo.Context, about subject) (ingest.Upload, error) {
 	}
 	return ingest.Upload{
 		Project: about.project.Name, Origin: origin, Vouched: about.who.job != nil,
-		Body: newPatientBody(c), ContentType: c.Request().Header.Get(echo.HeaderContentType),
+		Body: c.Request().Body, Size: c.Request().ContentLength, ContentType: c.Request().Header.Get(echo.HeaderContentType),
 	}, nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"strings"
 	"time"
 
@@ -41,19 +40,22 @@ type Config struct {
 
 // Server answers HTTP requests from one store.
 type Server struct {
-	echo        *echo.Echo
-	store       *store.Store
-	ingest      *ingest.Pipeline
-	outbox      *outbox.Worker
-	log         *slog.Logger
-	now         func() time.Time
-	publicURL   string
-	demo        bool
-	adminTokens []string
-	actions     actionsIssuer
-	providers   []signin.Provider
-	firstStart  bool
-	metrics     *metrics
+	echo           *echo.Echo
+	store          *store.Store
+	ingest         *ingest.Pipeline
+	outbox         *outbox.Worker
+	log            *slog.Logger
+	now            func() time.Time
+	publicURL      string
+	demo           bool
+	adminTokens    []string
+	actions        actionsIssuer
+	providers      []signin.Provider
+	firstStart     bool
+	metrics        *metrics
+	rooms          rooms
+	timeouts       timeouts
+	maxConnections int
 	// github is nil for a server that is not connected to GitHub.
 	github       *githubsync.Sync
 	githubSecret string
@@ -68,6 +70,7 @@ func New(config Config) (*Server, error) {
 	s := &Server{
 		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now, providers: config.SignIn,
 		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
+		rooms: newRooms(), timeouts: defaultTimeouts, maxConnections: maxConnections,
 	}
 	s.actions.url = cmp.Or(strings.TrimRight(config.ActionsIssuer, "/"), DefaultActionsIssuer)
 	if s.log == nil {
@@ -98,8 +101,6 @@ func New(config Config) (*Server, error) {
 
 // FirstStart reports whether New made the admin token, so that nobody can be signed in yet.
 func (s *Server) FirstStart() bool { return s.firstStart }
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
 
 // url makes a path absolute.
 func (s *Server) url(c echo.Context, path string) string {

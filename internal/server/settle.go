@@ -47,7 +47,7 @@ func (s *Server) settleInBackground(ctx context.Context) (stop func()) {
 // settleExpired keeps a request from seeing a run as passed in the moments after its rule has expired.
 func (s *Server) settleExpired(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if s.ingest.ExpiryDue() {
+		if c.Path() != "/healthz" && s.ingest.ExpiryDue() {
 			s.settle(c.Request().Context())
 		}
 		return next(c)

@@ -96,14 +96,18 @@ func (s *Server) testWebhook(about subject) error {
 	})
 }
 
-func (s *Server) submitWebhook(c echo.Context, about subject) (err error) {
-	switch c.FormValue("action") {
+func (s *Server) submitWebhook(c echo.Context, about subject) error {
+	form, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	switch form.Get("action") {
 	case "remove":
 		err = s.removeWebhook(about)
 	case "test":
 		err = s.testWebhook(about)
 	default:
-		err = s.setWebhook(c, about, c.FormValue("url"))
+		err = s.setWebhook(c, about, form.Get("url"))
 	}
 	if err != nil {
 		return err

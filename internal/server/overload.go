@@ -1,0 +1,88 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/admit"
+	"github.com/racedesk/racedesk/internal/github"
+)
+
+const (
+	maxBody         = 1 << 20
+	requestPatience = 10 * time.Second
+	// retryAfter is in seconds.
+	retryAfter = "5"
+)
+
+// rooms keep each kind of request from using up the memory, or the places, of the others.
+// Uploads have theirs in package ingest, which GitHub's artifacts pass through too.
+type rooms struct {
+	requests, downloads *admit.Room
+	// Anybody can send a webhook, and its body is held whole until its signature is checked.
+	webhooks, largeWebhooks *admit.Room
+	lingering               *admit.Room
+}
+
+func newRooms() rooms {
+	return rooms{
+		requests:      admit.NewRoom("other requests", 128, 512, requestPatience),
+		downloads:     admit.NewRoom("sending other logs", 32, 256, requestPatience),
+		webhooks:      admit.NewRoom("other webhooks", 32, 256, requestPatience),
+		largeWebhooks: admit.NewRoom("other large webhooks", 1, 32, requestPatience),
+		lingering:     admit.NewRoom("other refusals", 512, 0, 0),
+	}
+}
+
+// roomFor gives the room of a request and the size of its largest body, or nil for one that waits for none.
+func (r *rooms) roomFor(c echo.Context, needs permission) (room *admit.Room, bodyLimit int64) {
+	request := c.Request()
+	switch request.Method + " " + c.Path() {
+	case "POST /api/v1/runs", "POST /api/v1/proofs", "GET /metrics":
+		return nil, 0
+	case "GET /api/v1/runs/:id/log", "GET /api/v1/proofs/:id/log", "GET /runs/:id/log":
+		return r.downloads, maxBody
+	case "POST /api/v1/github/webhook":
+		if request.ContentLength < 0 || request.ContentLength > maxBody {
+			return r.largeWebhooks, github.MaxWebhookSize
+		}
+		return r.webhooks, maxBody
+	}
+	if needs == public {
+		// Those who are not known must not be able to fill a room that CI and people need.
+		return nil, 0
+	}
+	return r.requests, maxBody
+}
+
+// admitted runs a handler once there is room for it, and tells a caller that found none when to come back.
+func (s *Server) admitted(needs permission, handle handler) handler {
+	return func(c echo.Context, about subject) error {
+		leave, err := s.rooms.enter(c, needs)
+		if err == nil {
+			defer leave()
+			err = handle(c, about)
+		}
+		if errors.Is(err, admit.ErrBusy) {
+			c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
+			return refuse(http.StatusServiceUnavailable, "%v", err)
+		}
+		return err
+	}
+}
+
+func (r *rooms) enter(c echo.Context, needs permission) (leave func(), err error) {
+	request := c.Request()
+	room, limit := r.roomFor(c, needs)
+	if room == nil {
+		return func() {}, nil
+	}
+	if request.ContentLength > limit {
+		return nil, bodyTooLarge(limit)
+	}
+	request.Body = http.MaxBytesReader(nil, request.Body, limit)
+	return room.Enter(request.Context())
+}
