@@ -3,6 +3,6 @@ module github.com/racedesk/racedesk/bench
 
 go 1.26.0
 
-require github.com/racedesk/racedesk v0.0.0
+require golang.org/x/sync v0.25.0
 
 replace github.com/racedesk/racedesk => ../

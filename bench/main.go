@@ -15,7 +15,9 @@ type part struct {
 	run  func(*lab) error
 }
 
-var parts = []part{}
+var parts = []part{
+	{"uploads", benchUploads},
+}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
