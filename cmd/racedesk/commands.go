@@ -28,6 +28,7 @@ func addCommands(root *cobra.Command) {
 	group("Running the server",
 		newServeCommand(),
 		newHealthCommand(),
+		newCheckCommand(),
 		newReindexCommand(),
 	)
 	group("Projects and access",

@@ -4,6 +4,7 @@ package server
 func (s *Server) addFeatures() {
 	s.routeOperations()
 	s.routeOpenAPI()
+	s.routeCheck()
 
 	s.routeSignIn()
 	s.routeProviders()

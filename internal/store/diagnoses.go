@@ -24,9 +24,13 @@ func (k key) hashOf(text string) key {
 	return k.text(string(sum[:]))
 }
 
+func sameBrief(brief diagnosis.Brief) key { return idKey(brief.Cluster).hashOf(brief.Text) }
+
+func sameDiagnosis(d diagnosis.Diagnosis) key { return idKey(d.Brief).text(d.Analyst).hashOf(d.Answer) }
+
 // AddBrief stores a brief and gives it an ID. If its cluster has it already, it loads that one and returns false.
 func (tx *Tx) AddBrief(brief *diagnosis.Brief) (added bool, err error) {
-	same := idKey(brief.Cluster).hashOf(brief.Text)
+	same := sameBrief(*brief)
 	if id := briefsByText.in(tx).Get(same); id != nil {
 		*brief, err = tx.Brief(lastID(id))
 		return false, err
@@ -52,7 +56,7 @@ func (tx *Tx) Briefs(cluster triage.ID, page Page) (List[diagnosis.Brief], error
 
 // AddDiagnosis is AddBrief for what diagnosis.New has returned.
 func (tx *Tx) AddDiagnosis(d *diagnosis.Diagnosis) (added bool, err error) {
-	same := idKey(d.Brief).text(d.Analyst).hashOf(d.Answer)
+	same := sameDiagnosis(*d)
 	if id := diagnosesByText.in(tx).Get(same); id != nil {
 		*d, err = tx.Diagnosis(lastID(id))
 		return false, err

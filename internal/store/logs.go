@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -31,7 +32,15 @@ func (s *Store) logPath(sum string) string {
 // prepareLogs clears away what uploads left when a server died. It makes all the folders of logs
 // now, so that no upload has to make one durable.
 func (s *Store) prepareLogs() error {
-	if err := errors.Join(os.RemoveAll(s.scratchDir()), os.Mkdir(s.scratchDir(), 0o700), os.MkdirAll(s.unfiledDir(), 0o700)); err != nil {
+	if err := errors.Join(os.MkdirAll(s.scratchDir(), 0o700), os.MkdirAll(s.unfiledDir(), 0o700)); err != nil {
+		return err
+	}
+	// The folder itself stays, because a full disk may have no room for a new one.
+	left, err := os.ReadDir(s.scratchDir())
+	for _, entry := range left {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(s.scratchDir(), entry.Name())))
+	}
+	if err != nil {
 		return err
 	}
 	logs := filepath.Join(s.dir, "logs")
@@ -44,7 +53,7 @@ func (s *Store) prepareLogs() error {
 }
 
 func (s *Store) syncPath(path string) error {
-	if s.db.NoSync {
+	if s.skipSyncs {
 		return nil
 	}
 	file, err := os.Open(path)
@@ -55,7 +64,14 @@ func (s *Store) syncPath(path string) error {
 }
 
 // ScratchFile returns a new file on the data folder's disk, which the caller must remove.
-func (s *Store) ScratchFile() (*os.File, error) { return os.CreateTemp(s.scratchDir(), "") }
+func (s *Store) ScratchFile() (*os.File, error) {
+	file, err := os.CreateTemp(s.scratchDir(), "")
+	// A folder named tmp is the first that someone in need of space removes.
+	if errors.Is(err, fs.ErrNotExist) && os.Mkdir(s.scratchDir(), 0o700) == nil {
+		return os.CreateTemp(s.scratchDir(), "")
+	}
+	return file, err
+}
 
 // LogWriter takes the text of one log. Close it, Keep it, say that it is Filed, and in any case Discard it.
 type LogWriter struct {
@@ -130,12 +146,15 @@ func isLogSum(sum string) bool {
 	return err == nil && len(raw) == sha256.Size
 }
 
-// OpenLog returns the text of the log with that SHA-256.
+// OpenLog returns the text of the log with that SHA-256. Reading it fails at the end, if not before, when it is damaged.
 func (s *Store) OpenLog(sum string) (io.ReadCloser, error) {
 	if !isLogSum(sum) {
 		return nil, fmt.Errorf("log %q was %w", sum, ErrNotFound)
 	}
 	file, err := os.Open(s.logPath(sum))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damagedLog(sum, errLogMissing)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("a stored log cannot be read: %w", err)
 	}
@@ -143,15 +162,33 @@ func (s *Store) OpenLog(sum string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return logReader{decoder, file}, nil
+	return logReader{decoder, file, sum, sha256.New()}, nil
 }
 
+var (
+	errLogMissing = errors.New("its file is missing")
+	errLogAltered = errors.New("its file is cut off or altered")
+)
+
+func damagedLog(sum string, cause error) error { return &damageError{"the log " + sum, cause} }
+
 type logReader struct {
-	*zstd.Decoder
-	file *os.File
+	decoder *zstd.Decoder
+	file    *os.File
+	sum     string
+	hash    hash.Hash
+}
+
+func (r logReader) Read(text []byte) (int, error) {
+	n, err := r.decoder.Read(text)
+	r.hash.Write(text[:n])
+	if _, disk := errors.AsType[*fs.PathError](err); err == nil || disk || err == io.EOF && hex.EncodeToString(r.hash.Sum(nil)) == r.sum {
+		return n, err
+	}
+	return 0, damagedLog(r.sum, errLogAltered)
 }
 
 func (r logReader) Close() error {
-	r.Decoder.Close()
+	r.decoder.Close()
 	return r.file.Close()
 }

@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-
-	bolt "go.etcd.io/bbolt"
 )
 
 // migrations[n] rewrites data of format n as format n+1. It finds every declared bucket there, and
@@ -78,8 +76,8 @@ func (s *Store) copyDatabase(format int) (string, error) {
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
 	hash := sha256.New()
-	err = s.db.View(func(tx *bolt.Tx) error {
-		_, err := tx.WriteTo(io.MultiWriter(file, hash))
+	err = s.View(func(tx *Tx) error {
+		_, err := tx.bolt.WriteTo(io.MultiWriter(file, hash))
 		return err
 	})
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {

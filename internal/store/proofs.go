@@ -46,6 +46,13 @@ func (tx *Tx) AddProof(project triage.Project, proof *triage.StoredProof, digest
 		tx.addCount(proofCounter(project), 1),
 		tx.announceAgain(project, triage.Run{Origin: triage.Origin{Commit: proof.Commit, PR: cmp.Or(proof.PR, -1)}}),
 	)
+	for _, subject := range proofSubjects(*proof) {
+		err = errors.Join(err, proofIndex.mark(tx, proofPrefix(project, subject).id(proof.ID)))
+	}
+	return true, err
+}
+
+func proofSubjects(proof triage.StoredProof) []string {
 	subjects := []string{"", commitSubject(proof.Commit), pullSubject(proof.PR)}
 	for _, finding := range proof.Findings {
 		if finding.Targeted {
@@ -55,10 +62,8 @@ func (tx *Tx) AddProof(project triage.Project, proof *triage.StoredProof, digest
 	for _, fingerprint := range proof.Fixes() {
 		subjects = append(subjects, fixSubject(fingerprint))
 	}
-	for _, subject := range subjects {
-		err = errors.Join(err, proofIndex.mark(tx, proofPrefix(project, subject).id(proof.ID)))
-	}
-	return true, err
+	slices.Sort(subjects)
+	return slices.Compact(subjects)
 }
 
 // Proof returns one proof, without its trials and records.

@@ -32,11 +32,15 @@ type tally struct {
 // dayName names a day in UTC, so that names sort by time.
 func dayName(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
+func tallyKey(project triage.Project, t tally) key {
+	return append(idKey(project.ID).text(string(t.dimension)), t.name[:min(len(t.name), maxTallyName)]...)
+}
+
 func (tx *Tx) addTally(project triage.Project, t tally, delta int) error {
 	if delta == 0 {
 		return nil
 	}
-	k := append(idKey(project.ID).text(string(t.dimension)), t.name[:min(len(t.name), maxTallyName)]...)
+	k := tallyKey(project, t)
 	if value := tallyCounts.in(tx).Get(k); value != nil {
 		delta += int(lastID(value))
 	}
@@ -59,11 +63,18 @@ func (tx *Tx) tallies(project triage.Project, dimension dimension, from string) 
 	return counts
 }
 
-func (tx *Tx) tallyRun(project triage.Project, run triage.Run, delta int) error {
+func runTallies(run triage.Run) []tally {
 	day := dayName(run.ReceivedAt)
-	err := tx.addTally(project, tally{runsByDay, day + string(run.Result)}, delta)
+	all := []tally{{runsByDay, day + string(run.Result)}}
 	if run.Result == triage.Incomplete && len(run.Reasons) > 0 {
-		err = errors.Join(err, tx.addTally(project, tally{incompleteByDay, day + string(run.Reasons[0].Code)}, delta))
+		all = append(all, tally{incompleteByDay, day + string(run.Reasons[0].Code)})
+	}
+	return all
+}
+
+func (tx *Tx) tallyRun(project triage.Project, run triage.Run, delta int) (err error) {
+	for _, t := range runTallies(run) {
+		err = errors.Join(err, tx.addTally(project, t, delta))
 	}
 	return err
 }

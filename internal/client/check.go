@@ -1,0 +1,21 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/racedesk/racedesk/internal/store"
+)
+
+// Check has the server check its data, and waits for as long as that takes.
+func (c *Client) Check(ctx context.Context) (report store.Report, err error) {
+	transport := c.http.Transport.(*http.Transport).Clone()
+	transport.ResponseHeaderTimeout = 0
+	patient := *c
+	patient.http = &http.Client{Transport: transport, CheckRedirect: c.http.CheckRedirect}
+	err = patient.call(ctx, http.MethodPost, "/check", nil, nil, &report)
+	if err == nil && !report.Consistent && len(report.Problems) == 0 {
+		err = c.notRacedesk()
+	}
+	return report, err
+}

@@ -1,0 +1,3 @@
+package server
+
+func init() { openTo(serverAdmin, "POST /api/v1/check") }
