@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"html"
+	"slices"
 	"sort"
 	"strconv"
 	"unicode/utf8"
@@ -53,8 +54,11 @@ func jsonStart(line []byte) int {
 	if quote < 0 {
 		return -1
 	}
-	before := bytes.TrimRight(line[:quote], " \t")
-	if len(before) == 0 || before[len(before)-1] == '{' {
+	before := quote
+	for before > 0 && spaceBytes[line[before-1]] {
+		before--
+	}
+	if before == 0 || line[before-1] == '{' {
 		if end := stringEnd(line, quote+1); hasPrefix(line[end:], `":`) || hasPrefix(line[end:], `" :`) {
 			return quote
 		}
@@ -75,6 +79,8 @@ func stringEnd(line []byte, start int) int {
 	return len(line)
 }
 
+var unquotedBytes = allBut(`"`)
+
 // findInJSON looks inside each string, so that no span can take in a quote or half an escape.
 func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span {
 	line := trimNewline(whole)
@@ -92,10 +98,8 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 				spans = f.findInString(spans, name, line[i:end], depth)
 			}
 		} else {
-			if quote := bytes.IndexByte(line[i:], '"'); quote >= 0 {
-				end = i + quote
-			}
-			if between := line[i:end]; len(between) > len(`: [`) || bytes.IndexByte(between, ',') >= 0 {
+			end = skip(line, i, &unquotedBytes)
+			if between := line[i:end]; len(between) > len(`: [`) || slices.Contains(between, ',') {
 				name = nil
 				spans = f.findBetweenStrings(spans, between)
 			}
@@ -112,9 +116,11 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 	return spans
 }
 
+var jsonSyntaxBytes = setOf("{}[]:, 0123456789.-+Etruefalsn")
+
 // findBetweenStrings covers text after an object. A number inside one has to stay a number.
 func (f *finder) findBetweenStrings(spans []span, text []byte) []span {
-	if len(bytes.Trim(text, "{}[]:, 0123456789.-+Etruefalsn")) == 0 {
+	if all(text, &jsonSyntaxBytes) {
 		return spans
 	}
 	return f.findInText(spans, text)
@@ -129,6 +135,9 @@ func (f *finder) findInString(spans []span, name, value []byte, depth int) []spa
 	}
 	isOutput := string(name) == "Output"
 	if !isOutput && len(value) < shortestSecret && f.patterns == nil {
+		return spans
+	}
+	if !isOutput && f.onlyBuiltIn() && isInert(value) {
 		return spans
 	}
 	if !isOutput && bytes.IndexByte(value, '\\') < 0 {

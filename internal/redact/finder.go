@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"slices"
 )
 
@@ -130,7 +131,7 @@ func trimNewline(line []byte) []byte {
 // triggers marks the pairs of bytes at which a built-in rule can match. One look-up for each
 // byte of a line is all that ordinary output costs.
 var triggers = func() (pairs [1 << 16]bool) {
-	mark := func(pair string) { pairs[int(pair[0])<<8|int(pair[1])] = true }
+	mark := func(pair string) { pairs[binary.LittleEndian.Uint16([]byte(pair))] = true }
 	for b := range 256 {
 		for _, first := range []byte("=:@") {
 			mark(string([]byte{first, byte(b)}))
@@ -145,17 +146,38 @@ var triggers = func() (pairs [1 << 16]bool) {
 	return pairs
 }()
 
-func findBuiltIn(spans []span, text []byte) []span {
-	for i := 0; i+1 < len(text); i++ {
-		if !triggers[uint16(text[i])<<8|uint16(text[i+1])] {
-			continue
+// nextTrigger gives the offset of the first trigger from i on, or the length of the text.
+func nextTrigger(text []byte, i int) int {
+	for ; i+1 < len(text); i++ {
+		if triggers[binary.LittleEndian.Uint16(text[i:i+2])] {
+			return i
 		}
+	}
+	return len(text)
+}
+
+func findBuiltIn(spans []span, text []byte) []span {
+	for i := nextTrigger(text, 0); i < len(text); i = nextTrigger(text, i+1) {
 		if found := matchAt(text, i); found.start < found.end {
 			spans = append(spans, found)
 			i = max(i, found.end-1)
 		}
 	}
 	return spans
+}
+
+// onlyBuiltIn reports whether no rule applies that can match without a trigger.
+func (f *finder) onlyBuiltIn() bool {
+	return f.key.patience == 0 && len(f.secrets)+len(f.masks)+len(f.patterns) == 0
+}
+
+var inertBytes = setOf(alphanumeric + "_-./:+")
+
+// isInert spares the names, times and paths of a JSON event the search for escapes, keys and masks.
+// It may say no in error, but never yes.
+func isInert(value []byte) bool {
+	var room [1]span
+	return all(value, &inertBytes) && at(value, 0) != addMask[0] && len(findBuiltIn(room[:0], value)) == 0
 }
 
 // matchAt gives an empty span when no rule matches at text[i].

@@ -10,8 +10,11 @@ var addMask = []byte("::add-mask::")
 // learnMask takes the value of a GitHub Actions add-mask command as a secret for the rest of the
 // stream. The runner cannot do that for racedesk's own copy of the log, nor while commands are stopped.
 func (f *finder) learnMask(spans []span, text []byte) []span {
-	value, isMask := bytes.CutPrefix(bytes.TrimLeft(text, " \t"), addMask)
-	if value = bytes.TrimRight(value, " \r"); !isMask || len(value) == 0 || string(value) == placeholder {
+	value, isMask := bytes.CutPrefix(text[skip(text, 0, &spaceBytes):], addMask)
+	if !isMask {
+		return spans
+	}
+	if value = bytes.TrimRight(value, " \r"); len(value) == 0 || string(value) == placeholder {
 		return spans
 	}
 	if len(f.masks) < maxMasks {

@@ -32,10 +32,22 @@ var secretEndings = []struct {
 	{"authorization", headerKey}, {"cookie", headerKey},
 }
 
-var endingLastBytes = setOf("destylnDESTYLN")
+// endingPairs marks the last two letters of each ending, by their low five bits. Few other names get past it.
+var endingPairs = func() (pairs [32][32]bool) {
+	for _, ending := range secretEndings {
+		pairs[ending.text[len(ending.text)-2]&31][ending.text[len(ending.text)-1]&31] = true
+	}
+	return pairs
+}()
+
+// mayEndKey reports whether a secret name can end at end. It may say yes in error, but never no.
+func mayEndKey(text []byte, end int) bool {
+	last, before := at(text, end-1), at(text, end-2)
+	return letterBytes[last] && (!alphanumericBytes[before] || endingPairs[before&31][last&31])
+}
 
 func classifyKey(name []byte) keyClass {
-	if len(name) < len("pwd") || !endingLastBytes[name[len(name)-1]] {
+	if len(name) < len("pwd") || !mayEndKey(name, len(name)) {
 		return notSecret
 	}
 	var buffer [16]byte
@@ -47,7 +59,7 @@ func classifyKey(name []byte) keyClass {
 		}
 	}
 	for _, ending := range secretEndings {
-		if hasSuffix(buffer[start:], ending.text) {
+		if ending.text[len(ending.text)-1] == buffer[len(buffer)-1] && hasSuffix(buffer[start:], ending.text) {
 			return ending.class
 		}
 	}
@@ -61,7 +73,7 @@ var keyCloserBytes = setOf(` "'\`)
 // assignedValue matches NAME=VALUE and NAME: VALUE around the sign at text[i].
 func assignedValue(text []byte, i int) span {
 	end := skipBack(text, i, &keyCloserBytes)
-	if !letterBytes[at(text, end-1)] {
+	if !mayEndKey(text, end) && !hasSuffix(text[:end], "sig") {
 		return span{}
 	}
 	start := min(keyStart(text, end), end)

@@ -48,7 +48,7 @@ var shapesByFirstByte = func() (shapes [256][]tokenShape) {
 
 func prefixedToken(text []byte, start int) span {
 	for _, shape := range shapesByFirstByte[text[start]] {
-		if !hasPrefix(text[start:], shape.prefix) || !startsWord(text, start) {
+		if at(text, start+2) != shape.prefix[2] || !hasPrefix(text[start:], shape.prefix) || !startsWord(text, start) {
 			continue
 		}
 		body := start + len(shape.prefix)

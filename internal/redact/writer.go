@@ -41,6 +41,7 @@ type Writer struct {
 func (w *Writer) Hits() []Hit { return w.hits }
 
 func (w *Writer) Write(p []byte) (int, error) {
+	w.ready = slices.Grow(w.ready, min(len(w.held)+len(p), maxPiece))
 	for rest := p; len(rest) > 0 && w.err == nil; {
 		rest = w.take(rest)
 		if len(rest) == 0 || len(w.ready) >= maxPiece {
@@ -113,9 +114,11 @@ const maxPasses = 4
 // it, and a later check of the log must find nothing more.
 func (w *Writer) emit(line []byte) {
 	start, before := len(w.ready), w.finder.carry
-	changed := w.replace(line)
+	if !w.replace(line) {
+		return
+	}
 	after := w.finder.carry
-	for pass := 1; changed && pass < maxPasses; pass++ {
+	for pass, changed := 1, true; changed && pass < maxPasses; pass++ {
 		w.again = append(w.again[:0], w.ready[start:]...)
 		w.ready, w.finder.carry = w.ready[:start], before
 		changed = w.replace(w.again)
