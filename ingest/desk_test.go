@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/internal/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -27,12 +28,7 @@ type desk struct {
 func newDesk(t *testing.T) *desk {
 	t.Helper()
 	d := &desk{t: t, dir: t.TempDir()}
-	st, err := store.Open(d.dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = st.Close() })
-	d.Pipeline = New(st, time.Now)
+	d.Pipeline = New(storetest.Open(t, d.dir), time.Now)
 	d.change(triage.ProjectChange{AllowAttested: new(true)})
 	return d
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/internal/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -139,7 +140,8 @@ func TestAProofCountsOnceItsCommitIsOnTheDefaultBranch(t *testing.T) {
 	d := newDesk(t)
 	d.run(at([]int{2, 1}, "Push", "Pop"))
 	for id, commit := range map[triage.ID]int{1: 10, 2: 20} {
-		if err := d.track(func(t *lifecycle.Tracker) error { return t.Verify(id, 5, hashOf(commit), "ci") }); err != nil {
+		proof := storetest.AddProof(t, d.store, d.project, hashOf(commit))
+		if err := d.track(func(t *lifecycle.Tracker) error { return t.Verify(id, proof, hashOf(commit), "ci") }); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -151,7 +153,7 @@ func TestAProofCountsOnceItsCommitIsOnTheDefaultBranch(t *testing.T) {
 	d.expect(1, triage.ClusterFixProposed, "before the merge")
 
 	d.run(at([]int{11, 10}))
-	if fix := d.expect(1, triage.ClusterFixed, "after the merge").Fix; fix.Proof != 5 {
+	if fix := d.expect(1, triage.ClusterFixed, "after the merge").Fix; fix.Proof == 0 {
 		t.Errorf("the fix is %+v", fix)
 	}
 	if follower := d.expect(2, triage.ClusterFixProposed, "after another's merge"); follower.Follows != 0 {

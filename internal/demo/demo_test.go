@@ -6,20 +6,19 @@ import (
 
 	"github.com/racedesk/racedesk/internal/registry"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
 func TestDemoHasSomeOfEverything(t *testing.T) {
-	st, err := store.Open(t.TempDir())
+	st := storetest.Open(t, t.TempDir())
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	check(err)
-	defer func() { check(st.Close()) }()
 	check(Load(t.Context(), st))
 	check(st.View(func(tx *store.Tx) error {
 		project, err := tx.Project(projectName)

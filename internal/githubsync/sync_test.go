@@ -15,6 +15,7 @@ import (
 	"github.com/racedesk/racedesk/internal/lifecycle"
 	"github.com/racedesk/racedesk/internal/outbox"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/internal/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -39,9 +40,7 @@ type desk struct {
 
 // newDesk has the cluster 1, which the default branch reported.
 func newDesk(t *testing.T) *desk {
-	st, err := store.Open(t.TempDir())
-	must(t, err)
-	t.Cleanup(func() { must(t, st.Close()) })
+	st := storetest.Open(t, t.TempDir())
 	d := &desk{GitHub: githubtest.New(t), t: t, worker: outbox.New(st, time.Now, slog.New(slog.DiscardHandler))}
 	client, err := github.New(github.Config{APIURL: d.WebURL, AppID: githubtest.AppID, PrivateKey: d.PrivateKey})
 	must(t, err)
@@ -75,7 +74,10 @@ func (d *desk) poll() {
 
 func (d *desk) verify(commit string) {
 	d.t.Helper()
-	must(d.t, d.sync.Store.Update(func(tx *store.Tx) error { return lifecycle.Open(tx, d.project, time.Now()).Verify(1, 1, commit, "ci") }))
+	proof := storetest.AddProof(d.t, d.sync.Store, d.project, commit)
+	must(d.t, d.sync.Store.Update(func(tx *store.Tx) error {
+		return lifecycle.Open(tx, d.project, time.Now()).Verify(1, proof, commit, "ci")
+	}))
 }
 
 func (d *desk) wantCluster(state triage.ClusterState, fix string) {

@@ -17,7 +17,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/getkin/kin-openapi/routers/legacy"
 
-	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/store/storetest"
 )
 
 const (
@@ -72,11 +72,9 @@ var apiRouter = sync.OnceValues(func() (routers.Router, error) {
 func newAPIServer(t *testing.T, config Config) *apiServer {
 	t.Helper()
 	a := &apiServer{t: t, dir: t.TempDir()}
-	st, err := store.Open(a.dir)
-	a.check(err)
-	t.Cleanup(func() { _ = st.Close() })
-	config.Store, config.AdminToken = st, apiAdmin
+	config.Store, config.AdminToken = storetest.Open(t, a.dir), apiAdmin
 	config.Now = func() time.Time { return time.Now().Add(time.Duration(a.ahead.Load())) }
+	var err error
 	a.Server, err = New(config)
 	a.check(err)
 	listening := httptest.NewServer(a.Server)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"syscall"
 
 	"github.com/labstack/echo/v4"
 
@@ -38,6 +37,9 @@ func explain(c echo.Context, err error) (int, string) {
 	if refused, ok := errors.AsType[triage.Refusal](err); ok {
 		return http.StatusUnprocessableEntity, refused.Error()
 	}
+	if status, message := explainStorage(c, err); status != 0 {
+		return status, message
+	}
 	switch {
 	case errors.Is(err, echo.ErrNotFound):
 		return http.StatusNotFound, "there is nothing at " + c.Request().URL.Path
@@ -49,8 +51,6 @@ func explain(c echo.Context, err error) (int, string) {
 		return http.StatusBadRequest, err.Error()
 	case errors.Is(err, context.Canceled):
 		return http.StatusRequestTimeout, "the request was given up before its end"
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return http.StatusInsufficientStorage, "the server's disk is full, and nothing was stored"
 	}
 	return http.StatusInternalServerError, "the server could not read or write its data: its log has the cause"
 }

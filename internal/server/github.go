@@ -36,6 +36,11 @@ func (s *Server) connectGitHub(config GitHubConfig) error {
 		s.githubSecret = config.WebhookSecret
 		s.background = append(s.background, func(ctx context.Context) { s.pollGitHub(ctx, cmp.Or(config.PollEvery, 5*time.Minute)) })
 	}
+	// Only a change is written, so that a server starts on a full disk.
+	was, err := store.Read(s.store, func(tx *store.Tx) (bool, error) { return tx.GitHubConnected(), nil })
+	if err != nil || was == (config.Client != nil) {
+		return err
+	}
 	return s.store.Update(func(tx *store.Tx) error { return tx.ConnectGitHub(config.Client != nil) })
 }
 

@@ -120,6 +120,12 @@ func (s *Server) getRunLog(c echo.Context, about subject) error {
 		}
 		logs = logs[i : i+1]
 	}
+	// Damage may show only at a log's end, too late for an answer that has begun to say so.
+	for _, log := range logs {
+		if err := s.copyLog(io.Discard, "", log); err != nil {
+			return err
+		}
+	}
 	c.Response().Header().Set(echo.HeaderContentType, "text/plain; charset=utf-8")
 	for _, log := range logs {
 		heading := ""

@@ -34,9 +34,12 @@ var (
 // ConnectGitHub says whether verdicts are to be sent to GitHub from now on.
 func (tx *Tx) ConnectGitHub(connected bool) error { return meta.set(tx, githubKey, connected) }
 
+// GitHubConnected returns what ConnectGitHub was last told.
+func (tx *Tx) GitHubConnected() bool { return meta.in(tx).Get(githubKey) != nil }
+
 // OnGitHub reports whether GitHub is connected, and the project's name could be a repository's there.
 func (tx *Tx) OnGitHub(project triage.Project) bool {
-	return meta.in(tx).Get(githubKey) != nil && strings.Count(project.Name, "/") == 1
+	return tx.GitHubConnected() && strings.Count(project.Name, "/") == 1
 }
 
 // announce has GitHub told of a run, in the run's own transaction.

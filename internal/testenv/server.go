@@ -22,7 +22,7 @@ type Server struct {
 	AdminToken string
 	// SignInURL is empty when the data folder had been served before.
 	SignInURL string
-	// Data is the data folder. It is empty with --demo, or when the test names its own.
+	// Data is the data folder, which must be consistent when the test ends. It is empty with --demo, or when the test names its own.
 	Data string
 
 	process *exec.Cmd
@@ -65,7 +65,15 @@ func StartServerWith(t testing.TB, env []string, args ...string) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { s.Stop() })
+	t.Cleanup(func() {
+		if s.Stop(); s.Data == "" {
+			return
+		}
+		// The test's context has ended by now.
+		if output, err := exec.Command(Binary(t), "check", "--data", s.Data).CombinedOutput(); err != nil {
+			t.Errorf("check of the data folder: %v\n%s", err, output)
+		}
+	})
 	var greeting strings.Builder
 	for lines := bufio.NewScanner(stdout); lines.Scan() && !strings.HasPrefix(lines.Text(), "The admin token"); {
 		greeting.WriteString(lines.Text() + "\n")
@@ -88,6 +96,9 @@ func (s *Server) Stop() int {
 
 // Kill ends the server as a crash would. It may be called from any goroutine.
 func (s *Server) Kill() { _ = s.process.Process.Kill() }
+
+// PID returns the ID of the server's process.
+func (s *Server) PID() int { return s.process.Process.Pid }
 
 // Log returns what the server has written to standard error.
 func (s *Server) Log(t testing.TB) string {
