@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,9 +56,9 @@ func (o *gitHubOptions) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsRequiredTogether("github-app-id", "github-app-key")
 }
 
-func (o gitHubOptions) config() (config server.GitHubConfig, err error) {
-	access := github.Config{APIURL: o.url, Token: os.Getenv("RACEDESK_GITHUB_TOKEN"), AppID: o.appID}
-	config = server.GitHubConfig{WebhookSecret: strings.TrimSpace(os.Getenv("RACEDESK_GITHUB_WEBHOOK_SECRET")), PollEvery: o.pollEvery}
+func (o gitHubOptions) config(secrets serverSecrets) (config server.GitHubConfig, err error) {
+	access := github.Config{APIURL: o.url, Token: secrets.gitHubToken, AppID: o.appID}
+	config = server.GitHubConfig{WebhookSecret: secrets.gitHubWebhook, PollEvery: o.pollEvery}
 	switch {
 	case o.pollEvery < time.Second:
 		return config, errors.New("--github-poll must be a second or more")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -12,9 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/certificate"
 	"github.com/racedesk/racedesk/internal/demo"
 	"github.com/racedesk/racedesk/internal/server"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/version"
 )
 
 type serveOptions struct {
@@ -22,6 +23,8 @@ type serveOptions struct {
 	gitHub                  gitHubOptions
 	actionsIssuer           string
 	data, listen, publicURL string
+	tlsCert, tlsKey         string
+	logFormat               string
 	demo                    bool
 }
 
@@ -32,7 +35,8 @@ func newServeCommand() *cobra.Command {
 		Short: "Run the server and the dashboard",
 		Long: "Run the server and the dashboard.\n\n" +
 			"The first start prints a sign-in link, and keeps the admin token in the data folder.\n" +
-			"RACEDESK_ADMIN_TOKEN, when set, is a valid admin token too.",
+			"RACEDESK_ADMIN_TOKEN, when set, is a valid admin token too, and RACEDESK_METRICS_TOKEN opens /metrics alone.\n" +
+			"With _FILE added to its name, the variable of any secret names a file that holds it.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd)
@@ -45,7 +49,11 @@ func newServeCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&options.data, "data", "racedesk-data", "the folder that holds the database and the logs")
 	flags.StringVar(&options.listen, "listen", "127.0.0.1:7878", "the address to listen on, as HOST:PORT; port 0 takes a free one")
-	flags.StringVar(&options.publicURL, "public-url", "", "the URL at which users reach the server, if it is behind a proxy")
+	flags.StringVar(&options.publicURL, "public-url", "", "the `URL` at which users reach the server, for links and cookies")
+	flags.StringVar(&options.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, which may be renewed at any time")
+	flags.StringVar(&options.tlsKey, "tls-key", "", "the PEM `FILE` with that certificate's private key")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	flags.StringVar(&options.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&options.actionsIssuer, "actions-issuer", server.DefaultActionsIssuer, "the `URL` that issues the OIDC tokens of GitHub Actions jobs")
 	flags.BoolVar(&options.demo, "demo", false, "show example data from a throw-away folder")
 	options.signIn.addFlags(cmd)
@@ -53,15 +61,38 @@ func newServeCommand() *cobra.Command {
 	return cmd
 }
 
-func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error) {
+// config checks all that can be checked before the data folder is touched.
+func (o serveOptions) config(cmd *cobra.Command) (config server.Config, err error) {
 	if err := checkPublicURL(o.publicURL); err != nil {
-		return err
+		return config, err
 	}
-	gitHub, err := o.gitHub.config()
+	secrets, err := readServerSecrets()
 	if err != nil {
-		return err
+		return config, err
 	}
-	providers, err := o.signIn.providers(o.gitHub.url)
+	config = server.Config{
+		AdminToken: secrets.adminToken, MetricsToken: secrets.metricsToken, PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo,
+	}
+	if config.Log, err = newServerLog(cmd.ErrOrStderr(), o.logFormat, secrets.values()); err != nil {
+		return config, err
+	}
+	if config.GitHub, err = o.gitHub.config(secrets); err != nil {
+		return config, err
+	}
+	if config.SignIn, err = o.signIn.providers(o.gitHub.url, secrets); err != nil {
+		return config, err
+	}
+	// With an empty name, as from an unset variable, the server must not fall back on plain HTTP.
+	if cmd.Flags().Changed("tls-cert") {
+		if config.Certificate, err = certificate.Load(o.tlsCert, o.tlsKey, config.Log); err != nil {
+			return config, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+	}
+	return config, nil
+}
+
+func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error) {
+	config, err := o.config(cmd)
 	if err != nil {
 		return err
 	}
@@ -79,9 +110,9 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
-	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	config.Store = st
 	if migration := st.Migration(); migration != nil {
-		log.Info("migrated the database", "from", migration.From, "to", migration.To, "backup", migration.Backup)
+		config.Log.Info("migrated the database", "from", migration.From, "to", migration.To, "backup", migration.Backup)
 	}
 	if o.demo {
 		if err := demo.Load(ctx, st); err != nil {
@@ -94,23 +125,25 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 		return fmt.Errorf("%w: choose another address with --listen HOST:PORT", err)
 	}
 	defer func() { _ = listener.Close() }()
-	srv, err := server.New(server.Config{
-		Store: st, AdminToken: os.Getenv("RACEDESK_ADMIN_TOKEN"), PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo, SignIn: providers,
-		GitHub: gitHub, Log: log,
-	})
+	srv, err := server.New(config)
 	if err != nil {
 		return err
 	}
 	if err := o.announce(cmd, srv, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
+	config.Log.Info("listening", "address", listener.Addr().String(), "tls", config.Certificate != nil, "version", version.Number)
 	return srv.Serve(ctx, listener)
 }
 
 func (o serveOptions) announce(cmd *cobra.Command, srv *server.Server, address *net.TCPAddr) error {
-	local := "http://" + address.String()
+	scheme := "http"
+	if o.tlsCert != "" {
+		scheme = "https"
+	}
+	local := scheme + "://" + address.String()
 	if address.IP.IsUnspecified() {
-		local = fmt.Sprintf("http://localhost:%d", address.Port)
+		local = fmt.Sprintf("%s://localhost:%d", scheme, address.Port)
 	}
 	text := fmt.Sprintf("racedesk is listening on %s\n", local)
 	if srv.FirstStart() {

@@ -3,17 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/signin"
-)
-
-const (
-	gitHubSecretVariable = "RACEDESK_SIGNIN_GITHUB_SECRET"
-	oidcSecretVariable   = "RACEDESK_SIGNIN_OIDC_SECRET"
 )
 
 type signInOptions struct {
@@ -23,15 +16,15 @@ type signInOptions struct {
 
 func (o *signInOptions) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&o.gitHubClient, "signin-github-client", "", "let people sign in with GitHub, through the app with this client `ID`; its secret is in "+gitHubSecretVariable)
+	flags.StringVar(&o.gitHubClient, "signin-github-client", "", "let people sign in with GitHub, through the app with this client `ID`; its secret is in "+gitHubSignInVariable)
 	flags.StringVar(&o.oidcIssuer, "signin-oidc-issuer", "", "let people sign in with the OpenID Connect provider at this `URL`")
-	flags.StringVar(&o.oidcClient, "signin-oidc-client", "", "the client `ID` at that provider; its secret is in "+oidcSecretVariable)
+	flags.StringVar(&o.oidcClient, "signin-oidc-client", "", "the client `ID` at that provider; its secret is in "+oidcSignInVariable)
 	flags.StringVar(&o.oidcName, "signin-oidc-name", "", "the `NAME` by which the sign-in page calls that provider, in place of its host")
 }
 
-func (o signInOptions) providers(gitHubURL string) (providers []signin.Provider, err error) {
+func (o signInOptions) providers(gitHubURL string, secrets serverSecrets) (providers []signin.Provider, err error) {
 	if o.gitHubClient != "" {
-		client, err := signInClient(o.gitHubClient, "--signin-github-client", gitHubSecretVariable)
+		client, err := signInClient(o.gitHubClient, secrets.gitHubSignIn, "--signin-github-client", gitHubSignInVariable)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +40,7 @@ func (o signInOptions) providers(gitHubURL string) (providers []signin.Provider,
 	if o.oidcIssuer == "" {
 		return nil, errors.New("signing in with OpenID Connect needs --signin-oidc-issuer")
 	}
-	client, err := signInClient(o.oidcClient, "--signin-oidc-client", oidcSecretVariable)
+	client, err := signInClient(o.oidcClient, secrets.oidcSignIn, "--signin-oidc-client", oidcSignInVariable)
 	if err != nil {
 		return nil, err
 	}
@@ -58,24 +51,11 @@ func (o signInOptions) providers(gitHubURL string) (providers []signin.Provider,
 	return append(providers, provider), nil
 }
 
-// signInClient takes the secret from the environment or a file. A flag would show it in the list of processes.
-func signInClient(id, flag, variable string) (signin.Client, error) {
+func signInClient(id, secret, flag, variable string) (signin.Client, error) {
 	if id == "" {
 		return signin.Client{}, fmt.Errorf("signing in with that provider needs %s", flag)
 	}
-	secret := os.Getenv(variable)
-	if path := os.Getenv(variable + "_FILE"); path != "" {
-		if secret != "" {
-			return signin.Client{}, fmt.Errorf("set %s or %[1]s_FILE, and not both", variable)
-		}
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return signin.Client{}, fmt.Errorf("%s_FILE: %w", variable, err)
-		}
-		secret = string(data)
-	}
-	// Editors on Windows begin a file with a byte order mark.
-	if secret = strings.TrimSpace(strings.TrimPrefix(secret, "\ufeff")); secret == "" {
+	if secret == "" {
 		return signin.Client{}, fmt.Errorf("%s needs its secret in %s, or in the file that %[2]s_FILE names", flag, variable)
 	}
 	return signin.Client{ID: id, Secret: secret}, nil

@@ -2,8 +2,11 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"time"
 )
 
@@ -17,6 +20,7 @@ func CheckHealth(ctx context.Context, server string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
+	c.followLocalTLS(ctx)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.base+"/healthz", nil)
 	if err != nil {
 		return err
@@ -29,4 +33,27 @@ func CheckHealth(ctx context.Context, server string) error {
 		return c.notRacedesk()
 	}
 	return nil
+}
+
+// followLocalTLS lets an image's one health check serve with and without TLS. A certificate does not name
+// loopback, and whoever asks for http:// has asked for no proof. TLS is tried first since the server logs
+// a plain request to a TLS port, and not the reverse.
+func (c *Client) followLocalTLS(ctx context.Context) {
+	address, err := url.Parse(c.base)
+	if err != nil || address.Scheme != "http" || !isLoopback(address.Hostname()) {
+		return
+	}
+	unchecked := &tls.Config{InsecureSkipVerify: true}
+	connection, err := (&tls.Dialer{Config: unchecked}).DialContext(ctx, "tcp", address.Host)
+	if err != nil {
+		return
+	}
+	_ = connection.Close()
+	address.Scheme = "https"
+	c.base, c.http.Transport = address.String(), &http.Transport{TLSClientConfig: unchecked}
+}
+
+func isLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return address.IsLoopback() || host == "localhost"
 }

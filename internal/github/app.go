@@ -64,7 +64,7 @@ func (c *Client) guardOf(installation int64) *guard {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.guards[installation] == nil {
-		c.guards[installation] = newGuard(c.base)
+		c.guards[installation] = newGuard(c.base, &c.failures)
 	}
 	return c.guards[installation]
 }

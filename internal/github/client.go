@@ -36,7 +36,8 @@ type Client struct {
 	config Config
 	base   *url.URL
 	// api holds the token, or speaks as the App itself.
-	api *gh.Client
+	api      *gh.Client
+	failures failures
 
 	mutex sync.Mutex
 	repos map[string]*Repo
@@ -56,9 +57,9 @@ func New(config Config) (*Client, error) {
 	case (token != "") == c.IsApp():
 		return nil, errors.New("GitHub needs either a token or an App, and not both")
 	case token != "":
-		c.api = c.over(newGuard(base)).WithAuthToken(token)
+		c.api = c.over(newGuard(base, &c.failures)).WithAuthToken(token)
 	default:
-		app, err := c.appTransport(newGuard(base))
+		app, err := c.appTransport(newGuard(base, &c.failures))
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -69,8 +70,9 @@ var writeLimits = []struct {
 // guard is the transport below the one that adds the token. It keeps the token on GitHub's host,
 // keeps to the rate limits, and turns each refusal into an *Error: go-github takes no 429 for a limit.
 type guard struct {
-	base *url.URL
-	now  func() time.Time
+	base     *url.URL
+	now      func() time.Time
+	failures *failures
 
 	mutex        sync.Mutex
 	blockedUntil time.Time
@@ -79,7 +81,9 @@ type guard struct {
 	writes  []time.Time
 }
 
-func newGuard(base *url.URL) *guard { return &guard{base: base, now: time.Now} }
+func newGuard(base *url.URL, failures *failures) *guard {
+	return &guard{base: base, now: time.Now, failures: failures}
+}
 
 func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err := g.admit(request); err != nil {
@@ -89,6 +93,9 @@ func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil && !errors.Is(request.Context().Err(), context.Canceled) {
+		g.failures.unreachable.Add(1)
+	}
 	if err != nil || response.StatusCode < http.StatusBadRequest {
 		return response, err
 	}
@@ -96,8 +103,10 @@ func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	var body struct{ Message string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&body)
 	if until, limited := g.noteLimit(response, body.Message); limited {
+		g.failures.rateLimited.Add(1)
 		return nil, limitError(until)
 	}
+	g.failures.noteStatus(response.StatusCode)
 	message := fmt.Sprintf("GitHub answered %s to %s /%s", response.Status, request.Method, strings.TrimPrefix(request.URL.Path, g.base.Path))
 	if body.Message != "" {
 		message += ": " + body.Message

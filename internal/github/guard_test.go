@@ -11,7 +11,7 @@ import (
 func TestWritesKeepToEightyAMinuteAndFiveHundredAnHour(t *testing.T) {
 	base := &url.URL{Scheme: "http", Host: "127.0.0.1", Path: "/"}
 	start := time.Now()
-	now, g := start, newGuard(base)
+	now, g := start, newGuard(base, new(failures))
 	g.now = func() time.Time { return now }
 	sentAt := map[time.Duration]int{}
 	for range 510 {

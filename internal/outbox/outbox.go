@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,6 +48,10 @@ type Worker struct {
 	now   func() time.Time
 	log   *slog.Logger
 	kinds map[string]Kind
+
+	waiting, failing atomic.Int64
+	failures         atomic.Uint64
+
 	// draining lets one Drain run at a time, and guards the fields below it.
 	draining sync.Mutex
 	version  uint64
@@ -131,6 +136,7 @@ func (w *Worker) findDue(tx *store.Tx) (map[string][]store.Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.noteWaiting(all)
 	slices.SortFunc(all, func(a, b store.Delivery) int {
 		return cmp.Or(cmp.Compare(w.rank(a), w.rank(b)), cmp.Compare(a.Change, b.Change))
 	})
@@ -207,6 +213,7 @@ func (w *Worker) schedule(delivery *store.Delivery, failure error) bool {
 		delivery.NextAt = wait.until
 	}
 	delivery.Attempts++
+	w.failures.Add(1)
 	delivery.Problem = fmt.Sprintf("%.*s", maxProblemLength, failure.Error())
 	if delivery.FailingSince.IsZero() {
 		delivery.FailingSince = now

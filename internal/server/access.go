@@ -34,6 +34,7 @@ type handler func(c echo.Context, about subject) error
 // route registers a handler. It is the only way to, and the one place where access is checked.
 func (s *Server) route(method, path string, needs permission, find scope, handle handler) {
 	handle = s.admitted(needs, handle)
+	s.routes[method+" "+path] = true
 	s.echo.Add(method, path, func(c echo.Context) error {
 		if needs == public {
 			return handle(c, subject{})
@@ -47,12 +48,13 @@ func (s *Server) route(method, path string, needs permission, find scope, handle
 		if err != nil {
 			return err
 		}
+		c.Set(projectKey, about.project.Name)
 		return handle(c, about)
 	})
 }
 
-// callerKey is where a request keeps its caller, for the error page.
-const callerKey = "caller"
+// A request keeps its caller for the error page, and its project's name for the log.
+const callerKey, projectKey = "caller", "project"
 
 // errHidden is the one answer to a person for what is not there and for what is not theirs, so that
 // neither the status nor the words tell which projects exist.

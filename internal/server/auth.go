@@ -25,6 +25,10 @@ func (s *Server) authenticate(c echo.Context) (caller, error) {
 		if job := claimedJob(secret); job != nil {
 			return s.actionsCaller(c, secret, job)
 		}
+		// Every other route takes the metrics token for a stranger's.
+		if c.Path() == metricsPath && subtle.ConstantTimeCompare([]byte(secret), []byte(s.metricsToken)) == 1 {
+			return caller{role: scraperRole}, nil
+		}
 		return s.tokenCaller(secret)
 	}
 	if cookie, err := c.Cookie(cookieName(c)); err == nil {

@@ -3,6 +3,7 @@ package server
 import (
 	"container/list"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +16,9 @@ const maxHeaderBytes = 64 << 10
 
 // Serve answers requests until ctx ends, and then finishes those in flight.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	if s.certificate != nil {
+		listener = tls.NewListener(listener, s.certificate.Config())
+	}
 	open := &connections{limit: s.maxConnections, open: map[net.Conn]*list.Element{}}
 	server := &http.Server{
 		Handler: s, ConnState: open.track, MaxHeaderBytes: maxHeaderBytes,

@@ -32,15 +32,29 @@ func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 			c.Error(err)
 		}
 		took, status, method := time.Since(start), c.Response().Status, c.Request().Method
-		s.metrics.observeRequest(c.Path(), status, took)
-		level := slog.LevelInfo
-		if method == http.MethodGet && status < http.StatusBadRequest {
-			level = slog.LevelDebug
+		s.metrics.observeRequest(s.routeOf(c), status, took)
+		if status >= http.StatusBadRequest || method != http.MethodGet && method != http.MethodHead {
+			s.logOf(c).Info("request", "status", status, "ms", took.Milliseconds())
 		}
-		s.log.Log(c.Request().Context(), level, "request",
-			"method", method, "route", c.Path(), "status", status, "ms", took.Milliseconds())
 		return nil
 	}
+}
+
+// routeOf names a request by one of a fixed set of words, whatever its method and path.
+func (s *Server) routeOf(c echo.Context) string {
+	if route := c.Request().Method + " " + c.Path(); s.routes[route] {
+		return route
+	}
+	return "unknown"
+}
+
+// logOf returns the log for lines about a request.
+func (s *Server) logOf(c echo.Context) *slog.Logger {
+	log := s.log.With("route", s.routeOf(c))
+	if project, _ := c.Get(projectKey).(string); project != "" {
+		return log.With("project", project)
+	}
+	return log
 }
 
 func (s *Server) recoverPanic(next echo.HandlerFunc) echo.HandlerFunc {

@@ -16,6 +16,7 @@ const (
 	readVerdicts permission = "read verdicts"
 	readEvidence permission = "read logs, packets, clusters or pages"
 	doTriage     permission = "change clusters or suppressions"
+	readMetrics  permission = "read metrics"
 	// administer is over one project, unless the route's scope is wholeServer.
 	administer permission = "administer the project or the server"
 )
@@ -26,8 +27,9 @@ type role []permission
 var (
 	viewerRole  = role{readVerdicts, readEvidence}
 	triagerRole = role{readVerdicts, readEvidence, doTriage}
-	adminRole   = role{uploadRuns, readVerdicts, readEvidence, doTriage, administer}
+	adminRole   = role{uploadRuns, readVerdicts, readEvidence, doTriage, readMetrics, administer}
 	ciRole      = role{uploadRuns, readVerdicts}
+	scraperRole = role{readMetrics}
 )
 
 // memberRoles are the roles that a person can have in a project.

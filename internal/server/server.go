@@ -14,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/certificate"
 	"github.com/racedesk/racedesk/internal/githubsync"
 	"github.com/racedesk/racedesk/internal/outbox"
 	"github.com/racedesk/racedesk/internal/signin"
@@ -25,6 +26,10 @@ type Config struct {
 	Store *store.Store
 	// AdminToken is valid beside the one in the data folder.
 	AdminToken string
+	// MetricsToken is valid for /metrics alone.
+	MetricsToken string
+	// Certificate makes Serve speak TLS.
+	Certificate *certificate.Files
 	// PublicURL is where users reach the server. Without it, links follow each request's Host.
 	PublicURL string
 	// ActionsIssuer signs the OIDC tokens of GitHub Actions jobs. It defaults to that of github.com.
@@ -49,6 +54,8 @@ type Server struct {
 	publicURL      string
 	demo           bool
 	adminTokens    []string
+	metricsToken   string
+	certificate    *certificate.Files
 	actions        actionsIssuer
 	providers      []signin.Provider
 	firstStart     bool
@@ -56,6 +63,8 @@ type Server struct {
 	rooms          rooms
 	timeouts       timeouts
 	maxConnections int
+	// routes holds each route as "METHOD /path".
+	routes map[string]bool
 	// github is nil for a server that is not connected to GitHub.
 	github       *githubsync.Sync
 	githubSecret string
@@ -71,6 +80,7 @@ func New(config Config) (*Server, error) {
 		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now, providers: config.SignIn,
 		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
 		rooms: newRooms(), timeouts: defaultTimeouts, maxConnections: maxConnections,
+		metricsToken: config.MetricsToken, certificate: config.Certificate, routes: map[string]bool{},
 	}
 	s.actions.url = cmp.Or(strings.TrimRight(config.ActionsIssuer, "/"), DefaultActionsIssuer)
 	if s.log == nil {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/redact"
 	"github.com/racedesk/racedesk/internal/signin"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/views"
@@ -108,7 +110,9 @@ func (s *Server) finishSignIn(c echo.Context, provider signin.Provider) error {
 	}
 	person, err := provider.Finish(c.Request().Context(), attempt, code)
 	if err != nil {
-		return s.providerFailed(provider, err)
+		// A provider may quote the request that it refuses.
+		redactor, _ := redact.New(nil, []string{code, attempt.Verifier}) // Only a pattern can be refused.
+		return s.providerFailed(provider, errors.New(redactor.String(err.Error())))
 	}
 	err = s.beginSession(c, personSessionLifetime, func(tx *store.Tx, session *store.Session) error {
 		saved, err := tx.SavePerson(person)

@@ -88,7 +88,7 @@ type LogWriter struct {
 func (s *Store) NewLog() (*LogWriter, error) {
 	file, err := s.ScratchFile()
 	if err != nil {
-		return nil, err
+		return nil, s.noteWrite(err)
 	}
 	encoder := logEncoders.Get().(*zstd.Encoder)
 	encoder.Reset(file)
@@ -110,7 +110,7 @@ func (w *LogWriter) Close() error {
 	w.encoder.Reset(nil)
 	logEncoders.Put(w.encoder)
 	w.encoder = nil
-	return err
+	return w.store.noteWrite(err)
 }
 
 // SHA256 returns the hash of the text, by which OpenLog finds it.
@@ -120,7 +120,9 @@ func (w *LogWriter) SHA256() string { return hex.EncodeToString(w.hash.Sum(nil))
 func (w *LogWriter) Size() int64 { return w.size }
 
 // Keep makes the log durable. It must come before the transaction that refers to the log.
-func (w *LogWriter) Keep() error {
+func (w *LogWriter) Keep() error { return w.store.noteWrite(w.keep()) }
+
+func (w *LogWriter) keep() error {
 	if err := w.hold(); err != nil {
 		return err
 	}

@@ -47,6 +47,8 @@ type Store struct {
 	// starting is held while a transaction starts, and guards wrecked.
 	starting sync.Mutex
 	wrecked  bool
+
+	writeFailures atomic.Uint64
 }
 
 // SkipSyncs stops the store from waiting for the disk. It is for data that will be thrown away, and

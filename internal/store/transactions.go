@@ -52,21 +52,21 @@ func (s *Store) Update(write func(*Tx) error) (err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if err := s.mend(); err != nil {
-		return err
+		return s.noteWrite(err)
 	}
 	if !s.inPlace() {
-		return damaged("it was removed or replaced while the server ran")
+		return s.noteWrite(damaged("it was removed or replaced while the server ran"))
 	}
 	defer catchDamage(&err)()
 	tx, err := s.begin(true)
 	if err != nil {
-		return err
+		return s.noteWrite(err)
 	}
 	defer func() { _ = tx.Rollback() }()
 	if err := write(&Tx{bolt: tx}); err != nil {
 		return err
 	}
-	return s.commit(tx)
+	return s.noteWrite(s.commit(tx))
 }
 
 var errWrecked = damaged("it was emptied or overwritten while the server ran")

@@ -32,6 +32,7 @@ paths:
   /metrics:
     get:
       summary: Prometheus metrics
+      description: Open to the admin token and to the metrics token.
       responses:
         "200": {$ref: "#/components/responses/Text"}
         default: {$ref: "#/components/responses/Error"}
