@@ -29,6 +29,9 @@ func addCommands(root *cobra.Command) {
 		newServeCommand(),
 		newHealthCommand(),
 		newCheckCommand(),
+		newBackupCommand(),
+		newRestoreCommand(),
+		newCompactCommand(),
 		newReindexCommand(),
 	)
 	group("Projects and access",

@@ -126,6 +126,9 @@ func (c *Client) send(request *http.Request, out any) error {
 	if out == nil {
 		return nil
 	}
+	if stream, ok := out.(download); ok {
+		return stream.receive(response.Body)
+	}
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
 	if len(answer) > maxAnswer {
 		return fmt.Errorf("the answer of %s is larger than %d MiB", c.base, maxAnswer>>20)

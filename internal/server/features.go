@@ -5,6 +5,7 @@ func (s *Server) addFeatures() {
 	s.routeOperations()
 	s.routeOpenAPI()
 	s.routeCheck()
+	s.routeBackup()
 
 	s.routeSignIn()
 	s.routeProviders()

@@ -192,6 +192,9 @@ func (s *Store) readFormat() (found int, ready bool, err error) {
 			found = format
 			return lostDatabase(s.dir, true)
 		}
+		if unfinishedRestore.in(tx) != nil {
+			return fmt.Errorf("a restore into %s did not finish: run 'racedesk restore' again", s.dir)
+		}
 		if meta.in(tx) == nil {
 			return damaged("it has no format version")
 		}

@@ -1,0 +1,21 @@
+package server
+
+import (
+	"net/http"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+)
+
+func (s *Server) routeBackup() {
+	// Each backup takes a copy of the database on the data folder's disk.
+	var copying sync.Mutex
+	s.route(http.MethodGet, "/api/v1/backup", administer, wholeServer, func(c echo.Context, _ subject) error {
+		if !copying.TryLock() {
+			return refuse(http.StatusConflict, "another backup is under way: try again once it has ended")
+		}
+		defer copying.Unlock()
+		c.Response().Header().Set(echo.HeaderContentType, "application/zstd")
+		return s.store.Backup(c.Request().Context(), c.Response())
+	})
+}
