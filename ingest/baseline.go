@@ -1,7 +1,8 @@
 package ingest
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -36,8 +37,8 @@ func Baseline(tx *store.Tx, project triage.Project, query BaselineQuery) (triage
 	}
 	// What an incomplete run did report is known all the same, but only a complete one shows what is absent.
 	baseline := triage.Baseline{Commit: query.Commit, Detail: "the server has no complete run of this job on the default branch"}
-	for _, wanted := range []func(triage.Run) bool{func(triage.Run) bool { return true }, triage.Run.Complete} {
-		latest, err := query.latest(tx, project, wanted)
+	for _, onlyComplete := range []bool{false, true} {
+		latest, err := query.latest(tx, project, onlyComplete)
 		if err != nil {
 			return baseline, err
 		}
@@ -63,27 +64,40 @@ func (q BaselineQuery) accepts(run triage.Run) bool {
 		(!triage.SameCommit(run.Commit, q.head) || triage.SameCommit(q.Commit, q.head))
 }
 
-func (q BaselineQuery) runsOf(tx *store.Tx, project triage.Project, commit string) ([]triage.Run, error) {
-	runs, err := tx.CommitRuns(project, commit)
-	return slices.DeleteFunc(runs, func(run triage.Run) bool { return !q.accepts(run) }), err
+func (q BaselineQuery) runsOf(tx *store.Tx, project triage.Project, commit string) (runs []triage.Run, err error) {
+	for run, err := range tx.DistinctCommitRuns(project, commit) {
+		if err != nil {
+			return nil, err
+		}
+		if q.accepts(run) {
+			runs = append(runs, run)
+		}
+	}
+	return runs, nil
 }
 
-// latest returns a wanted run of the default branch's latest commit that has one, or the zero Run.
+// latest returns a run of the default branch's latest commit that has one, or the zero Run.
 // A rerun of an old commit does not make that commit the latest.
-func (q BaselineQuery) latest(tx *store.Tx, project triage.Project, wanted func(triage.Run) bool) (latest triage.Run, err error) {
+func (q BaselineQuery) latest(tx *store.Tx, project triage.Project, onlyComplete bool) (latest triage.Run, err error) {
 	var latestArrival triage.ID
+	weighed := map[string]bool{}
 	for _, branch := range project.DefaultBranches() {
 		searched := 0
-		for run, err := range tx.BranchRuns(project, branch, q.Job) {
+		for id, complete := range tx.BranchRuns(project, branch, q.Job) {
+			if searched++; searched > baselineReach || id < latestArrival {
+				break
+			}
+			if onlyComplete && !complete {
+				continue
+			}
+			run, err := tx.Run(id)
 			if err != nil {
 				return latest, err
 			}
-			if searched++; searched > baselineReach || run.ID < latestArrival {
-				break
-			}
-			if !q.accepts(run) || !wanted(run) {
+			if !q.accepts(run) || weighed[run.Commit] {
 				continue
 			}
+			weighed[run.Commit] = run.Commit != ""
 			arrival, err := arrivalOf(tx, project, run)
 			if err != nil {
 				return latest, err
@@ -98,14 +112,28 @@ func (q BaselineQuery) latest(tx *store.Tx, project triage.Project, wanted func(
 
 // arrivalOf orders the commits of the default branch, by the first run that each had there.
 func arrivalOf(tx *store.Tx, project triage.Project, run triage.Run) (triage.ID, error) {
-	runs, err := tx.CommitRuns(project, run.Commit)
-	var first triage.ID
-	for _, other := range runs {
-		if other.OnDefaultBranch(project) {
-			first = other.ID
+	for other, err := range tx.DistinctCommitRuns(project, run.Commit) {
+		if err != nil || other.OnDefaultBranch(project) {
+			return other.ID, err
 		}
 	}
-	return cmp.Or(first, run.ID), err
+	return run.ID, nil
+}
+
+// noteLikeness must take in all that is asked of the runs that store.Tx.DistinctCommitRuns gives.
+func (in *intake) noteLikeness(tx *store.Tx) error {
+	run := in.run
+	run.RunID, run.Attempt = "", 0
+	asked := []any{run.Origin, run.Detector, run.Command, run.Complete(), run.RaceCount == 0, in.fingerprints()}
+	if in.record != nil {
+		asked = append(asked, in.record.TestTarget, in.record.WorkloadProfile)
+	}
+	text, err := json.Marshal(asked)
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256(text)
+	return tx.SaveLikeness(in.project, in.run, sum[:])
 }
 
 func baselineOf(tx *store.Tx, runs []triage.Run, baseline triage.Baseline) (triage.Baseline, error) {

@@ -16,6 +16,7 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	// A retry may have overtaken the upload since it was first looked for.
 	(*intake).findRepeat,
 	(*intake).addRun,
+	(*intake).noteLikeness,
 	(*intake).learnHistory,
 	(*intake).keepCodeowners,
 	(*intake).joinClusters,

@@ -90,13 +90,12 @@ func (in *intake) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
 	if in.record == nil || !triage.IsCommitHash(in.run.Commit) {
 		return nil, nil
 	}
-	runs, err := tx.CommitRuns(in.project, in.run.Commit)
-	if err != nil {
-		return nil, err
-	}
 	var earlier []triage.ID
 	known := in.fingerprints()
-	for _, run := range slices.Backward(runs) {
+	for run, err := range tx.DistinctCommitRuns(in.project, in.run.Commit) {
+		if err != nil {
+			return nil, err
+		}
 		if run.RaceCount == 0 || !run.SameJob(in.run) {
 			continue
 		}

@@ -11,18 +11,18 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// ruleCache saves each upload from decoding all of its project's rules.
+// ruleCache saves each upload from decoding and encoding all of its project's rules.
 type ruleCache struct {
 	mutex     sync.Mutex
 	version   int
-	byProject map[triage.ID][]suppressions.Rule
+	byProject map[triage.ID]*store.RuleSet
 }
 
-func (c *ruleCache) get(tx *store.Tx, project triage.Project) ([]suppressions.Rule, error) {
+func (c *ruleCache) get(tx *store.Tx, project triage.Project) (*store.RuleSet, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if version := tx.RulesVersion(); c.byProject == nil || version != c.version {
-		c.version, c.byProject = version, map[triage.ID][]suppressions.Rule{}
+		c.version, c.byProject = version, map[triage.ID]*store.RuleSet{}
 	}
 	rules, found := c.byProject[project.ID]
 	if !found {
@@ -30,7 +30,9 @@ func (c *ruleCache) get(tx *store.Tx, project triage.Project) ([]suppressions.Ru
 		if err != nil {
 			return nil, err
 		}
-		rules = suppressions.RulesOf(entries)
+		if rules, err = store.NewRuleSet(suppressions.RulesOf(entries)); err != nil {
+			return nil, err
+		}
 		c.byProject[project.ID] = rules
 	}
 	return rules, nil
@@ -45,9 +47,12 @@ func (in *intake) takeRegistry() error {
 			return nil
 		}
 		registered, err := in.rules.get(tx, in.project)
+		if err != nil {
+			return err
+		}
 		own := in.grounds.Rules[:len(in.grounds.Rules)-in.grounds.Registered]
-		in.grounds.Rules, in.grounds.Registered = slices.Concat(own, registered), len(registered)
-		return err
+		in.grounds.Rules, in.grounds.Registered, in.grounds.Registry = slices.Concat(own, registered.Rules), len(registered.Rules), registered
+		return nil
 	})
 }
 

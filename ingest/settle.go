@@ -134,8 +134,8 @@ func rerunsOf(tx *store.Tx, project triage.Project, id triage.ID) (reruns []tria
 		if sibling.ID <= id || sibling.Job != run.Job {
 			continue
 		}
-		grounds, failure := tx.Grounds(sibling.ID)
-		if err = errors.Join(err, failure); slices.Contains(grounds.Earlier, id) {
+		earlier, failure := tx.EarlierRuns(sibling.ID)
+		if err = errors.Join(err, failure); slices.Contains(earlier, id) {
 			reruns = append(reruns, sibling.ID)
 		}
 	}

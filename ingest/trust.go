@@ -51,7 +51,7 @@ func (in *intake) dropForeignRules() error {
 // acceptedRules gives the suppression file of the job's latest run on the default branch or, for a
 // job that does not run there, of the run that set the policy.
 func (in *intake) acceptedRules(tx *store.Tx) ([]suppressions.Rule, error) {
-	latest, err := BaselineQuery{Job: in.run.Job}.latest(tx, in.project, func(triage.Run) bool { return true })
+	latest, err := BaselineQuery{Job: in.run.Job}.latest(tx, in.project, false)
 	kept, failure := tx.Policy(in.project)
 	if latest.ID == 0 {
 		latest.ID = kept.Run

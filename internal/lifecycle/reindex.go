@@ -159,7 +159,8 @@ func (r *reindexing) refile(next Rereading) error {
 		}
 	}
 	linkLeaders(next.Reports, occurrences)
-	return r.tx.SaveOccurrences(next.Run.ID, occurrences)
+	// Runs that were alike may no longer be.
+	return errors.Join(r.tx.SaveOccurrences(next.Run.ID, occurrences), r.tx.SaveLikeness(r.project, next.Run, nil))
 }
 
 // predecessor finds the occurrence that a report was part of: by its place in the log, by its shape, or by both.

@@ -1,31 +1,36 @@
 package store
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/racedesk/racedesk/triage"
 )
 
 var (
-	commitParents   = newBucket("commit-parents")        // project, commit -> its parents, with spaces between
-	acceptedCommits = newBucket("accepted-commits")      // project, a commit of the default branch
-	containments    = newBucket("containments")          // project, commit, fix -> what the code host said
-	codeowners      = newTable[Codeowners]("codeowners") // project
+	commitParents   = newScatteredDense("commit-parents")   // project, commit -> its parents
+	acceptedCommits = newScatteredDense("accepted-commits") // project, a commit of the default branch
+	containments    = newBucket("containments")             // project, commit, fix -> what the code host said
+	codeowners      = newTable[Codeowners]("codeowners")    // project
 )
 
+// hashKey holds the abbreviation of a commit as it is, so that either form finds it, and the rest packed.
 func hashKey(project triage.Project, commit string) key {
-	return append(idKey(project.ID), strings.ToLower(commit)...)
+	commit = strings.ToLower(commit)
+	short := min(len(commit), triage.ShortCommit)
+	p := packer{data: append(idKey(project.ID), commit[:short]...)}
+	p.writeText(commit[short:])
+	return p.data
 }
 
 // commit finds the value of a commit, either form of whose hash may be abbreviated.
-func (b bucket) commit(tx *Tx, project triage.Project, commit string) (value []byte, found bool) {
+func (d dense) commit(tx *Tx, project triage.Project, commit string) (value []byte, found bool) {
 	if !triage.IsCommitHash(commit) {
 		return nil, false
 	}
-	prefix, cursor := hashKey(project, commit[:triage.ShortCommit]), b.in(tx).Cursor()
-	for k, value := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, value = cursor.Next() {
-		if triage.SameCommit(string(k[len(idKey(0)):]), commit) {
+	short := strings.ToLower(commit[:triage.ShortCommit])
+	prefix := append(idKey(project.ID), short...)
+	for k, value := range d.forwards(tx, prefix) {
+		if rest := (packer{reading: true, data: k[len(prefix):]}); triage.SameCommit(short+rest.readText(), commit) {
 			return value, true
 		}
 	}
@@ -34,20 +39,26 @@ func (b bucket) commit(tx *Tx, project triage.Project, commit string) (value []b
 
 // CommitHistory gives what the project's runs have shown of its history. It lasts as long as the transaction.
 func (tx *Tx) CommitHistory(project triage.Project) triage.History {
-	return func(commit string) ([]string, bool) {
-		parents, found := commitParents.commit(tx, project, commit)
-		return strings.Fields(string(parents)), found
+	return func(commit string) (parents []string, found bool) {
+		p := packer{reading: true}
+		for p.data, found = commitParents.commit(tx, project, commit); len(p.data) > 0 && p.err == nil; {
+			parents = append(parents, p.readText())
+		}
+		return parents, found
 	}
 }
 
 // AddCommit keeps a commit's parents, and reports whether they were news. What is known never changes.
 func (tx *Tx) AddCommit(project triage.Project, commit string, parents []string) (added bool, err error) {
 	k := hashKey(project, commit)
-	if commitParents.in(tx).Get(k) != nil {
+	if commitParents.has(tx, k) {
 		return false, nil
 	}
-	// The leading space keeps a root's value from being empty.
-	return true, commitParents.in(tx).Put(k, []byte(" "+strings.ToLower(strings.Join(parents, " "))))
+	var p packer
+	for _, parent := range parents {
+		p.writeText(strings.ToLower(parent))
+	}
+	return true, commitParents.put(tx, k, p.data)
 }
 
 // Accepted reports whether a commit is known to be on the default branch.

@@ -40,9 +40,17 @@ func newBucket(name string) bucket {
 	return bucket(name)
 }
 
+var scattered = map[bucket]bool{}
+
+// newScatteredBucket is for many keys that come in no order.
+func newScatteredBucket(name string) bucket {
+	scattered[bucket(name)] = true
+	return newBucket(name)
+}
+
 func (b bucket) in(tx *Tx) *bolt.Bucket {
 	opened := tx.bolt.Bucket([]byte(b))
-	if opened != nil {
+	if opened != nil && !scattered[b] {
 		// IDs only grow, so keys are mostly appended, and bbolt's half-full pages would stay so.
 		opened.FillPercent = 0.9
 	}
@@ -73,15 +81,26 @@ var (
 	zstdMagic       = []byte{0x28, 0xb5, 0x2f, 0xfd}
 )
 
+func compress(data []byte) []byte {
+	if len(data) < compressFrom && !bytes.HasPrefix(data, zstdMagic) {
+		return data
+	}
+	return valueEncoder.EncodeAll(data, nil)
+}
+
+func expand(data []byte) ([]byte, error) {
+	if !bytes.HasPrefix(data, zstdMagic) {
+		return data, nil
+	}
+	return valueDecoder.DecodeAll(data, nil)
+}
+
 func (t table[T]) put(tx *Tx, k key, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if len(data) >= compressFrom {
-		data = valueEncoder.EncodeAll(data, nil)
-	}
-	return t.in(tx).Put(k, data)
+	return t.in(tx).Put(k, compress(data))
 }
 
 // find returns the zero value and false for a key that is not there.
@@ -104,10 +123,7 @@ func (t table[T]) get(tx *Tx, k key, what string) (T, error) {
 }
 
 func (t table[T]) decode(data []byte) (value T, err error) {
-	if bytes.HasPrefix(data, zstdMagic) {
-		data, err = valueDecoder.DecodeAll(data, nil)
-	}
-	if err == nil {
+	if data, err = expand(data); err == nil {
 		err = json.Unmarshal(data, &value)
 	}
 	if err != nil {

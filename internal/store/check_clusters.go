@@ -26,7 +26,7 @@ func (c *checker) checkClusters() {
 	eachValue(c, events, func(k key, event triage.Event) error {
 		c.recount(counters, eventCounter(firstID(k)), 1)
 		return errors.Join(c.issued(events.bucket, event.ID, k),
-			c.has(clusters.bucket, firstID(k), event.Cluster, event.Part, event.Whole), c.has(runs.bucket, event.Run), c.has(proofs.bucket, event.Proof))
+			c.has(clusters.bucket, firstID(k), event.Cluster, event.Part, event.Whole), c.hasRuns(event.Run), c.has(proofs.bucket, event.Proof))
 	})
 	c.eachOfProject(fingerprints, func(_ triage.Project, _ key, home []byte) error { return c.has(clusters.bucket, lastID(home)) })
 	eachValue(c, unsettled, func(k key, work Unsettled) error { return c.has(clusters.bucket, lastID(k), work.Cluster) })
@@ -56,11 +56,11 @@ func (c *checker) checkCluster(k key, cluster triage.Cluster) error {
 	if fix := cluster.Fix; fix != nil {
 		err = errors.Join(err, c.has(proofs.bucket, fix.Proof))
 		if fix.Regression != nil {
-			err = errors.Join(err, c.has(runs.bucket, fix.Regression.Run))
+			err = errors.Join(err, c.hasRuns(fix.Regression.Run))
 		}
 	}
 	return errors.Join(err, c.has(samples.bucket, cluster.ID),
-		c.has(runs.bucket, cluster.FirstSeen.Run, cluster.LastSeen.Run), c.has(variants.bucket, cluster.Workings.Counts.Leader))
+		c.hasRuns(cluster.FirstSeen.Run, cluster.LastSeen.Run), c.has(variants.bucket, cluster.Workings.Counts.Leader))
 }
 
 // whole is Tx.Whole for merges that may go round in a circle.
@@ -76,7 +76,7 @@ func (c *checker) whole(id triage.ID) (triage.ID, error) {
 }
 
 func (c *checker) checkSample(sample triage.Sample) error {
-	return errors.Join(c.has(runs.bucket, sample.Run), c.has(variants.bucket, sample.Variant))
+	return errors.Join(c.hasRuns(sample.Run), c.has(variants.bucket, sample.Variant))
 }
 
 func variantCountKey(variant, cluster triage.ID, fingerprint string) key {
@@ -95,7 +95,7 @@ func (c *checker) checkVariants() {
 	})
 	eachValue(c, variants, func(k key, variant triage.Variant) error {
 		c.imply(variantsByFingerprint, key(nil).text(variant.Fingerprint).id(variant.ID), nil)
-		return errors.Join(c.issued(variants.bucket, variant.ID, k), c.has(variantSamples.bucket, variant.ID), c.has(runs.bucket, variant.LastSeen.Run))
+		return errors.Join(c.issued(variants.bucket, variant.ID, k), c.has(variantSamples.bucket, variant.ID), c.hasRuns(variant.LastSeen.Run))
 	})
 	c.compare(variantsByShape)
 	eachValue(c, variantSamples, func(k key, sample triage.Sample) error {
@@ -109,7 +109,7 @@ func (c *checker) checkVariants() {
 		}
 		return c.has(clusters.bucket, lastID(k))
 	})
-	eachValueOfProject(c, excuses, func(_ triage.Project, _ key, excuse Excuse) error { return c.has(runs.bucket, excuse.Run) })
+	eachValueOfProject(c, excuses, func(_ triage.Project, _ key, excuse Excuse) error { return c.hasRuns(excuse.Run) })
 }
 
 func (c *checker) checkVariant(project triage.Project, variant triage.Variant) (err error) {
@@ -143,7 +143,7 @@ func (c *checker) checkDiagnoses() {
 		c.imply(diagnosesByCluster, idKey(d.Cluster).id(d.ID), nil)
 		c.imply(diagnosesByText, sameDiagnosis(d), k)
 		if d.Reproduction != nil {
-			err = c.has(runs.bucket, d.Reproduction.Run)
+			err = c.hasRuns(d.Reproduction.Run)
 		}
 		return errors.Join(err, c.issued(diagnoses.bucket, d.ID, k), c.has(clusters.bucket, d.Cluster), c.has(briefs.bucket, d.Brief))
 	})

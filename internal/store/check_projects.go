@@ -98,9 +98,10 @@ func (c *checker) checkAccess() {
 }
 
 func (c *checker) checkCodeHost() {
-	for _, facts := range []bucket{commitParents, acceptedCommits, containments} {
-		c.eachOfProject(facts, nil)
+	for _, facts := range []dense{commitParents, acceptedCommits} {
+		c.eachEntry(facts, func(k key, _ []byte) error { return c.hasProject(firstID(k)) })
 	}
+	c.eachOfProject(containments, nil)
 	eachValueOfProject(c, openPulls, nil)
 	eachValueOfProject(c, commitChanges, nil)
 	eachValueOfProject(c, polledAt, nil)

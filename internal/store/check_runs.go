@@ -5,65 +5,70 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
 func (c *checker) checkRuns() {
-	eachValue(c, runs, c.checkRun)
-	c.compare(runsByProject, runsByCommit, runsByBranch, runsByPull)
-	c.compareDigests(uploads)
-	c.eachOfProject(pullCommits, func(project triage.Project, k key, _ []byte) error {
-		c.recount(counters, pullCounter(project, int(firstID(k[8:]))), 1)
-		return c.has(runs.bucket, lastID(k))
+	c.eachPacked(runs.dense, c.checkRun)
+	c.compareEntries(uploads, runsByProject, runsByBranch, runsByPull)
+	c.eachEntry(runsByCommit, func(k key, _ []byte) error {
+		// A likeness is no part of its run, and any run may lack one.
+		c.find(runsByCommit.blocks, k, nil)
+		return nil
 	})
-	eachValue(c, records, func(k key, _ triage.Record) error { return c.has(runs.bucket, lastID(k)) })
-	eachValue(c, grounds, func(k key, stored storedGrounds) error {
-		if stored.RuleSet != nil && ruleSets.in(c.tx).Get(stored.RuleSet) == nil {
-			return errors.New("its rule set is missing")
+	c.eachEntry(pullCommits, func(k key, commit []byte) error {
+		if len(commit) > 0 {
+			return c.hasProject(firstID(k))
 		}
-		return errors.Join(c.has(runs.bucket, lastID(k)), c.has(runs.bucket, stored.Earlier...))
+		return c.hasRuns(lastID(k))
 	})
-	eachValue(c, ruleSets, func(key, []suppressions.Rule) error { return nil })
-	eachValue(c, trials, func(k key, _ triage.Trial) error { return c.has(runs.bucket, lastID(k)) })
+	c.eachPacked(records.dense, func(run triage.ID) error {
+		_, err := c.tx.Record(run)
+		return err
+	})
+	c.eachPacked(grounds.dense, func(run triage.ID) error {
+		// Thousands of runs have the same rules, which checkShared reads once.
+		stored, err := c.tx.groundsWithoutRules(run)
+		return errors.Join(err, c.hasRuns(stored.Earlier...))
+	})
+	c.eachPacked(trials.dense, func(run triage.ID) error { return c.hasRuns(run) })
+	c.checkShared()
 }
 
-func (c *checker) checkRun(k key, run triage.Run) error {
+func (c *checker) checkRun(id triage.ID) error {
+	stored, err := c.tx.storedRun(id)
+	if err != nil {
+		return err
+	}
+	run := stored.Run
 	project, err := c.project(run.Project)
 	if err != nil {
 		return err
 	}
-	c.imply(uploads, idKey(project.ID).id(run.ID), nil)
+	for _, entry := range runEntries(project, stored) {
+		c.imply(entry.index.blocks, entry.key, entry.value)
+	}
 	for _, result := range []triage.Result{"", run.Result} {
-		c.imply(runsByProject, resultPrefix(project, result).id(run.ID), nil)
 		c.recount(counters, runCounter(project, result), 1)
-	}
-	if run.Commit != "" {
-		c.imply(runsByCommit, commitPrefix(project, run.Commit).id(run.ID), nil)
-	}
-	if run.Branch != "" && run.PR == 0 && run.Trust == triage.Own {
-		c.imply(runsByBranch, branchPrefix(project, run.Branch, run.Job).id(run.ID), nil)
-	}
-	if run.PR != 0 {
-		c.imply(runsByPull, pullKey(project, run.PR).id(run.ID), nil)
 	}
 	for _, t := range runTallies(run) {
 		c.recount(tallyCounts, tallyKey(project, t), 1)
 	}
-	return errors.Join(c.issued(runs.bucket, run.ID, k), c.has(grounds.bucket, run.ID),
-		c.useLogs(int64(run.ID), run.Logs), c.checkPullCommit(project, run), c.checkReported(project, run))
+	if !grounds.has(c.tx, idKey(id)) {
+		err = fmt.Errorf("%s lacks %s", grounds.blocks, id)
+	}
+	return errors.Join(err, c.issued(runs.blocks, id, idKey(id)),
+		c.useLogs(int64(id), run.Logs), c.checkPullCommit(project, run), c.checkReported(project, run))
 }
 
 func (c *checker) checkPullCommit(project triage.Project, run triage.Run) error {
 	if run.PR == 0 || run.Commit == "" {
 		return nil
 	}
-	for _, commit := range pullCommits.backwards(c.tx, pullPrefix(project, run.PR), pullPrefix(project, run.PR).id(run.ID+1)) {
-		if triage.SameCommit(string(commit), run.Commit) {
-			return nil
-		}
+	if listed, err := c.tx.pullListsCommit(project, run); err != nil || listed {
+		return err
 	}
-	return fmt.Errorf("%s lacks its commit", pullCommits)
+	return fmt.Errorf("%s lacks its commit", pullCommits.blocks)
 }
 
 // checkReported recounts what clusters and variants say of a run.
@@ -79,7 +84,7 @@ func (c *checker) checkReported(project triage.Project, run triage.Run) error {
 		err = errors.Join(err, errors.New("it has an occurrence in a log that it lacks"))
 	}
 	for cluster, first := range filed {
-		c.imply(runsByCluster, idKey(cluster).id(run.ID), nil)
+		c.imply(runsByCluster.blocks, idKey(cluster).id(run.ID), nil)
 		if c.recount(clusterRunCounts, idKey(cluster), 1); first {
 			c.recount(clusterFiledCounts, idKey(cluster), 1)
 		}
@@ -95,9 +100,6 @@ func (c *checker) checkReported(project triage.Project, run triage.Run) error {
 }
 
 func (c *checker) checkOccurrences() {
-	c.each(occurrences, func(k key, _ []byte) error { return c.has(runs.bucket, firstID(k)) })
-	c.each(runsByCluster, func(k key, _ []byte) error {
-		c.find(runsByCluster, k, nil)
-		return nil
-	})
+	c.eachPacked(occurrences.dense, func(run triage.ID) error { return c.hasRuns(run) })
+	c.compareEntries(runsByCluster)
 }

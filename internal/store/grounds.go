@@ -1,18 +1,14 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
-var (
-	grounds  = newTable[storedGrounds]("grounds")         // run
-	ruleSets = newTable[[]suppressions.Rule]("rule-sets") // hash of the rules
-)
+var grounds = newPacked("grounds", groundsLayout)
 
 // Grounds is what a run's verdict rested on besides its record and its stored logs.
 // With them the verdict can be worked out again.
@@ -29,6 +25,8 @@ type Grounds struct {
 	Earlier []triage.ID `json:"earlier,omitempty"`
 	// Registered is how many of Rules, at their end, are the registry's.
 	Registered int `json:"registered,omitempty"`
+	// Registry, if set, holds those same rules, and saves encoding them for each run. It does not come back.
+	Registry *RuleSet `json:"-"`
 	// JudgedAt is set once the run has been judged again, after a change of its rules.
 	JudgedAt time.Time `json:"judged_at,omitzero"`
 }
@@ -47,35 +45,41 @@ type Leak struct {
 	Blocks bool   `json:"blocks,omitempty"`
 }
 
-// storedGrounds refers to its rules, because thousands of runs bring the same ones.
-type storedGrounds struct {
-	Grounds
-	RuleSet []byte `json:"rule_set,omitempty"`
+// RuleSet is rules that many runs are judged by, encoded once. They must not be changed.
+type RuleSet struct {
+	Rules   []suppressions.Rule
+	encoded part
+}
+
+// NewRuleSet encodes rules.
+func NewRuleSet(rules []suppressions.Rule) (*RuleSet, error) {
+	encoded, err := jsonPart(&rules)
+	return &RuleSet{rules, encoded}, err
 }
 
 // SaveGrounds stores the grounds of a run's verdict.
-func (tx *Tx) SaveGrounds(run triage.ID, of Grounds) error {
-	stored := storedGrounds{Grounds: of}
-	if len(of.Rules) > 0 {
-		text, err := json.Marshal(of.Rules)
-		if err != nil {
-			return err
-		}
-		sum := sha256.Sum256(text)
-		if stored.RuleSet = sum[:]; ruleSets.in(tx).Get(stored.RuleSet) == nil {
-			if err := ruleSets.put(tx, stored.RuleSet, of.Rules); err != nil {
-				return err
-			}
-		}
-	}
-	return grounds.put(tx, idKey(run), stored)
-}
+func (tx *Tx) SaveGrounds(run triage.ID, of Grounds) error { return saveWithRun(tx, grounds, run, of) }
 
 // Grounds returns the grounds of a run's verdict.
 func (tx *Tx) Grounds(run triage.ID) (Grounds, error) {
-	stored, err := grounds.get(tx, idKey(run), "the verdict of run "+run.String())
-	if err == nil && stored.RuleSet != nil {
-		stored.Rules, err = ruleSets.get(tx, stored.RuleSet, "the rule set of run "+run.String())
+	stored, found, err := loadWithRun(tx, grounds, run)
+	if err == nil && !found {
+		err = fmt.Errorf("the verdict of run %s was %w", run, ErrNotFound)
 	}
-	return stored.Grounds, err
+	return stored, err
+}
+
+// groundsWithoutRules leaves out what takes nearly all the time to read.
+func (tx *Tx) groundsWithoutRules(run triage.ID) (Grounds, error) {
+	skipping := packed[Grounds]{grounds.dense, func(p *packer, g *Grounds) {
+		groundsLayoutWith(p, g, func(p *packer, _ *[]suppressions.Rule, _ *RuleSet) { p.nextShared() })
+	}}
+	stored, _, err := loadWithRun(tx, skipping, run)
+	return stored, err
+}
+
+// EarlierRuns returns the Earlier of a run's grounds.
+func (tx *Tx) EarlierRuns(run triage.ID) ([]triage.ID, error) {
+	stored, err := tx.groundsWithoutRules(run)
+	return stored.Earlier, err
 }

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"bytes"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/racedesk/racedesk/triage"
 )
@@ -19,56 +22,66 @@ type Inbox struct {
 
 // selection is the clusters of a project that a filter takes.
 type selection struct {
-	tx      *Tx
-	project triage.Project
-	view    triage.Shelf
-	counts  map[triage.Shelf]int
-	// matching is in ascending order. It is not used when the filter is only a view.
-	matching []triage.ID
-	filtered bool
+	tx     *Tx
+	counts map[triage.Shelf]int
+	// shown holds those that are in the filter's view.
+	shown clusterSet
 }
 
-// choose reads counters for a plain view, and makes one pass over the project's rows for a filter.
 func (tx *Tx) choose(project triage.Project, filter triage.Filter) selection {
-	m := newMatcher(filter)
-	s := selection{tx: tx, project: project, view: filter.View, counts: map[triage.Shelf]int{}, filtered: !m.takesAll()}
-	if s.filtered {
-		counts := make([]int, len(triage.Shelves))
-		for k, value := range inboxRows.backwards(tx, idKey(project.ID), nil) {
-			if m.matches(value) {
-				counts[value[0]]++
-				if s.shows(row(value).shelf()) {
-					s.matching = append(s.matching, lastID(k))
-				}
-			}
-		}
-		slices.Reverse(s.matching)
-		for i, shelf := range triage.Shelves {
-			s.counts[shelf] = counts[i]
-		}
-	} else {
-		counts := tx.tallies(project, clustersByShelf, "")
-		for _, shelf := range triage.Shelves {
-			s.counts[shelf] = counts[string(shelf)]
+	shelves := map[triage.Shelf]clusterSet{triage.AllShelves: tx.withAny(project)}
+	taken := shelves[triage.AllShelves]
+	for _, shelf := range triage.Shelves {
+		shelves[shelf] = tx.withAny(project, shelfTerm(shelf))
+		for group, members := range shelves[shelf] {
+			taken[group] |= members
 		}
 	}
-	for _, shelf := range triage.Shelves {
-		s.counts[triage.AllShelves] += s.counts[shelf]
+	for _, terms := range termsWanted(filter) {
+		taken.intersect(tx.withAny(project, terms...))
+	}
+	if words := bytes.Fields([]byte(strings.ToLower(filter.Search))); len(words) > 0 {
+		tx.search(taken, words)
+	}
+	s := selection{tx: tx, counts: map[triage.Shelf]int{}, shown: shelves[filter.View]}
+	for shelf, set := range shelves {
+		set.intersect(taken)
+		s.counts[shelf] = set.count()
 	}
 	return s
 }
 
-func (s selection) shows(shelf triage.Shelf) bool {
-	return s.view == triage.AllShelves || s.view == shelf
+func (s selection) has(id triage.ID) bool { return s.shown.has(id) }
+
+// fewClusters is as many as are sorted sooner than they are found in an index of thousands.
+const fewClusters = 200
+
+// sortedEntries stands in for an index. Each entry is a key and a value.
+type sortedEntries [][2][]byte
+
+func (entries sortedEntries) backwards(_ *Tx, _, before key) iter.Seq2[[]byte, []byte] {
+	return func(yield func(k, value []byte) bool) {
+		for _, entry := range slices.Backward(entries) {
+			if (before == nil || bytes.Compare(entry[0], before) < 0) && !yield(entry[0], entry[1]) {
+				return
+			}
+		}
+	}
 }
 
-func (s selection) has(id triage.ID) bool {
-	if s.filtered {
-		_, found := slices.BinarySearch(s.matching, id)
-		return found
+// order gives inboxOrder or, if few clusters are shown, only their entries of it.
+func (s selection) order() sortedMap {
+	if s.shown.count() > fewClusters {
+		return inboxOrder
 	}
-	r := row(inboxRows.in(s.tx).Get(idKey(s.project.ID).id(id)))
-	return r != nil && s.shows(r.shelf())
+	var entries sortedEntries
+	places, order := inboxPlaces.in(s.tx), inboxOrder.in(s.tx)
+	for id := range s.shown.all() {
+		place := places.Get(idKey(id))
+		entries = append(entries, [2][]byte{place, order.Get(place)})
+	}
+	slices.SortFunc(entries, func(a, b [2][]byte) int { return bytes.Compare(a[0], b[0]) })
+	return entries
 }
 
 // folds reports whether a follower is shown under its leader. It is not when the view lacks the
@@ -84,12 +97,12 @@ func (s selection) folds(leader triage.ID) bool {
 func (tx *Tx) Inbox(project triage.Project, filter triage.Filter, page Page) (Inbox, error) {
 	s := tx.choose(project, filter)
 	prefix := idKey(project.ID)
-	if s.view != triage.AllShelves {
-		prefix = shelfPrefix(project, s.view)
+	if filter.View != triage.AllShelves {
+		prefix = shelfPrefix(project, filter.View)
 	}
 	list, err := listing[triage.InboxItem]{
-		index: inboxOrder, prefix: prefix, total: s.counts[s.view],
-		skip: func(k, leader []byte) bool { return s.filtered && !s.has(lastID(k)) || s.folds(lastID(leader)) },
+		index: s.order(), prefix: prefix, total: s.counts[filter.View],
+		skip: func(k, leader []byte) bool { return !s.has(lastID(k)) || s.folds(lastID(leader)) },
 		load: func(k, leader []byte) (triage.InboxItem, error) { return s.item(lastID(k), lastID(leader) == 0) },
 	}.page(tx, page)
 	return Inbox{List: list, Shelves: s.counts}, err
@@ -118,7 +131,7 @@ func (s selection) item(id triage.ID, leads bool) (item triage.InboxItem, err er
 func (tx *Tx) FilteredClusters(project triage.Project, filter triage.Filter, page Page) (List[triage.Cluster], error) {
 	s := tx.choose(project, filter)
 	return listing[triage.Cluster]{
-		index: inboxRows, prefix: idKey(project.ID), total: s.counts[s.view],
+		index: clustersByProject, prefix: idKey(project.ID), total: s.counts[filter.View],
 		skip: func(k, _ []byte) bool { return !s.has(lastID(k)) },
 		load: func(k, _ []byte) (triage.Cluster, error) { return tx.Cluster(lastID(k)) },
 	}.page(tx, page)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 )
 
 var (
-	inboxRows      = newBucket("inbox-rows")      // project, cluster -> row
 	inboxOrder     = newBucket("inbox-order")     // project, shelf, harm, cluster -> the cluster that it follows, or 0
 	inboxPlaces    = newBucket("inbox-places")    // cluster -> its key in inboxOrder
 	inboxFollowers = newBucket("inbox-followers") // cluster, one that follows it
@@ -36,11 +34,13 @@ const (
 )
 
 func init() {
-	clusterHooks = append(clusterHooks, (*Tx).rankCluster, (*Tx).keepRow, (*Tx).tallyCluster)
+	clusterHooks = append(clusterHooks, (*Tx).rankCluster, (*Tx).keepTerms, (*Tx).keepSearchText, (*Tx).tallyCluster)
 }
 
 // inLists is false before a cluster is made and after it is merged into another.
 func inLists(cluster triage.Cluster) bool { return cluster.ID != 0 && cluster.MergedInto == 0 }
+
+func shelfNumber(shelf triage.Shelf) byte { return byte(slices.Index(triage.Shelves, shelf)) }
 
 func shelfPrefix(project triage.Project, shelf triage.Shelf) key {
 	return append(idKey(project.ID), shelfNumber(shelf))
@@ -63,45 +63,6 @@ func (tx *Tx) rankCluster(project triage.Project, before, after triage.Cluster) 
 	}
 	place := shelfPrefix(project, after.Shelf()).id(triage.ID(after.Harm())).id(after.ID)
 	return errors.Join(err, inboxOrder.in(tx).Put(place, idKey(after.Follows)), inboxPlaces.in(tx).Put(id, place))
-}
-
-// keepRow writes nothing for one more report of a known race.
-func (tx *Tx) keepRow(project triage.Project, before, after triage.Cluster) (err error) {
-	k := idKey(project.ID).id(after.ID)
-	if !inLists(after) {
-		return inboxRows.in(tx).Delete(k)
-	}
-	var words []byte
-	stored := row(inboxRows.in(tx).Get(k))
-	if stored != nil && sameNames(before, after) {
-		_, words = stored.parts()
-	} else if words, err = tx.searchText(after); err != nil {
-		return err
-	}
-	if fresh := newRow(after, words); !bytes.Equal(fresh, stored) {
-		return inboxRows.in(tx).Put(k, fresh)
-	}
-	return nil
-}
-
-func sameNames(a, b triage.Cluster) bool {
-	return a.Title == b.Title && a.Location == b.Location && slices.Equal(a.Files, b.Files) &&
-		slices.Equal(a.Merged, b.Merged) && slices.Equal(sorted(a.Tests), sorted(b.Tests))
-}
-
-func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
-
-// searchText takes in the clusters that were merged into this one, so that their names still find it.
-func (tx *Tx) searchText(cluster triage.Cluster) ([]byte, error) {
-	var shown []triage.Sample
-	for _, id := range append([]triage.ID{cluster.ID}, cluster.Merged...) {
-		sample, err := tx.Sample(triage.Cluster{ID: id, Project: cluster.Project})
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			return nil, err
-		}
-		shown = append(shown, sample)
-	}
-	return []byte(cluster.SearchText(shown)), nil
 }
 
 func (tx *Tx) tallyCluster(project triage.Project, before, after triage.Cluster) (err error) {

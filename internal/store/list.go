@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"iter"
+
+	bolt "go.etcd.io/bbolt"
 )
 
 const defaultLimit = 50
@@ -35,18 +37,30 @@ func (b bucket) backwards(tx *Tx, prefix, before key) iter.Seq2[[]byte, []byte] 
 	}
 	return func(yield func(k, value []byte) bool) {
 		cursor := b.in(tx).Cursor()
-		k, value := cursor.Last()
-		if before != nil {
-			if found, _ := cursor.Seek(before); found != nil {
-				k, value = cursor.Prev()
-			} else {
-				k, value = cursor.Last()
-			}
+		first, _ := cursor.First()
+		if first == nil || (before != nil && bytes.Compare(first, before) >= 0) {
+			return
 		}
-		for k != nil && bytes.HasPrefix(k, prefix) && yield(k, value) {
-			k, value = cursor.Prev()
+		var k, value []byte
+		if before == nil || !seek(cursor, before) {
+			k, value = cursor.Last()
+		}
+		for {
+			// Prev gives nil for each page that this transaction has emptied, and so cannot tell the start.
+			for k == nil {
+				k, value = cursor.Prev()
+			}
+			if !bytes.HasPrefix(k, prefix) || !yield(k, value) || bytes.Compare(k, first) <= 0 {
+				return
+			}
+			k = nil
 		}
 	}
+}
+
+func seek(cursor *bolt.Cursor, k key) (found bool) {
+	at, _ := cursor.Seek(k)
+	return at != nil
 }
 
 // end returns the least key above all that start with k, and nil if there is none.
@@ -59,9 +73,14 @@ func (k key) end() key {
 	return nil
 }
 
+// sortedMap is a bucket, or a dense one.
+type sortedMap interface {
+	backwards(tx *Tx, prefix, before key) iter.Seq2[[]byte, []byte]
+}
+
 // listing describes a list that comes from an index, greatest key first.
 type listing[T any] struct {
-	index  bucket
+	index  sortedMap
 	prefix key
 	total  int
 	load   func(k, value []byte) (T, error)

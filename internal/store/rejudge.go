@@ -79,19 +79,17 @@ func (tx *Tx) UnsettleDue(now time.Time) error {
 
 // SaveVerdict replaces a stored run's result and reasons, and keeps the lists by result right.
 func (tx *Tx) SaveVerdict(project triage.Project, id triage.ID, result triage.Result, reasons []triage.Reason) error {
-	run, err := tx.Run(id)
+	before, err := tx.storedRun(id)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(
-		runsByProject.in(tx).Delete(resultPrefix(project, run.Result).id(id)),
-		tx.tallyRun(project, run, -1),
-		tx.addCount(runCounter(project, run.Result), -1))
-	run.Result, run.Reasons = result, reasons
+	after := before
+	if after.Result, after.Reasons = result, reasons; after.Complete() != before.Complete() {
+		err = tx.SaveLikeness(project, after.Run, nil)
+	}
 	return errors.Join(err,
-		runs.put(tx, idKey(id), run),
-		tx.announceAgain(project, run),
-		tx.tallyRun(project, run, 1),
-		runsByProject.mark(tx, resultPrefix(project, result).id(id)),
-		tx.addCount(runCounter(project, result), 1))
+		runs.save(tx, id, after), tx.indexRun(runEntries(project, before), runEntries(project, after)),
+		tx.tallyRun(project, before.Run, -1), tx.addCount(runCounter(project, before.Result), -1),
+		tx.tallyRun(project, after.Run, 1), tx.addCount(runCounter(project, result), 1),
+		tx.announceAgain(project, after.Run))
 }

@@ -1,22 +1,46 @@
 package store
 
 import (
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/triage"
 )
 
 var (
-	runs          = newTable[triage.Run]("runs")       // run
-	records       = newTable[triage.Record]("records") // run
-	uploads       = newBucket("uploads")               // project, digest -> run
-	runsByProject = newBucket("runs-by-project")       // project, result or "", run
-	runsByCommit  = newBucket("runs-by-commit")        // project, start of the commit, run
-	runsByBranch  = newBucket("runs-by-branch")        // project, branch, job, run; the project's own, and no pull requests
-	runsByPull    = newBucket("runs-by-pull")          // project, number, run
+	runs          = newPacked("runs", runLayout)
+	records       = newPacked("records", recordLayout)
+	uploads       = newScatteredDense("uploads")        // project, start of the digest, run
+	runsByProject = newDense("runs-by-project")         // project, result or "", run
+	runsByCommit  = newScatteredDense("runs-by-commit") // project, start of the commit, run -> likeness
+	runsByBranch  = newScatteredDense("runs-by-branch") // project, branch, job, run -> whether it is complete; the project's own, and no pull requests
+	runsByPull    = newDense("runs-by-pull")            // project, number, run
 )
+
+// A run keeps enough of its upload's digest to tell it from any other, and the index enough to find a few runs.
+const (
+	keptDigest    = 12
+	indexedDigest = 4
+)
+
+type storedRun struct {
+	triage.Run
+	digest string
+}
+
+func shortDigest(digest []byte) string {
+	return hex.EncodeToString(digest[:min(len(digest), keptDigest)])
+}
+
+func uploadPrefix(project triage.Project, digest string) key {
+	var start [indexedDigest]byte
+	_, _ = hex.Decode(start[:], []byte(digest[:min(len(digest), 2*indexedDigest)]))
+	return append(idKey(project.ID), start[:]...)
+}
 
 func resultPrefix(project triage.Project, result triage.Result) key {
 	return idKey(project.ID).text(string(result))
@@ -35,58 +59,126 @@ func branchPrefix(project triage.Project, branch, job string) key {
 	return idKey(project.ID).text(branch).text(job)
 }
 
+// runEntry is a key that a run has in an index.
+type runEntry struct {
+	index dense
+	key   key
+	value []byte
+}
+
+// runEntries gives a run's keys in all indexes but pullCommits and runsByCluster. Its likeness is left out.
+func runEntries(project triage.Project, run storedRun) []runEntry {
+	entries := []runEntry{
+		{index: uploads, key: uploadPrefix(project, run.digest).id(run.ID)},
+		{index: runsByProject, key: resultPrefix(project, "").id(run.ID)},
+		{index: runsByProject, key: resultPrefix(project, run.Result).id(run.ID)},
+	}
+	if run.Commit != "" {
+		entries = append(entries, runEntry{index: runsByCommit, key: commitPrefix(project, run.Commit).id(run.ID)})
+	}
+	if run.Branch != "" && run.PR == 0 && run.Trust == triage.Own {
+		entries = append(entries, runEntry{runsByBranch, branchPrefix(project, run.Branch, run.Job).id(run.ID), make([]byte, bit(run.Complete()))})
+	}
+	if run.PR != 0 {
+		entries = append(entries, runEntry{index: runsByPull, key: pullKey(project, run.PR).id(run.ID)})
+	}
+	return entries
+}
+
+// indexRun replaces the entries that a run had by those that it has.
+func (tx *Tx) indexRun(had, has []runEntry) (err error) {
+	among := func(entries []runEntry, entry runEntry) bool {
+		return slices.ContainsFunc(entries, func(other runEntry) bool {
+			return other.index == entry.index && slices.Equal(other.key, entry.key) && slices.Equal(other.value, entry.value)
+		})
+	}
+	for _, entry := range had {
+		if !among(has, entry) {
+			err = errors.Join(err, entry.index.remove(tx, entry.key))
+		}
+	}
+	for _, entry := range has {
+		if !among(had, entry) {
+			err = errors.Join(err, entry.index.put(tx, entry.key, entry.value))
+		}
+	}
+	return err
+}
+
+func (tx *Tx) countRun(project triage.Project, result triage.Result, delta int) error {
+	return errors.Join(tx.addCount(runCounter(project, ""), delta), tx.addCount(runCounter(project, result), delta))
+}
+
 // AddRun stores a run and sets its ID. The digest stands for the upload: see RunByDigest.
 func (tx *Tx) AddRun(project triage.Project, run *triage.Run, digest []byte) (err error) {
-	if run.ID, err = runs.nextID(tx); err != nil {
+	if run.ID, err = runs.blocks.nextID(tx); err != nil {
 		return err
 	}
 	run.Project = project.Name
-	err = errors.Join(
-		runs.put(tx, idKey(run.ID), *run),
-		uploads.in(tx).Put(append(idKey(project.ID), digest...), idKey(run.ID)),
-		tx.tallyRun(project, *run, 1),
-		tx.listPullCommit(project, *run),
-	)
-	for _, result := range []triage.Result{"", run.Result} {
-		err = errors.Join(err,
-			runsByProject.mark(tx, resultPrefix(project, result).id(run.ID)),
-			tx.addCount(runCounter(project, result), 1))
+	return errors.Join(
+		tx.putRun(project, storedRun{*run, shortDigest(digest)}),
+		tx.tallyRun(project, *run, 1), tx.countRun(project, run.Result, 1), tx.announce(project, *run))
+}
+
+func (tx *Tx) putRun(project triage.Project, run storedRun) error {
+	return errors.Join(tx.listPullCommit(project, run.Run), runs.save(tx, run.ID, run), tx.indexRun(nil, runEntries(project, run)))
+}
+
+func (tx *Tx) storedRun(id triage.ID) (storedRun, error) {
+	run, found, err := runs.load(tx, id)
+	if found {
+		run.ID = id
+	} else if err == nil {
+		err = fmt.Errorf("run %s was %w", id, ErrNotFound)
 	}
-	if run.Commit != "" {
-		err = errors.Join(err, runsByCommit.mark(tx, commitPrefix(project, run.Commit).id(run.ID)))
-	}
-	if run.Branch != "" && run.PR == 0 && run.Trust == triage.Own {
-		err = errors.Join(err, runsByBranch.mark(tx, branchPrefix(project, run.Branch, run.Job).id(run.ID)))
-	}
-	if run.PR != 0 {
-		err = errors.Join(err, runsByPull.mark(tx, pullKey(project, run.PR).id(run.ID)))
-	}
-	return errors.Join(err, tx.announce(project, *run))
+	return run, err
 }
 
 // Run returns one run.
 func (tx *Tx) Run(id triage.ID) (triage.Run, error) {
-	return runs.get(tx, idKey(id), "run "+id.String())
+	run, err := tx.storedRun(id)
+	return run.Run, err
 }
 
 // RunByDigest returns the run that an earlier copy of an upload made.
 func (tx *Tx) RunByDigest(project triage.Project, digest []byte) (run triage.Run, found bool, err error) {
-	id := uploads.in(tx).Get(append(idKey(project.ID), digest...))
-	if id == nil {
-		return run, false, nil
+	wanted := shortDigest(digest)
+	for k := range uploads.forwards(tx, uploadPrefix(project, wanted)) {
+		if stored, err := tx.storedRun(lastID(k)); err != nil || stored.digest == wanted {
+			return stored.Run, err == nil, err
+		}
 	}
-	run, err = tx.Run(lastID(id))
-	return run, err == nil, err
+	return run, false, nil
+}
+
+// saveWithRun stores a value that repeats texts of its run.
+func saveWithRun[T any](tx *Tx, t packed[T], id triage.ID, value T) error {
+	run, err := tx.Run(id)
+	if err != nil {
+		return err
+	}
+	return t.save(tx, id, value, textsOf(run)...)
+}
+
+func loadWithRun[T any](tx *Tx, t packed[T], id triage.ID) (value T, found bool, err error) {
+	if !t.has(tx, idKey(id)) {
+		return value, false, nil
+	}
+	run, err := tx.Run(id)
+	if err != nil {
+		return value, false, err
+	}
+	return t.load(tx, id, textsOf(run)...)
 }
 
 // SaveRecord stores the record that came with a run.
 func (tx *Tx) SaveRecord(run triage.ID, record triage.Record) error {
-	return records.put(tx, idKey(run), record)
+	return saveWithRun(tx, records, run, record)
 }
 
 // Record returns the record of a run, and nil for a bare log.
 func (tx *Tx) Record(run triage.ID) (*triage.Record, error) {
-	record, found, err := records.find(tx, idKey(run))
+	record, found, err := loadWithRun(tx, records, run)
 	if !found {
 		return nil, err
 	}
@@ -130,11 +222,12 @@ func (tx *Tx) PullRuns(project triage.Project, number, limit int) ([]triage.Run,
 	return list.Items, err
 }
 
-// BranchRuns yields the runs of one job on a branch, newest first, without those of pull requests.
-func (tx *Tx) BranchRuns(project triage.Project, branch, job string) iter.Seq2[triage.Run, error] {
-	return func(yield func(triage.Run, error) bool) {
-		for k := range runsByBranch.backwards(tx, branchPrefix(project, branch, job), nil) {
-			if !yield(tx.Run(lastID(k))) {
+// BranchRuns yields the runs of one job on a branch, newest first and without those of pull requests,
+// each with whether it is complete.
+func (tx *Tx) BranchRuns(project triage.Project, branch, job string) iter.Seq2[triage.ID, bool] {
+	return func(yield func(triage.ID, bool) bool) {
+		for k, complete := range runsByBranch.backwards(tx, branchPrefix(project, branch, job), nil) {
+			if !yield(lastID(k), len(complete) > 0) {
 				return
 			}
 		}

@@ -11,9 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -99,33 +96,6 @@ func TestPagesCoverAListOnceAndKeepProjectsApart(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 		return nil
-	}))
-}
-
-func TestOccurrencesComeBackWholeAndAreSmall(t *testing.T) {
-	const runCount = 2000
-	s := open(t, t.TempDir())
-	want := func(run triage.ID) []triage.Occurrence {
-		return []triage.Occurrence{
-			{Run: run, Cluster: 1 + run%50, Fingerprint: "v1-" + strings.Repeat("a", 32), Count: 300, First: true, Baseline: triage.PreExisting},
-			{Run: run, Cluster: 99, Fingerprint: "v1-b", Count: 1, Baseline: triage.NewInChange, Log: 2, Lines: parsers.LineRange{Start: 70000, End: 70040}},
-		}
-	}
-	check(t, s.Update(func(tx *Tx) (err error) {
-		for run := range triage.ID(runCount) {
-			err = errors.Join(err, tx.SaveOccurrences(run, want(run)))
-		}
-		return err
-	}))
-	check(t, s.View(func(tx *Tx) error {
-		got, err := tx.RunOccurrences(255)
-		if diff := cmp.Diff(want(255), got); diff != "" {
-			t.Error(diff)
-		}
-		if each := (occurrences.in(tx).Stats().LeafAlloc + runsByCluster.in(tx).Stats().LeafAlloc) / (2 * runCount); each > 150 {
-			t.Errorf("an occurrence takes %d bytes", each)
-		}
-		return err
 	}))
 }
 

@@ -15,7 +15,7 @@ var (
 	splits                = newBucket("splits")                        // project, fingerprint, cluster
 	traits                = newBucket("traits")                        // project, trait, home of a fingerprint
 	excuses               = newTable[Excuse]("excuses")                // project, fingerprint
-	trials                = newTable[triage.Trial]("trials")           // run
+	trials                = newPacked("trials", trialLayout)
 )
 
 // FetchSource is the kind of delivery that reads the source lines of a variant, which is its subject.
@@ -166,13 +166,13 @@ func (tx *Tx) AddTrial(project triage.Project, run triage.Run, workload string) 
 		err = tx.addCount(trialCounter(project, workload), 1)
 	}
 	if run.RaceCount > 0 {
-		err = errors.Join(err, trials.put(tx, idKey(run.ID), trial))
+		err = errors.Join(err, trials.save(tx, run.ID, trial))
 	}
 	return trial, err
 }
 
 // Trial returns the place of a run that reported something, which is the zero Trial for a bare log.
 func (tx *Tx) Trial(run triage.ID) (triage.Trial, error) {
-	trial, _, err := trials.find(tx, idKey(run))
+	trial, _, err := trials.load(tx, run)
 	return trial, err
 }
