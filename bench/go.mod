@@ -3,6 +3,9 @@ module github.com/racedesk/racedesk/bench
 
 go 1.26.0
 
-require golang.org/x/sync v0.25.0
+require (
+	github.com/maruel/panicparse/v2 v2.5.0
+	golang.org/x/sync v0.25.0
+)
 
 replace github.com/racedesk/racedesk => ../

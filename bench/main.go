@@ -16,6 +16,7 @@ type part struct {
 }
 
 var parts = []part{
+	{"parse", benchParse},
 	{"uploads", benchUploads},
 }
 
