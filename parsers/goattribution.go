@@ -58,12 +58,13 @@ func (p *goProcess) wait(c *goConflict) {
 
 func (c *goConflict) readStacks() {
 	onMain := false
-	for _, access := range c.conflict.Accesses {
-		c.readStack(access.Stack)
-		onMain = onMain || access.Thread == mainThread
+	accesses := c.conflict.Accesses
+	for i := range accesses {
+		c.readStack(accesses[i].Stack)
+		onMain = onMain || accesses[i].Thread == mainThread
 	}
-	for _, access := range c.conflict.Accesses {
-		c.readStack(access.Creation)
+	for i := range accesses {
+		c.readStack(accesses[i].Creation)
 	}
 	// Tests never run on the main goroutine.
 	c.outside = onMain && len(c.tests) == 0 && c.conflict.Detector == GoRace
@@ -71,7 +72,8 @@ func (c *goConflict) readStacks() {
 
 func (c *goConflict) readStack(stack []Frame) {
 	// The outermost test frame is the test: an inner one may be a helper with such a name.
-	for _, frame := range slices.Backward(stack) {
+	for i := len(stack) - 1; i >= 0; i-- {
+		frame := &stack[i]
 		inTestFile := strings.HasSuffix(frame.File, "_test.go")
 		c.underTest = c.underTest || inTestFile || strings.HasPrefix(frame.Function, "testing.")
 		if !inTestFile {

@@ -47,7 +47,8 @@ func (s *scanner) goFatalError(before, after []byte) bool {
 		}
 		r := s.openReport(before, rest, Conflict{Detector: GoRuntime, Kind: known.kind, Message: known.message})
 		r.grammar = &goTraceback{
-			conflict: &r.conflict, goStack: goStack{names: &s.names}, op: known.op, running: string(r.stream.goTest.running),
+			conflict: &r.conflict, goStack: goStack{names: &s.names, report: r.entry},
+			op: known.op, running: string(r.stream.goTest.running),
 		}
 		return true
 	}

@@ -34,7 +34,7 @@ func (s *scanner) openHeadlessGoRace(_, _ []byte) bool {
 
 func (s *scanner) startGoRace(before, after []byte) *goRace {
 	r := s.openReport(before, after, Conflict{Detector: GoRace, Kind: DataRace, Message: "DATA RACE"})
-	g := &goRace{conflict: &r.conflict, goStack: goStack{names: &s.names}, running: string(r.stream.goTest.running)}
+	g := &goRace{conflict: &r.conflict, goStack: goStack{names: &s.names, report: r.entry}, running: string(r.stream.goTest.running)}
 	r.grammar = g
 	return g
 }
@@ -59,11 +59,9 @@ func (g *goRace) read(line reportLine) reading {
 		return g.readRule(line, start)
 	}
 	if g.frames != nil {
-		if start, ok := g.readFile(line); ok {
-			g.closed = false
-			return takenAt(start)
-		}
-		if start, ok := g.readRaceFunction(line); ok {
+		if start, ok := g.readFrameLine(line); ok {
+			// A function alone may be other output, but a whole frame shows that the report goes on.
+			g.closed = g.closed && g.function != ""
 			return takenAt(start)
 		}
 	}
@@ -126,7 +124,7 @@ func (g *goRace) startCreation(thread string) {
 // readLateThread takes the end of an access heading that other output cut in two.
 func (g *goRace) readLateThread(text []byte) reading {
 	accesses := g.conflict.Accesses
-	start := bytes.LastIndex(text, []byte("goroutine"))
+	start := lastIndex(text, "goroutine")
 	if len(accesses) == 0 || accesses[len(accesses)-1].Thread != "" || start < 0 {
 		return reading{}
 	}
@@ -193,7 +191,7 @@ func parseGoAccess(text []byte) (goAccessHeading, bool) {
 		}
 		from += by + len(" by ")
 		lead := text[:from-len(" by ")]
-		lead, addressed := bytes.CutSuffix(bytes.TrimRight(lead, hexDigits), []byte(" at 0x"))
+		lead, addressed := bytes.CutSuffix(trimHex(lead), []byte(" at 0x"))
 		if !addressed {
 			lead = text[:from-len(" by ")]
 		}
@@ -208,10 +206,15 @@ func parseGoAccess(text []byte) (goAccessHeading, bool) {
 	}
 }
 
-const (
-	hexDigits  = "0123456789abcdef"
-	mainThread = "main"
-)
+func trimHex(text []byte) []byte {
+	end := len(text)
+	for end > 0 && (isDigit(text[end-1]) || 'a' <= text[end-1] && text[end-1] <= 'f') {
+		end--
+	}
+	return text[:end]
+}
+
+const mainThread = "main"
 
 // parseGoThread reads "goroutine 9:" or "main goroutine:" at the start of text.
 func parseGoThread(text []byte) string {
@@ -227,8 +230,11 @@ func parseGoThread(text []byte) string {
 
 // parseGoCreation reads "Goroutine 9 (running) created at:".
 func parseGoCreation(text []byte) (start int, thread string, ok bool) {
-	start = bytes.LastIndex(text, []byte("Goroutine "))
-	if start < 0 || !bytes.HasSuffix(text, []byte(") created at:")) {
+	lead, ok := bytes.CutSuffix(text, []byte(") created at:"))
+	if !ok {
+		return 0, "", false
+	}
+	if start = lastIndex(lead, "Goroutine "); start < 0 {
 		return 0, "", false
 	}
 	rest := text[start+len("Goroutine "):]

@@ -3,7 +3,6 @@ package parsers
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/racedesk/racedesk/parsers/internal/unwrap"
@@ -20,16 +19,24 @@ func (s *scanner) unreported(detector Detector, text string) Conflict {
 	}
 }
 
-var testingLead = regexp.MustCompile(`(?:testing|benchmark|fuzz)\.go:\d+: $`)
+// cutTestingPlace cuts a place in the testing package, such as "testing.go:1712: ", off the end of text.
+func cutTestingPlace(text []byte) (lead []byte, found bool) {
+	place, ended := bytes.CutSuffix(text, []byte(": "))
+	if file, _, numbered := cutNumber(place); ended && numbered {
+		for _, name := range []string{"testing.go", "benchmark.go", "fuzz.go"} {
+			if lead, found = bytes.CutSuffix(file, []byte(name)); found {
+				return lead, true
+			}
+		}
+	}
+	return text, false
+}
 
 func (s *scanner) goRaceFailedTest(before, _ []byte) bool {
-	lead := before
-	if at := testingLead.FindIndex(before[max(0, len(before)-maxMessage):]); at != nil {
-		lead = before[:len(before)-(at[1]-at[0])]
-		// With -fullpath the file has its folder.
-		if bytes.HasSuffix(lead, []byte("/")) {
-			lead = lead[:bytes.LastIndexAny(lead, " \t")+1]
-		}
+	lead, placed := cutTestingPlace(before)
+	// With -fullpath the file has its folder.
+	if placed && bytes.HasSuffix(lead, []byte("/")) {
+		lead = lead[:bytes.LastIndexAny(lead, " \t")+1]
 	}
 	if s.isSentence(lead) {
 		return false
@@ -48,7 +55,7 @@ func (s *scanner) goRaceFailedTest(before, _ []byte) bool {
 		process.failures.explain(test)
 		process.blame(test)
 	}
-	s.noteGoSign(process, message(s.rest(before)), test)
+	s.noteGoSign(process, s.rest(before), test)
 	return true
 }
 
@@ -58,7 +65,7 @@ func (s *scanner) goRaceOutsideTests(before, _ []byte) bool {
 		return false
 	}
 	if process := s.goHarness(lead); process != nil {
-		s.noteGoSign(process, message(s.rest(before)), "")
+		s.noteGoSign(process, s.rest(before), "")
 	}
 	return true
 }
@@ -70,13 +77,13 @@ func (s *scanner) goRaceRemnant(_, _ []byte) bool {
 	if !ok || s.isSentence(s.line.Text[:start]) {
 		return false
 	}
-	s.noteGoSign(&s.stream(s.line.Text[:start]).goTest, "only the end of a report is in the log", "")
+	s.noteGoSign(&s.stream(s.line.Text[:start]).goTest, []byte("only the end of a report is in the log"), "")
 	return true
 }
 
-func (s *scanner) noteGoSign(process *goProcess, text, test string) {
+func (s *scanner) noteGoSign(process *goProcess, text []byte, test string) {
 	if process.sign == nil {
-		sign := s.unreported(GoRace, text)
+		sign := s.unreported(GoRace, message(text))
 		sign.Test = test
 		process.sign = &sign
 	}

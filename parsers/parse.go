@@ -20,7 +20,7 @@ func Scan(log io.Reader, emit func(Conflict) error) (Summary, error) {
 	defer func() { _ = text.Close() }()
 
 	s := newScanner(emit)
-	readErr := unwrap.Read(text, s)
+	readErr := unwrap.Read(text, markerCues, s)
 	summary := s.finish()
 	if s.queue.err != nil {
 		return summary, s.queue.err

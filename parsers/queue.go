@@ -6,7 +6,7 @@ import "slices"
 // memory: past them, it goes out with what its stacks show.
 const (
 	maxQueued      = 2048
-	maxQueuedBytes = 8 << 20
+	maxQueuedBytes = 12 << 20
 )
 
 // queue keeps conflicts in log order until nothing more can be learnt about them.
@@ -19,12 +19,14 @@ type queue struct {
 
 type entry struct {
 	conflict Conflict
-	// size is the length of the text it was read from.
+	// size estimates its memory, from the text that it was read from.
 	size int
 	// An entry is open while its report is being read, and held while its process runs.
 	open, held bool
-	dropped    bool
-	emitted    bool
+	// cut is true once a limit has left something out, and stackFull while one leaves out frames.
+	cut, stackFull bool
+	dropped        bool
+	emitted        bool
 }
 
 func (q *queue) add(conflict Conflict) *entry {

@@ -2,6 +2,7 @@ package parsers
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/racedesk/racedesk/parsers/internal/prefix"
@@ -15,7 +16,11 @@ const (
 	// maxIdleLines is how much other output may come between two lines of a report.
 	maxIdleLines = 20_000
 	// maxReportBytes bounds memory. A longer report is kept as far as this, and is incomplete.
-	maxReportBytes = 2 << 20
+	maxReportBytes = 4 << 20
+	// lineWeight is the memory that a line may take beside its text, as a frame or an access.
+	lineWeight = 96
+	// maxFrames is four times what ThreadSanitizer prints of a stack, and more than Go does.
+	maxFrames = 1024
 )
 
 // grammar reads the lines of one report, after its heading.
@@ -106,12 +111,14 @@ func (s *scanner) continueReport() bool {
 	if oldest := s.reports[0]; s.line.Number-oldest.conflict.Lines.End > maxIdleLines {
 		s.closeReport(oldest)
 	}
+	if len(s.reports) == 1 {
+		start, distance := s.fit(s.reports[0])
+		return s.offer(s.reports[0], start, distance)
+	}
 	nearest := prefix.Unlike
-	if len(s.reports) > 1 {
-		for _, r := range s.reports {
-			_, distance := s.fit(r)
-			nearest = min(nearest, distance)
-		}
+	for _, r := range s.reports {
+		_, distance := s.fit(r)
+		nearest = min(nearest, distance)
 	}
 	for _, r := range slices.Backward(s.reports) {
 		if start, distance := s.fit(r); distance <= nearest && s.offer(r, start, distance) {
@@ -132,19 +139,15 @@ func (s *scanner) fit(r *report) (start, distance int) {
 	if r.stream.source != s.line.Source {
 		return 0, prefix.Unlike
 	}
-	start, distance = r.prefix.Match(s.line.Text)
 	// Having no prefix fits every line, so it ranks behind a prefix with the right names.
 	if r.prefix.Empty() {
-		distance = prefix.Renamed - 1
+		return 0, prefix.Renamed - 1
 	}
-	return start, distance
+	return r.prefix.Match(s.line.Text)
 }
 
-// sameStream reports whether the current line, whose prefix has the names of r's, is of r's stream.
+// sameStream reports whether the current line, whose numbered prefix has the names of r's, is of r's stream.
 func (s *scanner) sameStream(r *report, start, distance int) bool {
-	if !r.prefix.Numbered {
-		return true
-	}
 	st := s.stream(s.line.Text[:start])
 	if distance == 0 && st != r.stream {
 		// The report began before its stream could be told from another.
@@ -165,7 +168,7 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 	}
 	answer := r.grammar.read(reportLine{
 		text:  text,
-		sure:  distance < prefix.Renamed && s.sameStream(r, start, distance),
+		sure:  distance < prefix.Renamed && (!r.prefix.Numbered || s.sameStream(r, start, distance)),
 		exact: distance == 0 || r.prefix.Empty(),
 	})
 	if !answer.taken {
@@ -177,18 +180,36 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 	} else if distance != prefix.Unlike {
 		r.prefix.Learn(s.line.Text)
 	}
-	r.continued, r.stream.printing, r.conflict.Lines.End = true, true, s.line.Number
-	s.queue.grow(r.entry, len(text))
-	if answer.last || r.size > maxReportBytes {
+	r.extend(s.line.Number)
+	if !r.stackFull {
+		s.queue.grow(r.entry, len(text)+lineWeight)
+	}
+	if tooLong := r.size > maxReportBytes; answer.last || tooLong {
+		r.cut = r.cut || tooLong
 		s.closeReport(r)
 	}
 	return true
 }
 
+// extend says that a line belongs to the report.
+func (r *report) extend(line int) {
+	r.continued, r.stream.printing, r.conflict.Lines.End = true, true, line
+}
+
 func (s *scanner) closeReport(r *report) {
 	s.reports = slices.DeleteFunc(s.reports, func(open *report) bool { return open == r })
 	r.open = false
-	r.grammar.finish(s, r)
+	if r.grammar.finish(s, r); r.cut {
+		r.conflict.Complete = false
+		r.conflict.Hint = fmt.Sprintf("The report is too large to keep whole. The limits are %d frames in a stack and %d MiB in all.", maxFrames, maxReportBytes>>20)
+	}
+}
+
+// hasRoom reports whether a stack of the report can take another frame. The innermost are kept.
+func (e *entry) hasRoom(stack []Frame) bool {
+	e.stackFull = len(stack) >= maxFrames
+	e.cut = e.cut || e.stackFull
+	return !e.stackFull
 }
 
 // closeReports ends the reports of a stream whose process has ended.

@@ -75,7 +75,7 @@ func (s *scanner) startRustPanic(before []byte, thread string) *rustPanic {
 		thread = process.speaking
 	}
 	r.conflict.Test, r.conflict.Package = thread, process.binary
-	p := &rustPanic{loomMessage: loomMessage{conflict: &r.conflict}}
+	p := &rustPanic{loomMessage: loomMessage{conflict: &r.conflict}, report: r.entry}
 	r.grammar = p
 	return p
 }
@@ -98,6 +98,7 @@ func rustPlace(text []byte) Frame {
 // rustPanic reads any Rust panic, because every failure of Loom's is one.
 type rustPanic struct {
 	loomMessage
+	report      *entry
 	place       Frame
 	backtrace   []Frame
 	inBacktrace bool
@@ -149,13 +150,15 @@ func (p *rustPanic) readBacktrace(line reportLine) reading {
 		return reading{}
 	}
 	if m := rustFrame.FindSubmatch(line.text); m != nil && number(m[1]) >= len(p.backtrace) {
-		printed := strings.ToValidUTF8(string(m[2]), "\ufffd")
-		p.backtrace = append(p.backtrace, Frame{Function: demangled(rustCrateID.ReplaceAllString(printed, ""))})
+		if p.report.hasRoom(p.backtrace) {
+			p.backtrace = append(p.backtrace, Frame{Function: demangled(rustCrateID.ReplaceAllString(validText(m[2]), ""))})
+		}
 		return takenAt(0)
 	}
 	if m := rustFramePath.FindSubmatch(line.text); m != nil && len(p.backtrace) > 0 {
-		frame, place := &p.backtrace[len(p.backtrace)-1], rustPlace(m[1])
-		frame.File, frame.Line, frame.Column = place.File, place.Line, place.Column
+		if frame, place := &p.backtrace[len(p.backtrace)-1], rustPlace(m[1]); !p.report.stackFull {
+			frame.File, frame.Line, frame.Column = place.File, place.Line, place.Column
+		}
 		return takenAt(0)
 	}
 	return reading{}

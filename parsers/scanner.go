@@ -13,12 +13,14 @@ import (
 // wrote it, and tells which stream the line is from.
 type scanner struct {
 	// line is the line being read.
-	line    *unwrap.Line
-	reports []*report
-	streams streamTable
-	queue   queue
-	summary summaryBuilder
-	names   interner
+	line       *unwrap.Line
+	reports    []*report
+	streams    streamTable
+	queue      queue
+	summary    summaryBuilder
+	names      arena
+	goRepeats  goRepeats
+	tsanFrames tsanFrames
 	// lastRule is the number of the latest line of "=" signs.
 	lastRule int
 	// unfolding is true while the lines folded into one are being read.
@@ -37,8 +39,9 @@ type marker struct {
 }
 
 var (
-	markers   []marker
-	markerSet *needles.Set
+	markers    []marker
+	markerSet  *needles.Set
+	markerCues *unwrap.Cues
 )
 
 func init() {
@@ -53,7 +56,7 @@ func init() {
 	for i, m := range markers {
 		texts[i] = m.text
 	}
-	markerSet = needles.NewSet(texts)
+	markerSet, markerCues = needles.NewSet(texts), unwrap.NewCues(texts)
 }
 
 func newScanner(emit func(Conflict) error) *scanner {
@@ -68,7 +71,7 @@ func (s *scanner) Line(line *unwrap.Line) {
 	if s.stress != nil {
 		s.stress.read(s)
 	}
-	if len(s.reports) == 0 || !s.continueReport() {
+	if (len(s.reports) == 0 || !s.continueReport()) && line.Cued {
 		s.readMarkers(line.Text)
 	}
 	if len(s.queue.entries) > 0 {
@@ -107,6 +110,9 @@ func (s *scanner) Interesting(text []byte) bool {
 
 // minTellingMarker leaves out short markers, such as "error: ", that any text may hold.
 const minTellingMarker = len("=== RUN ")
+
+// Idle implements unwrap.Sink.
+func (s *scanner) Idle() bool { return len(s.reports) == 0 && s.stress == nil }
 
 // Stopped implements unwrap.Sink.
 func (s *scanner) Stopped() bool { return s.queue.err != nil }

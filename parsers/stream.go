@@ -37,6 +37,9 @@ type streamTable struct {
 	// end is called for a stream that is about to be forgotten.
 	end func(*stream)
 
+	// lastBare is the latest stream whose prefix names and numbers nothing.
+	lastBare *stream
+
 	identity prefix.Identity
 	key      []byte
 }
@@ -44,6 +47,10 @@ type streamTable struct {
 // stream returns the stream of the current line, given its prefix.
 func (s *scanner) stream(before []byte) *stream {
 	t := &s.streams
+	if st := t.bare(s.line.Source, before); st != nil {
+		st.lastLine = s.line.Number
+		return st
+	}
 	if t.count >= maxStreams {
 		t.forgetIdle()
 	}
@@ -60,8 +67,19 @@ func (s *scanner) stream(before []byte) *stream {
 	if !st.reported {
 		st.serials = f.latest(st.serials[:0])
 	}
+	if len(t.identity.Names) == 0 {
+		t.lastBare = st
+	}
 	st.lastLine = s.line.Number
 	return st
+}
+
+// bare is a short cut to the stream of a line with no prefix. It returns nil where it does not apply.
+func (t *streamTable) bare(source string, before []byte) *stream {
+	if st := t.lastBare; st != nil && skipBlanks(before) == len(before) && st.source == source {
+		return st
+	}
+	return nil
 }
 
 // knownStream is stream for a marker that a sentence could end with too. It returns nil unless
@@ -89,6 +107,9 @@ func (s *scanner) isSentence(before []byte) bool {
 // isPrinting reports whether a test runner or a detector has printed with a prefix like before.
 func (s *scanner) isPrinting(before []byte) bool {
 	t := &s.streams
+	if st := t.bare(s.line.Source, before); st != nil {
+		return st.printing
+	}
 	t.readKey(s.line.Source, before)
 	if f := t.families[string(t.key)]; f != nil {
 		for _, st := range f.streams {
@@ -159,6 +180,7 @@ func (t *streamTable) all() []*stream {
 }
 
 func (t *streamTable) forgetIdle() {
+	t.lastBare = nil
 	idle := map[*stream]bool{}
 	for _, st := range t.all()[:t.count/2] {
 		t.end(st)

@@ -102,7 +102,7 @@ func (f *failureSet) fail(name string) {
 	if f.failed == nil {
 		f.failed = map[string]bool{}
 	}
-	if !f.failed[name] && len(f.names) <= maxFailedTests {
+	if len(f.names) <= maxFailedTests && !f.failed[name] {
 		f.failed[name] = true
 		f.names = append(f.names, name)
 	}

@@ -6,28 +6,6 @@ import (
 	"strings"
 )
 
-// interner shares the strings of frames, which repeat from one report to the next.
-type interner map[string]string
-
-const (
-	maxInterned       = 8192
-	maxInternedLength = 512
-)
-
-func (names *interner) of(text []byte) string {
-	if name, ok := (*names)[string(text)]; ok {
-		return name
-	}
-	name := strings.ToValidUTF8(string(text), "\ufffd")
-	if *names == nil || len(*names) == maxInterned {
-		*names = interner{}
-	}
-	if len(name) <= maxInternedLength {
-		(*names)[name] = name
-	}
-	return name
-}
-
 // maxMessage bounds a name or message that is taken from a line of any length.
 const maxMessage = 500
 
@@ -36,7 +14,7 @@ func message(text []byte) string {
 	if len(text) > maxMessage {
 		return strings.ToValidUTF8(string(text[:maxMessage]), "") + "…"
 	}
-	return strings.ToValidUTF8(string(text), "\ufffd")
+	return validText(text)
 }
 
 func isLetter(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }
@@ -55,14 +33,31 @@ func skipBlanks(text []byte) int {
 	return i
 }
 
+// indexBlank returns the length of text if it has no blank.
+func indexBlank(text []byte) int {
+	for _, blank := range [...]byte{' ', '\t'} {
+		if at := bytes.IndexByte(text, blank); at >= 0 {
+			text = text[:at]
+		}
+	}
+	return len(text)
+}
+
 // firstField returns the first word of text, and what follows it, both without leading blanks.
 func firstField(text []byte) (field, rest []byte) {
 	text = text[skipBlanks(text):]
-	end := 0
-	for end < len(text) && !isBlank(text[end]) {
-		end++
-	}
+	end := indexBlank(text)
 	return text[:end], text[end+skipBlanks(text[end:]):]
+}
+
+// lastIndex is bytes.LastIndex without the cost of setting up its hashes, which a short line does not repay.
+func lastIndex(text []byte, part string) int {
+	for at := len(text) - len(part); at >= 0; at-- {
+		if text[at] == part[0] && string(text[at:at+len(part)]) == part {
+			return at
+		}
+	}
+	return -1
 }
 
 // maxDigits keeps a number from overflowing.
@@ -109,7 +104,7 @@ var testLogLead = regexp.MustCompile(`_test\.go:\d+: `)
 
 // isTestLog reports whether before shows that a Go test is logging the text after it.
 func isTestLog(before []byte) bool {
-	return bytes.Contains(before, []byte("_test.go:")) && testLogLead.Match(before)
+	return len(before) > len("_test.go:") && bytes.Contains(before, []byte("_test.go:")) && testLogLead.Match(before)
 }
 
 // isIndented reports whether the text after before continues a message, as go test lays those out.
@@ -117,9 +112,25 @@ func isIndented(before []byte) bool {
 	return bytes.HasSuffix(before, []byte("    ")) || bytes.HasSuffix(before, []byte("\t"))
 }
 
-var sentenceEnd = regexp.MustCompile("(?:[a-z]{2,} [a-z]{2,}:? |[\"'`])$")
-
 // isProse reports whether before reads as a sentence or a quotation, and not as a prefix.
 func isProse(before []byte) bool {
-	return len(before) > 0 && (isTestLog(before) || sentenceEnd.Match(before[max(0, len(before)-maxMessage):]))
+	return len(before) > 0 && (isTestLog(before) || strings.IndexByte("\"'`", before[len(before)-1]) >= 0 || endsInTwoWords(before))
+}
+
+// endsInTwoWords reports whether text ends as "it was " and "it said: " do.
+func endsInTwoWords(text []byte) bool {
+	text, spaced := bytes.CutSuffix(text, []byte(" "))
+	text, last := cutLowerWord(bytes.TrimSuffix(text, []byte(":")))
+	text, parted := bytes.CutSuffix(text, []byte(" "))
+	_, first := cutLowerWord(text)
+	return spaced && last && parted && first
+}
+
+// cutLowerWord cuts the small letters off the end of text, and reports whether they are two or more.
+func cutLowerWord(text []byte) (rest []byte, found bool) {
+	end := len(text)
+	for end > 0 && 'a' <= text[end-1] && text[end-1] <= 'z' {
+		end--
+	}
+	return text[:end], len(text)-end >= 2
 }

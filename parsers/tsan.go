@@ -70,7 +70,7 @@ func (s *scanner) startTSan(before, after, title []byte, pid string) *report {
 	kind, _ := tsanKind(title)
 	r := s.openReport(before, after, Conflict{Detector: TSan, Kind: kind, Message: message(title)})
 	r.conflict.Test = r.stream.runningNativeTest()
-	t := &tsanReport{conflict: &r.conflict, names: &s.names, pid: pid}
+	t := &tsanReport{report: r.entry, conflict: &r.conflict, names: &s.names, known: &s.tsanFrames, pid: pid}
 	if kind == MutexMisuse || kind == SignalMisuse {
 		t.startAccess(Access{})
 	}
@@ -107,8 +107,10 @@ func (s *scanner) loneTSanSummary(before, after []byte) bool {
 
 // tsanReport reads a report of ThreadSanitizer.
 type tsanReport struct {
+	report   *entry
 	conflict *Conflict
-	names    *interner
+	names    *arena
+	known    *tsanFrames
 	pid      string
 	// frames is the stack being read, and nil between stacks.
 	frames *[]Frame
@@ -182,8 +184,10 @@ func (t *tsanReport) readFrame(line reportLine) (start int, ok bool) {
 			t.frames = new([]Frame)
 		}
 	}
-	t.indented = indented
-	*t.frames, t.next = append(*t.frames, parseTSanFrame(rest, t.names)), index+1
+	t.indented, t.next = indented, index+1
+	if t.report.hasRoom(*t.frames) {
+		*t.frames = append(*t.frames, t.known.of(rest, t.names))
+	}
 	return start, true
 }
 

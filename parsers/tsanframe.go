@@ -5,9 +5,31 @@ import (
 	"regexp"
 )
 
+// tsanFrames remembers frames by their text, since they repeat and are slow to take apart and demangle.
+type tsanFrames map[string]Frame
+
+const (
+	maxKnownFrames = 4096
+	maxKnownLength = 1024
+)
+
+func (known *tsanFrames) of(text []byte, names *arena) Frame {
+	frame, found := (*known)[string(text)]
+	if found {
+		return frame
+	}
+	if *known == nil || len(*known) == maxKnownFrames {
+		*known = tsanFrames{}
+	}
+	if frame = parseTSanFrame(text, names); len(text)+len(frame.Function) <= maxKnownLength {
+		(*known)[string(text)] = frame
+	}
+	return frame
+}
+
 // parseTSanFrame reads "FUNCTION FILE:LINE:COLUMN (MODULE+0xOFFSET) (BuildId: HEX)", from the
 // right, because the function and the file may both hold spaces.
-func parseTSanFrame(text []byte, names *interner) Frame {
+func parseTSanFrame(text []byte, names *arena) Frame {
 	var frame Frame
 	text = cutModule(&frame, bytes.TrimSpace(text), names)
 	// The other sanitizers' layout starts with an address, and stack_trace_format can ask for it.
@@ -43,8 +65,8 @@ func knownName(name string) string {
 }
 
 // cutModule takes the module and the build id off the end of text.
-func cutModule(frame *Frame, text []byte, names *interner) []byte {
-	if at := bytes.LastIndex(text, []byte("(BuildId: ")); at >= 0 {
+func cutModule(frame *Frame, text []byte, names *arena) []byte {
+	if at := lastIndex(text, "(BuildId: "); at >= 0 {
 		text = trimBlanks(text[:at])
 	}
 	if !bytes.HasSuffix(text, []byte(")")) {
@@ -55,7 +77,7 @@ func cutModule(frame *Frame, text []byte, names *interner) []byte {
 		return text
 	}
 	inside := text[open+1 : len(text)-1]
-	if plus := bytes.LastIndex(inside, []byte("+0x")); plus >= 0 {
+	if plus := lastIndex(inside, "+0x"); plus >= 0 {
 		frame.Module, frame.Offset = knownName(names.of(inside[:plus])), names.of(inside[plus+1:])
 	} else if !bytes.HasPrefix(inside, []byte("<")) && !bytes.HasPrefix(inside, []byte("0x")) {
 		return text
@@ -82,7 +104,7 @@ func matchingOpen(text []byte) int {
 }
 
 // takeWrappedModule reads a line that holds only the module of the frame above.
-func takeWrappedModule(frame *Frame, text []byte, names *interner) bool {
+func takeWrappedModule(frame *Frame, text []byte, names *arena) bool {
 	if frame.Module != "" || !bytes.HasPrefix(text, []byte("(")) {
 		return false
 	}

@@ -48,7 +48,7 @@ func (s *scanner) unfold(after []byte) bool {
 		return false
 	}
 	inner := *outer
-	s.unfolding = true
+	s.unfolding, inner.Cued = true, true
 	for line := range bytes.Lines(text) {
 		if inner.Text = bytes.TrimRight(line, " \t\r\n"); len(inner.Text) > 0 {
 			s.Line(&inner)

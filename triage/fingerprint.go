@@ -30,8 +30,15 @@ func Fingerprint(conflict parsers.Conflict) string {
 		parts = siteParts(conflict)
 	}
 	slices.Sort(parts)
-	sum := sha256.Sum256([]byte(defectClass(conflict) + "\n" + strings.Join(parts, "\n")))
-	return fingerprintVersion + "-" + hex.EncodeToString(sum[:8])
+	text := append(append(make([]byte, 0, 256), defectClass(conflict)...), '\n')
+	for i, part := range parts {
+		if i > 0 {
+			text = append(text, '\n')
+		}
+		text = append(text, part...)
+	}
+	sum := sha256.Sum256(text)
+	return string(hex.AppendEncode(append(text[:0], fingerprintVersion+"-"...), sum[:8]))
 }
 
 // defectClass leaves out what depends only on which side came first: a free and a use are a data

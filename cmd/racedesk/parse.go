@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/listing"
-	"github.com/racedesk/racedesk/parsers"
 )
 
 var parseFormats = map[string]func(io.Writer) listing.Writer{
@@ -37,6 +37,7 @@ func newParseCommand() *cobra.Command {
 			if len(paths) == 0 {
 				return errors.New("name a log, or - for standard input")
 			}
+			collectSparingly()
 			return parseLogs(cmd.InOrStdin(), paths, newWriter(cmd.OutOrStdout()))
 		},
 	}
@@ -44,38 +45,41 @@ func newParseCommand() *cobra.Command {
 	return cmd
 }
 
+// collectSparingly trades memory for time, up to a limit: parsing keeps little, and throws much away.
+func collectSparingly() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(56 << 20)
+	}
+}
+
 // parseLogs shows what it can read of every log. If that is nothing, it shows no count of zero.
 func parseLogs(stdin io.Reader, paths []string, out listing.Writer) error {
 	var failures []error
-	found := false
+	found := 0
 	for _, path := range paths {
-		summary, err := scanLog(stdin, path, func(conflict parsers.Conflict) error {
-			found = true
-			return out.Conflict(path, conflict)
-		})
-		out.Summary(path, summary)
-		failures = append(failures, err)
+		conflicts, err := scanLog(stdin, path, out)
+		found, failures = found+conflicts, append(failures, err)
 	}
 	err := errors.Join(failures...)
-	if err != nil && !found {
+	if err != nil && found == 0 {
 		return err
 	}
 	return errors.Join(err, out.Close())
 }
 
-func scanLog(stdin io.Reader, path string, emit func(parsers.Conflict) error) (parsers.Summary, error) {
+func scanLog(stdin io.Reader, path string, out listing.Writer) (conflicts int, err error) {
 	log := stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return parsers.Summary{}, err
+			return 0, err
 		}
 		defer func() { _ = file.Close() }()
 		log = file
 	}
-	summary, err := parsers.Scan(log, emit)
-	if err != nil {
+	if conflicts, err = listing.Scan(path, log, out); err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return summary, err
+	return conflicts, err
 }

@@ -1,8 +1,7 @@
 package evidence
 
 import (
-	"unsafe"
-
+	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -45,31 +44,6 @@ func (k *keeper) add(logs []triage.Log, conflict parsers.Conflict) {
 		}
 		log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: fingerprint})
 		k.count++
-		k.bytes += weight(conflict)
+		k.bytes += frames.Weight(conflict)
 	}
-}
-
-// weight estimates the memory that a conflict holds.
-func weight(c parsers.Conflict) int {
-	total := len(c.Message) + stackWeight(c.Sleep)
-	for _, access := range c.Accesses {
-		total += stackWeight(access.Stack) + stackWeight(access.Creation)
-		for _, lock := range access.Holds {
-			total += stackWeight(lock.Stack)
-		}
-	}
-	for _, mutex := range c.Mutexes {
-		total += stackWeight(mutex.Creation)
-	}
-	if c.Location != nil {
-		total += stackWeight(c.Location.Stack)
-	}
-	return total
-}
-
-func stackWeight(stack []parsers.Frame) (total int) {
-	for _, frame := range stack {
-		total += int(unsafe.Sizeof(frame)) + len(frame.Function) + len(frame.Symbol) + len(frame.File) + len(frame.Module)
-	}
-	return total
 }

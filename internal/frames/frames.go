@@ -19,19 +19,37 @@ func IsRuntime(frame parsers.Frame) bool {
 	return isNativeRuntime(frame)
 }
 
-var dependencyFolders = []string{
-	"/pkg/mod/", "/vendor/", "/third_party/", "/third-party/", "/_deps/", "/.cargo/", "/cargo/registry/",
-	"/.conan/", "/.conan2/", "/vcpkg_installed/", "/usr/local/include/", "/.build/checkouts/",
+// isDependencyFolder takes a folder of a path, and the rest of the path below it.
+func isDependencyFolder(folder, below string) bool {
+	switch folder {
+	case "vendor", "third_party", "third-party", "_deps", ".cargo", ".conan", ".conan2", "vcpkg_installed":
+		return true
+	case "pkg":
+		return strings.HasPrefix(below, "mod/")
+	case "cargo":
+		return strings.HasPrefix(below, "registry/")
+	case "usr":
+		return strings.HasPrefix(below, "local/include/")
+	case ".build":
+		return strings.HasPrefix(below, "checkouts/")
+	}
+	return false
 }
 
 // IsDependency reports whether a frame is in another project's code, going by its path.
 func IsDependency(frame parsers.Frame) bool {
-	file := "/" + Slashed(frame.File)
+	file := Slashed(frame.File)
 	// "@v" is a Go module's version, and "external" is where Bazel puts other repositories.
-	if isGo(frame) && strings.Contains(file, "@v") || strings.HasPrefix(file, "/external/") {
+	if isGo(frame) && strings.Contains(file, "@v") || strings.HasPrefix(file, "external/") {
 		return true
 	}
-	return containsAny(file, dependencyFolders)
+	for end := strings.IndexByte(file, '/'); end >= 0; end = strings.IndexByte(file, '/') {
+		if isDependencyFolder(file[:end], file[end+1:]) {
+			return true
+		}
+		file = file[end+1:]
+	}
+	return false
 }
 
 // IsTest reports whether a frame is in a file that is named or placed like a test.
@@ -128,7 +146,12 @@ func offsetIdentity(stack []parsers.Frame) string {
 }
 
 // Slashed gives a path with forward slashes, whatever system printed it.
-func Slashed(file string) string { return strings.ReplaceAll(file, `\`, "/") }
+func Slashed(file string) string {
+	if strings.IndexByte(file, '\\') < 0 {
+		return file
+	}
+	return strings.ReplaceAll(file, `\`, "/")
+}
 
 func containsAny(text string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })

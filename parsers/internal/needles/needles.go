@@ -1,20 +1,20 @@
-// Package needles finds any of a fixed set of strings in a line, at a cost that does not grow
-// with their number. Nearly every line of a log holds none, so this sets the speed of parsing.
+// Package needles finds any of a fixed set of strings in text, at a cost that does not grow with
+// their number. Nearly every line of a log holds none, so this sets the speed of parsing.
 package needles
 
 import "encoding/binary"
 
-// Every second position of a line is looked up by its next four bytes. A needle starts at such a
-// position or one before it, so it is filed under both of its first two windows.
+// Every second position of a text is looked up by its next four bytes. Of two neighbouring windows
+// of a needle one lies at such a position, so each needle is filed under two.
 const (
 	window    = 4
 	stride    = 2
 	minLength = window + stride - 1
-	tableBits = 14
+	tableBits = 15
 )
 
-// Set is a fixed list of needles.
-type Set struct {
+// table files needles by their windows.
+type table struct {
 	needles []string
 	// slots holds an index into buckets, and 0 where no needle is filed.
 	slots   [1 << tableBits]uint16
@@ -23,22 +23,42 @@ type Set struct {
 
 type candidate struct{ needle, offset int }
 
-// NewSet panics on a needle shorter than five bytes.
-func NewSet(needles []string) *Set {
-	set := &Set{needles: needles, buckets: make([][]candidate, 1)}
-	for offset := stride - 1; offset >= 0; offset-- {
+// fill files each needle by the two windows that start at its anchor.
+func (t *table) fill(needles []string, anchor func(needle string) int) {
+	t.needles, t.buckets = needles, make([][]candidate, 1)
+	for shift := stride - 1; shift >= 0; shift-- {
 		for index, needle := range needles {
 			if len(needle) < minLength {
 				panic("needle too short: " + needle)
 			}
-			slot := &set.slots[hash([]byte(needle[offset:]))]
+			offset := anchor(needle) + shift
+			slot := &t.slots[hash([]byte(needle[offset:]))]
 			if *slot == 0 {
-				*slot = uint16(len(set.buckets))
-				set.buckets = append(set.buckets, nil)
+				*slot = uint16(len(t.buckets))
+				t.buckets = append(t.buckets, nil)
 			}
-			set.buckets[*slot] = append(set.buckets[*slot], candidate{index, offset})
+			t.buckets[*slot] = append(t.buckets[*slot], candidate{index, offset})
 		}
 	}
+}
+
+// holds reports whether the candidate is in text, with its window at position i.
+func (t *table) holds(text []byte, i int, c candidate) bool {
+	needle, at := t.needles[c.needle], i-c.offset
+	return at >= 0 && at+len(needle) <= len(text) && string(text[at:at+len(needle)]) == needle
+}
+
+func hash(text []byte) uint32 {
+	return binary.LittleEndian.Uint32(text) * 0x9e3779b1 >> (32 - tableBits)
+}
+
+// Set tells which needles a line holds, and where.
+type Set struct{ table }
+
+// NewSet panics on a needle shorter than five bytes.
+func NewSet(needles []string) *Set {
+	set := &Set{}
+	set.fill(needles, func(string) int { return 0 })
 	return set
 }
 
@@ -51,15 +71,10 @@ func (s *Set) Find(line []byte, found func(needle, at int) bool) bool {
 			continue
 		}
 		for _, c := range s.buckets[slot] {
-			needle, at := s.needles[c.needle], i-c.offset
-			if at >= 0 && at+len(needle) <= len(line) && string(line[at:at+len(needle)]) == needle && found(c.needle, at) {
+			if s.holds(line, i, c) && found(c.needle, i-c.offset) {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-func hash(text []byte) uint32 {
-	return binary.LittleEndian.Uint32(text) * 0x9e3779b1 >> (32 - tableBits)
 }

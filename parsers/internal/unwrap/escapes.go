@@ -62,12 +62,12 @@ func afterSequence(text []byte) []byte {
 	return text[min(i+1, len(text)):]
 }
 
-var noBreakSpace = []byte("\u00a0")
+const noBreakSpace = "\u00a0"
 
 // withPlainSpaces undoes what a browser does to the indentation of a copied log.
 func withPlainSpaces(text []byte) []byte {
 	if bytes.IndexByte(text, noBreakSpace[0]) < 0 {
 		return text
 	}
-	return bytes.ReplaceAll(text, noBreakSpace, []byte(" "))
+	return bytes.ReplaceAll(text, []byte(noBreakSpace), []byte(" "))
 }

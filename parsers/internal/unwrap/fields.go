@@ -11,30 +11,23 @@ import (
 // These are read by hand because encoding/json is ten times too slow for a large go test -json log.
 type field struct{ key, value []byte }
 
-// appendFields appends the fields of a structured line whose first quotation mark is at quote. It
-// returns where they start, after any prefix, or -1 if the line is not structured.
-func appendFields(fields []field, line []byte, quote int) (_ []field, start int) {
+// jsonStart returns where the JSON of a line starts, after any prefix, or -1. The line's first
+// quotation mark is at quote.
+func jsonStart(line []byte, quote int) int {
 	switch last := line[len(line)-1]; {
 	case last == '}' || last == ']':
-		if start = bytes.Index(line, []byte(`{"`)); start < 0 {
-			start = bytes.Index(line, []byte(`{ "`))
+		if start := bytes.Index(line, []byte(`{"`)); start >= 0 {
+			return start
 		}
-	case (last == '"' || last == ',') && len(trimEnd(line[:quote])) == 0 && bytes.Contains(line, []byte(`": "`)):
+		return bytes.Index(line, []byte(`{ "`))
+	case (last == '"' || last == ',') && len(TrimEnd(line[:quote])) == 0 && bytes.Contains(line, []byte(`": "`)):
 		// One member of an indented document.
-	default:
-		start = -1
+		return 0
 	}
-	if start < 0 {
-		return appendLogfmt(fields, line)
-	}
-	fields, valid := appendMembers(fields, line[start:])
-	if !valid {
-		return fields, -1
-	}
-	return fields, start
+	return -1
 }
 
-// appendLogfmt reads `level=info msg="text"`.
+// appendLogfmt reads `level=info msg="text"`. It returns where that starts, or -1 for another line.
 func appendLogfmt(fields []field, line []byte) (_ []field, start int) {
 	if !bytes.Contains(line, []byte(`msg="`)) && !bytes.Contains(line, []byte(`message="`)) {
 		return fields, -1

@@ -55,7 +55,10 @@ const (
 	inComment
 )
 
-const maxEntity = len("&#x10FFFF;")
+const (
+	maxEntity  = len("&#x10FFFF;")
+	junitStart = "<testsuite"
+)
 
 func startsJUnit(line []byte) bool {
 	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
@@ -67,7 +70,7 @@ func startsJUnit(line []byte) bool {
 	if bytes.HasPrefix(line, []byte("<?xml")) {
 		_, line, _ = bytes.Cut(line, []byte("?>"))
 	}
-	return bytes.HasPrefix(bytes.TrimSpace(line), []byte("<testsuite"))
+	return bytes.HasPrefix(bytes.TrimSpace(line), []byte(junitStart))
 }
 
 // read takes a line, or a piece of one, and returns what is left of it after the document's end.

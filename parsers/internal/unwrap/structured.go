@@ -61,7 +61,9 @@ type jsonLogs struct {
 	pipes map[string]*pipe
 	// order holds the pipes as they were first seen, so that flushing is repeatable.
 	order []*pipe
-	held  int
+	// lastPackage is the pipe of the latest event of go test -json.
+	lastPackage *pipe
+	held        int
 
 	fields   []field
 	identity prefix.Identity
@@ -82,8 +84,15 @@ func (r *reader) structuredLine(text []byte, from origin) bool {
 	if quote < 0 {
 		return false
 	}
-	var start int
-	if r.json.fields, start = appendFields(r.json.fields[:0], text, quote); start < 0 {
+	start := jsonStart(text, quote)
+	isLogfmt, valid := start < 0, false
+	if isLogfmt {
+		r.json.fields, start = appendLogfmt(r.json.fields[:0], text)
+		valid = start >= 0
+	} else {
+		r.json.fields, valid = appendMembers(r.json.fields[:0], text[start:])
+	}
+	if !valid {
 		return false
 	}
 	entry := r.readEntry(text[:start], from)
@@ -91,9 +100,9 @@ func (r *reader) structuredLine(text []byte, from origin) bool {
 		// An event of go test -json that has no output says nothing that its output does not.
 		return entry.pkg != nil
 	}
-	if before := trimEnd(text[:start]); len(before) > 0 {
+	if before := TrimEnd(text[:start]); len(before) > 0 {
 		// This is a prefix, or the start of a line that the JSON cut into.
-		r.emit(before, from)
+		r.emit(before, from, true)
 	}
 	// An exported array of events is one line with many messages.
 	message := r.unescaped[from.depth][:0]
@@ -108,7 +117,10 @@ func (r *reader) structuredLine(text []byte, from origin) bool {
 	r.unescaped[from.depth] = message
 	p := r.pipeFor(entry, message, from)
 	p.from.test = append(p.from.test[:0], entry.test[:min(len(entry.test), lineTail)]...)
-	r.write(p, message)
+	if r.write(p, message); isLogfmt {
+		// Only JSON carries a line in pieces.
+		r.endPipeLine(p, nil)
+	}
 	return true
 }
 
@@ -197,6 +209,7 @@ func (r *reader) pipeFor(entry jsonEntry, message []byte, from origin) *pipe {
 }
 
 func (logs *jsonLogs) forgetIdlePipes() {
+	logs.lastPackage = nil
 	logs.order = slices.DeleteFunc(logs.order, func(p *pipe) bool { return len(p.unfinished) == 0 })
 	for name, p := range logs.pipes {
 		if len(p.unfinished) == 0 {

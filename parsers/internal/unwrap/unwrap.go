@@ -20,23 +20,29 @@ type Line struct {
 	Package string
 	// Test is the test that last spoke, under go test -json. It is valid as long as Text.
 	Test []byte
+	// Cued is false where the line is known to hold no cue.
+	Cued bool
 }
 
 // Sink takes what is found in a log.
 type Sink interface {
 	Line(line *Line)
+	// PlainLines offers several lines that need no unwrapping and hold no cue, the first with that
+	// number. If the sink does not take them, it is given each by itself.
+	PlainLines(text []byte, number int) (taken bool)
 	JUnit(event JUnitEvent)
 	// Interesting reports whether text holds something that the sink would act on. It picks the
 	// message out of a JSON line whose field names are not known.
 	Interesting(text []byte) bool
+	// Idle reports whether the sink has no use for a line without a cue.
+	Idle() bool
 	// Stopped reports whether the sink wants no more.
 	Stopped() bool
 }
 
 const (
 	// maxLine is the longest line that is read whole. A longer one is read in pieces.
-	maxLine   = 1 << 20
-	firstRead = 32 << 10
+	maxLine = 1 << 20
 	// lineTail is kept whole at the end of a long line, where a report may have started.
 	lineTail = 4 << 10
 	// maxDepth bounds wrappers within wrappers, such as go test -json in a container's JSON log.
@@ -54,47 +60,66 @@ type reader struct {
 	junit     *junitFile
 }
 
-// Read passes every line of text to sink.
-func Read(text io.Reader, sink Sink) error {
+// Read passes the lines of text to sink, but for those without a cue while it is idle.
+func Read(text io.Reader, cues *Cues, sink Sink) error {
 	r := &reader{sink: sink, number: 1}
 	defer r.flush()
-	buffer := make([]byte, 0, firstRead)
+	blocks := &blockReader{from: text, cues: cues, size: firstRead}
 	for !sink.Stopped() {
-		n, err := text.Read(buffer[len(buffer):cap(buffer)])
-		filled := len(buffer)+n == cap(buffer)
-		rest := r.wholeLines(buffer[:len(buffer)+n], len(buffer))
-		if err != nil {
-			r.physicalLine(rest, true)
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
+		b := blocks.next()
+		switch {
+		case b == nil && errors.Is(blocks.err, io.EOF):
+			return nil
+		case b == nil:
+			return blocks.err
+		case b.piece:
+			r.physicalLine(b.text, false)
+		default:
+			r.wholeLines(b.text, b.spots)
 		}
-		if len(rest) == maxLine {
-			r.physicalLine(rest[:maxLine-lineTail], false)
-			rest = rest[maxLine-lineTail:]
-		}
-		if filled && cap(buffer) < maxLine {
-			buffer = make([]byte, 0, 2*cap(buffer))
-		} else if len(rest) == len(buffer)+n {
-			buffer = rest
-			continue
-		}
-		buffer = append(buffer[:0], rest...)
 	}
 	return nil
 }
 
-// wholeLines reads the lines that end in text, whose first seen bytes hold no newline, and returns the rest.
-func (r *reader) wholeLines(text []byte, seen int) []byte {
-	for {
-		end := bytes.IndexByte(text[seen:], '\n')
-		if end < 0 {
-			return text
+// wholeLines reads lines that end in a newline, or at the end of the log.
+func (r *reader) wholeLines(text []byte, spots []spot) {
+	from := 0
+	for _, s := range spots {
+		if int(s.start) > from {
+			r.plainLines(text[from:s.start])
 		}
-		r.physicalLine(text[:seen+end], true)
-		r.number++
-		text, seen = text[seen+end+1:], 0
+		if line := text[s.start:s.end]; s.dirty || r.junit != nil || startsJUnit(line) {
+			r.physicalLine(line, true)
+		} else if line = TrimEnd(line); !r.readTestEvent(line, s.cued) {
+			r.clean(line, origin{}, s.cued)
+		}
+		if from = int(s.end); from < len(text) {
+			from, r.number = from+1, r.number+1
+		}
+	}
+	r.plainLines(text[from:])
+}
+
+func (r *reader) plainLines(text []byte) {
+	quoted := r.junit != nil || !r.sink.Idle() && bytes.IndexByte(text, '"') >= 0
+	taken := !quoted && r.sink.PlainLines(text, r.number)
+	for len(text) > 0 {
+		if taken || r.junit == nil && r.sink.Idle() {
+			r.number += bytes.Count(text, []byte("\n"))
+			return
+		}
+		end := lineEnd(text, 0)
+		if r.junit != nil {
+			r.physicalLine(text[:end], true)
+		} else if line := TrimEnd(text[:end]); quoted {
+			r.clean(line, origin{}, false)
+		} else if len(line) > 0 {
+			r.emit(line, origin{}, false)
+		}
+		if end == len(text) {
+			return
+		}
+		text, r.number = text[end+1:], r.number+1
 	}
 }
 
@@ -120,7 +145,7 @@ type origin struct {
 
 // printed reads one line that a program printed, which may be a wrapper's line in turn.
 func (r *reader) printed(text []byte, from origin) {
-	text = trimEnd(text)
+	text = TrimEnd(text)
 	// A carriage return starts the line again, as a progress bar does.
 	for {
 		end := bytes.IndexByte(text, '\r')
@@ -134,19 +159,21 @@ func (r *reader) printed(text []byte, from origin) {
 }
 
 func (r *reader) unwrapped(text []byte, from origin) {
-	text = trimEnd(withPlainSpaces(r.withoutEscapes(text)))
-	if len(text) == 0 {
-		return
-	}
-	if from.depth < maxDepth && r.structuredLine(text, from) {
-		return
-	}
-	r.emit(text, from)
+	r.clean(TrimEnd(withPlainSpaces(r.withoutEscapes(text))), from, true)
 }
 
-func (r *reader) emit(text []byte, from origin) {
-	r.line = Line{Text: text, Number: r.number, Source: from.source, Package: from.pkg, Test: from.test}
-	r.sink.Line(&r.line)
+// clean reads a line with nothing left to remove from it.
+func (r *reader) clean(text []byte, from origin, cued bool) {
+	if len(text) > 0 && (from.depth == maxDepth || !r.structuredLine(text, from)) {
+		r.emit(text, from, cued)
+	}
+}
+
+func (r *reader) emit(text []byte, from origin, cued bool) {
+	line := &r.line
+	line.Text, line.Number, line.Cued = text, r.number, cued
+	line.Source, line.Package, line.Test = from.source, from.pkg, from.test
+	r.sink.Line(line)
 }
 
 func (r *reader) flush() {
@@ -156,7 +183,8 @@ func (r *reader) flush() {
 	r.flushJSON()
 }
 
-func trimEnd(text []byte) []byte {
+// TrimEnd removes the blanks and control bytes at the end of a line.
+func TrimEnd(text []byte) []byte {
 	for len(text) > 0 && text[len(text)-1] <= ' ' {
 		text = text[:len(text)-1]
 	}
