@@ -4,6 +4,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -117,6 +118,9 @@ func (c *Client) send(request *http.Request, out any) error {
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapped.Err
 		}
+		if _, stranger := errors.AsType[x509.UnknownAuthorityError](err); stranger {
+			err = fmt.Errorf("%w: add its issuer to the system's certificates, or on Linux name it in SSL_CERT_FILE", err)
+		}
 		return unreachable{fmt.Errorf("cannot reach %s: %w", c.base, err)}
 	}
 	defer func() { _ = response.Body.Close() }()
@@ -157,8 +161,16 @@ func (c *Client) notRacedesk() error {
 
 func errorFrom(response *http.Response) error {
 	var body struct{ Message string }
-	if json.NewDecoder(io.LimitReader(response.Body, maxErrorBody)).Decode(&body) != nil || body.Message == "" {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
+	if json.Unmarshal(text, &body) != nil || body.Message == "" {
 		body.Message = http.StatusText(response.StatusCode)
+		// Go and nginx both answer so, in plain text, on a port that speaks TLS.
+		if response.StatusCode == http.StatusBadRequest && bytes.Contains(text, []byte("HTTPS")) {
+			body.Message = "it speaks TLS, so its URL must start with https://"
+		}
+		if response.StatusCode == http.StatusRequestEntityTooLarge {
+			body.Message = "a proxy before it limits the size of requests"
+		}
 	}
 	if target, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
 		body.Message = fmt.Sprintf("it redirects to %s://%s, so check RACEDESK_SERVER", target.Scheme, target.Host)

@@ -33,6 +33,8 @@ var tokenShapes = []tokenShape{
 	{"npm_", &alphanumericBytes, 30}, {"pypi-AgE", &nameBytes, 30}, {"hf_", &alphanumericBytes, 30},
 	{"dckr_pat_", &nameBytes, 20}, {"dop_v1_", &alphanumericBytes, 40}, {"hvs.", &nameBytes, 40},
 	{"SG.", &dottedBytes, 60}, {"AGE-SECRET-KEY-", &upperBytes, 40},
+	// racedesk's own: the admin's token, a project's, a sign-in link's code and a session.
+	{"rda_", &alphanumericBytes, 40}, {"rdp_", &alphanumericBytes, 40}, {"rdl_", &alphanumericBytes, 40}, {"rds_", &alphanumericBytes, 40},
 	{jwtPrefix, &dottedBytes, 20},
 }
 

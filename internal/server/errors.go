@@ -58,7 +58,7 @@ func explain(c echo.Context, err error) (int, string) {
 func (s *Server) handleError(err error, c echo.Context) {
 	status, message := explain(c, err)
 	if status >= http.StatusInternalServerError {
-		s.log.Error("request failed", "route", c.Path(), "error", err)
+		s.logOf(c).Error("request failed", "error", err)
 	}
 	if c.Response().Committed {
 		// Breaking the connection is the only way left to say that the answer is not whole.

@@ -17,7 +17,11 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-const metricsPath = "/metrics"
+const (
+	metricsPath = "/metrics"
+	// busyKey marks a request that was turned away for overload. A disk that fails gives 503 too.
+	busyKey = "busy"
+)
 
 // metrics count what the server does. No label takes its value from a request or from the data.
 type metrics struct {
@@ -60,21 +64,21 @@ func newMetrics() *metrics {
 	return m
 }
 
-func (m *metrics) observeRequest(route string, status int, took time.Duration) {
-	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
+func (m *metrics) observeRequest(c echo.Context, route string, took time.Duration) {
+	m.requests.WithLabelValues(route, strconv.Itoa(c.Response().Status)).Inc()
 	m.seconds.WithLabelValues(route).Observe(took.Seconds())
 	if route == "POST /api/v1/runs" || route == "POST /api/v1/proofs" {
-		m.uploads.WithLabelValues(uploadOutcome(status)).Inc()
+		m.uploads.WithLabelValues(uploadOutcome(c)).Inc()
 	}
 }
 
-func uploadOutcome(status int) string {
-	switch {
+func uploadOutcome(c echo.Context) string {
+	switch status := c.Response().Status; {
 	case status == http.StatusCreated:
 		return "stored"
 	case status == http.StatusOK:
 		return "repeated"
-	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+	case c.Get(busyKey) != nil:
 		return "busy"
 	case status < http.StatusInternalServerError:
 		return "refused"

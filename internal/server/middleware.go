@@ -32,7 +32,7 @@ func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 			c.Error(err)
 		}
 		took, status, method := time.Since(start), c.Response().Status, c.Request().Method
-		s.metrics.observeRequest(s.routeOf(c), status, took)
+		s.metrics.observeRequest(c, s.routeOf(c), took)
 		if status >= http.StatusBadRequest || method != http.MethodGet && method != http.MethodHead {
 			s.logOf(c).Info("request", "status", status, "ms", took.Milliseconds())
 		}

@@ -67,6 +67,7 @@ func (s *Server) admitted(needs permission, handle handler) handler {
 			err = handle(c, about)
 		}
 		if errors.Is(err, admit.ErrBusy) {
+			c.Set(busyKey, true)
 			c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
 			return refuse(http.StatusServiceUnavailable, "%v", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -27,10 +28,12 @@ type Server struct {
 
 	process *exec.Cmd
 	logPath string
+	// printed gives all of standard output, once the server has ended.
+	printed func() string
 }
 
 var (
-	serverURL = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+	serverURL = regexp.MustCompile(`https?://127\.0\.0\.1:\d+`)
 	signInURL = regexp.MustCompile(`http\S+/signin\S+`)
 )
 
@@ -58,14 +61,16 @@ func StartServerWith(t testing.TB, env []string, args ...string) *Server {
 	}
 	defer func() { _ = log.Close() }()
 	s.process.Stderr = log
-	stdout, err := s.process.StdoutPipe()
+	stdout, console, err := os.Pipe()
 	if err == nil {
-		err = s.process.Start()
+		s.process.Stdout = console
+		err = errors.Join(s.process.Start(), console.Close())
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		defer func() { _ = stdout.Close() }()
 		if s.Stop(); s.Data == "" {
 			return
 		}
@@ -74,9 +79,13 @@ func StartServerWith(t testing.TB, env []string, args ...string) *Server {
 			t.Errorf("check of the data folder: %v\n%s", err, output)
 		}
 	})
-	var greeting strings.Builder
-	for lines := bufio.NewScanner(stdout); lines.Scan() && !strings.HasPrefix(lines.Text(), "The admin token"); {
+	var greeting, all strings.Builder
+	for lines := bufio.NewScanner(io.TeeReader(stdout, &all)); lines.Scan() && !strings.HasPrefix(lines.Text(), "The admin token"); {
 		greeting.WriteString(lines.Text() + "\n")
+	}
+	s.printed = func() string {
+		_, _ = io.Copy(&all, stdout)
+		return all.String()
 	}
 	s.URL, s.SignInURL = serverURL.FindString(greeting.String()), signInURL.FindString(greeting.String())
 	if s.URL == "" {
@@ -108,6 +117,13 @@ func (s *Server) Log(t testing.TB) string {
 		t.Fatal(err)
 	}
 	return string(text)
+}
+
+// StopAndRead stops the server, and returns all that it wrote to standard output and to standard error.
+func (s *Server) StopAndRead(t testing.TB) (stdout, stderr string) {
+	t.Helper()
+	s.Stop()
+	return s.printed(), s.Log(t)
 }
 
 // Env returns the variables that point a command at the server, as its admin.
