@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -132,7 +133,11 @@ func (in *intake) stopIfRepeat() error {
 		return err
 	}
 	in.digest = hash.Sum(nil)
-	return in.store.View(in.findRepeat)
+	if err := in.store.View(in.findRepeat); !errors.Is(err, errRepeat) {
+		return err
+	}
+	// Readers see a commit a moment before it is on disk. A writer waits for that, and errRepeat has it write nothing.
+	return in.store.Update(in.findRepeat)
 }
 
 func (in *intake) findRepeat(tx *store.Tx) error {

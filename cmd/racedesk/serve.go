@@ -47,7 +47,7 @@ func newServeCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.data, "data", "racedesk-data", "the folder that holds the database and the logs")
+	flags.StringVar(&options.data, "data", defaultDataFolder, "the folder that holds the database and the logs")
 	flags.StringVar(&options.listen, "listen", "127.0.0.1:7878", "the address to listen on, as HOST:PORT; port 0 takes a free one")
 	flags.StringVar(&options.publicURL, "public-url", "", "the `URL` at which users reach the server, for links and cookies")
 	flags.StringVar(&options.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, which may be renewed at any time")
@@ -111,6 +111,9 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
 	config.Store = st
+	if damage := st.Warning(); damage != nil {
+		config.Log.Warn("the database is damaged", "error", damage)
+	}
 	if migration := st.Migration(); migration != nil {
 		config.Log.Info("migrated the database", "from", migration.From, "to", migration.To, "backup", migration.Backup)
 	}

@@ -174,6 +174,11 @@ func (c *checker) checkDatabase(tx *Tx) error {
 		// bbolt trusts its pages, and may crash or never return on a damaged one.
 		return err
 	}
+	c.checkRecords(tx)
+	return c.ctx.Err()
+}
+
+func (c *checker) checkRecords(tx *Tx) {
 	c.tx, c.ledgers, c.read = tx, map[string]*ledger{}, map[bucket]bool{}
 	c.projects, c.named = map[triage.ID]triage.Project{}, map[string]triage.Project{}
 	c.readAll()
@@ -185,7 +190,6 @@ func (c *checker) checkDatabase(tx *Tx) error {
 		c.readAll()
 		c.nameDifferences()
 	}
-	return c.ctx.Err()
 }
 
 func (c *checker) readAll() {

@@ -56,6 +56,8 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
+	// A server that was killed may have left its last commit unsynced. If this fails, so will every write, which says why.
+	_ = s.db.Load().Sync()
 	if err := s.prepareLogs(); err != nil {
 		return fmt.Errorf("cannot prepare the data folder: %w", err)
 	}

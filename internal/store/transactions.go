@@ -97,8 +97,6 @@ type repair struct {
 	reopen   bool
 }
 
-// commit copes with the failures that bbolt does not get over. After a failed remap it has no map at all. After
-// a failed sync of the header it shows the transaction as done, and takes the pages of the one before for free.
 func (s *Store) commit(tx *bolt.Tx) error {
 	id := tx.ID()
 	// It stays set if the commit panics, and so loses track of pages.
@@ -107,6 +105,13 @@ func (s *Store) commit(tx *bolt.Tx) error {
 	if s.repair.reopen = false; err == nil {
 		return nil
 	}
+	s.afterFailedCommit(id)
+	return commitError(s.path, err)
+}
+
+// afterFailedCommit copes with the failures that bbolt does not get over. After a failed remap it has no map at all.
+// After a failed sync of the header it shows the transaction as done, and takes the pages of the one before for free.
+func (s *Store) afterFailedCommit(id int) {
 	if now, failure := s.begin(false); failure != nil {
 		s.repair.reopen = true
 	} else {
@@ -117,7 +122,6 @@ func (s *Store) commit(tx *bolt.Tx) error {
 	}
 	// What fails of it now is tried again before the next write.
 	_ = s.mend()
-	return commitError(s.path, err)
 }
 
 // mend does what is left to repair. The caller holds writing.
