@@ -112,6 +112,9 @@ func (q BaselineQuery) latest(tx *store.Tx, project triage.Project, onlyComplete
 
 // arrivalOf orders the commits of the default branch, by the first run that each had there.
 func arrivalOf(tx *store.Tx, project triage.Project, run triage.Run) (triage.ID, error) {
+	if arrival, _ := tx.RemovedCommit(project, run.Commit); arrival != 0 {
+		return arrival, nil
+	}
 	for other, err := range tx.DistinctCommitRuns(project, run.Commit) {
 		if err != nil || other.OnDefaultBranch(project) {
 			return other.ID, err

@@ -22,7 +22,15 @@ func CommitVerdict(tx *store.Tx, project triage.Project, commit string) (triage.
 	if err != nil {
 		return triage.CommitVerdict{}, err
 	}
-	return triage.DecideCommit(commit, runs, triage.RequiredJobs(kept.RequiredJobs, changed)), nil
+	verdict := triage.DecideCommit(commit, runs, triage.RequiredJobs(kept.RequiredJobs, changed))
+	if _, removed := tx.RemovedCommit(project, commit); removed {
+		for i, reason := range verdict.Reasons {
+			if reason.Code == triage.CodeJobMissing {
+				verdict.Reasons[i].Message += "; the commit's earlier runs were clean, and have been removed as old"
+			}
+		}
+	}
+	return verdict, nil
 }
 
 // changedPaths is GitHub's list, or else joins what the records say, leaving out a fork's. It is nil,

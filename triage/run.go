@@ -115,6 +115,9 @@ func (r Run) Complete() bool {
 	})
 }
 
+// Clean reports whether the run passed with no report, not even a suppressed one.
+func (r Run) Clean() bool { return r.Result == Passed && r.RaceCount == 0 }
+
 // RunLog is one redacted log of a run.
 type RunLog struct {
 	Name string `json:"name"`

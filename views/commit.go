@@ -24,6 +24,8 @@ type CommitDetail struct {
 	Verdict triage.CommitVerdict
 	// Runs are all runs of the commit, newest first, with those that a later attempt replaced.
 	Runs []triage.Run
+	// Removed is true if retention has removed runs of the commit.
+	Removed bool
 	// Evidence holds the runs whose logs were read for this page.
 	Evidence map[triage.ID]RunDetail
 	// Pull is the number of the pull request whose page this is, and Earlier are its other commits.
@@ -94,6 +96,13 @@ func (d CommitDetail) replaced() []triage.Run {
 }
 
 func (d CommitDetail) statement() string {
+	if d.Removed {
+		return d.jobCounts() + " Its earlier runs were clean, and have been removed as old."
+	}
+	return d.jobCounts()
+}
+
+func (d CommitDetail) jobCounts() string {
 	counts := map[string]int{}
 	for _, job := range d.jobs() {
 		counts[job.label()]++

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,7 @@ type serveOptions struct {
 	data, listen, publicURL string
 	tlsCert, tlsKey         string
 	logFormat               string
+	keepCleanRuns           days
 	demo                    bool
 }
 
@@ -55,6 +57,7 @@ func newServeCommand() *cobra.Command {
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.StringVar(&options.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&options.actionsIssuer, "actions-issuer", server.DefaultActionsIssuer, "the `URL` that issues the OIDC tokens of GitHub Actions jobs")
+	flags.Var(&options.keepCleanRuns, "keep-clean-runs", "remove runs that passed with no report, and their logs, at this `AGE`, such as 90d (default: never)")
 	flags.BoolVar(&options.demo, "demo", false, "show example data from a throw-away folder")
 	options.signIn.addFlags(cmd)
 	options.gitHub.addFlags(cmd)
@@ -72,6 +75,7 @@ func (o serveOptions) config(cmd *cobra.Command) (config server.Config, err erro
 	}
 	config = server.Config{
 		AdminToken: secrets.adminToken, MetricsToken: secrets.metricsToken, PublicURL: o.publicURL, ActionsIssuer: o.actionsIssuer, Demo: o.demo,
+		KeepCleanRuns: time.Duration(o.keepCleanRuns),
 	}
 	if config.Log, err = newServerLog(cmd.ErrOrStderr(), o.logFormat, secrets.values()); err != nil {
 		return config, err

@@ -120,6 +120,9 @@ func namedOrNewProject(c echo.Context, tx *store.Tx, who caller) (subject, error
 // runInPath is the scope of a route whose :id is a run.
 func runInPath(c echo.Context, tx *store.Tx, who caller) (subject, error) {
 	run, err := loadByID(c, tx.Run)
+	if errors.Is(err, store.ErrNotFound) {
+		err = missingRun(c, tx, who, err)
+	}
 	if err != nil {
 		return subject{}, err
 	}

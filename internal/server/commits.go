@@ -88,6 +88,7 @@ func (s *Server) showJobs(c echo.Context, about subject, find func(*store.Tx) (v
 	detail, err := store.Read(s.store, func(tx *store.Tx) (detail views.CommitDetail, err error) {
 		if detail, err = find(tx); err == nil {
 			detail.Runs, err = tx.CommitRuns(about.project, detail.Verdict.Commit)
+			_, detail.Removed = tx.RemovedCommit(about.project, detail.Verdict.Commit)
 		}
 		return detail, err
 	})

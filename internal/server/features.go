@@ -6,6 +6,7 @@ func (s *Server) addFeatures() {
 	s.routeOpenAPI()
 	s.routeCheck()
 	s.routeBackup()
+	s.startHousekeeping()
 
 	s.routeSignIn()
 	s.routeProviders()

@@ -37,6 +37,8 @@ type Config struct {
 	// SignIn holds the providers with which people can sign in, at most one of each kind.
 	SignIn []signin.Provider
 	GitHub GitHubConfig
+	// KeepCleanRuns is the age at which clean runs are removed. At 0 they are kept for ever.
+	KeepCleanRuns time.Duration
 	// Demo marks the data as made up.
 	Demo bool
 	Log  *slog.Logger
@@ -66,8 +68,9 @@ type Server struct {
 	// routes holds each route as "METHOD /path".
 	routes map[string]bool
 	// github is nil for a server that is not connected to GitHub.
-	github       *githubsync.Sync
-	githubSecret string
+	github        *githubsync.Sync
+	githubSecret  string
+	keepCleanRuns time.Duration
 	// background holds what runs beside Serve, each until its context ends.
 	background []func(context.Context)
 	// errorPage, when set, shows an error outside the API.
@@ -82,6 +85,7 @@ func New(config Config) (*Server, error) {
 		rooms: newRooms(), timeouts: defaultTimeouts, maxConnections: maxConnections,
 		metricsToken: config.MetricsToken, certificate: config.Certificate, routes: map[string]bool{},
 	}
+	s.keepCleanRuns = config.KeepCleanRuns
 	s.actions.url = cmp.Or(strings.TrimRight(config.ActionsIssuer, "/"), DefaultActionsIssuer)
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)

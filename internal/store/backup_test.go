@@ -223,9 +223,16 @@ func TestBackupIsOfOneMomentAndHoldsNoTransaction(t *testing.T) {
 			t.Errorf("%d transactions wait for the client", reading)
 		}
 		storeRunWith(t, s, "later")
+		check(t, s.Update(func(tx *Tx) error {
+			project, err := tx.Project("acme/shop")
+			run, failure := tx.Run(2)
+			return errors.Join(err, failure, tx.RemoveRun(project, run))
+		}))
+		wantSwept(t, s, 0)
 	}}
 	check(t, s.Backup(t.Context(), backup))
 	wantRestored(t, t.TempDir(), backup.Bytes(), 3, 2)
+	wantSwept(t, s, 1)
 	if left, err := os.ReadDir(s.scratchDir()); len(left) > 0 || err != nil {
 		t.Errorf("it left %v (%v)", left, err)
 	}

@@ -158,6 +158,7 @@ type checker struct {
 var checks = []func(*checker){
 	(*checker).checkProjects,
 	(*checker).checkRuns,
+	(*checker).checkRemoved,
 	(*checker).checkOccurrences,
 	(*checker).checkClusters,
 	(*checker).checkVariants,
