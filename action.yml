@@ -84,12 +84,8 @@ runs:
         export RACEDESK_SERVER=${RACEDESK_INPUT_SERVER:-${RACEDESK_SERVER:-}} RACEDESK_TOKEN=${RACEDESK_INPUT_TOKEN:-${RACEDESK_TOKEN:-}}
         unset RACEDESK_INPUT_TOKEN
         folder=$(mktemp -d "$RUNNER_TEMP/racedesk.XXXXXXXX")
-        # A server takes the job of a damaged artifact from its name, which must then not pass for a plain job's.
-        name=$GITHUB_JOB
-        if [[ -n $RACEDESK_INPUT_JOB || $RACEDESK_INPUT_FLAGS == *--job* || $RACEDESK_MATRIX == *:* ]]; then name+=.leg; fi
         {
           echo "folder=$folder"
-          echo "artifact=racedesk-$name-$GITHUB_RUN_ATTEMPT-${folder##*.}"
           echo "server=${RACEDESK_SERVER:+true}"
         } >>"$GITHUB_OUTPUT"
 
@@ -107,13 +103,27 @@ runs:
 
         exec "$RACEDESK_BINARY" run --job "$RACEDESK_INPUT_JOB" "${flags[@]}" --out "$folder" -- "${command[@]}"
 
+    # A server takes the job of a damaged artifact from its name, so that a rerun of that job replaces it.
+    - id: artifact
+      name: Name the evidence
+      if: always() && steps.job.outputs.folder != ''
+      shell: bash
+      env:
+        FOLDER: ${{ steps.job.outputs.folder }}
+      run: |
+        job=$(sed -n 's/^  "job": "\(.*\)",$/\1/p' "$FOLDER/record.json" 2>/dev/null | sed 's/%/%25/g; s,/,%2F,g; s/:/%3A/g; s/\\"/%22/g') || true
+        plain='^[][A-Za-z0-9 _.,(){}=+@%-]{1,200}$'
+        name=$GITHUB_JOB-$GITHUB_RUN_ATTEMPT.${FOLDER##*.}
+        if [[ $job =~ $plain ]]; then name=$job-$GITHUB_RUN_ATTEMPT-${FOLDER##*.}; fi
+        echo "name=racedesk-$name" >>"$GITHUB_OUTPUT"
+
     - name: Keep the evidence
       if: always() && steps.job.outputs.folder != ''
       # Enterprise Server may refuse this version, and the verdict does not depend on it.
       continue-on-error: true
       uses: actions/upload-artifact@v6
       with:
-        name: ${{ steps.job.outputs.artifact }}
+        name: ${{ steps.artifact.outputs.name }}
         path: ${{ steps.job.outputs.folder }}
 
     - name: Comment on the pull request

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,11 +62,7 @@ func takeStdin(ctx context.Context, cmd *cobra.Command, paths []string) (*unsent
 
 // checkoutRedactor knows what racedesk run would: the project's patterns, and the job's secret variables.
 func checkoutRedactor(ctx context.Context) (*redact.Redactor, error) {
-	text, err := os.ReadFile(filepath.Join(currentCheckout(ctx).Root, policy.FileName))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	rules, err := policy.Parse(text)
+	rules, err := policy.Read(currentCheckout(ctx).Root)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 
 	gh "github.com/google/go-github/v66/github"
@@ -48,8 +49,7 @@ func (r *Repo) self(ctx context.Context) (int64, error) {
 	}
 	user, _, err := r.api.Users.Get(ctx, login)
 	if login == "" && Denied(err) {
-		// GITHUB_TOKEN may not ask who it is. Nor may another App's token, which its first comment gives away.
-		user, _, err = r.api.Users.Get(ctx, "github-actions[bot]")
+		user, err = r.viewer(ctx)
 	}
 	if err != nil {
 		return 0, explain(err)
@@ -58,6 +58,24 @@ func (r *Repo) self(ctx context.Context) (int64, error) {
 	defer c.mutex.Unlock()
 	c.userID = user.GetID()
 	return c.userID, nil
+}
+
+// viewer asks by GraphQL, since an App's token, as GITHUB_TOKEN is one, may not ask the REST API who it is.
+// With no answer it guesses at GITHUB_TOKEN, and the first comment shows whether that was right.
+func (r *Repo) viewer(ctx context.Context) (*gh.User, error) {
+	var answer struct {
+		Data struct{ Viewer struct{ DatabaseID int64 } }
+	}
+	// Enterprise Server has /api/graphql beside /api/v3.
+	request, err := r.api.NewRequest(http.MethodPost, "../graphql", map[string]string{"query": "{viewer{databaseId}}"})
+	if err == nil {
+		_, err = r.api.Do(ctx, request, &answer)
+	}
+	if id := answer.Data.Viewer.DatabaseID; err == nil && id != 0 {
+		return &gh.User{ID: &id}, nil
+	}
+	user, _, err := r.api.Users.Get(ctx, "github-actions[bot]")
+	return user, err
 }
 
 // OwnComments lists racedesk's comments on a pull request, oldest first. Anyone can paste the

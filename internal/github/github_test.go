@@ -245,8 +245,20 @@ func TestAnIssueIsOpenedOnceAndAPullRequestIsDoneOnlyWhenMerged(t *testing.T) {
 	}
 }
 
-func TestAnotherAppsTokenKeepsToOneComment(t *testing.T) {
+func TestAnotherAppsTokenIsNotTakenForTheActionsBot(t *testing.T) {
 	fake, _ := asApp(t)
+	fake.AddComment(1, githubtest.ActionsLogin, github.Marker+"of Actions")
+	fake.AddComment(1, githubtest.AppLogin, github.Marker+"of the App")
+	for token, want := range map[string]string{fake.ActionsToken: "of Actions", fake.InstallationToken(): "of the App"} {
+		if own := must(withToken(fake, token).OwnComments(t.Context(), 1)); len(own) != 1 || own[0].Body != want {
+			t.Errorf("got %+v, want the one %s", own, want)
+		}
+	}
+}
+
+func TestAnotherAppsTokenKeepsToOneCommentWithoutGraphQL(t *testing.T) {
+	fake, _ := asApp(t)
+	fake.Revoke("graphql")
 	for _, body := range []string{"first", "second"} {
 		id := must(withToken(fake, fake.InstallationToken()).UpsertComment(t.Context(), 1, 0, body))
 		if all := fake.Comments(1); len(all) != 1 || all[0].Body != github.Marker+body || int64(all[0].ID) != id {

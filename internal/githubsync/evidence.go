@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,17 +24,36 @@ const runningRecheck = 2 * time.Minute
 // workflowOf is the payload of fetchEvidence. It says which commit must wait if the fetch fails.
 type workflowOf struct {
 	Commit string `json:"commit"`
+	// Begun is what a fetch set out to get. GitHub forgets an artifact that is deleted, and it may have held a race.
+	Begun  []begunArtifact `json:"begun,omitempty"`
+	Origin triage.Origin   `json:"origin,omitzero"`
+}
+
+type begunArtifact struct {
+	ID   int64  `json:"id"`
+	Name string `json:"name"`
 }
 
 func artifactName(artifact github.Artifact) string { return fmt.Sprint("artifact ", artifact.ID) }
 
 func enqueueFetch(tx *store.Tx, project triage.Project, workflow int64, commit string) error {
-	return tx.Enqueue(project, fetchEvidence, strconv.FormatInt(workflow, 10), workflowOf{commit})
+	subject := strconv.FormatInt(workflow, 10)
+	waiting, _, err := tx.Delivery(project, fetchEvidence, subject)
+	var of workflowOf
+	_ = json.Unmarshal(waiting.Payload, &of)
+	of.Commit = commit
+	return errors.Join(err, tx.Enqueue(project, fetchEvidence, subject, of))
 }
 
 func (t *task) fetchEvidence() error {
 	id, _ := strconv.ParseInt(t.delivery.Subject, 10, 64)
+	var of workflowOf
+	_ = json.Unmarshal(t.delivery.Payload, &of)
 	artifacts, err := t.repo.Artifacts(t.ctx, id)
+	// A workflow run that was deleted has no evidence left to wait for.
+	if err == nil || github.NotFound(err) {
+		err = t.fileDeleted(of, artifacts)
+	}
 	listed := len(artifacts)
 	if err == nil {
 		artifacts, err = t.notFetched(artifacts)
@@ -43,14 +61,26 @@ func (t *task) fetchEvidence() error {
 	if err == nil && len(artifacts) > 0 {
 		err = t.fetchAll(id, artifacts, len(artifacts) < listed)
 	}
-	// A workflow run that was deleted has no evidence left to wait for.
-	if github.NotFound(err) && len(artifacts) == 0 {
-		err = nil
-	}
 	// The check says whether evidence is awaited, so it follows when that changes.
-	var of workflowOf
-	if (err != nil || t.delivery.Problem != "") && json.Unmarshal(t.delivery.Payload, &of) == nil && of.Commit != "" {
+	if (err != nil || t.delivery.Problem != "") && of.Commit != "" {
 		err = errors.Join(err, t.Store.Update(func(tx *store.Tx) error { return tx.Enqueue(t.project, store.DeliverCommit, of.Commit, nil) }))
+	}
+	return err
+}
+
+// fileDeleted makes an incomplete run of each artifact that an earlier try did not get, and GitHub lists no more.
+func (t *task) fileDeleted(of workflowOf, listed []github.Artifact) error {
+	var gone []github.Artifact
+	for _, begun := range of.Begun {
+		if !slices.ContainsFunc(listed, func(artifact github.Artifact) bool { return artifact.ID == begun.ID }) {
+			gone = append(gone, github.Artifact{ID: begun.ID, Name: begun.Name})
+		}
+	}
+	gone, err := t.notFetched(gone)
+	for _, artifact := range gone {
+		if err := t.fileUnread(artifact, of.Origin, "it was deleted before it was fetched"); err != nil {
+			return err
+		}
 	}
 	return err
 }
@@ -81,6 +111,13 @@ func (t *task) fetchAll(id int64, artifacts []github.Artifact, begun bool) error
 	}
 	// Oldest first, so that a later attempt answers for the reports of an earlier one.
 	slices.SortFunc(artifacts, func(a, b github.Artifact) int { return cmp.Compare(a.ID, b.ID) })
+	of := workflowOf{Commit: workflow.Commit, Origin: origin}
+	for _, artifact := range artifacts {
+		of.Begun = append(of.Begun, begunArtifact{artifact.ID, artifact.Name})
+	}
+	if err := t.Store.Update(func(tx *store.Tx) error { return tx.Enqueue(t.project, fetchEvidence, t.delivery.Subject, of) }); err != nil {
+		return err
+	}
 	for _, artifact := range artifacts {
 		if err := t.fetch(artifact, origin); err != nil {
 			return err
@@ -131,24 +168,14 @@ func (t *task) fetch(artifact github.Artifact, origin triage.Origin) error {
 		}
 		problem = refusal.Message
 	}
-	upload.Origin.Job, upload.Origin.Attempt = jobOf(artifact)
-	upload.Body = strings.NewReader(fmt.Sprintf("racedesk could not read the artifact %s: %s\n", artifact.Name, problem))
-	_, _, err := t.Ingest.Ingest(t.ctx, upload)
-	return err
+	return t.fileUnread(artifact, origin, problem)
 }
 
-// actionArtifact is the action's name for the artifact of a job that goes by its id alone.
-var actionArtifact = regexp.MustCompile(`^` + github.ArtifactPrefix + `([\w-]{1,100})-(\d{1,4})-[[:alnum:]]{8}$`)
-
-// jobOf names the job and the attempt of an artifact that cannot be read, so that a rerun replaces it.
-// Where its name does not tell them, it gets a job of its own: the rerun may be that of another leg.
-func jobOf(artifact github.Artifact) (job string, attempt int) {
-	match := actionArtifact.FindStringSubmatch(artifact.Name)
-	if match == nil {
-		return fmt.Sprintf("%.60s", artifact.Name), 0
-	}
-	attempt, _ = strconv.Atoi(match[2])
-	return match[1], attempt
+func (t *task) fileUnread(artifact github.Artifact, origin triage.Origin, problem string) error {
+	origin.Job, origin.Attempt = jobOf(artifact)
+	log := fmt.Sprintf("racedesk could not read the artifact %s: %s\n", artifact.Name, problem)
+	_, _, err := t.Ingest.Ingest(t.ctx, ingest.Upload{Project: t.project.Name, Origin: origin, Vouched: true, Body: strings.NewReader(log)})
+	return err
 }
 
 // watchedReader tells a download that broke off, which is tried again, from a zip that is damaged.

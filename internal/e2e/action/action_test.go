@@ -110,7 +110,7 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 		"inputs.run": "echo '::error::forged'; echo 'x ##[error]forged'; echo '::stop-commands::forged'\necho 'all $(touch pwned) done'\ngo test -race ./...\n",
 	}
 	racy := r.run(t, p.push(t, "return c.n", "acme/shop", values))
-	if racy.status != 1 || !racy.built || !strings.HasPrefix(racy.artifactName, "racedesk-race.leg-1-") {
+	if racy.status != 1 || !racy.built || !strings.HasPrefix(racy.artifactName, "racedesk-race (linux)-1-") {
 		t.Fatalf("got %+v", racy)
 	}
 	blob := p.WebURL + "/acme/shop/blob/" + p.merge
@@ -145,6 +145,7 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 	values["inputs.server"], values["inputs.job"] = p.WebURL, `it's "$(touch pwned)"`
 	unsent := r.run(t, p.push(t, lockedRead, "outsider/shop", values))
 	holds(t, unsent.summary+unsent.log, "`it's \"$(touch pwned)\"`", "not uploaded")
+	holds(t, unsent.artifactName, "racedesk-race-1.")
 	if forked.status != 0 || unsent.status != 0 || p.comment(t) != before {
 		t.Errorf("a fork gives %+v\nand %+v", forked, unsent)
 	}

@@ -79,6 +79,7 @@ func New(t testing.TB) *GitHub {
 		}
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, served) })
 	}
+	mux.HandleFunc("POST /api/graphql", g.serveViewer)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("the fake GitHub does not serve %s %s", r.Method, r.URL)
 		w.WriteHeader(http.StatusNotFound)
@@ -206,7 +207,7 @@ func (g *GitHub) nextFault(operation string) *Fault {
 
 func (g *GitHub) answer(c *call) (int, any) {
 	_, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
-	c.login = map[string]string{g.Token: TokenLogin, g.ActionsToken: ActionsLogin, g.ReadOnlyToken: ActionsLogin, g.appToken: AppLogin}[token]
+	c.login = g.loginOf(token)
 	permission, write := c.route.permission, c.Method != http.MethodGet
 	if (permission == asApp && !isAppToken(token)) || (permission != asApp && c.login == "") {
 		return refusal(http.StatusUnauthorized, "Bad credentials")
@@ -225,6 +226,25 @@ func (g *GitHub) answer(c *call) (int, any) {
 		}
 	}
 	return c.route.handle(g, c)
+}
+
+func (g *GitHub) loginOf(token string) string {
+	return map[string]string{g.Token: TokenLogin, g.ActionsToken: ActionsLogin, g.ReadOnlyToken: ActionsLogin, g.appToken: AppLogin}[token]
+}
+
+// serveViewer answers the one GraphQL query, which the description does not cover. Revoke("graphql") refuses it.
+func (g *GitHub) serveViewer(w http.ResponseWriter, r *http.Request) {
+	var request struct{ Query string }
+	if _ = json.NewDecoder(r.Body).Decode(&request); request.Query != "{viewer{databaseId}}" {
+		g.t.Errorf("the fake GitHub does not serve the query %q", request.Query)
+	}
+	reply := object{"errors": []object{{"type": "FORBIDDEN"}}}
+	g.locked(func() {
+		if login := g.loginOf(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")); login != "" && !g.revoked["graphql"] {
+			reply = object{"data": object{"viewer": object{"databaseId": user(login)["id"]}}}
+		}
+	})
+	_ = json.NewEncoder(w).Encode(reply)
 }
 
 func isAppToken(token string) bool {

@@ -120,6 +120,14 @@ func (g *GitHub) SetWorkflow(workflow Workflow, artifacts ...Artifact) {
 	})
 }
 
+// DeleteWorkflow deletes a workflow run with its artifacts.
+func (g *GitHub) DeleteWorkflow(id int) {
+	g.locked(func() {
+		delete(g.workflows, id)
+		g.artifacts = slices.DeleteFunc(g.artifacts, func(artifact Artifact) bool { return artifact.workflow == id })
+	})
+}
+
 // AddComment comments as anybody.
 func (g *GitHub) AddComment(pull int, login, body string) {
 	g.locked(func() { g.comments = append(g.comments, &Comment{g.nextID(), pull, login, body}) })
