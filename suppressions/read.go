@@ -15,7 +15,7 @@ import (
 type File struct {
 	// Rules are in the file's order, duplicates included.
 	Rules []Rule
-	// Warnings each start with a line number, and tell of what may not mean what its author meant.
+	// Warnings each start with the number of a line or a rule, and tell of what may not mean what its author meant.
 	Warnings []string
 }
 
@@ -76,9 +76,14 @@ func readJSON(data []byte) (File, error) {
 		if err != nil {
 			return File{}, fmt.Errorf("rule %d: %w", i+1, err)
 		}
-		if !removed {
-			file.Rules = append(file.Rules, rule)
+		if removed {
+			continue
 		}
+		// As in a native file, which this may be the export of, such a rule is a draft and does not void the others.
+		if err := rule.Validate(); err != nil {
+			file.Warnings = append(file.Warnings, fmt.Sprintf("rule %d: %v", i+1, err))
+		}
+		file.Rules = append(file.Rules, rule)
 	}
 	return file, nil
 }
@@ -104,5 +109,5 @@ func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
 			rule.Target = ByCluster
 		}
 	}
-	return rule, item.State == Removed, rule.Validate()
+	return rule, item.State == Removed, rule.validateForm()
 }

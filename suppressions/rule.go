@@ -159,20 +159,27 @@ func (r Rule) flaw(terms Terms) string {
 	return strings.Join(flaws, "; ")
 }
 
-// Validate finds what is malformed, as against merely missing.
-func (r Rule) Validate() error {
+// validateForm finds what no native file could hold.
+func (r Rule) validateForm() error {
 	switch {
 	case r.Target != ByPattern && r.Target != ByCluster:
 		return fmt.Errorf("target %q is neither pattern nor cluster", r.Target)
-	case r.Target == ByCluster && len(r.Fingerprints) == 0:
-		return errors.New("it names no cluster")
 	case strings.ContainsAny(r.Owner+r.Job+strings.Join(r.Links, "")+strings.Join(r.Fingerprints, ""), "\r\n"):
 		return errors.New("owner, job, links and fingerprints must each fit on one line")
+	case r.Target == ByPattern || r.Pattern != "":
+		_, err := ParsePattern(r.Pattern)
+		return err
 	}
-	if r.Target == ByPattern || r.Pattern != "" {
-		if _, err := ParsePattern(r.Pattern); err != nil {
-			return err
-		}
+	return nil
+}
+
+// Validate finds what is malformed, as against merely missing.
+func (r Rule) Validate() error {
+	if err := r.validateForm(); err != nil {
+		return err
+	}
+	if r.Target == ByCluster && len(r.Fingerprints) == 0 {
+		return errors.New("it names no cluster")
 	}
 	switch parsers.Detector(r.Detector) {
 	case "", parsers.GoRace, parsers.GoRuntime, parsers.TSan, parsers.Loom, parsers.Stress:

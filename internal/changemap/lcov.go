@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -88,7 +89,7 @@ func (t traces) read(text io.Reader, locate func(source string) (string, error))
 			line, lineErr := strconv.Atoi(strings.TrimSpace(fields[0]))
 			// Counts overflow, go negative when threads race on them, and are sometimes written as 1e+06.
 			count, countErr := strconv.ParseFloat(strings.TrimSpace(fields[1]), 64)
-			if lineErr != nil || countErr != nil {
+			if lineErr != nil || countErr != nil || math.IsNaN(count) || math.IsInf(count, 0) {
 				return fmt.Errorf("line %d is not of the form DA:LINE,COUNT", number)
 			}
 			if current != nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/racedesk/racedesk/internal/git"
 	"github.com/racedesk/racedesk/triage"
@@ -120,7 +121,9 @@ const maxJobName = 200
 
 // jobName gives one line. A name that is cut ends in a hash, so that two legs stay apart.
 func jobName(name string) string {
-	name = strings.Join(strings.Fields(name), " ")
+	name = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(name, "\uFFFD"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	}), " ")
 	if len(name) <= maxJobName {
 		return name
 	}

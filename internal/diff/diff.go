@@ -133,12 +133,12 @@ func (f *File) undo(fragments []*gitdiff.TextFragment) bool {
 	var hunks []hunk
 	var old []byte
 	lines := slices.Collect(bytes.Lines(f.Text))
-	copied := 0
+	copied, shift := 0, 0
 	for _, fragment := range fragments {
 		var h hunk
 		h.oldFirst, h.oldLast = lineRange(fragment.OldPosition, fragment.OldLines)
 		h.first, h.last = lineRange(fragment.NewPosition, fragment.NewLines)
-		if h.last > len(lines) || h.first <= copied {
+		if h.last > len(lines) || h.first <= copied || h.oldFirst != h.first+shift {
 			return false
 		}
 		old = append(old, bytes.Join(lines[copied:h.first-1], nil)...)
@@ -147,7 +147,7 @@ func (f *File) undo(fragments []*gitdiff.TextFragment) bool {
 				old = append(old, line.Line...)
 			}
 		}
-		hunks, copied = append(hunks, h), h.last
+		hunks, copied, shift = append(hunks, h), h.last, h.oldLast-h.last
 	}
 	f.hunks, f.OldText = hunks, slices.Concat(old, bytes.Join(lines[copied:], nil))
 	return true

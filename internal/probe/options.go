@@ -61,10 +61,10 @@ func AppendOption(text, name, value string) string {
 	switch {
 	case strings.Contains(value, `"`):
 		value = "'" + value + "'"
-	case value == "" || strings.ContainsAny(value, optionSeparators):
+	case value == "" || strings.ContainsAny(value, optionSeparators+"'"):
 		value = `"` + value + `"`
 	}
-	return strings.TrimSpace(text + " " + name + "=" + value)
+	return strings.TrimLeft(text+" "+name+"="+value, optionSeparators)
 }
 
 // From returns where a path leads when it is opened in dir.

@@ -97,7 +97,12 @@ func (s Share) pack() (string, error) {
 func decode(check github.JobCheck, commit string) Share {
 	var share Share
 	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(check.Data)))
-	if err != nil || json.NewDecoder(io.LimitReader(text, maxUnpacked)).Decode(&share) != nil {
+	var whole []byte
+	if err == nil {
+		// Only at the end is the checksum compared.
+		whole, err = io.ReadAll(io.LimitReader(text, maxUnpacked))
+	}
+	if err != nil || json.Unmarshal(whole, &share) != nil {
 		share = Share{Run: triage.Run{Result: triage.Incomplete, Reasons: []triage.Reason{{
 			Code: triage.CodeArtifactMissing, Message: fmt.Sprintf("the result in check run %d cannot be read", check.ID),
 			Remedy: "Use one version of racedesk in all jobs, and push again.",

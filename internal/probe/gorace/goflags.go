@@ -33,7 +33,7 @@ func joinQuoted(fields []string) string {
 	quoted := make([]string, len(fields))
 	for i, field := range fields {
 		switch {
-		case !strings.ContainsAny(field, blanks):
+		case field != "" && !strings.ContainsAny(field, blanks) && !strings.ContainsAny(field[:1], `"'`):
 			quoted[i] = field
 		case strings.Contains(field, `"`):
 			quoted[i] = "'" + field + "'"

@@ -1,0 +1,71 @@
+package loom
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/testenv/fuzzing"
+)
+
+func FuzzRustKeepsItsOffsets(f *testing.F) {
+	fuzzing.Run(f, []string{
+		testenv.Sources[2], "#![cfg(not(loom))]\nuse std::{sync::{self, Arc as A}, thread};\ncfg_if! { if #[cfg(loom)] { fn a() {} } else { fn b() {} } }\nmacro_rules! m { () => {} }\n",
+	}, func(t *testing.T, source string) {
+		file := parseRust("a.rs", []byte(source))
+		for _, text := range []string{file.text, file.bare} {
+			for i := range len(source) {
+				if len(text) != len(source) || text[i] != source[i] && (text[i] != ' ' || source[i] == '\n') {
+					t.Fatalf("at %d of %q", i, text)
+				}
+			}
+		}
+		for _, function := range file.functions {
+			if function.start > function.end || function.end > len(source) {
+				t.Errorf("%s lies from %d to %d", function.name, function.start, function.end)
+			}
+		}
+		for _, at := range standardRoot.FindAllStringIndex(file.bare, -1) {
+			eachPath(file.bare, at[0], nil, func(path []string, offset int) {
+				if offset > len(source) || slices.Contains(path, "") {
+					t.Errorf("%q is at %d", path, offset)
+				}
+			})
+		}
+	})
+}
+
+func FuzzACfgThatIsSureStaysSoWithMoreFacts(f *testing.F) {
+	fuzzing.Run(f, []string{`cfg(all(test, not(loom)))`, `cfg(any(feature = "a b", not(all(unix, loom)), any()))`}, func(t *testing.T, condition string) {
+		sure := evaluateCfg(condition, underLoom)
+		for _, others := range []truth{no, yes} {
+			got := evaluateCfg(condition, func(fact string) truth { return max(underLoom(fact)*2-1, others) })
+			if sure != maybe && got != sure {
+				t.Errorf("it is %d, and %d where all else is %d", sure, got, others)
+			}
+		}
+	})
+}
+
+func FuzzTheHarnessTellsTheSameInAnyPieces(f *testing.F) {
+	fuzzing.Run(f, []string{
+		"running 2 tests\ntest a ... ok\n\nsuccesses:\n\n---- a stdout ----\n\x1b[32m INFO\x1b[0m loom::model: ================== Iteration 20000 ==================\n" +
+			" INFO loom::model: Completed in 20417 iterations\n\nsuccesses:\n    a\n\nfailures:\n\n---- b stdout ----\nCausality violation\n\nfailures:\n    b\n\ntest result: FAILED.\n",
+	}, func(t *testing.T, text string) {
+		pass := func(size int) (string, transcript) {
+			var shown strings.Builder
+			filter := &outputFilter{out: &shown, keepLog: true}
+			for piece := range slices.Chunk([]byte(text), size) {
+				_, _ = filter.Write(piece)
+			}
+			told := filter.finish()
+			return shown.String(), told
+		}
+		_, whole := pass(len(text) + 1)
+		if shown, pieces := pass(1 + len(text)%7); shown != text || !reflect.DeepEqual(whole, pieces) {
+			t.Errorf("%+v, and in pieces %+v with %q", whole, pieces, shown)
+		}
+	})
+}
