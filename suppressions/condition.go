@@ -47,7 +47,8 @@ var (
 
 // ParseCondition reads what String writes. Any other text is a Manual condition, and no text is none.
 func ParseCondition(text string) Condition {
-	text = strings.TrimSpace(text)
+	// Text pasted from a page may have no-break spaces.
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\u00a0", " "))
 	if text == "" {
 		return Condition{}
 	}

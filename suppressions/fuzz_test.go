@@ -40,8 +40,8 @@ func inForce(rules []Rule) (excused []string) {
 func FuzzAnExportExcusesWhatItsSourceDid(f *testing.F) {
 	fuzzing.Run(f, ruleFiles, func(t *testing.T, text string) {
 		file, err := Read([]byte(text))
-		if err != nil {
-			return
+		if slices.Contains(ruleFiles, text) && len(file.Rules) == 0 {
+			t.Fatal("a seed has no rule:", err)
 		}
 		for _, rule := range file.Rules {
 			if rule.Line < 0 || rule.Line > 1+strings.Count(text, "\n")+strings.Count(text, "\r") {
@@ -120,4 +120,19 @@ func FuzzAPatternAgreesWithARegularExpression(f *testing.F) {
 			t.Errorf("fits is %t", fits)
 		}
 	})
+}
+
+func TestAConditionMayHaveNoBreakSpaces(t *testing.T) {
+	if got := ParseCondition("not\u00a0hit in 20\u00a0runs"); got != (Condition{Kind: NotHit, Runs: 20}) {
+		t.Errorf("got %#v", got)
+	}
+}
+
+func TestAMalformedRuleInAnExportIsADraftAndVoidsNoOther(t *testing.T) {
+	native, _ := Read([]byte(strings.Replace(ruleFiles[0], "detector: tsan", "detector: tsam", 1) + "\n" + ruleFiles[0]))
+	export, _ := JSON(native.Rules)
+	file, err := Read(export)
+	if err != nil || len(file.Rules) != 2 || len(inForce(file.Rules)) != 1 || !strings.Contains(fmt.Sprint(file.Warnings), `rule 1: detector "tsam"`) {
+		t.Errorf("got %+v, %v", file, err)
+	}
 }

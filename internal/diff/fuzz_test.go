@@ -38,7 +38,7 @@ func FuzzAPatchGivesLinesThatTheBaseHad(f *testing.F) {
 	const header = "diff --git a/a.go b/a.go\n--- a/a.go\n+++ b/a.go\n"
 	const text = "package a\n\nfunc f() {\n\tlock()\n\tn++\n}\n\nfunc g() {}\n"
 	fuzzing.Run(f, []string{
-		"@@ -3,0 +4 @@\n+\tlock()\n@@ -6,2 +6,0 @@\n-\n-func h() {}\n", "@@ -1 +1 @@\n-package b\n+package a\n@@ -8 +8 @@\n-func g()\n\\ No newline at end of file\n+func g() {}\n",
+		"@@ -3,0 +4 @@\n+\tlock()\n@@ -6,2 +6,0 @@\n-\n-func h() {}\n", "@@ -9 +4 @@\n-a\n+\tlock()\n", "@@ -1 +1 @@\n-package b\n+package a\n@@ -8 +8 @@\n-func g()\n\\ No newline at end of file\n+func g() {}\n",
 	}, func(t *testing.T, hunks string) {
 		patched, _, err := gitdiff.Parse(strings.NewReader(header + hunks))
 		file := &File{Path: "a.go", OldPath: "a.go", Text: []byte(text)}

@@ -26,7 +26,9 @@ func FuzzARecordReadsBackAndExcusesNoRace(f *testing.F) {
 	}
 	fuzzing.Run(f, []string{testenv.ScriptRecord(nil), fullRecord}, func(t *testing.T, text string) {
 		record, err := DecodeRecord(strings.NewReader(text), nil)
-		if err != nil {
+		if err != nil && text == fullRecord {
+			t.Fatal(err)
+		} else if err != nil {
 			return
 		}
 		written, err := json.Marshal(record)

@@ -57,7 +57,7 @@ func Parse(text []byte) Codeowners {
 // ruleLines yields the pattern and the owners of each rule.
 func ruleLines(text []byte) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
-		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r", "\n")) {
 			fields := field.FindAllString(line, -1)
 			if comment := slices.IndexFunc(fields, func(f string) bool { return f[0] == '#' }); comment >= 0 {
 				fields = fields[:comment]

@@ -25,3 +25,9 @@ func FuzzTheStoredFileNamesTheSameHandles(f *testing.F) {
 		}
 	})
 }
+
+func TestLinesMayEndInACarriageReturn(t *testing.T) {
+	if got := Parse([]byte("* @acme/all\r# the ring\r/queue/ @bo\r")).Owner("queue/ring.go"); got != "@bo" {
+		t.Errorf("got %q", got)
+	}
+}

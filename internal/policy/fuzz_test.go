@@ -26,7 +26,7 @@ required_jobs:
   tsan: {paths: ["native/**", "!native/docs/**"]}
 require_change_map: true
 exclusions:
-  - {kind: skip, path: "legacy/**", reason: it needs a GPU}
+  - {kind: skipped-test, path: "legacy/**", reason: it needs a GPU}
 waivers:
   - function: main
     reason: never tested
@@ -41,8 +41,8 @@ func FuzzAPolicyIsSoundOrItsMistakeHasALine(f *testing.F) {
 		file, err := Parse([]byte(text))
 		if err != nil {
 			match := place.FindStringSubmatch(err.Error())
-			if match == nil {
-				t.Fatalf("no line: %v", err)
+			if match == nil || text == fuzzPolicy {
+				t.Fatal(err)
 			}
 			if line, _ := strconv.Atoi(match[1]); line < 1 || line > len(text)+1 {
 				t.Errorf("no such line: %v", err)

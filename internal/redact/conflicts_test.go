@@ -57,7 +57,10 @@ func TestRedactionLeavesTheConflictsOfALog(t *testing.T) {
 	}
 	secrets := []string{"order-77", keyBegin, "::add-mask::" + random}
 	for _, c := range secretCases {
-		secrets = append(secrets, c.text)
+		// One case is a line of a stack, which is no secret beside a report.
+		if !strings.Contains(c.text, " +0x") {
+			secrets = append(secrets, c.text)
+		}
 	}
 	prefixes := []string{
 		"", "[jo@example.com] ", githubToken + " | ", "/home/jdoe/job: ", "[token=" + random + "] ", "[order-77] ", "2026-12-01T09:00:00Z " + password + " | ",
@@ -109,4 +112,12 @@ func FuzzNoOutputBeforeAReportMakesRedactionSpoilIt(f *testing.F) {
 			t.Errorf("got %s", clean)
 		}
 	})
+}
+
+func TestAKeyThatWasCutOffSparesPrefixesAndResults(t *testing.T) {
+	hash := strings.Repeat("0123abcd", 5) + " | "
+	rest := hash + "WARNING: DATA RACE\n" + hash + "0.258s\n" + hash + "  +0x9\n"
+	if got := (*Redactor)(nil).String(hash + keyBegin + "\n" + hash + "  " + keyLine + "\n" + rest); got != hash+keyBegin+"\n"+hash+"  [REDACTED]\n"+rest {
+		t.Errorf("got %s", got)
+	}
 }

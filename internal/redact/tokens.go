@@ -1,6 +1,9 @@
 package redact
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // tokenShape is a kind of token that is known by how it starts.
 type tokenShape struct {
@@ -85,8 +88,11 @@ func looksRandom(value []byte) bool {
 type keyBlock struct {
 	// patience counts down the lines without key material, so that a key that was cut off ends.
 	patience int
-	// column is where the last full line of the key started, plus one.
+	// column is where the last full line of the key started, plus one, and lead is the byte before it.
 	column int
+	lead   byte
+	// prefix is what stood before the key on its first line. A hash in it is on the later lines too, and is no part of the key.
+	prefix string
 }
 
 const (
@@ -103,7 +109,8 @@ func (k *keyBlock) find(spans []span, text []byte, endsLine bool) []span {
 				return spans
 			}
 			start, inline = start+body, true
-			*k = keyBlock{patience: keyPatience}
+			prefix, _, _ := bytes.Cut(text[:min(start, lookBehind)], []byte("-----BEGIN "))
+			*k = keyBlock{patience: keyPatience, prefix: string(prefix)}
 		}
 		body, _, closed := bytes.Cut(text[start:], []byte("-----END "))
 		from := len(spans)
@@ -142,12 +149,15 @@ func (k *keyBlock) findMaterial(spans []span, text []byte, inline, endsLine bool
 		}
 		end := skip(text, start, &base64Bytes)
 		size, next := end-start, at(text, end)
-		full := size >= fullKeyLine && next != '.' && next != '_' && next != '-' && !hasPrefix(text[start:], "Test")
+		full := size >= fullKeyLine && next != '.' && next != '_' && next != '-' && !hasPrefix(text[start:], "Test") &&
+			(inline || !strings.Contains(k.prefix, string(text[start:end])))
+		// After a key that was cut off, the end of a frame or of a test's result may fall in the key's column.
+		alike := at(text, start-1) == k.lead && !hasPrefix(text[start:], "+0x")
 		last := size > 0 && size%4 == 0 && end == len(text) && endsLine && k.column > 0 &&
-			(start+1 == k.column && string(text[start:end]) != "PASS" && string(text[start:end]) != "FAIL" ||
+			(start+1 == k.column && alike && string(text[start:end]) != "PASS" && string(text[start:end]) != "FAIL" ||
 				text[end-1] == '=' && text[start] != '=')
 		if full {
-			k.column = start + 1
+			k.column, k.lead = start+1, at(text, start-1)
 		}
 		if full || last || inline && size >= 4 && (next == 0 || next == ' ' || next == '\\') && (k.column > 0 || size >= 16) {
 			spans = append(spans, span{start, end, PrivateKey})
