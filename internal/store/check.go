@@ -111,6 +111,9 @@ func (s *Store) Check(ctx context.Context) (Report, error) {
 }
 
 func (s *Store) scratchCopy() (*Store, error) {
+	if space, err := s.Space(); err == nil && space.Free < 2*space.Database {
+		return nil, errors.New("a copy would take the room that uploads need")
+	}
 	file, err := s.ScratchFile()
 	if err != nil {
 		return nil, err
@@ -175,22 +178,27 @@ func (c *checker) checkDatabase(tx *Tx) error {
 		// bbolt trusts its pages, and may crash or never return on a damaged one.
 		return err
 	}
-	c.checkRecords(tx)
+	if c.naming = c.readFirst(tx); c.naming {
+		c.readAll()
+		c.nameDifferences()
+	}
 	return c.ctx.Err()
 }
 
-func (c *checker) checkRecords(tx *Tx) {
+// readFirst reports whether an index or a counter differs from what the records imply.
+func (c *checker) readFirst(tx *Tx) (differs bool) {
 	c.tx, c.ledgers, c.read = tx, map[string]*ledger{}, map[bucket]bool{}
 	c.projects, c.named = map[triage.ID]triage.Project{}, map[string]triage.Project{}
 	c.readAll()
 	for _, project := range c.projects {
-		c.report.Runs += tx.RunCount(project, "")
-		c.report.Clusters += tx.ClusterCount(project)
+		// checkCounters names one that is malformed.
+		_ = visitSafely(func(key, []byte) error {
+			c.report.Runs += tx.RunCount(project, "")
+			c.report.Clusters += tx.ClusterCount(project)
+			return nil
+		}, nil, nil)
 	}
-	if c.naming = c.pickSuspects(); c.naming {
-		c.readAll()
-		c.nameDifferences()
-	}
+	return c.pickSuspects()
 }
 
 func (c *checker) readAll() {

@@ -93,7 +93,10 @@ func (s *Store) checkLog(candidates []string, uses []logUse, report *Report) {
 	// Each owner is read again, for the whole hash and because retention may have removed it since.
 	sizes := map[string]int64{}
 	for _, use := range uses {
-		owner, logs := s.logsOf(use.owner)
+		owner, logs, err := s.logsOf(use.owner)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			report.add("logs", "those of %s cannot be checked: %v", owner, withoutPath(err))
+		}
 		for _, log := range logs {
 			if start, _ := hashStart(log.SHA256); start != use.start {
 				continue
@@ -113,14 +116,13 @@ func (s *Store) checkLog(candidates []string, uses []logUse, report *Report) {
 	}
 }
 
-func (s *Store) logsOf(owner int64) (name string, logs []triage.RunLog) {
-	// An owner that cannot be read now was removed: the snapshot's could be.
+func (s *Store) logsOf(owner int64) (name string, logs []triage.RunLog, err error) {
 	if owner < 0 {
-		proof, _ := Read(s, func(tx *Tx) (triage.StoredProof, error) { return tx.Proof(triage.ID(-owner)) })
-		return fmt.Sprint("proof ", -owner), proof.Logs
+		proof, err := Read(s, func(tx *Tx) (triage.StoredProof, error) { return tx.Proof(triage.ID(-owner)) })
+		return fmt.Sprint("proof ", -owner), proof.Logs, err
 	}
-	run, _ := Read(s, func(tx *Tx) (triage.Run, error) { return tx.Run(triage.ID(owner)) })
-	return fmt.Sprint("run ", owner), run.Logs
+	run, err := Read(s, func(tx *Tx) (triage.Run, error) { return tx.Run(triage.ID(owner)) })
+	return fmt.Sprint("run ", owner), run.Logs, err
 }
 
 // measureLog returns the length of a log that is whole.

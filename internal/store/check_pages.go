@@ -35,6 +35,8 @@ const (
 	maxTreeDepth   = 64
 )
 
+const rootOwner = "the list of buckets"
+
 var native = binary.NativeEndian
 
 // checkHeaders finds what bbolt passes over: with one of its two headers damaged it goes by the other.
@@ -140,7 +142,7 @@ func glance(tx *bolt.Tx, walk func(*pageWalk)) error {
 }
 
 func (w *pageWalk) root() {
-	w.tree(native.Uint64(w.header[headerRoot:]), "the list of buckets", nil, nil, 0)
+	w.tree(native.Uint64(w.header[headerRoot:]), rootOwner, nil, nil, 0)
 }
 
 func (w *pageWalk) fail(id uint64, owner, problem string) {
@@ -211,6 +213,8 @@ func (w *pageWalk) node(id uint64, page []byte, owner string, low, high []byte, 
 			return
 		}
 		switch {
+		case owner == rootOwner && !e.branch && !e.bucket:
+			w.fail(id, owner, "is malformed")
 		case e.branch:
 			w.tree(e.child, owner, e.key, next, depth+1)
 		case e.bucket && e.child != 0 && !w.shallow:

@@ -1,0 +1,120 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/racedesk/racedesk/internal/demo"
+	"github.com/racedesk/racedesk/internal/lifecycle"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// fullFolder has the demo's data, and what the demo lacks.
+func fullFolder(t *testing.T) string {
+	dir, now := t.TempDir(), time.Now()
+	st, err := store.Open(dir)
+	must(t, err)
+	st.SkipSyncs()
+	must(t, demo.Load(t.Context(), st))
+	must(t, st.Update(func(tx *store.Tx) error {
+		projects, err := tx.Projects()
+		must(t, err)
+		project := projects[0]
+		person, personErr := tx.SavePerson(store.Person{Provider: "github", Issuer: "https://github.com", Subject: "1"})
+		_, grantErr := tx.Grant(project, person.Name(), "viewer", "admin", now)
+		_, tokenErr := tx.AddToken(project, "ci", "secret", now)
+		merged := tx.ClusterIDs(project)
+		_, mergeErr := lifecycle.Open(tx, project, now).Apply(merged[1], triage.Decision{Action: triage.Merge, Into: merged[0]}, "admin")
+		return errors.Join(mergeErr, personErr, grantErr, tokenErr,
+			tx.AddSession("cookie", store.Session{Person: person.ID, ExpiresAt: now.Add(time.Hour)}, now),
+			tx.MarkHandled("delivery", now), tx.MarkNotified(project, "news"), tx.Unsettle(1),
+			tx.SaveWebhook(project, store.Webhook{}), tx.Enqueue(project, store.WebhookKind, "news", nil),
+			tx.SaveOpenPull(project, store.OpenPull{Number: 1}), tx.SaveClusterIssue(project, store.ClusterIssue{Cluster: 1}),
+			tx.SaveChangedPaths(project, "3f9d0b2", []string{"a.go"}), tx.SavePolledAt(project, now),
+			tx.SaveContainment(project, "3f9d0b2", "4f9d0b2", triage.Containment("yes")), tx.SetIssueClosed(project, "acme/shop#1", true))
+	}))
+	must(t, st.Close())
+	return dir
+}
+
+// Nothing else in the database implies an entry of these buckets, so the loss of one cannot show.
+var freestanding = strings.Fields(`
+	closed-issues codeowners containments dense/accepted-commits dense/commit-parents dependencies excuses github-changes github-handled
+	github-issues github-polls github-pulls meetings notified outbox policies sessions splits suppression-usage traits unsettled
+	unsettled-at verified-fixes webhooks`)
+
+// The values of these are empty or free text.
+var anyValue = strings.Fields(`
+	closed-issues containments dependencies github-handled github-handled-at notified splits unsettled-at variants-by-fingerprint verified-fixes`)
+
+func TestCheckFindsDamageInEveryBucket(t *testing.T) {
+	db, err := bolt.Open(filepath.Join(fullFolder(t), "racedesk.db"), 0o600, nil)
+	must(t, err)
+	defer func() { must(t, db.Close()) }()
+	passes := func(change func(*bolt.Tx) error) bool {
+		tx, err := db.Begin(true)
+		must(t, err)
+		defer func() { must(t, tx.Rollback()) }()
+		must(t, change(tx))
+		return store.Passes(t.Context(), tx)
+	}
+	if !passes(func(*bolt.Tx) error { return nil }) {
+		t.Fatal("the folder is not consistent to begin with")
+	}
+	for _, name := range store.BucketNames() {
+		if name == "meta" {
+			continue
+		}
+		var k, value []byte
+		must(t, db.View(func(tx *bolt.Tx) error {
+			k, value = tx.Bucket([]byte(name)).Cursor().First()
+			k, value = bytes.Clone(k), bytes.Clone(value)
+			return nil
+		}))
+		want := func(damage string, exempt bool, change func(*bolt.Bucket) error) {
+			if !exempt && passes(func(tx *bolt.Tx) error { return change(tx.Bucket([]byte(name))) }) {
+				t.Errorf("check passes %s in %s", damage, name)
+			}
+		}
+		stray := bytes.Repeat([]byte{0, 0, 0, 0, 0, 0, 0x7f, 0x7f}, 3)
+		// A time whose name is no longer kept is harmless.
+		want("a stray entry", name == "github-handled-at", func(b *bolt.Bucket) error { return b.Put(stray, stray[:8]) })
+		want("a lost entry", k == nil || slices.Contains(freestanding, name), func(b *bolt.Bucket) error { return b.Delete(k) })
+		want("a wrong value", k == nil || slices.Contains(anyValue, name), func(b *bolt.Bucket) error { return b.Put(k, slices.Concat(value, stray[:8])) })
+		if k == nil {
+			t.Log("empty", name)
+		}
+	}
+}
+
+func TestCheckOfAFolderFromBeforeABucketWasAdded(t *testing.T) {
+	dir := t.TempDir()
+	st, err := store.Open(dir)
+	must(t, errors.Join(err, st.Close()))
+	path := filepath.Join(dir, "racedesk.db")
+	db, err := bolt.Open(path, 0o600, nil)
+	must(t, err)
+	must(t, errors.Join(db.Update(func(tx *bolt.Tx) error { return tx.DeleteBucket([]byte("webhooks")) }), db.Close()))
+	before, err := os.ReadFile(path)
+	must(t, err)
+	report, err := store.Check(t.Context(), dir)
+	if now, _ := os.ReadFile(path); err != nil || !report.Consistent || !bytes.Equal(before, now) {
+		t.Errorf("%+v, %v, or the file was changed", report, err)
+	}
+}
