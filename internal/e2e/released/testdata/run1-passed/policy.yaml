@@ -1,0 +1,2 @@
+required_jobs:
+  race: {paths: ["**/*.go"]}
