@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,17 +16,17 @@ import (
 	"github.com/racedesk/racedesk/internal/version"
 )
 
-func main() { os.Exit(execute()) }
+func main() { os.Exit(statusOf(newRootCommand().Execute(), os.Stderr)) }
 
-func execute() int {
-	err := newRootCommand().Execute()
+// statusOf gives the exit status for how a command ended, and prints an error that has a message.
+func statusOf(err error, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintln(os.Stderr, "racedesk:", printable.Text(err.Error()))
+	_, _ = fmt.Fprintln(stderr, "racedesk:", printable.Text(err.Error()))
 	return int(exitTrouble)
 }
 

@@ -57,6 +57,10 @@ func checkRuleFormat(format string, known ...string) error {
 	return nil
 }
 
+type ruleList struct {
+	Items []suppressions.Item `json:"items"`
+}
+
 func printIndented(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
@@ -137,7 +141,7 @@ func newRuleListCommand() *cobra.Command {
 			return err
 		}
 		if *format == "json" {
-			return printIndented(cmd.OutOrStdout(), map[string]any{"items": append([]suppressions.Item{}, items...)})
+			return printIndented(cmd.OutOrStdout(), ruleList{Items: append([]suppressions.Item{}, items...)})
 		}
 		rows := [][]string{{"ID", "STATE", "OWNER", "EXPIRES", "CLUSTERS", "HITS", "RULE", "REMOVE WHEN"}}
 		for _, item := range items {

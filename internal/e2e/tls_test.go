@@ -1,14 +1,10 @@
 package e2e
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -21,19 +17,6 @@ import (
 	"github.com/racedesk/racedesk/internal/testenv"
 )
 
-// selfSigned returns the PEM of a certificate for loopback, and of its key.
-func selfSigned(t *testing.T, expiry time.Time) (certificate, key string) {
-	t.Helper()
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	template := &x509.Certificate{NotAfter: expiry, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
-	must(t, err)
-	encoded, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
-}
-
 // trusting makes a new connection for each request, and accepts one certificate alone.
 func trusting(t *testing.T, certificate string) visitor {
 	roots := x509.NewCertPool()
@@ -44,8 +27,8 @@ func trusting(t *testing.T, certificate string) visitor {
 func TestTLSServesClientsAndFollowsARenewal(t *testing.T) {
 	t.Parallel()
 	dir, renewedUntil := t.TempDir(), time.Now().Add(48*time.Hour)
-	first, firstKey := selfSigned(t, time.Now().Add(time.Hour))
-	renewed, renewedKey := selfSigned(t, renewedUntil)
+	first, firstKey := testenv.SelfSigned(t, time.Now().Add(time.Hour))
+	renewed, renewedKey := testenv.SelfSigned(t, renewedUntil)
 	testenv.WriteFiles(t, dir, map[string]string{"cert.pem": first, "key.pem": firstKey, "roots.pem": first + renewed, "race.log": testenv.RaceLog("Push")})
 	server := testenv.StartServer(t, "--tls-cert", filepath.Join(dir, "cert.pem"), "--tls-key", filepath.Join(dir, "key.pem"))
 	plainURL := strings.Replace(server.URL, "https:", "http:", 1)
@@ -82,8 +65,8 @@ func TestTLSServesClientsAndFollowsARenewal(t *testing.T) {
 func TestServeNamesWhatItsTLSOrItsLogLacks(t *testing.T) {
 	t.Parallel()
 	cli := testenv.Command{Dir: t.TempDir()}
-	certificate, _ := selfSigned(t, time.Now())
-	_, otherKey := selfSigned(t, time.Now())
+	certificate, _ := testenv.SelfSigned(t, time.Now())
+	_, otherKey := testenv.SelfSigned(t, time.Now())
 	testenv.WriteFiles(t, cli.Dir, map[string]string{"cert.pem": certificate, "key.pem": otherKey, "empty": "\n"})
 	const serve = "serve --listen 127.0.0.1:0 "
 	expectCLI(t, cli, serve+"--tls-cert cert.pem", 2, "tls-key")

@@ -54,9 +54,13 @@ func loadByID[T any](c echo.Context, load func(triage.ID) (T, error)) (value T, 
 	return load(id)
 }
 
-// readJSON decodes the body, whatever its Content-Type, and takes an empty one as {}.
+func readJSON(c echo.Context, into any) error { return c.Bind(into) }
+
+// strictJSON is the server's binder. It decodes the body, whatever its Content-Type, and takes an empty one as {}.
 // An unknown field is an error, so that a misspelt setting is not ignored.
-func readJSON(c echo.Context, into any) error {
+type strictJSON struct{}
+
+func (strictJSON) Bind(into any, c echo.Context) error {
 	decoder := json.NewDecoder(c.Request().Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {

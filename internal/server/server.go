@@ -107,7 +107,7 @@ func New(config Config) (*Server, error) {
 	if token := strings.TrimSpace(config.AdminToken); token != "" {
 		s.adminTokens = append(s.adminTokens, token)
 	}
-	s.echo.HTTPErrorHandler = s.handleError
+	s.echo.Binder, s.echo.HTTPErrorHandler = strictJSON{}, s.handleError
 	s.echo.Use(s.observe, s.recoverPanic, secureHeaders, s.settleExpired)
 	s.addFeatures()
 	return s, nil
