@@ -1,4 +1,6 @@
 // Package views renders what it is handed: the dashboard's pages, and a run's packet in Markdown.
+//
+// It is part of the racedesk program and not a library: its API may change in any release.
 package views
 
 import (
