@@ -33,6 +33,7 @@ func TestProblemsAreToldFromTheirLookalikes(t *testing.T) {
 		"==7==ThreadSanitizer: failed to intercept '__isoc99_printf'\n":                                        "",
 		"# acme.dev/till\n./main.go:5:2: undefined: rates\n":                                                   "build-failed",
 		"main.go:5:2: Error return value is not checked (errcheck)\n":                                          "",
+		"<command-line>: fatal error: config.h: No such file or directory\n":                                   "build-failed",
 		"=== RUN   TestVet\nbad.go:5:2: undefined: rates\n" + goPassed:                                         "",
 		`{"at":1,"line":"panic: test timed out after 1s"}` + "\n" + `{"at":2,"line":"goroutine 7 [running]:"}`: "timeout",
 	} {

@@ -69,7 +69,7 @@ func (s *scanner) tsanFailure(before, after []byte) bool {
 	return true
 }
 
-var compilerPosition = regexp.MustCompile(`\S+\.(?:c|cc|cpp|cxx|C|h|hh|hpp|hxx|m|mm|swift):\d+:\d+$`)
+var compilerPosition = regexp.MustCompile(`\S+\.(?:c|cc|cpp|cxx|C|h|hh|hpp|hxx|m|mm|swift):\d+:\d+$|<(?:command.line|built-in)>(?::\d+){0,2}$`)
 
 func (s *scanner) compilerError(before, _ []byte) bool {
 	tail := before[max(0, len(before)-maxMessage):]

@@ -12,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/racedesk/racedesk/parsers"
-	"github.com/racedesk/racedesk/triage"
 )
 
 // eachSeed runs a property with fixed seeds, so that a failure repeats.
@@ -105,16 +104,17 @@ func TestInterleavedStreamsAreKeptApart(t *testing.T) {
 type splitReader struct {
 	text   io.Reader
 	random *rand.Rand
+	most   int
 }
 
 func (r splitReader) Read(p []byte) (int, error) {
-	return r.text.Read(p[:min(len(p), 1+r.random.IntN(90))])
+	return r.text.Read(p[:min(len(p), 1+r.random.IntN(r.most))])
 }
 
 func TestAnySplitOfTheInputChangesNothing(t *testing.T) {
 	eachSeed(t, func(t *testing.T, random *rand.Rand) {
 		log := wrappers[pick(random, "gzip", "UTF-16", "BOM and CRLF", "container JSON")](strings.Repeat(strings.Join(sampleLogs, ""), 2))
-		conflicts, summary, err := parsers.Parse(splitReader{strings.NewReader(log), random})
+		conflicts, summary, err := parsers.Parse(splitReader{strings.NewReader(log), random, 90})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -134,53 +134,4 @@ func TestACutReportIsNeitherDroppedNorComplete(t *testing.T) {
 			}
 		}
 	}
-}
-
-// fuzzSeeds have a line of each kind that the parsers know.
-func fuzzSeeds() []string {
-	seeds := []string{
-		"    Start 1: a\n1: x\n1/1 Test #1: a ...***Failed 1.0 sec\n FAIL [ 0.1s] (1/1) a::b c\nThreadSanitizer: Matched 1 suppressions\n1 race:a\n",
-	}
-	for _, log := range sampleLogs {
-		seeds = append(seeds, log, wrappers["container JSON"](log), wrappers["logfmt"](log), wrappers["colour"](log),
-			eachLine(log, func(i int, line string) string { return fmt.Sprint(i%3, ": ", line) }),
-			"<testsuite><testcase name='a'><failure><![CDATA["+log+"]]></failure></testcase></testsuite>")
-	}
-	return seeds
-}
-
-func checkSound(t *testing.T, log string) {
-	conflicts, _, _ := parsers.Parse(strings.NewReader(log))
-	for _, c := range conflicts {
-		if c.Detector == "" || c.Kind == "" || c.Lines.Start < 1 || c.Lines.End < c.Lines.Start || c.Unreported && c.Complete {
-			t.Fatalf("%+v from %q", c, log)
-		}
-		if triage.Title(c) == "" || (triage.Fingerprint(c) == "") != c.Unreported {
-			t.Fatalf("no title or fingerprint for %+v", c)
-		}
-	}
-}
-
-func TestSplicedLogsGiveSoundConflicts(t *testing.T) {
-	seeds := fuzzSeeds()
-	eachSeed(t, func(t *testing.T, random *rand.Rand) {
-		for range splices {
-			var log strings.Builder
-			for range 12 {
-				seed := pick(random, seeds...)
-				start := random.IntN(len(seed))
-				log.WriteString(seed[start:min(len(seed), start+pick(random, 2, 20, 200, 900))])
-			}
-			checkSound(t, log.String())
-		}
-	})
-}
-
-const splices = 30
-
-func FuzzParse(f *testing.F) {
-	for _, seed := range fuzzSeeds() {
-		f.Add(seed)
-	}
-	f.Fuzz(checkSound)
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/racedesk/racedesk/parsers/internal/prefix"
 )
 
-// maxStreams bounds memory where prefixes never repeat. The streams idle for longest are ended.
-const maxStreams = 2048
-
 // stream is one sequence of processes in a log that may interleave several.
 type stream struct {
 	source   string
@@ -34,6 +31,7 @@ type streamTable struct {
 	families map[string]*family
 	count    int
 	created  int
+	lookups  int
 	// end is called for a stream that is about to be forgotten.
 	end func(*stream)
 
@@ -51,9 +49,7 @@ func (s *scanner) stream(before []byte) *stream {
 		st.lastLine = s.line.Number
 		return st
 	}
-	if t.count >= maxStreams {
-		t.forgetIdle()
-	}
+	t.keepWithinLimits()
 	f := t.family(s.line.Source, before)
 	f.observe(t.identity.Serials)
 	t.key = f.appendKey(t.key[:0], t.identity.Serials)
@@ -177,20 +173,4 @@ func (t *streamTable) all() []*stream {
 		return cmp.Or(cmp.Compare(a.lastLine, b.lastLine), cmp.Compare(a.order, b.order))
 	})
 	return streams
-}
-
-func (t *streamTable) forgetIdle() {
-	t.lastBare = nil
-	idle := map[*stream]bool{}
-	for _, st := range t.all()[:t.count/2] {
-		t.end(st)
-		idle[st] = true
-	}
-	t.count -= len(idle)
-	for key, f := range t.families {
-		maps.DeleteFunc(f.streams, func(_ string, st *stream) bool { return idle[st] })
-		if len(f.streams) == 0 {
-			delete(t.families, key)
-		}
-	}
 }

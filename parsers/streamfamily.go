@@ -13,7 +13,9 @@ type family struct {
 // place is one position in a family's prefix that holds a serial.
 type place struct {
 	// recent holds its last distinct values, the latest last.
-	recent     []string
+	recent []string
+	// size is the length of those together.
+	size       int
 	identifies bool
 }
 
@@ -30,7 +32,10 @@ func (f *family) observe(serials [][]byte) {
 		if slices.Contains(p.recent, value) {
 			f.identifyBy(i)
 		}
-		p.recent = append(p.recent[max(0, len(p.recent)+1-maxRecent):], value)
+		if len(p.recent) == maxRecent {
+			p.size, p.recent = p.size-len(p.recent[0]), p.recent[1:]
+		}
+		p.size, p.recent = p.size+len(value), append(p.recent, value)
 	}
 }
 

@@ -22,7 +22,7 @@ func (r *stressReader) readGo(line *unwrap.Line) {
 	if r.readGoTimeout(line) {
 		return
 	}
-	if match := goTestLog.FindSubmatch(text); match != nil {
+	if match := matchAround(goTestLog, text, ".go:"); match != nil {
 		if name := r.speaking[line.Source]; name != "" && string(match[1]) != "testing.go" {
 			r.noteGoLog(FailedTest{Package: line.Package, Name: name}, match, line.Number)
 		}
@@ -45,10 +45,18 @@ func (r *stressReader) readGo(line *unwrap.Line) {
 			r.fail(test, failure)
 			delete(r.logged, test)
 		}
-	} else if match := goPackageEnd.FindSubmatch(text); match != nil {
+	} else if match := matchAround(goPackageEnd, text, "FAIL"); match != nil {
 		r.endGoPackage(message(match[1]))
 		delete(r.speaking, line.Source)
 	}
+}
+
+// matchAround spares the pattern the lines that lack a part which every match has.
+func matchAround(pattern *regexp.Regexp, text []byte, part string) [][]byte {
+	if !bytes.Contains(text, []byte(part)) {
+		return nil
+	}
+	return pattern.FindSubmatch(text)
 }
 
 func (r *stressReader) noteGoLog(test FailedTest, match [][]byte, line int) {

@@ -117,6 +117,8 @@ func (f *failureSet) explain(name string) {
 	}
 }
 
+func (f *failureSet) count() int { return len(f.names) + len(f.explained) }
+
 func (f *failureSet) addTo(summary *summaryBuilder, pkg string) {
 	for _, name := range f.names {
 		summary.addFailed(FailedTest{Package: pkg, Name: name, Explained: f.explained[name]})

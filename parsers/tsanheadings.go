@@ -32,13 +32,22 @@ var tsanHeadings = []struct {
 	{"more similar", regexp.MustCompile(`And \d+ more similar thread leaks`), func(t *tsanReport, _ []string) { t.frames = nil }},
 }
 
+// maxHeadingPart is more than the longest name of a global, or list of mutexes.
+const maxHeadingPart = 4 << 10
+
 func (t *tsanReport) readHeading(text []byte) (start int, ok bool) {
 	for _, heading := range tsanHeadings {
 		if !bytes.Contains(text, []byte(heading.words)) {
 			continue
 		}
-		if at := heading.pattern.FindIndex(text); at != nil {
-			heading.read(t, heading.pattern.FindStringSubmatch(strings.ToValidUTF8(string(text[at[0]:]), "\ufffd")))
+		if at := heading.pattern.FindSubmatchIndex(text); at != nil {
+			groups := make([]string, len(at)/2)
+			for i := 1; i < len(groups); i++ {
+				if start, end := at[2*i], at[2*i+1]; start >= 0 {
+					groups[i] = t.names.of(text[start:min(end, start+maxHeadingPart)])
+				}
+			}
+			heading.read(t, groups)
 			return at[0], true
 		}
 	}
@@ -52,6 +61,9 @@ func tsanThreadID(who string) string {
 	return strings.TrimPrefix(who, "thread ")
 }
 
+// maxHeld is twice what ThreadSanitizer tracks for a thread.
+const maxHeld = 32
+
 func (t *tsanReport) readAccess(groups []string) {
 	previous, atomic, verb, size, who, mutexes := groups[1], groups[2], groups[3], groups[4], groups[5], groups[6]
 	if (previous != "") != (len(t.conflict.Accesses) == 1) {
@@ -62,7 +74,7 @@ func (t *tsanReport) readAccess(groups []string) {
 		access.Op = Read
 	}
 	for held := range strings.SplitSeq(mutexes, ", ") {
-		if mode, id, ok := strings.Cut(held, " "); ok {
+		if mode, id, ok := strings.Cut(held, " "); ok && len(access.Holds) < maxHeld {
 			access.Holds = append(access.Holds, HeldLock{Mutex: id, Shared: mode == "read"})
 		}
 	}

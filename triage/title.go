@@ -25,8 +25,19 @@ func KindName(kind parsers.Kind) string {
 	return strings.ReplaceAll(string(kind), "-", " ")
 }
 
-// maxTitleSites keeps the title of a deadlock among many goroutines short.
-const maxTitleSites = 3
+const (
+	// maxTitleSites keeps the title of a deadlock among many goroutines short.
+	maxTitleSites = 3
+	maxTitleName  = 200
+)
+
+func titleName(frame parsers.Frame) string {
+	name := frames.ShortName(frame)
+	if len(name) > maxTitleName {
+		return strings.ToValidUTF8(name[:maxTitleName], "") + "…"
+	}
+	return name
+}
 
 // Title names a conflict in one line, by its kind and the code that collided.
 func Title(conflict parsers.Conflict) string {
@@ -40,9 +51,9 @@ func Title(conflict parsers.Conflict) string {
 	var names []string
 	for _, stack := range collidingStacks(conflict) {
 		if site, ok := frames.Site(stack); ok {
-			names = append(names, frames.ShortName(site))
+			names = append(names, titleName(site))
 		} else if len(stack) > 0 && conflict.Kind != parsers.Deadlock {
-			names = append(names, frames.ShortName(stack[0]))
+			names = append(names, titleName(stack[0]))
 		}
 	}
 	slices.Sort(names)

@@ -21,15 +21,18 @@ type sarifWriter struct {
 	checkout triage.Checkout
 	log      sarif.Log
 	// index gives the place of a fingerprint among the findings, and -1 for one past the limit.
-	index map[string]int
+	index    map[string]int
+	examples budget
 }
 
 func (w *sarifWriter) Conflict(log string, conflict parsers.Conflict) error {
 	fingerprint := triage.Fingerprint(conflict)
 	i, seen := w.index[fingerprint]
 	switch {
-	case !seen && len(w.log.Findings) == sarif.MaxResults:
-		w.index[fingerprint] = -1
+	case !seen && (len(w.log.Findings) == sarif.MaxResults || !w.examples.takes(conflict)):
+		if len(w.index) < maxListed {
+			w.index[fingerprint] = -1
+		}
 		w.log.Omitted++
 	case !seen:
 		w.index[fingerprint] = len(w.log.Findings)
@@ -38,7 +41,7 @@ func (w *sarifWriter) Conflict(log string, conflict parsers.Conflict) error {
 		})
 	case i >= 0:
 		finding := &w.log.Findings[i]
-		if finding.Count++; conflict.Complete && !finding.Conflict.Complete {
+		if finding.Count++; conflict.Complete && !finding.Conflict.Complete && w.examples.takes(conflict) {
 			finding.Conflict, finding.Checkout, finding.LogName = conflict, w.checkoutOf(conflict), log
 		}
 	}

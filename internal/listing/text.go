@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/frames"
@@ -14,7 +15,7 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// maxShownInFull bounds memory. Further fingerprints are listed with their title and count alone.
+// maxShownInFull is more than anybody reads. Further fingerprints are listed with their title and count alone.
 const maxShownInFull = 2000
 
 // NewText returns a Writer that shows each distinct fingerprint once, with its count.
@@ -26,8 +27,10 @@ type textWriter struct {
 	out           *bufio.Writer
 	groups        []*group
 	byFingerprint map[string]*group
-	conflicts     int
-	problems      []problem
+	examples      budget
+	// unlisted counts those of the conflicts that have no group.
+	conflicts, unlisted int
+	problems            []problem
 }
 
 // group is the conflicts with one fingerprint, shown by the first that is complete.
@@ -41,12 +44,17 @@ func (w *textWriter) Conflict(log string, conflict parsers.Conflict) error {
 	w.conflicts++
 	fingerprint := triage.Fingerprint(conflict)
 	g := w.byFingerprint[fingerprint]
+	if g == nil && len(w.groups) == maxListed {
+		w.unlisted++
+		return nil
+	}
 	if g == nil {
 		g = &group{fingerprint: fingerprint, title: triage.Title(conflict)}
 		w.groups, w.byFingerprint[fingerprint] = append(w.groups, g), g
 	}
 	g.count++
-	if g.count == 1 && len(w.groups) <= maxShownInFull || g.example != nil && !g.example.Complete && conflict.Complete {
+	wanted := g.count == 1 && len(w.groups) <= maxShownInFull || g.example != nil && !g.example.Complete && conflict.Complete
+	if wanted && w.examples.takes(conflict) {
 		g.example, g.log = new(conflict), log
 	}
 	return nil
@@ -63,7 +71,12 @@ func (w *textWriter) Close() error {
 	for _, p := range w.problems {
 		w.line("problem: %s at %s:%d: %s", p.Kind, p.Log, p.Line, p.Message)
 	}
-	w.line("%s, %d distinct; %s", plural.Count(w.conflicts, "conflict"), len(w.groups), plural.Count(len(w.problems), "problem"))
+	distinct := strconv.Itoa(len(w.groups))
+	if w.unlisted > 0 {
+		w.line("not listed: %s with other fingerprints, which --format json gives", plural.Count(w.unlisted, "conflict"))
+		distinct = "over " + distinct
+	}
+	w.line("%s, %s distinct; %s", plural.Count(w.conflicts, "conflict"), distinct, plural.Count(len(w.problems), "problem"))
 	return w.out.Flush()
 }
 

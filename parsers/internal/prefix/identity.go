@@ -12,7 +12,11 @@ type Identity struct {
 	Named bool
 }
 
-const maxReplicaDigits = 3
+const (
+	maxReplicaDigits = 3
+	// maxSerials is more than any CI system puts before a line. Further ones are ignored.
+	maxSerials = 12
+)
 
 // endsName reports whether a token is the number of a replica, as in "worker-2" and "gw2".
 func endsName(prefix []byte, start, end int) bool {
@@ -35,7 +39,9 @@ func (id *Identity) Read(prefix []byte) {
 		switch {
 		case !isAlphanumeric(word[0]) || isVolatile(word):
 		case isSerial(word) && !endsName(prefix, start, end):
-			id.Names, id.Serials = append(id.Names, '#'), append(id.Serials, word)
+			if len(id.Serials) < maxSerials {
+				id.Names, id.Serials = append(id.Names, '#'), append(id.Serials, word)
+			}
 		default:
 			id.Names, id.Named = append(append(id.Names, word...), ' '), true
 		}

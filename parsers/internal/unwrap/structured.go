@@ -51,6 +51,8 @@ const (
 	maxRoles    = 1024
 	maxPipes    = 4096
 	maxHeldText = 8 * maxLine
+	// maxName bounds what is kept of the name of a source or a test.
+	maxName = 1 << 10
 	// dockerPiece is the length at which container runtimes cut a line.
 	dockerPiece = 16 << 10
 )
@@ -116,7 +118,7 @@ func (r *reader) structuredLine(text []byte, from origin) bool {
 	}
 	r.unescaped[from.depth] = message
 	p := r.pipeFor(entry, message, from)
-	p.from.test = append(p.from.test[:0], entry.test[:min(len(entry.test), lineTail)]...)
+	p.from.test = append(p.from.test[:0], entry.test[:min(len(entry.test), maxName)]...)
 	if r.write(p, message); isLogfmt {
 		// Only JSON carries a line in pieces.
 		r.endPipeLine(p, nil)
@@ -145,22 +147,22 @@ func (r *reader) readEntry(before []byte, from origin) jsonEntry {
 				entry.key = f.key
 			}
 		case testPackageField:
-			entry.pkg = f.value
+			entry.pkg = f.value[:min(len(f.value), maxName)]
 			fallthrough
 		case sourceField:
-			if len(logs.name)+len(f.value) < lineTail {
+			if len(logs.name)+len(f.value) < maxName {
 				logs.name = append(append(logs.name, f.value...), ' ')
 			}
 		case testNameField:
 			entry.test = f.value
 		case pipeField:
-			entry.pipe = f.value
+			entry.pipe = f.value[:min(len(f.value), maxName)]
 		case otherField:
 		}
 	}
 	if entry.key == nil && entry.pkg == nil {
 		for _, f := range logs.fields {
-			if len(f.key) > 0 && r.sink.Interesting(f.value) {
+			if len(f.key) > 0 && len(f.key) <= maxName && r.sink.Interesting(f.value) {
 				logs.roles[string(f.key)] = messageField
 				entry.key = f.key
 				break
@@ -171,6 +173,9 @@ func (r *reader) readEntry(before []byte, from origin) jsonEntry {
 }
 
 func (logs *jsonLogs) role(key []byte) fieldRole {
+	if len(key) > maxName {
+		return otherField
+	}
 	role, known := logs.roles[string(key)]
 	if !known {
 		if logs.roles == nil || len(logs.roles) > maxRoles {

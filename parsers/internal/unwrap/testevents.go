@@ -23,7 +23,7 @@ func (r *reader) readTestEvent(line []byte, cued bool) bool {
 		}
 		r.json.lastPackage = p
 	}
-	test := event.test[:min(len(event.test), lineTail)]
+	test := event.test[:min(len(event.test), maxName)]
 	text, whole := bytes.CutSuffix(event.output, []byte(`\n`))
 	if !whole || len(p.unfinished) > 0 || bytes.IndexByte(text, '\\') >= 0 {
 		p.from.test = append(p.from.test[:0], test...)
@@ -56,7 +56,7 @@ func (e *testEvent) parse(line []byte) bool {
 		case cutKey(&rest, `"OutputType":`):
 			value = &ignored
 		default:
-			return cutKey(&rest, `"Elapsed":`) && bytes.IndexByte(rest, '"') < 0 && e.pkg != nil && len(e.pkg) < lineTail
+			return cutKey(&rest, `"Elapsed":`) && bytes.IndexByte(rest, '"') < 0 && e.pkg != nil && len(e.pkg) < maxName
 		}
 		if rest = skipSpace(rest); rest[0] != '"' {
 			return false
@@ -66,7 +66,7 @@ func (e *testEvent) parse(line []byte) bool {
 			return false
 		}
 		if *value, rest = rest[1:end], rest[end+1:]; rest[0] != ',' {
-			return len(rest) == 1 && e.pkg != nil && len(e.pkg) < lineTail
+			return len(rest) == 1 && e.pkg != nil && len(e.pkg) < maxName
 		}
 		rest = skipSpace(rest[1:])
 	}

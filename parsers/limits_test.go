@@ -1,0 +1,80 @@
+package parsers_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+func numbered(count int, format string) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
+}
+
+func TestADeepStackKeepsItsInnermostFramesAndTheOtherAccess(t *testing.T) {
+	const goAccess, tsanAccess = "by goroutine 8:\n", "  Write of size 4 at 0x7b04 by thread T1:\n"
+	reports := map[string]func(depth int) string{
+		"Go": func(depth int) string {
+			frames := numbered(depth-3, "  acme.dev/till.step%d()\n      /builds/till/step.go:9 +0x1\n")
+			return strings.Replace(goReport, goAccess, goAccess+frames, 1)
+		},
+		"ThreadSanitizer": func(depth int) string {
+			return "WARNING: ThreadSanitizer: data race (pid=1)\n" + tsanAccess + numbered(depth, "    #%[1]d step%[1]d /builds/step.c:9 (till+0x1)\n") +
+				"  Previous read of size 4 at 0x7b04 by main thread:\n    #0 main /builds/main.c:3 (till+0x2)\n" +
+				"  Thread T1 (tid=2, running) created by main thread at:\n    #0 main /builds/main.c:2 (till+0x3)\n==================\n"
+		},
+	}
+	for name, report := range reports {
+		if c := only(t, report(1024)); !c.Complete || len(c.Accesses[0].Stack) != 1024 {
+			t.Errorf("%s at the limit: complete is %v with %d frames", name, c.Complete, len(c.Accesses[0].Stack))
+		}
+		// This is more text than a report may have, were the frames kept.
+		c := only(t, report(40_000))
+		if stack := c.Accesses[0].Stack; c.Complete || len(stack) != 1024 || !strings.HasSuffix(stack[0].Function, "step0") {
+			t.Errorf("%s: complete is %v with %d frames from %s", name, c.Complete, len(stack), stack[0].Function)
+		}
+		if len(c.Accesses) != 2 || len(c.Accesses[1].Stack) != 1 || !strings.Contains(c.Hint, "1024 frames") {
+			t.Errorf("%s: %d accesses, and the hint %q", name, len(c.Accesses), c.Hint)
+		}
+	}
+}
+
+func TestADeepBacktraceIsCut(t *testing.T) {
+	backtrace := "stack backtrace:\n" + numbered(2000, "  %[1]d: till::step%[1]d\n      at ./src/step.rs:1%[1]d:5\n")
+	if c := only(t, cargoFailure(loomPanic+backtrace)); c.Complete || !strings.Contains(c.Hint, "1024 frames") {
+		t.Errorf("complete is %v, with the hint %q", c.Complete, c.Hint)
+	}
+}
+
+func TestAReportWithoutEndIsCutAndSaysSo(t *testing.T) {
+	log := "fatal error: all goroutines are asleep - deadlock!\n" + numbered(15_000, "goroutine 2%d [select]:\nmain.wait()\n\t/builds/main.go:9 +0x1\n")
+	if c := only(t, log); c.Complete || len(c.Accesses) < 5000 || len(c.Accesses) == 15_000 || !strings.Contains(c.Hint, "4 MiB") {
+		t.Errorf("complete is %v with %d goroutines, and the hint %q", c.Complete, len(c.Accesses), c.Hint)
+	}
+}
+
+func TestStreamsThatAreEndedToSaveMemoryLoseNoFailure(t *testing.T) {
+	var log strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintf(&log, "node-%d | --- FAIL: TestShard%d (0.00s)\n", i/500, i)
+	}
+	got := parse(t, log.String()+goLog)
+	failed := got.Summary.Tests.Failed
+	if len(got.Conflicts) != 1 || !got.Conflicts[0].Complete || len(failed) != 10_000 || failed[0] != (parsers.FailedTest{Name: "TestShard0"}) {
+		t.Errorf("%d conflicts and %d failed tests, from %v", len(got.Conflicts), len(failed), failed[0])
+	}
+}
+
+func TestConflictsShareNoFrames(t *testing.T) {
+	conflicts := parse(t, goReport+goReport).Conflicts
+	access := &conflicts[0].Accesses[0]
+	access.Stack[0].Line = -1
+	access.Stack = append(access.Stack, parsers.Frame{Line: -1})
+	same(t, only(t, goReport).Accesses, conflicts[1].Accesses)
+	same(t, only(t, goReport).Accesses[1], conflicts[0].Accesses[1])
+}
