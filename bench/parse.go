@@ -2,21 +2,15 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
-	"time"
 )
 
 const (
 	megabyte = 1_000_000
-	// rounds is how often the sides of a comparison take turns. The median of each counts.
-	rounds = 5
 	// distinctRaces is how many fingerprints a dense log has.
 	distinctRaces = 500
 	sparseReports = 10
@@ -25,6 +19,7 @@ const (
 func benchParse(l *lab) error {
 	return errors.Join(
 		l.parseDense(),
+		l.parseDistinct(),
 		l.parseOrdinary("500 MB of test output", 4, func(out io.Writer) io.Writer { return out }),
 		l.parseOrdinary("500 MB of go test -json", 10, func(out io.Writer) io.Writer { return &eventWriter{out: out} }),
 		l.parseLongLine(),
@@ -51,6 +46,27 @@ func (l *lab) parseDense() error {
 	figure{"100 MB of reports: throughput against panicparse", ratio(peer, ours), "x", compared(ours, peer)}.atLeast(4)
 	figure{"100 MB of reports: time against grep -c", ratio(ours, grepped), "x", compared(ours, grepped)}.atMost(20)
 	return l.parseMemory("100 MB of reports", path)
+}
+
+// parseDistinct is the worst case: no stack and no fingerprint ever repeats.
+func (l *lab) parseDistinct() error {
+	reports := 0
+	path, err := l.writeLog(func(file *sizedWriter) {
+		for w := newLogWriter(file, 1); file.size < 100*megabyte; reports++ {
+			w.racyTest(reports)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	ours := command(fmt.Sprint(reports, " conflicts, "), "; 0 problems", l.binary, "parse", path)
+	took, err := medians(ours, grep(path, reports))
+	if err != nil {
+		return err
+	}
+	const what = "100 MB of reports, all distinct"
+	figure{what + ": time against grep -c", ratio(took[0], took[1]), "x", compared(took[0], took[1])}.show()
+	return l.parseMemory(what, path)
 }
 
 func (l *lab) parseOrdinary(what string, limit float64, wrap func(io.Writer) io.Writer) error {
@@ -115,56 +131,19 @@ func (l *lab) writeLog(write func(*sizedWriter)) (string, error) {
 	return file.Name(), errors.Join(out.Flush(), file.Sync(), file.Close())
 }
 
-// side does its work once, checks the result, and returns the time that the work took.
-type side func() (time.Duration, error)
-
-func medians(sides ...side) ([]time.Duration, error) {
-	times := make([][]time.Duration, len(sides))
-	for range rounds {
-		for i, run := range sides {
-			took, err := run()
-			if err != nil {
-				return nil, err
-			}
-			times[i] = append(times[i], took)
-		}
-	}
-	var middle []time.Duration
-	for _, all := range times {
-		middle = append(middle, percentile(all, 50))
-	}
-	return middle, nil
-}
-
-func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
-
-func compared(ours, theirs time.Duration) string {
-	return fmt.Sprintf("%.0f ms and %.0f ms", milliseconds(ours), milliseconds(theirs))
-}
-
 func (l *lab) parse(path string, conflicts, distinct int) side {
-	return command(fmt.Sprintf(", %d distinct; 0 problems", distinct), fmt.Sprintf("%d conflict", conflicts), l.binary, "parse", path)
+	return command(fmt.Sprint(conflicts, " conflict"), fmt.Sprintf(", %d distinct; 0 problems", distinct), l.binary, "parse", path)
 }
 
 func grep(path string, reports int) side {
-	return command("", fmt.Sprint(reports), "grep", "-c", "DATA RACE", path)
-}
-
-// command is a side whose last line must have that start and end.
-func command(end, start string, words ...string) side {
-	return func() (time.Duration, error) {
-		began := time.Now()
-		output, err := exec.Command(words[0], words[1:]...).Output()
-		took := time.Since(began)
-		lines := slices.Collect(bytes.Lines(append([]byte("\n"), output...)))
-		last := strings.TrimSpace(string(lines[len(lines)-1]))
-		if err != nil || !strings.HasPrefix(last, start) || !strings.HasSuffix(last, end) {
-			return 0, errors.Join(fmt.Errorf("%s ended with %q, and not with %q", words[0], last, start+end), err)
-		}
-		return took, nil
-	}
+	return command(fmt.Sprint(reports), "", "grep", "-c", "DATA RACE", path)
 }
 
 func (l *lab) parseMemory(what, path string) error {
-	return nil
+	parse := exec.Command(l.binary, "parse", path)
+	peak, err := runWatchingMemory(parse)
+	if err == nil {
+		figure{what + ": memory", peak, " MB", ""}.atMost(100)
+	}
+	return err
 }
