@@ -113,7 +113,8 @@ func (c Cluster) SearchText(samples []Sample) string {
 		}
 	}
 	add(c.Title, c.Location)
-	add(c.Tests...)
+	// Tests is in the order of the latest reports, which must not change the text.
+	add(slices.Sorted(slices.Values(c.Tests))...)
 	for _, sample := range samples {
 		add(sample.Conflict.Test)
 		for _, access := range sample.Conflict.Accesses {

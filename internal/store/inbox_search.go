@@ -37,12 +37,12 @@ func slotsOf(text []byte) iter.Seq[int] {
 	}
 }
 
-// keepSearchText writes nothing for one more report of a known race.
+// keepSearchText writes nothing for one more report of a known race. A cluster with a new sample has no text: see SaveSample.
 func (tx *Tx) keepSearchText(_ triage.Project, before, after triage.Cluster) (err error) {
-	if inLists(before) == inLists(after) && sameNames(before, after) {
+	k := idKey(after.ID)
+	if (searchTexts.in(tx).Get(k) != nil) == inLists(after) && sameNames(before, after) {
 		return nil
 	}
-	k := idKey(after.ID)
 	if !inLists(after) {
 		return errors.Join(searchTexts.in(tx).Delete(k), tx.setSlots(after.ID, nil))
 	}
