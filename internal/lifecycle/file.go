@@ -89,6 +89,9 @@ func (t *Tracker) newVariant(shape triage.Shape) (triage.Variant, error) {
 		id, err := t.tx.NewClusterID()
 		return variant, errors.Join(err, t.tx.SetHome(t.project, shape.Fingerprint, id))
 	}
+	if !t.tx.WasSplit(t.project, shape.Fingerprint) {
+		return variant, nil
+	}
 	known, err := t.tx.Variants(t.project, shape.Fingerprint)
 	variant.Pins = triage.PinsFor(shape, known)
 	return variant, err

@@ -104,15 +104,11 @@ func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by st
 
 // save stores a changed cluster with its events, and brings along what depends on it.
 func (t *Tracker) save(cluster *triage.Cluster, events ...*triage.Event) error {
-	before, err := t.tx.Cluster(cluster.ID)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
 	cluster.Conclude()
 	if err := t.fold(cluster); err != nil {
 		return err
 	}
-	err = t.tx.SaveCluster(t.project, cluster)
+	before, err := t.tx.ReplaceCluster(t.project, cluster)
 	for _, event := range events {
 		if event != nil {
 			err = errors.Join(err, t.record(cluster.ID, *event))

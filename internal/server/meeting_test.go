@@ -3,17 +3,13 @@ package server
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/testenv/browser"
-	"github.com/racedesk/racedesk/suppressions"
-	"github.com/racedesk/racedesk/triage"
 )
 
 // seedMeeting gives rules 1 to 7 one need each, in the reverse of the agenda's order, and rule 8 none.
@@ -146,53 +142,38 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 
 // BenchmarkAgenda opens the meeting for 500 rules over 10,000 clusters, with every rule on the agenda.
 // The target is under 200 ms.
-func BenchmarkAgenda(b *testing.B) {
-	st, err := store.Open(b.TempDir())
-	if err != nil {
-		b.Fatal(err)
+func TestBrowserPagesThroughALongAgenda(t *testing.T) {
+	a, b := newAPIServer(t, Config{}), browser.New(t)
+	var rules []string
+	for i := range 60 {
+		rules = append(rules, fmt.Sprintf(`{"target": "pattern", "pattern": "race:queue.Step%d$"}`, i))
 	}
-	defer func() { _ = st.Close() }()
-	if err := st.Update(func(tx *store.Tx) error { return seedRules(tx, 500, 20) }); err != nil {
-		b.Fatal(err)
-	}
-	server, err := New(Config{Store: st, AdminToken: apiAdmin})
-	if err != nil {
-		b.Fatal(err)
-	}
-	request := httptest.NewRequest(http.MethodGet, "/review"+inShop, nil)
-	request.Header.Set("Authorization", "Bearer "+apiAdmin)
-	for b.Loop() {
-		answer := httptest.NewRecorder()
-		server.ServeHTTP(answer, request)
-		if cards := strings.Count(answer.Body.String(), "<article"); cards != 500 {
-			b.Fatalf("status %d, with %d rules", answer.Code, cards)
+	a.must(http.StatusOK, "POST /api/v1/suppressions/import"+inShop, `{"items": [`+strings.Join(rules, ",")+`]}`)
+	a.must(http.StatusCreated, postRule, a.rule(`"pattern": "race:queue.Push", "removal_condition": "the ring is gone"`))
+	b.Open(a.base + strings.TrimPrefix(a.signInLine(), "GET "))
+	shows := func(want string) {
+		t.Helper()
+		if got := browser.Evaluate[string](b, `(r => r[0].id + " to " + r.at(-1).id)([...document.querySelectorAll(".need .rule")])`); got != want {
+			t.Fatalf("the page shows %s, want %s", got, want)
 		}
 	}
-}
+	b.Follow(`.tabs a[href^="/review"]`)
+	shows("rule-1 to rule-25")
+	b.Follow(`a[rel=next]`)
+	shows("rule-26 to rule-50")
+	shoot(t, b, "review-paged")
 
-func seedRules(tx *store.Tx, rules, clustersEach int) error {
-	now := time.Now()
-	project, err := tx.EnsureProject("acme/shop", now)
-	for i := 0; i < rules && err == nil; i++ {
-		entry := suppressions.NewEntry(suppressions.Rule{
-			Target: suppressions.ByPattern, Pattern: fmt.Sprintf("race:^example.com/shop/queue.Step%d$", i), Owner: "@acme/queue",
-			Reason: "Only a statistic.", Removal: suppressions.ParseCondition("the ring is gone"), ExpiresAt: now.AddDate(0, 0, i%100-10),
-		}, suppressions.Event{Action: suppressions.Create, By: "admin", At: now.AddDate(0, 0, -i%200)})
-		for j := 0; j < clustersEach && err == nil; j++ {
-			fingerprint := fmt.Sprintf("v1-%016x", i*clustersEach+j)
-			entry.Fingerprints = append(entry.Fingerprints, fingerprint)
-			err = tx.SaveCluster(project, &triage.Cluster{Title: "data race: queue.Step and queue.Len", Fingerprints: []string{fingerprint}})
-		}
-		var usage store.RuleUsage
-		for days := 90; days > 0; days-- {
-			usage.AddHit(now.AddDate(0, 0, -days))
-		}
-		if err == nil {
-			err = tx.SaveRule(project, &entry)
-		}
-		if err == nil {
-			err = tx.SaveRuleUsage(project, entry.ID, usage)
-		}
+	// A refusal, and then a decision, each come back to the same stretch of the agenda.
+	b.Click("#rule-30 [data-action=narrow] summary")
+	b.Type("#rule-30 [data-action=narrow] [name=pattern]", "race:*")
+	b.Type("#rule-30 [data-action=narrow] [name=why]", "A try")
+	if status := b.Follow("#rule-30 [data-action=narrow] button"); status != http.StatusUnprocessableEntity {
+		t.Fatalf("status %d", status)
 	}
-	return err
+	shows("rule-26 to rule-50")
+	b.Follow("#rule-30 [data-action=keep] button")
+	shows("rule-26 to rule-51")
+
+	b.Follow(`.agenda a[href$="#manual"]`)
+	shows("rule-52 to rule-61")
 }

@@ -151,7 +151,7 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 	item, err := s.changeRule(c, about, request)
 	show, next := s.showRule, item.Path()
 	if request.Meeting != 0 {
-		show, next = s.showReview, views.ReviewURL(about.project.Name)+"#"+url.PathEscape(form.Get("next"))
+		show, next = s.showReview, views.AgendaURL(about.project.Name, form.Get("next"))
 	}
 	if status, refusal := refusalOf(err); refusal != nil {
 		return show(c, about, status, views.Attempt{Rule: c.Param("id"), Form: form, Refusal: refusal})
@@ -172,7 +172,7 @@ func (s *Server) showReview(c echo.Context, about subject, status int, attempt v
 		return err
 	}
 	desk.Meeting = agenda.Meeting
-	return renderPage(c, status, views.ReviewPage(s.viewPage(c, about), agenda, desk))
+	return renderPage(c, status, views.ReviewPage(s.viewPage(c, about), agenda, desk, c.QueryParam("cursor")))
 }
 
 func (s *Server) submitClose(c echo.Context, about subject) error {

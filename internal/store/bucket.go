@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/klauspost/compress/zstd"
@@ -65,14 +66,25 @@ func (b bucket) nextID(tx *Tx) (triage.ID, error) {
 // mark adds a key to an index.
 func (b bucket) mark(tx *Tx, k key) error { return b.in(tx).Put(k, []byte{}) }
 
-// table is a bucket whose values are JSON, compressed when they are long.
+// table is a bucket whose values are JSON, or packed if it has a layout. Long ones are compressed.
 type table[T any] struct {
 	bucket
+	layout func(*packer, *T)
 }
 
-func newTable[T any](name string) table[T] { return table[T]{newBucket(name)} }
+func newTable[T any](name string) table[T] { return table[T]{bucket: newBucket(name)} }
 
-const compressFrom = 256
+// newQuickTable takes a layout that shares nothing. It still reads the JSON that format 1 wrote.
+func newQuickTable[T any](name string, layout func(*packer, *T)) table[T] {
+	return table[T]{newBucket(name), layout}
+}
+
+const (
+	compressFrom       = 256
+	compressPackedFrom = 4096
+	// packedMark starts a packed value, and no JSON.
+	packedMark = 1
+)
 
 // Neither constructor can fail with these options.
 var (
@@ -96,6 +108,13 @@ func expand(data []byte) ([]byte, error) {
 }
 
 func (t table[T]) put(tx *Tx, k key, value T) error {
+	if t.layout != nil {
+		p := packer{data: append(make([]byte, 0, 256), packedMark)}
+		if t.layout(&p, &value); len(p.data) >= compressPackedFrom {
+			p.data = compress(p.data)
+		}
+		return errors.Join(p.err, t.in(tx).Put(k, p.data))
+	}
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -123,7 +142,11 @@ func (t table[T]) get(tx *Tx, k key, what string) (T, error) {
 }
 
 func (t table[T]) decode(data []byte) (value T, err error) {
-	if data, err = expand(data); err == nil {
+	if data, err = expand(data); err == nil && t.layout != nil && len(data) > 0 && data[0] == packedMark {
+		p := packer{reading: true, data: data[1:]}
+		t.layout(&p, &value)
+		err = p.err
+	} else if err == nil {
 		err = json.Unmarshal(data, &value)
 	}
 	if err != nil {

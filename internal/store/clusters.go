@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	clusters          = newTable[triage.Cluster]("clusters")      // cluster
-	samples           = newTable[triage.Sample]("samples")        // cluster
+	clusters          = newQuickTable("clusters", clusterLayout)  // cluster
+	samples           = newQuickTable("samples", sampleLayout)    // cluster
 	events            = newTable[triage.Event]("cluster-history") // cluster, event
 	fingerprints      = newBucket("fingerprints")                 // project, fingerprint -> its home
 	mergedInto        = newBucket("merged-into")                  // cluster -> cluster
@@ -66,17 +66,23 @@ func (tx *Tx) NewClusterID() (triage.ID, error) { return clusters.nextID(tx) }
 // SaveCluster is the one way in which a cluster is stored. It works its state out, and runs
 // clusterHooks. One whose ID is 0 is given one.
 func (tx *Tx) SaveCluster(project triage.Project, cluster *triage.Cluster) error {
+	_, err := tx.ReplaceCluster(project, cluster)
+	return err
+}
+
+// ReplaceCluster is SaveCluster, and returns what was stored before: the zero Cluster for a new one.
+func (tx *Tx) ReplaceCluster(project triage.Project, cluster *triage.Cluster) (triage.Cluster, error) {
 	before, _, err := clusters.find(tx, idKey(cluster.ID))
 	if err == nil && cluster.ID == 0 {
 		cluster.ID, err = tx.NewClusterID()
 	}
 	if err != nil {
-		return err
+		return before, err
 	}
 	cluster.Project = project.Name
 	cluster.Conclude()
 	for _, fingerprint := range cluster.Fingerprints {
-		if tx.Home(project, fingerprint) == 0 {
+		if !slices.Contains(before.Fingerprints, fingerprint) && tx.Home(project, fingerprint) == 0 {
 			err = errors.Join(err, tx.SetHome(project, fingerprint, cluster.ID))
 		}
 	}
@@ -84,7 +90,7 @@ func (tx *Tx) SaveCluster(project triage.Project, cluster *triage.Cluster) error
 	for _, hook := range clusterHooks {
 		err = errors.Join(err, hook(tx, project, before, *cluster))
 	}
-	return err
+	return before, err
 }
 
 // indexEntry is a key that a cluster has in an index.

@@ -33,7 +33,7 @@ func (tx *Tx) leaveFormat1() error {
 	for k, run := range bucket("uploads").backwards(tx, nil, nil) {
 		digests[lastID(run)] = shortDigest(k[len(idKey(0)):])
 	}
-	old := table[triage.Run]{"runs"}
+	old := table[triage.Run]{bucket: "runs"}
 	err = old.in(tx).ForEach(func(k, data []byte) error {
 		run, err := old.decode(data)
 		if err == nil {
@@ -73,11 +73,11 @@ func (tx *Tx) moveRun(run storedRun) error {
 	}
 	k := idKey(run.ID)
 	project, projectErr := tx.Project(run.Project)
-	record, hasRecord, recordErr := table[triage.Record]{"records"}.find(tx, k)
-	trial, hasTrial, trialErr := table[triage.Trial]{"trials"}.find(tx, k)
-	of, err := table[groundsWithRuleSet]{"grounds"}.get(tx, k, "its verdict")
+	record, hasRecord, recordErr := table[triage.Record]{bucket: "records"}.find(tx, k)
+	trial, hasTrial, trialErr := table[triage.Trial]{bucket: "trials"}.find(tx, k)
+	of, err := table[groundsWithRuleSet]{bucket: "grounds"}.get(tx, k, "its verdict")
 	if of.RuleSet != nil {
-		of.Rules, err = table[[]suppressions.Rule]{"rule-sets"}.get(tx, of.RuleSet, "its rule set")
+		of.Rules, err = table[[]suppressions.Rule]{bucket: "rule-sets"}.get(tx, of.RuleSet, "its rule set")
 	}
 	reported, reportedErr := tx.format1Occurrences(run.ID)
 	if err := errors.Join(projectErr, recordErr, trialErr, err, reportedErr); err != nil {

@@ -53,8 +53,8 @@ type RuleSet struct {
 
 // NewRuleSet encodes rules.
 func NewRuleSet(rules []suppressions.Rule) (*RuleSet, error) {
-	encoded, err := jsonPart(&rules)
-	return &RuleSet{rules, encoded}, err
+	data, err := jsonUnlessZero(&rules)
+	return &RuleSet{rules, newPart(data)}, err
 }
 
 // SaveGrounds stores the grounds of a run's verdict.

@@ -50,13 +50,13 @@ func shelfPrefix(project triage.Project, shelf triage.Shelf) key {
 func (tx *Tx) rankCluster(project triage.Project, before, after triage.Cluster) (err error) {
 	id := idKey(after.ID)
 	if place := inboxPlaces.in(tx).Get(id); place != nil {
-		err = errors.Join(inboxOrder.in(tx).Delete(place), inboxPlaces.in(tx).Delete(id))
+		err = inboxOrder.in(tx).Delete(place)
 	}
 	if before.Follows != 0 {
 		err = errors.Join(err, inboxFollowers.in(tx).Delete(idKey(before.Follows).id(after.ID)))
 	}
 	if !inLists(after) {
-		return err
+		return errors.Join(err, inboxPlaces.in(tx).Delete(id))
 	}
 	if after.Follows != 0 {
 		err = errors.Join(err, inboxFollowers.mark(tx, idKey(after.Follows).id(after.ID)))

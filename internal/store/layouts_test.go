@@ -113,7 +113,7 @@ func TestEveryFieldOfARunComesBackAndGoesWithIt(t *testing.T) {
 			check(t, errors.Join(errs[:]...))
 			got.Record = *record
 			if diff := cmp.Diff(want, got); diff != "" {
-				t.Fatal("a field is not stored: see layouts.go\n", diff)
+				t.Fatal("a field is not stored: see layouts_runs.go\n", diff)
 			}
 		}
 		for _, id := range ids {
@@ -128,6 +128,40 @@ func TestEveryFieldOfARunComesBackAndGoesWithIt(t *testing.T) {
 		if left := len(sharedValues.ids(tx, nil)); left > 0 {
 			t.Errorf("%d shared values are kept", left)
 		}
+		return nil
+	}))
+}
+
+func comesBack[T any](t *testing.T, tx *Tx, in table[T]) {
+	t.Helper()
+	for seed := range uint64(30) {
+		var given, want T
+		for _, value := range []*T{&given, &want} {
+			fill(reflect.ValueOf(value).Elem(), rand.New(rand.NewPCG(seed, 0)), seed > 0)
+		}
+		check(t, in.put(tx, idKey(1), given))
+		got, err := in.get(tx, idKey(1), "it")
+		check(t, err)
+		if diff := cmp.Diff([]T{want, want}, []T{given, got}); diff != "" {
+			t.Fatalf("%s changes what it is given, or loses a field: see layouts_quick.go\n%s", in.bucket, diff)
+		}
+		stored := in.in(tx).Get(idKey(1))
+		for length := range min(len(stored), 300) {
+			if _, err := in.decode(stored[:length]); err == nil {
+				t.Fatalf("%s reads a value that is cut to %d of %d bytes", in.bucket, length, len(stored))
+			}
+		}
+	}
+}
+
+func TestEveryFieldOfAQuickTableComesBack(t *testing.T) {
+	check(t, open(t, t.TempDir()).Update(func(tx *Tx) error {
+		comesBack(t, tx, clusters)
+		comesBack(t, tx, samples)
+		comesBack(t, tx, variants)
+		comesBack(t, tx, excuses)
+		comesBack(t, tx, rules)
+		comesBack(t, tx, ruleUsage)
 		return nil
 	}))
 }

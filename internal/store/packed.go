@@ -9,8 +9,8 @@ import (
 
 // packed holds a value for each run, as a packer writes it: a count of shared values, their IDs, and the data.
 //
-// A new field needs no work where the layout has a template, which is JSON. To pack one, add it at the
-// end of the layout, and read it only if the packer has data left: older values end before it.
+// A new field needs no work where the layout has a template or a rest, which are JSON. To pack one, add
+// it at the very end of the layout, and read it only if the packer has data left: older values end before it.
 type packed[T any] struct {
 	dense
 	layout func(*packer, *T)

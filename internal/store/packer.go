@@ -198,18 +198,17 @@ func packShared[T any](p *packer, value *T) {
 		}
 		return
 	}
-	encoded, err := jsonPart(value)
+	data, err := jsonUnlessZero(value)
 	p.fail(err)
-	p.writeShared(encoded)
+	p.writeShared(newPart(data))
 	*value = *new(T)
 }
 
-func jsonPart[T any](value *T) (part, error) {
+func jsonUnlessZero[T any](value *T) ([]byte, error) {
 	if reflect.ValueOf(value).Elem().IsZero() {
-		return part{}, nil
+		return nil, nil
 	}
-	data, err := json.Marshal(value)
-	return newPart(data), err
+	return json.Marshal(value)
 }
 
 // packTemplate shares all of a value that fields does not take out of it.
@@ -226,11 +225,50 @@ func packTemplate[T any](p *packer, value *T, fields func()) {
 	p.shared = slices.Insert(p.shared[:last], at, p.shared[last])
 }
 
+// packRest stores in place, as JSON, all of a value that fields does not take out of it. That is mostly nothing.
+func packRest[T any](p *packer, value *T, fields func()) {
+	if p.reading {
+		if rest := p.take(p.unsigned(0)); len(rest) > 0 {
+			p.fail(json.Unmarshal(rest, value))
+		}
+		fields()
+		return
+	}
+	at := len(p.data)
+	fields()
+	rest, err := jsonUnlessZero(value)
+	p.fail(err)
+	p.data = slices.Insert(p.data, at, append(binary.AppendUvarint(nil, uint64(len(rest))), rest...)...)
+	*value = *new(T)
+}
+
+// packMap is packList for a map, which comes back nil if it is empty.
+func packMap[K comparable, V any](p *packer, items *map[K]V, fields func(*K, *V)) {
+	var k K
+	var value V
+	length := p.unsigned(uint64(len(*items)))
+	if !p.reading {
+		for k, value = range *items {
+			fields(&k, &value)
+		}
+		*items = nil
+	} else if length > uint64(len(p.data)) {
+		p.fail(errCutShort)
+	} else if length > 0 {
+		*items = make(map[K]V, length)
+		for range length {
+			fields(&k, &value)
+			(*items)[k], value = value, *new(V)
+		}
+	}
+}
+
 // packList takes a list out of the template. fields must store all of an item.
 func packList[T any](p *packer, list *[]T, fields func(*T)) {
 	if !p.reading {
 		p.unsigned(uint64(len(*list)) + bit(*list != nil))
-		for _, item := range *list {
+		var item T
+		for _, item = range *list {
 			fields(&item)
 		}
 		*list = nil

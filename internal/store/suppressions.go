@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	rules         = newTable[StoredRule]("suppressions")       // rule
-	rulesInUse    = newBucket("suppressions-in-use")           // project, rule
-	rulesEver     = newBucket("suppressions-by-project")       // project, rule; removed ones too
-	ruleUsage     = newTable[RuleUsage]("suppression-usage")   // project, rule
-	meetings      = newTable[suppressions.Meeting]("meetings") // project, number
-	dependencies  = newBucket("dependencies")                  // project, module -> version
-	closedIssues  = newBucket("closed-issues")                 // project, "owner/repo#12"
-	verifiedFixes = newBucket("verified-fixes")                // project, fingerprint
+	rules         = newQuickTable("suppressions", ruleLayout)       // rule
+	rulesInUse    = newBucket("suppressions-in-use")                // project, rule
+	rulesEver     = newBucket("suppressions-by-project")            // project, rule; removed ones too
+	ruleUsage     = newQuickTable("suppression-usage", usageLayout) // project, rule
+	meetings      = newTable[suppressions.Meeting]("meetings")      // project, number
+	dependencies  = newBucket("dependencies")                       // project, module -> version
+	closedIssues  = newBucket("closed-issues")                      // project, "owner/repo#12"
+	verifiedFixes = newBucket("verified-fixes")                     // project, fingerprint
 )
 
 // StoredRule is a suppression and the project that it belongs to.

@@ -8,13 +8,13 @@ import (
 )
 
 var (
-	variants              = newTable[triage.Variant]("variants")       // variant
+	variants              = newQuickTable("variants", variantLayout)   // variant
 	variantSamples        = newTable[triage.Sample]("variant-samples") // variant
 	variantsByShape       = newBucket("variants-by-shape")             // project, key of the shape -> variant
 	variantsByFingerprint = newBucket("variants-by-fingerprint")       // project, fingerprint, variant
 	splits                = newBucket("splits")                        // project, fingerprint, cluster
 	traits                = newBucket("traits")                        // project, trait, home of a fingerprint
-	excuses               = newTable[Excuse]("excuses")                // project, fingerprint
+	excuses               = newQuickTable("excuses", excuseLayout)     // project, fingerprint
 	trials                = newPacked("trials", trialLayout)
 )
 
@@ -72,6 +72,11 @@ func (tx *Tx) Holder(project triage.Project, variant triage.Variant) triage.ID {
 		return tx.Whole(variant.Pins[last].Cluster)
 	}
 	return tx.ClusterOf(project, variant.Fingerprint)
+}
+
+// WasSplit reports whether any variant of a fingerprint was ever split off.
+func (tx *Tx) WasSplit(project triage.Project, fingerprint string) bool {
+	return len(splits.ids(tx, idKey(project.ID).text(fingerprint))) > 0
 }
 
 // ClustersOf returns every cluster that may hold a part of a fingerprint.
