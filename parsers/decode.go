@@ -174,6 +174,10 @@ var binaryMagics = []struct {
 // binaryFormat names what head is, or returns "" for text. Text may hold stray control bytes, and
 // may be in a legacy code page.
 func binaryFormat(head []byte) string {
+	// Whoever decodes the text again, without its mark, would inflate it past every limit on its size.
+	if rest := bytes.TrimLeft(head, string(utf8BOM)); bytes.HasPrefix(rest, gzipMagic) || bytes.HasPrefix(rest, zstdMagic) {
+		return "compressed data behind a byte order mark"
+	}
 	for _, known := range binaryMagics {
 		if len(head) > known.offset && bytes.HasPrefix(head[known.offset:], []byte(known.magic)) {
 			return known.name

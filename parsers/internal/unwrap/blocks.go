@@ -24,12 +24,24 @@ type block struct {
 	surveyed sync.WaitGroup
 }
 
+type ring [blocksAhead]block
+
+// rings spare a server that reads many short logs from allocating several times their size for each.
+var rings = sync.Pool{New: func() any { return new(ring) }}
+
+func (r *ring) release() {
+	for i := range r {
+		r[i].surveyed.Wait()
+	}
+	rings.Put(r)
+}
+
 // blockReader reads ahead, so that other cores survey the next blocks while one is being parsed.
 // Only the caller's goroutine ever reads from the source.
 type blockReader struct {
 	from io.Reader
 	cues *Cues
-	ring [blocksAhead]block
+	ring *ring
 	// filled and taken count blocks.
 	filled, taken int
 	// plentiful is true while the source fills large blocks.

@@ -63,8 +63,9 @@ type reader struct {
 // Read passes the lines of text to sink, but for those without a cue while it is idle.
 func Read(text io.Reader, cues *Cues, sink Sink) error {
 	r := &reader{sink: sink, number: 1}
+	blocks := &blockReader{from: text, cues: cues, ring: rings.Get().(*ring), size: firstRead}
+	defer blocks.ring.release()
 	defer r.flush()
-	blocks := &blockReader{from: text, cues: cues, size: firstRead}
 	for !sink.Stopped() {
 		b := blocks.next()
 		switch {
