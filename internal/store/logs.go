@@ -18,8 +18,9 @@ import (
 const logWindow = 1 << 20
 
 var logEncoders = sync.Pool{New: func() any {
-	// It cannot fail with these options.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(logWindow), zstd.WithZeroFrames(true))
+	// It cannot fail with these options. The default level would be a quarter of an upload's work.
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(logWindow), zstd.WithZeroFrames(true))
 	return encoder
 }}
 

@@ -19,7 +19,7 @@ type logGuard struct {
 	readers int
 }
 
-// unfiledDir has an empty file for each log that was put in place by an upload that is not yet stored.
+// unfiledDir has a name for each log that was put in place by an upload that is not yet stored.
 // That mark, and not the database's silence, tells an orphan: the database may be lost, or an older copy.
 func (s *Store) unfiledDir() string { return filepath.Join(s.dir, "unfiled") }
 
@@ -40,7 +40,17 @@ func (w *LogWriter) hold() error {
 	if _, err := os.Lstat(w.store.logPath(sum)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.WriteFile(filepath.Join(w.store.unfiledDir(), sum), nil, 0o600)
+	// A link needs no inode, and ext4 grows slow at finding one when many were freed of late.
+	mark := filepath.Join(w.store.unfiledDir(), sum)
+	if err := os.Link(w.file.Name(), mark); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	// It must not truncate: another upload of this log may have just linked it there.
+	file, err := os.OpenFile(mark, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // Filed says that a transaction which refers to the log is committed.
