@@ -4,8 +4,10 @@ module github.com/racedesk/racedesk/bench
 go 1.26.0
 
 require (
+	github.com/klauspost/compress v1.21.0
 	github.com/maruel/panicparse/v2 v2.5.0
 	golang.org/x/sync v0.25.0
+	golang.org/x/text v0.45.0
 )
 
 replace github.com/racedesk/racedesk => ../

@@ -18,6 +18,7 @@ type part struct {
 var parts = []part{
 	{"parse", benchParse},
 	{"uploads", benchUploads},
+	{"upload-memory", benchUploadMemory},
 }
 
 func main() {

@@ -35,7 +35,12 @@ func benchUploads(l *lab) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.stop()) }()
+	defer func() {
+		if err = errors.Join(err, s.stop()); err == nil {
+			used := s.process.ProcessState.UserTime() + s.process.ProcessState.SystemTime()
+			figure{"the server's CPU time for each upload", milliseconds(used) / uploadCount, " ms", "the pages included"}.show()
+		}
+	}()
 	send := func(i int) error {
 		// Four jobs to a commit, on the default branch, so that each upload looks for its baseline.
 		query := fmt.Sprintf("%s&branch=main&commit=%08x%032x&job=job-%d", inBench, uint32(i/4)*2654435761, i/4, i%4)
