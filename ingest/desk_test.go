@@ -20,12 +20,12 @@ const projectName = "acme/shop"
 // desk is a pipeline on a real store, with a project that accepts other scripts' records.
 type desk struct {
 	*Pipeline
-	t       *testing.T
+	t       testing.TB
 	dir     string
 	project triage.Project
 }
 
-func newDesk(t *testing.T) *desk {
+func newDesk(t testing.TB) *desk {
 	t.Helper()
 	d := &desk{t: t, dir: t.TempDir()}
 	d.Pipeline = New(storetest.Open(t, d.dir), time.Now)

@@ -137,9 +137,7 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 		"two records":   {testenv.Zip(t, map[string]string{"a/record.json": record, "b/record.json": record}), "two records", http.StatusUnprocessableEntity},
 	} {
 		_, _, err := d.try(triage.Origin{}, test.body)
-		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Status != test.status || !strings.Contains(refusal.Message, test.says) {
-			t.Errorf("%s: error %#v, want %d with %q", name, err, test.status, test.says)
-		}
+		expectRefusal(t, name, err, test.status, test.says)
 	}
 	logs, _ := filepath.Glob(filepath.Join(d.dir, "logs", "*", "*"))
 	scratch, _ := filepath.Glob(filepath.Join(d.dir, "tmp", "*"))

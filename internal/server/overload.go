@@ -37,21 +37,33 @@ func newRooms() rooms {
 	}
 }
 
+type routeKind int
+
+const (
+	ordinaryRoute routeKind = iota
+	// freeRoute waits in no room of the server's.
+	freeRoute
+	downloadRoute
+	webhookRoute
+)
+
+var routeKinds = map[string]routeKind{
+	"POST /api/v1/runs": freeRoute, "POST /api/v1/proofs": freeRoute, "GET /metrics": freeRoute,
+	"GET /api/v1/runs/:id/log": downloadRoute, "GET /api/v1/proofs/:id/log": downloadRoute, "GET /runs/:id/log": downloadRoute,
+	"POST /api/v1/github/webhook": webhookRoute,
+}
+
 // roomFor gives the room of a request and the size of its largest body, or nil for one that waits for none.
 func (r *rooms) roomFor(c echo.Context, needs permission) (room *admit.Room, bodyLimit int64) {
 	request := c.Request()
-	switch request.Method + " " + c.Path() {
-	case "POST /api/v1/runs", "POST /api/v1/proofs", "GET /metrics":
-		return nil, 0
-	case "GET /api/v1/runs/:id/log", "GET /api/v1/proofs/:id/log", "GET /runs/:id/log":
-		return r.downloads, maxBody
-	case "POST /api/v1/github/webhook":
-		if request.ContentLength < 0 || request.ContentLength > maxBody {
-			return r.largeWebhooks, github.MaxWebhookSize
-		}
+	switch kind := routeKinds[request.Method+" "+c.Path()]; {
+	case kind == webhookRoute && (request.ContentLength < 0 || request.ContentLength > maxBody):
+		return r.largeWebhooks, github.MaxWebhookSize
+	case kind == webhookRoute:
 		return r.webhooks, maxBody
-	}
-	if needs == public {
+	case kind == downloadRoute:
+		return r.downloads, maxBody
+	case kind == freeRoute, needs == public:
 		// Those who are not known must not be able to fill a room that CI and people need.
 		return nil, 0
 	}

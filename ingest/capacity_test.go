@@ -1,0 +1,78 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/racedesk/racedesk/internal/admit"
+	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// fullRoom turns everybody away.
+func fullRoom() *admit.Room { return admit.NewRoom("the test", 0, 1, time.Millisecond) }
+
+func logOfSize(size int) string {
+	return testenv.RaceLog("Push") + strings.Repeat(strings.Repeat("x", 1023)+"\n", size>>10)
+}
+
+// expectBusy also sees that the error is no Refusal, for which a GitHub artifact would be given up.
+func expectBusy(t *testing.T, err error) {
+	t.Helper()
+	if _, refused := errors.AsType[*Refusal](err); refused || !errors.Is(err, admit.ErrBusy) {
+		t.Errorf("error %#v, want the server to be busy", err)
+	}
+}
+
+func TestLargerRunsHoldUpNoSmallOne(t *testing.T) {
+	d := newDesk(t)
+	larger := d.send(triage.Origin{}, logOfSize(smallRun))
+	d.capacity.working.medium, d.capacity.rereading.medium = fullRoom(), fullRoom()
+	_, _, err := d.try(triage.Origin{Job: "larger"}, testenv.Gzip(t, logOfSize(smallRun)))
+	expectBusy(t, err)
+	_, err = d.Verdict(t.Context(), larger)
+	expectBusy(t, err)
+	if verdict, err := d.Verdict(t.Context(), d.send(triage.Origin{}, logOfSize(0))); err != nil || verdict.RaceCount != 1 {
+		t.Errorf("verdict %+v, error %v", verdict, err)
+	}
+}
+
+func TestScratchSpaceIsSharedAndGivenBack(t *testing.T) {
+	d := newDesk(t)
+	const shared = 1 << 20
+	d.capacity.scratch = semaphore.NewWeighted(shared)
+	_, _, err := d.try(triage.Origin{}, testenv.TarGz(t, map[string]string{"a.log": logOfSize(ownScratch + shared)}))
+	expectBusy(t, err)
+	if !d.capacity.scratch.TryAcquire(shared) {
+		t.Fatal("a refused upload kept its scratch space")
+	}
+	// It outgrows memory, and has room although the shared space is all taken.
+	log := logOfSize(3 * spoolMemory)
+	if run := d.send(triage.Origin{}, testenv.Zip(t, map[string]string{"a.log": log})); d.text(run.Logs[0]) != log {
+		t.Error("the stored log is not the one that was sent")
+	}
+}
+
+func TestABusyServerTakesNoLogForLost(t *testing.T) {
+	d := newDesk(t)
+	passed := d.run(job{Origin: triage.Origin{Commit: "aaaaaaa"}})
+	d.send(triage.Origin{}, logOfSize(0))
+	d.capacity.rereading.small = fullRoom()
+	expectBusy(t, d.rejudge(t.Context(), passed.ID))
+	_, err := d.Reindex(t.Context(), d.project)
+	expectBusy(t, err)
+}
+
+func TestAnUploadThatWasGivenUpIsNotRead(t *testing.T) {
+	d := newDesk(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, _, err := d.Ingest(ctx, Upload{Project: projectName, Body: strings.NewReader(logOfSize(0))}); !errors.Is(err, context.Canceled) || d.runCount() != 0 {
+		t.Errorf("error %v, %d runs", err, d.runCount())
+	}
+}
