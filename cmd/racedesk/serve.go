@@ -109,6 +109,7 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 		}
 		defer func() { _ = os.RemoveAll(o.data) }()
 	}
+	paceCollector()
 	st, err := store.Open(o.data)
 	if err != nil {
 		return err

@@ -63,7 +63,13 @@ components:
     cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
   responses:
     Error:
-      description: The request was refused, or the server could not carry it out.
+      description: >-
+        The request was refused, or the server could not carry it out. 413 is for a body past a limit
+        (1 MiB, except for uploads and GitHub's webhook), 408 for one that came too slowly, and 503 for overload.
+      headers:
+        Retry-After:
+          description: The seconds after which the same request may succeed. Every 503 for overload has it.
+          schema: {type: integer}
       content:
         application/json:
           schema:

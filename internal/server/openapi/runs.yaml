@@ -4,7 +4,8 @@ paths:
       summary: Upload a run
       description: >-
         Open to project tokens. An admin's first upload makes the project. The query overrides the
-        record. The answer comes once the run is on disk, and a refusal stores nothing.
+        record. The answer comes once the run is on disk, and a refusal stores nothing. An upload may
+        hold 1 GiB once unpacked, 10,000 files, and 6 levels of archives and compression.
       parameters:
         - $ref: "#/components/parameters/project"
         - {name: commit, in: query, schema: {type: string}}
