@@ -51,12 +51,9 @@ var fullHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 // DecodeProof reads a proof.json that has both its records, and redacts every string in it.
 func DecodeProof(r io.Reader, redactor *redact.Redactor) (proof triage.Proof, err error) {
-	text, err := io.ReadAll(io.LimitReader(r, maxRecordSize+1))
-	switch {
-	case err != nil:
-		return proof, err
-	case len(text) > maxRecordSize:
-		return proof, fmt.Errorf("the proof is larger than %d MiB", maxRecordSize>>20)
+	text, err := readBounded(r)
+	if err != nil {
+		return proof, fmt.Errorf("the proof %w", err)
 	}
 	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &proof); err != nil {
 		return proof, errors.New("the proof is not a valid proof.json: " + redactor.String(err.Error()))

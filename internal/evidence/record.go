@@ -17,8 +17,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-const maxRecordSize = 16 << 20
-
 // requiredFields are those that every record has, whichever script wrote it.
 var requiredFields = []string{
 	"run_id", "commit", "toolchain", "detector", "test_target", "workload_profile", "result", "exit_code",
@@ -77,12 +75,9 @@ func readFields(r io.Reader) (map[string]json.RawMessage, error) {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
 	defer func() { _ = text.Close() }()
-	data, err := io.ReadAll(io.LimitReader(text, maxRecordSize+1))
+	data, err := readBounded(text)
 	if err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
-	}
-	if len(data) > maxRecordSize {
-		return nil, fmt.Errorf("is larger than %d MiB", maxRecordSize>>20)
+		return nil, err
 	}
 	var fields map[string]json.RawMessage
 	err = json.Unmarshal(data, &fields)

@@ -97,7 +97,8 @@ func compress(data []byte) []byte {
 	if len(data) < compressFrom && !bytes.HasPrefix(data, zstdMagic) {
 		return data
 	}
-	return valueEncoder.EncodeAll(data, nil)
+	// The encoder's result has room for the whole of data, which a transaction would hold until its end.
+	return bytes.Clone(valueEncoder.EncodeAll(data, nil))
 }
 
 func expand(data []byte) ([]byte, error) {
