@@ -137,3 +137,18 @@ func TestAPanicThatShouldPanicQuotesIsOneFinding(t *testing.T) {
 		`      panic message: "\nCausality violation: Concurrent load and mut accesses.\n  load: thread #1 @ src/flag.rs:12:14\n"` + "\n"
 	same(t, only(t, loomLog), only(t, cargoFailure(loomPanic+modelBacktrace+note)))
 }
+
+func TestTheContextLinesOfGrepAreOfOneStream(t *testing.T) {
+	grepped := eachLine(tsanLog, func(i int, line string) string {
+		if strings.Contains(line, "WARNING") {
+			return fmt.Sprintf("job.log:%d:%s", i+1, line)
+		}
+		return fmt.Sprintf("job.log-%d-%s", i+1, line)
+	})
+	same(t, only(t, tsanLog), only(t, grepped))
+}
+
+func TestAColumnAfterEachLineOfALoomPanicIsLeftOut(t *testing.T) {
+	exported := eachLine(loomPanic+modelBacktrace, func(i int, line string) string { return fmt.Sprintf("09:00:%02d,%s,runner", i, line) })
+	same(t, only(t, loomPanic+modelBacktrace), only(t, exported))
+}

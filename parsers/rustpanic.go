@@ -20,6 +20,7 @@ var (
 	panicHeading = regexp.MustCompile(`thread '(.*)'(?: \(\d+\))?$`)
 	// Before Rust 1.73 the place came after the message, which stood in quotes.
 	oldPanicPlace = regexp.MustCompile(`', (\S.*:\d+:\d+)$`)
+	rustPlaceEnd  = regexp.MustCompile(`\.rs:\d+:\d+:`)
 	rustFrame     = regexp.MustCompile(`^\s*(\d+): +(?:0x[0-9a-f]+ - )?(\S.*)$`)
 	rustFramePath = regexp.MustCompile(`^\s*at (\S.*:\d+)$`)
 )
@@ -40,7 +41,11 @@ func (s *scanner) openRustPanic(before, after []byte) bool {
 			lead = lead[:at[0]]
 		}
 	}
-	p := s.startRustPanic(lead, message(before[heading[2]:heading[3]]))
+	var suffix []byte
+	if at := rustPlaceEnd.FindIndex(after); at != nil && after[0] != '\'' {
+		after, suffix = after[:at[1]], after[at[1]:]
+	}
+	p := s.startRustPanic(lead, suffix, message(before[heading[2]:heading[3]]))
 	if text, old := bytes.CutPrefix(after, []byte("'")); old {
 		p.readMessage(reportLine{text: text, sure: true})
 	} else {
@@ -64,12 +69,12 @@ func (s *scanner) openBareLoomMessage(before, _ []byte) bool {
 	}) {
 		return false
 	}
-	s.startRustPanic(before, "").readMessage(reportLine{text: s.rest(before), sure: true})
+	s.startRustPanic(before, nil, "").readMessage(reportLine{text: s.rest(before), sure: true})
 	return true
 }
 
-func (s *scanner) startRustPanic(before []byte, thread string) *rustPanic {
-	r := s.openReport(before, nil, Conflict{Detector: Loom})
+func (s *scanner) startRustPanic(before, suffix []byte, thread string) *rustPanic {
+	r := s.openReport(before, suffix, Conflict{Detector: Loom})
 	process := &r.stream.rust
 	if thread == "" || thread == "main" || thread == "<unnamed>" {
 		thread = process.speaking

@@ -24,6 +24,10 @@ func endsName(prefix []byte, start, end int) bool {
 	if name := bytes.TrimRight(word, "0123456789"); len(name) > 1 && !isSerial(name) && !isHex(name) {
 		return len(word)-len(name) <= maxReplicaDigits
 	}
+	// grep puts a line's number between hyphens.
+	if end < len(prefix) && prefix[end] == '-' && len(bytes.TrimSpace(prefix[end+1:])) == 0 {
+		return false
+	}
 	return start > 1 && end-start <= maxReplicaDigits &&
 		(prefix[start-1] == '-' || prefix[start-1] == '_') && isAlphanumeric(prefix[start-2])
 }
