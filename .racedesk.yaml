@@ -2,3 +2,14 @@ workloads:
   race-tests:
     shared_resource: the server's store and outbox, and the output of a running job
     operations: [upload, read pages, deliver, run a job]
+
+exclusions:
+  - kind: skipped-test
+    name: TestWriteDataFolder
+    reason: It writes the test data of a release, and only when it is asked to.
+  - kind: skipped-test
+    name: TestEachFailedSystemCallIsNamedAndGotOver
+    reason: It needs a kernel that filters system calls.
+  - kind: skipped-test
+    name: TestACommitWhoseHeaderCouldNotBeSyncedIsTakenBack
+    reason: It needs a kernel that filters system calls.

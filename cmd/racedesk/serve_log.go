@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/redact"
 )
@@ -20,7 +21,7 @@ func newServerLog(out io.Writer, format string, secrets []string) (*slog.Logger,
 		case attr.Key == slog.MessageKey, attr.Key == "error":
 			attr.Value = slog.StringValue(redactor.String(attr.Value.String()))
 		case attr.Value.Kind() == slog.KindTime:
-			attr.Value = slog.TimeValue(attr.Value.Time().UTC())
+			attr.Value = slog.TimeValue(attr.Value.Time().UTC().Truncate(time.Millisecond))
 		}
 		return attr
 	}}
