@@ -7,7 +7,6 @@ package retention
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/store"
@@ -16,6 +15,8 @@ import (
 
 // batch is about how many runs one transaction reads or removes. Uploads wait for no more than that.
 const batch = 100
+
+const maxAsked = 10_000
 
 // Remove removes the clean runs that arrived before cutoff, and returns how many.
 // The next store.SweepLogs removes their logs.
@@ -34,16 +35,18 @@ func Remove(ctx context.Context, st *store.Store, cutoff time.Time) (removed int
 
 // pass goes through one project's runs, from the newest.
 type pass struct {
-	ctx     context.Context
-	store   *store.Store
-	name    string
-	cutoff  time.Time
-	active  activePulls
+	ctx    context.Context
+	store  *store.Store
+	name   string
+	cutoff time.Time
+	active activePulls
+	// asked has the commits that were looked at lately, so that one with many runs is not read again for each.
+	asked   map[string]bool
 	removed int
 }
 
 func (p *pass) run() error {
-	p.active = newActivePulls()
+	p.active, p.asked = newActivePulls(), map[string]bool{}
 	if err := p.inTransaction(p.store.View, func(n *needs) error { return p.active.addOpen(n.tx, n.project) }); err != nil {
 		return err
 	}
@@ -79,14 +82,16 @@ func (p *pass) candidates(n *needs, page store.Page) (old []triage.Run, next str
 	if err != nil {
 		return nil, "", err
 	}
-	var asked []string
+	if len(p.asked) > maxAsked {
+		clear(p.asked)
+	}
 	for _, run := range runs.Items {
 		var going []triage.Run
 		switch {
 		case !run.ReceivedAt.Before(p.cutoff):
 			err = p.active.add(n.tx, run)
-		case run.Clean() && (run.Commit == "" || !slices.Contains(asked, run.Commit)):
-			asked = append(asked, run.Commit)
+		case run.Clean() && !p.asked[run.Commit]:
+			p.asked[run.Commit] = run.Commit != ""
 			going, err = n.removableWith(run)
 		}
 		if err != nil {
