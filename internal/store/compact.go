@@ -40,10 +40,14 @@ func Compact(ctx context.Context, dir string) (before, after int64, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
+	// The file is longer than this, but its end is a hole that takes no space.
+	if before, err = Read(s, func(tx *Tx) (int64, error) { return tx.bolt.Size(), nil }); err != nil {
+		return 0, 0, err
+	}
 	packed := path + ".compacting"
 	defer func() { _ = os.Remove(packed) }()
-	if after, err = s.packInto(ctx, packed); err == nil && after >= original.Size() {
-		return original.Size(), original.Size(), nil
+	if after, err = s.packInto(ctx, packed); err == nil && after >= before {
+		return before, before, nil
 	}
 	if err == nil {
 		err = errors.Join(os.Truncate(packed, after), copyOwner(original, packed), os.Chmod(packed, original.Mode()), s.syncPath(packed), ctx.Err())
@@ -54,7 +58,7 @@ func Compact(ctx context.Context, dir string) (before, after int64, err error) {
 	if err != nil {
 		return 0, 0, fmt.Errorf("cannot compact the database, which is as it was: %w", err)
 	}
-	return original.Size(), after, s.syncPath(filepath.Dir(path))
+	return before, after, s.syncPath(filepath.Dir(path))
 }
 
 // packInto returns how much of the new file is in use.

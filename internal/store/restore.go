@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -68,34 +69,43 @@ func reserveFolder(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, path: filepath.Join(dir, databaseName)}
-	notEmpty := fmt.Errorf("%s is not empty, and restore overwrites nothing: name a new or empty folder", dir)
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() != "lost+found" }) {
+	isNew := !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() != "lost+found" })
+	if !isNew {
 		if unfinished, err := holdsUnfinishedRestore(dir); errors.Is(err, ErrInUse) {
 			return nil, fmt.Errorf("%w: name a new or empty folder", err)
 		} else if !unfinished {
-			return nil, notEmpty
+			return nil, fmt.Errorf("%s %w", dir, errNotEmpty)
 		}
 	}
-	if err := s.openDatabase(false); err != nil {
-		return nil, err
-	}
-	err = s.Update(func(tx *Tx) error {
-		// Another racedesk may have been quicker.
-		if first, _ := tx.bolt.Cursor().First(); first != nil && unfinishedRestore.in(tx) == nil {
-			return notEmpty
+	s := &Store{dir: dir, path: filepath.Join(dir, databaseName)}
+	if err := s.standIn(); err != nil {
+		if _, ofTheDisk := errors.AsType[syscall.Errno](err); isNew && ofTheDisk {
+			_ = os.Remove(s.path)
 		}
-		_, err := tx.bolt.CreateBucketIfNotExists([]byte(unfinishedRestore))
-		return err
-	})
-	if err == nil {
-		err = errors.Join(s.syncPath(dir), clearRestore(dir))
-	}
-	if err != nil {
 		_ = s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+var errNotEmpty = errors.New("is not empty, and restore overwrites nothing: name a new or empty folder")
+
+func (s *Store) standIn() error {
+	if err := s.openDatabase(false); err != nil {
+		return err
+	}
+	err := s.Update(func(tx *Tx) error {
+		// Another racedesk may have been quicker.
+		if first, _ := tx.bolt.Cursor().First(); first != nil && unfinishedRestore.in(tx) == nil {
+			return fmt.Errorf("%s %w", s.dir, errNotEmpty)
+		}
+		_, err := tx.bolt.CreateBucketIfNotExists([]byte(unfinishedRestore))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.syncPath(s.dir), clearRestore(s.dir))
 }
 
 func holdsUnfinishedRestore(dir string) (bool, error) {
