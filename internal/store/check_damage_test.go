@@ -14,6 +14,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/demo"
 	"github.com/racedesk/racedesk/internal/lifecycle"
+	"github.com/racedesk/racedesk/internal/retention"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -32,6 +33,8 @@ func fullFolder(t *testing.T) string {
 	must(t, err)
 	st.SkipSyncs()
 	must(t, demo.Load(t.Context(), st))
+	_, err = retention.Remove(t.Context(), st, now)
+	must(t, err)
 	must(t, st.Update(func(tx *store.Tx) error {
 		projects, err := tx.Projects()
 		must(t, err)
@@ -55,13 +58,14 @@ func fullFolder(t *testing.T) string {
 
 // Nothing else in the database implies an entry of these buckets, so the loss of one cannot show.
 var freestanding = strings.Fields(`
-	closed-issues codeowners containments dense/accepted-commits dense/commit-parents dependencies excuses github-changes github-handled
-	github-issues github-polls github-pulls meetings notified outbox policies sessions splits suppression-usage traits unsettled
-	unsettled-at verified-fixes webhooks`)
+	closed-issues codeowners containments dense/accepted-commits dense/commit-parents dense/removed-commits dependencies excuses
+	github-changes github-handled github-issues github-polls github-pulls meetings notified outbox policies released-logs sessions
+	splits suppression-usage traits unsettled unsettled-at verified-fixes webhooks`)
 
 // The values of these are empty or free text.
 var anyValue = strings.Fields(`
-	closed-issues containments dependencies github-handled github-handled-at notified splits unsettled-at variants-by-fingerprint verified-fixes`)
+	closed-issues containments dependencies github-handled github-handled-at notified released-logs splits unsettled-at
+	variants-by-fingerprint verified-fixes`)
 
 func TestCheckFindsDamageInEveryBucket(t *testing.T) {
 	db, err := bolt.Open(filepath.Join(fullFolder(t), "racedesk.db"), 0o600, nil)
@@ -81,10 +85,10 @@ func TestCheckFindsDamageInEveryBucket(t *testing.T) {
 		if name == "meta" {
 			continue
 		}
-		var k, value []byte
+		var k []byte
 		must(t, db.View(func(tx *bolt.Tx) error {
-			k, value = tx.Bucket([]byte(name)).Cursor().First()
-			k, value = bytes.Clone(k), bytes.Clone(value)
+			first, _ := tx.Bucket([]byte(name)).Cursor().First()
+			k = bytes.Clone(first)
 			return nil
 		}))
 		want := func(damage string, exempt bool, change func(*bolt.Bucket) error) {
@@ -96,10 +100,7 @@ func TestCheckFindsDamageInEveryBucket(t *testing.T) {
 		// A time whose name is no longer kept is harmless.
 		want("a stray entry", name == "github-handled-at", func(b *bolt.Bucket) error { return b.Put(stray, stray[:8]) })
 		want("a lost entry", k == nil || slices.Contains(freestanding, name), func(b *bolt.Bucket) error { return b.Delete(k) })
-		want("a wrong value", k == nil || slices.Contains(anyValue, name), func(b *bolt.Bucket) error { return b.Put(k, slices.Concat(value, stray[:8])) })
-		if k == nil {
-			t.Log("empty", name)
-		}
+		want("a wrong value", k == nil || slices.Contains(anyValue, name), func(b *bolt.Bucket) error { return b.Put(k, stray[:8]) })
 	}
 }
 

@@ -192,9 +192,9 @@ func (tx *Tx) Sample(cluster triage.Cluster) (triage.Sample, error) {
 	return sample, err
 }
 
-// SaveSample replaces the conflict that shows a cluster.
+// SaveSample replaces the conflict that shows a cluster. SaveCluster must follow, and makes its search text anew.
 func (tx *Tx) SaveSample(cluster triage.ID, sample triage.Sample) error {
-	return samples.put(tx, idKey(cluster), sample)
+	return errors.Join(samples.put(tx, idKey(cluster), sample), searchTexts.in(tx).Delete(idKey(cluster)))
 }
 
 func eventCounter(cluster triage.ID) key { return key("events").id(cluster) }

@@ -185,7 +185,7 @@ type logReader struct {
 func (r logReader) Read(text []byte) (int, error) {
 	n, err := r.decoder.Read(text)
 	r.hash.Write(text[:n])
-	if _, disk := errors.AsType[*fs.PathError](err); err == nil || disk || err == io.EOF && hex.EncodeToString(r.hash.Sum(nil)) == r.sum {
+	if _, disk := errors.AsType[*fs.PathError](err); err == nil || disk || errors.Is(err, io.EOF) && hex.EncodeToString(r.hash.Sum(nil)) == r.sum {
 		return n, err
 	}
 	return 0, damagedLog(r.sum, errLogAltered)

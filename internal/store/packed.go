@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/racedesk/racedesk/triage"
 )
@@ -50,7 +49,7 @@ func (t packed[T]) load(tx *Tx, run triage.ID, known ...string) (value T, found 
 	p := readerOf(tx, stored)
 	p.known = known
 	if t.layout(p, &value); p.err != nil {
-		return *new(T), false, fmt.Errorf("the value of run %s in %s is damaged: %w", run, t.blocks, p.err)
+		return *new(T), false, damaged("the value of run %s in %s is malformed: %w", run, t.blocks, p.err)
 	}
 	return value, true, nil
 }
