@@ -151,7 +151,7 @@ func (t table[T]) decode(data []byte) (value T, err error) {
 		err = json.Unmarshal(data, &value)
 	}
 	if err != nil {
-		err = fmt.Errorf("a value in %s is damaged: %w", t.bucket, err)
+		err = damaged("a value in %s is malformed: %w", t.bucket, err)
 	}
 	return value, err
 }
