@@ -16,14 +16,14 @@ var fuzzTerms = Terms{Now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
 
 var ruleFiles = []string{
 	"# owner: @acme/queue\n# reason: the ring is read\n#   without its lock\n# remove-when: acme/shop#12 is closed\n# expires: 2027-03-01\n" +
-		"# job: tsan\n# detector: tsan\n# link: https://example.com/12\nrace:shop::Ring::push\n",
+		"# job: tsan\n# detector: tsan\n# link: https://example.com/12\nrace:shop::Ring::push\v\n",
 	"# Third party\n\n# see https://example.com/1\nrace_top:^inflate$ # zlib\ncalled_from_lib:libz.so\n# race:old\ndeadlock:Pool*take\n",
 	"# owner: ana\n# reason: known\n# remove-when: manual: never\n# expires: 2027-02-01T10:00:00Z\n# cluster: v1-0123456789abcdef\n\n" +
 		"# switched-off: race:Cache::get\n",
 	"extern \"C\" const char *__tsan_default_suppressions() {\n  return\n  // owner: ana\n  \"race:Ring::push\\n\"\n  \"mutex:\" \"Pool\\n\" MORE\n" +
 		"  R\"x(\nrace:raw\n)x\";\n}\n",
 	`{"items": [{"pattern": "race:shop::Ring::push", "owner": "ana", "reason": "one\ntwo", "expires_at": "2027-03-01", "links": ["a"],
-	"removal_condition": {"kind": "not-hit", "runs": 20}, "job": "tsan", "suggested_owner": "bo", "fingerprints": ["v1-01"]},
+	"removal_condition": {"kind": "not-hit", "runs": 20}, "job": " tsan ", "suggested_owner": "bo", "fingerprints": ["v1-01"]},
 	{"fingerprints": ["v1-02"], "owner": "=bo", "removal_condition": "example.com/zlib >= 1.4.2"}]}`,
 }
 

@@ -51,7 +51,7 @@ func readNative(lines []line) (File, error) {
 	var reader nativeReader
 	for _, l := range lines {
 		var err error
-		switch l.text = strings.Trim(l.text, " \t\u00a0"); {
+		switch l.text = strings.TrimSpace(l.text); {
 		case l.text == "":
 			reader.endComment()
 		case l.text[0] == '#':

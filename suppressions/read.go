@@ -98,6 +98,7 @@ func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
 		return Rule{}, false, err
 	}
 	rule = item.Rule
+	rule.Pattern, rule.Job, rule.Detector = strings.TrimSpace(rule.Pattern), strings.TrimSpace(rule.Job), strings.TrimSpace(rule.Detector)
 	if item.ExpiresAt != "" {
 		if rule.ExpiresAt, err = ParseTime(item.ExpiresAt); err != nil {
 			return Rule{}, false, fmt.Errorf("expires_at: %w", err)

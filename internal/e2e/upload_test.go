@@ -172,6 +172,14 @@ func TestNoStrangeAnswerIsAPass(t *testing.T) {
 	}
 }
 
+func TestAProofThatIsNotUploadedKeepsItsVerdict(t *testing.T) {
+	t.Parallel()
+	repo := counterRepo(t, nil, nil)
+	cli := testenv.Command{Dir: repo.Dir, Env: proxyTo(t, testenv.StartServer(t), answerWith(http.StatusOK, `{"id": "1", "verified": true}`))}
+	got := expectCLI(t, cli, "prove --project acme/shop --before HEAD~ --after HEAD --runs 1 -- go test -race -vet=off", 1, "not verified", "not uploaded")
+	expectCLI(t, cli, laterCommand.FindStringSubmatch(got.Stderr)[1], 1, "not verified", "/proofs/1")
+}
+
 func TestAnInterruptedUploadKeepsWhatItHas(t *testing.T) {
 	t.Parallel()
 	server, arrived := testenv.StartServer(t), make(chan struct{})

@@ -18,7 +18,7 @@ import (
 func FuzzAFileThatTheRaceTagLeavesOutIsFound(f *testing.F) {
 	fuzzing.Run(f, []string{
 		"//go:build !race && linux\n\npackage a\n", "// Copyright\n\n// +build linux,!race darwin\n\npackage a\n",
-		"/* x */\n//go:build !(race || js)\n// +build race\n\npackage a\n\nimport \"b\"\n",
+		"//+build\r!race\r\n\r\npackage a", "/* x */\n//go:build !(race || js)\n// +build race\n\npackage a\n\nimport \"b\"\n",
 	}, func(t *testing.T, text string) {
 		builds := func(tags ...string) bool {
 			context := build.Context{GOOS: "linux", GOARCH: "amd64", Compiler: "gc", BuildTags: tags}

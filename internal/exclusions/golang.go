@@ -43,6 +43,8 @@ func raceConstraint(text []byte) int {
 		return 0
 	}
 	positions := token.NewFileSet()
+	// The go command takes a carriage return for a blank, and the parser would drop it.
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte(" "))
 	tree, _ := parser.ParseFile(positions, "", text, parser.PackageClauseOnly|parser.ParseComments)
 	var comments []*ast.Comment
 	for _, group := range tree.Comments {

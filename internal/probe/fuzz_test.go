@@ -28,7 +28,7 @@ func FuzzAnAppendedOptionWinsAndLeavesTheRest(f *testing.F) {
 
 // A rule that the detector loads and racedesk does not list would hide races without a word.
 func FuzzEveryRuleThatTheDetectorLoadsIsListed(f *testing.F) {
-	fuzzing.Run(f, []string{"# owner: ana\nrace:Ring::push\n  mutex:Pool # why\n# switched-off: race:Old\n", "race:caf\xe9.cc\n"}, func(t *testing.T, text string) {
+	fuzzing.Run(f, []string{"# owner: ana\nrace:Ring::push\n  mutex:Pool # why\n# switched-off: race:Old\n", "race:caf\xe9\x93.cc\n"}, func(t *testing.T, text string) {
 		loads := 0
 		for line := range strings.SplitSeq(text, "\n") {
 			if line = strings.Trim(line, " \t\r"); line == "" || line[0] == '#' {

@@ -41,9 +41,10 @@ func NativeRuleText(job *Job, shownPath, text string) []triage.Exclusion {
 
 // loaded tells a rule that the detector reads from one that an export has left in a comment.
 func loaded(text, pattern string) bool {
-	// Reading the rules has replaced each byte that is not UTF-8, as this conversion does.
-	return slices.ContainsFunc(strings.Split(string([]rune(text)), "\n"), func(line string) bool {
-		return strings.Contains(line, pattern) && !strings.HasPrefix(strings.TrimSpace(line), "#")
+	// Reading the rules has replaced what is not UTF-8.
+	valid := func(text string) string { return strings.ReplaceAll(strings.ToValidUTF8(text, ""), "\uFFFD", "") }
+	return slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
+		return strings.Contains(valid(line), valid(pattern)) && !strings.HasPrefix(strings.TrimSpace(line), "#")
 	})
 }
 

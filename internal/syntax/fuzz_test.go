@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzTokensAndFunctionsLieInTheSource(f *testing.F) {
-	fuzzing.Run(f, testenv.Sources, func(t *testing.T, text string) {
+	fuzzing.Run(f, append([]string{"\ufeffvoid f() {}"}, testenv.Sources...), func(t *testing.T, text string) {
 		lines := strings.SplitAfter(text, "\n")
 		for _, language := range []Language{Go, C, Rust} {
 			file := Parse(language, []byte(text))

@@ -14,7 +14,7 @@ var operators = []string{
 func lex(language Language, text string) []Token {
 	var tokens []Token
 	line, lineStart, directive := 1, 0, 0
-	for at := 0; at < len(text); {
+	for at := len(text) - len(strings.TrimPrefix(text, "\ufeff")); at < len(text); {
 		rest := text[at:]
 		size := skippable(language, rest)
 		isToken := size == 0

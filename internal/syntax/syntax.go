@@ -2,7 +2,6 @@
 package syntax
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"sort"
@@ -101,7 +100,7 @@ func Parse(language Language, text []byte) *File {
 		file.readGo(text)
 		return file
 	}
-	file.Tokens = lex(language, string(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	file.Tokens = lex(language, string(text))
 	file.pairBrackets()
 	file.outline(0, len(file.Tokens), scope{})
 	return file
