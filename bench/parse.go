@@ -92,14 +92,7 @@ func (l *lab) parseOrdinary(what string, limit float64, wrap func(io.Writer) io.
 }
 
 func (l *lab) parseLongLine() error {
-	path, err := l.writeLog(func(file *sizedWriter) {
-		w := newLogWriter(file, 1)
-		for file.size < 100*megabyte {
-			w.printf("%016x ", w.random.Uint64())
-		}
-		w.printf("\n")
-		w.racyTest(0)
-	})
+	path, err := l.writeLog(func(file *sizedWriter) { writeLongLine(file) })
 	if err == nil {
 		_, err = l.parse(path, 1, 1)()
 	}

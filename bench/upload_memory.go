@@ -24,15 +24,7 @@ type largeUpload struct {
 }
 
 var largeUploads = []largeUpload{
-	{"a 100 MB line", func(file *sizedWriter) int {
-		w := newLogWriter(file, 1)
-		for file.size < 100*megabyte {
-			w.printf("%016x ", w.random.Uint64())
-		}
-		w.printf("\n")
-		w.racyTest(0)
-		return 1
-	}},
+	{"a 100 MB line", writeLongLine},
 	{"300 MB of reports, all distinct", func(file *sizedWriter) (reports int) {
 		for w := newLogWriter(file, 1); file.size < 300*megabyte; reports++ {
 			w.racyTest(reports)
@@ -64,6 +56,16 @@ var largeUploads = []largeUpload{
 		}
 		return reports
 	}},
+}
+
+func writeLongLine(file *sizedWriter) (reports int) {
+	w := newLogWriter(file, 1)
+	for file.size < 100*megabyte {
+		w.printf("%016x ", w.random.Uint64())
+	}
+	w.printf("\n")
+	w.racyTest(0)
+	return 1
 }
 
 func sparseLog(out io.Writer, size int) (reports int) {
@@ -119,26 +121,14 @@ func (l *lab) uploadMemory(upload largeUpload) (err error) {
 	return err
 }
 
-// uploadWithClient returns the client's peak memory. It looks while the client runs, because what
-// the kernel tells of an ended child includes the memory of the parent that started it.
+// uploadWithClient returns the client's peak memory.
 func (l *lab) uploadWithClient(s *server, path string) (peak float64, err error) {
 	var output bytes.Buffer
 	client := exec.Command(l.binary, "upload", "--project", strings.TrimPrefix(inBench, "?project="), path)
 	client.Env = append(os.Environ(), "RACEDESK_SERVER="+s.url, "RACEDESK_TOKEN="+adminToken)
 	client.Stdout, client.Stderr = &output, &output
-	if err := client.Start(); err != nil {
-		return 0, err
-	}
-	for {
-		seen, err := (&server{process: client}).peakMemory()
-		if err != nil {
-			break
-		}
-		peak = seen
-		time.Sleep(2 * time.Millisecond)
-	}
-	if _ = client.Wait(); client.ProcessState.ExitCode() != 1 || peak == 0 {
-		return 0, fmt.Errorf("upload ended with %s, and not with a failed run: %.500s", client.ProcessState, &output)
+	if peak, err = runWatchingMemory(client); client.ProcessState.ExitCode() != 1 || peak == 0 {
+		return 0, fmt.Errorf("upload did not end with a failed run: %w: %.500s", err, &output)
 	}
 	return peak, nil
 }
