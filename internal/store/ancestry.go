@@ -67,9 +67,12 @@ func (tx *Tx) Accepted(project triage.Project, commit string) bool {
 	return found
 }
 
+// acceptedDigits is enough of a hash to stand for no other commit.
+const acceptedDigits = 24
+
 // Accept notes that a commit is on the default branch.
 func (tx *Tx) Accept(project triage.Project, commit string) error {
-	return acceptedCommits.mark(tx, hashKey(project, commit))
+	return acceptedCommits.mark(tx, hashKey(project, commit[:min(len(commit), acceptedDigits)]))
 }
 
 // Containment returns what the code host said of whether a commit contains a fix, and "" if it was not asked.

@@ -115,14 +115,15 @@ func (d dense) put(tx *Tx, k key, value []byte) error {
 	if !placed {
 		w.add(k, value)
 	}
-	if w.count == 1 || (w.count <= maxBlockEntries && len(w.block) <= maxBlockSize) {
+	most, leftCount := maxBlockEntries, w.count/2
+	if !placed && bytes.Equal(bound, lastBound) {
+		// Keys that only grow leave full blocks behind, which are seldom written again.
+		most, leftCount = 2*maxBlockEntries, w.count-1
+	}
+	if w.count == 1 || (w.count <= most && len(w.block) <= maxBlockSize) {
 		return d.blocks.in(tx).Put(bound, w.block)
 	}
-	if !placed && bytes.Equal(bound, lastBound) {
-		// Keys that only grow leave full blocks behind.
-		return d.split(tx, bound, w.block, w.count-1)
-	}
-	return d.split(tx, bound, w.block, w.count/2)
+	return d.split(tx, bound, w.block, leftCount)
 }
 
 func (d dense) split(tx *Tx, bound, block []byte, leftCount int) error {

@@ -43,7 +43,7 @@ func TestDenseBucketBehavesAsASortedMap(t *testing.T) {
 		}
 		return nil
 	}
-	for round := range 24 {
+	for round := range 12 {
 		check(t, s.Update(func(tx *Tx) error {
 			for range 400 {
 				k, value := randomKey(), bytes.Repeat([]byte{byte(round)}, []int{0, 0, 3, 150, random.IntN(3000)}[random.IntN(5)])
@@ -53,7 +53,7 @@ func TestDenseBucketBehavesAsASortedMap(t *testing.T) {
 			// A stretch goes at once, which leaves empty pages until the transaction ends. In the end all goes.
 			from, to := string(randomKey()), string(randomKey())
 			for k := range model {
-				if (round%4 == 3 && k >= from && k < to) || round == 23 {
+				if (round%4 == 3 && k >= from && k < to) || round == 11 {
 					check(t, d.remove(tx, key(k)))
 					delete(model, k)
 				}

@@ -14,7 +14,15 @@ func (tx *Tx) SaveLikeness(project triage.Project, run triage.Run, digest []byte
 	if run.Commit == "" {
 		return nil
 	}
-	return runsByCommit.put(tx, commitPrefix(project, run.Commit).id(run.ID), digest[:min(len(digest), likenessLength)])
+	prefix := commitPrefix(project, run.Commit)
+	for first := range runsByCommit.forwards(tx, prefix) {
+		if lastID(first) == run.ID {
+			// It may stay the only run of its commit, and to read one run more is cheap.
+			digest = nil
+		}
+		break
+	}
+	return runsByCommit.put(tx, prefix.id(run.ID), digest[:min(len(digest), likenessLength)])
 }
 
 // DistinctCommitRuns yields the runs of a commit, oldest first, but for each that is like an earlier
