@@ -19,6 +19,8 @@ var parts = []part{
 	{"parse", benchParse},
 	{"uploads", benchUploads},
 	{"upload-memory", benchUploadMemory},
+	{"size", benchSize},
+	{"disk", benchDisk},
 }
 
 func main() {
