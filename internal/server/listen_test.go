@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	postRun = "POST /api/v1/runs" + inShop
+	postRun   = "POST /api/v1/runs" + inShop
 	postToken = "POST /api/v1/tokens" + inShop
-	asAdmin = "Authorization: Bearer " + apiAdmin
+	asAdmin   = "Authorization: Bearer " + apiAdmin
 	// brief is a timeout that a test means to run out, and endless one that it must not depend on.
 	brief   = 50 * time.Millisecond
 	endless = time.Hour
