@@ -6,17 +6,23 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// A run's conflicts are all kept in full up to the first pair of limits. From there on only one
-// with a new fingerprint is, up to the second pair. All are counted.
+// A run's conflicts are all kept in full up to maxKept or maxKeptBytes. From there on only one with
+// a new fingerprint is, up to maxTotalBytes. Those with a new fingerprint alone stay within the first
+// two limits, because storing each as a cluster takes several times its memory. All are counted.
 const (
-	maxKept              = 2000
-	maxKeptBytes         = 12 << 20
-	maxKeptDistinct      = 5000
-	maxKeptDistinctBytes = 24 << 20
+	maxKept       = 2000
+	maxKeptBytes  = 8 << 20
+	maxTotalBytes = 12 << 20
 )
 
+type amount struct{ count, bytes int }
+
+func (a amount) full() bool { return a.count >= maxKept || a.bytes >= maxKeptBytes }
+
+func (a *amount) add(bytes int) { a.count, a.bytes = a.count+1, a.bytes+bytes }
+
 type keeper struct {
-	count, bytes int
+	all, distinct amount
 	// first says where the first report with each fingerprint is kept.
 	first map[string]position
 }
@@ -29,11 +35,11 @@ func (k *keeper) add(logs []triage.Log, conflict parsers.Conflict) {
 	fingerprint := triage.Fingerprint(conflict)
 	first, seen := k.first[fingerprint]
 	switch {
-	case seen && (k.count >= maxKept || k.bytes >= maxKeptBytes):
+	case seen && k.all.full():
 		report := &logs[first.log].Reports[first.report]
 		report.Repeats++
 		report.Conflict.First = report.Conflict.First || conflict.First
-	case k.count >= maxKeptDistinct || k.bytes >= maxKeptDistinctBytes:
+	case k.distinct.full() || k.all.bytes >= maxTotalBytes:
 		log.Overflow++
 	default:
 		if k.first == nil {
@@ -43,7 +49,9 @@ func (k *keeper) add(logs []triage.Log, conflict parsers.Conflict) {
 			k.first[fingerprint] = position{len(logs) - 1, len(log.Reports)}
 		}
 		log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: fingerprint})
-		k.count++
-		k.bytes += frames.Weight(conflict)
+		weight := frames.Weight(conflict)
+		if k.all.add(weight); !seen {
+			k.distinct.add(weight)
+		}
 	}
 }

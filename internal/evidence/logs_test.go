@@ -138,15 +138,15 @@ func TestConflictsPastTheLimitsAreCounted(t *testing.T) {
 	var reader Reader
 	read(t, &reader, strings.Repeat(goReport("Set"), maxKept+5))
 	var distinct strings.Builder
-	for i := range maxKeptDistinct {
+	for i := range maxKept + 9 {
 		distinct.WriteString(goReport(fmt.Sprint("Set", i, "x")))
 	}
 	read(t, &reader, distinct.String()+goReport("Set"))
 	first, second := reader.Logs()[0], reader.Logs()[1]
-	if len(first.Reports) != maxKept || first.Reports[0].Repeats != 6 || len(second.Reports) != maxKeptDistinct-maxKept || second.Overflow != maxKept {
+	if len(first.Reports) != maxKept || first.Reports[0].Repeats != 6 || len(second.Reports) != maxKept-1 || second.Overflow != 10 {
 		t.Errorf("kept %d and %d, with %d repeats and %d over", len(first.Reports), len(second.Reports), first.Reports[0].Repeats, second.Overflow)
 	}
-	if got := triage.Decide(triage.Evidence{Logs: reader.Logs()}).RaceCount; got != maxKept+6+maxKeptDistinct {
+	if got := triage.Decide(triage.Evidence{Logs: reader.Logs()}).RaceCount; got != 2*maxKept+6+9 {
 		t.Errorf("counted %d", got)
 	}
 }
