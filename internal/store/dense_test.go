@@ -29,7 +29,7 @@ func TestDenseBucketBehavesAsASortedMap(t *testing.T) {
 			t.Fatalf("%s gives %d keys, want %d", what, len(got), len(want))
 		}
 	}
-	compare := func(tx *Tx) error {
+	compare := func(tx *Tx) {
 		before := randomKey()
 		if _, has := model[string(before)]; d.has(tx, before) != has || string(d.get(tx, before)) != model[string(before)] {
 			t.Fatalf("get of %x is wrong", before)
@@ -41,7 +41,6 @@ func TestDenseBucketBehavesAsASortedMap(t *testing.T) {
 			expect("backwards", d.backwards(tx, prefix, nil), keys)
 			expect("backwards from a key", d.backwards(tx, prefix, before), slices.DeleteFunc(keys, func(k string) bool { return k >= string(before) }))
 		}
-		return nil
 	}
 	for round := range 12 {
 		check(t, s.Update(func(tx *Tx) error {
@@ -58,8 +57,9 @@ func TestDenseBucketBehavesAsASortedMap(t *testing.T) {
 					delete(model, k)
 				}
 			}
-			return compare(tx)
+			compare(tx)
+			return nil
 		}))
-		check(t, s.View(compare))
+		check(t, s.View(func(tx *Tx) error { compare(tx); return nil }))
 	}
 }

@@ -247,14 +247,15 @@ func packMap[K comparable, V any](p *packer, items *map[K]V, fields func(*K, *V)
 	var k K
 	var value V
 	length := p.unsigned(uint64(len(*items)))
-	if !p.reading {
+	switch {
+	case !p.reading:
 		for k, value = range *items {
 			fields(&k, &value)
 		}
 		*items = nil
-	} else if length > uint64(len(p.data)) {
+	case length > uint64(len(p.data)):
 		p.fail(errCutShort)
-	} else if length > 0 {
+	case length > 0:
 		*items = make(map[K]V, length)
 		for range length {
 			fields(&k, &value)
