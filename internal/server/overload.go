@@ -37,12 +37,12 @@ func newRooms() rooms {
 	}
 }
 
+// routeKind is 0 for an ordinary route.
 type routeKind int
 
 const (
-	ordinaryRoute routeKind = iota
 	// freeRoute waits in no room of the server's.
-	freeRoute
+	freeRoute routeKind = iota + 1
 	downloadRoute
 	webhookRoute
 )
