@@ -204,4 +204,6 @@ func (c *crowd) addRules(tx *store.Tx) error {
 	return err
 }
 
-func patternOf(race int) string { return fmt.Sprintf("race:(*%s%d).Store", subjects[race%len(subjects)], race) }
+func patternOf(race int) string {
+	return fmt.Sprintf("race:(*%s%d).Store", subjects[race%len(subjects)], race)
+}

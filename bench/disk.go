@@ -79,7 +79,7 @@ func (l *lab) sizeAfter(dir string, from, to int, upload func(i int) (string, []
 		clients.Go(func() error {
 			query, body, err := upload(i)
 			if err == nil {
-				_, err = s.upload(query, body, 1)
+				err = s.upload(query, body, 1)
 			}
 			return err
 		})

@@ -25,8 +25,8 @@ type server struct {
 }
 
 // serve returns once the server has answered its first request.
-func (l *lab) serve(data string, flags ...string) (*server, error) {
-	process := exec.Command(l.binary, append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0"}, flags...)...)
+func (l *lab) serve(data string) (*server, error) {
+	process := exec.Command(l.binary, "serve", "--data", data, "--listen", "127.0.0.1:0")
 	process.Env = append(os.Environ(), "RACEDESK_ADMIN_TOKEN="+adminToken)
 	stdout, err := process.StdoutPipe()
 	if err != nil {

@@ -122,7 +122,9 @@ func (both sizes) pages() error {
 		{"search that finds an eighth", same(inbox+"&q=*ledger+refresh", "Next page")},
 		{"search that finds all", same(inbox+"&q=serve", "Next page")},
 		{"cluster", func(round int) (string, string) { return fmt.Sprint("/clusters/", 501+round), typeOf(500 + round) }},
-		{"cluster of four fifths of the runs", func(round int) (string, string) { return fmt.Sprint("/clusters/", 1+round%hotRaces), typeOf(round % hotRaces) }},
+		{"cluster of four fifths of the runs", func(round int) (string, string) {
+			return fmt.Sprint("/clusters/", 1+round%hotRaces), typeOf(round % hotRaces)
+		}},
 		{"review of 500 rules", same("/review"+inBench, "500 rules")},
 	} {
 		full, tenth, err := both.inTurns(func(s *server, round int) (time.Duration, error) { return s.page(page.at(round)) })

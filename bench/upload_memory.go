@@ -137,7 +137,7 @@ func (l *lab) uploadWithClient(s *server, path string) (peak float64, err error)
 func (s *server) viewRun(reports int) error {
 	answer, err := s.do(http.MethodGet, "/api/v1/runs/1", nil)
 	if err == nil {
-		_, err = checkRun(answer, reports)
+		err = checkRun(answer, reports)
 	}
 	for _, path := range []string{"/runs/1", "/api/v1/runs/1/packet", "/runs/1/log", "/api/v1/runs/1/log", "/clusters/1", "/clusters" + inBench} {
 		if err == nil {

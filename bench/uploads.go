@@ -44,7 +44,7 @@ func benchUploads(l *lab) (err error) {
 	send := func(i int) error {
 		// Four jobs to a commit, on the default branch, so that each upload looks for its baseline.
 		query := fmt.Sprintf("%s&branch=main&commit=%08x%032x&job=job-%d", inBench, uint32(i/4)*2654435761, i/4, i%4)
-		_, err := s.upload(query, logs[i], 2)
+		err := s.upload(query, logs[i], 2)
 		return err
 	}
 	if err := send(uploadCount); err != nil {
@@ -111,16 +111,16 @@ func writeDurably(path string, content []byte) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// upload returns the ID of the run, which must have that many reports.
-func (s *server) upload(query string, log []byte, reports int) (string, error) {
+// upload checks that the run has that many reports.
+func (s *server) upload(query string, log []byte, reports int) error {
 	answer, err := s.do(http.MethodPost, "/api/v1/runs"+query, bytes.NewReader(log))
 	if err != nil {
-		return "", err
+		return err
 	}
 	return checkRun(answer, reports)
 }
 
-func checkRun(answer []byte, reports int) (id string, err error) {
+func checkRun(answer []byte, reports int) (err error) {
 	var run struct {
 		ID        string
 		RaceCount int `json:"race_count"`
@@ -128,7 +128,7 @@ func checkRun(answer []byte, reports int) (id string, err error) {
 	if err = json.Unmarshal(answer, &run); err == nil && run.RaceCount != reports {
 		err = fmt.Errorf("run %s has %d reports, and its log %d", run.ID, run.RaceCount, reports)
 	}
-	return run.ID, err
+	return err
 }
 
 func (s *server) expectRuns(want int) error {

@@ -35,7 +35,10 @@ func TestRerunsOfACommitAreReadOnceAndHideNoReport(t *testing.T) {
 		if err != nil {
 			return triage.Baseline{}, err
 		}
-		for run := range tx.DistinctCommitRuns(project, "3f9d0b2") {
+		for run, err := range tx.DistinctCommitRuns(project, "3f9d0b2") {
+			if err != nil {
+				return triage.Baseline{}, err
+			}
 			read = append(read, run.ID)
 		}
 		return Baseline(tx, project, BaselineQuery{Job: "go"})

@@ -64,7 +64,7 @@ func TestStreamsThatAreEndedToSaveMemoryLoseNoFailure(t *testing.T) {
 		fmt.Fprintf(&log, "node-%d | --- FAIL: TestShard%d (0.00s)\n", i/500, i)
 	}
 	got := parse(t, log.String()+goLog)
-	failed := got.Summary.Tests.Failed
+	failed := got.Tests.Failed
 	if len(got.Conflicts) != 1 || !got.Conflicts[0].Complete || len(failed) != 10_000 || failed[0] != (parsers.FailedTest{Name: "TestShard0"}) {
 		t.Errorf("%d conflicts and %d failed tests, from %v", len(got.Conflicts), len(failed), failed[0])
 	}

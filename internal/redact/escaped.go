@@ -88,7 +88,8 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 	spans = f.findInText(spans, line[:start])
 	var name []byte
 	for i := start; i < len(line); inString = !inString {
-		from, end := len(spans), len(line)
+		from := len(spans)
+		var end int
 		if inString {
 			end = stringEnd(line, i)
 			if hasPrefix(line[end:], `":`) && end-i < lookBehind {

@@ -70,11 +70,12 @@ func packTar(t *testing.T, entries []archived) []byte {
 	return zstd.EncodeTo(nil, packed.Bytes())
 }
 
-func wantRestored(t *testing.T, dir string, backup []byte, runs, logs int) {
+// wantRestored expects the three runs and two logs that the tests back up.
+func wantRestored(t *testing.T, dir string, backup []byte) {
 	t.Helper()
 	summary, report, err := Restore(t.Context(), dir, bytes.NewReader(backup))
 	check(t, err)
-	if !report.Consistent || report.Runs != runs || summary.Logs != logs || report.UnusedLogs > 0 {
+	if !report.Consistent || report.Runs != 3 || summary.Logs != 2 || report.UnusedLogs > 0 {
 		t.Errorf("restored %+v, %+v", summary, report)
 	}
 }
@@ -124,7 +125,7 @@ func TestRestoreRefusesWhatIsNotAWholeBackupAndLeavesNothing(t *testing.T) {
 			}
 		})
 	}
-	wantRestored(t, filepath.Join(parent, "data"), repacked(t, backup, slices.Clone), 3, 2)
+	wantRestored(t, filepath.Join(parent, "data"), repacked(t, backup, slices.Clone))
 }
 
 func TestNoCutOfABackupLooksWhole(t *testing.T) {
@@ -181,7 +182,7 @@ func TestRestoreOverwritesNothing(t *testing.T) {
 	mount := t.TempDir()
 	check(t, os.Mkdir(filepath.Join(mount, "lost+found"), 0o700))
 	wantRefused(t, mount, backup[:len(backup)-1], "cut short")
-	wantRestored(t, mount, backup, 3, 2)
+	wantRestored(t, mount, backup)
 }
 
 func TestAnUnfinishedRestoreCannotBeServedAndCanBeRepeated(t *testing.T) {
@@ -199,7 +200,7 @@ func TestAnUnfinishedRestoreCannotBeServedAndCanBeRepeated(t *testing.T) {
 	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "did not finish") {
 		t.Errorf("after its crash: %v", err)
 	}
-	wantRestored(t, dir, backup, 3, 2)
+	wantRestored(t, dir, backup)
 	open(t, dir)
 }
 
@@ -231,7 +232,7 @@ func TestBackupIsOfOneMomentAndHoldsNoTransaction(t *testing.T) {
 		wantSwept(t, s, 0)
 	}}
 	check(t, s.Backup(t.Context(), backup))
-	wantRestored(t, t.TempDir(), backup.Bytes(), 3, 2)
+	wantRestored(t, t.TempDir(), backup.Bytes())
 	wantSwept(t, s, 1)
 	if left, err := os.ReadDir(s.scratchDir()); len(left) > 0 || err != nil {
 		t.Errorf("it left %v (%v)", left, err)

@@ -78,8 +78,8 @@ func (r *blockReader) next() *block {
 
 // fill reads until a line ends. Where a long line is cut does not depend on how the reads fall.
 func (r *blockReader) fill(b *block) {
-	text := append(b.buffer[:0], r.rest...)
-	end := 0
+	b.buffer = append(b.buffer[:0], r.rest...)
+	text, end := b.buffer, 0
 	for end == 0 && r.err == nil && len(text) < maxLine {
 		seen, limit := len(text), min(len(text)+r.size, maxLine)
 		if cap(text) < limit {
