@@ -44,7 +44,8 @@ const (
 	Lock  Op = "lock"
 )
 
-// Conflict is one detector report, normalised.
+// Conflict is one detector report, normalised. The conflicts of a log may share a stack that they
+// have in common, so copy a []Frame before changing its elements.
 type Conflict struct {
 	Detector Detector `json:"detector"`
 	Kind     Kind     `json:"kind"`

@@ -38,7 +38,7 @@ func (s *scanner) PlainLines(text []byte, number int) bool {
 	if len(stack.frames) == 0 || r.size+stack.size > maxReportBytes || number-r.conflict.Lines.End+stack.lines > maxIdleLines {
 		return false
 	}
-	g.addAll(stack.frames)
+	*g.frames = stack.frames
 	g.closed, r.stackFull = false, false
 	r.extend(number + stack.lines - 1)
 	s.queue.grow(r.entry, stack.size)

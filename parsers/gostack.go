@@ -10,8 +10,8 @@ import (
 type goStack struct {
 	names  *arena
 	report *entry
-	// frames is the stack being read, and nil between stacks. It is the end of all, so that the
-	// stacks of a report take one allocation.
+	// frames is the stack being read, and nil between stacks. Unless it is shared it is the end
+	// of all, so that the stacks of a report take one allocation.
 	frames *[]Frame
 	all    []Frame
 	// function waits for its place. It is firm when no other output is likely to look like it.
@@ -128,6 +128,10 @@ func (g *goStack) add(function, file string, line int) {
 	if g.all == nil {
 		g.all = make([]Frame, 0, typicalFrames)
 	}
+	if last := len(*g.frames) - 1; last >= 0 && (len(g.all) == 0 || &(*g.frames)[last] != &g.all[len(g.all)-1]) {
+		// The stack so far is one that other reports share.
+		g.all = append(g.all, *g.frames...)
+	}
 	// Filling in a zeroed frame is quicker than copying a whole one, most of which is empty.
 	end := len(g.all) + 1
 	g.all = slices.Grow(g.all, 1)[:end]
@@ -138,18 +142,6 @@ func (g *goStack) add(function, file string, line int) {
 
 func (g *goStack) awaitsStack() bool {
 	return g.frames != nil && len(*g.frames) == 0 && g.function == ""
-}
-
-// addAll fills the stack that is awaited with a copy of frames.
-func (g *goStack) addAll(frames []Frame) {
-	if g.all == nil {
-		g.all = make([]Frame, 0, typicalFrames)
-	}
-	if cap(g.all)-len(g.all) < len(frames) {
-		g.all = nil
-	}
-	g.all = append(g.all, frames...)
-	*g.frames = slices.Clip(g.all[len(g.all)-len(frames):])
 }
 
 // endFrame keeps a function whose place never came.

@@ -70,11 +70,14 @@ func TestStreamsThatAreEndedToSaveMemoryLoseNoFailure(t *testing.T) {
 	}
 }
 
-func TestConflictsShareNoFrames(t *testing.T) {
-	conflicts := parse(t, goReport+goReport).Conflicts
-	access := &conflicts[0].Accesses[0]
-	access.Stack[0].Line = -1
-	access.Stack = append(access.Stack, parsers.Frame{Line: -1})
-	same(t, only(t, goReport).Accesses, conflicts[1].Accesses)
-	same(t, only(t, goReport).Accesses[1], conflicts[0].Accesses[1])
+func TestAStackThatGoesOnLeavesTheSameStackOfAnotherConflictAlone(t *testing.T) {
+	const end = "table.go:40 +0x24\n"
+	longer := strings.Replace(goReport, end, end+"=== RUN   TestOther\n  acme.dev/till/rates.watch()\n      /builds/watch.go:7 +0x1\n", 1)
+	plain := strings.Replace(goReport, end, end+"=== RUN   TestOther\n", 1)
+	conflicts := parse(t, plain+longer+plain).Conflicts
+	for i, want := range []int{1, 2, 1} {
+		if stack := conflicts[i].Accesses[1].Stack; len(stack) != want || cap(stack) != want || stack[0].Line != 40 {
+			t.Errorf("conflict %d has %+v, with room for %d", i, stack, cap(stack))
+		}
+	}
 }

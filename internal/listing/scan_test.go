@@ -58,3 +58,14 @@ func TestAWriteErrorEndsTheScan(t *testing.T) {
 		}
 	}
 }
+
+func TestRacesThatShareSomeStacksKeepTheirOwnFingerprints(t *testing.T) {
+	// An access with no frame of the project's is known by where its goroutine was started.
+	const report = "WARNING: DATA RACE\nRead at 0x10 by goroutine 7:\n  runtime.memmove()\n      /go/src/runtime/memmove.s:1 +0x1\n\n" +
+		"Previous write at 0x10 by main goroutine:\n  till.set()\n      /till.go:2 +0x1\n\n" +
+		"Goroutine 7 (running) created at:\n  till.%s()\n      /till.go:3 +0x1\n==================\n"
+	text := listed(t, strings.NewReader(fmt.Sprintf(report+report+report, "open", "sweep", "open")))
+	if !strings.Contains(text, "(2 times)") || !strings.HasSuffix(text, "3 conflicts, 2 distinct; 0 problems\n") {
+		t.Error(text)
+	}
+}

@@ -27,6 +27,7 @@ type textWriter struct {
 	out           *bufio.Writer
 	groups        []*group
 	byFingerprint map[string]*group
+	fingerprints  fingerprints
 	examples      budget
 	// unlisted counts those of the conflicts that have no group.
 	conflicts, unlisted int
@@ -42,7 +43,7 @@ type group struct {
 
 func (w *textWriter) Conflict(log string, conflict parsers.Conflict) error {
 	w.conflicts++
-	fingerprint := triage.Fingerprint(conflict)
+	fingerprint := w.fingerprints.of(&conflict)
 	g := w.byFingerprint[fingerprint]
 	if g == nil && len(w.groups) == maxListed {
 		w.unlisted++

@@ -21,7 +21,10 @@ func Text(text string) string {
 // Line is Text for a value that must stay on one line.
 func Line(line string) string {
 	line = strings.Map(func(r rune) rune {
-		if r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r) {
+		if ' ' <= r && r <= '~' {
+			return r
+		}
+		if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return unicode.ReplacementChar
 		}
 		return r

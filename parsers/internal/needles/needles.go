@@ -15,17 +15,21 @@ const (
 
 // table files needles by their windows.
 type table struct {
-	needles []string
 	// slots holds an index into buckets, and 0 where no needle is filed.
 	slots   [1 << tableBits]uint16
 	buckets [][]candidate
 }
 
-type candidate struct{ needle, offset int }
+// candidate is a needle, and one of its windows.
+type candidate struct {
+	text          string
+	window        uint32
+	index, offset int
+}
 
 // fill files each needle by the two windows that start at its anchor.
 func (t *table) fill(needles []string, anchor func(needle string) int) {
-	t.needles, t.buckets = needles, make([][]candidate, 1)
+	t.buckets = make([][]candidate, 1)
 	for shift := stride - 1; shift >= 0; shift-- {
 		for index, needle := range needles {
 			if len(needle) < minLength {
@@ -37,15 +41,15 @@ func (t *table) fill(needles []string, anchor func(needle string) int) {
 				*slot = uint16(len(t.buckets))
 				t.buckets = append(t.buckets, nil)
 			}
-			t.buckets[*slot] = append(t.buckets[*slot], candidate{index, offset})
+			t.buckets[*slot] = append(t.buckets[*slot], candidate{needle, binary.LittleEndian.Uint32([]byte(needle[offset:])), index, offset})
 		}
 	}
 }
 
-// holds reports whether the candidate is in text, with its window at position i.
-func (t *table) holds(text []byte, i int, c candidate) bool {
-	needle, at := t.needles[c.needle], i-c.offset
-	return at >= 0 && at+len(needle) <= len(text) && string(text[at:at+len(needle)]) == needle
+// isAt reports whether the candidate is in text, with its window at position i.
+func (c *candidate) isAt(text []byte, i int) bool {
+	at := i - c.offset
+	return binary.LittleEndian.Uint32(text[i:]) == c.window && at >= 0 && at+len(c.text) <= len(text) && string(text[at:at+len(c.text)]) == c.text
 }
 
 func hash(text []byte) uint32 {
@@ -70,8 +74,8 @@ func (s *Set) Find(line []byte, found func(needle, at int) bool) bool {
 		if slot == 0 {
 			continue
 		}
-		for _, c := range s.buckets[slot] {
-			if s.holds(line, i, c) && found(c.needle, i-c.offset) {
+		for bucket := s.buckets[slot]; len(bucket) > 0; bucket = bucket[1:] {
+			if c := &bucket[0]; c.isAt(line, i) && found(c.index, i-c.offset) {
 				return true
 			}
 		}

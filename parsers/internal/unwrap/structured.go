@@ -80,7 +80,7 @@ type pipe struct {
 	unfinished []byte
 }
 
-// structuredLine reads a line of JSON or logfmt, and reports whether it held a message.
+// structuredLine reads a line of JSON or logfmt, and reports whether that is all there is to do with it.
 func (r *reader) structuredLine(text []byte, from origin) bool {
 	quote := bytes.IndexByte(text, '"')
 	if quote < 0 {
@@ -88,6 +88,10 @@ func (r *reader) structuredLine(text []byte, from origin) bool {
 	}
 	start := jsonStart(text, quote)
 	isLogfmt, valid := start < 0, false
+	if isLogfmt && r.sink.Idle() && bytes.IndexByte(text, '\\') < 0 && r.cues.sieve.Index(text) < 0 {
+		// Its message would mean nothing to the sink either.
+		return true
+	}
 	if isLogfmt {
 		r.json.fields, start = appendLogfmt(r.json.fields[:0], text)
 		valid = start >= 0

@@ -8,6 +8,9 @@ type testEvent struct{ pkg, test, output []byte }
 // readTestEvent is a short cut for the bulk of a go test -json log. It reports whether the line is
 // such an event, and of a package whose pipe the general reading of JSON has already made.
 func (r *reader) readTestEvent(line []byte, cued bool) bool {
+	if !cued && r.json.lastPackage != nil && r.json.held == 0 && holdsOnePlainLine(line) && r.sink.Idle() {
+		return true
+	}
 	var event testEvent
 	if !event.parse(line) {
 		return false
@@ -34,6 +37,12 @@ func (r *reader) readTestEvent(line []byte, cued bool) bool {
 		r.emit(text, origin{source: p.from.source, pkg: p.from.pkg, test: test}, cued)
 	}
 	return true
+}
+
+// holdsOnePlainLine reports whether an event's only escape is the newline that ends its output.
+func holdsOnePlainLine(line []byte) bool {
+	rest, whole := bytes.CutSuffix(line, []byte(`\n"}`))
+	return whole && bytes.HasPrefix(rest, []byte(`{"Time":`)) && bytes.IndexByte(rest, '\\') < 0
 }
 
 // parse gives up at any member that test2json does not write.

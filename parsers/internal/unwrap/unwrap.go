@@ -51,6 +51,7 @@ const (
 
 type reader struct {
 	sink   Sink
+	cues   *Cues
 	number int
 	// line, plain and unescaped are reused from one line to the next.
 	line      Line
@@ -62,7 +63,7 @@ type reader struct {
 
 // Read passes the lines of text to sink, but for those without a cue while it is idle.
 func Read(text io.Reader, cues *Cues, sink Sink) error {
-	r := &reader{sink: sink, number: 1}
+	r := &reader{sink: sink, cues: cues, number: 1}
 	blocks := &blockReader{from: text, cues: cues, ring: rings.Get().(*ring), size: firstRead}
 	defer blocks.ring.release()
 	defer r.flush()
