@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -116,6 +117,10 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
 	config.Store = st
+	if !cmd.Flags().Changed("data") {
+		// The default folder is often inside a clone, and holds the admin token. A full disk must not stop the start.
+		_ = os.WriteFile(filepath.Join(o.data, ".gitignore"), []byte("*\n"), 0o600)
+	}
 	if damage := st.Warning(); damage != nil {
 		config.Log.Warn("the database is damaged", "error", damage)
 	}

@@ -49,6 +49,16 @@ func TestServerKeepsItsDataAndItsFolder(t *testing.T) {
 	expectCLI(t, admin, "signin", 0, second.URL+"/signin?code=")
 }
 
+func TestGitIgnoresTheDefaultDataFolder(t *testing.T) {
+	clone := testenv.Command{Dir: t.TempDir()}
+	clone.MustRun(t, "git", "init", "-q")
+	// With no port to listen on, it ends once the folder is made.
+	expectCLI(t, clone, "serve --listen 127.0.0.1:99999", 2, "--listen")
+	if status := clone.MustRun(t, "git", "status", "--porcelain", "--ignored"); strings.TrimSpace(status) != "!! racedesk-data/" {
+		t.Errorf("git status says %q", status)
+	}
+}
+
 func TestCIHoldsAProjectTokenAndWaitsForRequiredJobs(t *testing.T) {
 	server, dir := testenv.StartServer(t), t.TempDir()
 	testenv.WriteFiles(t, dir, map[string]string{
