@@ -41,15 +41,15 @@ func newBriefCommand() *cobra.Command {
 		Long: "Writes one Markdown file with the code that bears on a conflict, and a form for its analysis.\n" +
 			"Run it in the project's clone. With --analyst or --answer it prints the checked diagnoses\n" +
 			"instead, stores them if there is a cluster, and exits 1 if an answer does not hold up.",
-		Example: "  racedesk brief --out brief.md evidence\n  racedesk brief --cluster 12 --mask --analyst ./ask.sh",
+		Example: "  racedesk brief --out brief.md racedesk-out\n  racedesk brief --cluster 12 --mask --analyst ./ask.sh",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    job.run,
 	}
 	flags := job.cmd.Flags()
 	flags.StringVar(&job.cluster, "cluster", "", "the `ID` of a cluster on the server")
-	flags.StringVar(&job.document, "document", "", "ask the five hazard questions of the design in this `FILE`")
-	flags.StringVar(&job.finding, "finding", "", "which of a log's findings, by a `TEXT` in its title or its fingerprint (default: the first)")
-	flags.StringVar(&job.after, "after", "", "ask again of the repaired code at this `REV`")
+	flags.StringVar(&job.document, "document", "", "make a brief of the design document in this `FILE`, in place of a conflict")
+	flags.StringVar(&job.finding, "finding", "", "take the finding with this `TEXT` in its title or its fingerprint (default: the first)")
+	flags.StringVar(&job.after, "after", "", "ask whether the repaired code at this `REV` rules out the earlier diagnoses")
 	flags.StringArrayVar(&job.earlier, "earlier", nil, "with --after, a `FILE` with a diagnosis from before the repair")
 	flags.StringArrayVar(&job.sources, "source", nil, "a further `FILE` to show whole")
 	flags.StringVar(&job.out, "out", "", "write the brief to this `FILE`")

@@ -36,7 +36,7 @@ func withServer(run func(cmd *cobra.Command, server *client.Client, args []strin
 
 // requireProject adds a --project flag that cmd and its subcommands cannot do without.
 func requireProject(cmd *cobra.Command) *string {
-	project := cmd.PersistentFlags().String("project", "", "the project, as OWNER/REPO")
+	project := cmd.PersistentFlags().String("project", "", "the project, as `OWNER/REPO` (required)")
 	_ = cmd.MarkPersistentFlagRequired("project")
 	return project
 }

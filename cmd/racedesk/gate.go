@@ -22,7 +22,7 @@ func newGateCommand() *cobra.Command {
 		Short: "Check a run's folder again, or a release binary, and exit with the verdict",
 		Long: "Works out the verdict of a folder written by 'racedesk run' again, and checks its record against its log.\n" +
 			"It changes nothing in the folder. Exits 0 for passed, 1 for failed and 3 for incomplete.",
-		Example: "  racedesk gate evidence\n  racedesk gate --release dist/server",
+		Example: "  racedesk gate racedesk-out\n  racedesk gate --release dist/server",
 	}
 	releases := cmd.Flags().StringArray("release", nil, "fail if this `BINARY` carries a sanitizer runtime (may be repeated)")
 	allowAttested := cmd.Flags().Bool("allow-attested", false, "take the word of another script's record that the build was instrumented")

@@ -52,7 +52,7 @@ func (o *gitHubOptions) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.url, "github-url", "https://github.com", "the `URL` of GitHub's site, for comments, checks and signing in")
 	flags.Int64Var(&o.appID, "github-app-id", 0, "the ID of the GitHub App to act as; without one, RACEDESK_GITHUB_TOKEN is used")
 	flags.StringVar(&o.appKey, "github-app-key", "", "the file with the App's private key")
-	flags.DurationVar(&o.pollEvery, "github-poll", 5*time.Minute, "how often to ask GitHub for what no webhook told")
+	flags.DurationVar(&o.pollEvery, "github-poll", 5*time.Minute, "how often to ask GitHub for changes that no webhook reported")
 	cmd.MarkFlagsRequiredTogether("github-app-id", "github-app-key")
 }
 

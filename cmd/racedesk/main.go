@@ -32,8 +32,12 @@ func statusOf(err error, stderr io.Writer) int {
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "racedesk",
-		Short:         "Turn Go race, ThreadSanitizer and Loom output into evidence",
+		Use:   "racedesk",
+		Short: "Turn Go race, ThreadSanitizer and Loom output into evidence",
+		Long: "Turns the output of Go's race detector, ThreadSanitizer and Loom into verdicts, clusters and tracked suppressions.\n\n" +
+			"Commands that talk to a server read its URL from RACEDESK_SERVER, and a token from RACEDESK_TOKEN.\n" +
+			"The exit status is 0 for passed or done, 1 for failed, 3 for incomplete, and 2 if racedesk could not do its work.",
+		Example:       "  racedesk run -- go test -race ./...\n  racedesk serve --demo",
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,

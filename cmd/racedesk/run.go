@@ -35,7 +35,7 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&options.Out, "out", "racedesk-out", "write the evidence to this `DIR`")
 	flags.DurationVar(&options.Timeout, "timeout", 0, "end the command and all its children after this long, as in 20m")
 	flags.StringVar(&options.Marker, "marker", "", "`TEXT` that the output must hold for the job to count as finished")
-	flags.StringVar(&options.Base, "base", "", "require that the concurrent code changed since `REV` ran")
+	flags.StringVar(&options.Base, "base", "", "require the tests to reach the concurrent code that has changed since `REV`")
 	flags.BoolVar(&options.Baseline, "baseline", false, "run the command on the base commit too, to tell new findings from old")
 	flags.StringVar(&options.Suppressions, "suppressions", "", "excuse the findings that the rules in this `FILE` match")
 	flags.StringArrayVar(&options.Binaries, "binary", nil, "the `PATH` of a test binary that racedesk cannot find (may be repeated)")

@@ -34,13 +34,14 @@ func newAdoptCommand() *cobra.Command {
 		Long: "Give each open cluster one narrow, expiring rule, so that the gate can be turned on today.\n\n" +
 			"With --project the clusters and the rules are the server's. With DIR, a folder written by run,\n" +
 			"the rules for its findings are added to a file. Owners come from this repository's CODEOWNERS.\n" +
+			"Unless flags say otherwise, a rule expires in 90 days, and its removal condition is \"fix verified\".\n" +
 			"It shows the rules first, and saves them only when you agree.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	parts, by := addPartFlags(cmd, " of the rules"), addByFlag(cmd)
 	flags := cmd.Flags()
 	flags.Lookup("owner").Usage = "the owner of clusters for which CODEOWNERS names nobody"
-	flags.StringVar(&options.project, "project", "", "the project, as OWNER/REPO")
+	flags.StringVar(&options.project, "project", "", "the project, as `OWNER/REPO`")
 	flags.StringVar(&options.file, "suppressions", "racedesk.supp", "with DIR, the file that the rules are added to")
 	flags.BoolVar(&options.yes, "yes", false, "save without asking")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

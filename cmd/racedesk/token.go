@@ -19,7 +19,7 @@ func newTokenCommand() *cobra.Command {
 }
 
 func newTokenCreateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "create", Short: "Make a token and print it, which happens only once", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "create", Short: "Make a token and print it; it cannot be shown again", Args: cobra.NoArgs}
 	project := requireProject(cmd)
 	name := cmd.Flags().String("name", "ci", "what the token is for")
 	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {

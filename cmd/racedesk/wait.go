@@ -17,7 +17,10 @@ func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait COMMIT",
 		Short: "Wait for a commit's required jobs, and exit with the verdict over all its runs",
-		Args:  cobra.ExactArgs(1),
+		Long: "Asks the server until each required job has a run for COMMIT, or one has failed. COMMIT is a hash, not a name such as HEAD.\n" +
+			"Exits 0 for passed, 1 for failed and 3 for incomplete, which includes a job that has not reported in time.",
+		Example: "  racedesk wait --project acme/shop --timeout 20m \"$(git rev-parse HEAD)\"",
+		Args:    cobra.ExactArgs(1),
 	}
 	project := requireProject(cmd)
 	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "how long to wait for jobs that have not reported; 0 asks once")
