@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/plural"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -61,7 +62,7 @@ func saveBackup(cmd *cobra.Command, path string, source backupSource) (err error
 	if err != nil {
 		return err
 	}
-	cmd.PrintErrf("racedesk: saved the database and %d logs to %s\n", summary.Logs, path)
+	cmd.PrintErrf("racedesk: saved the database and %s to %s\n", plural.Count(summary.Logs, "log"), path)
 	if summary.LostLogs > 0 {
 		cmd.PrintErrf("racedesk: the backup is incomplete: %d more logs are missing or damaged in the data folder, and 'racedesk check' names them\n", summary.LostLogs)
 		return exitIncomplete
