@@ -1,6 +1,8 @@
 package serverless
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/racedesk/racedesk/internal/github"
@@ -19,6 +21,26 @@ func FuzzADamagedShareOfAFailedJobNeverPasses(f *testing.F) {
 		share := decode(github.JobCheck{ID: 7, Data: damaged}, "3f9d0b2")
 		if share.Run.Result != triage.Incomplete && (share.Run.Result != triage.Failed || share.Run.Job != "go") || damaged == data && share.Run.Job != "go" {
 			t.Errorf("read as %+v", share.Run)
+		}
+	})
+}
+
+// Anybody who may edit a comment can write its mark, and each commit in it becomes a part of a URL.
+func FuzzAMarkNamesOnlyCommitsAndSurvivesARewrite(f *testing.F) {
+	const head = "3f9d0b2"
+	fuzzing.Run(f, []string{
+		markFailed(nil), markFailed([]string{"0123abc", head, strings.Repeat("e", 40)}) + "## racedesk\n" + markFailed([]string{"7654321"}),
+		markFailed(slices.Repeat([]string{"abcdef0"}, maxFailedCommits+1)),
+	}, func(t *testing.T, comment string) {
+		failed := failedBefore(comment, head)
+		firstLine, _, _ := strings.Cut(comment, "\n")
+		if len(failed) > maxFailedCommits || slices.ContainsFunc(failed, func(commit string) bool {
+			return commit == head || !triage.IsCommitHash(commit) || !strings.Contains(firstLine, " "+commit+" ")
+		}) {
+			t.Errorf("read as %q", failed)
+		}
+		if again := failedBefore(markFailed(append([]string{head}, failed...))+comment, head); !slices.Equal(again, failed) {
+			t.Errorf("%q came back as %q", failed, again)
 		}
 	})
 }

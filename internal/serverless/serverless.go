@@ -136,6 +136,20 @@ func (p Poster) comment(ctx context.Context, number int) error {
 // failedMark keeps, in the comment, the latest commits of the pull request that failed. A force push forgets them otherwise.
 var failedMark = regexp.MustCompile(`^<!-- failed:((?: [0-9a-f]{7,64})*) -->`)
 
+func markFailed(commits []string) string {
+	return strings.Join(slices.Concat([]string{"<!-- failed:"}, commits, []string{"-->\n\n"}), " ")
+}
+
+// failedBefore gives the commits that a comment's mark names, other than the head.
+func failedBefore(comment, head string) []string {
+	match := failedMark.FindStringSubmatch(comment)
+	if match == nil {
+		return nil
+	}
+	failed := slices.DeleteFunc(strings.Fields(match[1]), func(commit string) bool { return commit == head })
+	return failed[:min(len(failed), maxFailedCommits)]
+}
+
 func (p Poster) write(ctx context.Context, pull github.Pull, shares []Share, comments []github.Comment) error {
 	var current github.Comment
 	for i, comment := range comments {
@@ -146,23 +160,19 @@ func (p Poster) write(ctx context.Context, pull github.Pull, shares []Share, com
 			return err
 		}
 	}
-	var required, failed []string
+	var required []string
 	for _, share := range shares {
 		required = append(required, share.Required...)
 	}
 	report := p.report(pull.Head, shares, slices.Compact(slices.Sorted(slices.Values(required))))
-	if match := failedMark.FindStringSubmatch(current.Body); match != nil {
-		failed = slices.DeleteFunc(strings.Fields(match[1]), func(commit string) bool { return commit == pull.Head })
-		failed = failed[:min(len(failed), maxFailedCommits)]
-	}
+	failed := failedBefore(current.Body, pull.Head)
 	if err := p.addContext(ctx, &report, pull, failed); err != nil {
 		return err
 	}
 	if report.Verdict.Result == triage.Failed {
 		failed = append([]string{pull.Head}, failed...)
 	}
-	mark := strings.Join(slices.Concat([]string{"<!-- failed:"}, failed, []string{"-->\n\n"}), " ")
-	_, err := p.Repo.UpsertComment(ctx, pull.Number, current.ID, mark+views.Comment(report))
+	_, err := p.Repo.UpsertComment(ctx, pull.Number, current.ID, markFailed(failed)+views.Comment(report))
 	return err
 }
 

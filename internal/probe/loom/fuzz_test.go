@@ -1,6 +1,7 @@
 package loom
 
 import (
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -66,6 +67,37 @@ func FuzzTheHarnessTellsTheSameInAnyPieces(f *testing.F) {
 		_, whole := pass(len(text) + 1)
 		if shown, pieces := pass(1 + len(text)%7); shown != text || !reflect.DeepEqual(whole, pieces) {
 			t.Errorf("%+v, and in pieces %+v with %q", whole, pieces, shown)
+		}
+	})
+}
+
+func FuzzCargosFilesGiveOnlyWhatTheyName(f *testing.F) {
+	const triple = "x86_64-unknown-linux-gnu"
+	dir := f.TempDir()
+	testenv.WriteFiles(f, dir, map[string]string{".cargo/config.toml": "[target." + triple + "]\nrunner = 'outer'\n"})
+	fuzzing.Run(f, []string{
+		"[target." + triple + "]\nrunner = [\"tools/qemu\", \"-L\", 7]\n",
+		"[target.'cfg(all(unix, not(target_arch = \"arm\")))']\nrunner = \"valgrind -q\"\n",
+		"[[package]]\nname = \"shop\"\nversion = \"0.1.0\"\ndependencies = [\"loom 0.7.2\"]\n" +
+			"[[package]]\nname = \"loom\"\nversion = \"0.7.2\"\nsource = \"git\"\n[[package]]\nname = \"loom\"\nversion = \"0.5.6\"\nsource = \"git\"\n",
+	}, func(t *testing.T, text string) {
+		testenv.WriteFiles(t, dir, map[string]string{"shop/.cargo/config.toml": text, "shop/Cargo.lock": text})
+		shop := filepath.Join(dir, "shop")
+		// An escape can spell any name.
+		names := func(word string) bool {
+			return strings.Contains(strings.ToLower(text), word) || strings.Contains(text, `\`)
+		}
+		// Only a runner for the very triple comes before that of a folder further up.
+		if runner := configuredRunner(shop, dir, triple); len(runner) == 0 || runner[0] != "outer" && (!names(triple) || !names("runner")) {
+			t.Errorf("the runner is %q", runner)
+		}
+		if dependsOnLoom(shop, "shop") && (!names("loom") || !names("dependencies")) {
+			t.Error("it is taken to depend on Loom")
+		}
+		for crate, version := range crateVersions(shop) {
+			if !names(strings.ToLower(crate)) || !names(strings.ToLower(version)) || !names("source") {
+				t.Errorf("%s is taken to be at %s", crate, version)
+			}
 		}
 	})
 }
