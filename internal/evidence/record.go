@@ -95,12 +95,15 @@ func decodeField(record *triage.Record, name string, value json.RawMessage) erro
 	if name != strings.ToLower(name) {
 		return nil
 	}
-	object, err := json.Marshal(map[string]json.RawMessage{name: usualForm(name, value)})
+	key, err := json.Marshal(name)
 	if err != nil {
 		return err
 	}
-	if err = json.Unmarshal(object, &triage.Record{}); err == nil {
-		return json.Unmarshal(object, record)
+	// A field that is read only in part must leave nothing behind.
+	extended := *record
+	if err = json.Unmarshal(slices.Concat([]byte("{"), key, []byte(":"), usualForm(name, value), []byte("}")), &extended); err == nil {
+		*record = extended
+		return nil
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && name != "started_at" {
 		return fmt.Errorf("has a JSON %s in %s, which must be %s", wrong.Value, wrong.Field, describeType(wrong.Type))
