@@ -52,12 +52,12 @@ func (o *uploadOptions) upload(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	uploads, planErr := client.Plan(o.project, o.origin, currentJob(context.WithoutCancel(ctx), o.origin), paths)
-	result, left := triage.Incomplete, uploads
+	result, left := triage.Incomplete, leftOver(uploads...)
 	if err = cmp.Or(err, planErr); err == nil {
 		result, left, err = o.send(ctx, cmd, uploads)
 	}
 	if planErr != nil && stdin != nil {
-		left = []client.Upload{{Project: o.project, Origin: o.origin, Paths: paths}}
+		left = leftOver(client.Upload{Project: o.project, Origin: o.origin, Paths: paths})
 	}
 	if stdin != nil && err != nil {
 		err = errors.New(strings.ReplaceAll(err.Error(), stdin.Path, "standard input"))
@@ -72,10 +72,10 @@ func (o *uploadOptions) upload(cmd *cobra.Command, paths []string) error {
 }
 
 // send returns the worst result, and what was not stored. A run that is refused does not keep the others from being sent.
-func (o *uploadOptions) send(ctx context.Context, cmd *cobra.Command, uploads []client.Upload) (_ triage.Result, left []client.Upload, _ error) {
+func (o *uploadOptions) send(ctx context.Context, cmd *cobra.Command, uploads []client.Upload) (_ triage.Result, left []leftover, _ error) {
 	server, err := connect(cmd)
 	if err != nil {
-		return "", uploads, err
+		return "", leftOver(uploads...), err
 	}
 	server.Retries = o.retries
 	result := triage.Passed
@@ -84,10 +84,10 @@ func (o *uploadOptions) send(ctx context.Context, cmd *cobra.Command, uploads []
 		result, err = triage.Worse(result, sent), errors.Join(err, failure)
 		// Where the server has stayed down for one run, the others need not each wait as long.
 		if sent == "" && (client.Passing(failure) || ctx.Err() != nil) {
-			return result, append(left, uploads[i:]...), err
+			return result, append(left, leftOver(uploads[i:]...)...), err
 		}
 		if sent == "" {
-			left = append(left, upload)
+			left = append(left, leftover{upload, client.Refused(failure)})
 		}
 	}
 	return result, left, err

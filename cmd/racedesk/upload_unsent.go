@@ -26,6 +26,20 @@ import (
 // lastWords is how long work may go on once a job is cancelled: CI systems kill it soon after.
 const lastWords = 5 * time.Second
 
+// leftover is an upload that was not stored.
+type leftover struct {
+	client.Upload
+	// refused is true where the fault lies in the upload, so that to send it later would not help.
+	refused bool
+}
+
+func leftOver(uploads ...client.Upload) (left []leftover) {
+	for _, upload := range uploads {
+		left = append(left, leftover{Upload: upload})
+	}
+	return left
+}
+
 // withLastWords gives a context that has ended already a little more time.
 func withLastWords(ctx context.Context) (context.Context, context.CancelFunc) {
 	if ctx.Err() == nil {
@@ -70,7 +84,7 @@ func checkoutRedactor(ctx context.Context) (*redact.Redactor, error) {
 }
 
 // keepIfUnsent keeps standard input if one of the uploads has it, and points that one at its new place.
-func keepIfUnsent(cmd *cobra.Command, stdin *unsent.Stdin, left []client.Upload) {
+func keepIfUnsent(cmd *cobra.Command, stdin *unsent.Stdin, left []leftover) {
 	for _, upload := range left {
 		if at := slices.Index(upload.Paths, stdin.Path); at >= 0 {
 			stdin.Keep()
@@ -88,12 +102,13 @@ func keepIfUnsent(cmd *cobra.Command, stdin *unsent.Stdin, left []client.Upload)
 }
 
 // reportUnsent ends racedesk upload, whose job was not done whatever the local verdicts are.
-func reportUnsent(ctx context.Context, cmd *cobra.Command, cause error, left []client.Upload) error {
+func reportUnsent(ctx context.Context, cmd *cobra.Command, cause error, left []leftover) error {
 	adviseUnsent(cmd, cause, left...)
 	ctx, cancel := withLastWords(ctx)
 	defer cancel()
 	for _, upload := range left {
-		if err := showLocalVerdict(ctx, cmd.OutOrStdout(), upload); err != nil {
+		// What the server has refused fails here too, for the cause that is printed already.
+		if err := showLocalVerdict(ctx, cmd.OutOrStdout(), upload.Upload); err != nil && !upload.refused {
 			cmd.PrintErrln(printable.Line(fmt.Sprintf("racedesk: %s has no local verdict: %v", upload.Paths[0], err)))
 		}
 	}
@@ -122,7 +137,7 @@ func showLocalVerdict(ctx context.Context, out io.Writer, upload client.Upload) 
 
 // exitUnsent ends a command that has shown its own verdict and could not upload it.
 func exitUnsent(cmd *cobra.Command, cause error, later client.Upload, local triage.Result) error {
-	adviseUnsent(cmd, cause, later)
+	adviseUnsent(cmd, cause, leftover{later, client.Refused(cause)})
 	if local == triage.Passed {
 		// The server may know better, as of a race that an earlier attempt reported.
 		return exitTrouble
@@ -130,9 +145,13 @@ func exitUnsent(cmd *cobra.Command, cause error, later client.Upload, local tria
 	return exitWith(local)
 }
 
-func adviseUnsent(cmd *cobra.Command, cause error, left ...client.Upload) {
+func adviseUnsent(cmd *cobra.Command, cause error, left ...leftover) {
 	cmd.PrintErrln("racedesk:", printable.Text(cause.Error()))
 	for _, upload := range left {
-		cmd.PrintErrln("racedesk: send it later with:", printable.Line(unsent.Command(upload)))
+		advice := "racedesk: send it later with:"
+		if upload.refused {
+			advice = "racedesk: it cannot be stored as it is. Put that right, and then:"
+		}
+		cmd.PrintErrln(advice, printable.Line(unsent.Command(upload.Upload)))
 	}
 }

@@ -11,13 +11,13 @@ import (
 // download takes an answer of any length as it comes.
 type download struct {
 	out io.Writer
-	watch
+	*watch
 }
 
 // Backup copies the server's backup to out. Whether it is whole is for the caller to verify.
 func (c *Client) Backup(ctx context.Context, out io.Writer) error {
 	// The server is silent while it copies its database.
-	return c.watched(ctx, answerTimeout, func(ctx context.Context, watch watch) error {
+	return c.watched(ctx, answerTimeout, func(ctx context.Context, watch *watch) error {
 		request, err := c.newRequest(ctx, http.MethodGet, "/backup", nil, nil)
 		if err != nil {
 			return err

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// answerTimeout leaves the server time to read the largest upload that it takes.
-	answerTimeout = 5 * time.Minute
+	// answerTimeout leaves the server time to queue, and then to read, the largest upload that it takes.
+	answerTimeout = admittedPatience*firstPatience + longestWork
 	maxAnswer     = 64 << 20
 	maxErrorBody  = 64 << 10
 )
@@ -205,7 +205,7 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 
 // ask is a GET that a job waits on, and so one that must not hang.
 func (c *Client) ask(ctx context.Context, path string, query url.Values, out any) error {
-	return c.retryWatched(ctx, func(ctx context.Context, _ watch) error {
+	return c.retryWatched(ctx, func(ctx context.Context, _ *watch) error {
 		request, err := c.newRequest(ctx, http.MethodGet, path, query, nil)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -56,7 +57,7 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 }
 
 // retryWatched is retry for a request that a job waits on. After a stall it allows twice the time.
-func (c *Client) retryWatched(ctx context.Context, attempt func(context.Context, watch) error) error {
+func (c *Client) retryWatched(ctx context.Context, attempt func(context.Context, *watch) error) error {
 	patience := c.patience
 	return c.retry(ctx, func() error {
 		err := c.watched(ctx, patience, attempt)
@@ -76,6 +77,12 @@ func Passing(err error) bool {
 	_, network := errors.AsType[unreachable](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	return network && !untrusted
+}
+
+// Refused reports whether the server found fault with what was sent, so that the same upload will never be stored.
+func Refused(err error) bool {
+	answer, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, answer.Status)
 }
 
 // retryAfter reads the header in both its forms. A date is held against the server's clock, where that is given.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -102,7 +103,7 @@ func TestAServerThatHangsIsGivenUp(t *testing.T) {
 func TestASlowUploadThatMakesHeadwayIsNoStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const size = 100 * slowestWork
-		err := new(Client).watched(t.Context(), firstPatience, func(ctx context.Context, watch watch) error {
+		err := new(Client).watched(t.Context(), firstPatience, func(ctx context.Context, watch *watch) error {
 			body := &watchedBody{ReadCloser: io.NopCloser(strings.NewReader(strings.Repeat("x", size))), watch: watch}
 			for err := error(nil); err == nil; _, err = body.Read(make([]byte, slowestWork)) {
 				time.Sleep(firstPatience - time.Second)
@@ -114,6 +115,25 @@ func TestASlowUploadThatMakesHeadwayIsNoStall(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAnUploadThatWasLetInMayWaitForItsTurn(t *testing.T) {
+	for _, admitted := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			client := Client{patience: firstPatience}
+			err := client.watched(t.Context(), firstPatience, func(ctx context.Context, watch *watch) error {
+				_, _ = io.Copy(io.Discard, &watchedBody{ReadCloser: io.NopCloser(strings.NewReader("ok")), watch: watch})
+				if admitted {
+					httptrace.ContextClientTrace(ctx).Got100Continue()
+				}
+				time.Sleep(2 * time.Minute)
+				return ctx.Err()
+			})
+			if errors.Is(err, errStalled) == admitted {
+				t.Errorf("admitted = %t: %v", admitted, err)
+			}
+		})
+	}
 }
 
 func TestWaitOutlastsAnOutageAndTrustsNoStranger(t *testing.T) {

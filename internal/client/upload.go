@@ -38,7 +38,7 @@ func (c *Client) Upload(ctx context.Context, upload Upload) (Run, error) {
 
 // post may be tried again, since the server knows a repeat by its content.
 func (c *Client) post(ctx context.Context, path string, upload Upload, answer any) error {
-	return c.retryWatched(ctx, func(ctx context.Context, watch watch) error {
+	return c.retryWatched(ctx, func(ctx context.Context, watch *watch) error {
 		form := upload.Form()
 		request, err := c.newRequest(ctx, http.MethodPost, path, upload.query(), &watchedBody{ReadCloser: io.NopCloser(form), watch: watch})
 		if err == nil {
