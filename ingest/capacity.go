@@ -3,17 +3,23 @@ package ingest
 import (
 	"context"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/racedesk/racedesk/internal/admit"
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/policy"
 )
 
 const (
 	// maxReceiving is high, since an upload that is being received costs little, and may be slow.
 	maxReceiving = 256
 	maxQueued    = 512
+	// maxPiped is for uploads that last as long as their jobs, of which a matrix has hundreds.
+	maxPiped    = 512
+	maxAdmitted = maxReceiving + maxPiped
 	// An upload that has not been sent yet is cheap to send again, and one that has been is not.
 	receivePatience = 10 * time.Second
 	workPatience    = 2 * time.Minute
@@ -23,6 +29,8 @@ const (
 	mediumRun = 32 << 20
 	// fileWeight is the length of text that takes as long as opening and syncing one more file.
 	fileWeight = 64 << 10
+	// decodedWeight is for a file that is decoded whole, and so takes many times its size in memory.
+	decodedWeight = 16
 
 	// sharedScratch must exceed what one upload can need: an archive, its contents, and one layer between.
 	sharedScratch = 4 << 30
@@ -31,7 +39,7 @@ const (
 
 // capacity bounds the memory and the scratch space of all uploads together.
 type capacity struct {
-	receiving *admit.Room
+	receiving, piped *admit.Room
 	// working is held from the end of an upload's body until it is filed, as its conflicts are.
 	working lanes
 	// rereading is for stored runs. An upload may need it while it holds its place in working.
@@ -48,9 +56,10 @@ func newCapacity() capacity {
 	medium, large := max(2, cores/2), max(1, cores/4)
 	return capacity{
 		receiving: admit.NewRoom("other uploads", maxReceiving, maxQueued, receivePatience),
+		piped:     admit.NewRoom("other uploads from a pipe", maxPiped, maxQueued/2, receivePatience),
 		working: lanes{
-			small:  admit.NewRoom("other uploads", maxGroup, maxReceiving, workPatience),
-			medium: admit.NewRoom("other uploads", medium, maxReceiving, workPatience),
+			small:  admit.NewRoom("other uploads", maxGroup, maxAdmitted, workPatience),
+			medium: admit.NewRoom("other uploads", medium, maxAdmitted, workPatience),
 			large:  admit.NewRoom("other large uploads", large, maxReceiving/4, workPatience),
 		},
 		rereading: lanes{
@@ -62,6 +71,21 @@ func newCapacity() capacity {
 		windows: admit.NewRoom("other uploads in zstd", sharedWindows, maxReceiving, receivePatience),
 		scratch: semaphore.NewWeighted(sharedScratch),
 	}
+}
+
+func (c *capacity) entrance(upload Upload) *admit.Room {
+	if upload.Piped {
+		return c.piped
+	}
+	return c.receiving
+}
+
+func (f file) weight() int64 {
+	if f.isRecord() || f.field == policyField || f.field == evidence.ProofField ||
+		slices.ContainsFunc([]string{policy.FileName, evidence.PolicyFile, evidence.RulesFile}, f.named) {
+		return decodedWeight * f.size
+	}
+	return f.size
 }
 
 // lanes sort runs by size, so that none waits behind one that is far larger.

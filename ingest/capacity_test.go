@@ -3,10 +3,14 @@ package ingest
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/racedesk/racedesk/internal/admit"
@@ -39,6 +43,38 @@ func TestLargerRunsHoldUpNoSmallOne(t *testing.T) {
 	expectBusy(t, err)
 	if verdict, err := d.Verdict(t.Context(), d.send(triage.Origin{}, logOfSize(0))); err != nil || verdict.RaceCount != 1 {
 		t.Errorf("verdict %+v, error %v", verdict, err)
+	}
+}
+
+func TestWhatIsDecodedWholeIsSoonNoSmallUpload(t *testing.T) {
+	d := newDesk(t)
+	d.capacity.working.medium = fullRoom()
+	text := strings.Repeat(" ", smallRun/decodedWeight)
+	for _, name := range []string{"record.json", ".racedesk.yaml", "policy.yaml", "suppressions.json"} {
+		_, _, err := d.try(triage.Origin{}, testenv.Zip(t, map[string]string{name: text}))
+		expectBusy(t, err)
+	}
+	d.send(triage.Origin{}, text+logOfSize(0))
+}
+
+func TestPipesHoldNothingThatOtherUploadsNeed(t *testing.T) {
+	d := newDesk(t)
+	d.capacity.receiving, d.capacity.windows = admit.NewRoom("the test", 1, 0, 0), admit.NewRoom("the test", usualWindow, 0, 0)
+	encoder, _ := zstd.NewWriter(nil)
+	log := encoder.EncodeAll([]byte(logOfSize(0)+fmt.Sprint(rand.Perm(5000))), nil)
+	body, job := io.Pipe()
+	ended := make(chan error)
+	go func() {
+		_, _, err := d.Ingest(t.Context(), Upload{Project: projectName, Origin: triage.Origin{Job: "piped"}, Body: body, Piped: true})
+		_ = body.Close()
+		ended <- err
+	}()
+	// This is more than is read to tell the format.
+	_, _ = job.Write(log[:len(log)-1])
+	d.send(triage.Origin{}, string(log))
+	_, _ = job.Write(log[len(log)-1:])
+	if err := errors.Join(job.Close(), <-ended); err != nil || d.runCount() != 2 {
+		t.Errorf("error %v, %d runs", err, d.runCount())
 	}
 }
 

@@ -60,6 +60,14 @@ func (u *unpacker) zstd(f file, r *bufio.Reader, depth int) error {
 	if window > maxWindow || u.windows+window > maxWindow+usualWindow {
 		return windowTooLarge(f)
 	}
+	if u.piped && depth == 1 {
+		// The windows are few, and none may be held for as long as a job runs.
+		whole, err := u.spool.add(r)
+		if err != nil {
+			return err
+		}
+		r = bufio.NewReader(whole.open())
+	}
 	leave, err := u.capacity.windows.Take(u.ctx, int64(window))
 	if err != nil {
 		return err

@@ -30,6 +30,8 @@ type Upload struct {
 	ContentType string
 	// Size is the length of Body, where it is known. One that is too large is then refused unread.
 	Size int64
+	// Piped says that Body may be the output of a job that is still running, and so may take as long.
+	Piped bool
 }
 
 // Pipeline takes uploads into one store. It is safe for concurrent use.
@@ -42,6 +44,7 @@ type Pipeline struct {
 	// settling lets one Settle run at a time.
 	settling chan struct{}
 	rules    ruleCache
+	parsed   parseCache
 }
 
 // New makes a pipeline.
@@ -49,6 +52,7 @@ func New(st *store.Store, now func() time.Time) *Pipeline {
 	return &Pipeline{
 		store: st, now: now, limits: defaultLimits,
 		capacity: newCapacity(), filing: grouper{store: st}, settling: make(chan struct{}, 1),
+		parsed: parseCache{leastText: mediumRun, room: parseCacheSize},
 	}
 }
 
@@ -99,6 +103,7 @@ var steps = []func(*intake) error{
 	(*intake).dropForeignRules,
 	(*intake).readLogs,
 	(*intake).requireDetector,
+	(*intake).rememberLogs,
 	(*intake).gatherGrounds,
 	(*intake).takeRegistry,
 	(*intake).judge,
@@ -134,7 +139,7 @@ func (in *intake) unpack() error {
 	if in.upload.Size > in.limits.framed() {
 		return in.limits.tooManyBytes()
 	}
-	if err := in.hold(in.capacity.receiving.Enter(in.ctx)); err != nil {
+	if err := in.hold(in.capacity.entrance(in.upload).Enter(in.ctx)); err != nil {
 		return err
 	}
 	in.unpacked = in.newUnpacker(in.ctx)
@@ -144,7 +149,11 @@ func (in *intake) unpack() error {
 }
 
 func (in *intake) awaitTurn() error {
-	return in.hold(in.capacity.working.enter(in.ctx, in.limits.Bytes-in.unpacked.kept.left, len(in.unpacked.files)))
+	var weight int64
+	for _, f := range in.unpacked.files {
+		weight += f.weight()
+	}
+	return in.hold(in.capacity.working.enter(in.ctx, weight, len(in.unpacked.files)))
 }
 
 func (in *intake) hold(leave func(), err error) error {

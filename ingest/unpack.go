@@ -50,6 +50,7 @@ type unpacker struct {
 	files   []file
 	skipped []triage.SkippedFile
 	entries int
+	piped   bool
 	// windows adds up those of the zstd decoders that are open.
 	windows uint64
 	// All but kept also count what is thrown away, so that a bomb of padding stops too.
@@ -68,7 +69,7 @@ func (p *Pipeline) newUnpacker(ctx context.Context) *unpacker {
 func (u *unpacker) body(upload Upload) error {
 	body := u.received.limit(upload.Body)
 	kind, parameters, _ := mime.ParseMediaType(upload.ContentType)
-	if !strings.HasPrefix(kind, "multipart/") {
+	if u.piped = upload.Piped; !strings.HasPrefix(kind, "multipart/") {
 		return u.add(file{declared: upload.Size}, body, 0)
 	}
 	return blame("the multipart form", u.form(multipart.NewReader(body, parameters["boundary"])))

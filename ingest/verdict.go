@@ -82,15 +82,18 @@ func (in *intake) reopen() error {
 }
 
 func (p *Pipeline) readStored(ctx context.Context, run triage.Run) ([]triage.Log, error) {
-	var size int64
-	for _, log := range run.Logs {
-		size += log.Size
+	if logs := p.parsed.get(run.Logs); logs != nil {
+		return logs, nil
 	}
-	done, err := p.capacity.rereading.enter(ctx, size, len(run.Logs))
+	done, err := p.capacity.rereading.enter(ctx, textSize(run.Logs), len(run.Logs))
 	if err != nil {
 		return nil, err
 	}
 	defer done()
+	// Whoever had the place before may have read the same run.
+	if logs := p.parsed.get(run.Logs); logs != nil {
+		return logs, nil
+	}
 	var reader evidence.Reader
 	for _, log := range run.Logs {
 		text, err := p.store.OpenLog(log.SHA256)
@@ -101,5 +104,6 @@ func (p *Pipeline) readStored(ctx context.Context, run triage.Run) ([]triage.Log
 			return nil, err
 		}
 	}
+	p.parsed.put(run.Logs, reader.Logs())
 	return reader.Logs(), nil
 }

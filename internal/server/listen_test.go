@@ -37,7 +37,7 @@ type listening struct {
 func listen(t *testing.T, adjust func(*Server)) listening {
 	t.Helper()
 	a := newAPIServer(t, Config{})
-	a.timeouts = timeouts{endless, endless, endless, endless, endless, endless}
+	a.timeouts = timeouts{endless, endless, endless, endless, endless, endless, endless}
 	adjust(a.Server)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	a.check(err)
@@ -136,6 +136,27 @@ func TestSlowSendersTimeOut(t *testing.T) {
 	unread := l.begin("GET /healthz", 100)
 	unread.expect(http.StatusOK, "ok")
 	unread.expectClosed()
+}
+
+// beginPipe starts an upload as curl -T - does.
+func (l listening) beginPipe(headers string) wire {
+	l.t.Helper()
+	w := l.dial()
+	w.send(postRun + " HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\nExpect: 100-continue\r\n" + asAdmin + "\r\n" + headers + "\r\n")
+	w.expect(http.StatusContinue, "")
+	return w
+}
+
+func TestAPipeFromARunningJobMayPause(t *testing.T) {
+	l := listen(t, func(s *Server) { s.timeouts.read = brief })
+	pipe := l.beginPipe("")
+	// The pipe has been silent for longer than this form, when that times out.
+	l.beginPipe("Content-Type: multipart/form-data; boundary=b\r\n").expect(http.StatusRequestTimeout, "stalled")
+	log := testenv.RaceLog("Push")
+	pipe.send(fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(log), log))
+	pipe.expect(http.StatusCreated, `"race_count":1`)
+
+	listen(t, func(s *Server) { s.timeouts.piped = brief }).beginPipe("").expect(http.StatusRequestTimeout, "stalled")
 }
 
 func TestSilentConnectionsAreClosed(t *testing.T) {

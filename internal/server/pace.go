@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -15,6 +16,8 @@ type timeouts struct {
 	header, idle time.Duration
 	// read is how far a body may fall behind leastRate, and so also how long it may send nothing.
 	read time.Duration
+	// piped is the same for an upload from a pipe, since a test may print nothing for long.
+	piped time.Duration
 	// write is how long a client may take over each writeChunk of an answer.
 	write time.Duration
 	// linger is how long the rest of a refused body is read.
@@ -24,7 +27,7 @@ type timeouts struct {
 }
 
 var defaultTimeouts = timeouts{
-	header: 10 * time.Second, idle: 2 * time.Minute, read: 20 * time.Second, write: 30 * time.Second,
+	header: 10 * time.Second, idle: 2 * time.Minute, read: 20 * time.Second, piped: time.Hour, write: 30 * time.Second,
 	linger: 10 * time.Second, drain: 5 * time.Minute,
 }
 
@@ -72,6 +75,17 @@ type pacedBody struct {
 	control       *http.ResponseController
 	credit, most  time.Duration
 	ended, broken bool
+}
+
+// awaitPipe reports whether a request's body may come from a job that is still running, as with curl -T -,
+// and then gives it the time for that. A form is made from files, even where its length is not known.
+func (s *Server) awaitPipe(request *http.Request) bool {
+	body, paced := request.Body.(*pacedBody)
+	if !paced || request.ContentLength >= 0 || strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
+		return false
+	}
+	body.credit, body.most = s.timeouts.piped, s.timeouts.piped
+	return true
 }
 
 func (b *pacedBody) Read(p []byte) (int, error) {

@@ -63,6 +63,7 @@ func (s *Server) uploadRun(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
+	upload.Piped = s.awaitPipe(c.Request())
 	run, created, err := s.ingest.Ingest(c.Request().Context(), upload)
 	if err != nil {
 		return err
