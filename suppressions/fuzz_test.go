@@ -94,7 +94,7 @@ func FuzzAConditionSurvivesItsWords(f *testing.F) {
 }
 
 func FuzzATimeSurvivesItsFormat(f *testing.F) {
-	fuzzing.Run(f, []string{"2027-03-01", "2027/3/1", "2027-03-01T10:20:30+02:00", "2027-03-01 10:20:30.5Z"}, func(t *testing.T, text string) {
+	fuzzing.Run(f, []string{"2027-03-01", "2027/3/1", "2027-03-01T10:20:30+02:00", "2027-03-01 10:20:30.5Z", "9999-12-31T23:59:59-08:00"}, func(t *testing.T, text string) {
 		parsed, err := ParseTime(text)
 		if err != nil || parsed.IsZero() {
 			return

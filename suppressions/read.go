@@ -92,6 +92,7 @@ func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
 	var item struct {
 		Rule
 		ExpiresAt string `json:"expires_at"`
+		CreatedAt string `json:"created_at"`
 		State     State  `json:"state"`
 	}
 	if err := json.Unmarshal(data, &item); err != nil {
@@ -102,6 +103,11 @@ func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
 	if item.ExpiresAt != "" {
 		if rule.ExpiresAt, err = ParseTime(item.ExpiresAt); err != nil {
 			return Rule{}, false, fmt.Errorf("expires_at: %w", err)
+		}
+	}
+	if item.CreatedAt != "" {
+		if rule.CreatedAt, err = ParseTime(item.CreatedAt); err != nil {
+			return Rule{}, false, fmt.Errorf("created_at: %w", err)
 		}
 	}
 	if rule.Target == "" {

@@ -196,7 +196,11 @@ func (r Rule) Validate() error {
 func ParseTime(text string) (time.Time, error) {
 	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006/1/2", "2006-1-2"} {
 		if parsed, err := time.Parse(layout, strings.TrimSpace(text)); err == nil {
-			return parsed.UTC(), nil
+			// Its zone may put it in a year that JSON cannot hold, as with 9999-12-31T23:59:59-08:00.
+			if parsed = parsed.UTC(); parsed.Year() < 0 || parsed.Year() > 9999 {
+				break
+			}
+			return parsed, nil
 		}
 	}
 	return time.Time{}, fmt.Errorf("%q is not a date: write YYYY-MM-DD", text)
