@@ -34,7 +34,17 @@ func (in *intake) keepLogs() error {
 	for _, writer := range in.writers {
 		keeping.Go(writer.Keep)
 	}
-	return keeping.Wait()
+	return in.withdrawLogs(keeping.Wait())
+}
+
+// withdrawLogs passes on how storing the upload went. After damage nobody knows what was committed.
+func (in *intake) withdrawLogs(failure error) error {
+	if failure != nil && store.Damaged(failure) == "" {
+		for _, writer := range in.writers {
+			writer.Withdraw()
+		}
+	}
+	return failure
 }
 
 // syncsAtOnce lets the file system join the syncs of an upload with many logs.
@@ -52,7 +62,7 @@ func (in *intake) file() error {
 		return outcome
 	})
 	if err != nil {
-		return err
+		return in.withdrawLogs(err)
 	}
 	in.run = filed.run
 	return outcome

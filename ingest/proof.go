@@ -42,7 +42,7 @@ func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage
 		}
 		return err
 	})
-	if err == nil && created {
+	if err = in.withdrawLogs(err); err == nil && created {
 		err = in.noteFiled()
 	}
 	return proof, created, err

@@ -74,7 +74,7 @@ func (s *Store) ScratchFile() (*os.File, error) {
 	return file, err
 }
 
-// LogWriter takes the text of one log. Close it, Keep it, say that it is Filed, and in any case Discard it.
+// LogWriter takes the text of one log. Close it, Keep it, say that it is Filed or Withdraw it, and in any case Discard it.
 type LogWriter struct {
 	store   *Store
 	file    *os.File
@@ -83,6 +83,8 @@ type LogWriter struct {
 	size    int64
 	// held is the hash that the sweep spares for this writer.
 	held string
+	// isNew says that the log had no file when this writer came to keep it.
+	isNew bool
 }
 
 // NewLog starts a log.

@@ -13,6 +13,8 @@ type logGuard struct {
 	sync.Mutex
 	// held counts, for each log, the uploads that have kept it and have not ended.
 	held map[string]int
+	// alone has, for a log, the one upload that has held it since none did.
+	alone map[string]*LogWriter
 	// spared is set during a sweep, and has each log that was held at any time since it began.
 	spared map[string]bool
 	// readers counts those who read the logs of an earlier moment, as a backup does.
@@ -28,10 +30,14 @@ func (w *LogWriter) hold() error {
 	sum, guard := w.SHA256(), &w.store.guard
 	guard.Lock()
 	if guard.held == nil {
-		guard.held = map[string]int{}
+		guard.held, guard.alone = map[string]int{}, map[string]*LogWriter{}
 	}
 	if w.held == "" {
-		guard.held[sum]++
+		if guard.held[sum]++; guard.held[sum] == 1 {
+			guard.alone[sum] = w
+		} else {
+			delete(guard.alone, sum)
+		}
 	}
 	if w.held = sum; guard.spared != nil {
 		guard.spared[sum] = true
@@ -40,6 +46,7 @@ func (w *LogWriter) hold() error {
 	if _, err := os.Lstat(w.store.logPath(sum)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	w.isNew = true
 	// A link needs no inode, and ext4 grows slow at finding one when many were freed of late.
 	mark := filepath.Join(w.store.unfiledDir(), sum)
 	if err := os.Link(w.file.Name(), mark); err == nil || errors.Is(err, fs.ErrExist) {
@@ -59,6 +66,30 @@ func (w *LogWriter) Filed() {
 	_ = os.Remove(filepath.Join(w.store.unfiledDir(), w.SHA256()))
 }
 
+// Withdraw says that the transaction which would have referred to the log has failed, or will not run.
+// The file goes at once if no one else can count on it, since a full disk cannot wait for the sweep.
+func (w *LogWriter) Withdraw() {
+	if !w.isNew || w.store.inDoubt() {
+		return
+	}
+	guard := &w.store.guard
+	guard.Lock()
+	defer guard.Unlock()
+	if guard.alone[w.held] != w {
+		return
+	}
+	if _, err := removeIfThere(w.store.logPath(w.held)); err == nil {
+		_ = os.Remove(filepath.Join(w.store.unfiledDir(), w.held))
+	}
+}
+
+// inDoubt reports whether a commit that failed may yet be found on disk.
+func (s *Store) inDoubt() bool {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.repair != repair{}
+}
+
 func (w *LogWriter) letGo() {
 	if w.held == "" {
 		return
@@ -68,6 +99,7 @@ func (w *LogWriter) letGo() {
 	defer guard.Unlock()
 	if guard.held[w.held]--; guard.held[w.held] == 0 {
 		delete(guard.held, w.held)
+		delete(guard.alone, w.held)
 	}
 	w.held = ""
 }

@@ -112,3 +112,34 @@ func TestSweepLeavesTheLogsThatAnOlderDatabaseDoesNotKnow(t *testing.T) {
 	keptLog(t, s, "later").Discard()
 	wantSwept(t, s, 0, later.Logs[0].SHA256)
 }
+
+func TestWithdrawRemovesOnlyALogThatNoOneElseCountsOn(t *testing.T) {
+	s := open(t, t.TempDir())
+	withdraw := func(w *LogWriter, wantKept bool, what string) {
+		t.Helper()
+		w.Withdraw()
+		w.Discard()
+		if _, err := os.Stat(s.logPath(w.SHA256())); (err == nil) != wantKept {
+			t.Errorf("%s: kept is %t", what, err == nil)
+		}
+	}
+	withdraw(keptLog(t, s, "alone"), false, "a new log")
+	if marks, err := os.ReadDir(s.unfiledDir()); len(marks) > 0 || err != nil {
+		t.Errorf("marks still take its space: %v, %v", marks, err)
+	}
+
+	storeRunWith(t, s, "earlier")
+	withdraw(keptLog(t, s, "earlier"), true, "the log of a stored run")
+
+	overtaken := keptLog(t, s, "overtaken")
+	storeRunWith(t, s, "overtaken")
+	withdraw(overtaken, true, "a log that was stored meanwhile")
+
+	first, second := keptLog(t, s, "twins"), keptLog(t, s, "twins")
+	withdraw(first, true, "a log that another upload holds")
+	second.Discard()
+
+	s.repair.takeBack = 1
+	withdraw(keptLog(t, s, "in doubt"), true, "the log of a commit that may be on disk")
+	s.repair.takeBack = 0
+}
