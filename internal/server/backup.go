@@ -1,10 +1,13 @@
 package server
 
 import (
+	"errors"
 	"net/http"
 	"sync"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/store"
 )
 
 func (s *Server) routeBackup() {
@@ -16,6 +19,10 @@ func (s *Server) routeBackup() {
 		}
 		defer copying.Unlock()
 		c.Response().Header().Set(echo.HeaderContentType, "application/zstd")
-		return s.store.Backup(c.Request().Context(), c.Response())
+		err := s.store.Backup(c.Request().Context(), c.Response())
+		if errors.Is(err, store.ErrNoRoomForCopy) {
+			return refuse(http.StatusInsufficientStorage, "%v: free some, or stop the server and use 'racedesk backup --data'", err)
+		}
+		return err
 	})
 }

@@ -110,9 +110,12 @@ func (s *Store) Check(ctx context.Context) (Report, error) {
 	return s.check(ctx, snapshot, newReport())
 }
 
+// ErrNoRoomForCopy refuses a backup that would take the room that uploads need.
+var ErrNoRoomForCopy = errors.New("a backup while serving needs free space of twice the database's size on the data folder's disk")
+
 func (s *Store) scratchCopy() (*Store, error) {
 	if space, err := s.Space(); err == nil && space.Free < 2*space.Database {
-		return nil, errors.New("a copy would take the room that uploads need")
+		return nil, ErrNoRoomForCopy
 	}
 	file, err := s.ScratchFile()
 	if err != nil {
