@@ -43,6 +43,7 @@ type Pipeline struct {
 	filing   grouper
 	// settling lets one Settle run at a time.
 	settling chan struct{}
+	retries  retries
 	rules    ruleCache
 	parsed   parseCache
 }

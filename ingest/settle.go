@@ -45,8 +45,11 @@ func (p *Pipeline) Settle(ctx context.Context, limit int) (finished bool, err er
 			waiting, err = tx.UnsettledClusters()
 			return err
 		})
-		if err != nil || len(waiting) == 0 {
-			return err == nil, err
+		if err != nil {
+			return false, err
+		}
+		if len(waiting) == 0 {
+			return round.retryUnjudged()
 		}
 		if err := round.advance(waiting); err != nil {
 			return false, err
@@ -177,19 +180,6 @@ func (p *Pipeline) rejudge(ctx context.Context, id triage.ID) error {
 	})
 }
 
-// markUnreadable keeps a run whose log is lost from staying green, and from holding up the others.
-func (in *intake) markUnreadable() error {
-	if in.before.Result != triage.Passed {
-		return nil
-	}
-	return in.store.Update(func(tx *store.Tx) error {
-		return tx.SaveVerdict(in.project, in.run.ID, triage.Incomplete, []triage.Reason{{
-			Code: triage.CodeArtifactMissing, Message: "a suppression has changed, and the stored log cannot be read to judge the run again",
-			Remedy: "Run the job again, and check the server's data folder.",
-		}})
-	})
-}
-
 func (in *intake) replaceVerdict(tx *store.Tx) error {
 	// A record that claimed to start in the future is not mended by that time coming.
 	for _, reason := range in.before.Reasons {
@@ -198,5 +188,6 @@ func (in *intake) replaceVerdict(tx *store.Tx) error {
 		}
 	}
 	in.run.Result = triage.ResultOf(in.run.Reasons)
-	return errors.Join(tx.SaveVerdict(in.project, in.run.ID, in.run.Result, in.run.Reasons), tx.SaveGrounds(in.run.ID, in.grounds))
+	return errors.Join(tx.SaveVerdict(in.project, in.run.ID, in.run.Result, in.run.Reasons),
+		tx.SaveGrounds(in.run.ID, in.grounds), tx.SetUnjudged(in.run.ID, false))
 }

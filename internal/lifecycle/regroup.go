@@ -23,7 +23,12 @@ func (t *Tracker) merge(part triage.Cluster, into triage.ID, event triage.Event)
 	if err := t.join(part, whole, event); err != nil {
 		return 0, err
 	}
-	return whole.ID, t.recount(part.ID, whole.ID)
+	settled := !t.tx.IsUnsettled(part.ID) && !t.tx.IsUnsettled(whole.ID)
+	if err := t.recount(part.ID, whole.ID); err != nil || !settled {
+		return whole.ID, err
+	}
+	// A merge changes no verdict, and the part's alarms lead to the whole: no log need be read again.
+	return whole.ID, t.tx.MarkSettled(whole.ID)
 }
 
 // join points one cluster at another. Both must then be counted again.
@@ -202,29 +207,22 @@ type recounting struct {
 }
 
 func (r recounting) refile(id triage.ID) error {
-	run, err := r.tx.Run(id)
+	run, err := r.tx.RunWithoutReasons(id)
 	trial, trialErr := r.tx.Trial(id)
-	occurrences, occurrencesErr := r.tx.VariantOccurrences(id)
-	err = errors.Join(err, trialErr, occurrencesErr)
-	moved := false
-	for i, occurrence := range occurrences {
-		if r.holders[occurrence.Variant] == 0 {
-			variant, failure := r.tx.Variant(occurrence.Variant)
-			r.holders[occurrence.Variant], err = r.tx.Holder(r.project, variant), errors.Join(err, failure)
+	holder := func(id triage.ID) triage.ID {
+		if _, known := r.holders[id]; !known {
+			variant, failure := r.tx.Variant(id)
+			r.holders[id], err = r.tx.Holder(r.project, variant), errors.Join(err, failure)
 		}
-		occurrences[i].Cluster = r.holders[occurrence.Variant]
-		moved = moved || occurrences[i].Cluster != occurrence.Cluster
+		return r.holders[id]
 	}
+	occurrences, moveErr := r.tx.MoveOccurrences(id, holder, func(cluster triage.ID) bool { return r.clusters[cluster] != nil })
 	for _, part := range byCluster(occurrences) {
-		if cluster := r.clusters[part[0].Cluster]; cluster != nil {
-			holdFingerprints(cluster, part)
-			cluster.Observe(r.project, triage.Appearance{Run: run, Trial: trial, Occurrences: part})
-		}
+		cluster := r.clusters[part[0].Cluster]
+		holdFingerprints(cluster, part)
+		cluster.Observe(r.project, triage.Appearance{Run: run, Trial: trial, Occurrences: part})
 	}
-	if err != nil || !moved {
-		return err
-	}
-	return r.tx.SaveOccurrences(id, occurrences)
+	return errors.Join(err, trialErr, moveErr)
 }
 
 func (t *Tracker) finishRecount(cluster *triage.Cluster) error {

@@ -43,7 +43,7 @@ func (r *Registry) Rules() ([]suppressions.Rule, error) {
 
 // save stores a new revision of a rule, and asks for the runs that it bears on to be judged again.
 func (r *Registry) save(entry *suppressions.Entry, moreFingerprints []string) error {
-	if err := r.tx.SaveRule(r.project, entry); err != nil {
+	if err := errors.Join(r.unsettleUnlisted(entry.ID), r.tx.SaveRule(r.project, entry)); err != nil {
 		return err
 	}
 	usage, err := r.tx.RuleUsage(r.project, entry.ID)
@@ -53,6 +53,19 @@ func (r *Registry) save(entry *suppressions.Entry, moreFingerprints []string) er
 		}
 	}
 	return err
+}
+
+// unsettleUnlisted is for a rule that is about to change. With no clusters yet it has excused all that it
+// matched, and what it excused in a fork's run is not in its drift: only the alarm of its expiry tells.
+func (r *Registry) unsettleUnlisted(id string) error {
+	if id == "" {
+		return nil
+	}
+	stored, err := r.entry(id)
+	if err != nil || len(stored.Fingerprints) > 0 {
+		return err
+	}
+	return r.tx.UnsettleExcusedUntil(r.project, stored.ExpiresAt)
 }
 
 // knownPage is how many clusters are read in one transaction.

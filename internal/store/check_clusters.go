@@ -30,6 +30,7 @@ func (c *checker) checkClusters() {
 	})
 	c.eachOfProject(fingerprints, func(_ triage.Project, _ key, home []byte) error { return c.has(clusters.bucket, lastID(home)) })
 	eachValue(c, unsettled, func(k key, work Unsettled) error { return c.has(clusters.bucket, lastID(k), work.Cluster) })
+	c.each(unjudged, func(k key, _ []byte) error { return c.hasRuns(lastID(k)) })
 	c.each(alarms, func(k key, _ []byte) error { return c.has(clusters.bucket, lastID(k)) })
 }
 

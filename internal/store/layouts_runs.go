@@ -12,7 +12,9 @@ import (
 // scopeCommitLength is how much of the commit a run's scope names.
 const scopeCommitLength = 12
 
-func runLayout(p *packer, stored *storedRun) {
+func runLayout(p *packer, stored *storedRun) { runLayoutWith(p, stored, reasonsLayout) }
+
+func runLayoutWith(p *packer, stored *storedRun, reasons func(*packer, *[]triage.Reason)) {
 	p.text(&stored.digest)
 	run := &stored.Run
 	packTemplate(p, run, func() {
@@ -26,7 +28,7 @@ func runLayout(p *packer, stored *storedRun) {
 		p.time(&run.ReceivedAt)
 		p.sharedText(&run.FirstConflict)
 		p.sharedTextWith(&run.Scope, commit[:min(len(commit), scopeCommitLength)])
-		reasonsLayout(p, &run.Reasons)
+		reasons(p, &run.Reasons)
 		packEach(&run.Logs, func(log *triage.RunLog) {
 			p.sharedText(&log.Name)
 			p.text(&log.SHA256)
@@ -116,6 +118,10 @@ func trialLayout(p *packer, trial *triage.Trial) {
 
 // occurrencesLayout has no template: occurrences outnumber all else, and are read by the thousand.
 func occurrencesLayout(p *packer, all *[]triage.Occurrence) {
+	occurrencesLayoutWith(p, all, func(_ *triage.Occurrence, text *string) { p.sharedText(text) })
+}
+
+func occurrencesLayoutWith(p *packer, all *[]triage.Occurrence, sharedText func(*triage.Occurrence, *string)) {
 	packList(p, all, func(o *triage.Occurrence) {
 		packNumber(p, &o.Cluster, &o.Variant, &o.Leader)
 		packNumber(p, &o.Count, &o.Log, &o.Lines.Start, &o.Lines.End)
@@ -128,7 +134,7 @@ func occurrencesLayout(p *packer, all *[]triage.Occurrence) {
 		default:
 			o.Baseline = triage.UnknownNovelty
 		}
-		p.sharedText(&o.Fingerprint)
-		p.sharedText(&o.Test)
+		sharedText(o, &o.Fingerprint)
+		sharedText(o, &o.Test)
 	})
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/racedesk/racedesk/triage"
 )
@@ -31,6 +32,33 @@ func (tx *Tx) SaveOccurrences(run triage.ID, all []triage.Occurrence) error {
 		return errors.Join(err, occurrences.drop(tx, run))
 	}
 	return errors.Join(err, occurrences.save(tx, run, all))
+}
+
+// MoveOccurrences files each occurrence of a run under the cluster that holds its variant, and returns those
+// that are then in a wanted cluster. A merge does this for every run, so it leaves the shared values alone.
+func (tx *Tx) MoveOccurrences(run triage.ID, holder func(variant triage.ID) triage.ID, wanted func(cluster triage.ID) bool) ([]triage.Occurrence, error) {
+	var body packer
+	reading := packed[[]triage.Occurrence]{occurrences.dense, func(p *packer, all *[]triage.Occurrence) {
+		body.shared = p.shared
+		occurrencesLayoutWith(p, all, func(o *triage.Occurrence, text *string) {
+			if p.err == nil && wanted(holder(o.Variant)) {
+				p.sharedText(text)
+			} else {
+				p.nextShared()
+			}
+		})
+	}}
+	all, _, err := reading.load(tx, run)
+	had, moved := occurrenceEntries(run, all), false
+	for i, o := range all {
+		all[i].Run, all[i].Cluster = run, holder(o.Variant)
+		moved = moved || all[i].Cluster != o.Cluster
+	}
+	if moved {
+		occurrencesLayoutWith(&body, new(all), func(*triage.Occurrence, *string) {})
+		err = errors.Join(occurrences.put(tx, idKey(run), body.stored()), tx.indexRun(had, occurrenceEntries(run, all)))
+	}
+	return slices.DeleteFunc(all, func(o triage.Occurrence) bool { return !wanted(o.Cluster) }), err
 }
 
 // VariantOccurrences returns what SaveOccurrences was given.

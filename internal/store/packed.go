@@ -36,9 +36,14 @@ func readerOf(tx *Tx, stored []byte) *packer {
 func (t packed[T]) save(tx *Tx, run triage.ID, value T, known ...string) error {
 	body := packer{tx: tx, known: known}
 	t.layout(&body, &value)
+	return errors.Join(body.err, t.releaseShared(tx, run), t.put(tx, idKey(run), body.stored()))
+}
+
+// stored is what readerOf takes.
+func (p *packer) stored() []byte {
 	var head packer
-	packList(&head, &body.shared, func(id *triage.ID) { packNumber(&head, id) })
-	return errors.Join(body.err, t.releaseShared(tx, run), t.put(tx, idKey(run), append(head.data, body.data...)))
+	packList(&head, &p.shared, func(id *triage.ID) { packNumber(&head, id) })
+	return append(head.data, p.data...)
 }
 
 func (t packed[T]) load(tx *Tx, run triage.ID, known ...string) (value T, found bool, err error) {

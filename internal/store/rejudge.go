@@ -12,6 +12,8 @@ var (
 	alarms       = newBucket("unsettled-at") // time, cluster
 	rulesVersion = key("rules-version")
 	unsettled    = newTable[Unsettled]("unsettled") // cluster
+	// unjudged has the runs that could not be read when they were to be judged again.
+	unjudged = newBucket("unjudged") // run
 )
 
 // Unsettled is a cluster whose runs must be judged again, because a suppression of it has changed.
@@ -45,19 +47,48 @@ func (tx *Tx) AdvanceUnsettled(work Unsettled, next string) error {
 	return unsettled.put(tx, k, work)
 }
 
+// SetUnjudged notes whether a run's verdict is behind its rules because it could not be read.
+func (tx *Tx) SetUnjudged(run triage.ID, behind bool) error {
+	return unjudged.set(tx, idKey(run), behind)
+}
+
+// IsUnjudged reports what SetUnjudged noted.
+func (tx *Tx) IsUnjudged(run triage.ID) bool { return unjudged.in(tx).Get(idKey(run)) != nil }
+
+// UnjudgedRuns returns those runs, oldest first.
+func (tx *Tx) UnjudgedRuns() []triage.ID { return unjudged.ids(tx, nil) }
+
+// IsUnsettled reports whether runs of a cluster wait to be judged again.
+func (tx *Tx) IsUnsettled(cluster triage.ID) bool { return unsettled.in(tx).Get(idKey(cluster)) != nil }
+
+// MarkSettled takes back Unsettle.
+func (tx *Tx) MarkSettled(cluster triage.ID) error { return unsettled.in(tx).Delete(idKey(cluster)) }
+
 func timeKey(t time.Time) key { return idKey(triage.ID(max(0, t.UnixMilli()))) }
+
+// alarmTime rounds up, so that an alarm is never due before its time.
+func alarmTime(at time.Time) key { return timeKey(at.Add(time.Millisecond - 1)) }
 
 // RulesVersion grows whenever any suppression changes or expires.
 func (tx *Tx) RulesVersion() int { return tx.count(rulesVersion) }
 
 // UnsettleAt sets an alarm, for the moment at which a rule that excuses a cluster expires.
 func (tx *Tx) UnsettleAt(cluster triage.ID, at time.Time) error {
-	// Rounded up, so that the alarm is never due before its time.
-	k := timeKey(at.Add(time.Millisecond - 1)).id(cluster)
+	k := alarmTime(at).id(cluster)
 	if alarms.in(tx).Get(k) != nil {
 		return nil
 	}
 	return alarms.mark(tx, k)
+}
+
+// UnsettleExcusedUntil unsettles the project's clusters that a rule with that expiry has excused.
+func (tx *Tx) UnsettleExcusedUntil(project triage.Project, expiry time.Time) (err error) {
+	for _, id := range alarms.ids(tx, alarmTime(expiry)) {
+		if id = tx.Whole(id); clustersByProject.in(tx).Get(idKey(project.ID).id(id)) != nil {
+			err = errors.Join(err, tx.Unsettle(id))
+		}
+	}
+	return err
 }
 
 // AlarmDue reports whether UnsettleDue has anything to do.

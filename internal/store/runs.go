@@ -124,8 +124,10 @@ func (tx *Tx) putRun(project triage.Project, run storedRun) error {
 	return errors.Join(tx.listPullCommit(project, run.Run), runs.save(tx, run.ID, run), tx.indexRun(nil, runEntries(project, run)))
 }
 
-func (tx *Tx) storedRun(id triage.ID) (storedRun, error) {
-	run, found, err := runs.load(tx, id)
+func (tx *Tx) storedRun(id triage.ID) (storedRun, error) { return tx.loadRun(runs, id) }
+
+func (tx *Tx) loadRun(from packed[storedRun], id triage.ID) (storedRun, error) {
+	run, found, err := from.load(tx, id)
 	if found {
 		run.ID = id
 	} else if err == nil {
@@ -137,6 +139,13 @@ func (tx *Tx) storedRun(id triage.ID) (storedRun, error) {
 // Run returns one run.
 func (tx *Tx) Run(id triage.ID) (triage.Run, error) {
 	run, err := tx.storedRun(id)
+	return run.Run, err
+}
+
+// RunWithoutReasons leaves out what takes most of the time to read.
+func (tx *Tx) RunWithoutReasons(id triage.ID) (triage.Run, error) {
+	skip := func(p *packer, _ *[]triage.Reason) { packList(p, new([]struct{}), func(*struct{}) { p.nextShared() }) }
+	run, err := tx.loadRun(packed[storedRun]{runs.dense, func(p *packer, run *storedRun) { runLayoutWith(p, run, skip) }}, id)
 	return run.Run, err
 }
 
