@@ -52,12 +52,13 @@ func changedPaths(tx *store.Tx, project triage.Project, commit string, runs []tr
 	return changed, nil
 }
 
+// keptPolicy gives a value that is shared, and must not be changed.
 func keptPolicy(tx *store.Tx, project triage.Project) (*policy.File, error) {
 	kept, err := tx.Policy(project)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := policy.Parse([]byte(kept.Text))
+	parsed, err := keptPolicies.parse(kept.Text)
 	if err != nil {
 		return nil, fmt.Errorf("the policy kept for %s: %w", project.Name, err)
 	}
