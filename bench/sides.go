@@ -11,7 +11,7 @@ import (
 )
 
 // rounds is how often the sides of a comparison take turns. The median of each counts.
-const rounds = 5
+const rounds = 9
 
 // side does its work once, checks the result, and returns the time that the work took.
 type side func() (time.Duration, error)

@@ -16,7 +16,9 @@ import (
 
 const (
 	fullClusters = 10_000
-	pageRounds   = 200
+	// A pass asks for this many different pages of a kind. The first pass warms up, and is not counted.
+	pageRounds = 200
+	pagePasses = 5
 )
 
 // sizes holds a server at the full size, and one at a tenth.
@@ -92,13 +94,15 @@ func (s *server) page(path, holds string) (time.Duration, error) {
 // inTurns gives the p95 of a request at each size. The servers take turns, so that both meet the same noise.
 func (both sizes) inTurns(request func(s *server, round int) (time.Duration, error)) (full, tenth float64, err error) {
 	var times [2][]time.Duration
-	for round := range pageRounds {
+	for round := range pageRounds * pagePasses {
 		for i, s := range both {
 			took, err := request(s, round)
 			if err != nil {
 				return 0, 0, err
 			}
-			times[i] = append(times[i], took)
+			if round >= pageRounds {
+				times[i] = append(times[i], took)
+			}
 		}
 	}
 	return milliseconds(percentile(times[0], 95)), milliseconds(percentile(times[1], 95)), nil
@@ -127,7 +131,7 @@ func (both sizes) pages() error {
 		}},
 		{"review of 500 rules", same("/review"+inBench, "500 rules")},
 	} {
-		full, tenth, err := both.inTurns(func(s *server, round int) (time.Duration, error) { return s.page(page.at(round)) })
+		full, tenth, err := both.inTurns(func(s *server, round int) (time.Duration, error) { return s.page(page.at(round % pageRounds)) })
 		if err != nil {
 			return err
 		}

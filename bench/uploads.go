@@ -44,8 +44,7 @@ func benchUploads(l *lab) (err error) {
 	send := func(i int) error {
 		// Four jobs to a commit, on the default branch, so that each upload looks for its baseline.
 		query := fmt.Sprintf("%s&branch=main&commit=%08x%032x&job=job-%d", inBench, uint32(i/4)*2654435761, i/4, i%4)
-		err := s.upload(query, logs[i], 2)
-		return err
+		return s.upload(query, logs[i], 2)
 	}
 	if err := send(uploadCount); err != nil {
 		return err
