@@ -10,6 +10,7 @@ import (
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -45,5 +46,23 @@ func TestRerunsOfACommitAreReadOnceAndHideNoReport(t *testing.T) {
 	})
 	if err != nil || len(baseline.Fingerprints) != 2 || !slices.Equal(read, []triage.ID{1, 2, 6, 9}) {
 		t.Errorf("the runs read are %v, and the baseline is %+v, %v", read, baseline, err)
+	}
+}
+
+func TestRunsThatReindexTellsApartAreAllRead(t *testing.T) {
+	d := newDesk(t)
+	underFingerprints(func(parsers.Frame) string { return "all" }, func() {
+		for _, function := range []string{"Push", "Pop", "Peek"} {
+			origin := triage.Origin{Commit: "3f9d0b2", Branch: "main", Job: "go"}
+			upload := Upload{Project: d.project.Name, Origin: origin, Body: strings.NewReader(testenv.RaceLog(function))}
+			if _, _, err := d.Ingest(t.Context(), upload); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+	d.reindex()
+	baseline, err := store.Read(d.store, func(tx *store.Tx) (triage.Baseline, error) { return Baseline(tx, d.project, BaselineQuery{Job: "go"}) })
+	if err != nil || len(baseline.Fingerprints) != 3 {
+		t.Errorf("the baseline is %+v, %v", baseline, err)
 	}
 }

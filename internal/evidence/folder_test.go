@@ -34,6 +34,7 @@ func TestDecodeRecord(t *testing.T) {
 		{`"race_count": 0`, `"race_count": "0"`, "string in race_count, which must be a whole number"},
 		{`"race_count": 0`, `"race_count": -1`, "negative race_count"},
 		{`"passed"`, `"` + token + `"`, `"[REDACTED]" in result`},
+		{"T09:00:00Z", "T09:00:00+24:00", "in started_at whose zone does not exist"},
 		{"T09:00:00Z", " 09:00", "in started_at, which must be a time with its zone"},
 		{"{", `{"format": 2, "exit_code": {},`, "format 2"},
 		{`"complete"}`, `"complete",}`, "not valid JSON: line 4"},

@@ -144,7 +144,11 @@ func describeType(t reflect.Type) string {
 }
 
 func validate(record triage.Record) error {
+	// Go reads a zone such as +24:00, and cannot write it.
+	_, unwritable := record.StartedAt.MarshalText()
 	switch {
+	case unwritable != nil:
+		return errors.New("has a time in started_at whose zone does not exist")
 	case !slices.Contains([]triage.Result{triage.Passed, triage.Failed, triage.Incomplete}, record.Result):
 		return fmt.Errorf("has %.40q in result, which must be passed, failed or incomplete", record.Result)
 	case record.RaceCount < 0:
