@@ -109,16 +109,16 @@ func (g *goRace) addAccess(heading goAccessHeading) {
 	g.frames, g.closed = &(*accesses)[len(*accesses)-1].Stack, false
 }
 
-func (g *goRace) startCreation(thread string) {
+func (g *goRace) startCreation(thread []byte) {
 	g.endStack()
-	g.frames, g.closed = new([]Frame), false
+	g.closed = false
 	for i := range g.conflict.Accesses {
-		if access := &g.conflict.Accesses[i]; access.Thread == thread && access.Creation == nil {
+		if access := &g.conflict.Accesses[i]; access.Thread == string(thread) && access.Creation == nil {
 			g.frames = &access.Creation
 			return
 		}
 	}
-	g.damaged = true
+	g.frames, g.damaged = new([]Frame), true
 }
 
 // readLateThread takes the end of an access heading that other output cut in two.
@@ -196,8 +196,8 @@ func parseGoAccess(text []byte) (goAccessHeading, bool) {
 			lead = text[:from-len(" by ")]
 		}
 		thread := parseGoThread(text[from:])
-		for _, known := range goOperations {
-			if bytes.HasSuffix(lead, []byte(known.words)) && (addressed || thread != "") {
+		for i := range goOperations {
+			if known := &goOperations[i]; bytes.HasSuffix(lead, []byte(known.words)) && (addressed || thread != "") {
 				heading := known.goAccessHeading
 				heading.start, heading.addressed, heading.thread = len(lead)-len(known.words), addressed, thread
 				return heading, true
@@ -229,15 +229,15 @@ func parseGoThread(text []byte) string {
 }
 
 // parseGoCreation reads "Goroutine 9 (running) created at:".
-func parseGoCreation(text []byte) (start int, thread string, ok bool) {
+func parseGoCreation(text []byte) (start int, thread []byte, ok bool) {
 	lead, ok := bytes.CutSuffix(text, []byte(") created at:"))
 	if !ok {
-		return 0, "", false
+		return 0, nil, false
 	}
 	if start = lastIndex(lead, "Goroutine "); start < 0 {
-		return 0, "", false
+		return 0, nil, false
 	}
 	rest := text[start+len("Goroutine "):]
 	_, length := leadingNumber(rest)
-	return start, string(rest[:length]), length > 0
+	return start, rest[:length], length > 0
 }

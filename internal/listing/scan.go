@@ -17,8 +17,8 @@ const (
 	batchesAhead = 4
 )
 
-// Scan reads a log into w, which works on another core meanwhile: fingerprints take a third of the
-// time of a log that is full of reports. It returns how many conflicts it read.
+// Scan reads a log into w, which works on another core meanwhile: fingerprints and JSON can take as
+// long as the reading. It returns how many conflicts it read.
 func Scan(name string, log io.Reader, w Writer) (conflicts int, err error) {
 	batches, spare := make(chan []parsers.Conflict, batchesAhead), make(chan []parsers.Conflict, batchesAhead+2)
 	group, ctx := errgroup.WithContext(context.Background())
