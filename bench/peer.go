@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/maruel/panicparse/v2/stack"
@@ -15,6 +16,8 @@ import (
 // the clock starts, and its options that read source files are off.
 func panicparse(path string, want int) side {
 	return func() (time.Duration, error) {
+		// Its garbage would otherwise be collected while the next side is timed.
+		defer debug.FreeOSMemory()
 		log, err := os.ReadFile(path)
 		if err != nil {
 			return 0, err

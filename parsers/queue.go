@@ -51,7 +51,8 @@ func (q *queue) pop() {
 	q.entries[0], q.entries = nil, q.entries[1:]
 	q.size -= e.size
 	if !e.dropped && q.err == nil {
-		q.err = q.emit(withEmptyLists(e.conflict))
+		fillEmptyLists(&e.conflict)
+		q.err = q.emit(e.conflict)
 	}
 	e.conflict, e.emitted = Conflict{}, true
 }
@@ -76,8 +77,8 @@ func (s *scanner) releaseConflicts() {
 	}
 }
 
-// withEmptyLists makes the lists that JSON always shows read [] and not null.
-func withEmptyLists(conflict Conflict) Conflict {
+// fillEmptyLists makes the lists that JSON always shows read [] and not null.
+func fillEmptyLists(conflict *Conflict) {
 	if conflict.Accesses == nil {
 		conflict.Accesses = []Access{}
 	}
@@ -90,5 +91,4 @@ func withEmptyLists(conflict Conflict) Conflict {
 			access.Creation = []Frame{}
 		}
 	}
-	return conflict
 }

@@ -85,25 +85,28 @@ func Read(text io.Reader, cues *Cues, sink Sink) error {
 
 // wholeLines reads lines that end in a newline, or at the end of the log.
 func (r *reader) wholeLines(text []byte, spots []spot) {
-	from := 0
+	from, quoted := 0, bytes.IndexByte(text, '"') >= 0
 	for _, s := range spots {
 		if int(s.start) > from {
-			r.plainLines(text[from:s.start])
+			r.plainLines(text[from:s.start], quoted)
 		}
 		if line := text[s.start:s.end]; s.dirty || r.junit != nil || startsJUnit(line) {
 			r.physicalLine(line, true)
-		} else if line = TrimEnd(line); !r.readTestEvent(line, s.cued) {
+		} else if line = TrimEnd(line); !quoted {
+			r.emit(line, origin{}, s.cued)
+		} else if !r.readTestEvent(line, s.cued) {
 			r.clean(line, origin{}, s.cued)
 		}
 		if from = int(s.end); from < len(text) {
 			from, r.number = from+1, r.number+1
 		}
 	}
-	r.plainLines(text[from:])
+	r.plainLines(text[from:], quoted)
 }
 
-func (r *reader) plainLines(text []byte) {
-	quoted := r.junit != nil || !r.sink.Idle() && bytes.IndexByte(text, '"') >= 0
+// plainLines takes quoted as false where the text is known to have no quotation mark.
+func (r *reader) plainLines(text []byte, quoted bool) {
+	quoted = r.junit != nil || quoted && !r.sink.Idle() && bytes.IndexByte(text, '"') >= 0
 	taken := !quoted && r.sink.PlainLines(text, r.number)
 	for len(text) > 0 {
 		if taken || r.junit == nil && r.sink.Idle() {
