@@ -39,7 +39,7 @@ func (s *scanner) PlainLines(text []byte, number int) bool {
 		return false
 	}
 	*g.frames = stack.frames
-	g.closed, r.stackFull = false, false
+	g.closed = false
 	r.extend(number + stack.lines - 1)
 	s.queue.grow(r.entry, stack.size)
 	s.releaseConflicts()

@@ -155,7 +155,7 @@ func (g *goStack) endFrame() {
 
 func (g *goStack) endStack() {
 	g.endFrame()
-	g.frames = nil
+	g.frames, g.report.stackFull = nil, false
 }
 
 // isGoAtomic reports whether a function is an atomic operation, which Go prints as a plain access.

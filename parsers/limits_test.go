@@ -81,3 +81,17 @@ func TestAStackThatGoesOnLeavesTheSameStackOfAnotherConflictAlone(t *testing.T) 
 		}
 	}
 }
+
+func TestWhatFollowsADeepStackCountsTowardsTheReportsLimit(t *testing.T) {
+	const headings = 60_000
+	for name, log := range map[string]string{
+		"Go": "WARNING: DATA RACE\nRead at 0x10 by goroutine 1:\n" + numbered(1030, "  till.step%d()\n      /step.go:9 +0x1\n") +
+			numbered(headings, "Read by goroutine %d:\n"),
+		"ThreadSanitizer": "WARNING: ThreadSanitizer: data race (pid=1)\n  Read of size 4 at 0x10 by thread T1:\n" +
+			numbered(1030, "    #%d step /step.c:9 (till+0x1)\n") + numbered(headings, "  Mutex M%d created at:\n"),
+	} {
+		if c := only(t, log); len(c.Accesses)+len(c.Mutexes) >= headings {
+			t.Errorf("%s: all %d accesses and %d mutexes were kept", name, len(c.Accesses), len(c.Mutexes))
+		}
+	}
+}

@@ -220,7 +220,7 @@ func findFrameNumber(text []byte, wanted int) (start, index int, rest []byte) {
 }
 
 func (t *tsanReport) startStack(frames *[]Frame) {
-	t.frames, t.next, t.closed = frames, 0, false
+	t.frames, t.next, t.closed, t.report.stackFull = frames, 0, false, false
 }
 
 func (t *tsanReport) startAccess(access Access) {
