@@ -51,11 +51,7 @@ func (l *lab) parseDense() error {
 // parseDistinct is the worst case: no stack and no fingerprint ever repeats.
 func (l *lab) parseDistinct() error {
 	reports := 0
-	path, err := l.writeLog(func(file *sizedWriter) {
-		for w := newLogWriter(file, 1); file.size < 100*megabyte; reports++ {
-			w.racyTest(reports)
-		}
-	})
+	path, err := l.writeLog(func(file *sizedWriter) { reports = writeDistinct(file, 100*megabyte) })
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -69,20 +67,4 @@ func (s *server) do(method, path string, body io.Reader) ([]byte, error) {
 		err = fmt.Errorf("%s %s answered %d: %.300s", method, path, response.StatusCode, answer)
 	}
 	return answer, err
-}
-
-var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// peakMemory is the most that the server has had resident, in MB.
-func (s *server) peakMemory() (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
-	if err != nil {
-		return 0, err
-	}
-	match := highWaterMark.FindSubmatch(status)
-	if match == nil {
-		return 0, errors.New("the kernel does not tell a process's peak memory")
-	}
-	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
-	return kibibytes * 1024 / 1e6, err
 }

@@ -25,12 +25,7 @@ type largeUpload struct {
 
 var largeUploads = []largeUpload{
 	{"a 100 MB line", writeLongLine},
-	{"300 MB of reports, all distinct", func(file *sizedWriter) (reports int) {
-		for w := newLogWriter(file, 1); file.size < 300*megabyte; reports++ {
-			w.racyTest(reports)
-		}
-		return reports
-	}},
+	{"300 MB of reports, all distinct", func(file *sizedWriter) int { return writeDistinct(file, 300*megabyte) }},
 	{"1 GiB of test output", func(file *sizedWriter) int { return sparseLog(file, 1<<30-megabyte) }},
 	{"go test -json", func(file *sizedWriter) int { return sparseLog(&eventWriter{out: file}, 50*megabyte) }},
 	{"UTF-16", func(file *sizedWriter) int {
@@ -66,6 +61,13 @@ func writeLongLine(file *sizedWriter) (reports int) {
 	w.printf("\n")
 	w.racyTest(0)
 	return 1
+}
+
+func writeDistinct(file *sizedWriter, size int) (reports int) {
+	for w := newLogWriter(file, 1); file.size < size; reports++ {
+		w.racyTest(reports)
+	}
+	return reports
 }
 
 func sparseLog(out io.Writer, size int) (reports int) {
@@ -110,11 +112,11 @@ func (l *lab) uploadMemory(upload largeUpload) (err error) {
 	if err != nil {
 		return err
 	}
-	uploaded, err := s.peakMemory()
+	uploaded, err := peakMemory(s.process)
 	if err := errors.Join(err, s.viewRun(reports)); err != nil {
 		return err
 	}
-	viewed, err := s.peakMemory()
+	viewed, err := peakMemory(s.process)
 	detail := fmt.Sprintf("%.0f MB before its pages were read; stored in %.1f s", uploaded, took.Seconds())
 	figure{upload.what + ": the server", viewed, " MB", detail}.atMost(100)
 	figure{upload.what + ": the client", client, " MB", ""}.atMost(100)

@@ -62,7 +62,7 @@ func benchUploads(l *lab) (err error) {
 	if err := errors.Join(err, reader.Wait(), s.expectRuns(uploadCount+1)); err != nil {
 		return err
 	}
-	peak, err := s.peakMemory()
+	peak, err := peakMemory(s.process)
 	figure{"durable uploads of 50 KB, 32 clients", rate, "/s", ""}.atLeast(300)
 	figure{"their time, against a plain write and fsync", floor / rate, "x", fmt.Sprintf("which gives %.0f files a second", floor)}.show()
 	figure{"pages meanwhile, p95", milliseconds(percentile(pages, 95)), " ms", fmt.Sprintf("of %d pages", len(pages))}.atMost(100)
