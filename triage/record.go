@@ -77,6 +77,8 @@ type Record struct {
 	Reruns          []Rerun          `json:"reruns,omitempty"`
 	// Problems are test processes that did not build or finish, where the log does not show that.
 	Problems []parsers.Problem `json:"problems,omitempty"`
+	// Missing is evidence that the runner knew it could not get. Any entry makes the run incomplete.
+	Missing []Reason `json:"missing,omitempty"`
 	// AddedRules are the rules, as TYPE:PATTERN, that the change adds to the suppression file or alters there.
 	AddedRules []string `json:"added_rules,omitempty"`
 	// MaxSuppressionDays is the policy's limit on how far ahead a rule may expire, and 0 for the default.
@@ -114,6 +116,8 @@ type TestCounts struct {
 	// Run leaves out skipped tests. With no test framework it counts instrumented processes that finished.
 	Run     int `json:"run"`
 	Skipped int `json:"skipped"`
+	// Processes is how many of Run are processes whose tests could not be counted.
+	Processes int `json:"processes,omitempty"`
 }
 
 // Baseline is the outcome of the same job on the base commit.

@@ -135,6 +135,7 @@ func weigh(evidence Evidence) *judge {
 	}
 	c.checkTests()
 	c.checkEnding()
+	c.checkMissing()
 	c.checkInstrumentation()
 	c.checkSomethingRan()
 	c.checkModels()

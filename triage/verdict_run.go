@@ -43,6 +43,16 @@ func (c *judge) checkProblems() {
 	}
 }
 
+// checkMissing takes a code that it does not know for a missing artifact, so that no entry is dropped.
+func (c *judge) checkMissing() {
+	for _, reason := range c.Record.Missing {
+		if !slices.Contains(codeOrder, reason.Code) || ResultOf([]Reason{reason}) != Incomplete {
+			reason.Code = CodeArtifactMissing
+		}
+		c.add(reason.Code, reason.Message, reason.Remedy)
+	}
+}
+
 func (c *judge) addProblem(problem parsers.Problem, where string) {
 	reason := cmp.Or(problemReasons[problem.Kind], problemReasons[parsers.Crashed])
 	c.add(reason.Code, reason.Message+": "+problem.Message+where, reason.Remedy)

@@ -15,7 +15,7 @@ func (c *judge) scope() string {
 	parts := []string{joinKnown(" ", record.Detector, parenthesised(joinKnown(", ", record.Toolchain, record.Platform)),
 		prefixed("on ", record.TestTarget), prefixed("at commit ", record.Commit[:min(len(record.Commit), 12)]))}
 	if counts := c.testsRun(); counts != (TestCounts{}) {
-		tests := plural.Count(counts.Run, "test") + " run"
+		tests := counts.describeRun() + " run"
 		if record.Tests == nil {
 			tests = "at least " + tests
 		}
@@ -40,6 +40,22 @@ func (c *judge) scope() string {
 		parts = append(parts, "instrumentation attested, not proven")
 	}
 	return joinKnown("; ", parts...)
+}
+
+// describeRun keeps tests apart from processes, of which each may hold any number of tests.
+func (t TestCounts) describeRun() string {
+	tests, processes := plural.Count(t.Run-t.Processes, "test"), fmt.Sprintf("%d processes", t.Processes)
+	if t.Processes == 1 {
+		processes = "1 process"
+	}
+	switch t.Processes {
+	case 0:
+		return tests
+	case t.Run:
+		return processes
+	default:
+		return tests + " and " + processes
+	}
 }
 
 func (w Workload) details() string {

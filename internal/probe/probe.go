@@ -112,5 +112,7 @@ type Observation struct {
 	Reruns  []triage.Rerun
 	// Problems are test processes that did not build or finish, where the log does not show that.
 	Problems []parsers.Problem
+	// Missing is evidence that the probe could not get, which makes the run incomplete.
+	Missing  []triage.Reason
 	Warnings []string
 }

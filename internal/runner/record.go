@@ -139,11 +139,13 @@ func (r *run) merge(seen probe.Observation) {
 		record.Tests = cmp.Or(record.Tests, &triage.TestCounts{})
 		record.Tests.Run += seen.Tests.Run
 		record.Tests.Skipped += seen.Tests.Skipped
+		record.Tests.Processes += seen.Tests.Processes
 	}
 	record.Models = cmp.Or(record.Models, seen.Models)
 	record.Exclusions = append(record.Exclusions, seen.Exclusions...)
 	record.Reruns = append(record.Reruns, seen.Reruns...)
 	record.Problems = append(record.Problems, seen.Problems...)
+	record.Missing = append(record.Missing, seen.Missing...)
 	record.Warnings = append(record.Warnings, seen.Warnings...)
 	addAll(&record.DetectorOptions, seen.Options)
 	addAll(&record.Dependencies, seen.Dependencies)
