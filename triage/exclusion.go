@@ -12,6 +12,8 @@ const (
 	ExcludedBySkip        ExclusionKind = "skipped-test"
 	ExcludedByOption      ExclusionKind = "option"
 	ExcludedBySuppression ExclusionKind = "native-suppression"
+	// ExcludedChild is an instrumented child of a Go test whose reports could not be collected.
+	ExcludedChild ExclusionKind = "child-process"
 )
 
 // Exclusion is something that the detector was told not to see.

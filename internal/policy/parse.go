@@ -20,7 +20,7 @@ import (
 var exclusionKinds = []string{
 	string(triage.ExcludedByBuildTag), string(triage.ExcludedByNorace), string(triage.ExcludedByNoSanitize),
 	string(triage.ExcludedByIgnoreList), string(triage.ExcludedBySkip), string(triage.ExcludedByOption),
-	string(triage.ExcludedBySuppression),
+	string(triage.ExcludedBySuppression), string(triage.ExcludedChild),
 }
 
 // Parse reads the text of a policy file. The error lists every mistake, each with its line.
