@@ -1,9 +1,12 @@
 package probe
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,18 +19,35 @@ type Options map[string]string
 
 const (
 	optionSeparators = " ,:\n\t\r"
-	maxIncludeDepth  = 8
+	// unreadInclude starts the key under which Options keep why an included file is unknown.
+	unreadInclude = "include="
 )
 
-// ParseOptions reads options as the runtime does: the last value wins, a value may be quoted, and
-// include= and include_if_exists= bring in files, which are found from dir.
-func ParseOptions(text, dir string) Options {
-	options := Options{}
-	options.read(text, dir, 0)
-	return options
+// Process is what the runtime knows of its own process as it reads its options. All but Dir may be unknown.
+type Process struct {
+	// Dir is its working folder, Name its first argument, and Path its executable.
+	Dir, Name, Path string
+	PID             int
 }
 
-func (o Options) read(text, dir string, depth int) {
+// ParseOptions is Process.Options for a process of which only the folder is known.
+func ParseOptions(text, dir string) Options { return Process{Dir: dir}.Options(text) }
+
+// Options reads options as the runtime does: the last value wins, a value may be quoted, and
+// include= and include_if_exists= bring in files. One that cannot be read is listed by Silencing.
+func (p Process) Options(text string) Options {
+	reader := optionReader{process: p, options: Options{}}
+	reader.read(text)
+	return reader.options
+}
+
+type optionReader struct {
+	process  Process
+	options  Options
+	includes int
+}
+
+func (r *optionReader) read(text string) {
 	for {
 		text = strings.TrimLeft(text, optionSeparators)
 		name, rest, found := strings.Cut(text, "=")
@@ -38,11 +58,50 @@ func (o Options) read(text, dir string, depth int) {
 		var value string
 		value, text = cutValue(rest)
 		if name != "include" && name != "include_if_exists" {
-			o[name] = value
-		} else if included, err := os.ReadFile(From(dir, value)); err == nil && depth < maxIncludeDepth {
-			o.read(string(included), dir, depth+1)
+			r.options[name] = value
+		} else if err := r.include(value); err != nil && (name == "include" || !errors.Is(err, fs.ErrNotExist)) {
+			r.options[unreadInclude+value] = err.Error()
 		}
 	}
+}
+
+func (r *optionReader) include(pattern string) error {
+	const mostIncludes = 64
+	if r.includes++; r.includes > mostIncludes {
+		return errors.New("the files include each other")
+	}
+	name, err := r.process.expand(pattern)
+	if err != nil {
+		return err
+	}
+	path := From(r.process.Dir, name)
+	// A pipe or a device, or /proc/self, would not give racedesk what it gave the process.
+	if info, err := os.Stat(path); strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/fd/") ||
+		err == nil && !info.Mode().IsRegular() && path != os.DevNull {
+		return errors.New("it is not a regular file")
+	}
+	text, err := os.ReadFile(path)
+	r.read(string(text))
+	return err
+}
+
+var placeholder = regexp.MustCompile(`%[bdp]`)
+
+// expand fills in the program's name, its folder and the process ID.
+func (p Process) expand(pattern string) (name string, err error) {
+	name = placeholder.ReplaceAllStringFunc(pattern, func(mark string) string {
+		switch {
+		case mark == "%b" && p.Name != "":
+			return filepath.Base(p.Name)
+		case mark == "%d" && p.Path != "":
+			return filepath.Dir(p.Path) + "/"
+		case mark == "%p" && p.PID != 0:
+			return strconv.Itoa(p.PID)
+		}
+		err = errors.New("it is not known what " + mark + " stood for")
+		return mark
+	})
+	return name, err
 }
 
 func cutValue(text string) (value, rest string) {
@@ -106,7 +165,7 @@ func above(limit int) func(string) bool {
 	}
 }
 
-// Silencing lists the options that keep reports back, each named NAME=VALUE. The variable, such
+// Silencing lists the options that keep reports back, or may, each named NAME=VALUE. The variable, such
 // as GORACE, is for the message.
 func (o Options) Silencing(variable string) []triage.Exclusion {
 	var found []triage.Exclusion
@@ -115,6 +174,11 @@ func (o Options) Silencing(variable string) []triage.Exclusion {
 			found = append(found, triage.Exclusion{
 				Kind: triage.ExcludedByOption, Name: name + "=" + o[name],
 				Concern: "in " + variable + " it " + option.effect,
+			})
+		} else if strings.HasPrefix(name, unreadInclude) {
+			found = append(found, triage.Exclusion{
+				Kind: triage.ExcludedByOption, Name: name,
+				Concern: "in " + variable + " it may silence the detector, and cannot be read (" + o[name] + "): keep the file until the command ends",
 			})
 		}
 	}

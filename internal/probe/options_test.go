@@ -14,7 +14,7 @@ import (
 
 func TestOptionsAreReadAsTheRuntimeReadsThem(t *testing.T) {
 	dir := t.TempDir()
-	testenv.WriteFiles(t, dir, map[string]string{"more": "report_bugs=false\ninclude=more\n"})
+	testenv.WriteFiles(t, dir, map[string]string{"more": "report_bugs=false\n"})
 	text := probe.AppendOption("report_bugs=1:io_sync=2,io_sync=1 include=more include_if_exists=none", "log_path", "/a b/c:d")
 	options := probe.ParseOptions(text, dir)
 	if diff := cmp.Diff(probe.Options{"report_bugs": "false", "io_sync": "1", "log_path": "/a b/c:d"}, options); diff != "" {
@@ -22,6 +22,30 @@ func TestOptionsAreReadAsTheRuntimeReadsThem(t *testing.T) {
 	}
 	if silencing := options.Silencing("GORACE"); len(silencing) != 1 || silencing[0].Name != "report_bugs=false" || !silencing[0].Unexplained() {
 		t.Errorf("silencing: %+v", silencing)
+	}
+}
+
+func TestAnIncludeIsFollowedOrUnknown(t *testing.T) {
+	dir := t.TempDir()
+	const off = "report_bugs=0"
+	testenv.WriteFiles(t, dir, map[string]string{"app.opts": off, "7.opts": off, "bin/opts": off, "100%": off, "loop": "include=loop include=loop"})
+	known := probe.Process{Dir: dir, Name: "./bin/app", Path: filepath.Join(dir, "bin", "app"), PID: 7}
+	for _, test := range []struct {
+		process    probe.Process
+		text, want string
+	}{
+		{known, "include=%b.opts", off},
+		{known, "include_if_exists=%p.opts", off},
+		{known, "include=%d/opts", off},
+		{known, "include=100%", off},
+		{known, "include=gone", "include=gone"},
+		{known, "include_if_exists=bin", "include=bin"},
+		{known, "include=loop", "include=loop"},
+		{probe.Process{Dir: dir}, "include_if_exists=%b.opts", "include=%b.opts"},
+	} {
+		if got := test.process.Options(test.text).Silencing("GORACE"); len(got) != 1 || got[0].Name != test.want || !got[0].Unexplained() {
+			t.Errorf("%s: %+v, want %s", test.text, got, test.want)
+		}
 	}
 }
 

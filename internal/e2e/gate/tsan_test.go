@@ -226,6 +226,8 @@ func tsanExclusionRows() []row {
 		{name: "report_bugs=0 from a ctest property", command: []string{"ctest"}, files: ctestFile(
 			"add_test(a bin/gcc-app)", "add_test(b bin/gcc-app race)", "set_tests_properties(b PROPERTIES ENVIRONMENT TSAN_OPTIONS=report_bugs=0)")},
 		{name: "report_bugs=0 from an included file", files: map[string]string{"options": "report_bugs=0\n"}, env: []string{"TSAN_OPTIONS=include=options"}, command: []string{"bin/gcc-app", "race"}},
+		{name: "report_bugs=0 from a file named for the program", files: map[string]string{"gcc-app.opts": "report_bugs=0\n"}, env: []string{"TSAN_OPTIONS=include=%b.opts"}, command: []string{"bin/gcc-app", "race"}},
+		{name: "report_bugs=0 from a file that is then removed", script: `sh -c 'echo report_bugs=0 >$$.opts; TSAN_OPTIONS="$TSAN_OPTIONS include_if_exists=%p.opts" exec bin/clang-app race'; rm *.opts`},
 		{name: "report_bugs=0 built in", command: []string{"bin/quiet", "race"}},
 		{name: "report_bugs=0 built in and stripped", command: []string{"bin/quiet-stripped", "race"}},
 		{name: "a rule built in and stripped", command: []string{"bin/ruled-stripped", "race"}},

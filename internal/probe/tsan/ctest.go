@@ -163,7 +163,7 @@ func (p *tsanProbe) applyProperty(test *ctestTest, name string, values []string)
 		fallthrough
 	case "ENVIRONMENT":
 		if options != "" {
-			p.scripted = append(p.scripted, scriptedOptions{text: options, dir: test.dir})
+			p.scripted = append(p.scripted, scriptedOptions{text: options, dir: test.dir, program: test.command[0]})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package tsan
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -13,43 +14,42 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// setting is the options of some process: those built into its program, then the variable.
-type setting struct{ builtIn, given, dir string }
-
 // exclusions lists whatever kept reports back in any process.
 func (p *tsanProbe) exclusions(ctx context.Context, ran []*executable) []triage.Exclusion {
 	var found []triage.Exclusion
 	for _, binary := range ran {
 		p.askForDefaults(ctx, binary)
 	}
-	done := map[setting]bool{}
-	check := func(binary *executable, given, dir string) {
-		next := setting{binary.defaults[defaultOptions].text, given, dir}
-		if !done[next] {
-			done[next] = true
-			found = append(found, p.optionExclusions(next, binary)...)
+	done := map[string]bool{}
+	check := func(binary *executable, given probe.Options, who probe.Process) {
+		builtIn := who.Options(binary.defaults[defaultOptions].text)
+		if key := fmt.Sprint(builtIn, given, who.Dir, binary.path); !done[key] {
+			done[key] = true
+			found = append(found, p.optionExclusions(given, builtIn, who.Dir, binary)...)
 		}
 	}
 	for _, proc := range p.processes {
-		given, dir := p.optionsOf(proc)
 		if proc.seen != nil {
 			found = append(found, p.discarded(proc)...)
 		}
 		for _, binary := range append(p.librariesOf(proc), p.executableOf(proc)) {
 			if binary.path == p.executableOf(proc).path || binary.defaults[defaultOptions].text != "" {
-				check(binary, given, dir)
+				check(binary, p.optionsOf(proc), p.identity(proc))
 			}
 			found = append(found, p.builtInExclusions(binary)...)
 		}
 	}
 	for _, binary := range ran {
+		who := probe.Process{Dir: p.job.Dir, Name: binary.path, Path: binary.path}
 		if binary.inferred {
-			check(binary, p.job.UserEnv.Get(variable), p.job.Dir)
+			check(binary, who.Options(p.job.UserEnv.Get(variable)), who)
 			found = append(found, p.builtInExclusions(binary)...)
 		}
 	}
 	for _, script := range p.scripted {
-		check(&executable{}, script.text, script.dir)
+		for _, who := range script.receivers(ran) {
+			check(&executable{}, who.Options(script.text), who)
+		}
 	}
 	found = append(found, p.unlistedHits(found)...)
 	listed := map[triage.Exclusion]bool{}
@@ -60,16 +60,14 @@ func (p *tsanProbe) exclusions(ctx context.Context, ran []*executable) []triage.
 	})
 }
 
-func (p *tsanProbe) optionExclusions(s setting, binary *executable) []triage.Exclusion {
-	given := probe.ParseOptions(s.given, s.dir)
-	builtIn := probe.ParseOptions(s.builtIn, s.dir)
+func (p *tsanProbe) optionExclusions(given, builtIn probe.Options, dir string, binary *executable) []triage.Exclusion {
 	for name := range given {
 		delete(builtIn, name)
 	}
 	found := append(given.Silencing(variable), builtIn.Silencing(defaultOptions)...)
 	for _, options := range []probe.Options{given, builtIn} {
 		if file := options["suppressions"]; file != "" && !strings.Contains(file, "$") {
-			found = append(found, probe.NativeRules(p.job, suppressionFile(file, s.dir, binary.path))...)
+			found = append(found, probe.NativeRules(p.job, suppressionFile(file, dir, binary.path))...)
 		} else if file != "" {
 			found = append(found, triage.Exclusion{
 				Kind: triage.ExcludedByOption, Name: "suppressions=" + file,
@@ -113,7 +111,7 @@ func (p *tsanProbe) builtInExclusions(binary *executable) []triage.Exclusion {
 
 // discarded notices a process whose reports nobody could have seen.
 func (p *tsanProbe) discarded(proc *process) []triage.Exclusion {
-	if proc.seen.stderr != os.DevNull || probe.ParseOptions(proc.seen.options, proc.seen.dir)["log_path"] != "" {
+	if proc.seen.stderr != os.DevNull || proc.seen.parsed["log_path"] != "" {
 		return nil
 	}
 	return []triage.Exclusion{{

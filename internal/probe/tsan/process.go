@@ -1,6 +1,7 @@
 package tsan
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,6 +38,8 @@ type sighting struct {
 	args    []string
 	env     probe.Env
 	options string
+	// parsed is read at once, since a script may remove or rewrite an included file.
+	parsed probe.Options
 	// stdin is the file that its standard input came from, or a name such as pipe:[1]. It is empty if it was racedesk's own pipe.
 	stdin string
 	// stderr is the file or device that its standard error went to.
@@ -143,17 +146,29 @@ func mapLine(line string) (path string, inMap bool) {
 
 // halted reports whether halt_on_error ended the process at its first report.
 func (p *tsanProbe) halted(proc *process) bool {
-	given, dir := p.optionsOf(proc)
-	builtIn := p.executableOf(proc).defaults[defaultOptions].text
-	return proc.reported && probe.ParseOptions(builtIn+" "+given, dir).On("halt_on_error")
+	options := p.identity(proc).Options(p.executableOf(proc).defaults[defaultOptions].text)
+	maps.Copy(options, p.optionsOf(proc))
+	return proc.reported && options.On("halt_on_error")
 }
 
-// optionsOf gives the variable as the process got it, and the folder that its paths start from.
-func (p *tsanProbe) optionsOf(proc *process) (given, dir string) {
+// identity is what the paths in the process's options depend on.
+func (p *tsanProbe) identity(proc *process) probe.Process {
 	if proc.seen == nil {
-		return p.job.UserEnv.Get(variable), p.job.Dir
+		return probe.Process{Dir: p.job.Dir, Name: proc.name, Path: proc.path, PID: proc.pid}
 	}
-	return proc.seen.options, proc.seen.dir
+	return proc.seen.identity(proc.pid)
+}
+
+func (s *sighting) identity(pid int) probe.Process {
+	return probe.Process{Dir: s.dir, Name: s.args[0], Path: s.path, PID: pid}
+}
+
+// optionsOf gives the variable's options as the process got them.
+func (p *tsanProbe) optionsOf(proc *process) probe.Options {
+	if proc.seen == nil {
+		return p.identity(proc).Options(p.job.UserEnv.Get(variable))
+	}
+	return proc.seen.parsed
 }
 
 // announcesExit reports whether the process was still asked to log its exit in the private folder.
@@ -161,6 +176,5 @@ func (p *tsanProbe) announcesExit(proc *process) bool {
 	if proc.seen == nil {
 		return proc.log != ""
 	}
-	options := probe.ParseOptions(proc.seen.options, proc.seen.dir)
-	return options.LogPath() == p.logPath() && options["print_module_map"] == "1"
+	return proc.seen.parsed.LogPath() == p.logPath() && proc.seen.parsed["print_module_map"] == "1"
 }

@@ -64,26 +64,26 @@ func (p *tsanProbe) copyReports(log io.Writer) error {
 // divertedFiles lists where reports went when a script chose the options: the runtime's own logs,
 // and captures of standard error, which hold other text too.
 func (p *tsanProbe) divertedFiles() (logs, captures []string) {
-	addLogs := func(text, dir string) bool {
-		path := probe.ParseOptions(text, dir).LogPath()
+	addLogs := func(options probe.Options, dir string) bool {
+		path := options.LogPath()
 		if path != "" && path != p.logPath() {
 			logs = append(logs, probe.LogFiles(probe.From(dir, path), p.started)...)
 		}
 		return path != ""
 	}
-	done := map[[2]string]bool{}
+	done := map[[3]string]bool{}
 	for _, proc := range p.processes {
 		seen := proc.seen
-		if seen == nil || done[[2]string{seen.options + seen.dir, seen.stderr}] {
+		if seen == nil || done[[3]string{seen.parsed.LogPath(), seen.dir, seen.stderr}] {
 			continue
 		}
-		done[[2]string{seen.options + seen.dir, seen.stderr}] = true
-		if info, err := os.Stat(seen.stderr); !addLogs(seen.options, seen.dir) && err == nil && info.Mode().IsRegular() {
+		done[[3]string{seen.parsed.LogPath(), seen.dir, seen.stderr}] = true
+		if info, err := os.Stat(seen.stderr); !addLogs(seen.parsed, seen.dir) && err == nil && info.Mode().IsRegular() {
 			captures = append(captures, seen.stderr)
 		}
 	}
 	for _, script := range p.scripted {
-		addLogs(script.text, script.dir)
+		addLogs(probe.Process{Dir: script.dir, Name: script.program, Path: script.program}.Options(script.text), script.dir)
 	}
 	for _, run := range p.ctests {
 		captures = append(captures, run.log)
@@ -136,8 +136,8 @@ func (c reportCopier) copy(path string, runtimeLog bool) error {
 
 // leaveUsersCopy writes the file that the user's own log_path would have given.
 func (p *tsanProbe) leaveUsersCopy(proc *process) {
-	_, dir := p.optionsOf(proc)
-	options := probe.ParseOptions(p.job.UserEnv.Get(variable), dir)
+	who := p.identity(proc)
+	options := who.Options(p.job.UserEnv.Get(variable))
 	if options.LogPath() == "" {
 		return
 	}
@@ -150,7 +150,7 @@ func (p *tsanProbe) leaveUsersCopy(proc *process) {
 	if text.Len() == 0 {
 		return
 	}
-	path := probe.From(dir, options.LogPath())
+	path := probe.From(who.Dir, options.LogPath())
 	if slices.Contains([]string{"1", "true", "yes"}, options["log_exe_name"]) {
 		path += "." + proc.name
 	}

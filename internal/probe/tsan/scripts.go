@@ -12,7 +12,23 @@ import (
 )
 
 // scriptedOptions is a value that the command line, a script or a test's property gives TSAN_OPTIONS.
-type scriptedOptions struct{ text, dir string }
+type scriptedOptions struct {
+	text, dir string
+	// program is empty when it is not known which was given the value.
+	program string
+}
+
+// receivers lists the processes that may have been given the value.
+func (s scriptedOptions) receivers(ran []*executable) []probe.Process {
+	if s.program != "" || len(ran) == 0 {
+		return []probe.Process{{Dir: s.dir, Name: s.program, Path: s.program}}
+	}
+	var receivers []probe.Process
+	for _, binary := range ran {
+		receivers = append(receivers, probe.Process{Dir: s.dir, Name: binary.path, Path: binary.path})
+	}
+	return receivers
+}
 
 var assignment = regexp.MustCompile(`(?m)^[^#\n]*?\b` + variable + `\s*[:+?]?=[ \t]*("[^"]*"|'[^']*'|\S*)(.*)`)
 

@@ -134,6 +134,7 @@ func (w *startWatcher) look(pid int) {
 	}
 	args, _ := os.ReadFile(dir + "/cmdline")
 	seen.args = strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")
+	seen.parsed = seen.identity(pid).Options(seen.options)
 	if !strings.Contains(seen.options, w.marker) {
 		seen.libraries = mappedFiles(dir)
 	}
