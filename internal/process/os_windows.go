@@ -26,3 +26,8 @@ func (t tree) end() { _ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.I
 
 // EnvironOf returns nil: only Linux shows another process's environment.
 func EnvironOf(string) []string { return nil }
+
+// IfKilled does nothing on Windows.
+func IfKilled(string, ...string) (cancel func()) { return func() {} }
+
+func (tree) guard() (cancel func()) { return func() {} }

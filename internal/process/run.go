@@ -70,6 +70,7 @@ func Run(ctx context.Context, spec Spec) (Exit, error) {
 		return notStarted(ctx, err), output.finish()
 	}
 	family.root = cmd.Process.Pid
+	defer family.guard()()
 	if spec.Started != nil {
 		spec.Started(family.root)
 	}
