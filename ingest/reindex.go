@@ -2,8 +2,10 @@ package ingest
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/racedesk/racedesk/internal/admit"
 	"github.com/racedesk/racedesk/internal/lifecycle"
@@ -14,36 +16,67 @@ import (
 
 const reindexPage = 500
 
-// Reindex reads the logs of each run that reported something again, and files what has changed in one
-// transaction, so that it is done whole or not at all. Uploads go on while the logs are read.
+// Reindex reads the logs of each run that reported something again, and files what has changed in short
+// transactions, so uploads go on. Once it has begun to write, Resume finishes it if it is cut off.
 func (p *Pipeline) Reindex(ctx context.Context, project triage.Project) (triage.Reindexing, error) {
-	result := triage.Reindexing{Renames: triage.Renames{}}
-	select {
-	// No run is judged again while its rules and its log disagree about fingerprints, and no two reindexes meet.
-	case p.settling <- struct{}{}:
-		defer func() { <-p.settling }()
-	case <-ctx.Done():
-		return result, ctx.Err()
+	release, err := p.holdSettling(ctx)
+	if err != nil {
+		return triage.Reindexing{}, err
 	}
+	defer release()
+	return p.reindex(ctx, project)
+}
+
+func (p *Pipeline) resumeReindex(ctx context.Context, project triage.Project) error {
+	release, err := p.holdSettling(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	// It may only have been under way.
+	cutOff, err := p.isReindexing(project)
+	if cutOff {
+		_, err = p.reindex(ctx, project)
+	}
+	return err
+}
+
+func (p *Pipeline) isReindexing(project triage.Project) (bool, error) {
+	return store.Read(p.store, func(tx *store.Tx) (bool, error) { return tx.IsReindexing(project), nil })
+}
+
+func (p *Pipeline) reindex(ctx context.Context, project triage.Project) (triage.Reindexing, error) {
+	result := triage.Reindexing{Renames: triage.Renames{}}
 	stale, err := p.findStale(ctx, project, &result)
-	if result.Changed = len(stale); err != nil || len(stale) == 0 {
+	begun, begunErr := p.isReindexing(project)
+	state, stateErr := store.Read(p.store, func(tx *store.Tx) (store.ReindexState, error) { return tx.ReindexState(project) })
+	if result.Changed, err = len(stale), errors.Join(err, begunErr, stateErr); err != nil || (len(stale) == 0 && !begun) {
 		return result, err
 	}
-	err = p.store.Update(func(tx *store.Tx) error {
-		if err := lifecycle.Open(tx, project, p.now()).Reindex(stale, &result); err != nil {
-			return err
+	result.Renames = state.Renames
+	carry := remembering(state.Renames)
+	for _, stage := range []func(*store.Tx) (bool, error){
+		func(tx *store.Tx) (_ bool, err error) {
+			stale, err = p.step(tx, project).Refile(stale, &state, &result)
+			return len(stale) == 0, err
+		},
+		func(tx *store.Tx) (bool, error) { return p.step(tx, project).Reunite(&state, &result) },
+		// What may be carried over is known only once every run is filed.
+		func(tx *store.Tx) (bool, error) { return renameAllGrounds(tx, project, carry, stepBudget()) },
+		func(tx *store.Tx) (bool, error) {
+			rules, err := registry.Open(tx, project, p.now())
+			if err != nil {
+				return false, err
+			}
+			return true, errors.Join(rules.Rename(&result), tx.EndReindex(project))
+		},
+	} {
+		if err := p.inSteps(ctx, stage); err != nil {
+			return result, err
 		}
-		rules, err := registry.Open(tx, project, p.now())
-		if err != nil {
-			return err
-		}
-		for _, rereading := range stale {
-			err = errors.Join(err, renameGrounds(tx, rereading.Run.ID, result.Renames))
-		}
-		return errors.Join(err, rules.Rename(&result))
-	})
+	}
 	result.Renames = result.Renames.Changed()
-	return result, err
+	return result, nil
 }
 
 // findStale returns the runs whose filing has changed, oldest first.
@@ -104,21 +137,45 @@ func (in *intake) reread() (stale bool, err error) {
 	return store.Read(in.store, func(tx *store.Tx) (bool, error) { return in.tracker(tx).Stale(in.run.ID, in.reports) })
 }
 
+// remembering carries each list of fingerprints once, since run after run has the same rules.
+func remembering(renames triage.Renames) (carry func([]string) []string) {
+	known := map[[sha256.Size]byte][]string{}
+	return func(approved []string) []string {
+		key := sha256.Sum256([]byte(strings.Join(approved, " ")))
+		if _, seen := known[key]; !seen {
+			known[key], _ = renames.Carry(approved)
+		}
+		return known[key]
+	}
+}
+
+func renameAllGrounds(tx *store.Tx, project triage.Project, carry func([]string) []string, spent lifecycle.Budget) (finished bool, err error) {
+	for {
+		run, err := tx.TakeReindexed(project)
+		if err != nil || run == 0 {
+			return true, err
+		}
+		if err := renameGrounds(tx, run, carry); err != nil || spent() {
+			return false, err
+		}
+	}
+}
+
 // renameGrounds keeps a run's verdict the same when it is worked out again.
-func renameGrounds(tx *store.Tx, run triage.ID, renames triage.Renames) error {
+func renameGrounds(tx *store.Tx, run triage.ID, carry func([]string) []string) error {
 	grounds, err := tx.Grounds(run)
 	record, recordErr := tx.Record(run)
 	if err := errors.Join(err, recordErr); err != nil {
 		return err
 	}
 	for i := range grounds.Rules {
-		grounds.Rules[i].Fingerprints, _ = renames.Carry(grounds.Rules[i].Fingerprints)
+		grounds.Rules[i].Fingerprints = carry(grounds.Rules[i].Fingerprints)
 	}
 	if baseline := grounds.Baseline; baseline != nil {
-		baseline.Fingerprints, _ = renames.Carry(baseline.Fingerprints)
+		baseline.Fingerprints = carry(baseline.Fingerprints)
 	}
 	if record != nil && record.Baseline != nil {
-		record.Baseline.Fingerprints, _ = renames.Carry(record.Baseline.Fingerprints)
+		record.Baseline.Fingerprints = carry(record.Baseline.Fingerprints)
 		err = tx.SaveRecord(run, *record)
 	}
 	return errors.Join(err, tx.SaveGrounds(run, grounds))

@@ -23,12 +23,11 @@ var rejudgingSteps = []func(*intake, *store.Tx) error{
 // Settle judges again, newest first, the runs that a suppression bears on which was added, changed or
 // removed, or has expired. It stops after about limit runs. The work is stored, so a restart loses none.
 func (p *Pipeline) Settle(ctx context.Context, limit int) (finished bool, err error) {
-	select {
-	case p.settling <- struct{}{}:
-		defer func() { <-p.settling }()
-	case <-ctx.Done():
-		return false, ctx.Err()
+	release, err := p.holdSettling(ctx)
+	if err != nil {
+		return false, err
 	}
+	defer release()
 	if p.ExpiryDue() {
 		if err := p.store.Update(func(tx *store.Tx) error { return tx.UnsettleDue(p.now()) }); err != nil {
 			return false, err
@@ -42,7 +41,10 @@ func (p *Pipeline) Settle(ctx context.Context, limit int) (finished bool, err er
 			if version := tx.RulesVersion(); round.judged == nil || version != round.version {
 				round.version, round.judged = version, map[triage.ID]bool{}
 			}
+			// A cluster that waits for a recount may not list all of its runs yet.
+			recounting := tx.RecountingClusters()
 			waiting, err = tx.UnsettledClusters()
+			waiting = slices.DeleteFunc(waiting, func(work store.Unsettled) bool { return recounting[work.Cluster] != 0 })
 			return err
 		})
 		if err != nil {
@@ -56,6 +58,17 @@ func (p *Pipeline) Settle(ctx context.Context, limit int) (finished bool, err er
 		}
 	}
 	return false, nil
+}
+
+// holdSettling keeps a run from being judged again while its rules and its log disagree about fingerprints,
+// and two reindexes from meeting.
+func (p *Pipeline) holdSettling(ctx context.Context) (release func(), err error) {
+	select {
+	case p.settling <- struct{}{}:
+		return func() { <-p.settling }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // ExpiryDue reports whether a rule that excused a stored run has expired since Settle last ran.

@@ -26,10 +26,18 @@ func (r Renames) Changed() Renames {
 // Carry translates the fingerprints that a rule was approved for. One that now also stands for conflicts
 // which the rule was never approved for is withheld, since to rebuild an index must not excuse a race.
 func (r Renames) Carry(approved []string) (carried, withheld []string) {
-	wider := map[string]bool{}
+	isApproved, wider, listed := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, old := range approved {
+		isApproved[old] = true
+		for _, fingerprint := range r[old] {
+			wider[fingerprint] = false
+		}
+	}
 	for old, now := range r {
 		for _, fingerprint := range now {
-			wider[fingerprint] = wider[fingerprint] || (old != fingerprint && !slices.Contains(approved, old))
+			if _, asked := wider[fingerprint]; asked && old != fingerprint && !isApproved[old] {
+				wider[fingerprint] = true
+			}
 		}
 	}
 	for _, old := range approved {
@@ -42,8 +50,8 @@ func (r Renames) Carry(approved []string) (carried, withheld []string) {
 				// The old one stays, because a pattern rule with no fingerprint hides all that it matches.
 				withheld, fingerprint = append(withheld, fingerprint), old
 			}
-			if !slices.Contains(carried, fingerprint) {
-				carried = append(carried, fingerprint)
+			if !listed[fingerprint] {
+				carried, listed[fingerprint] = append(carried, fingerprint), true
 			}
 		}
 	}

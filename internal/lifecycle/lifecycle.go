@@ -22,13 +22,15 @@ type Tracker struct {
 	tx      *store.Tx
 	project triage.Project
 	now     time.Time
+	spent   Budget
+	behind  bool
 	// codeowners is parsed when it is first needed.
 	codeowners *owners.Codeowners
 }
 
 // Open gives a project's clusters at a moment.
 func Open(tx *store.Tx, project triage.Project, now time.Time) *Tracker {
-	return &Tracker{tx: tx, project: project, now: now}
+	return &Tracker{tx: tx, project: project, now: now, spent: func() bool { return false }}
 }
 
 // Cluster returns one of the project's clusters or, if it was merged, the one that it is now part of.
@@ -53,7 +55,7 @@ func (t *Tracker) exactly(id triage.ID) (triage.Cluster, error) {
 // split, and the whole after a merge. An error about the decision itself is a triage.Refusal, and
 // then nothing was changed.
 func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (triage.Cluster, error) {
-	if err := decision.Tidy(); err != nil {
+	if err := t.admit(&decision); err != nil {
 		return triage.Cluster{}, err
 	}
 	find := t.Cluster
@@ -68,7 +70,7 @@ func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (tria
 	event := triage.Event{Action: decision.Action, By: by, Note: decision.Note}
 	switch decision.Action {
 	case triage.Merge:
-		id, err = t.merge(cluster, decision.Into, event)
+		id, err = t.merge([]triage.ID{id}, decision.Into, event)
 	case triage.Split:
 		id, err = t.split(cluster, decision, event)
 	case triage.Undo:
@@ -80,6 +82,14 @@ func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (tria
 		return cluster, err
 	}
 	return t.tx.Cluster(id)
+}
+
+// admit tidies a decision, and keeps it from moving variants under a reindex.
+func (t *Tracker) admit(decision *triage.Decision) error {
+	if slices.Contains([]triage.Action{triage.Merge, triage.Split, triage.Undo}, decision.Action) && t.tx.IsReindexing(t.project) {
+		return triage.Refuse("a reindex of %s is under way: merge or split once it has ended", t.project.Name)
+	}
+	return decision.Tidy()
 }
 
 func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by string) error {
@@ -132,14 +142,22 @@ func proven(cluster triage.Cluster) bool { return cluster.Fix.Stands() && cluste
 
 // tellRules feeds the removal condition "fix verified", which holds once every part of a fingerprint is proven.
 func (t *Tracker) tellRules(fingerprints []string) (err error) {
-	for _, fingerprint := range fingerprints {
+	// A cluster is read once, however many of the fingerprints it holds.
+	isProven, holds := map[triage.ID]bool{}, map[triage.ID]map[string]bool{}
+	for _, fingerprint := range slices.Compact(slices.Sorted(slices.Values(fingerprints))) {
 		holders, verified := 0, 0
 		for _, id := range t.tx.ClustersOf(t.project, fingerprint) {
-			cluster, failure := t.tx.Cluster(id)
-			if err = errors.Join(err, failure); !slices.Contains(cluster.Fingerprints, fingerprint) {
+			if holds[id] == nil {
+				cluster, failure := t.tx.Cluster(id)
+				isProven[id], holds[id], err = proven(cluster), map[string]bool{}, errors.Join(err, failure)
+				for _, held := range cluster.Fingerprints {
+					holds[id][held] = true
+				}
+			}
+			if !holds[id][fingerprint] {
 				continue
 			}
-			if holders++; proven(cluster) {
+			if holders++; isProven[id] {
 				verified++
 			}
 		}

@@ -2,41 +2,50 @@ package lifecycle
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/triage"
 )
 
-func (t *Tracker) merge(part triage.Cluster, into triage.ID, event triage.Event) (triage.ID, error) {
+// merge saves and counts the whole once, however many parts it gains.
+func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (triage.ID, error) {
 	if into == 0 {
 		return 0, triage.Refuse("name the cluster to merge this one into")
 	}
 	whole, err := t.Cluster(into)
-	if err == nil {
-		err = part.CanJoin(whole)
-	}
 	if err != nil {
 		return 0, err
 	}
-	if err := t.join(part, whole, event); err != nil {
+	settled, had := !t.tx.IsUnsettled(whole.ID), len(whole.Merged)
+	for _, id := range parts {
+		part, err := t.Cluster(id)
+		if err == nil {
+			err = part.CanJoin(whole)
+		}
+		if err == nil {
+			settled, err = settled && !t.tx.IsUnsettled(part.ID), t.join(part, &whole, event)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	if err := t.tx.SaveCluster(t.project, &whole); err != nil {
 		return 0, err
 	}
-	settled := !t.tx.IsUnsettled(part.ID) && !t.tx.IsUnsettled(whole.ID)
-	if err := t.recount(part.ID, whole.ID); err != nil || !settled {
+	if err := t.regroup(whole.Merged[had:], []triage.ID{whole.ID}); err != nil || !settled {
 		return whole.ID, err
 	}
 	// A merge changes no verdict, and the part's alarms lead to the whole: no log need be read again.
 	return whole.ID, t.tx.MarkSettled(whole.ID)
 }
 
-// join points one cluster at another. Both must then be counted again.
-func (t *Tracker) join(part, whole triage.Cluster, event triage.Event) error {
+// join points one cluster at another, which the caller must save. Both must then be counted again.
+func (t *Tracker) join(part triage.Cluster, whole *triage.Cluster, event triage.Event) error {
 	part.MergedInto, whole.Merged = whole.ID, append(whole.Merged, part.ID)
 	event.Part, event.Whole = part.ID, whole.ID
 	// The whole shows the history of its parts, so the event is kept once.
-	return errors.Join(t.tx.SaveCluster(t.project, &part), t.tx.SaveCluster(t.project, &whole), t.record(part.ID, event))
+	return errors.Join(t.tx.SaveCluster(t.project, &part), t.record(part.ID, event))
 }
 
 func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event triage.Event) (triage.ID, error) {
@@ -48,7 +57,8 @@ func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event tr
 	if err != nil {
 		return 0, err
 	}
-	part := triage.Cluster{SplitFrom: whole.ID}
+	// It shows the counts of the whole until it has its own.
+	part := triage.Cluster{SplitFrom: whole.ID, Seen: whole.Seen}
 	part.Inherit(whole)
 	if part.ID, err = t.tx.NewClusterID(); err != nil {
 		return 0, err
@@ -58,7 +68,8 @@ func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event tr
 		err = errors.Join(err, t.tx.SaveVariant(t.project, &variant))
 	}
 	event.Part, event.Whole, event.Detail = part.ID, whole.ID, strings.Join(sides, "; ")
-	return part.ID, errors.Join(err, t.record(whole.ID, event), t.record(part.ID, event), t.recountAll([]triage.Cluster{whole, part}))
+	return part.ID, errors.Join(err, t.tx.SaveCluster(t.project, &part), t.record(whole.ID, event), t.record(part.ID, event),
+		t.regroup([]triage.ID{whole.ID}, []triage.ID{part.ID}))
 }
 
 // choose gives the variants that a split moves, and names their line pairs or call paths.
@@ -66,18 +77,21 @@ func choose(variants []triage.Variant, decision triage.Decision) (moved []triage
 	if decision.SplitBy != triage.ByLines && decision.SplitBy != triage.ByPath {
 		return nil, nil, triage.Refuse("split_by must be lines or path, and is %.40q", decision.SplitBy)
 	}
-	groups := triage.GroupVariants(variants, decision.SplitBy)
+	groups, chosen := map[string]triage.VariantGroup{}, map[string]bool{}
+	for _, group := range triage.GroupVariants(variants, decision.SplitBy) {
+		groups[group.Key] = group
+	}
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(decision.Keys))) {
-		at := slices.IndexFunc(groups, func(group triage.VariantGroup) bool { return group.Key == key })
-		if at < 0 {
+		group, known := groups[key]
+		if !known {
 			return nil, nil, triage.Refuse("the cluster has no line pair or call path with the key %.40q: it may have been split off already", key)
 		}
-		sides = append(sides, strings.Join(groups[at].Sides, " and "))
+		sides, chosen[key] = append(sides, strings.Join(group.Sides, " and ")), true
 	}
 	if len(sides) == 0 || len(sides) == len(groups) {
 		return nil, nil, triage.Refuse("choose at least one line pair or call path to split off, and leave at least one")
 	}
-	return slices.DeleteFunc(variants, func(v triage.Variant) bool { return !slices.Contains(decision.Keys, v.Group(decision.SplitBy)) }), sides, nil
+	return slices.DeleteFunc(variants, func(v triage.Variant) bool { return !chosen[v.Group(decision.SplitBy)] }), sides, nil
 }
 
 func (t *Tracker) undo(cluster triage.Cluster, event triage.Event) (triage.ID, error) {
@@ -106,7 +120,7 @@ func (t *Tracker) unmerge(part triage.Cluster, event triage.Event) error {
 	part.MergedInto = 0
 	return errors.Join(
 		t.tx.SaveCluster(t.project, &parent), t.tx.SaveCluster(t.project, &part),
-		t.record(parent.ID, event), t.record(part.ID, event), t.recount(t.tx.Whole(parent.ID), part.ID))
+		t.record(parent.ID, event), t.record(part.ID, event), t.regroup([]triage.ID{t.tx.Whole(parent.ID)}, []triage.ID{part.ID}))
 }
 
 // holdsReports reports whether a merged cluster would take some of the whole's reports with it, and leave some.
@@ -139,7 +153,7 @@ func (t *Tracker) unsplit(part triage.Cluster, event triage.Event) (triage.ID, e
 	if err != nil {
 		return 0, err
 	}
-	affected := []triage.ID{part.ID, whole.ID}
+	gainers := []triage.ID{whole.ID}
 	for _, fingerprint := range part.Fingerprints {
 		variants, failure := t.tx.Variants(t.project, fingerprint)
 		err = errors.Join(err, failure)
@@ -147,106 +161,10 @@ func (t *Tracker) unsplit(part triage.Cluster, event triage.Event) (triage.ID, e
 			variant.Pins = slices.DeleteFunc(variant.Pins, func(pin triage.Pin) bool { return pin.Cluster == part.ID })
 			err = errors.Join(err, t.tx.SaveVariant(t.project, &variant))
 		}
-		affected = append(affected, t.tx.ClustersOf(t.project, fingerprint)...)
+		gainers = append(gainers, t.tx.ClustersOf(t.project, fingerprint)...)
 	}
 	part.MergedInto = whole.ID
 	event.Action, event.Part, event.Whole = triage.Unsplit, part.ID, whole.ID
-	return whole.ID, errors.Join(err, t.tx.SaveCluster(t.project, &part), t.record(whole.ID, event), t.record(part.ID, event), t.recount(affected...))
-}
-
-func (t *Tracker) recount(ids ...triage.ID) error {
-	var clusters []triage.Cluster
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		cluster, err := t.tx.Cluster(id)
-		if err != nil {
-			return err
-		}
-		clusters = append(clusters, cluster)
-	}
-	return t.recountAll(clusters)
-}
-
-// recountAll files the runs of some clusters again after variants have moved among them. It reads no log.
-func (t *Tracker) recountAll(clusters []triage.Cluster) error {
-	work := recounting{Tracker: t, clusters: map[triage.ID]*triage.Cluster{}, holders: map[triage.ID]triage.ID{}}
-	runs, fingerprints := map[triage.ID]bool{}, []string{}
-	for i := range clusters {
-		cluster := &clusters[i]
-		for _, run := range t.tx.ClusterRuns(cluster.ID) {
-			runs[run] = true
-		}
-		if cluster.MergedInto == 0 {
-			fingerprints = append(fingerprints, cluster.Fingerprints...)
-			cluster.Seen, cluster.Workings.Counts, cluster.Fingerprints = triage.Seen{}, triage.Tallies{}, []string{}
-			work.clusters[cluster.ID] = cluster
-		}
-	}
-	for _, run := range slices.Sorted(maps.Keys(runs)) {
-		if err := work.refile(run); err != nil {
-			return err
-		}
-	}
-	ids := slices.Sorted(maps.Keys(work.clusters))
-	var err error
-	for _, id := range ids {
-		err = errors.Join(err, t.finishRecount(work.clusters[id]))
-		fingerprints = append(fingerprints, work.clusters[id].Fingerprints...)
-	}
-	for _, id := range ids {
-		// Verdicts that wait to be judged again are found by cluster, and their runs have moved.
-		err = errors.Join(err, t.refoldFollowers(*work.clusters[id]), t.tx.Unsettle(id))
-	}
-	return errors.Join(err, t.tellRules(slices.Compact(slices.Sorted(slices.Values(fingerprints)))))
-}
-
-type recounting struct {
-	*Tracker
-	clusters map[triage.ID]*triage.Cluster
-	// holders maps a variant to its cluster.
-	holders map[triage.ID]triage.ID
-}
-
-func (r recounting) refile(id triage.ID) error {
-	run, err := r.tx.RunWithoutReasons(id)
-	trial, trialErr := r.tx.Trial(id)
-	holder := func(id triage.ID) triage.ID {
-		if _, known := r.holders[id]; !known {
-			variant, failure := r.tx.Variant(id)
-			r.holders[id], err = r.tx.Holder(r.project, variant), errors.Join(err, failure)
-		}
-		return r.holders[id]
-	}
-	occurrences, moveErr := r.tx.MoveOccurrences(id, holder, func(cluster triage.ID) bool { return r.clusters[cluster] != nil })
-	for _, part := range byCluster(occurrences) {
-		cluster := r.clusters[part[0].Cluster]
-		holdFingerprints(cluster, part)
-		cluster.Observe(r.project, triage.Appearance{Run: run, Trial: trial, Occurrences: part})
-	}
-	return errors.Join(err, trialErr, moveErr)
-}
-
-func (t *Tracker) finishRecount(cluster *triage.Cluster) error {
-	variants, err := t.Variants(*cluster)
-	if err != nil {
-		return err
-	}
-	if len(variants) > 0 {
-		// Among equals a cluster is shown by its own variants before those merged in, so it keeps its title.
-		rank := func(v triage.Variant) int {
-			if pins := v.Pins; t.tx.Home(t.project, v.Fingerprint) == cluster.ID || (len(pins) > 0 && pins[len(pins)-1].Cluster == cluster.ID) {
-				return 2*v.Worth + 3
-			}
-			return 2 * v.Worth
-		}
-		best := slices.MaxFunc(variants, func(a, b triage.Variant) int { return rank(a) - rank(b) })
-		sample, err := t.tx.VariantSample(t.project, best.ID)
-		if err = errors.Join(err, t.show(cluster, sample)); err != nil {
-			return err
-		}
-	}
-	if err := t.excuse(cluster); err != nil {
-		return err
-	}
-	regressed, err := t.recheck(cluster)
-	return errors.Join(err, t.save(cluster, regressed))
+	return whole.ID, errors.Join(err, t.tx.SaveCluster(t.project, &part), t.record(whole.ID, event), t.record(part.ID, event),
+		t.regroup([]triage.ID{part.ID}, gainers))
 }

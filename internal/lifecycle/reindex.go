@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/store"
@@ -39,75 +38,99 @@ func (t *Tracker) StoredSource(run triage.ID) (triage.Source, error) {
 	return source, err
 }
 
-// reindexing is one call of Reindex.
+// reindexing is one transaction of a reindex.
 type reindexing struct {
 	*Tracker
-	result  *triage.Reindexing
+	*store.ReindexState
+	result *triage.Reindexing
+	// touched holds the clusters whose recount this transaction has asked for, and steps what Lineage lists.
 	touched map[triage.ID]bool
-	// heirs maps an old fingerprint to the new one that took its home over.
-	heirs map[string]string
-	// lineage holds each cluster that a report left, with the one that it went to.
-	lineage [][2]triage.ID
-	// taken lists each old fingerprint whose heir had another home already.
-	taken []string
+	steps   map[[2]triage.ID]bool
 }
 
-// Reindex files runs again, oldest first. A new fingerprint moves into the cluster of the old, so
-// URLs, merges, splits and all else that people decided stay. It adds what it did to result.
-func (t *Tracker) Reindex(runs []Rereading, result *triage.Reindexing) error {
-	work := &reindexing{Tracker: t, result: result, touched: map[triage.ID]bool{}, heirs: map[string]string{}}
-	for _, rereading := range runs {
-		if err := work.refile(rereading); err != nil {
+// Refile files runs again, oldest first, and returns those that the budget left over. A new fingerprint moves into
+// the cluster of the old, so URLs, merges, splits and all else that people decided stay. Reunite must follow.
+func (t *Tracker) Refile(runs []Rereading, state *store.ReindexState, result *triage.Reindexing) (left []Rereading, err error) {
+	work := &reindexing{Tracker: t, ReindexState: state, result: result, touched: map[triage.ID]bool{}, steps: map[[2]triage.ID]bool{}}
+	for _, step := range state.Lineage {
+		work.steps[step] = true
+	}
+	for len(runs) > 0 && err == nil {
+		if err, runs = work.refile(runs[0]), runs[1:]; t.spent() {
+			break
+		}
+	}
+	return runs, errors.Join(err, t.tx.SaveReindexState(t.project, *state))
+}
+
+func (r *reindexing) touch(id triage.ID) error {
+	if r.touched[id] {
+		return nil
+	}
+	r.touched[id] = true
+	return r.askRecount(id)
+}
+
+// found makes the clusters that a run is the first to be filed under.
+func (r *reindexing) found(run triage.Run, occurrences []triage.Occurrence) error {
+	for _, part := range byCluster(occurrences) {
+		id := part[0].Cluster
+		if r.tx.HasCluster(id) {
+			continue
+		}
+		r.result.Created = append(r.result.Created, id)
+		sample, err := r.tx.VariantSample(r.project, part[0].Variant)
+		if err == nil {
+			err = r.observe(triage.Appearance{Run: run, Occurrences: part}, map[triage.ID]triage.Sample{id: sample})
+		}
+		if err != nil {
 			return err
 		}
 	}
-	clusters, err := work.gather()
-	if err == nil {
-		err = t.recountAll(clusters)
-	}
-	if err != nil {
+	return nil
+}
+
+// inherit has a cluster take over the decisions on one that a report has left for it.
+func (r *reindexing) inherit(step [2]triage.ID) error {
+	from, err := r.tx.Cluster(step[0])
+	heir, heirErr := r.tx.Cluster(step[1])
+	if err := errors.Join(err, heirErr); err != nil {
 		return err
 	}
-	return work.joinAlike()
+	heir.Inherit(from)
+	return r.save(&heir, &triage.Event{Action: triage.Reindexed, Part: from.ID, Whole: heir.ID})
 }
 
-// gather loads the clusters that were touched. One that is new takes over the decisions on the one that it comes from.
-func (r *reindexing) gather() ([]triage.Cluster, error) {
-	var clusters []triage.Cluster
-	for _, id := range slices.Sorted(maps.Keys(r.touched)) {
-		cluster, err := r.tx.Cluster(id)
-		if errors.Is(err, store.ErrNotFound) {
-			cluster, err, r.result.Created = triage.Cluster{ID: id}, nil, append(r.result.Created, id)
+// Reunite counts the clusters that Refile touched. It then merges those that now have one fingerprint,
+// and each that all its reports have left. It goes as far as the budget does.
+func (t *Tracker) Reunite(state *store.ReindexState, result *triage.Reindexing) (finished bool, err error) {
+	r := &reindexing{Tracker: t, ReindexState: state, result: result}
+	for {
+		// Each merge goes by the counts that the one before left.
+		counted, err := t.Recount()
+		finished = counted && len(r.Taken)+len(r.Lineage) == 0
+		if counted && !finished {
+			err = r.joinNext()
 		}
-		for _, step := range r.lineage {
-			if step[1] == id && err == nil {
-				var from triage.Cluster
-				from, err = r.tx.Cluster(step[0])
-				cluster.Inherit(from)
-				err = errors.Join(err, r.record(id, triage.Event{Action: triage.Reindexed, Part: step[0], Whole: id}))
-			}
+		if err != nil || !counted || finished || t.spent() {
+			return finished, errors.Join(err, t.tx.SaveReindexState(t.project, *state))
 		}
-		if err != nil {
-			return nil, err
-		}
-		clusters = append(clusters, cluster)
 	}
-	return clusters, nil
 }
 
-// joinAlike merges the clusters that now have one fingerprint, and each that all its reports have left.
-func (r *reindexing) joinAlike() (err error) {
-	for _, old := range r.taken {
-		home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, r.heirs[old])
-		err = errors.Join(err, r.unite(home, other), r.tx.SetHome(r.project, r.heirs[old], min(home, other)))
+func (r *reindexing) joinNext() error {
+	if len(r.Taken) > 0 {
+		old := r.Taken[0]
+		r.Taken = r.Taken[1:]
+		home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, r.Heirs[old])
+		return errors.Join(r.unite(home, other), r.tx.SetHome(r.project, r.Heirs[old], min(home, other)))
 	}
-	for _, step := range r.lineage {
-		left, failure := r.Cluster(step[0])
-		if err = errors.Join(err, failure); err == nil && left.Occurrences == 0 {
-			err = r.unite(step[0], step[1])
-		}
+	step := r.Lineage[0]
+	r.Lineage = r.Lineage[1:]
+	if left, err := r.Cluster(step[0]); err != nil || left.Occurrences > 0 {
+		return err
 	}
-	return err
+	return r.unite(step[0], step[1])
 }
 
 // unite keeps the older of two clusters as the whole: it is the one that people have worked on and linked to.
@@ -122,18 +145,10 @@ func (r *reindexing) unite(a, b triage.ID) error {
 	if whole.Proposal == nil && !whole.Fix.Stands() {
 		whole.Proposal = part.Proposal
 	}
-	var events []*triage.Event
-	if whole.Fix.Stands() && !part.Fix.Stands() {
-		// These reports were never held against the fix.
-		for _, id := range r.tx.ClusterRuns(part.ID) {
-			if run, failure := r.tx.Run(id); failure != nil || run.ReceivedAt.After(whole.Fix.At) {
-				events, err = append(events, r.weigh(&whole, run)), errors.Join(err, failure)
-			}
-		}
-	}
 	r.result.Merged = append(r.result.Merged, part.ID)
-	return errors.Join(err, r.save(&whole, events...),
-		r.join(part, whole, triage.Event{Action: triage.Merge, Note: "They now have the same fingerprint."}), r.recount(part.ID, whole.ID))
+	return errors.Join(r.join(part, &whole, triage.Event{Action: triage.Merge, Note: "They now have the same fingerprint."}), r.save(&whole),
+		r.tx.SaveMove(r.project, store.Move{Cluster: part.ID, Weigh: whole.Fix.Stands() && !part.Fix.Stands()}),
+		r.askRecount(part.ID), r.askRecount(whole.ID))
 }
 
 func (r *reindexing) refile(next Rereading) error {
@@ -143,12 +158,12 @@ func (r *reindexing) refile(next Rereading) error {
 		var failure error
 		old[i], failure = r.tx.Variant(occurrence.Variant)
 		old[i].Reports -= occurrence.Count
-		err, r.touched[occurrence.Cluster] = errors.Join(err, failure, r.tx.SaveVariant(r.project, &old[i])), true
+		err = errors.Join(err, failure, r.tx.SaveVariant(r.project, &old[i]), r.touch(occurrence.Cluster))
 	}
 	if err != nil {
 		return err
 	}
-	occurrences := make([]triage.Occurrence, len(next.Reports))
+	occurrences, known := make([]triage.Occurrence, len(next.Reports)), len(r.Lineage)
 	for i, report := range next.Reports {
 		var from *triage.Variant
 		if at := predecessor(report, stored, old); at >= 0 {
@@ -159,8 +174,13 @@ func (r *reindexing) refile(next Rereading) error {
 		}
 	}
 	linkLeaders(next.Reports, occurrences)
+	err = r.found(next.Run, occurrences)
+	for _, step := range r.Lineage[known:] {
+		err = errors.Join(err, r.inherit(step))
+	}
 	// Runs that were alike may no longer be.
-	return errors.Join(r.tx.SaveOccurrences(next.Run.ID, occurrences), r.tx.SaveLikeness(r.project, next.Run, nil))
+	return errors.Join(err, r.tx.SaveOccurrences(next.Run.ID, occurrences), r.tx.SaveLikeness(r.project, next.Run, nil),
+		r.tx.MarkReindexed(r.project, next.Run.ID))
 }
 
 // predecessor finds the occurrence that a report was part of: by its place in the log, by its shape, or by both.
@@ -189,7 +209,7 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 	fingerprint := report.Shape.Fingerprint
 	var err error
 	if from != nil {
-		r.result.Renames.Add(from.Fingerprint, fingerprint)
+		r.Renames.Add(from.Fingerprint, fingerprint)
 		err = r.rehome(*from, fingerprint)
 		if len(report.Sample.Source) == 0 && from.Worth > report.Sample.Worth() {
 			kept, failure := r.tx.VariantSample(r.project, from.ID)
@@ -200,23 +220,22 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 	if err = errors.Join(err, countErr); err != nil {
 		return triage.Occurrence{}, err
 	}
-	if len(variant.Pins) == 0 && variant.Reports > report.Occurrence.Count {
-		// The variant's other runs move too, if it now takes a split over.
-		r.touched[r.tx.Holder(r.project, variant)] = true
-	}
 	if from != nil && len(from.Pins) > len(variant.Pins) {
+		// The variant takes a split over, so its other runs move too.
+		if left := r.tx.Holder(r.project, variant); variant.Reports > report.Occurrence.Count {
+			err = errors.Join(r.tx.SaveMove(r.project, store.Move{Cluster: left}), r.touch(left))
+		}
 		variant.Pins = from.Pins
-		err = r.tx.SaveVariant(r.project, &variant)
+		err = errors.Join(err, r.tx.SaveVariant(r.project, &variant))
 	}
 	occurrence := report.Occurrence
 	occurrence.Variant, occurrence.Cluster = variant.ID, r.tx.Holder(r.project, variant)
-	r.touched[occurrence.Cluster] = true
 	if from != nil {
-		if step := [2]triage.ID{r.tx.Holder(r.project, *from), occurrence.Cluster}; step[0] != step[1] && !slices.Contains(r.lineage, step) {
-			r.lineage = append(r.lineage, step)
+		if step := [2]triage.ID{r.tx.Holder(r.project, *from), occurrence.Cluster}; step[0] != step[1] && !r.steps[step] {
+			r.Lineage, r.steps[step] = append(r.Lineage, step), true
 		}
 	}
-	return occurrence, err
+	return occurrence, errors.Join(err, r.touch(occurrence.Cluster))
 }
 
 // rehome gives a new fingerprint a home. The first that comes of an old one takes its place. Each
@@ -224,7 +243,7 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 func (r *reindexing) rehome(from triage.Variant, now string) error {
 	old := from.Fingerprint
 	if old == now {
-		r.heirs[old] = now
+		r.Heirs[old] = now
 		return nil
 	}
 	excuse, err := r.tx.Excuse(r.project, old)
@@ -232,16 +251,16 @@ func (r *reindexing) rehome(from triage.Variant, now string) error {
 		err = r.tx.SaveExcuse(r.project, now, excuse)
 	}
 	home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, now)
-	if other != 0 && other != home && r.heirs[old] == "" && len(from.Pins) == 0 {
-		r.heirs[old], r.taken = now, append(r.taken, old)
+	if other != 0 && other != home && r.Heirs[old] == "" && len(from.Pins) == 0 {
+		r.Heirs[old], r.Taken = now, append(r.Taken, old)
 	}
 	if err != nil || other != 0 {
 		return err
 	}
 	// What a person has merged or split stays so, however finely fingerprints tell it apart.
-	if r.heirs[old] == "" || len(from.Pins) > 0 || r.tx.Whole(home) != home {
+	if r.Heirs[old] == "" || len(from.Pins) > 0 || r.tx.Whole(home) != home {
 		if len(from.Pins) == 0 {
-			r.heirs[old] = now
+			r.Heirs[old] = now
 		}
 		return r.tx.SetHome(r.project, now, home)
 	}

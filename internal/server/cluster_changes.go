@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"time"
 
@@ -23,12 +24,15 @@ func (s *Server) routeClusterChanges() {
 }
 
 // applyDecision carries a decision out. by is the name that a holder of the admin token gives.
-func (s *Server) applyDecision(about subject, decision triage.Decision, by string) (cluster triage.Cluster, err error) {
-	err = s.store.Update(func(tx *store.Tx) (err error) {
-		cluster, err = s.tracker(tx, about).Apply(about.cluster.ID, decision, about.who.signature(by))
-		return err
+func (s *Server) applyDecision(ctx context.Context, about subject, decision triage.Decision, by string) (triage.Cluster, error) {
+	changed, err := s.ingest.Decide(ctx, about.project, func(tracker *lifecycle.Tracker) ([]triage.ID, error) {
+		cluster, err := tracker.Apply(about.cluster.ID, decision, about.who.signature(by))
+		return []triage.ID{cluster.ID}, err
 	})
-	return cluster, err
+	if err != nil {
+		return triage.Cluster{}, err
+	}
+	return changed[0], nil
 }
 
 func (s *Server) postDecision(c echo.Context, about subject) error {
@@ -39,7 +43,7 @@ func (s *Server) postDecision(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	cluster, err := s.applyDecision(about, request.Decision, request.By)
+	cluster, err := s.applyDecision(c.Request().Context(), about, request.Decision, request.By)
 	if err != nil {
 		return err
 	}

@@ -5,18 +5,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
-
-// maxBulk bounds how long one request keeps uploads waiting.
-const maxBulk = 1000
 
 // bulkRequest is one decision for many clusters.
 type bulkRequest struct {
@@ -26,33 +23,10 @@ type bulkRequest struct {
 }
 
 // applyBulk changes all the clusters or none, and returns what they are afterwards.
-func (s *Server) applyBulk(about subject, request bulkRequest) (changed []triage.Cluster, err error) {
-	ids := slices.Compact(slices.Sorted(slices.Values(request.Clusters)))
-	switch merging := request.Action == triage.Merge; {
-	case len(ids) == 0 || len(ids) > maxBulk:
-		return nil, triage.Refuse("choose from 1 to %d clusters", maxBulk)
-	case request.Action == triage.Split:
-		return nil, triage.Refuse("split one cluster at a time")
-	case merging && request.Into == 0 && len(ids) == 1:
-		return nil, triage.Refuse("choose at least two clusters to merge")
-	case merging && request.Into == 0:
-		request.Into = ids[0]
-	}
-	err = s.store.Update(func(tx *store.Tx) error {
-		tracker := s.tracker(tx, about)
-		for _, id := range ids {
-			if request.Action == triage.Merge && id == request.Into {
-				continue
-			}
-			cluster, err := tracker.Apply(id, request.Decision, about.who.signature(request.By))
-			if err != nil {
-				return err
-			}
-			changed = append(slices.DeleteFunc(changed, func(c triage.Cluster) bool { return c.ID == cluster.ID }), cluster)
-		}
-		return nil
+func (s *Server) applyBulk(c echo.Context, about subject, request bulkRequest) ([]triage.Cluster, error) {
+	return s.ingest.Decide(c.Request().Context(), about.project, func(tracker *lifecycle.Tracker) ([]triage.ID, error) {
+		return tracker.ApplyAll(request.Clusters, request.Decision, about.who.signature(request.By))
 	})
-	return changed, err
 }
 
 func (s *Server) postBulk(c echo.Context, about subject) error {
@@ -60,7 +34,7 @@ func (s *Server) postBulk(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	changed, err := s.applyBulk(about, request)
+	changed, err := s.applyBulk(c, about, request)
 	if err != nil {
 		return err
 	}
@@ -102,7 +76,7 @@ func (s *Server) submitBulk(c echo.Context, about subject) error {
 	}
 	request, err := bulkRequestOf(form)
 	if err == nil {
-		_, err = s.applyBulk(about, request)
+		_, err = s.applyBulk(c, about, request)
 	}
 	if refusal, refused := errors.AsType[triage.Refusal](err); refused {
 		return s.renderInbox(c, about, http.StatusUnprocessableEntity, views.Inbox{Problem: refusal.Error(), Tried: form})

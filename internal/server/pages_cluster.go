@@ -154,7 +154,7 @@ func (s *Server) submitDecision(c echo.Context, about subject) error {
 	}
 	var cluster triage.Cluster
 	if decision.Into, err = typedCluster(form.Get("into")); err == nil {
-		cluster, err = s.applyDecision(about, decision, "")
+		cluster, err = s.applyDecision(c.Request().Context(), about, decision, "")
 	}
 	if refused, ok := errors.AsType[triage.Refusal](err); ok {
 		return s.renderCluster(c, about, http.StatusUnprocessableEntity, views.ClusterDetail{Form: form, Refusal: refused.Error()})

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -30,6 +31,9 @@ func (s *Server) settleInBackground(ctx context.Context) (stop func()) {
 	go func() {
 		defer close(stopped)
 		for ctx.Err() == nil {
+			if err := s.ingest.Resume(ctx); err != nil && ctx.Err() == nil {
+				s.log.Error("cannot finish a merge, a split or a reindex", "error", err)
+			}
 			if !s.settle(ctx) {
 				select {
 				case <-time.After(settleEvery):
@@ -47,7 +51,9 @@ func (s *Server) settleInBackground(ctx context.Context) (stop func()) {
 // settleExpired keeps a request from seeing a run as passed in the moments after its rule has expired.
 func (s *Server) settleExpired(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if c.Path() != "/healthz" && s.ingest.ExpiryDue() {
+		// An upload reads each rule's expiry itself, and must not wait for a reindex as Settle does.
+		upload := c.Request().Method == http.MethodPost && (c.Path() == "/api/v1/runs" || c.Path() == "/api/v1/proofs")
+		if c.Path() != "/healthz" && !upload && s.ingest.ExpiryDue() {
 			s.settle(c.Request().Context())
 		}
 		return next(c)

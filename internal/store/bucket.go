@@ -133,6 +133,16 @@ func (t table[T]) find(tx *Tx, k key) (value T, found bool, err error) {
 	return value, err == nil, err
 }
 
+// first returns the value of the least key under a prefix.
+func (t table[T]) first(tx *Tx, prefix key) (value T, found bool, err error) {
+	k, data := t.in(tx).Cursor().Seek(prefix)
+	if k == nil || !bytes.HasPrefix(k, prefix) {
+		return value, false, nil
+	}
+	value, err = t.decode(data)
+	return value, err == nil, err
+}
+
 // get is find for a key that should be there. what names the value in the error.
 func (t table[T]) get(tx *Tx, k key, what string) (T, error) {
 	value, found, err := t.find(tx, k)

@@ -158,11 +158,14 @@ type checker struct {
 	projects map[triage.ID]triage.Project
 	named    map[string]triage.Project
 	logs     []logUse
+	// recounting holds the clusters whose counts are known to be behind.
+	recounting map[triage.ID]bool
 }
 
 // checks account for every bucket between them. Projects come first, because the others look them up.
 var checks = []func(*checker){
 	(*checker).checkProjects,
+	(*checker).checkRecounts,
 	(*checker).checkRuns,
 	(*checker).checkRemoved,
 	(*checker).checkOccurrences,

@@ -47,8 +47,10 @@ func (c *checker) checkCluster(k key, cluster triage.Cluster) error {
 		return errors.Join(err, failure)
 	}
 	c.recount(counters, clusterCounter(project), 1)
-	c.counted(clusterRunCounts, k, cluster.Occurrences)
-	c.counted(clusterFiledCounts, k, cluster.FiledRuns)
+	if !c.recounting[cluster.ID] {
+		c.counted(clusterRunCounts, k, cluster.Occurrences)
+		c.counted(clusterFiledCounts, k, cluster.FiledRuns)
+	}
 	for _, fingerprint := range cluster.Fingerprints {
 		if c.tx.Home(project, fingerprint) == 0 {
 			err = errors.Join(err, fmt.Errorf("%s lacks %s", fingerprints, fingerprint))
@@ -122,7 +124,7 @@ func (c *checker) checkVariant(project triage.Project, variant triage.Variant) (
 		}
 	}
 	holder, err := c.whole(home)
-	c.counted(variantReportCounts, variantCountKey(variant.ID, holder, variant.Fingerprint), variant.Reports)
+	c.counted(variantReportCounts, variantCountKey(variant.ID, c.countedUnder(holder), variant.Fingerprint), variant.Reports)
 	// The variant's own checks report a sample that cannot be read.
 	if sample, failure := c.tx.VariantSample(project, variant.ID); failure == nil {
 		for _, trait := range triage.Traits(sample) {

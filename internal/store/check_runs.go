@@ -77,7 +77,7 @@ func (c *checker) checkReported(project triage.Project, run triage.Run) error {
 	filed := map[triage.ID]bool{}
 	for _, o := range reported {
 		filed[o.Cluster] = filed[o.Cluster] || o.First
-		c.recount(variantReportCounts, variantCountKey(o.Variant, o.Cluster, o.Fingerprint), o.Count)
+		c.recount(variantReportCounts, variantCountKey(o.Variant, c.countedUnder(o.Cluster), o.Fingerprint), o.Count)
 		err = errors.Join(err, c.has(variants.bucket, o.Leader))
 	}
 	if slices.ContainsFunc(reported, func(o triage.Occurrence) bool { return o.Log >= len(run.Logs) }) {
@@ -85,6 +85,9 @@ func (c *checker) checkReported(project triage.Project, run triage.Run) error {
 	}
 	for cluster, first := range filed {
 		c.imply(runsByCluster.blocks, idKey(cluster).id(run.ID), nil)
+		if c.recounting[cluster] {
+			continue
+		}
 		if c.recount(clusterRunCounts, idKey(cluster), 1); first {
 			c.recount(clusterFiledCounts, idKey(cluster), 1)
 		}

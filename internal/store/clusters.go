@@ -30,6 +30,9 @@ func (tx *Tx) Cluster(id triage.ID) (triage.Cluster, error) {
 	return clusters.get(tx, idKey(id), "cluster "+id.String())
 }
 
+// HasCluster reports whether a cluster has been saved.
+func (tx *Tx) HasCluster(id triage.ID) bool { return clusters.in(tx).Get(idKey(id)) != nil }
+
 // Whole returns the cluster that one is now part of, which is itself unless it was merged.
 func (tx *Tx) Whole(id triage.ID) triage.ID {
 	for {
@@ -81,8 +84,9 @@ func (tx *Tx) ReplaceCluster(project triage.Project, cluster *triage.Cluster) (t
 	}
 	cluster.Project = project.Name
 	cluster.Conclude()
-	for _, fingerprint := range cluster.Fingerprints {
-		if !slices.Contains(before.Fingerprints, fingerprint) && tx.Home(project, fingerprint) == 0 {
+	for i, fingerprint := range cluster.Fingerprints {
+		known := i < len(before.Fingerprints) && before.Fingerprints[i] == fingerprint
+		if !known && tx.Home(project, fingerprint) == 0 {
 			err = errors.Join(err, tx.SetHome(project, fingerprint, cluster.ID))
 		}
 	}

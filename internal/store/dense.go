@@ -157,11 +157,15 @@ func (d dense) remove(tx *Tx, k key) error {
 
 // forwards yields the entries under prefix, least first. A key lasts only until the next.
 func (d dense) forwards(tx *Tx, prefix key) iter.Seq2[[]byte, []byte] {
+	return d.forwardsFrom(tx, prefix, prefix)
+}
+
+func (d dense) forwardsFrom(tx *Tx, prefix, from key) iter.Seq2[[]byte, []byte] {
 	return func(yield func(k, value []byte) bool) {
 		cursor := d.blocks.in(tx).Cursor()
-		for bound, block := cursor.Seek(prefix); bound != nil; bound, block = cursor.Next() {
+		for bound, block := cursor.Seek(from); bound != nil; bound, block = cursor.Next() {
 			for k, value := range d.entries(block) {
-				if bytes.Compare(k, prefix) >= 0 && (!bytes.HasPrefix(k, prefix) || !yield(k, value)) {
+				if bytes.Compare(k, from) >= 0 && (!bytes.HasPrefix(k, prefix) || !yield(k, value)) {
 					return
 				}
 			}
@@ -209,6 +213,17 @@ func (d dense) ids(tx *Tx, prefix key) []triage.ID {
 	var ids []triage.ID
 	for k := range d.forwards(tx, prefix) {
 		ids = append(ids, lastID(k))
+	}
+	return ids
+}
+
+// idsAfter is ids for up to limit of those that are greater than one.
+func (d dense) idsAfter(tx *Tx, prefix key, after triage.ID, limit int) []triage.ID {
+	var ids []triage.ID
+	for k := range d.forwardsFrom(tx, prefix, prefix.id(after+1)) {
+		if ids = append(ids, lastID(k)); len(ids) == limit {
+			break
+		}
 	}
 	return ids
 }

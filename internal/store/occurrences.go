@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/racedesk/racedesk/triage"
@@ -13,52 +14,77 @@ var (
 	runsByCluster = newScatteredDense("runs-by-cluster") // cluster, run
 )
 
-func occurrenceEntries(run triage.ID, all []triage.Occurrence) (entries []runEntry) {
-	seen := map[triage.ID]bool{}
+func clustersIn(all []triage.Occurrence) map[triage.ID]bool {
+	set := map[triage.ID]bool{}
 	for _, occurrence := range all {
-		if !seen[occurrence.Cluster] {
-			seen[occurrence.Cluster] = true
-			entries = append(entries, runEntry{index: runsByCluster, key: idKey(occurrence.Cluster).id(run)})
+		set[occurrence.Cluster] = true
+	}
+	return set
+}
+
+// listRun moves a run from the clusters that it was listed under to those that it now has.
+func (tx *Tx) listRun(run triage.ID, had, has map[triage.ID]bool) (err error) {
+	for cluster := range had {
+		if !has[cluster] {
+			err = errors.Join(err, runsByCluster.remove(tx, idKey(cluster).id(run)))
 		}
 	}
-	return entries
+	for _, cluster := range slices.Sorted(maps.Keys(has)) {
+		if !had[cluster] {
+			err = errors.Join(err, runsByCluster.mark(tx, idKey(cluster).id(run)))
+		}
+	}
+	return err
 }
 
 // SaveOccurrences stores what a run reported, one for each variant in the order of its logs, in place of what it had.
 func (tx *Tx) SaveOccurrences(run triage.ID, all []triage.Occurrence) error {
 	old, err := tx.VariantOccurrences(run)
-	err = errors.Join(err, tx.indexRun(occurrenceEntries(run, old), occurrenceEntries(run, all)))
+	err = errors.Join(err, tx.listRun(run, clustersIn(old), clustersIn(all)))
 	if len(all) == 0 {
 		return errors.Join(err, occurrences.drop(tx, run))
 	}
 	return errors.Join(err, occurrences.save(tx, run, all))
 }
 
-// MoveOccurrences files each occurrence of a run under the cluster that holds its variant, and returns those
-// that are then in a wanted cluster. A merge does this for every run, so it leaves the shared values alone.
-func (tx *Tx) MoveOccurrences(run triage.ID, holder func(variant triage.ID) triage.ID, wanted func(cluster triage.ID) bool) ([]triage.Occurrence, error) {
-	var body packer
-	reading := packed[[]triage.Occurrence]{occurrences.dense, func(p *packer, all *[]triage.Occurrence) {
-		body.shared = p.shared
+// skimOccurrences reads the texts of only one cluster's occurrences, since that takes most of the time.
+// It also returns the shared values that hold them all.
+func (tx *Tx) skimOccurrences(run, cluster triage.ID) (all []triage.Occurrence, shared []triage.ID, err error) {
+	all, _, err = packed[[]triage.Occurrence]{occurrences.dense, func(p *packer, all *[]triage.Occurrence) {
+		shared = p.shared
 		occurrencesLayoutWith(p, all, func(o *triage.Occurrence, text *string) {
-			if p.err == nil && wanted(holder(o.Variant)) {
+			if o.Run = run; o.Cluster == cluster {
 				p.sharedText(text)
 			} else {
 				p.nextShared()
 			}
 		})
-	}}
-	all, _, err := reading.load(tx, run)
-	had, moved := occurrenceEntries(run, all), false
+	}}.load(tx, run)
+	return all, shared, err
+}
+
+// MoveOccurrences files each occurrence of a run under the cluster that holds its variant.
+func (tx *Tx) MoveOccurrences(run triage.ID, holder func(variant triage.ID) (triage.ID, error)) error {
+	all, shared, err := tx.skimOccurrences(run, 0)
+	had, moved := clustersIn(all), false
 	for i, o := range all {
-		all[i].Run, all[i].Cluster = run, holder(o.Variant)
+		if all[i].Cluster, err = holder(o.Variant); err != nil {
+			return err
+		}
 		moved = moved || all[i].Cluster != o.Cluster
 	}
-	if moved {
-		occurrencesLayoutWith(&body, new(all), func(*triage.Occurrence, *string) {})
-		err = errors.Join(occurrences.put(tx, idKey(run), body.stored()), tx.indexRun(had, occurrenceEntries(run, all)))
+	if !moved {
+		return err
 	}
-	return slices.DeleteFunc(all, func(o triage.Occurrence) bool { return !wanted(o.Cluster) }), err
+	has, body := clustersIn(all), packer{shared: shared}
+	occurrencesLayoutWith(&body, &all, func(*triage.Occurrence, *string) {})
+	return errors.Join(occurrences.put(tx, idKey(run), body.stored()), tx.listRun(run, had, has))
+}
+
+// OccurrencesOf returns those of VariantOccurrences that are filed under a cluster.
+func (tx *Tx) OccurrencesOf(run, cluster triage.ID) ([]triage.Occurrence, error) {
+	all, _, err := tx.skimOccurrences(run, cluster)
+	return slices.DeleteFunc(all, func(o triage.Occurrence) bool { return o.Cluster != cluster }), err
 }
 
 // VariantOccurrences returns what SaveOccurrences was given.
@@ -89,9 +115,9 @@ func (tx *Tx) RunOccurrences(run triage.ID) ([]triage.Occurrence, error) {
 	return all, err
 }
 
-// ClusterRuns returns every run that reported a cluster, oldest first.
-func (tx *Tx) ClusterRuns(cluster triage.ID) []triage.ID {
-	return runsByCluster.ids(tx, idKey(cluster))
+// ClusterRunsAfter returns up to limit of the runs that reported a cluster and came after one, oldest first.
+func (tx *Tx) ClusterRunsAfter(cluster, after triage.ID, limit int) []triage.ID {
+	return runsByCluster.idsAfter(tx, idKey(cluster), after, limit)
 }
 
 // ClusterOccurrences lists one occurrence for each run that reported a cluster, newest first.
@@ -104,11 +130,11 @@ func (tx *Tx) ClusterOccurrences(cluster triage.Cluster, page Page) (List[triage
 
 // occurrenceIn gives a run's first occurrence of a cluster, with the count of them all.
 func (tx *Tx) occurrenceIn(run, cluster triage.ID) (first triage.Occurrence, err error) {
-	all, err := tx.VariantOccurrences(run)
+	all, err := tx.OccurrencesOf(run, cluster)
 	for _, occurrence := range all {
-		if first.Run == 0 && occurrence.Cluster == cluster {
+		if first.Run == 0 {
 			first = occurrence
-		} else if occurrence.Cluster == cluster {
+		} else {
 			first.Count += occurrence.Count
 		}
 	}

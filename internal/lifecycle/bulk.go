@@ -1,0 +1,48 @@
+package lifecycle
+
+import (
+	"slices"
+
+	"github.com/racedesk/racedesk/triage"
+)
+
+// MaxBulk bounds how long one decision keeps uploads waiting.
+const MaxBulk = 1000
+
+// ApplyAll carries out one decision for many clusters, and returns those to look at next. A merge that names
+// no cluster goes into the oldest. After an error the transaction must be undone.
+func (t *Tracker) ApplyAll(ids []triage.ID, decision triage.Decision, by string) ([]triage.ID, error) {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	switch {
+	case len(ids) == 0 || len(ids) > MaxBulk:
+		return nil, triage.Refuse("choose from 1 to %d clusters", MaxBulk)
+	case decision.Action == triage.Split:
+		return nil, triage.Refuse("split one cluster at a time")
+	case decision.Action == triage.Merge:
+		return t.mergeAll(ids, decision, by)
+	}
+	var changed []triage.ID
+	for _, id := range ids {
+		cluster, err := t.Apply(id, decision, by)
+		if err != nil {
+			return nil, err
+		}
+		changed = append(slices.DeleteFunc(changed, func(other triage.ID) bool { return other == cluster.ID }), cluster.ID)
+	}
+	return changed, nil
+}
+
+func (t *Tracker) mergeAll(ids []triage.ID, decision triage.Decision, by string) ([]triage.ID, error) {
+	if decision.Into == 0 && len(ids) == 1 {
+		return nil, triage.Refuse("choose at least two clusters to merge")
+	}
+	if decision.Into == 0 {
+		decision.Into = ids[0]
+	}
+	ids = slices.DeleteFunc(ids, func(id triage.ID) bool { return id == decision.Into })
+	if err := t.admit(&decision); err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	whole, err := t.merge(ids, decision.Into, triage.Event{Action: triage.Merge, By: by, Note: decision.Note})
+	return []triage.ID{whole}, err
+}
