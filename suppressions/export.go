@@ -15,15 +15,17 @@ const nativeHeader = `# Suppressions exported by racedesk, for TSAN_OPTIONS=supp
 
 // Native writes a file that ThreadSanitizer and Go's detector accept, and that Read takes back whole.
 // The detector knows nothing of drafts, expiry or jobs. So a rule that is not in force, or is limited
-// to a job other than the one given, is written as a comment.
-func Native(rules []Rule, job string, terms Terms) []byte {
+// to a job other than the one given, is written as a comment. Nor does it know of clusters, so no
+// pattern is written that would hide a known one that the rules do not excuse.
+func Native(rules []Rule, known Known, job string, terms Terms) []byte {
 	out := bytes.NewBufferString(nativeHeader)
+	confined := confiner{known: known, rules: rules, job: job, terms: terms, excused: map[int]bool{}}
 	for _, rule := range rules {
-		_, problem := rule.Standing(terms)
-		if problem == "" && rule.Job != "" && rule.Job != job {
-			problem = "it is limited to the job " + rule.Job
+		if problem := rule.ProblemIn(job, terms); problem != "" {
+			out.WriteString("\n" + nativeEntry(rule, problem))
+		} else {
+			out.WriteString("\n" + strings.Join(confined.entries(rule), "\n"))
 		}
-		out.WriteString("\n" + nativeEntry(rule, problem))
 	}
 	return out.Bytes()
 }

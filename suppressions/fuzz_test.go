@@ -52,7 +52,7 @@ func FuzzAnExportExcusesWhatItsSourceDid(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, export := range [][]byte{asJSON, Native(file.Rules, "", fuzzTerms)} {
+		for _, export := range [][]byte{asJSON, Native(file.Rules, nil, "", fuzzTerms)} {
 			again, err := Read(export)
 			if got, want := inForce(again.Rules), inForce(file.Rules); err != nil || !slices.Equal(got, want) {
 				t.Errorf("in force: %s, and before: %s; %v\n%s", got, want, err, export)
@@ -70,7 +70,7 @@ func FuzzAnExportGivesTheDetectorOnlyRulesInForce(f *testing.F) {
 				want = append(want, rule.Pattern)
 			}
 		}
-		for line := range strings.Lines(string(Native(file.Rules, "tsan", fuzzTerms))) {
+		for line := range strings.Lines(string(Native(file.Rules, nil, "tsan", fuzzTerms))) {
 			if line != "\n" && line[0] != '#' {
 				got = append(got, strings.TrimSuffix(line, "\n"))
 			}

@@ -26,6 +26,10 @@ type Cluster struct {
 	Paths []string
 	// Roots are those of the checkout that it was seen in: see Terms.
 	Roots []string
+	// MatchedBy are patterns that have matched it in a run, perhaps by a call path that Sample lacks.
+	MatchedBy []string
+	// Fixed is true while the default branch has its fix. A rule for it would let the change that undoes the fix pass.
+	Fixed bool
 }
 
 // Known are a project's clusters.
@@ -42,6 +46,11 @@ func (k Known) HiddenBy(rule Rule) Known {
 		}
 	}
 	return hidden
+}
+
+// Unfixed gives the clusters that a rule may be approved for without a person naming them.
+func (k Known) Unfixed() Known {
+	return slices.DeleteFunc(slices.Clone(k), func(cluster Cluster) bool { return cluster.Fixed })
 }
 
 // Fingerprints gives those of all the clusters.
@@ -130,7 +139,7 @@ type Adoption struct {
 	Rule    Rule       `json:"rule"`
 }
 
-// Adopt plans one narrow, expiring rule for each cluster that none of the rules is for. A cluster's
+// Adopt plans one narrow, expiring rule for each unfixed cluster that none of the rules is for. A cluster's
 // owner is that of its code, or else the model's, or else nobody. The model's other parts have defaults.
 func (k Known) Adopt(rules []Rule, model Rule, ownerOf func(path string) string, terms Terms) []Adoption {
 	model.FillFrom(Rule{
@@ -144,7 +153,7 @@ func (k Known) Adopt(rules []Rule, model Rule, ownerOf func(path string) string,
 		return state == Draft
 	})
 	plan, terms := []Adoption{}, k.WithShared(terms)
-	for _, cluster := range k {
+	for _, cluster := range k.Unfixed() {
 		if slices.ContainsFunc(rules, cluster.hasRule) {
 			continue
 		}

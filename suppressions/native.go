@@ -37,6 +37,8 @@ type comment struct {
 	fields  map[string][]line
 	lastKey string
 	prose   []string
+	// remarks are the lines that hold no key.
+	remarks []line
 	used    bool
 }
 
@@ -45,6 +47,8 @@ type nativeReader struct {
 	comment comment
 	// heading is prose that a blank line parted from its rules.
 	heading []string
+	// stray is the error for the first limit that stands apart from any rule.
+	stray error
 }
 
 func readNative(lines []line) (File, error) {
@@ -53,7 +57,7 @@ func readNative(lines []line) (File, error) {
 		var err error
 		switch l.text = strings.TrimSpace(l.text); {
 		case l.text == "":
-			reader.endComment()
+			err = reader.endComment()
 		case l.text[0] == '#':
 			err = reader.addComment(l)
 		default:
@@ -63,7 +67,13 @@ func readNative(lines []line) (File, error) {
 			return File{}, err
 		}
 	}
-	reader.endComment()
+	if err := reader.endComment(); err != nil {
+		return File{}, err
+	}
+	// In a file whose rules are all drafts, such a line is a remark like any other.
+	if reader.stray != nil && slices.ContainsFunc(reader.file.Rules, func(rule Rule) bool { return rule.Owner != "" }) {
+		return File{}, reader.stray
+	}
 	return reader.file, nil
 }
 
@@ -71,17 +81,28 @@ func (n *nativeReader) warn(number int, format string, args ...any) {
 	n.file.Warnings = append(n.file.Warnings, fmt.Sprintf("line %d: ", number)+fmt.Sprintf(format, args...))
 }
 
+// splitKey gives no key for a remark.
+func splitKey(text string) (key, value string) {
+	if m := keyForm.FindStringSubmatch(text); m != nil {
+		return keys[keySpacing.Replace(strings.ToLower(m[1]))], m[2]
+	}
+	return "", ""
+}
+
 func (n *nativeReader) addComment(l line) error {
 	body := strings.TrimLeft(l.text, "#")
-	text, key, value := strings.TrimSpace(body), "", ""
-	if m := keyForm.FindStringSubmatch(text); m != nil {
-		key, value = keys[keySpacing.Replace(strings.ToLower(m[1]))], m[2]
-	}
+	text := strings.TrimSpace(body)
+	key, value := splitKey(text)
 	// A second owner starts another entry: a pasted one that has no rule line may lack a blank line after it.
 	if n.comment.used || (key == "owner" && n.comment.fields[key] != nil && n.comment.fields["cluster"] != nil) {
-		n.endComment()
+		if err := n.endComment(); err != nil {
+			return err
+		}
 	}
 	c := &n.comment
+	if key == "" {
+		c.remarks = append(c.remarks, line{l.number, text})
+	}
 	switch _, err := ParsePattern(text); {
 	case key == "switched-off":
 		return n.addRule(line{l.number, value})
@@ -104,7 +125,7 @@ func (n *nativeReader) addComment(l line) error {
 	return nil
 }
 
-func (n *nativeReader) endComment() {
+func (n *nativeReader) endComment() error {
 	c := n.comment
 	n.comment = comment{}
 	switch {
@@ -113,8 +134,22 @@ func (n *nativeReader) endComment() {
 		n.file.Rules = append(n.file.Rules, n.describe(Rule{Line: c.fields["cluster"][0].number}, c))
 	case c.fields["owner"] != nil:
 		n.warn(c.fields["owner"][0].number, "this metadata belongs to no rule: put the rule directly below it")
-	case c.prose != nil:
-		n.heading = c.prose
+	default:
+		for _, key := range limitKeys {
+			if c.fields[key] != nil {
+				n.noteStray(c.fields[key][0].number, key)
+			}
+		}
+		if c.prose != nil {
+			n.heading = c.prose
+		}
+	}
+	return c.mistypedKey()
+}
+
+func (n *nativeReader) noteStray(number int, key string) {
+	if n.stray == nil {
+		n.stray = fmt.Errorf(`line %d: this "%s:" limits no rule: put it above the rule, with the rule's other keys and no blank line`, number, key)
 	}
 }
 
@@ -123,6 +158,9 @@ func (n *nativeReader) addRule(l line) error {
 	if at := besideForm.FindStringIndex(l.text); at != nil {
 		n.warn(l.number, `the detector takes the comment beside this rule as part of its pattern: move it to the line above`)
 		l.text, c.prose = l.text[:at[0]], []string{l.text[at[1]:]}
+		if key, _ := splitKey(c.prose[0]); slices.Contains(limitKeys, key) {
+			n.noteStray(l.number, key)
+		}
 	}
 	pattern, err := ParsePattern(l.text)
 	if err != nil {

@@ -14,8 +14,10 @@ import (
 // Narrowest gives the narrowest pattern under which the detector hides all these reports of one
 // cluster. It gives "" if the detector reads no rules (Loom), or only a broad pattern would do.
 func Narrowest(roots []string, conflicts ...parsers.Conflict) string {
-	return narrowest(roots, func(parsers.Frame) int { return 0 }, conflicts...)
+	return narrowest(roots, noCost, conflicts...)
 }
+
+func noCost(parsers.Frame) int { return 0 }
 
 // Narrower is Narrowest for a conflict that the rule matches. It keeps to the side of the race
 // that the rule names, so as to take in nothing new.
@@ -31,13 +33,17 @@ func (r Rule) Narrower(roots []string, conflict parsers.Conflict) string {
 
 // narrowest names, of the sides of a race, the one with the lowest cost.
 func narrowest(roots []string, cost func(site parsers.Frame) int, conflicts ...parsers.Conflict) string {
+	return narrowestThat(func(Pattern) bool { return true }, roots, cost, conflicts...)
+}
+
+func narrowestThat(suits func(Pattern) bool, roots []string, cost func(site parsers.Frame) int, conflicts ...parsers.Conflict) string {
 	if len(conflicts) == 0 || nativeType(conflicts[0]) == "" {
 		return ""
 	}
 	roots = slices.Concat(roots, rootsOf(conflicts[0]))
 	for _, pattern := range candidates(conflicts[0], cost) {
 		misses := func(conflict parsers.Conflict) bool { return !pattern.Matches(conflict) }
-		if !slices.ContainsFunc(conflicts, misses) && pattern.breadth(roots) == "" {
+		if !slices.ContainsFunc(conflicts, misses) && pattern.breadth(roots) == "" && suits(pattern) {
 			return pattern.String()
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -94,6 +96,15 @@ func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
 		ExpiresAt string `json:"expires_at"`
 		CreatedAt string `json:"created_at"`
 		State     State  `json:"state"`
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return Rule{}, false, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if err := mistypedJSONKey(key); err != nil {
+			return Rule{}, false, err
+		}
 	}
 	if err := json.Unmarshal(data, &item); err != nil {
 		return Rule{}, false, err

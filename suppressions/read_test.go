@@ -170,7 +170,7 @@ func TestExportsReadBackWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	native := string(Native(rules, "", Terms{Now: now}))
+	native := string(Native(rules, nil, "", Terms{Now: now}))
 	for _, text := range []string{native, string(asJSON)} {
 		file := read(t, text)
 		if diff := cmp.Diff(rules, file.Rules, cmpopts.IgnoreFields(Rule{}, "Line")); diff != "" || len(file.Warnings) > 0 {

@@ -142,6 +142,15 @@ func (r Rule) Standing(terms Terms) (State, string) {
 	return Active, ""
 }
 
+// ProblemIn says, as a clause, why the rule is not in force in a job, or gives "" if it is.
+func (r Rule) ProblemIn(job string, terms Terms) string {
+	_, problem := r.Standing(terms)
+	if problem == "" && r.Job != "" && r.Job != job {
+		return "it is limited to the job " + r.Job
+	}
+	return problem
+}
+
 func (r Rule) flaw(terms Terms) string {
 	var flaws []string
 	if missing := r.Missing(); len(missing) > 0 {

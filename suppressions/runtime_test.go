@@ -67,14 +67,14 @@ func checkSilenced(t *testing.T, program program, defect string) {
 	rule := Propose(Finding{Conflict: conflicts[0], Fingerprint: "v1-a"}, terms)
 	rule.Owner, rule.Reason = "@acme/depot", "Two lines,\r\n\r\nand a blank one."
 	t.Log(rule.Pattern)
-	left, summary := program.run(t, defect, Native([]Rule{rule}, "", terms))
+	left, summary := program.run(t, defect, Native([]Rule{rule}, nil, "", terms))
 	if len(left) > 0 || len(summary.SuppressionHits) != 1 || summary.SuppressionHits[0].Rule != rule.Pattern {
 		t.Fatalf("%q left %d reports, with the hits %v", rule.Pattern, len(left), summary.SuppressionHits)
 	}
 
 	draft, limited := rule, rule
 	draft.Owner, limited.Job = "", "nightly"
-	lapsed := append(Native([]Rule{draft, limited}, "", terms), Native([]Rule{rule}, "", Terms{Now: now.Add(100 * 24 * time.Hour)})...)
+	lapsed := append(Native([]Rule{draft, limited}, nil, "", terms), Native([]Rule{rule}, nil, "", Terms{Now: now.Add(100 * 24 * time.Hour)})...)
 	if left, _ := program.run(t, defect, lapsed); len(left) == 0 {
 		t.Errorf("a draft, an expired rule or another job's silenced the detector:\n%s", lapsed)
 	}

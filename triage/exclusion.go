@@ -1,5 +1,13 @@
 package triage
 
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/racedesk/racedesk/suppressions"
+)
+
 // ExclusionKind is a way of keeping code or reports from the detector.
 type ExclusionKind string
 
@@ -30,5 +38,67 @@ type Exclusion struct {
 	ReasonAdded bool `json:"reason_added,omitempty"`
 }
 
-// Unexplained reports whether the exclusion blocks the run.
-func (e Exclusion) Unexplained() bool { return e.Concern != "" && e.Reason == "" }
+// Excusable reports whether a reason in the policy can explain the exclusion. One has no owner and no
+// expiry, so it cannot stand in for a suppression, nor for all of them at once.
+func (e Exclusion) Excusable() bool {
+	return e.Kind != ExcludedBySuppression && !e.sets("suppressions") && !e.sets("report_bugs")
+}
+
+func (e Exclusion) sets(option string) bool {
+	return e.Kind == ExcludedByOption && strings.HasPrefix(e.Name, option+"=")
+}
+
+// Unexplained reports whether the exclusion blocks the run, at whatever time and under whatever policy.
+func (e Exclusion) Unexplained() bool {
+	if e.Excusable() {
+		return e.Concern != "" && e.Reason == ""
+	}
+	rule, explained := e.nativeRule()
+	if !explained {
+		return true
+	}
+	state, _ := rule.Standing(suppressions.Terms{Now: rule.ExpiresAt})
+	return state == suppressions.Draft
+}
+
+// NativeReason is the reason of a rule that the detector applied. It holds the rule's four parts.
+func NativeReason(rule suppressions.Rule) string {
+	return fmt.Sprintf("%s (owner %s; remove when %s; expires %s)", rule.Reason, rule.Owner, rule.Removal, suppressions.FormatTime(rule.ExpiresAt))
+}
+
+var nativeReasonForm = regexp.MustCompile(`(?s)^(.+) \(owner (.+?); remove when (.+); expires (\S+)\)$`)
+
+// nativeRule reads what NativeReason wrote, so that a record's word for the rule need not be taken.
+func (e Exclusion) nativeRule() (suppressions.Rule, bool) {
+	m := nativeReasonForm.FindStringSubmatch(e.Reason)
+	if m == nil || e.Kind != ExcludedBySuppression {
+		return suppressions.Rule{}, false
+	}
+	expiry, err := suppressions.ParseTime(m[4])
+	return suppressions.Rule{
+		Target: suppressions.ByPattern, Pattern: e.Name,
+		Reason: m[1], Owner: m[2], Removal: suppressions.Condition{Kind: suppressions.Manual, Text: m[3]}, ExpiresAt: expiry,
+	}, err == nil
+}
+
+// Objection says why the exclusion blocks a run that is held to the terms, if it does.
+func (e Exclusion) Objection(terms suppressions.Terms) (reason Reason, blocks bool) {
+	reason = Reason{Code: CodeUnexplainedExclusion, Message: fmt.Sprintf("%s %s: %s", e.Kind, e.Name, e.Concern)}
+	switch {
+	case e.Excusable():
+		reason.Remedy = "Remove it, or give a reason for it under exclusions in .racedesk.yaml."
+	case e.sets("report_bugs"):
+		reason.Remedy = "Remove it, and give each known race a rule: 'racedesk suppressions adopt' writes them from the next run."
+	case e.sets("suppressions"):
+		reason.Remedy = "Name the file by a path with no variable in it, or take it from the detector and pass it to 'racedesk run --suppressions'."
+	default:
+		reason.Remedy = "Remove the rule, or give it a narrow pattern, and above it the comments '# owner:', '# reason:', '# remove-when:' " +
+			"and '# expires:'. An entry under exclusions in .racedesk.yaml does not excuse it."
+	}
+	if rule, explained := e.nativeRule(); explained {
+		state, problem := rule.Standing(terms)
+		reason.Message += ", and " + problem
+		return reason, state != suppressions.Active
+	}
+	return reason, e.Unexplained()
+}

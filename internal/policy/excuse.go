@@ -23,11 +23,11 @@ func markAdded(head, base []excuse) []excuse {
 	return marked
 }
 
-// Explain gives each exclusion the reason that the policy holds for it, unless it has one.
+// Explain gives each exclusion the reason that the policy holds for it, unless it has one or no reason will do.
 func (f *File) Explain(exclusions []triage.Exclusion) {
 	for i := range exclusions {
 		exclusion := &exclusions[i]
-		if exclusion.Reason == "" {
+		if exclusion.Reason == "" && exclusion.Excusable() {
 			found := find(f.exclusions, string(exclusion.Kind), exclusion.Path, exclusion.Name)
 			exclusion.Reason, exclusion.ReasonAdded = found.reason, found.added
 		}

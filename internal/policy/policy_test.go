@@ -160,3 +160,11 @@ func TestExplain(t *testing.T) {
 		}
 	}
 }
+
+func TestNoReasonIsGivenToANativeRule(t *testing.T) {
+	list := []triage.Exclusion{{Kind: triage.ExcludedBySuppression, Name: "race:*"}, {Kind: triage.ExcludedByOption, Name: "report_bugs=0"}}
+	mustParse(t, "exclusions: [{name: 'r*', reason: legacy}]").Explain(list)
+	if list[0].Reason+list[1].Reason != "" {
+		t.Errorf("got %+v", list)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/racedesk/racedesk/internal/spelling"
 )
 
 // maxMistakes keeps the error readable when the file is something else altogether.
@@ -150,7 +152,7 @@ func suggest(word string, choices []string) string {
 	word = strings.ToLower(word)
 	nearest, least := "", min(len(word)/3, 3)+1
 	for _, choice := range choices {
-		if distance := editDistance(word, choice); distance < least {
+		if distance := spelling.Distance(word, choice); distance < least {
 			nearest, least = choice, distance
 		} else if nearest == "" && len(word) > 3 && strings.Contains(choice, word) {
 			nearest = choice
@@ -160,22 +162,4 @@ func suggest(word string, choices []string) string {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "use one of " + strings.Join(choices, ", ")
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -1,10 +1,8 @@
 package probe
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/suppressions"
@@ -28,8 +26,10 @@ func NativeRuleText(job *Job, shownPath, text string) []triage.Exclusion {
 		return []triage.Exclusion{unreadRules(shownPath, err)}
 	}
 	var found []triage.Exclusion
+	lines := strings.Split(lineEnds.Replace(text), "\n")
 	for _, native := range file.Rules {
-		if native.Pattern == "" || !loaded(text, native.Pattern) {
+		// An export leaves a rule that is not in force in a comment.
+		if native.Pattern == "" || native.Line > 0 && native.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[native.Line-1]), "#") {
 			continue
 		}
 		exclusion := triage.Exclusion{Kind: triage.ExcludedBySuppression, Name: native.Pattern, Path: shownPath, Line: native.Line}
@@ -39,31 +39,21 @@ func NativeRuleText(job *Job, shownPath, text string) []triage.Exclusion {
 	return found
 }
 
-// loaded tells a rule that the detector reads from one that an export has left in a comment.
-func loaded(text, pattern string) bool {
-	// Reading the rules has replaced what is not UTF-8.
-	valid := func(text string) string { return strings.ReplaceAll(strings.ToValidUTF8(text, ""), "\uFFFD", "") }
-	return slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
-		return strings.Contains(valid(line), valid(pattern)) && !strings.HasPrefix(strings.TrimSpace(line), "#")
-	})
-}
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func explain(job *Job, native suppressions.Rule) (concern, reason string) {
 	const hides = "the detector hides what it matches"
-	var cause string
-	for _, rule := range append([]suppressions.Rule{native}, job.Rules...) {
+	cause := native.ProblemIn(job.Name, job.Terms)
+	if cause == "" {
+		return hides, triage.NativeReason(native)
+	}
+	for _, rule := range job.Rules {
 		if rule.Pattern != native.Pattern {
 			continue
 		}
-		var state suppressions.State
-		if state, cause = rule.Standing(job.Terms); state != suppressions.Active {
-			continue
+		if cause = rule.ProblemIn(job.Name, job.Terms); cause == "" {
+			return hides, triage.NativeReason(rule)
 		}
-		if rule.Job == "" || rule.Job == job.Name {
-			return hides, fmt.Sprintf("%s (owner %s; remove when %s; expires %s)",
-				rule.Reason, rule.Owner, rule.Removal, suppressions.FormatTime(rule.ExpiresAt))
-		}
-		cause = "it is limited to the job " + rule.Job
 	}
 	return hides + ", and " + cause, ""
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/owners"
-	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
 )
 
 // Outcome is what an import did with one rule.
@@ -45,7 +45,7 @@ func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, b
 		entry, outcome := byKey[rule.Key()], Unchanged
 		event := suppressions.Event{Action: suppressions.Import, By: by, At: r.Terms.Now}
 		if entry == nil {
-			added, err := r.enrol(rule, event, known.HiddenBy(rule).Fingerprints())
+			added, err := r.importNew(rule, event, known.HiddenBy(rule))
 			if err != nil {
 				return nil, err
 			}
@@ -64,6 +64,47 @@ func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, b
 		results = append(results, Imported{Outcome: outcome, Rule: entry.Rule, State: state, Problem: problem})
 	}
 	return results, nil
+}
+
+// importNew keeps a rule that names no cluster from excusing the return of a fixed one that it matches.
+func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, matched suppressions.Known) (suppressions.Entry, error) {
+	unfixed := matched.Unfixed()
+	if len(rule.Fingerprints) > 0 || len(unfixed) == len(matched) {
+		return r.enrol(rule, event, matched.Fingerprints())
+	}
+	rule.Fingerprints = unfixed.Fingerprints()
+	entry, err := r.enrol(rule, event, matched.Fingerprints())
+	if err != nil || len(unfixed) > 0 {
+		return entry, err
+	}
+	entry.RemovedAt, event.Action, event.Why = r.Terms.Now, suppressions.Remove, "it matches only clusters that are fixed"
+	entry.Record(event)
+	return entry, r.save(&entry, nil)
+}
+
+// Export writes the rules as a native file for a job.
+func (r *Registry) Export(known suppressions.Known, job string) ([]byte, error) {
+	rules, err := r.Rules()
+	if err != nil {
+		return nil, err
+	}
+	matchedBy := map[string][]string{}
+	for _, rule := range rules {
+		usage, err := r.tx.RuleUsage(r.project, rule.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, fingerprint := range usage.Drift {
+			matchedBy[fingerprint] = append(matchedBy[fingerprint], rule.Pattern)
+		}
+	}
+	known = slices.Clone(known)
+	for i := range known {
+		for _, fingerprint := range known[i].Fingerprints {
+			known[i].MatchedBy = slices.Concat(known[i].MatchedBy, matchedBy[fingerprint])
+		}
+	}
+	return suppressions.Native(rules, known, job, r.Terms), nil
 }
 
 // indexByKey finds a rule by any aim that it has had. The present aim of a rule in use wins.
@@ -120,15 +161,5 @@ func (r *Registry) seenOutsidePullRequests(ref suppressions.ClusterRef) (bool, e
 	if err != nil {
 		return false, err
 	}
-	for page := (store.Page{}); ; {
-		occurrences, err := r.tx.ClusterOccurrences(cluster, page)
-		for _, occurrence := range occurrences.Items {
-			if run, err := r.tx.Run(occurrence.Run); err != nil || run.PR == 0 {
-				return err == nil, err
-			}
-		}
-		if page.Cursor = occurrences.Next; err != nil || page.Cursor == "" {
-			return false, err
-		}
-	}
+	return reportedIn(r.tx, cluster, func(run triage.Run) bool { return run.PR == 0 })
 }

@@ -31,7 +31,8 @@ func (r *Registry) Preview(request AddRequest, known suppressions.Known) (Previe
 		return Preview{}, &suppressions.Refusal{Message: "the rule is refused: it needs a pattern or a cluster", Missing: missing}
 	}
 	rule.Target, rule.Links = suppressions.ByPattern, request.Links
-	chosen := known.HiddenBy(rule)
+	matched := known.HiddenBy(rule)
+	chosen := matched.Unfixed()
 	r.Terms = known.WithShared(r.Terms)
 	if clusterID != "" {
 		cluster, err := r.Cluster(clusterID)
@@ -47,7 +48,10 @@ func (r *Registry) Preview(request AddRequest, known suppressions.Known) (Previe
 	for _, cluster := range known.HiddenBy(rule) {
 		preview.Hides = append(preview.Hides, cluster.ClusterRef)
 	}
-	err = r.admit(rule, chosen, known)
+	if err = r.admit(rule, chosen, known); err == nil && len(chosen) == 0 && len(matched) > 0 {
+		err = suppressions.Refuse("the pattern matches only clusters that are fixed, and would excuse their return: "+
+			"if that is meant, name the cluster (%s) too", matched[0].ID)
+	}
 	if refusal, refused := errors.AsType[*suppressions.Refusal](err); refused {
 		preview.Refusal, err = refusal, nil
 	}
@@ -159,6 +163,10 @@ func (r *Registry) Change(entry suppressions.Entry, request ChangeRequest, known
 	}
 	changed, err := entry.Apply(change, r.Terms, matched)
 	if err == nil && change.Action == suppressions.Narrow {
+		if changed.Target == suppressions.ByCluster && change.To.Pattern == "" && len(change.To.Fingerprints) > 0 {
+			// The old pattern would go on hiding, in the detector, what the rule no longer excuses.
+			changed.Pattern = cmp.Or(known.PatternFor(changed.Rule, r.Terms), changed.Pattern)
+		}
 		if err = r.checkBreadth(changed.Rule, known); err == nil {
 			err = r.checkUnique(changed.Rule)
 		}

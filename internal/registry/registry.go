@@ -80,7 +80,7 @@ func LoadKnown(s *store.Store, project triage.Project) (suppressions.Known, erro
 			list, err := tx.Clusters(project, page)
 			page.Cursor = list.Next
 			for _, cluster := range list.Items {
-				described, failure := describe(tx, cluster)
+				described, failure := describe(tx, project, cluster)
 				known, err = append(known, described), errors.Join(err, failure)
 			}
 			return err
@@ -92,11 +92,34 @@ func LoadKnown(s *store.Store, project triage.Project) (suppressions.Known, erro
 	}
 }
 
-func describe(tx *store.Tx, cluster triage.Cluster) (suppressions.Cluster, error) {
+func describe(tx *store.Tx, project triage.Project, cluster triage.Cluster) (suppressions.Cluster, error) {
 	sample, err := tx.Sample(cluster)
 	known := sample.Checkout.KnownCluster(sample.Conflict, cluster.Fingerprints...)
-	known.ID, known.Title = cluster.ID.String(), cluster.Title
+	known.ID, known.Title, known.Fixed = cluster.ID.String(), cluster.Title, cluster.Fix != nil
+	if err != nil || cluster.Fix == nil || cluster.Fix.Stands() {
+		return known, err
+	}
+	// A change that undoes the fix has not reopened the race until it is merged.
+	back, err := reportedIn(tx, cluster, func(run triage.Run) bool {
+		return run.ID >= cluster.Fix.Regression.Run && run.OnDefaultBranch(project)
+	})
+	known.Fixed = !back
 	return known, err
+}
+
+// reportedIn reports whether one of the runs that reported a cluster is a wanted one.
+func reportedIn(tx *store.Tx, cluster triage.Cluster, wanted func(triage.Run) bool) (bool, error) {
+	for page := (store.Page{}); ; {
+		occurrences, err := tx.ClusterOccurrences(cluster, page)
+		for _, occurrence := range occurrences.Items {
+			if run, err := tx.Run(occurrence.Run); err != nil || wanted(run) {
+				return err == nil, err
+			}
+		}
+		if page.Cursor = occurrences.Next; err != nil || page.Cursor == "" {
+			return false, err
+		}
+	}
 }
 
 // Cluster describes one of the project's clusters, and refuses an ID that is not of one.
@@ -109,5 +132,5 @@ func (r *Registry) Cluster(id string) (suppressions.Cluster, error) {
 	if err != nil {
 		return suppressions.Cluster{}, err
 	}
-	return describe(r.tx, cluster)
+	return describe(r.tx, r.project, cluster)
 }

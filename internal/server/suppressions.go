@@ -223,22 +223,32 @@ func (s *Server) exportRules(c echo.Context, about subject) error {
 	if !known {
 		return refuse(http.StatusBadRequest, "format must be native, json or csv, and is %q", format)
 	}
-	file, err := readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) ([]byte, error) {
-		all, err := rules.Rules()
-		if err != nil {
-			return nil, err
-		}
-		switch format {
-		case "json":
-			return suppressions.JSON(all)
-		case "csv":
-			return suppressions.CSV(all, rules.Terms)
-		}
-		return suppressions.Native(all, c.QueryParam("job"), rules.Terms), nil
-	})
+	file, err := s.ruleFile(about.project, format, c.QueryParam("job"))
 	if err != nil {
 		return err
 	}
 	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="suppressions.`+strings.Replace(format, "native", "supp", 1)+`"`)
 	return c.Blob(http.StatusOK, contentType+"; charset=utf-8", file)
+}
+
+func (s *Server) ruleFile(project triage.Project, format, job string) (file []byte, err error) {
+	var known suppressions.Known
+	if format == "native" {
+		if known, err = registry.LoadKnown(s.store, project); err != nil {
+			return nil, err
+		}
+	}
+	return readRegistry(s, project, func(_ *store.Tx, rules *registry.Registry) ([]byte, error) {
+		if format == "native" {
+			return rules.Export(known, job)
+		}
+		all, err := rules.Rules()
+		if err != nil {
+			return nil, err
+		}
+		if format == "json" {
+			return suppressions.JSON(all)
+		}
+		return suppressions.CSV(all, rules.Terms)
+	})
 }

@@ -1,0 +1,105 @@
+package suppressions
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/spelling"
+)
+
+// limitKeys narrow a rule, so that it would excuse more if one of them were passed over.
+var limitKeys = []string{"approved", "cluster", "detector", "job"}
+
+// partKeys are the four parts, without which a rule is a draft.
+var partKeys = []string{"owner", "reason", "remove-when", "expires"}
+
+var (
+	// looseKeyForm also takes a key that has lost its colon.
+	looseKeyForm = regexp.MustCompile(`^\W*(\pL[\pL\d_-]*)[^\pL\d]+(.*)$`)
+	fingerprints = regexp.MustCompile(`^["'\[]*v\d+-[0-9a-f]{8,}\b`)
+	detectorName = regexp.MustCompile(`(?i)^["']?(?:go-race|go-runtime|tsan|loom|stress)["']?$`)
+)
+
+// mistypedKey gives an error for a remark that was meant as a key. Only a comment that has other keys can hold one.
+func (c comment) mistypedKey() error {
+	if c.fields == nil {
+		return nil
+	}
+	for _, remark := range c.remarks {
+		if typed, meant := c.meantKey(remark.text); meant != "" {
+			return fmt.Errorf(`line %d: unknown key %.40q: did you mean "%s:"? If it is a remark, reword it`, remark.number, typed, meant)
+		}
+	}
+	return nil
+}
+
+// meantKey takes the value into account, since "Bob:" is as near to "job:" as "jobs:" is.
+func (c comment) meantKey(text string) (typed, meant string) {
+	m := keyForm.FindStringSubmatch(text)
+	hasColon := m != nil
+	if !hasColon {
+		if m = looseKeyForm.FindStringSubmatch(text); m == nil {
+			return "", ""
+		}
+	}
+	typed, value := m[1], m[2]
+	word := keySpacing.Replace(strings.ToLower(typed))
+	like := func(key string) bool { return strings.Contains(word, key) || spelling.Distance(word, key) <= 2 }
+	switch {
+	case fingerprints.MatchString(value) && like("cluster"):
+		return typed, "cluster"
+	case fingerprints.MatchString(value) && (like("approved") || like("fingerprint") || strings.HasPrefix(word, "approv")):
+		return typed, "approved"
+	case detectorName.MatchString(value) && like("detector"):
+		return typed, "detector"
+	case !hasColon:
+		return "", ""
+	case slices.Contains(jobSynonyms, word):
+		return typed, "job"
+	}
+	for _, key := range slices.Concat(limitKeys, partKeys) {
+		if slices.Contains(partKeys, key) && c.fields[key] != nil {
+			continue
+		}
+		if spelling.Distance(word, key) != 1 || word == "approver" {
+			continue
+		}
+		// One letter for another often makes a different word, so then a sentence after it is a remark.
+		if !isSubstitution(word, key) || slices.Contains(partKeys, key) || !strings.Contains(value, " ") {
+			return typed, key
+		}
+	}
+	return "", ""
+}
+
+var jobSynonyms = []string{"job-name", "jobname", "job-names", "only-job", "job-only", "ci-job"}
+
+func isSubstitution(word, key string) bool {
+	return len(word) == len(key) && !slices.Equal(slices.Sorted(slices.Values([]byte(word))), slices.Sorted(slices.Values([]byte(key))))
+}
+
+// jsonKeys maps the keys of a JSON rule, and their names in a native file, to the former.
+var jsonKeys = map[string]string{
+	"target": "target", "pattern": "pattern", "fingerprints": "fingerprints", "detector": "detector", "job": "job",
+	"owner": "owner", "reason": "reason", "removal_condition": "removal_condition", "expires_at": "expires_at", "state": "state",
+	"approved": "fingerprints", "cluster": "fingerprints", "remove_when": "removal_condition", "expires": "expires_at", "job_name": "job",
+}
+
+// mistypedJSONKey lets other keys pass: the API's list of rules has many, and a later release may add more.
+func mistypedJSONKey(typed string) error {
+	word := strings.ToLower(typed)
+	if jsonKeys[word] == word {
+		return nil
+	}
+	for _, key := range jsonKeyNames {
+		if spelling.Distance(word, key) <= min(len(key)/3, 2) {
+			return fmt.Errorf("unknown key %.40q: did you mean %q?", typed, jsonKeys[key])
+		}
+	}
+	return nil
+}
+
+var jsonKeyNames = slices.Sorted(maps.Keys(jsonKeys))
