@@ -16,6 +16,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/racedesk/racedesk/internal/text"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -109,9 +110,9 @@ func (u *unpacker) add(f file, content io.Reader, depth int) error {
 	head, err := r.Peek(tarMagicAt + 8)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-	case isGzip(head):
+	case text.IsGzip(head):
 		err = u.gzip(f, r, depth+1)
-	case isZstd(head):
+	case text.IsZstd(head):
 		err = u.zstd(f, r, depth+1)
 	case isZip(head):
 		err = u.zip(f, r, depth+1)

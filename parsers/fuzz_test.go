@@ -75,7 +75,7 @@ func FuzzStress(f *testing.F) {
 // FuzzDecode checks that text passes unchanged, and that an error names its cause.
 func FuzzDecode(f *testing.F) {
 	var seeds []string
-	for _, name := range []string{"gzip", "zstd around gzip", "UTF-16", "UTF-16 with no BOM", "BOM and CRLF", "no final newline"} {
+	for _, name := range []string{"gzip", "zstd around gzip", "UTF-16", "big-endian UTF-16", "BOM and CRLF", "no final newline"} {
 		seeds = append(seeds, wrappers[name](goLog))
 	}
 	fuzzing.Run(f, seeds, func(t *testing.T, log string) {

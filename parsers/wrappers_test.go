@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -51,7 +52,7 @@ var wrappers = map[string]func(string) string{
 	},
 	"BOM and CRLF":       func(log string) string { return "\ufeff" + strings.ReplaceAll(log, "\n", "\r\n") },
 	"UTF-16":             utf16(unicode.LittleEndian, unicode.UseBOM),
-	"UTF-16 with no BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+	"big-endian UTF-16":  utf16(unicode.BigEndian, unicode.UseBOM),
 	"no final newline":   strings.TrimSpace,
 	"double spaced":      lines(func(_ int, line string) string { return line + "  \n" }),
 	"indentation lost":   lines(func(_ int, line string) string { return strings.TrimSpace(line) }),
@@ -154,10 +155,15 @@ func TestOtherTextBeforeTheHeadingAlone(t *testing.T) {
 }
 
 func TestBinaryInputIsRefused(t *testing.T) {
+	executable, err := os.ReadFile(os.Args[0])
+	if err != nil {
+		t.Fatal(err)
+	}
 	noise := make([]byte, 2000)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise)
 	for name, data := range map[string]string{
-		"executable": "\x7fELF" + goLog, "zip": "PK\x03\x04" + goLog, "noise": string(noise),
+		"UTF-16 with no mark": utf16(unicode.BigEndian, unicode.IgnoreBOM)(goLog), "UTF-32": "\xff\xfe\x00\x00" + strings.Repeat("a\x00\x00\x00", 9),
+		"executable": string(executable), "zip": "PK\x03\x04" + goLog, "noise": string(noise),
 		"compressed noise": gzipped(string(noise)), "zeros": strings.Repeat("\x00", 64),
 	} {
 		if _, _, err := parsers.Parse(strings.NewReader(data)); !errors.Is(err, parsers.ErrBinary) {
@@ -165,6 +171,8 @@ func TestBinaryInputIsRefused(t *testing.T) {
 		}
 	}
 	same(t, only(t, goLog), only(t, "caf\xe9 \x00\x01\n"+goLog), wrapping)
+	// A bitmap starts with these letters too.
+	same(t, only(t, goLog), only(t, "BM_Push 12 ns\n"+goLog), wrapping)
 }
 
 func TestCutArchiveGivesItsConflictsAndAnError(t *testing.T) {

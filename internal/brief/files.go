@@ -7,8 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/racedesk/racedesk/internal/text"
 )
 
 const maxTextSize = 512 << 10
@@ -20,18 +19,18 @@ func ReadText(name string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxTextSize+1))
+	data, err := io.ReadAll(io.LimitReader(text.Reader(file), maxTextSize+1))
 	switch {
 	case err != nil:
 		return "", err
-	case bytes.IndexByte(text, 0) >= 0 || bytes.HasPrefix(text, []byte("%PDF")):
+	case bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("%PDF")):
 		return "", fmt.Errorf("%s is not text: save it as Markdown or plain text in UTF-8", name)
-	case len(text) > maxTextSize:
+	case len(data) > maxTextSize:
 		return "", fmt.Errorf("%s is longer than %d KiB", name, maxTextSize>>10)
-	case len(bytes.TrimSpace(text)) == 0:
+	case len(bytes.TrimSpace(data)) == 0:
 		return "", fmt.Errorf("%s is empty", name)
 	}
-	return string(text), nil
+	return string(bytes.ToValidUTF8(data, []byte("\ufffd"))), nil
 }
 
 // DefaultKeyFile lies outside every clone, so that the key cannot be committed by accident.

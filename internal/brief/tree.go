@@ -12,6 +12,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/internal/syntax"
+	"github.com/racedesk/racedesk/internal/text"
 )
 
 // maxSourceSize leaves out generated tables, which nobody could read in a brief.
@@ -57,16 +58,16 @@ func isScript(name string) bool {
 
 // text is empty for a file that cannot be read.
 func (t *tree) text(name string) string {
-	text, ok := t.texts[name]
+	content, ok := t.texts[name]
 	if !ok {
 		place := filepath.Join(t.root, name)
 		if info, err := os.Stat(place); err == nil && info.Size() <= maxSourceSize {
 			data, _ := os.ReadFile(place)
-			text = strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+			content = strings.ReplaceAll(string(text.Bytes(data)), "\r\n", "\n")
 		}
-		t.texts[name] = text
+		t.texts[name] = content
 	}
-	return text
+	return content
 }
 
 // match returns the file whose path ends most like a path from a log, or "".
