@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/alecthomas/chroma/v2"
 
+	"github.com/racedesk/racedesk/internal/redact"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -61,7 +62,7 @@ func lexerFor(file string) chroma.Lexer {
 }
 
 func highlight(excerpt triage.Excerpt) []sourceLine {
-	text := dedented(visible(excerpt.Text)) + "\n"
+	text := dedented(visible(redact.Stored(excerpt.Text))) + "\n"
 	tokens, err := chroma.Tokenise(chroma.Coalesce(lexerFor(excerpt.File)), nil, text)
 	if err != nil {
 		tokens = []chroma.Token{{Type: chroma.Text, Value: text}}

@@ -64,9 +64,7 @@ func (r *Reader) Read(name string, received io.Reader, redacted io.Writer) error
 	}
 	log.SHA256, log.Summary, log.HasMarker = hex.EncodeToString(hash.Sum(nil)), summary, before.found || after.found
 	for _, hit := range stream.redactor.Hits() {
-		// A user name opens no door, and a runner cannot know the patterns that only a server has.
-		blocks := hit.Kind != redact.HomeName && hit.Kind != redact.ProjectMatch
-		log.Leaks = append(log.Leaks, triage.Leak{What: string(hit.Kind), Line: hit.Line, Blocks: blocks})
+		log.Leaks = append(log.Leaks, triage.Leak{What: string(hit.Kind), Line: hit.Line, Blocks: hit.Kind.IsCredential()})
 	}
 	return nil
 }

@@ -62,7 +62,11 @@ func TestRedactionLeavesTheConflictsOfALog(t *testing.T) {
 			secrets = append(secrets, c.text)
 		}
 	}
+	for _, line := range besideNames {
+		secrets = append(secrets, strings.NewReplacer("§", password, "¶", random).Replace(line))
+	}
 	prefixes := []string{
+		"[secret] ", "db-password | ", "mysql | ",
 		"", "[jo@example.com] ", githubToken + " | ", "/home/jdoe/job: ", "[token=" + random + "] ", "[order-77] ", "2026-12-01T09:00:00Z " + password + " | ",
 		"[https://u:" + random + "@example.com/x] ", "token=" + random + " ",
 	}

@@ -35,7 +35,9 @@ func (v *view) decode(context, source []byte, lead byte, unescape func([]byte) (
 			char, size = rune(lead), 1
 		}
 		i += next + size
-		v.text = utf8.AppendRune(v.text, char)
+		if char != nothing {
+			v.text = utf8.AppendRune(v.text, char)
+		}
 		v.marks = append(v.marks, mark{text: len(v.text), source: i})
 	}
 }
@@ -87,6 +89,7 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 	inString := depth == 0 && f.inString
 	spans = f.findInText(spans, line[:start])
 	var name []byte
+	isCode := false
 	for i := start; i < len(line); inString = !inString {
 		from := len(spans)
 		var end int
@@ -101,14 +104,20 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 		} else {
 			end = skip(line, i, &unquotedBytes)
 			if between := line[i:end]; len(between) > len(`: [`) || slices.Contains(between, ',') {
-				name = nil
-				spans = f.findBetweenStrings(spans, between)
+				// A number inside an object has to stay a number.
+				if name = nil; !all(between, &jsonSyntaxBytes) {
+					spans, isCode = f.findInText(spans, between), true
+				}
 			}
 		}
 		shift(spans[from:], i)
 		if i = end + 1; end == len(line) {
 			break
 		}
+	}
+	// A map in a program starts as an object does: "token": []byte("…").
+	if isCode && (depth > 0 || !f.inJSON) {
+		spans, f.name = findLiterals(spans, line, claim{}, 0)
 	}
 	if depth == 0 {
 		f.inJSON = len(line) == len(whole)
@@ -118,14 +127,6 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 }
 
 var jsonSyntaxBytes = setOf("{}[]:, 0123456789.-+Etruefalsn")
-
-// findBetweenStrings covers text after an object. A number inside one has to stay a number.
-func (f *finder) findBetweenStrings(spans []span, text []byte) []span {
-	if all(text, &jsonSyntaxBytes) {
-		return spans
-	}
-	return f.findInText(spans, text)
-}
 
 // eventSize is where go test -json cuts a line, less the room that it leaves to keep a character whole.
 const eventSize = 1024 - utf8.UTFMax
@@ -167,6 +168,19 @@ func decodeJSONEscape(text []byte) (rune, int) {
 		if code, err := strconv.ParseUint(string(text[2:6]), 16, 16); err == nil {
 			return rune(code), 6
 		}
+	}
+	return 0, 0
+}
+
+const (
+	escape = '\x1b'
+	// nothing is what a colour code stands for.
+	nothing rune = -1
+)
+
+func decodeColour(text []byte) (rune, int) {
+	if end := skip(text, len("\x1b["), &colourBytes); at(text, 1) == '[' && at(text, end) == 'm' {
+		return nothing, end + 1
 	}
 	return 0, 0
 }

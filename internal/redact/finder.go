@@ -14,7 +14,8 @@ const maxNesting = 3
 type finder struct {
 	*Redactor
 	carry
-	views [maxNesting]view
+	views      [maxNesting]view
+	uncoloured view
 	// masks are the secrets that the stream itself has declared.
 	masks []secret
 }
@@ -22,6 +23,8 @@ type finder struct {
 // carry is what one line leaves for the next.
 type carry struct {
 	key keyBlock
+	// name is a telling name whose declaration goes on in the next line.
+	name claim
 	// inString is true when a piece of an overlong line ended inside a JSON string.
 	inString bool
 	// inJSON is true when the next piece continues a JSON line.
@@ -32,7 +35,7 @@ type carry struct {
 
 // find gives the spans of a line in order, none overlapping.
 func (f *finder) find(spans []span, line []byte) []span {
-	spans = f.findInLine(spans, line, 0)
+	spans = slices.DeleteFunc(f.findInLine(spans, line, 0), func(found span) bool { return string(line[found.start:found.end]) == placeholder })
 	if len(spans) < 2 {
 		return spans
 	}
@@ -43,7 +46,7 @@ func (f *finder) find(spans []span, line []byte) []span {
 		switch {
 		case next.start >= last.end:
 			merged = append(merged, next)
-		case last.kind == HomeName || last.kind == ProjectMatch && next.kind != HomeName:
+		case last.kind == HomeName || !last.kind.IsCredential() && next.kind != HomeName:
 			last.kind = next.kind
 			fallthrough
 		default:
@@ -99,7 +102,7 @@ func (f *finder) findInText(spans []span, line []byte) []span {
 		return spans
 	}
 	spans = f.key.find(spans, text, len(text) < len(line))
-	spans = findBuiltIn(spans, text)
+	spans = f.findBehindColours(findBuiltIn(spans, text), text, len(text) < len(line))
 	for _, known := range f.secrets {
 		spans = known.find(spans, text)
 	}
@@ -109,6 +112,29 @@ func (f *finder) findInText(spans []span, line []byte) []span {
 	spans = f.learnMask(spans, text)
 	for _, project := range f.patterns {
 		spans = project.find(spans, text)
+	}
+	return spans
+}
+
+// findBehindColours applies the rule for literals, and for a coloured line the other built-in rules
+// again, to the text as a terminal shows it.
+func (f *finder) findBehindColours(spans []span, text []byte, endsLine bool) []span {
+	from, plain := len(spans), text
+	if bytes.IndexByte(text, escape) >= 0 {
+		f.uncoloured.decode(nil, text, escape, decodeColour)
+		plain = f.uncoloured.text
+		spans = findBuiltIn(spans, plain)
+	}
+	spans, open := findLiterals(spans, plain, f.name, 0)
+	if endsLine {
+		f.name = open
+	}
+	for i := from; i < len(spans) && len(plain) < len(text); i++ {
+		found := &spans[i]
+		found.start, found.end = f.uncoloured.source(found.start), f.uncoloured.source(found.end-1)+1
+		if found.kind.IsCredential() {
+			found.kind = Literal
+		}
 	}
 	return spans
 }
@@ -136,8 +162,11 @@ var triggers = func() (pairs [1 << 16]bool) {
 		for _, first := range []byte("=:@") {
 			mark(string([]byte{first, byte(b)}))
 		}
+		if letterBytes[b] {
+			mark(string([]byte{'-', byte(b)}))
+		}
 	}
-	for _, pair := range []string{"/h", "/U", `\U`, `\u`, "--", "</", "Be", "-u"} {
+	for _, pair := range []string{"/h", "/U", `\U`, `\u`, "--", "</", "Be"} {
 		mark(pair)
 	}
 	for _, shape := range tokenShapes {

@@ -37,6 +37,7 @@ var endingPairs = func() (pairs [32][32]bool) {
 	for _, ending := range secretEndings {
 		pairs[ending.text[len(ending.text)-2]&31][ending.text[len(ending.text)-1]&31] = true
 	}
+	pairs['t'&31]['h'&31] = true // For classifyWord.
 	return pairs
 }()
 
@@ -44,6 +45,15 @@ var endingPairs = func() (pairs [32][32]bool) {
 func mayEndKey(text []byte, end int) bool {
 	last, before := at(text, end-1), at(text, end-2)
 	return letterBytes[last] && (!alphanumericBytes[before] || endingPairs[before&31][last&31])
+}
+
+// classifyWord is classifyKey with the short words that tell only in a name of several: smtpPass, BasicAuth.
+func classifyWord(name []byte) keyClass {
+	if start := len(name) - len("pass"); start > 0 && (!letterBytes[name[start-1]] || name[start] < 'a' && name[start-1] >= 'a') &&
+		(bytes.EqualFold(name[start:], []byte("pass")) || bytes.EqualFold(name[start:], []byte("auth"))) {
+		return max(classifyKey(name), tokenKey)
+	}
+	return classifyKey(name)
 }
 
 func classifyKey(name []byte) keyClass {
@@ -83,7 +93,7 @@ func assignedValue(text []byte, i int) span {
 	if inQuery && (string(name) == "sig" || string(name) == "key") {
 		class = tokenKey
 	}
-	if class == notSecret || text[i+1] == ':' || text[i+1] == '=' || isCode(text, start, i) {
+	if class == notSecret || text[i+1] == ':' || text[i+1] == '=' || hasPrefix(text[i:], "=> ") || isCode(text, start, i) {
 		return span{}
 	}
 	value := skip(text, i+1, &spaceBytes)
@@ -103,6 +113,11 @@ func assignedValue(text []byte, i int) span {
 		return span{}
 	case !quoted && at(text, end) == '"' && digitBytes[secret[0]]:
 		// A JSON number has to stay a number.
+		return span{}
+	case !quoted && text[i] == ':' && (secret[0] == '&' && len(secret) <= len("&mut") || hasPrefix(text[found.end:], ` = "`)):
+		// This is the type in a declaration.
+		return span{}
+	case !quoted && quoteBytes[at(text, skip(text, found.end, &backslashBytes))] && opensLiteral(secret):
 		return span{}
 	case inSentence && all(secret, &letterBytes) && !looksRandom(secret):
 		return span{}
@@ -126,7 +141,8 @@ var (
 // valueAt gives the value that starts at text[start], without its quotes or the punctuation after it.
 func valueAt(text []byte, start int, inQuery bool) (found span, quoted bool) {
 	if quote := skip(text, start, &backslashBytes); quoteBytes[at(text, quote)] {
-		return span{quote + 1, quotedEnd(text, quote+1, text[start:quote+1]), Password}, true
+		end, _ := closingQuote(text, quote+1, text[start:quote+1])
+		return span{quote + 1, end, Password}, true
 	}
 	if hasPrefix(text[start:], placeholder) {
 		return span{}, false
@@ -148,16 +164,17 @@ func valueAt(text []byte, start int, inQuery bool) (found span, quoted bool) {
 
 var backslashBytes = setOf(`\`)
 
-func quotedEnd(text []byte, start int, quote []byte) int {
+// closingQuote finds the quote that ends a literal. It is escaped as deeply as the one that opened it.
+func closingQuote(text []byte, start int, quote []byte) (end int, closed bool) {
 	for i := start; i < len(text); i++ {
-		if bytes.HasPrefix(text[i:], quote) {
-			return i
+		if text[i] == quote[0] && bytes.HasPrefix(text[i:], quote) {
+			return i, true
 		}
 		if text[i] == '\\' {
 			i++
 		}
 	}
-	return skip(text, start, &valueBytes)
+	return skip(text, start, &valueBytes), false
 }
 
 var harmlessValues = strings.Fields("true false nil null none <nil> <null> empty required missing invalid expired string")
@@ -227,32 +244,6 @@ func isSecretMember(name, value []byte) bool {
 		return false
 	}
 	return class == passwordKey || looksRandom(value) && !isPath(value)
-}
-
-// flagValue matches "--password VALUE" and curl's "-u NAME:PASSWORD".
-func flagValue(text []byte, i int) span {
-	if nameBytes[at(text, i-1)] {
-		return span{}
-	}
-	end := skip(text, i, &nameBytes)
-	if at(text, end) != ' ' || at(text, end+1) == '-' {
-		return span{}
-	}
-	flag := text[i:end]
-	isUser := (string(flag) == "-u" || string(flag) == "--user") && bytes.Contains(text[max(0, i-lookBehind):i], []byte("curl"))
-	class := classifyKey(flag)
-	if !isUser && class == notSecret {
-		return span{}
-	}
-	found, _ := valueAt(text, end+1, false)
-	if isUser {
-		name, _, _ := bytes.Cut(text[found.start:found.end], []byte(":"))
-		found.start = min(found.end, found.start+len(name)+1)
-	}
-	if value := text[found.start:found.end]; isHarmless(value) || len(value) < 6 && all(value, &letterBytes) {
-		return span{}
-	}
-	return found
 }
 
 var elementTextBytes = allBut("<>")

@@ -27,7 +27,13 @@ const (
 	HomeName     Kind = "a user name in a home path"
 	KnownSecret  Kind = "the value of a secret variable"
 	ProjectMatch Kind = "text that a project pattern matches"
+	Literal      Kind = "a value beside a name such as password or token"
 )
+
+// IsCredential reports whether a log that holds this kind of text cannot count as redacted. A user
+// name opens no door, a runner cannot know the patterns that only a server has, and a value that
+// merely stands near a telling name is as often a test's dummy.
+func (k Kind) IsCredential() bool { return k != HomeName && k != ProjectMatch && k != Literal }
 
 // span is a range of bytes to replace.
 type span struct {
@@ -71,19 +77,5 @@ func (r *Redactor) String(text string) string {
 	return out.String()
 }
 
-// Args redacts a command line, in which a flag and its secret may be two arguments.
-func (r *Redactor) Args(args []string) []string {
-	var redacted []string
-	for i, arg := range args {
-		if i > 0 && isSecretFlag(args[i-1]) && arg != "" && !strings.HasPrefix(arg, "-") {
-			arg = placeholder
-		}
-		redacted = append(redacted, r.String(arg))
-	}
-	return redacted
-}
-
-func isSecretFlag(arg string) bool {
-	name := []byte(arg)
-	return strings.HasPrefix(arg, "-") && keyStart(name, len(name)) == 0 && classifyKey(name) != notSecret
-}
+// Stored applies the built-in rules to text that may have been kept when they were narrower.
+func Stored(text string) string { return (*Redactor)(nil).String(text) }

@@ -117,13 +117,16 @@ func (w *Writer) emit(line []byte) {
 	if !w.replace(line) {
 		return
 	}
-	after := w.finder.carry
+	// The hits are what the line held as it came.
+	after, hits := w.finder.carry, w.hits
 	for pass, changed := 1, true; changed && pass < maxPasses; pass++ {
 		w.again = append(w.again[:0], w.ready[start:]...)
 		w.ready, w.finder.carry = w.ready[:start], before
 		changed = w.replace(w.again)
 	}
-	w.finder.carry = after
+	// A later check sees the name as the redacted line leaves it.
+	after.name = w.finder.name
+	w.finder.carry, w.hits = after, hits
 }
 
 func (w *Writer) replace(line []byte) (changed bool) {

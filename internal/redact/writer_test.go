@@ -87,7 +87,10 @@ func checkInvariants(t *testing.T, text string) {
 }
 
 func TestInvariantsOfShuffledText(t *testing.T) {
-	pieces := slices.Clone(harmlessLines)
+	pieces := slices.Concat(harmlessLines, withoutSecrets)
+	for _, line := range besideNames {
+		pieces = append(pieces, strings.NewReplacer("§", password, "¶", random).Replace(line))
+	}
 	for _, c := range secretCases {
 		pieces = append(pieces, c.text)
 	}

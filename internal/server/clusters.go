@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/lifecycle"
+	"github.com/racedesk/racedesk/internal/redact"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -41,6 +42,9 @@ func (s *Server) getCluster(c echo.Context, about subject) error {
 		sample, err := tx.Sample(about.cluster)
 		answer := s.clusterJSON(c, about.cluster)
 		answer.Conflict, answer.Source = &sample.Conflict, sample.Source
+		for i, excerpt := range answer.Source {
+			answer.Source[i].Text = redact.Stored(excerpt.Text)
+		}
 		if run, err := tx.Run(sample.Run); err == nil {
 			answer.SampleCommit = run.Commit
 		}

@@ -1,0 +1,120 @@
+package redact
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// shortFlag is a flag whose name tells nothing, but which takes a password when a certain program is given it.
+type shortFlag struct {
+	programs []string
+	flag     string
+	// joined is true where the password follows with no blank. A blank there means "ask for it".
+	joined bool
+}
+
+var shortFlags = []shortFlag{
+	{strings.Fields("mysql mysqladmin mysqldump mariadb mariadb-admin mariadb-dump"), "-p", true},
+	{strings.Fields("sshpass mongo mongosh login"), "-p", false},
+	{strings.Fields("redis-cli valkey-cli"), "-a", false},
+}
+
+// flagValue matches "-password VALUE", curl's "-u NAME:PASSWORD" and the short flags.
+func flagValue(text []byte, i int) span {
+	if nameBytes[at(text, i-1)] {
+		return span{}
+	}
+	for _, short := range shortFlags {
+		if start := i + len(short.flag); hasPrefix(text[i:], short.flag) && short.joined != (at(text, start) == ' ') &&
+			runs(text[max(0, i-lookBehind):i], short.programs) {
+			return flagArgument(text, skip(text, start, &spaceBytes), Literal)
+		}
+	}
+	end := skip(text[:min(len(text), i+lookBehind)], i, &dottedBytes)
+	if at(text, end) != ' ' || at(text, end+1) == '-' {
+		return span{}
+	}
+	flag := text[i:end]
+	if (string(flag) == "-u" || string(flag) == "--user") && bytes.Contains(text[max(0, i-lookBehind):i], []byte("curl")) {
+		found, _ := valueAt(text, end+1, false)
+		name, _, _ := bytes.Cut(text[found.start:found.end], []byte(":"))
+		found.start = min(found.end, found.start+len(name)+1)
+		return unlessWord(text, found)
+	}
+	if classifyKey(flag) == notSecret || inTestName(text, i) {
+		return span{}
+	}
+	found := flagArgument(text, end+1, Literal)
+	if hasPrefix(flag, "--") && all(flag, &nameBytes) {
+		found.kind = Password
+	} else if isPath(text[found.start:found.end]) {
+		return span{}
+	}
+	return unlessWord(text, found)
+}
+
+func flagArgument(text []byte, start int, kind Kind) span {
+	found, _ := valueAt(text, start, false)
+	if isHarmless(text[found.start:found.end]) {
+		return span{}
+	}
+	return span{found.start, found.end, kind}
+}
+
+// unlessWord spares the next word of a sentence about a flag.
+func unlessWord(text []byte, found span) span {
+	if value := text[found.start:found.end]; isHarmless(value) || len(value) < shortestSecret && all(value, &letterBytes) {
+		return span{}
+	}
+	return found
+}
+
+// runs reports whether the command that before ends in runs one of the programs. In "-tags mysql" and
+// "./mysql" the word is no program.
+func runs(before []byte, programs []string) bool {
+	previous := ""
+	for word := range strings.FieldsSeq(string(before[bytes.LastIndexAny(before, ";|&")+1:])) {
+		program := strings.TrimLeft(word, "\"'`($")
+		if _, name, installed := strings.Cut(program, "bin/"); installed {
+			program = name
+		}
+		isValue := program == word && len(previous) > len("-c") && previous[0] == '-' && !strings.Contains(previous, "=")
+		if !isValue && slices.Contains(programs, program) {
+			return true
+		}
+		previous = word
+	}
+	return false
+}
+
+// Args redacts a command line, in which a flag and its secret may be two arguments.
+func (r *Redactor) Args(args []string) []string {
+	var redacted []string
+	// What a short flag means depends on the arguments before it, so they are read as a line too.
+	var line []byte
+	flagAt := -1
+	for i, arg := range args {
+		start, isFlag := len(line), strings.HasPrefix(arg, "-")
+		if line = append(append(line, arg...), ' '); isFlag {
+			flagAt = start
+		}
+		if i > 0 && isSecretFlag(args[i-1]) && arg != "" && !isFlag {
+			arg = placeholder
+		} else if flagAt >= 0 {
+			if found := flagValue(line, flagAt); found.start < found.end && found.start >= start && !slices.Contains(line[start:found.start], ' ') {
+				arg = arg[:found.start-start] + placeholder
+			}
+		}
+		if !isFlag {
+			flagAt = -1
+		}
+		redacted = append(redacted, r.String(arg))
+	}
+	return redacted
+}
+
+func isSecretFlag(arg string) bool {
+	name := []byte(arg)
+	return strings.HasPrefix(arg, "-") && all(name, &dottedBytes) && classifyKey(name) != notSecret
+}
