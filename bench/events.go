@@ -8,6 +8,8 @@ import (
 	"time"
 )
 
+var logStart = time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC)
+
 // eventWriter turns the output of go test -v into that of go test -json. It takes whole lines.
 type eventWriter struct {
 	out  io.Writer
@@ -42,7 +44,25 @@ func (w *eventWriter) Write(text []byte) (int, error) {
 
 func (w *eventWriter) event(e testEvent) {
 	w.now += 7919 * time.Nanosecond
-	e.Time, e.Package, e.Test = time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC).Add(w.now), "example.com/shop", w.test
+	e.Time, e.Package, e.Test = logStart.Add(w.now), "example.com/shop", w.test
 	// The file's buffer keeps a write error for its flush.
 	_ = json.NewEncoder(w.out).Encode(e)
+}
+
+// stampWriter puts the time before each line, as GitHub Actions does. It takes whole lines.
+type stampWriter struct {
+	out  io.Writer
+	now  time.Duration
+	line []byte
+}
+
+func (w *stampWriter) Write(text []byte) (int, error) {
+	for line := range bytes.Lines(text) {
+		w.now += 7919 * time.Nanosecond
+		w.line = append(logStart.Add(w.now).AppendFormat(w.line[:0], "2006-01-02T15:04:05.0000000Z "), line...)
+		if _, err := w.out.Write(w.line); err != nil {
+			return 0, err
+		}
+	}
+	return len(text), nil
 }

@@ -51,6 +51,18 @@ func (w *logWriter) passingTest() {
 	w.printf("--- PASS: %s (0.%02ds)\n", name, r.IntN(100))
 }
 
+// tableTest writes what most of go test -v is: subtests that each log one short line.
+func (w *logWriter) tableTest() {
+	name, cases := w.startTest(), 5+w.random.IntN(60)
+	for i := range cases {
+		w.printf("=== RUN   %s/case_%d\n    cart_test.go:%d: got %d\n", name, i, 20+w.tests%400, w.random.IntN(1000))
+	}
+	w.printf("--- PASS: %s (0.%02ds)\n", name, w.random.IntN(100))
+	for i := range cases {
+		w.printf("    --- PASS: %s/case_%d (0.00s)\n", name, i)
+	}
+}
+
 // fill writes passing tests until the log has that size.
 func (w *logWriter) fill(size int) {
 	for w.size < size {
@@ -90,3 +102,30 @@ func (w *logWriter) stack(race int, methods ...string) {
 
 // finish ends the log as a package with a race does.
 func (w *logWriter) finish() { w.printf("FAIL\nFAIL\texample.com/shop\t1.204s\nFAIL\n") }
+
+// tsanReport writes a report as clang's runtime does. Each race number is a cluster of its own.
+func (w *logWriter) tsanReport(race int) {
+	address, thread := 0x720400000000+w.random.IntN(1<<24)*8, 1+w.random.IntN(60)
+	w.printf("==================\nWARNING: ThreadSanitizer: data race (pid=%d)\n", 4000+w.random.IntN(30000))
+	w.printf("  Write of size 8 at 0x%x by thread T%d (mutexes: write M0):\n", address, thread)
+	w.tsanStack(race, "store(long)", "refresh()", "serve(void*)")
+	w.printf("  Previous read of size 8 at 0x%x by thread T%d:\n", address, thread+1)
+	w.tsanStack(race, "load() const", "lookup(int)", "serve(void*)")
+	w.printf("  Location is heap block of size 64 at 0x%x allocated by main thread:\n", address&^63)
+	w.tsanStack(race, "create()", "start()")
+	w.printf("  Mutex M0 (0x%x) created at:\n", address+64)
+	w.tsanStack(race, "init()", "start()")
+	for _, created := range []int{thread, thread + 1} {
+		w.printf("  Thread T%d (tid=%d, running) created by main thread at:\n", created, 4000+w.random.IntN(30000))
+		w.tsanStack(race, "spawn()", "start()")
+	}
+	w.printf("SUMMARY: ThreadSanitizer: data race /src/shop/part%d.cc:87:5 in shop::Part%[1]d::store(long)\n==================\n", race)
+}
+
+func (w *logWriter) tsanStack(race int, methods ...string) {
+	for depth, method := range methods {
+		w.printf("    #%d shop::Part%d::%s /src/shop/part%[2]d.cc:%[4]d:5 (shop_test+0x%[5]x) (BuildId: 5d1c0b9e7a3f48c2916e0d4b7f25a8c3e61b09d4)\n",
+			depth, race, method, 10+len(method)*7+depth*40, 0xe0000+race*0x400+len(method)*0x10+depth)
+	}
+	w.printf("\n")
+}

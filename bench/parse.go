@@ -20,11 +20,19 @@ func benchParse(l *lab) error {
 	return errors.Join(
 		l.parseDense(),
 		l.parseDistinct(),
-		l.parseOrdinary("500 MB of test output", 4, func(out io.Writer) io.Writer { return out }),
-		l.parseOrdinary("500 MB of go test -json", 10, func(out io.Writer) io.Writer { return &eventWriter{out: out} }),
+		l.parseTSan("100 MB of TSan reports", 8, plain),
+		l.parseTSan("100 MB of TSan reports, with times", 20, stamped),
+		l.parseOrdinary("100 MB of subtests", 8, (*logWriter).tableTest, plain),
+		l.parseOrdinary("100 MB of subtests, with times", 20, (*logWriter).tableTest, stamped),
+		l.parseOrdinary("100 MB of subtests, as go test -json", 10, (*logWriter).tableTest, asEvents),
+		l.parseOrdinary("100 MB of tests that log much", 4, (*logWriter).passingTest, plain),
 		l.parseLongLine(),
 	)
 }
+
+func plain(out io.Writer) io.Writer    { return out }
+func stamped(out io.Writer) io.Writer  { return &stampWriter{out: out} }
+func asEvents(out io.Writer) io.Writer { return &eventWriter{out: out} }
 
 func (l *lab) parseDense() error {
 	reports := 0
@@ -65,12 +73,12 @@ func (l *lab) parseDistinct() error {
 	return l.parseMemory(what, path)
 }
 
-func (l *lab) parseOrdinary(what string, limit float64, wrap func(io.Writer) io.Writer) error {
+func (l *lab) parseOrdinary(what string, limit float64, test func(*logWriter), wrap func(io.Writer) io.Writer) error {
 	path, err := l.writeLog(func(file *sizedWriter) {
 		w := newLogWriter(wrap(file), 1)
 		for race := range sparseReports {
-			for file.size < (race+1)*500*megabyte/sparseReports {
-				w.passingTest()
+			for file.size < (race+1)*100*megabyte/sparseReports {
+				test(w)
 			}
 			w.racyTest(race)
 		}
@@ -79,7 +87,25 @@ func (l *lab) parseOrdinary(what string, limit float64, wrap func(io.Writer) io.
 	if err != nil {
 		return err
 	}
-	took, err := medians(l.parse(path, sparseReports, sparseReports), grep(path, sparseReports))
+	return l.againstGrep(what, limit, path, l.parse(path, sparseReports, sparseReports), grep(path, sparseReports))
+}
+
+func (l *lab) parseTSan(what string, limit float64, wrap func(io.Writer) io.Writer) error {
+	reports := 0
+	path, err := l.writeLog(func(file *sizedWriter) {
+		for w := newLogWriter(wrap(file), 1); file.size < 100*megabyte; reports++ {
+			w.tsanReport(reports % distinctRaces)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	grepped := command(fmt.Sprint(reports), "", "grep", "-c", "WARNING: ThreadSanitizer", path)
+	return l.againstGrep(what, limit, path, l.parse(path, reports, distinctRaces), grepped)
+}
+
+func (l *lab) againstGrep(what string, limit float64, path string, ours, grepped side) error {
+	took, err := medians(ours, grepped)
 	if err != nil {
 		return err
 	}
