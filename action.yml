@@ -103,7 +103,7 @@ runs:
 
         exec "$RACEDESK_BINARY" run --job "$RACEDESK_INPUT_JOB" "${flags[@]}" --out "$folder" -- "${command[@]}"
 
-    # A server takes the job of a damaged artifact from its name, so that a rerun of that job replaces it.
+    # By its name, a server tells whether it has the run of an artifact that it cannot read.
     - id: artifact
       name: Name the evidence
       if: always() && steps.job.outputs.folder != ''

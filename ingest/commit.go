@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/racedesk/racedesk/internal/policy"
 	"github.com/racedesk/racedesk/internal/store"
@@ -22,15 +23,31 @@ func CommitVerdict(tx *store.Tx, project triage.Project, commit string) (triage.
 	if err != nil {
 		return triage.CommitVerdict{}, err
 	}
-	verdict := triage.DecideCommit(commit, runs, triage.RequiredJobs(kept.RequiredJobs, changed))
-	if _, removed := tx.RemovedCommit(project, commit); removed {
-		for i, reason := range verdict.Reasons {
-			if reason.Code == triage.CodeJobMissing {
-				verdict.Reasons[i].Message += "; the commit's earlier runs were clean, and have been removed as old"
-			}
-		}
+	known := triage.CommitEvidence{Commit: commit, Runs: runs, Required: triage.RequiredJobs(kept.RequiredJobs, changed)}
+	_, known.Removed = tx.RemovedCommit(project, commit)
+	if known.Unmapped, err = unmappedRuns(tx, runs); err != nil {
+		return triage.CommitVerdict{}, err
 	}
-	return verdict, nil
+	if known.Awaited, err = tx.AwaitedWorkflows(project, commit); err != nil {
+		return triage.CommitVerdict{}, err
+	}
+	return triage.DecideCommit(known), nil
+}
+
+// unmappedRuns reads no record of a commit whose runs all passed, since none of them needs replacing.
+func unmappedRuns(tx *store.Tx, runs []triage.Run) (map[triage.ID]bool, error) {
+	unmapped := map[triage.ID]bool{}
+	if !slices.ContainsFunc(runs, func(run triage.Run) bool { return run.Result != triage.Passed }) {
+		return unmapped, nil
+	}
+	for _, run := range runs {
+		record, err := tx.Record(run.ID)
+		if err != nil {
+			return nil, err
+		}
+		unmapped[run.ID] = record == nil || record.Change == nil
+	}
+	return unmapped, nil
 }
 
 // changedPaths is GitHub's list, or else joins what the records say, leaving out a fork's. It is nil,

@@ -25,6 +25,8 @@ type Upload struct {
 	// Vouched says that the CI system itself gave Origin. The record's branch, pull request and run
 	// are then ignored, even where Origin has none.
 	Vouched bool
+	// Lost says why the evidence of a run that took place cannot be had. Body is then a log that says so too.
+	Lost string
 	// Body is a log or an archive, or a form if ContentType says multipart.
 	Body        io.Reader
 	ContentType string

@@ -1,7 +1,7 @@
 package ingest
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/store"
@@ -12,6 +12,7 @@ import (
 // gatherGrounds collects what the store knows that bears on the verdict.
 func (in *intake) gatherGrounds() error {
 	in.run.Project, in.run.Detector = in.project.Name, in.detector()
+	in.grounds.LogProblem = cmp.Or(in.grounds.LogProblem, in.upload.Lost)
 	query := BaselineQuery{Job: in.run.Job, Detector: in.run.Detector, head: in.run.Commit}
 	if in.record != nil {
 		in.run.Command = in.record.Command
@@ -135,13 +136,12 @@ func (in *intake) isSameWorkload(tx *store.Tx, run triage.Run) (bool, error) {
 }
 
 func (in *intake) judge() (err error) {
-	if in.verdict, err = in.decide(in.ctx, in.run, in.record, in.logs, in.grounds); err != nil {
+	if in.verdict, err = in.decide(nil); err != nil {
 		return err
 	}
 	verdict, run := in.verdict, &in.run
 	run.Reasons, run.RaceCount, run.FirstConflict = verdict.Reasons, verdict.RaceCount, verdict.FirstConflict
-	run.Reasons = append(run.Reasons, in.uploadReasons()...)
-	run.Result, run.Scope = triage.ResultOf(run.Reasons), verdict.Scope
+	run.Result, run.Scope = verdict.Result, verdict.Scope
 	if baseline := in.grounds.Baseline; baseline != nil {
 		// The rest of the base's fingerprints would be stored again with every run.
 		baseline.Fingerprints = slices.DeleteFunc(baseline.Fingerprints, func(fingerprint string) bool {
@@ -149,22 +149,4 @@ func (in *intake) judge() (err error) {
 		})
 	}
 	return nil
-}
-
-// uploadReasons keep a run from passing for what only its upload shows.
-func (in *intake) uploadReasons() (reasons []triage.Reason) {
-	if in.grounds.LogProblem != "" && len(in.logs) > 0 {
-		reasons = append(reasons, triage.Reason{
-			Code: triage.CodeArtifactMissing, Message: in.grounds.LogProblem, Remedy: "Upload the record together with the log that it names.",
-		})
-	}
-	if in.verdict.Result == triage.Passed && triage.IsCommitHash(in.record.Commit) &&
-		!triage.SameCommit(in.record.Commit, in.run.Commit) && !triage.SameCommit(in.record.Commit, in.run.TestedCommit) {
-		reasons = append(reasons, triage.Reason{
-			Code:    triage.CodeRecordMismatch,
-			Message: fmt.Sprintf("the record is of commit %s, but was uploaded for %s", in.record.Commit, in.run.Commit),
-			Remedy:  "Leave the commit out of the upload, or run the job on that commit.",
-		})
-	}
-	return reasons
 }

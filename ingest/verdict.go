@@ -11,16 +11,18 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func (p *Pipeline) decide(ctx context.Context, run triage.Run, record *triage.Record, logs []triage.Log, grounds store.Grounds) (triage.Verdict, error) {
-	earlier, err := p.earlierFindings(ctx, grounds.Earlier)
+// decide is given the stored run as answered, unless the run is to be judged.
+func (in *intake) decide(answered *triage.Run) (triage.Verdict, error) {
+	run, grounds := in.run, in.grounds
+	earlier, err := in.earlierFindings(in.ctx, grounds.Earlier)
 	if err != nil {
 		return triage.Verdict{}, err
 	}
-	return triage.Decide(triage.Evidence{
-		Record: record, Logs: logs, LogProblem: grounds.LogProblem, Rules: grounds.Rules,
+	return triage.DecideUpload(triage.Evidence{
+		Record: in.record, Logs: in.logs, LogProblem: grounds.LogProblem, Rules: grounds.Rules,
 		MaxDays: grounds.MaxDays, Job: run.Job, Repository: triage.Project{Name: run.Project}.Repository(),
 		Baseline: grounds.Baseline, Earlier: earlier, AllowAttested: grounds.AllowAttested, Now: cmp.Or(grounds.JudgedAt, run.ReceivedAt),
-	}), nil
+	}, triage.Receipt{Origin: run.Origin, Answered: answered}), nil
 }
 
 func (p *Pipeline) earlierFindings(ctx context.Context, ids []triage.ID) ([]triage.Finding, error) {
@@ -48,9 +50,7 @@ func (p *Pipeline) Verdict(ctx context.Context, run triage.Run) (triage.Verdict,
 	if err := in.reopen(); err != nil {
 		return triage.Verdict{}, err
 	}
-	verdict, err := p.decide(ctx, run, in.record, in.logs, in.grounds)
-	// What was answered stands, even if a later racedesk would read the logs otherwise.
-	verdict.Result, verdict.Reasons = run.Result, run.Reasons
+	verdict, err := in.decide(&run)
 	if err == nil {
 		verdict.Proofs, err = store.Read(p.store, func(tx *store.Tx) ([]triage.StoredProof, error) { return tx.RunProofs(run) })
 	}

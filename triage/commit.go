@@ -11,6 +11,8 @@ type CommitVerdict struct {
 	Required []string `json:"required_jobs"`
 	// Runs are those that count: no later attempt has replaced them.
 	Runs []CommitRun `json:"runs"`
+	// Missing are those of Reasons that belong to none of Runs.
+	Missing []Reason `json:"-"`
 }
 
 // CommitRun is a run that counts towards a commit's verdict.
@@ -26,14 +28,29 @@ func (v CommitVerdict) Waiting() bool {
 	return v.Result == Incomplete && hasCode(v.Reasons, CodeJobMissing)
 }
 
+// CommitEvidence is all that a commit's verdict rests on.
+type CommitEvidence struct {
+	Commit   string
+	Runs     []Run
+	Required []string
+	// Unmapped holds the runs that are known to have made no change map.
+	Unmapped map[ID]bool
+	// Awaited names the CI runs whose evidence has yet to be fetched.
+	Awaited []string
+	// Unread says why runs that took place are not among Runs. No rerun makes up for them.
+	Unread []Reason
+	// Removed is true if clean runs of the commit were removed as old.
+	Removed bool
+}
+
 // DecideCommit gives the verdict of a commit from all of its runs.
-func DecideCommit(commit string, runs []Run, required []string) CommitVerdict {
+func DecideCommit(evidence CommitEvidence) CommitVerdict {
 	verdict := CommitVerdict{
-		Commit: commit, Result: Passed, Reasons: []Reason{}, Required: append([]string{}, required...), Runs: []CommitRun{},
+		Commit: evidence.Commit, Result: Passed, Reasons: []Reason{}, Required: append([]string{}, evidence.Required...), Runs: []CommitRun{},
 	}
 	var reported []string
-	for _, run := range runs {
-		if slices.ContainsFunc(runs, func(other Run) bool { return run.replacedBy(other, runs) }) {
+	for _, run := range evidence.Runs {
+		if slices.ContainsFunc(evidence.Runs, func(other Run) bool { return evidence.replaces(other, run) }) {
 			continue
 		}
 		reported = append(reported, run.Job)
@@ -44,17 +61,31 @@ func DecideCommit(commit string, runs []Run, required []string) CommitVerdict {
 			verdict.Reasons = append(verdict.Reasons, reason)
 		}
 	}
-	missing := MissingJobs(required, reported)
-	if len(runs) == 0 && len(missing) == 0 {
+	verdict.Missing = slices.Concat(evidence.Unread, evidence.missingJobs(reported))
+	verdict.Result, verdict.Reasons = Worse(verdict.Result, ResultOf(verdict.Missing)), append(verdict.Reasons, verdict.Missing...)
+	return verdict
+}
+
+func (e CommitEvidence) missingJobs(reported []string) []Reason {
+	missing := MissingJobs(e.Required, reported)
+	if len(e.Runs)+len(missing)+len(e.Awaited) == 0 {
 		missing = []Reason{{
 			Code: CodeJobMissing, Message: "no job has a run for this commit",
 			Remedy: "Run the race jobs, and upload their evidence with this commit.",
 		}}
 	}
-	if len(missing) > 0 {
-		verdict.Result, verdict.Reasons = Worse(verdict.Result, Incomplete), append(verdict.Reasons, missing...)
+	if e.Removed {
+		for i := range missing {
+			missing[i].Message += "; the commit's earlier runs were clean, and have been removed as old"
+		}
 	}
-	return verdict
+	for _, name := range e.Awaited {
+		missing = append(missing, Reason{
+			Code: CodeJobMissing, Message: "the evidence of workflow run " + name + " could not be fetched yet",
+			Remedy: "The server fetches it when the workflow has ended. If that fails it tries again, and its page of deliveries says why.",
+		})
+	}
+	return missing
 }
 
 // Worse returns the result that is further from passing.
@@ -79,22 +110,47 @@ func (r Run) sameCommand(later Run) bool {
 	return len(r.Command) == 0 || slices.Equal(r.Command, later.Command)
 }
 
-// replacedBy reports whether other is a later try of the same job. A finding is never replaced,
+// replaces reports whether other is a later try of r's job. A finding is never replaced,
 // and no run of the project's own by an outsider's.
-func (r Run) replacedBy(other Run, all []Run) bool {
+func (e CommitEvidence) replaces(other, r Run) bool {
 	switch {
 	case hasCode(r.Reasons, CodeFinding), !r.SameJob(other), other.Trust.Foreign() && !r.Trust.Foreign():
 		return false
 	case r.RunID == other.RunID:
 		// Runs of one attempt are the legs of a matrix, and all count.
-		return max(other.Attempt, 1) > max(r.Attempt, 1)
+		return max(other.Attempt, 1) > max(r.Attempt, 1) && e.repeatsLeg(other, r)
 	case !r.sameCommand(other):
 		// Two workflows may each have a job of one name.
 		return false
+	case r.PR != other.PR, hasCode(r.Reasons, CodeChangeNotReached) && e.Unmapped[other.ID]:
+		// A push and each pull request of one commit test other merges, and are held to other bases.
+		return false
 	default:
 		// With no name, nothing says that the two are one job.
-		return r.Job != "" && other.firstOfItsJob(all) > r.firstOfItsJob(all)
+		return r.Job != "" && other.firstOfItsJob(e.Runs) > r.firstOfItsJob(e.Runs)
 	}
+}
+
+// repeatsLeg reports whether later's attempt ran r again. Where the legs of a matrix share a name,
+// only their commands and their number can show that.
+func (e CommitEvidence) repeatsLeg(later, r Run) bool {
+	var legs, laterLegs, unpassed, repeats int
+	for _, run := range e.Runs {
+		if run.RunID != r.RunID || !r.SameJob(run) {
+			continue
+		}
+		switch max(run.Attempt, 1) {
+		case max(r.Attempt, 1):
+			if legs++; r.sameCommand(run) && run.Result != Passed {
+				unpassed++
+			}
+		case later.Attempt:
+			if laterLegs++; r.sameCommand(run) {
+				repeats++
+			}
+		}
+	}
+	return laterLegs >= legs || repeats >= max(unpassed, 1)
 }
 
 // firstOfItsJob orders CI runs by when the job first reported in them. Going by each upload's own

@@ -23,7 +23,7 @@ func TestAnOutsidersRunReplacesNoneOfTheProjectsOwn(t *testing.T) {
 			{ID: 1, Origin: Origin{Job: "go"}, Result: Incomplete},
 			{ID: 2, Origin: Origin{Job: "go", Attempt: 2, Trust: trust}, Result: Passed},
 		}
-		if got := DecideCommit("3f9d0b2", runs, nil).Result; got != want {
+		if got := DecideCommit(CommitEvidence{Runs: runs}).Result; got != want {
 			t.Errorf("after a pass with trust %q the commit is %s", trust, got)
 		}
 	}

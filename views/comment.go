@@ -187,7 +187,7 @@ func missingEvidence(run ReportedRun) []string {
 }
 
 func (r Report) missingJobs() []string {
-	return reasonsWhere(r.Verdict.Reasons, func(code triage.Code) bool { return code == triage.CodeJobMissing })
+	return reasonsWhere(r.Verdict.Missing, func(triage.Code) bool { return true })
 }
 
 func ownExcuses(run ReportedRun) []string {

@@ -35,7 +35,7 @@ func reportOf(runs ...ReportedRun) Report {
 		plain = append(plain, run.Run)
 	}
 	return Report{
-		Verdict: triage.DecideCommit(commentHead, plain, []string{"tsan"}), Runs: runs,
+		Verdict: triage.DecideCommit(triage.CommitEvidence{Commit: commentHead, Runs: plain, Required: []string{"tsan"}}), Runs: runs,
 		RepositoryURL: "https://github.example.com/acme/shop", URL: "https://races.example.com/commit",
 	}
 }

@@ -20,7 +20,7 @@ func newCommentCommand() *cobra.Command {
 		Short: "Under GitHub Actions, put the folder of a run or a proof on the pull request with no server",
 		Long: "Adds a check run for this job, and rewrites the pull request's one comment, with GITHUB_TOKEN.\n" +
 			"Exits with the job's verdict, in which a finding of an earlier attempt still counts. If GitHub\n" +
-			"refuses, that is a warning.",
+			"refuses, that is a warning, but a rerun that cannot read its earlier attempts is incomplete.",
 		Args: cobra.ExactArgs(1),
 	}
 	name := cmd.Flags().String("job", "", "the job's name, if the folder has no record")
@@ -54,11 +54,14 @@ func postComment(cmd *cobra.Command, dir, name string) error {
 		}
 		note.Message += " The evidence is in the step summary and in the job's artifact."
 		ci.Annotate(cmd.OutOrStdout(), note)
+		if note, raced := own.RaceNote(); raced {
+			ci.Annotate(cmd.OutOrStdout(), note)
+		}
 	}
 	if verdict.Result != own.Run.Result && len(verdict.Reasons) > 0 {
 		ci.Annotate(cmd.OutOrStdout(), views.Annotation{
 			Level: "failure", Title: "racedesk: " + string(verdict.Result),
-			Message: "Another run of this job for this commit still counts: " + verdict.Reasons[0].Message + ".",
+			Message: "Another run of this job for this commit still counts: " + verdict.Reasons[0].Message + ".\n" + verdict.Reasons[0].Remedy,
 		})
 	}
 	return exitWith(triage.Worse(verdict.Result, own.Run.Result))

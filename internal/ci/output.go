@@ -27,7 +27,7 @@ func (j Job) StopCommands(out io.Writer) (resume func()) {
 // Report gives the report of one run, with links into this job's repository.
 func (j Job) Report(run views.ReportedRun) views.Report {
 	return views.Report{
-		Verdict: triage.DecideCommit(run.Run.Commit, []triage.Run{run.Run}, nil),
+		Verdict: triage.DecideCommit(triage.CommitEvidence{Commit: run.Run.Commit, Runs: []triage.Run{run.Run}}),
 		Runs:    []views.ReportedRun{run}, RepositoryURL: j.RepositoryURL, URL: run.URL,
 	}
 }

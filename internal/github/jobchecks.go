@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	gh "github.com/google/go-github/v66/github"
@@ -19,8 +20,8 @@ const (
 
 // JobCheck is the check run of one job, which carries hidden data for the commit's other jobs.
 type JobCheck struct {
-	ID   int64
-	Data string
+	ID        int64
+	Job, Data string
 }
 
 // AddJobCheck adds a finished check run for a job, with as many annotations as one request takes.
@@ -42,6 +43,34 @@ func (r *Repo) AddJobCheck(ctx context.Context, job string, check Check, data st
 
 // JobChecks lists what AddJobCheck added to a commit with GITHUB_TOKEN, in any workflow and attempt.
 func (r *Repo) JobChecks(ctx context.Context, commit string) ([]JobCheck, error) {
+	runs, err := r.actionsChecks(ctx, commit)
+	var checks []JobCheck
+	for _, run := range runs {
+		if data, marked := strings.CutPrefix(run.GetOutput().GetText(), dataOpening); marked {
+			checks = append(checks, JobCheck{run.GetID(), strings.TrimPrefix(run.GetName(), jobCheckPrefix), strings.TrimSuffix(data, dataClosing)})
+		}
+	}
+	return checks, err
+}
+
+// JobAnnotated reports whether a job of a commit, in any workflow and attempt, wrote an annotation with that title to its log.
+func (r *Repo) JobAnnotated(ctx context.Context, commit, title string) (bool, error) {
+	runs, err := r.actionsChecks(ctx, commit)
+	for _, run := range runs {
+		if run.GetOutput().GetAnnotationsCount() == 0 || run.GetConclusion() == string(Success) || strings.HasPrefix(run.GetName(), jobCheckPrefix) {
+			continue
+		}
+		notes, err := all(func(page gh.ListOptions) ([]*gh.CheckRunAnnotation, *gh.Response, error) {
+			return r.api.Checks.ListCheckRunAnnotations(ctx, r.owner, r.name, run.GetID(), &page)
+		})
+		if err != nil || slices.ContainsFunc(notes, func(note *gh.CheckRunAnnotation) bool { return note.GetTitle() == title }) {
+			return err == nil, err
+		}
+	}
+	return false, err
+}
+
+func (r *Repo) actionsChecks(ctx context.Context, commit string) ([]*gh.CheckRun, error) {
 	runs, err := all(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
 		list, response, err := r.api.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, commit,
 			&gh.ListCheckRunsOptions{Filter: new("all"), ListOptions: page})
@@ -50,11 +79,5 @@ func (r *Repo) JobChecks(ctx context.Context, commit string) ([]JobCheck, error)
 		}
 		return list.CheckRuns, response, nil
 	})
-	var checks []JobCheck
-	for _, run := range runs {
-		if data, marked := strings.CutPrefix(run.GetOutput().GetText(), dataOpening); marked && run.GetApp().GetSlug() == actionsApp {
-			checks = append(checks, JobCheck{run.GetID(), strings.TrimSuffix(data, dataClosing)})
-		}
-	}
-	return checks, err
+	return slices.DeleteFunc(runs, func(run *gh.CheckRun) bool { return run.GetApp().GetSlug() != actionsApp }), err
 }

@@ -37,6 +37,13 @@ func (r *Repo) Workflow(ctx context.Context, id int64) (Workflow, error) {
 	}, explain(err)
 }
 
+// AttemptPassed reports whether an attempt of a workflow run ended with no job failed or cancelled.
+func (r *Repo) AttemptPassed(ctx context.Context, id int64, attempt int) (bool, error) {
+	run, _, err := r.api.Actions.GetWorkflowRunAttempt(ctx, r.owner, r.name, id, attempt, nil)
+	// The last is that of a fork's workflow that waited for approval, and ran no job.
+	return slices.Contains([]string{"success", "skipped", "startup_failure", "action_required"}, run.GetConclusion()), explain(err)
+}
+
 // FindPull gives the number of the pull request that a workflow ran for, or 0. GitHub names none
 // for a fork, so it goes by the head's repository, branch and commit. After a later push no commit
 // matches, and the branch's open pull request is the one.

@@ -1,13 +1,13 @@
 package githubsync
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/github"
-	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/triage"
 )
 
 // actionArtifact is the action's name for an artifact: the job, percent-encoded, the attempt, and a random part.
@@ -16,13 +16,22 @@ var actionArtifact = regexp.MustCompile(`^` + github.ArtifactPrefix + `([ -~]{1,
 // actionEscapes undoes what the action does to the characters that GitHub refuses in a name.
 var actionEscapes = strings.NewReplacer("%25", "%", "%2F", "/", "%3A", ":", "%22", `"`)
 
-// jobOf names the job and the attempt of an artifact that cannot be read, so that a rerun replaces it.
-// Where its name does not tell them, it gets a job of its own: the rerun may be that of another.
-func jobOf(artifact github.Artifact) (job string, attempt int) {
-	match := actionArtifact.FindStringSubmatch(artifact.Name)
+// jobOf reads the job and the attempt from an artifact's name. The attempt is 0 if the action did not give that name.
+func jobOf(artifact string) (job string, attempt int) {
+	match := actionArtifact.FindStringSubmatch(artifact)
 	if match == nil {
-		return fmt.Sprintf("%.60s", printable.Line(strings.Join(strings.Fields(artifact.Name), " "))), 0
+		return "", 0
 	}
 	attempt, _ = strconv.Atoi(match[2])
 	return actionEscapes.Replace(match[1]), attempt
+}
+
+// isAmong reports whether an artifact's name shows it to hold one of a workflow's runs.
+func isAmong(runs []triage.Run, artifact string) bool {
+	job, attempt := jobOf(artifact)
+	return slices.ContainsFunc(runs, func(run triage.Run) bool { return run.Job == job && max(run.Attempt, 1) == attempt })
+}
+
+func hasAttempt(runs []triage.Run, attempt int) bool {
+	return slices.ContainsFunc(runs, func(run triage.Run) bool { return max(run.Attempt, 1) == attempt })
 }

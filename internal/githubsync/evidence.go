@@ -2,7 +2,6 @@ package githubsync
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,115 +17,146 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// runningRecheck is how long a workflow that has not finished is left alone, unless its webhook comes.
-const runningRecheck = 2 * time.Minute
+const (
+	// runningRecheck is how long a workflow that has not finished is left alone, unless its webhook comes.
+	runningRecheck = 2 * time.Minute
+	// lostAfter comes before the outbox gives a fetch up, which would let the commit pass without it.
+	lostAfter = 7 * 24 * time.Hour
+)
 
-// workflowOf is the payload of fetchEvidence. It says which commit must wait if the fetch fails.
-type workflowOf struct {
-	Commit string `json:"commit"`
-	// Begun is what a fetch set out to get. GitHub forgets an artifact that is deleted, and it may have held a race.
-	Begun  []begunArtifact `json:"begun,omitempty"`
-	Origin triage.Origin   `json:"origin,omitzero"`
-}
+func artifactName(id int64) string { return fmt.Sprint("artifact ", id) }
 
-type begunArtifact struct {
-	ID   int64  `json:"id"`
-	Name string `json:"name"`
-}
-
-func artifactName(artifact github.Artifact) string { return fmt.Sprint("artifact ", artifact.ID) }
-
-func enqueueFetch(tx *store.Tx, project triage.Project, workflow int64, commit string) error {
+// enqueueFetch remembers the artifacts that were seen, until each is stored or known to be lost.
+func enqueueFetch(tx *store.Tx, project triage.Project, workflow int64, commit string, seen ...github.Artifact) error {
 	subject := strconv.FormatInt(workflow, 10)
-	waiting, _, err := tx.Delivery(project, fetchEvidence, subject)
-	var of workflowOf
-	_ = json.Unmarshal(waiting.Payload, &of)
-	of.Commit = commit
-	return errors.Join(err, tx.Enqueue(project, fetchEvidence, subject, of))
+	waiting, _, err := tx.Delivery(project, store.FetchWorkflow, subject)
+	fetch, unreadable := waiting.WorkflowFetch()
+	fetch.Commit, fetch.Seen, fetch.Uploads = commit, withSeen(fetch.Seen, seen), false
+	return errors.Join(err, unreadable, tx.Enqueue(project, store.FetchWorkflow, subject, fetch))
 }
 
-func (t *task) fetchEvidence() error {
-	id, _ := strconv.ParseInt(t.delivery.Subject, 10, 64)
-	var of workflowOf
-	_ = json.Unmarshal(t.delivery.Payload, &of)
-	artifacts, err := t.repo.Artifacts(t.ctx, id)
-	// A workflow run that was deleted has no evidence left to wait for.
-	if err == nil || github.NotFound(err) {
-		err = t.fileDeleted(of, artifacts)
-	}
-	listed := len(artifacts)
-	if err == nil {
-		artifacts, err = t.notFetched(artifacts)
-	}
-	if err == nil && len(artifacts) > 0 {
-		err = t.fetchAll(id, artifacts, len(artifacts) < listed)
-	}
-	// The check says whether evidence is awaited, so it follows when that changes.
-	if (err != nil || t.delivery.Problem != "") && of.Commit != "" {
-		err = errors.Join(err, t.Store.Update(func(tx *store.Tx) error { return tx.Enqueue(t.project, store.DeliverCommit, of.Commit, nil) }))
-	}
-	return err
-}
-
-// fileDeleted makes an incomplete run of each artifact that an earlier try did not get, and GitHub lists no more.
-func (t *task) fileDeleted(of workflowOf, listed []github.Artifact) error {
-	var gone []github.Artifact
-	for _, begun := range of.Begun {
-		if !slices.ContainsFunc(listed, func(artifact github.Artifact) bool { return artifact.ID == begun.ID }) {
-			gone = append(gone, github.Artifact{ID: begun.ID, Name: begun.Name})
+func withSeen(seen []store.SeenArtifact, listed []github.Artifact) []store.SeenArtifact {
+	for _, artifact := range listed {
+		if one := (store.SeenArtifact{ID: artifact.ID, Name: artifact.Name}); !slices.Contains(seen, one) {
+			seen = append(seen, one)
 		}
 	}
-	gone, err := t.notFetched(gone)
-	for _, artifact := range gone {
-		if err := t.fileUnread(artifact, of.Origin, "it was deleted before it was fetched"); err != nil {
+	return seen
+}
+
+// fetcher is one try at the evidence of a workflow run.
+type fetcher struct {
+	*task
+	store.WorkflowFetch
+	id int64
+}
+
+func (t *task) fetchEvidence() (err error) {
+	f := &fetcher{task: t}
+	f.id, _ = strconv.ParseInt(t.delivery.Subject, 10, 64)
+	if f.WorkflowFetch, err = t.delivery.WorkflowFetch(); err != nil {
+		return err
+	}
+	err = f.fetchWorkflow()
+	if since := t.delivery.FailingSince; err != nil && !errors.Is(err, errRunning) && !since.IsZero() && t.Now().Sub(since) > lostAfter {
+		err = f.fileLost("workflow run "+t.delivery.Subject, 0, "GitHub has refused it for a week")
+	}
+	// The check says whether evidence is awaited, so it follows. A workflow that has none makes no check.
+	failure := t.Store.Update(func(tx *store.Tx) error {
+		runs, failure := tx.CommitRuns(t.project, f.Commit)
+		if failure != nil || f.Commit == "" || len(runs) == 0 && err == nil && t.delivery.Problem == "" {
+			return failure
+		}
+		return tx.Enqueue(t.project, store.DeliverCommit, f.Commit, nil)
+	})
+	if errors.Is(err, errRunning) {
+		err = outbox.NotBefore(nil, t.Now().Add(runningRecheck))
+	}
+	return cmp.Or(failure, err)
+}
+
+// errRunning puts a fetch off: the jobs that finish first must not make the check green.
+var errRunning = errors.New("the workflow is still running")
+
+func (f *fetcher) fetchWorkflow() error {
+	// The listing is whole only if the workflow had ended before it.
+	workflow, unknown := f.repo.Workflow(f.ctx, f.id)
+	listed, err := f.repo.Artifacts(f.ctx, f.id)
+	if err == nil {
+		f.Uploads = f.Uploads && !workflow.Finished
+		err = f.note(listed)
+	}
+	if err = cmp.Or(err, unknown); github.NotFound(err) {
+		return f.fileDeleted(nil)
+	} else if err != nil {
+		return err
+	}
+	if len(f.Seen) > 0 && f.Origin == (triage.Origin{}) {
+		origin, err := f.originOf(workflow)
+		if err != nil {
+			return err
+		}
+		f.Commit, f.Origin = workflow.Commit, origin
+	}
+	if err := f.fileDeleted(listed); err != nil {
+		return err
+	}
+	unfetched, err := f.notFetched(listed)
+	switch {
+	case err != nil:
+		return err
+	case !workflow.Finished && len(unfetched) == 0:
+		return nil
+	case !workflow.Finished:
+		return cmp.Or(f.awaitEnd(workflow, unfetched), errRunning)
+	}
+	// Oldest first, so that a later attempt answers for the reports of an earlier one.
+	slices.SortFunc(unfetched, func(a, b github.Artifact) int { return cmp.Compare(a.ID, b.ID) })
+	for _, artifact := range unfetched {
+		if err := f.fetch(artifact); err != nil {
+			return err
+		}
+		if err := f.markHandled(artifactName(artifact.ID)); err != nil {
 			return err
 		}
 	}
-	return err
+	return f.accountForAttempts(workflow, listed)
+}
+
+// note stores what is known so far, for a try that finds less on GitHub.
+func (f *fetcher) note(listed []github.Artifact) error {
+	return f.Store.Update(func(tx *store.Tx) error {
+		waiting, _, err := tx.Delivery(f.project, store.FetchWorkflow, f.delivery.Subject)
+		stored, unreadable := waiting.WorkflowFetch()
+		f.Seen = withSeen(slices.Clip(stored.Seen), listed)
+		if err := errors.Join(err, unreadable); err != nil || len(f.Seen) == len(stored.Seen) && f.Uploads == stored.Uploads {
+			return err
+		}
+		return tx.Enqueue(f.project, store.FetchWorkflow, f.delivery.Subject, f.WorkflowFetch)
+	})
+}
+
+func (f *fetcher) awaitEnd(workflow github.Workflow, unfetched []github.Artifact) error {
+	runs, err := f.storedRuns()
+	if err != nil {
+		return err
+	}
+	f.Uploads = true
+	for _, artifact := range unfetched {
+		_, attempt := jobOf(artifact.Name)
+		f.Uploads = f.Uploads && (isAmong(runs, artifact.Name) || attempt == 0 && hasAttempt(runs, workflow.Attempt))
+	}
+	return f.note(nil)
 }
 
 func (t *task) notFetched(artifacts []github.Artifact) ([]github.Artifact, error) {
 	return store.Read(t.Store, func(tx *store.Tx) ([]github.Artifact, error) {
-		return slices.DeleteFunc(artifacts, func(artifact github.Artifact) bool { return tx.Handled(artifactName(artifact)) }), nil
+		return slices.DeleteFunc(slices.Clone(artifacts), func(artifact github.Artifact) bool { return tx.Handled(artifactName(artifact.ID)) }), nil
 	})
 }
 
-// fetchAll is told by begun that others of the workflow's artifacts are stored already.
-func (t *task) fetchAll(id int64, artifacts []github.Artifact, begun bool) error {
-	workflow, err := t.repo.Workflow(t.ctx, id)
-	if err != nil {
-		return err
-	}
-	// Only a delivery with a problem holds the check back, so a rerun must not clear that of a fetch that broke off.
-	if !workflow.Finished && begun && t.delivery.Problem != "" {
-		return errors.New("the workflow is running again, and the rest of its evidence is fetched when it ends")
-	}
-	// The jobs that finish first must not make the check green.
-	if !workflow.Finished {
-		return outbox.NotBefore(nil, t.Now().Add(runningRecheck))
-	}
-	origin, err := t.originOf(workflow)
-	if err != nil {
-		return err
-	}
-	// Oldest first, so that a later attempt answers for the reports of an earlier one.
-	slices.SortFunc(artifacts, func(a, b github.Artifact) int { return cmp.Compare(a.ID, b.ID) })
-	of := workflowOf{Commit: workflow.Commit, Origin: origin}
-	for _, artifact := range artifacts {
-		of.Begun = append(of.Begun, begunArtifact{artifact.ID, artifact.Name})
-	}
-	if err := t.Store.Update(func(tx *store.Tx) error { return tx.Enqueue(t.project, fetchEvidence, t.delivery.Subject, of) }); err != nil {
-		return err
-	}
-	for _, artifact := range artifacts {
-		if err := t.fetch(artifact, origin); err != nil {
-			return err
-		}
-		if err := t.Store.Update(func(tx *store.Tx) error { return tx.MarkHandled(artifactName(artifact), t.Now()) }); err != nil {
-			return err
-		}
-	}
-	return nil
+func (t *task) markHandled(name string) error {
+	return t.Store.Update(func(tx *store.Tx) error { return tx.MarkHandled(name, t.Now()) })
 }
 
 // originOf takes all from GitHub, and nothing from the artifact, which a fork may have written.
@@ -149,32 +179,20 @@ func (t *task) originOf(workflow github.Workflow) (origin triage.Origin, err err
 	return origin, err
 }
 
-// fetch stores an artifact that cannot be read as an incomplete run, since it may have held a race.
-func (t *task) fetch(artifact github.Artifact, origin triage.Origin) error {
-	upload := ingest.Upload{Project: t.project.Name, Origin: origin, Vouched: true}
-	problem := "it has expired"
-	if !artifact.Expired {
-		zip, err := t.repo.Download(t.ctx, artifact)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = zip.Close() }()
-		download := &watchedReader{Reader: zip}
-		upload.Body = download
-		_, _, err = t.Ingest.Ingest(t.ctx, upload)
-		refusal, refused := errors.AsType[*ingest.Refusal](err)
-		if !refused || download.failed {
-			return err
-		}
-		problem = refusal.Message
+func (f *fetcher) fetch(artifact github.Artifact) error {
+	if artifact.Expired {
+		return f.fileUnread(artifact.Name, "it has expired")
 	}
-	return t.fileUnread(artifact, origin, problem)
-}
-
-func (t *task) fileUnread(artifact github.Artifact, origin triage.Origin, problem string) error {
-	origin.Job, origin.Attempt = jobOf(artifact)
-	log := fmt.Sprintf("racedesk could not read the artifact %s: %s\n", artifact.Name, problem)
-	_, _, err := t.Ingest.Ingest(t.ctx, ingest.Upload{Project: t.project.Name, Origin: origin, Vouched: true, Body: strings.NewReader(log)})
+	zip, err := f.repo.Download(f.ctx, artifact)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = zip.Close() }()
+	download := &watchedReader{Reader: zip}
+	_, _, err = f.Ingest.Ingest(f.ctx, ingest.Upload{Project: f.project.Name, Origin: f.Origin, Vouched: true, Body: download})
+	if refusal, refused := errors.AsType[*ingest.Refusal](err); refused && !download.failed {
+		return f.fileUnread(artifact.Name, refusal.Message)
+	}
 	return err
 }
 

@@ -134,8 +134,8 @@ func (t *task) pollArtifacts() error {
 	}
 	return t.Store.Update(func(tx *store.Tx) (err error) {
 		for _, artifact := range slices.Backward(artifacts) {
-			if !tx.Handled(artifactName(artifact)) {
-				err = errors.Join(err, enqueueFetch(tx, t.project, artifact.Workflow, artifact.Commit))
+			if !tx.Handled(artifactName(artifact.ID)) {
+				err = errors.Join(err, enqueueFetch(tx, t.project, artifact.Workflow, artifact.Commit, artifact))
 			}
 		}
 		return errors.Join(err, tx.SavePolledAt(t.project, now))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -148,7 +147,7 @@ func (t *task) report(commit string, pull int) (views.Report, error) {
 		if own, err = tx.CommitRuns(t.project, commit); err == nil && pull != 0 {
 			earlier, err = tx.PullRuns(t.project, pull, earlierReach)
 		}
-		return errors.Join(err, t.awaitEvidence(tx, &report.Verdict))
+		return err
 	})
 	runs := slices.Concat(own, earlier)
 	slices.SortFunc(runs, func(a, b triage.Run) int { return cmp.Compare(b.ID, a.ID) })
@@ -168,24 +167,7 @@ func (t *task) report(commit string, pull int) (views.Report, error) {
 func (t *task) verdictOf(run triage.Run) triage.Verdict {
 	verdict, err := t.Ingest.Verdict(t.ctx, run)
 	if err != nil {
-		return triage.Verdict{Result: run.Result, Reasons: run.Reasons}
+		return run.Brief()
 	}
 	return verdict
-}
-
-// awaitEvidence keeps a commit from passing on the part of a workflow's artifacts that could be fetched.
-func (t *task) awaitEvidence(tx *store.Tx, verdict *triage.CommitVerdict) error {
-	fetches, err := tx.Deliveries(t.project, fetchEvidence)
-	for _, fetch := range fetches {
-		var of workflowOf
-		if fetch.Problem == "" || json.Unmarshal(fetch.Payload, &of) != nil || !triage.SameCommit(of.Commit, verdict.Commit) {
-			continue
-		}
-		verdict.Result = triage.Worse(verdict.Result, triage.Incomplete)
-		verdict.Reasons = append(verdict.Reasons, triage.Reason{
-			Code: triage.CodeJobMissing, Message: fmt.Sprintf("the evidence of workflow run %s could not be fetched yet", fetch.Subject),
-			Remedy: "The server tries again by itself, and its page of deliveries says why it failed.",
-		})
-	}
-	return err
 }

@@ -15,13 +15,12 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// The kinds of delivery, besides the store's two.
+// The kinds of delivery, besides the store's.
 const (
-	fetchEvidence = "github-workflow" // the run of a workflow
-	openIssue     = "github-open-issue"
-	followIssue   = "github-issue" // owner/repo#12
-	catchUp       = "github-poll"
-	readHistory   = "github-history"
+	openIssue   = "github-open-issue"
+	followIssue = "github-issue" // owner/repo#12
+	catchUp     = "github-poll"
+	readHistory = "github-history"
 )
 
 // Sync joins one store to one GitHub.
@@ -52,14 +51,14 @@ func (s *Sync) Register(worker *outbox.Worker) {
 		store.DeliverPull:   {"The comment and the check of pull request #", (*task).updatePull},
 		store.DeliverCommit: {"The check of commit ", (*task).updateCommit},
 		store.FetchSource:   {"The source lines of report ", (*task).fetchSource},
-		fetchEvidence:       {"The evidence of workflow run ", (*task).fetchEvidence},
+		store.FetchWorkflow: {"The evidence of workflow run ", (*task).fetchEvidence},
 		openIssue:           {"The issue for cluster ", (*task).openIssue},
 		followIssue:         {"The state of ", (*task).followIssue},
 		catchUp:             {"Catching up with GitHub", (*task).catchUp},
 		readHistory:         {"CODEOWNERS and the history of fixes", (*task).readHistory},
 	} {
 		worker.Handle(name, outbox.Kind{
-			First: name == fetchEvidence,
+			First: name == store.FetchWorkflow,
 			Title: func(delivery store.Delivery) string { return kind.title + delivery.Subject },
 			Deliver: func(ctx context.Context, project triage.Project, delivery store.Delivery) error {
 				err := kind.make(&task{s, ctx, project, s.GitHub.Repo(project.Name), delivery})

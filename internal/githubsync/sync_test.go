@@ -3,6 +3,7 @@ package githubsync_test
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -94,11 +95,24 @@ func (d *desk) wantCheck(commit, want string) {
 	if run := d.Checks(commit)[0]; run.Status+"/"+run.Conclusion != want {
 		d.t.Fatalf("the check is %s/%s, want %s:\n%s", run.Status, run.Conclusion, want, run.Output.Summary)
 	}
+	if verdict := d.verdict(commit); (verdict.Result == triage.Passed) != (want == passes) || verdict.Waiting() != (want == waits) {
+		d.t.Fatalf("the check is %s, but the commit's verdict is %+v", want, verdict)
+	}
+}
+
+const passes, waits, blocks = "completed/success", "in_progress/", "completed/failure"
+
+// verdict is what the API, the page and racedesk wait go by.
+func (d *desk) verdict(commit string) triage.CommitVerdict {
+	d.t.Helper()
+	verdict, err := store.Read(d.sync.Store, func(tx *store.Tx) (triage.CommitVerdict, error) { return ingest.CommitVerdict(tx, d.project, commit) })
+	must(d.t, err)
+	return verdict
 }
 
 func (d *desk) passing(job string, attempt int) githubtest.Artifact {
 	record := testenv.ScriptRecord(map[string]any{"commit": sha("a"), "job": job, "attempt": attempt})
-	return githubtest.Artifact{Name: "racedesk-" + job, Zip: testenv.Zip(d.t, map[string]string{"record.json": record, "output.log": testenv.CleanLog})}
+	return githubtest.Artifact{Name: fmt.Sprintf("racedesk-%s-%d-aB3dE6gH", job, attempt), Zip: testenv.Zip(d.t, map[string]string{"record.json": record, "output.log": testenv.CleanLog})}
 }
 
 func (d *desk) openPull() githubtest.Workflow {
@@ -106,33 +120,19 @@ func (d *desk) openPull() githubtest.Workflow {
 	return githubtest.Workflow{ID: 1, Event: "pull_request", Commit: sha("a"), Branch: "topic"}
 }
 
-func TestOnlyARerunOfItsOwnJobReplacesAnUnreadableArtifact(t *testing.T) {
-	d := newDesk(t)
-	workflow := d.openPull()
-	d.SetWorkflow(workflow, githubtest.Artifact{Name: "racedesk-go-race-1-aB3dE6gH", Zip: "PK\x03\x04"}, githubtest.Artifact{Name: "racedesk-tsan-1-aB3dE6gH", Expired: true})
-	d.wantCheck(sha("a"), "completed/failure")
-	d.SetWorkflow(workflow, d.passing("go-race", 2))
-	d.wantCheck(sha("a"), "completed/failure")
-	d.SetWorkflow(workflow, d.passing("tsan", 3))
-	d.wantCheck(sha("a"), "completed/success")
-
-	d.SetWorkflow(workflow, githubtest.Artifact{Name: "racedesk-loom.leg-3-aB3dE6gH", Expired: true}, d.passing("loom", 4))
-	d.wantCheck(sha("a"), "completed/failure")
-}
-
 func TestARerunDoesNotPassACommitOnHalfItsEvidence(t *testing.T) {
 	d := newDesk(t)
 	workflow := d.openPull()
 	d.Fail(githubtest.Fault{Operation: "actions/download-artifact", Skip: 1, Times: -1, Status: 500})
 	d.SetWorkflow(workflow, d.passing("go", 1), d.passing("tsan", 1))
-	d.wantCheck(sha("a"), "in_progress/")
+	d.wantCheck(sha("a"), waits)
 	workflow.Running = true
 	d.SetWorkflow(workflow)
-	d.wantCheck(sha("a"), "in_progress/")
+	d.wantCheck(sha("a"), waits)
 	d.Heal()
 	workflow.Running = false
 	d.SetWorkflow(workflow)
-	d.wantCheck(sha("a"), "completed/success")
+	d.wantCheck(sha("a"), passes)
 }
 
 func TestASquashMergeLandsAVerifiedFix(t *testing.T) {

@@ -18,8 +18,8 @@ func FuzzADamagedShareOfAFailedJobNeverPasses(f *testing.F) {
 		f.Fatal(err)
 	}
 	fuzzing.Run(f, []string{data}, func(t *testing.T, damaged string) {
-		share := decode(github.JobCheck{ID: 7, Data: damaged}, "3f9d0b2")
-		if share.Run.Result != triage.Incomplete && (share.Run.Result != triage.Failed || share.Run.Job != "go") || damaged == data && share.Run.Job != "go" {
+		share, err := decode(github.JobCheck{ID: 7, Data: damaged}, "3f9d0b2")
+		if err == nil && (share.Run.Result != triage.Failed || share.Run.Job != "go") || damaged == data && err != nil {
 			t.Errorf("read as %+v", share.Run)
 		}
 	})

@@ -1,6 +1,7 @@
 package serverless
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -20,23 +21,25 @@ const (
 // Post adds the job's check and rewrites the comment. Also with an error it returns the job's
 // verdict, in which a finding of an earlier attempt still counts.
 func (p Poster) Post(ctx context.Context, own Share) (triage.CommitVerdict, error) {
-	var worst triage.CommitVerdict
+	var read *triage.CommitVerdict
 	for try := 0; ; try++ {
 		verdict, err := p.postOnce(ctx, own)
 		// A try that could not read the earlier attempts does not undo one that could.
-		if try == 0 || triage.Worse(worst.Result, verdict.Result) != worst.Result {
-			worst = verdict
-		}
-		wait := firstWait << try
+		read = cmp.Or(verdict, read)
+		wait, final := firstWait<<try, err == nil || ctx.Err() != nil || try+1 == tries
 		if refusal, refused := errors.AsType[*github.Error](err); refused && !refusal.RetryAt.IsZero() {
 			wait = time.Until(refusal.RetryAt)
 		} else if refused && refusal.Status < http.StatusInternalServerError {
-			return worst, err
+			final = true
 		}
-		if err == nil || ctx.Err() != nil || try+1 == tries || wait > longestWait {
-			return worst, err
+		switch {
+		case !final && wait <= longestWait:
+			sleep(ctx, wait)
+		case read == nil:
+			return decideAlone(own, err), err
+		default:
+			return *read, err
 		}
-		sleep(ctx, wait)
 	}
 }
 

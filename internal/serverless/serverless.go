@@ -36,10 +36,10 @@ type Poster struct {
 	Pause time.Duration
 }
 
-// postOnce is safe to repeat.
-func (p Poster) postOnce(ctx context.Context, own Share) (triage.CommitVerdict, error) {
+// postOnce is safe to repeat. Its verdict is nil if the job's other runs could not be read.
+func (p Poster) postOnce(ctx context.Context, own Share) (*triage.CommitVerdict, error) {
 	verdict, err := p.addCheck(ctx, own)
-	if err != nil || own.Run.PR == 0 {
+	if err != nil {
 		return verdict, err
 	}
 	sleep(ctx, p.Pause)
@@ -47,27 +47,47 @@ func (p Poster) postOnce(ctx context.Context, own Share) (triage.CommitVerdict, 
 	if err != nil {
 		return verdict, err
 	}
-	if shares := decodeAll(checks, own.Run.Commit); len(shares) > 0 && shares[0].Run.Job != own.Run.Job {
+	shares, pull := decodeAll(checks, own.Run.Commit).shares, own.Run.PR
+	// The run of a push counts for the pull request of its commit too.
+	for _, share := range shares {
+		pull = cmp.Or(pull, share.Run.PR)
+	}
+	if pull == 0 {
+		return verdict, nil
+	}
+	if len(shares) > 0 && shares[0].Run.Job != own.Run.Job {
 		sleep(ctx, 3*p.Pause)
 	}
-	return verdict, p.comment(ctx, own.Run.PR)
+	return verdict, p.comment(ctx, pull)
 }
 
-func (p Poster) addCheck(ctx context.Context, own Share) (triage.CommitVerdict, error) {
+func (p Poster) addCheck(ctx context.Context, own Share) (*triage.CommitVerdict, error) {
 	commit := own.Run.Commit
-	data, tooLarge := own.encode()
 	checks, err := p.Repo.JobChecks(ctx, commit)
-	shares := slices.DeleteFunc(decodeAll(checks, commit), func(share Share) bool { return share.Run.Job != own.Run.Job })
+	if err != nil {
+		return nil, err
+	}
+	checks = slices.DeleteFunc(checks, func(check github.JobCheck) bool {
+		if share, err := decode(check, commit); err == nil {
+			return share.Run.Job != own.Run.Job
+		}
+		return check.Job != own.Run.Job
+	})
+	if own.Unread, err = p.unpostedRaces(ctx, own); err != nil {
+		return nil, err
+	}
+	data, tooLarge := own.encode()
+	known := decodeAll(checks, commit)
 	added := slices.ContainsFunc(checks, func(check github.JobCheck) bool { return check.Data == data })
 	if !added {
 		for _, check := range checks {
 			own.Run.ID = max(own.Run.ID, triage.ID(check.ID)+1)
 		}
-		shares = append(shares, own)
+		known.shares = append(known.shares, own)
 	}
-	report := p.report(commit, shares, nil)
-	if err := errors.Join(err, tooLarge); err != nil || added {
-		return report.Verdict, err
+	report := p.report(commit, known, nil)
+	if tooLarge != nil || added {
+		return &report.Verdict, tooLarge
 	}
 	output := views.Check(report)
 	check := github.Check{Commit: commit, Title: output.Title, Summary: output.Summary, URL: own.URL, State: github.Failure}
@@ -79,25 +99,22 @@ func (p Poster) addCheck(ctx context.Context, own Share) (triage.CommitVerdict, 
 	for _, annotation := range rest {
 		check.Annotations = append(check.Annotations, github.Annotation(annotation))
 	}
-	return report.Verdict, p.Repo.AddJobCheck(ctx, own.Run.Job, check, data)
+	return &report.Verdict, p.Repo.AddJobCheck(ctx, own.Run.Job, check, data)
 }
 
-func decodeAll(checks []github.JobCheck, commit string) []Share {
-	var shares []Share
-	for _, check := range checks {
-		shares = append(shares, decode(check, commit))
+func (p Poster) report(commit string, known results, required []string) views.Report {
+	evidence := triage.CommitEvidence{Commit: commit, Required: required, Unread: slices.Clone(known.unread), Unmapped: map[triage.ID]bool{}}
+	for _, share := range known.shares {
+		evidence.Runs = append(evidence.Runs, share.Run)
+		evidence.Unmapped[share.Run.ID] = share.Record == nil || share.Record.Change == nil
+		for _, reason := range share.Unread {
+			if !slices.Contains(evidence.Unread, reason) {
+				evidence.Unread = append(evidence.Unread, reason)
+			}
+		}
 	}
-	slices.SortFunc(shares, func(a, b Share) int { return cmp.Compare(b.Run.ID, a.Run.ID) })
-	return shares
-}
-
-func (p Poster) report(commit string, shares []Share, required []string) views.Report {
-	var runs []triage.Run
-	for _, share := range shares {
-		runs = append(runs, share.Run)
-	}
-	report := views.Report{Verdict: triage.DecideCommit(commit, runs, required), RepositoryURL: p.RepositoryURL}
-	for _, share := range shares {
+	report := views.Report{Verdict: triage.DecideCommit(evidence), RepositoryURL: p.RepositoryURL}
+	for _, share := range known.shares {
 		if slices.ContainsFunc(report.Verdict.Runs, func(run triage.CommitRun) bool { return run.ID == share.Run.ID }) {
 			report.Runs, report.URL = append(report.Runs, share.reported()), cmp.Or(report.URL, share.URL)
 		} else if share.Run.Result == triage.Failed {
@@ -150,7 +167,7 @@ func failedBefore(comment, head string) []string {
 	return failed[:min(len(failed), maxFailedCommits)]
 }
 
-func (p Poster) write(ctx context.Context, pull github.Pull, shares []Share, comments []github.Comment) error {
+func (p Poster) write(ctx context.Context, pull github.Pull, known results, comments []github.Comment) error {
 	var current github.Comment
 	for i, comment := range comments {
 		// Jobs that finish together may each have made one.
@@ -161,10 +178,10 @@ func (p Poster) write(ctx context.Context, pull github.Pull, shares []Share, com
 		}
 	}
 	var required []string
-	for _, share := range shares {
+	for _, share := range known.shares {
 		required = append(required, share.Required...)
 	}
-	report := p.report(pull.Head, shares, slices.Compact(slices.Sorted(slices.Values(required))))
+	report := p.report(pull.Head, known, slices.Compact(slices.Sorted(slices.Values(required))))
 	failed := failedBefore(current.Body, pull.Head)
 	if err := p.addContext(ctx, &report, pull, failed); err != nil {
 		return err
@@ -183,7 +200,7 @@ func (p Poster) addContext(ctx context.Context, report *views.Report, pull githu
 		if err != nil && !github.NotFound(err) {
 			return err
 		}
-		for _, share := range decodeAll(checks, commit) {
+		for _, share := range decodeAll(checks, commit).shares {
 			if share.Run.Result == triage.Failed {
 				report.Earlier = append(report.Earlier, share.reported())
 			}

@@ -44,13 +44,16 @@ func (p *pullRequest) push(head string) {
 
 func (p *pullRequest) post(own Share) triage.Result { return p.postTo(p.URL, own) }
 
-func (p *pullRequest) postTo(address string, own Share) triage.Result {
+func (p *pullRequest) repo(address string) *github.Repo {
 	api, err := github.New(github.Config{APIURL: address, Token: p.ActionsToken})
 	if err != nil {
-		p.t.Error(err)
-		return ""
+		panic(err)
 	}
-	verdict, err := Poster{Repo: api.Repo(githubtest.Repository), Pause: p.pause}.Post(p.t.Context(), own)
+	return api.Repo(githubtest.Repository)
+}
+
+func (p *pullRequest) postTo(address string, own Share) triage.Result {
+	verdict, err := Poster{Repo: p.repo(address), Pause: p.pause}.Post(p.t.Context(), own)
 	if err != nil {
 		p.t.Error(err)
 	}
@@ -199,8 +202,59 @@ func TestAMergeQueueGetsACheckAndNoComment(t *testing.T) {
 	}
 }
 
-func TestAResultThatCannotBeReadIsIncomplete(t *testing.T) {
-	if share := decode(github.JobCheck{ID: 1, Data: "?"}, first); share.Run.Result != triage.Incomplete {
-		t.Errorf("got %+v", share.Run)
+func TestARerunDoesNotReplaceAResultThatCannotBeRead(t *testing.T) {
+	p := newPullRequest(t)
+	if err := p.repo(p.URL).AddJobCheck(t.Context(), "race", github.Check{Commit: first, Title: "?", Summary: "?", State: github.Failure}, "?"); err != nil {
+		t.Fatal(err)
+	}
+	if race, other := p.post(job(first, "race", 2, 0)), p.post(job(first, "other", 2, 0)); race != triage.Incomplete || other != triage.Passed {
+		t.Errorf("the job is %s, and another %s", race, other)
+	}
+	p.says("racedesk: incomplete", "cannot be read")
+}
+
+func TestARerunThatCannotReadItsEarlierAttemptsIsIncomplete(t *testing.T) {
+	p := newPullRequest(t)
+	limit := func(times int, seconds string) {
+		p.Fail(githubtest.Fault{Operation: "checks/list-for-ref", Times: times, Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {seconds}}})
+	}
+	limit(-1, "3600")
+	for attempt, want := range map[int]triage.Result{1: triage.Passed, 2: triage.Incomplete} {
+		if verdict, err := (Poster{Repo: p.repo(p.URL)}).Post(t.Context(), job(first, "race", attempt, 0)); err == nil || verdict.Result != want {
+			t.Errorf("attempt %d: %+v, %v", attempt, verdict, err)
+		}
+	}
+	p.Heal()
+	limit(1, "1")
+	if got := p.post(job(first, "race", 3, 0)); got != triage.Passed {
+		t.Errorf("after a limit that was waited out: %s", got)
+	}
+}
+
+func TestARaceThatCouldNotBePostedFailsTheRerun(t *testing.T) {
+	p := newPullRequest(t)
+	note, _ := job(first, "race", 1, 1).RaceNote()
+	p.AddFailedJob(first, note.Title, note.Message)
+	if race, other := p.post(job(first, "race", 2, 0)), p.post(job(first, "other", 2, 0)); race != triage.Failed || other != triage.Passed {
+		t.Errorf("the job is %s, and another %s", race, other)
+	}
+	p.says("racedesk: failed", "an earlier attempt reported a race")
+}
+
+func TestAPushAndItsPullRequestBothCount(t *testing.T) {
+	// Which posts first, which second, and which hung.
+	for _, order := range [][]int{{0, 1, 0}, {0, 1, 1}, {1, 0, 0}, {1, 0, 1}} {
+		t.Run(fmt.Sprint(order), func(t *testing.T) {
+			p := newPullRequest(t)
+			pull, push := job(first, "race", 1, 0), job(first, "race", 1, 0)
+			push.Run.PR, push.Run.RunID = 0, "push"
+			both := []Share{pull, push}
+			both[order[2]].Run.Result, both[order[2]].Run.Reasons = triage.Incomplete, []triage.Reason{{Code: triage.CodeTimeout, Message: "it hung"}}
+			p.post(both[order[0]])
+			p.post(both[order[1]])
+			if p.says("it hung"); p.Checks(first)[0].Conclusion != "failure" {
+				t.Errorf("the latest check is %+v", p.Checks(first)[0])
+			}
+		})
 	}
 }

@@ -2,6 +2,7 @@ package serverless
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -26,6 +27,8 @@ type Share struct {
 	Proofs  []triage.StoredProof `json:"proofs,omitempty"`
 	// Required names the jobs that the commit must have a run of.
 	Required []string `json:"required"`
+	// Unread is what the job learnt of its earlier attempts that no check run carries.
+	Unread []triage.Reason `json:"unread,omitempty"`
 }
 
 const (
@@ -93,21 +96,38 @@ func (s Share) pack() (string, error) {
 	return base64.StdEncoding.EncodeToString(packed.Bytes()), err
 }
 
-// decode makes an incomplete run of a check that it cannot read, since that may hide a finding.
-func decode(check github.JobCheck, commit string) Share {
-	var share Share
+func decode(check github.JobCheck, commit string) (share Share, err error) {
 	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(check.Data)))
-	var whole []byte
-	if err == nil {
-		// Only at the end is the checksum compared.
-		whole, err = io.ReadAll(io.LimitReader(text, maxUnpacked))
+	if err != nil {
+		return share, err
 	}
-	if err != nil || json.Unmarshal(whole, &share) != nil {
-		share = Share{Run: triage.Run{Result: triage.Incomplete, Reasons: []triage.Reason{{
-			Code: triage.CodeArtifactMissing, Message: fmt.Sprintf("the result in check run %d cannot be read", check.ID),
-			Remedy: "Use one version of racedesk in all jobs, and push again.",
-		}}}}
+	// Only at the end is the checksum compared.
+	whole, err := io.ReadAll(io.LimitReader(text, maxUnpacked))
+	if err == nil {
+		err = json.Unmarshal(whole, &share)
 	}
 	share.Run.ID, share.Run.Commit = triage.ID(check.ID), commit
-	return share
+	return share, err
+}
+
+// results is what the check runs of a commit carry.
+type results struct {
+	// shares has the newest first.
+	shares []Share
+	unread []triage.Reason
+}
+
+func decodeAll(checks []github.JobCheck, commit string) (all results) {
+	for _, check := range checks {
+		if share, err := decode(check, commit); err == nil {
+			all.shares = append(all.shares, share)
+			continue
+		}
+		all.unread = append(all.unread, triage.Reason{
+			Code: triage.CodeArtifactMissing, Message: fmt.Sprintf("the result in check run %d cannot be read", check.ID),
+			Remedy: "Use one version of racedesk in all jobs, and push again.",
+		})
+	}
+	slices.SortFunc(all.shares, func(a, b Share) int { return cmp.Compare(b.Run.ID, a.Run.ID) })
+	return all
 }

@@ -57,6 +57,7 @@ var routes = []route{
 	{"POST", statusPath, "statuses", (*GitHub).createStatus},
 	{"GET", repoPath + "/commits/{ref}/statuses", "statuses", (*GitHub).listStatuses},
 	{"GET", runPath, "actions", (*GitHub).getWorkflow},
+	{"GET", runPath + "/attempts/{attempt_number}", "actions", (*GitHub).getWorkflow},
 	{"GET", runPath + "/artifacts", "actions", (*GitHub).listArtifacts},
 	{"GET", repoPath + "/actions/artifacts", "actions", (*GitHub).listArtifacts},
 	{"GET", repoPath + "/actions/artifacts/{artifact_id}/{archive_format}", "actions", func(g *GitHub, c *call) (int, any) {
@@ -200,7 +201,12 @@ func (g *GitHub) getWorkflow(c *call) (int, any) {
 	if !found {
 		return notFound()
 	}
+	attempt, conclusion := len(run.Earlier)+1, any(nil)
+	if asked := c.number("attempt_number"); asked > 0 && asked < attempt {
+		attempt, conclusion, run.Running = asked, run.Earlier[asked-1], false
+	}
 	return 200, g.like(c, object{
+		"run_attempt": attempt, "conclusion": conclusion,
 		"id": run.ID, "event": run.Event, "head_sha": run.Commit, "head_branch": run.Branch, "pull_requests": []object{},
 		"status":     map[bool]string{true: "in_progress", false: "completed"}[run.Running],
 		"repository": repository(false), "head_repository": repository(run.Fork),

@@ -84,6 +84,8 @@ type Workflow struct {
 	ID                    int
 	Event, Commit, Branch string
 	Fork, Running         bool
+	// Earlier holds the conclusion of each attempt before the latest.
+	Earlier []string
 }
 
 // Artifact is a zip that a workflow kept.
@@ -125,6 +127,15 @@ func (g *GitHub) DeleteWorkflow(id int) {
 	g.locked(func() {
 		delete(g.workflows, id)
 		g.artifacts = slices.DeleteFunc(g.artifacts, func(artifact Artifact) bool { return artifact.workflow == id })
+	})
+}
+
+// AddFailedJob adds the check run that Actions itself makes for a job, with an error annotation.
+func (g *GitHub) AddFailedJob(commit, title, message string) {
+	g.locked(func() {
+		run := &CheckRun{ID: g.nextID(), Login: ActionsLogin, Name: "job", Status: "completed", Conclusion: "failure", Commit: commit}
+		run.Output.Annotations = []Annotation{{Path: ".github", Line: 1, Level: "failure", Title: title, Message: message}}
+		g.checks = append(g.checks, run)
 	})
 }
 
