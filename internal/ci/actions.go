@@ -69,10 +69,11 @@ func (j *Job) readEvent(name string, payload event) {
 	// The head has no repository once its fork is deleted.
 	fork := pull.Head.Repo == nil || !strings.EqualFold(pull.Head.Repo.FullName, j.Project)
 	origin.Trust = triage.TrustOf(name, fork)
-	if slices.Contains(relayEvents, name) {
+	// A relay may check the pull request out, and its base's policy then holds.
+	if j.Base = cmp.Or(hash(pull.Base.SHA), j.Base); slices.Contains(relayEvents, name) {
 		return
 	}
-	j.NoSecrets, j.Base = j.NoSecrets || fork, cmp.Or(hash(pull.Base.SHA), j.Base)
+	j.NoSecrets = j.NoSecrets || fork
 	origin.PR, origin.Branch = cmp.Or(pull.Number, origin.PR), cmp.Or(pull.Head.Ref, origin.Branch)
 	if head := hash(pull.Head.SHA); head == origin.Commit {
 		j.merged = false

@@ -30,6 +30,8 @@ type Job struct {
 	NoSecrets bool
 	// merged is true when CI's own commit is a test merge, whose parents are the base and the head.
 	merged bool
+	// target is a better Base for a clone that can fetch it.
+	target string
 }
 
 // Env looks up a variable, as os.Getenv does.
@@ -62,6 +64,9 @@ func (j Job) InCheckout(ctx context.Context, dir string) Job {
 	if err != nil {
 		return j
 	}
+	if j.target != "" && repo.HasOrigin(ctx) {
+		j.Base = j.target
+	}
 	origin := &j.Origin
 	named := cmp.Or(origin.TestedCommit, origin.Commit)
 	head, err := repo.Resolve(ctx, "HEAD")
@@ -76,6 +81,10 @@ func (j Job) InCheckout(ctx context.Context, dir string) Job {
 		origin.TestedCommit = ""
 	case head != named:
 		origin.Trust = origin.Trust.Lesser(triage.Relayed)
+		// A job may test another project against the change. The change's base is none of that project's.
+		if project := repo.Project(ctx); project != "" && j.Project != "" && !strings.HasSuffix(strings.ToLower(j.Project), strings.ToLower(project)) {
+			j.Base = ""
+		}
 		j.Warnings = append(j.Warnings, fmt.Sprintf(
 			"The checkout is at %.12s, but CI runs for %.12s, so this run sets no baseline. Name the commit with --commit.", head, named))
 	}

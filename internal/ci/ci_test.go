@@ -53,7 +53,7 @@ func TestDetect(t *testing.T) {
 		"a broken event file":    {onPull, own[:30], "origin/main", o{Commit: merge, Branch: "fix", PR: 12}},
 		"a fork":                 {onPull, fork, base, o{Commit: head, TestedCommit: merge, Branch: "fix", PR: 12, Trust: triage.Fork}},
 		"a deleted fork":         {onPull, pullEvent("null"), base, o{Commit: head, TestedCommit: merge, Branch: "fix", PR: 12, Trust: triage.Fork}},
-		"pull_request_target":    {onActions + ";GITHUB_EVENT_NAME=pull_request_target;GITHUB_REF=refs/heads/main", own, "", o{Trust: triage.Relayed}},
+		"pull_request_target":    {onActions + ";GITHUB_EVENT_NAME=pull_request_target;GITHUB_REF=refs/heads/main", own, base, o{Trust: triage.Relayed}},
 		"workflow_run":           {onActions + ";GITHUB_EVENT_NAME=workflow_run;GITHUB_REF=refs/heads/main", "", "", o{Trust: triage.Relayed}},
 		"a merge queue":          {onActions + ";GITHUB_EVENT_NAME=merge_group;GITHUB_REF=refs/heads/q", `{"merge_group": {"base_sha": "ccccccc"}}`, base, o{Commit: merge, Branch: "q", Trust: triage.Queued}},
 		"a matrix leg":           {onActions + `;GITHUB_EVENT_NAME=push;RACEDESK_MATRIX={"os": "mac", "go": 1.26, "c": { "a": 1 }}`, "", "", o{Commit: merge, Job: `race (mac, 1.26, {"a":1})`}},
@@ -117,6 +117,12 @@ func TestTheCheckoutSaysWhatWasTested(t *testing.T) {
 	}
 	if job := detect(t, onActions+";GITHUB_EVENT_NAME=schedule", "").InCheckout(t.Context(), repo.Dir); job.Origin.Trust != triage.Relayed || len(job.Warnings) != 1 {
 		t.Errorf("some other commit: %+v", job)
+	}
+	for project, want := range map[string]string{"acme/shop": "origin/main", "acme/client": ""} {
+		repo.Git(t, "config", "remote.origin.url", "https://example.com/"+project)
+		if job := detect(t, onPull, "").InCheckout(t.Context(), repo.Dir); job.Base != want {
+			t.Errorf("a checkout of %s has the base %q", project, job.Base)
+		}
 	}
 }
 

@@ -18,6 +18,10 @@ func detectGitLab(env Env) Job {
 			PR: number(env("CI_MERGE_REQUEST_IID")), RunID: env("CI_PIPELINE_ID"), Job: env("CI_JOB_NAME"),
 		},
 	}
+	// The base of the diff is where the branch began, and has the policy of that day. A fork's origin is the fork.
+	if env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA") == "" && job.Project == env("CI_PROJECT_PATH") {
+		job.target = remoteBranch(env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"))
+	}
 	origin := &job.Origin
 	if origin.Branch == "" && env("CI_COMMIT_TAG") == "" {
 		origin.Branch = env("CI_COMMIT_REF_NAME")

@@ -9,17 +9,28 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Repo is a working tree. Paths given to it and returned by it are relative to Root, with slashes.
-type Repo struct{ Root string }
+type Repo struct {
+	Root string
+	// env is added to git's environment.
+	env []string
+	// fetched holds the commits that the clone lacks, once there are any.
+	fetched *sideRepo
+}
 
 // ErrNoRepository means that a folder is outside any working tree, or that git is not installed.
 var ErrNoRepository = errors.New("not in a git repository")
+
+// ErrOwnership means that git refuses a repository that belongs to another user, as it often does in a container.
+var ErrOwnership = errors.New("git refuses the repository, which belongs to another user (dubious ownership)")
 
 // Open finds the working tree that holds dir.
 func Open(ctx context.Context, dir string) (*Repo, error) {
@@ -28,9 +39,24 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		if errors.Is(err, exec.ErrNotFound) || strings.Contains(err.Error(), "not a git repository") {
 			return nil, ErrNoRepository
 		}
+		if strings.Contains(err.Error(), "safe.directory") {
+			return nil, ErrOwnership
+		}
 		return nil, err
 	}
 	return &Repo{Root: filepath.FromSlash(root)}, nil
+}
+
+// FindRoot returns the nearest folder with a .git that holds dir, or else dir. It is for when git cannot say.
+func FindRoot(dir string) string {
+	for at := dir; ; at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return at
+		}
+		if at == filepath.Dir(at) {
+			return dir
+		}
+	}
 }
 
 // Resolve returns the full hash of the commit that rev names.
@@ -68,6 +94,10 @@ var hostedURL = regexp.MustCompile(`^(?:(?:https?|ssh|git)://[^/]+/|[^/@]+@[^/:]
 func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
 	hash, err := r.line(ctx, "merge-base", "--end-of-options", a, b)
 	if err != nil {
+		// In a clone of depth 1, git does not follow a test merge to its base.
+		if tip, err := r.Resolve(ctx, a); err == nil && slices.Contains(r.Parents(ctx, b), tip) {
+			return tip, nil
+		}
 		return "", fmt.Errorf("%s and %s have no common ancestor in this clone", a, b)
 	}
 	return hash, nil
@@ -83,6 +113,24 @@ func (r *Repo) Show(ctx context.Context, commit, path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s at %s: %w", path, commit, fs.ErrNotExist)
 	}
 	return r.run(ctx, "cat-file", "blob", commit+":"+path)
+}
+
+// ShowTarget is Show, but gives the file that a link within the repository leads to.
+func (r *Repo) ShowTarget(ctx context.Context, commit, name string) ([]byte, error) {
+	text, err := r.Show(ctx, commit, name)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := r.line(ctx, "--literal-pathspecs", "ls-tree", "--end-of-options", commit, name)
+	if !strings.HasPrefix(listed, "120000 ") {
+		return text, err
+	}
+	return r.Show(ctx, commit, path.Join(path.Dir(name), string(text)))
+}
+
+// CommittedPaths lists the files that differ between a commit and HEAD.
+func (r *Repo) CommittedPaths(ctx context.Context, commit string) ([]string, error) {
+	return r.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--end-of-options", commit, "HEAD", "--")
 }
 
 // Diff returns the unified diff, with no context lines and with renames found, from a commit to
@@ -119,29 +167,6 @@ func (r *Repo) Modified(ctx context.Context) bool {
 	return err == nil && len(changes) > 0
 }
 
-// Worktree checks a commit out in a temporary folder. The function that it returns removes the
-// folder and git's note of it, also after ctx has ended.
-func (r *Repo) Worktree(ctx context.Context, commit string) (*Repo, func(), error) {
-	parent, err := os.MkdirTemp("", "racedesk-worktree-")
-	if err != nil {
-		return nil, nil, err
-	}
-	if resolved, err := filepath.EvalSymlinks(parent); err == nil {
-		parent = resolved
-	}
-	tree := &Repo{Root: filepath.Join(parent, filepath.Base(r.Root))}
-	remove := func() {
-		_, _ = r.run(context.WithoutCancel(ctx), "worktree", "remove", "--force", "--force", tree.Root)
-		_ = os.RemoveAll(parent)
-	}
-	_, err = r.run(ctx, "-c", "core.hooksPath="+os.DevNull, "worktree", "add", "--quiet", "--detach", "--", tree.Root, commit)
-	if err != nil {
-		remove()
-		return nil, nil, err
-	}
-	return tree, remove, nil
-}
-
 func (r *Repo) paths(ctx context.Context, args ...string) ([]string, error) {
 	output, err := r.run(ctx, args...)
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 }), err
@@ -155,11 +180,28 @@ func (r *Repo) line(ctx context.Context, args ...string) (string, error) {
 func (r *Repo) run(ctx context.Context, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Stderr = r.Root, &stderr
-	cmd.Env = append(os.Environ(), "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0")
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = r.Root, &stderr, time.Second
+	// Any command may fetch, in a partial clone, and nobody is there to answer a prompt.
+	cmd.Env = slices.Concat(os.Environ(), r.env,
+		[]string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never"})
+	detach(cmd)
 	output, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("git %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
+	// An ssh connection that is kept for reuse holds git's output open.
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return nil, &failure{args, err, string(bytes.TrimSpace(stderr.Bytes()))}
 	}
 	return output, nil
 }
+
+// failure is a git command that failed.
+type failure struct {
+	args   []string
+	cause  error
+	stderr string
+}
+
+func (f *failure) Error() string {
+	return fmt.Sprintf("git %s: %v: %s", strings.Join(f.args, " "), f.cause, f.stderr)
+}
+
+func (f *failure) Unwrap() error { return f.cause }

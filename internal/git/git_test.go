@@ -1,8 +1,11 @@
 package git_test
 
 import (
+	"context"
 	"errors"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,6 +54,7 @@ func TestReadsCommitsAndChanges(t *testing.T) {
 
 func TestWorktreeLeavesNothingBehind(t *testing.T) {
 	made, repo := open(t, map[string]string{"file": "first"})
+	made.Git(t, "tag", "v1")
 	made.Commit(t, map[string]string{"file": "second"})
 	tree, remove, err := repo.Worktree(t.Context(), "HEAD~1")
 	if err != nil {
@@ -59,10 +63,43 @@ func TestWorktreeLeavesNothingBehind(t *testing.T) {
 	if text, err := os.ReadFile(filepath.Join(tree.Root, "file")); string(text) != "first" {
 		t.Errorf("the worktree holds %q, %v", text, err)
 	}
+	// A build may ask git for its version.
+	if got := (testenv.Repo{Dir: tree.Root}).Git(t, "describe", "--tags", "--dirty"); got != "v1" {
+		t.Errorf("the worktree is at %s", got)
+	}
+	if strings.Contains(made.Git(t, "worktree", "list"), "\n") || repo.Modified(t.Context()) || repo.Branch(t.Context()) != "main" {
+		t.Error("the repository knows of the worktree, or was changed by it")
+	}
 	testenv.WriteFiles(t, tree.Root, map[string]string{"built": ""})
 	remove()
-	if _, err := os.Stat(tree.Root); err == nil || strings.Contains(made.Git(t, "worktree", "list"), "\n") {
+	if _, err := os.Stat(filepath.Dir(tree.Root)); err == nil {
 		t.Error("the worktree is still there")
+	}
+}
+
+func TestShowTargetFollowsALink(t *testing.T) {
+	made, repo := open(t, map[string]string{"ci/policy": "text"})
+	if err := os.Symlink("ci/policy", filepath.Join(made.Dir, "link")); err != nil {
+		t.Skip(err)
+	}
+	if text, err := repo.ShowTarget(t.Context(), made.Commit(t, nil), "link"); string(text) != "text" {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
+func TestAFetchEndsWhenItsTimeIsUp(t *testing.T) {
+	made, repo := open(t, nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		cancel()
+		// This ends only when git's helper has.
+		<-r.Context().Done()
+	}))
+	defer silent.Close()
+	made.Git(t, "remote", "add", "origin", silent.URL)
+	defer repo.Close()
+	if err := repo.Fetch(ctx, 1, strings.Repeat("1", 40)); err == nil || !strings.Contains(err.Error(), "did not answer") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,14 +13,12 @@ import (
 	"github.com/racedesk/racedesk/internal/policy"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
 )
-
-// defaultBase stands in where no base is named.
-const defaultBase = "origin/HEAD"
 
 // project is the checkout as it is before the command runs, which may change it.
 type project struct {
-	// repo is nil outside a git repository, and root is then the command's folder.
+	// repo is nil where git cannot read a repository. With no .git above it, root is the command's folder.
 	repo    *git.Repo
 	repoErr error
 	root    string
@@ -39,13 +36,16 @@ type project struct {
 	rulesPath  string
 	rules      []suppressions.Rule
 	warnings   []string
+	// missing is what keeps the run from passing, whatever the command does.
+	missing []triage.Reason
 }
 
+// openProject heeds ctx only while it fetches, since a run that is cancelled still writes its record.
 func openProject(ctx context.Context, options Options) (*project, error) {
-	p := &project{root: options.Dir}
-	if p.repo, p.repoErr = git.Open(ctx, options.Dir); p.repo != nil {
+	p := &project{}
+	if p.repo, p.repoErr = git.Open(context.WithoutCancel(ctx), options.Dir); p.repo != nil {
 		p.root = p.repo.Root
-	} else if !errors.Is(p.repoErr, git.ErrNoRepository) {
+	} else if p.root = git.FindRoot(options.Dir); !errors.Is(p.repoErr, git.ErrNoRepository) {
 		p.warnings = append(p.warnings, "The repository could not be read: "+p.repoErr.Error())
 	}
 
@@ -60,71 +60,54 @@ func openProject(ctx context.Context, options Options) (*project, error) {
 		p.policy.RequireChangeMap = false
 		return p, nil
 	}
-	// The base's policy applies whether or not a base is named, or a change could drop its demands.
-	p.baseRev = cmp.Or(options.Base, p.inClone(ctx, options.DetectedBase), defaultBase)
-	switch p.baseErr = p.applyBasePolicy(ctx); {
-	case p.baseErr != nil:
-	case options.Base != "" || options.Baseline || p.policy.RequireChangeMap:
-		p.baseErr = p.loadChange(ctx)
-	case p.baseRev == options.DetectedBase:
-		p.baseErr = p.listChange(ctx)
+	p.readBase(ctx, options)
+	if options.DetectedBase != "" {
+		p.checkCommit(context.WithoutCancel(ctx), options.Origin)
 	}
 	if options.Baseline && options.Base == "" && p.baseErr != nil {
-		return nil, fmt.Errorf("--baseline needs --base REV, since %w", p.baseErr)
-	}
-	return p, p.readRules(options)
-}
-
-// inClone returns rev if the clone has it.
-func (p *project) inClone(ctx context.Context, rev string) string {
-	if p.repo == nil || rev == "" {
-		return ""
-	}
-	if _, err := p.repo.Resolve(ctx, rev); err != nil {
-		return ""
-	}
-	return rev
-}
-
-func (p *project) listChange(ctx context.Context) error {
-	commit, err := p.repo.MergeBase(ctx, p.baseRev, "HEAD")
-	if err != nil {
-		return err
-	}
-	paths, err := p.repo.ChangedPaths(ctx, commit)
-	if err == nil {
-		p.baseCommit, p.changedPaths = commit, diff.WithoutBuildOutput(paths)
-	}
-	return err
-}
-
-func (p *project) loadChange(ctx context.Context) (err error) {
-	if err = p.listChange(ctx); err == nil {
-		p.change, err = diff.Load(ctx, p.repo, p.baseCommit)
-	}
-	return err
-}
-
-// applyBasePolicy takes the policy from the tip of the base, so that an old branch is held to today's.
-func (p *project) applyBasePolicy(ctx context.Context) error {
-	if p.repo == nil {
-		return p.repoErr
-	}
-	tip, err := p.repo.Resolve(ctx, p.baseRev)
-	if err != nil {
-		return err
-	}
-	text, err := p.repo.Show(ctx, tip, policy.FileName)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if base, invalid := policy.Parse(text); invalid == nil {
-		p.policy = p.policy.Against(base)
+		err = fmt.Errorf("--baseline needs --base REV, since %w", p.baseErr)
 	} else {
-		// A change must be able to mend the file.
-		p.warnings = append(p.warnings, "The base's policy is not valid, so this change's own was used: "+invalid.Error())
+		err = p.readRules(options)
 	}
-	return nil
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// close removes what was fetched of the base.
+func (p *project) close() {
+	if p.repo != nil {
+		p.repo.Close()
+	}
+}
+
+func (p *project) lack(message, remedy string) {
+	p.missing = append(p.missing, triage.Reason{Code: triage.CodeArtifactMissing, Message: message, Remedy: remedy})
+}
+
+// checkCommit keeps a job that checked out other code from passing a pull request.
+// Such a job has lost its trust by now. A merge or a commit on top of that commit still tests it.
+func (p *project) checkCommit(ctx context.Context, origin triage.Origin) {
+	if p.repo == nil || !origin.Trust.Foreign() || !triage.IsCommitHash(origin.Commit) {
+		return
+	}
+	head, err := p.repo.Resolve(ctx, "HEAD")
+	if err != nil {
+		return
+	}
+	shared, _ := p.repo.MergeBase(ctx, origin.Commit, head)
+	for _, held := range append(p.repo.Parents(ctx, head), head, shared) {
+		if triage.SameCommit(held, origin.Commit) || triage.SameCommit(held, origin.TestedCommit) {
+			return
+		}
+	}
+	p.missing = append(p.missing, triage.Reason{
+		Code:    triage.CodeRecordMismatch,
+		Message: fmt.Sprintf("the run is for commit %.12s, but the checkout is at %.12s, which does not contain it", origin.Commit, head),
+		Remedy:  `Check out that commit, or file the run under the one that it tests: --commit "$(git rev-parse HEAD)"`,
+	})
 }
 
 func (p *project) readRules(options Options) error {

@@ -33,6 +33,7 @@ func (r *run) startRecord(ctx context.Context) error {
 		Checkout:           triage.Checkout{Root: r.root},
 		Instrumentation:    &triage.Instrumentation{Binaries: []triage.Binary{}},
 		Warnings:           slices.Concat(r.Warnings, r.warnings, r.policy.Warnings),
+		Missing:            r.missing,
 	}
 	if r.baseCommit == "" && r.Base == "" && !strings.Contains(r.DetectedBase, "/") {
 		// A shallow clone lacks the base, but a server may have runs of it.
