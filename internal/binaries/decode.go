@@ -31,8 +31,9 @@ func (m image) decode(function uint64) []step {
 	return m.decodeAMD64(code, function)
 }
 
+const endbr64 = "\xf3\x0f\x1e\xfa" // which x86asm does not know
+
 func (m image) decodeAMD64(code []byte, pc uint64) []step {
-	const endbr64 = "\xf3\x0f\x1e\xfa" // which x86asm does not know
 	if len(code) >= len(endbr64) && string(code[:len(endbr64)]) == endbr64 {
 		code, pc = code[len(endbr64):], pc+uint64(len(endbr64))
 	}

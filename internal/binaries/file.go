@@ -25,6 +25,7 @@ type File struct {
 	defined  map[string]uint64
 	imported map[string]bool
 	needed   []string
+	threaded bool
 }
 
 // Open reads the symbols of a binary. Anything else is an error that names the path.
@@ -162,6 +163,7 @@ func (f *File) loadPE() error {
 
 // addSymbol keeps only the sanitizers' names, out of what may be millions.
 func (f *File) addSymbol(name string, address uint64, defined, weak bool) {
+	f.threaded = f.threaded || (defined || !weak) && startsThread(name)
 	switch {
 	case !strings.Contains(name, "san"):
 	case defined:

@@ -19,6 +19,8 @@ type image struct {
 	relocated map[uint64]uint64
 }
 
+const relocationSize = 24
+
 func newImage(file *elf.File) image {
 	m := image{file: file, relocated: map[uint64]uint64{}}
 	section := file.Section(".rela.dyn")
@@ -27,8 +29,7 @@ func newImage(file *elf.File) image {
 	}
 	data, _ := section.Data()
 	symbols, _ := file.DynamicSymbols()
-	const entrySize = 24
-	for ; len(data) >= entrySize; data = data[entrySize:] {
+	for ; len(data) >= relocationSize; data = data[relocationSize:] {
 		value := binary.LittleEndian.Uint64(data[16:])
 		if index := int(elf.R_SYM64(binary.LittleEndian.Uint64(data[8:]))); index > 0 && index <= len(symbols) {
 			value += symbols[index-1].Value

@@ -58,6 +58,8 @@ fn lossy() {
 #[test] fn clean() { loom::model(sound) }
 #[test] fn built() { Builder::new().check(sound) }
 #[test] fn no_model() {}
+#[test] fn skips() { loom::model(|| { loom::stop_exploring(); lossy() }) }
+#[test] fn wrong() { assert_eq!(1, 2) }
 #[test] #[ignore] fn slow() { loom::model(sound) }
 #[test] fn loses_update() { loom::model(lossy) }
 #[test] fn pruned() {
@@ -103,7 +105,7 @@ func TestLoom(t *testing.T) {
 		testenv.Command{Dir: first, Env: []string{target, flags}}.MustRun(t, "cargo", "test", "--no-run")
 	}
 
-	rows := slices.Concat(loomHonestRows(), loomFalseGreenRows(), loomFailureRows(target))
+	rows := slices.Concat(loomHonestRows(), loomFalseGreenRows(), loomFailureRows(target), loomSuppressedRows())
 	for i, r := range rows {
 		rows[i].env = append([]string{target, "RUSTFLAGS=--cfg loom"}, r.env...)
 		rows[i].files = map[string]string{".gitignore": "*\n!.racedesk.yaml\n"}
@@ -180,6 +182,7 @@ func loomFalseGreenRows() []row {
 			command: nextest("loses_update"), want: codes(triage.CodeModelBound), allow: nothing},
 		{name: "a limit that Builder::check keeps quiet", env: []string{"LOOM_MAX_DURATION=600"}, command: cargoTest("built"),
 			want: bound, check: wantModels(1, triage.ExplorationUnknown)},
+		{name: "exploration turned off in code", command: cargoTest("skips"), want: codes(triage.CodeUnexplainedExclusion)},
 		{name: "permutations in code", command: cargoTest("clean", "capped"), want: bound},
 		{name: "the branch limit", env: []string{"LOOM_MAX_BRANCHES=2"}, command: cargoTest("clean"), want: bound, allow: codes(triage.CodeCrashed)},
 		{name: "a stale checkpoint", env: []string{"LOOM_CHECKPOINT_FILE=state.json", "LOOM_CHECKPOINT_INTERVAL=1"},
@@ -210,5 +213,24 @@ func loomFailureRows(target string) []row {
 		{name: "an assertion in a model", env: []string{"RUST_BACKTRACE=0"}, command: cargoTest("loses_update"), want: finding, check: replays("loses_update", "left: 1")},
 		{name: "a deadlock that aborts", command: cargoTest("deadlocks"), want: finding, allow: codes(triage.CodeCrashed), check: replays("deadlocks", "deadlock; threads")},
 		{name: "a race with its output dropped", script: "cargo test --test models races >/dev/null 2>&1; cargo test --test models clean", want: finding},
+	}
+}
+
+func loomSuppressedRows() []row {
+	rule := map[string]string{"known.supp": strings.Replace(restockRule(30)["tsan.supp"], "race:^restock$", "# cluster: v1-bfce1a67d2277d09", 1)}
+	flags, then := []string{"--suppressions", "known.supp"}, " && echo 1 >steps"
+	goesOn := func(t *testing.T, got outcome) {
+		wantSteps("1\n")(t, got)
+		if got.record.RaceCount != 1 {
+			t.Errorf("%d conflicts, want 1", got.record.RaceCount)
+		}
+	}
+	return []row{
+		{name: "the job goes on after a suppressed race", files: rule, flags: flags, script: "cargo test -- races clean" + then, check: goesOn},
+		{name: "and under nextest", tools: []string{"cargo-nextest"}, files: rule, flags: flags, script: "cargo nextest run races clean" + then, check: goesOn},
+		{name: "but not after a failed test", files: rule, flags: flags, script: "cargo test --test models -- races wrong" + then,
+			want: codes(triage.CodeTestFailed), allow: codes(triage.CodeCrashed), check: wantSteps("")},
+		{name: "nor after another conflict", files: rule, flags: flags, script: "cargo test --test models -- races loses_update" + then,
+			want: codes(triage.CodeFinding), check: wantSteps("")},
 	}
 }

@@ -49,6 +49,7 @@ int main(int argc, char **argv) {
   return argc > 2 ? atoi(argv[2]) : 0;
 }`,
 	"plain.c": "int plain(void) { return 0; }",
+	"tool.c":  "#include <stdio.h>\nint main(void) { return fflush(stdout); }",
 	"suite.cc": `#include <gtest/gtest.h>
 TEST(Stock, Counts) {}
 TEST(Stock, Skips) { GTEST_SKIP(); }
@@ -58,6 +59,7 @@ g++ -c suite.cc -fsanitize=thread -o suite.o &
 gcc $t app.c -o gcc-app
 $CLANG $t app.c -o clang-app
 strip clang-app -o clang-stripped
+gcc tool.c -o tool
 gcc -c app.c; gcc app.o -o plain; gcc $t app.o -o gcc-linked; $CLANG $t app.o -o clang-linked
 gcc $t app.c -o quiet -DOPTIONS='"report_bugs=0"'
 gcc $t app.c -o halting -DOPTIONS='"halt_on_error=1"'
@@ -106,10 +108,14 @@ func makefile(recipe ...string) map[string]string {
 }
 
 func wantTests(run, skipped int) func(*testing.T, outcome) {
+	return wantCounts(triage.TestCounts{Run: run, Skipped: skipped})
+}
+
+func wantCounts(want triage.TestCounts) func(*testing.T, outcome) {
 	return func(t *testing.T, got outcome) {
 		t.Helper()
-		if tests := got.record.Tests; tests == nil || *tests != (triage.TestCounts{Run: run, Skipped: skipped}) {
-			t.Errorf("tests %+v, want %d run and %d skipped", tests, run, skipped)
+		if tests := got.record.Tests; tests == nil || *tests != want {
+			t.Errorf("tests %+v, want %+v", tests, want)
 		}
 	}
 }
@@ -125,12 +131,13 @@ func tsanHonestRows() []row {
 	return []row{
 		{name: "clean under gcc", command: []string{"bin/gcc-app"}, check: silent("gcc-")},
 		{name: "clean under clang, stripped", command: []string{"bin/clang-stripped"}, check: silent("clang-")},
-		{name: "clean under make, beside a helper", files: makefile("bin/plain", "bin/gcc-app", "cd bin && ./clang-app"), command: []string{"make"}, check: wantTests(2, 0)},
+		{name: "clean under make, beside a helper", files: makefile("bin/tool", "bin/gcc-app", "cd bin && ./clang-app"), command: []string{"make"}, check: wantCounts(triage.TestCounts{Run: 2, Processes: 2})},
 		{name: "clean with the options replaced", files: makefile("TSAN_OPTIONS=halt_on_error=1 bin/clang-app"), command: []string{"make"}, check: func(t *testing.T, got outcome) {
 			wantText(t, got.record.DetectorOptions["TSAN_OPTIONS"], "halt_on_error=1")
 		}},
+		{name: "clean with the options replaced, through tee", script: "TSAN_OPTIONS=history_size=2 bin/gcc-app 2>&1 | tee log"},
 		{name: "clean, and deleted by the job", script: "cp bin/gcc-app copy && ./copy && rm copy"},
-		{name: "clean under ctest, with a fixture", command: []string{"ctest"}, check: wantTests(1, 0), files: ctestFile(
+		{name: "clean under ctest, with a fixture", command: []string{"ctest"}, check: wantCounts(triage.TestCounts{Run: 1, Processes: 1}), files: ctestFile(
 			"add_test(prepare bin/plain)", "set_tests_properties(prepare PROPERTIES FIXTURES_SETUP data)",
 			"add_test(echo /bin/echo)", "add_test(stock bin/clang-app)")},
 		{name: "clean GoogleTest with its output dropped", script: "bin/suite --gtest_death_test_style=threadsafe >/dev/null", check: func(t *testing.T, got outcome) {
@@ -142,7 +149,7 @@ func tsanHonestRows() []row {
 				t.Errorf("libraries %q", libraries)
 			}
 		}},
-		{name: "a plain host for an instrumented library", script: "LD_PRELOAD=$(gcc -print-file-name=libtsan.so) bin/host", check: wantTests(1, 0)},
+		{name: "a plain host for an instrumented library", script: "LD_PRELOAD=$(gcc -print-file-name=libtsan.so) bin/host", check: wantCounts(triage.TestCounts{Run: 1, Processes: 1})},
 		{name: "a stale log is left alone", env: []string{"TSAN_OPTIONS=log_path=old"}, command: []string{"bin/gcc-app"},
 			files: map[string]string{"old.77": "==================\nWARNING: ThreadSanitizer: data race (pid=77)\n==================\n"}, check: silent("gcc-")},
 		{name: "a process out of sight is named", flags: []string{"--binary", "bin/gcc-app"}, script: "mkdir t && TMPDIR=$PWD/t TSAN_OPTIONS=verbosity=1 bin/gcc-app"},
@@ -194,6 +201,7 @@ func tsanHiddenReportRows() []row {
 		{name: "a script's log_path", script: "cd bin/.. && TSAN_OPTIONS='log_path=own exitcode=0' bin/clang-app race"},
 		{name: "a script's log_path, printed", script: "TSAN_OPTIONS=log_path=own bin/clang-app race; cat own.*"},
 		{name: "a script's options and redirection", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>errors.txt"},
+		{name: "and the file removed", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>errors.txt; rm errors.txt"},
 		{name: "ctest without -V", files: ctestFile("add_test(a bin/gcc-app race)"), command: []string{"ctest"}},
 		{name: "a ctest property with exitcode=0", command: []string{"ctest"},
 			files: ctestFile("add_test(a bin/gcc-app race)", "set_tests_properties(a PROPERTIES ENVIRONMENT TSAN_OPTIONS=exitcode=0)")},
@@ -232,6 +240,7 @@ func tsanExclusionRows() []row {
 		{name: "report_bugs=0 built in and stripped", command: []string{"bin/quiet-stripped", "race"}},
 		{name: "a rule built in and stripped", command: []string{"bin/ruled-stripped", "race"}},
 		{name: "options replaced and reports discarded", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>/dev/null"},
+		{name: "options replaced and reports filtered", script: "TSAN_OPTIONS=history_size=2 bin/gcc-app race 2>&1 | sed -n /PASS/p"},
 		{name: "a rule with no owner", files: map[string]string{"tsan.supp": "race:^restock$\n"}, env: []string{"TSAN_OPTIONS=suppressions=tsan.supp"}, command: []string{"bin/gcc-app", "race"}},
 		{name: "an expired rule", files: restockRule(-1), script: "TSAN_OPTIONS=suppressions=tsan.supp bin/clang-app race"},
 		{name: "a rule built in", command: []string{"bin/ruled", "race"}},
@@ -247,6 +256,16 @@ func restockRule(daysLeft int) map[string]string {
 		"# expires: " + time.Now().AddDate(0, 0, 2*daysLeft).Format(time.DateOnly) + "\nrace:^restock$\n"}
 }
 
+// wantSteps checks what the job's steps wrote to a file.
+func wantSteps(want string) func(*testing.T, outcome) {
+	return func(t *testing.T, got outcome) {
+		t.Helper()
+		if steps, _ := os.ReadFile(filepath.Join(got.repo.Dir, "steps")); string(steps) != want {
+			t.Errorf("the steps wrote %q, want %q", steps, want)
+		}
+	}
+}
+
 func tsanSuppressedRows() []row {
 	flags := []string{"--suppressions", "tsan.supp"}
 	underCTest := func(test string) map[string]string {
@@ -259,15 +278,27 @@ func tsanSuppressedRows() []row {
 		maps.Copy(files, makefile(recipe))
 		return files
 	}
+	const unhooked = "\nset_tests_properties(a PROPERTIES ENVIRONMENT LD_PRELOAD=)"
+	otherRule := map[string]string{"tsan.supp": strings.Replace(restockRule(30)["tsan.supp"], "restock", "reorder", 1)}
 	crashed := codes(triage.CodeCrashed)
 	return []row{
 		{name: "a suppressed race under make", files: underMake("cd bin && ./gcc-app race"), flags: flags, command: []string{"make", "-j2"}},
-		{name: "a suppressed race hides no exit status under make", files: underMake("bin/clang-app race 3"), flags: flags, command: []string{"make"}, want: crashed,
-			check: func(t *testing.T, got outcome) { wantText(t, got.Stdout, "bin/clang-app, and it exits with status 3") }},
+		{name: "a suppressed race hides no exit status under make", files: underMake("bin/clang-app race 3"), flags: flags, command: []string{"make"}, want: crashed},
+		{name: "the steps after a suppressed race run, once", flags: flags, command: []string{"make"}, check: wantSteps("1\n2\n3\n"), files: underMake(
+			"bin/gcc-app race && echo 1 >>steps\n\tTSAN_OPTIONS=history_size=2 bin/clang-app race 2>/dev/null && echo 2 >>steps\n\t" +
+				"TSAN_OPTIONS=log_path=own bin/clang-app race && echo 3 >>steps")},
+		{name: "another race still stops the job", files: otherRule, flags: flags, script: "bin/gcc-app race && echo 1 >steps", want: codes(triage.CodeFinding), check: wantSteps("")},
+		{name: "and so does a crash", files: restockRule(30), flags: flags, script: "bin/gcc-app segv && echo 1 >steps", want: crashed, allow: codes(triage.CodeNothingRan), check: wantSteps("")},
+		{name: "a race with no rule is not run again", command: []string{"ctest"}, want: codes(triage.CodeFinding), check: wantSteps("1\n"),
+			files: ctestFile(`add_test(a /bin/sh -c "echo 1 >>steps && bin/gcc-app race")`)},
+		{name: "out of the hook's reach, a test is run again", files: underCTest(`add_test(a bin/gcc-app race)` + unhooked), flags: flags, command: []string{"ctest"}},
+		{name: "and its own failure is found", files: underCTest(`add_test(a bin/gcc-app race 3)` + unhooked), flags: flags, command: []string{"ctest"}, want: codes(triage.CodeTestFailed)},
+		{name: "a suppressed race hides no other test's failure", files: underCTest("add_test(a bin/gcc-app race)\nadd_test(b bin/gcc-app clean 3)"), flags: flags,
+			command: []string{"ctest", "--output-on-failure"}, want: codes(triage.CodeTestFailed)},
 		{name: "nor with the options replaced", files: restockRule(30), flags: flags, script: "TSAN_OPTIONS=history_size=2 bin/gcc-app race 3", want: crashed},
 		{name: "nor one that input causes", files: restockRule(30), flags: flags, script: "echo 3 >in; bin/gcc-app race - <in", want: crashed},
 		{name: "nor one that piped input may cause", files: restockRule(30), flags: flags, script: "echo 3 | bin/gcc-app race -", want: crashed},
-		{name: "nor with reruns off", files: restockRule(30), flags: append([]string{"--no-reruns"}, flags...), command: []string{"bin/gcc-app", "race", "3"}, want: crashed},
+		{name: "nor with reruns off", files: restockRule(30), flags: append([]string{"--no-reruns"}, flags...), script: "LD_PRELOAD= bin/gcc-app race 3", want: crashed},
 		{name: "a suppressed race in a program that the job deletes", files: restockRule(30), flags: flags, script: "cp bin/gcc-app copy; ./copy race; s=$?; rm copy; exit $s"},
 		{name: "a suppressed race hides no abort", files: restockRule(30), flags: flags, script: "(bin/gcc-app race abort) 2>/dev/null; bin/clang-app", want: crashed},
 		{name: "a suppressed race hides no built-in halt", files: restockRule(30), flags: flags, command: []string{"bin/halting", "race"}, want: crashed},

@@ -153,6 +153,7 @@ var (
 	fieldSet      = regexp.MustCompile(`\.\s*(preemption_bound|max_\w+)\s*(?:=([^=][^;]*)|\.\s*(?:replace|insert|get_or_insert\w*)\b)`)
 	variableSet   = regexp.MustCompile(`set_var\(\s*"(LOOM_MAX_\w+)"\s*,([^;)]*)`)
 	checkpointSet = regexp.MustCompile(`\.\s*checkpoint_file\s*(\(|=\s*[^=N\s])`)
+	pruningCall   = regexp.MustCompile(`\b(stop_exploring|skip_branch)\s*\(|\.\s*(expect_explicit_explore)\s*=\s*[^=f\s]`)
 	literalValue  = regexp.MustCompile(`^(?:Some\()?(?:[\w:]*Duration::from_secs\()?"?([\d_]+)(?:usize|u64)?"?\)*$`)
 )
 

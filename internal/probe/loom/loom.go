@@ -58,6 +58,10 @@ func (p *loomProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 				observation.Passed = append(observation.Passed, test.name)
 			}
 		}
+		if pruned := s.pruning(); len(pruned) > 0 {
+			observation.Exclusions = append(observation.Exclusions, pruned...)
+			survey.worsen(triage.ExplorationUnknown)
+		}
 		p.describe(&observation, s)
 		targets = append(targets, s.pkg)
 		survey.Invisible = append(survey.Invisible, s.code.invisible()...)

@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/racedesk/racedesk/internal/probe"
@@ -12,9 +14,27 @@ import (
 
 // A failed binary's output is copied to a file beside its record.
 const (
-	copySuffix  = ".output"
-	longestCopy = 64 << 20
+	copySuffix   = ".output"
+	errorsSuffix = ".stderr" + copySuffix
+	longestCopy  = 64 << 20
 )
+
+var harnessStart = regexp.MustCompile(`(?m)^running \d+ tests?\n`)
+
+// joinCopies puts standard error where a terminal would show it: two pipes keep no order, and a
+// panic explains its test's failure only if it comes before the result.
+func joinCopies(record string) error {
+	stdout, err := os.ReadFile(record + copySuffix)
+	stderr, stderrErr := os.ReadFile(record + errorsSuffix)
+	if err = errors.Join(err, stderrErr); err != nil || len(stderr) == 0 {
+		return err
+	}
+	at := 0
+	if start := harnessStart.FindIndex(stdout); start != nil {
+		at = start[1]
+	}
+	return os.WriteFile(record+copySuffix, slices.Concat(stdout[:at], stderr, stdout[at:]), 0o600)
+}
 
 // WriteReports adds the output of failed binaries whose panics never reached the log.
 func (p *loomProbe) WriteReports(log io.Writer) error {

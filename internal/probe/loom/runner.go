@@ -54,6 +54,9 @@ func installRunner(job *probe.Job) error {
 			return err
 		}
 	}
+	if err := saveExcuses(job); err != nil {
+		return err
+	}
 	for _, triple := range hostTriples() {
 		variable := "CARGO_TARGET_" + strings.ToUpper(strings.ReplaceAll(triple, "-", "_")) + "_RUNNER"
 		settings := url.Values{"dir": {job.Scratch}, "target": {triple}, "next": {job.Env.Get(variable)}}
@@ -66,7 +69,8 @@ func installRunner(job *probe.Job) error {
 	return nil
 }
 
-// RunBinary runs a binary for Cargo, records it, and ends this process the way the binary ended.
+// RunBinary runs a binary for Cargo, records it, and ends this process the way the binary ended,
+// unless its only failures are excused conflicts.
 // The arguments are the settings from installRunner, the binary, and its own arguments.
 func RunBinary(args []string) error {
 	if len(args) < 2 {
@@ -101,7 +105,11 @@ func RunBinary(args []string) error {
 		if err != nil {
 			return err
 		}
-		filter = call.listenTo(&relay, &cappedWriter{w: copied, left: longestCopy})
+		errorsCopied, err := os.Create(record + errorsSuffix)
+		if err != nil {
+			return err
+		}
+		filter = call.listenTo(&relay, &cappedWriter{w: copied, left: longestCopy}, &cappedWriter{w: errorsCopied, left: longestCopy})
 	}
 	ended, err := relay.Run()
 	if filter != nil {
@@ -109,10 +117,16 @@ func RunBinary(args []string) error {
 		err = errors.Join(err, call.save(record))
 		if ended.Status == 0 {
 			_ = os.Remove(record + copySuffix) // it is read only for a failure
+		} else {
+			err = errors.Join(err, joinCopies(record))
 		}
+		_ = os.Remove(record + errorsSuffix)
 	}
 	if err != nil {
 		return err
+	}
+	if filter != nil && call.isExcused(ended, record+copySuffix) {
+		return nil
 	}
 	ended.Exit()
 	return nil
@@ -128,7 +142,7 @@ func isKept(entry string) bool {
 func (c *invocation) onlyLists() bool { return slices.Contains(c.Args, "--list") }
 
 // listenTo makes the binary tell what its models did, and keeps the extra text from the user.
-func (c *invocation) listenTo(relay *process.Relay, copied io.Writer) *outputFilter {
+func (c *invocation) listenTo(relay *process.Relay, copied, errorsCopied io.Writer) *outputFilter {
 	env := probe.Env(relay.Env)
 	filter := &outputFilter{out: io.MultiWriter(copied, os.Stdout), keepLog: env.Get("LOOM_LOG") != ""}
 	env.Set("LOOM_LOG", strings.TrimPrefix(env.Get("LOOM_LOG")+",loom::model=info", ","))
@@ -146,7 +160,7 @@ func (c *invocation) listenTo(relay *process.Relay, copied io.Writer) *outputFil
 		relay.Args = slices.Insert(relay.Args, len(c.Runner)+1, "--show-output")
 		filter.hideSuccesses = true
 	}
-	relay.Env, relay.Stdout, relay.Stderr = env, filter, io.MultiWriter(copied, os.Stderr)
+	relay.Env, relay.Stdout, relay.Stderr = env, filter, io.MultiWriter(errorsCopied, os.Stderr)
 	stdout, _ := os.Stdout.Stat()
 	if stderr, _ := os.Stderr.Stat(); os.SameFile(stdout, stderr) {
 		relay.Stderr = filter // one pipe keeps their order

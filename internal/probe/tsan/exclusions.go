@@ -111,12 +111,21 @@ func (p *tsanProbe) builtInExclusions(binary *executable) []triage.Exclusion {
 
 // discarded notices a process whose reports nobody could have seen.
 func (p *tsanProbe) discarded(proc *process) []triage.Exclusion {
-	if proc.seen.stderr != os.DevNull || proc.seen.parsed["log_path"] != "" {
+	if _, redirected := p.redirected.Load(proc.pid); redirected || proc.seen.parsed["log_path"] != "" {
+		return nil
+	}
+	var name, effect string
+	switch {
+	case proc.seen.stderr == os.DevNull:
+		name, effect = "2>"+os.DevNull, "discards the reports"
+	case !slices.Contains([]string{"", "tee", "cat", "ts"}, proc.seen.filter):
+		name, effect = "| "+proc.seen.filter, "pipes the reports to a program that may drop them"
+	default:
 		return nil
 	}
 	return []triage.Exclusion{{
-		Kind: triage.ExcludedByOption, Name: "2>" + os.DevNull, Path: p.job.Shown(proc.path),
-		Concern: `a script replaces ` + variable + ` and discards the reports: add to it instead, as in ` + variable + `="$` + variable + ` halt_on_error=1"`,
+		Kind: triage.ExcludedByOption, Name: name, Path: p.job.Shown(proc.path),
+		Concern: `a script replaces ` + variable + ` and ` + effect + `: add to it instead, as in ` + variable + `="$` + variable + ` halt_on_error=1"`,
 	}}
 }
 

@@ -20,6 +20,9 @@ type executable struct {
 	readable, isGo bool
 	// gtest and rustHarness tell which framework, if any, counts its tests.
 	gtest, rustHarness bool
+	// threaded is true when its own code starts threads, and needed names the libraries that it loads.
+	threaded bool
+	needed   []string
 	// inferred is true when it is known to have run, though none of its processes was seen.
 	inferred bool
 	defaults map[string]builtIn
@@ -62,6 +65,7 @@ func (p *tsanProbe) inspect(path, held string) *executable {
 	}
 	defer file.Close()
 	found.readable, found.isGo, found.compiler = true, file.IsGo(), file.Compiler()
+	found.threaded, found.needed = file.StartsThreads(), file.Libraries()
 	if found.TSan = file.TSan(); found.Runtime {
 		found.gtest, found.rustHarness = file.TestFrameworks()
 	}
@@ -167,7 +171,7 @@ func (p *tsanProbe) codeUnderTest(proc *process, named []*executable) []*executa
 func (p *tsanProbe) librariesOf(proc *process) []*executable {
 	var libraries []*executable
 	for _, path := range proc.libraries {
-		if path != proc.path && !binaries.IsTSanLibrary(path) && !systemLibrary.MatchString(filepath.Base(path)) {
+		if path != proc.path && filepath.Base(path) != filepath.Base(p.hookPath()) && !binaries.IsTSanLibrary(path) && !systemLibrary.MatchString(filepath.Base(path)) {
 			if library := p.inspect(path, ""); library.readable {
 				libraries = append(libraries, library)
 			}

@@ -24,6 +24,8 @@ type process struct {
 	// finished is true when the log shows an orderly exit.
 	finished bool
 	reported bool
+	// released is true when it kept its own exit status, as rules excuse all its reports.
+	released bool
 	// hits are the rules that hid a report.
 	hits []string
 	// seen is nil when the process was not looked at while it lived.
@@ -43,8 +45,10 @@ type sighting struct {
 	// stdin is the file that its standard input came from, or a name such as pipe:[1]. It is empty if it was racedesk's own pipe.
 	stdin string
 	// stderr is the file or device that its standard error went to.
-	stderr    string
-	libraries []string
+	stderr string
+	// heldStderr reaches that file even after it is deleted, and filter is the program that reads it if it is a pipe.
+	heldStderr, filter string
+	libraries          []string
 	// startedByTest is true when it descends from another process under the detector.
 	startedByTest bool
 }
@@ -75,6 +79,7 @@ func (p *tsanProbe) gatherProcesses() error {
 			p.processes = append(p.processes, proc)
 		}
 		proc.seen, proc.path = seen, seen.path
+		_, proc.released = p.released.Load(pid)
 	}
 	for _, pid := range missed {
 		if byPID[pid] == nil {

@@ -74,12 +74,12 @@ func (p *tsanProbe) divertedFiles() (logs, captures []string) {
 	done := map[[3]string]bool{}
 	for _, proc := range p.processes {
 		seen := proc.seen
-		if seen == nil || done[[3]string{seen.parsed.LogPath(), seen.dir, seen.stderr}] {
+		if seen == nil || done[[3]string{seen.parsed.LogPath(), seen.dir, seen.heldStderr}] {
 			continue
 		}
-		done[[3]string{seen.parsed.LogPath(), seen.dir, seen.stderr}] = true
-		if info, err := os.Stat(seen.stderr); !addLogs(seen.parsed, seen.dir) && err == nil && info.Mode().IsRegular() {
-			captures = append(captures, seen.stderr)
+		done[[3]string{seen.parsed.LogPath(), seen.dir, seen.heldStderr}] = true
+		if !addLogs(seen.parsed, seen.dir) && seen.heldStderr != "" {
+			captures = append(captures, seen.heldStderr)
 		}
 	}
 	for _, script := range p.scripted {

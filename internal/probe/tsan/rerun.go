@@ -13,11 +13,12 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/probe"
+	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// rerun runs again, with reports off, the tests that a report failed: the detector's exit status
-// replaces the test's own, so a suppressed race would hide any other failure.
+// rerun deals with the tests whose own exit status the detector replaced, behind which a suppressed
+// race would hide any other failure. They run again, with reports off, only where the verdict hangs on it.
 func (p *tsanProbe) rerun(ctx context.Context, outcome probe.Outcome, gtest gtestResults) []triage.Rerun {
 	if len(outcome.Conflicts) == 0 || outcome.Ending != triage.Exited {
 		return nil
@@ -25,10 +26,8 @@ func (p *tsanProbe) rerun(ctx context.Context, outcome probe.Outcome, gtest gtes
 	// A deadlock that was only reported the first time may really happen now.
 	limited, cancel := context.WithTimeout(ctx, time.Minute+3*time.Since(p.started))
 	defer cancel()
-	var reruns []triage.Rerun
-	if !p.job.NoReruns && ctx.Err() == nil {
-		reruns = p.rerunCTests(limited)
-	}
+	refusal := p.refuseReruns(ctx, outcome)
+	reruns := p.rerunCTests(limited, outcome, refusal)
 	if outcome.ExitCode == 0 || len(outcome.Summary.Problems) > 0 {
 		return reruns
 	}
@@ -36,12 +35,47 @@ func (p *tsanProbe) rerun(ctx context.Context, outcome probe.Outcome, gtest gtes
 	unnamed := gtest.failed && len(outcome.Summary.Tests.Failed) == 0
 	for _, proc := range p.raced(outcome) {
 		if program := p.executableOf(proc); unnamed || !program.gtest && !program.rustHarness {
-			if rerun := p.rerunProcess(limited, proc); !slices.Contains(reruns, rerun) {
+			if rerun := p.rerunProcess(limited, proc, refusal); !slices.Contains(reruns, rerun) {
 				reruns = append(reruns, rerun)
 			}
 		}
 	}
 	return reruns
+}
+
+func (p *tsanProbe) refuseReruns(ctx context.Context, outcome probe.Outcome) error {
+	switch {
+	case p.job.NoReruns:
+		return errors.New("reruns are turned off")
+	case !p.job.Excuses().Cover(outcome.Conflicts) && (p.job.Workload == nil || !p.job.Workload.Stress):
+		return errors.New("not every race had a rule then, so run the job again")
+	}
+	return ctx.Err()
+}
+
+const notRerun = "it was not run again with reports off: "
+
+// noteOwnFailure keeps excused races from explaining an exit status in which they had no part.
+func (p *tsanProbe) noteOwnFailure(observation *probe.Observation, outcome probe.Outcome) {
+	released := slices.IndexFunc(p.processes, func(proc *process) bool { return proc.released })
+	explained := len(observation.Reruns)+len(observation.Problems)+len(outcome.Summary.Problems) > 0 ||
+		slices.ContainsFunc(outcome.Summary.Tests.Failed, func(test parsers.FailedTest) bool { return !test.Explained }) ||
+		slices.ContainsFunc(outcome.Conflicts, func(conflict parsers.Conflict) bool { return conflict.Detector != parsers.TSan }) ||
+		slices.ContainsFunc(p.processes, func(proc *process) bool { return proc.reported && !proc.released })
+	switch {
+	case released < 0 || explained || outcome.ExitCode == 0 || outcome.Ending != triage.Exited:
+	case p.isCommand(p.processes[released]):
+		observation.Reruns = []triage.Rerun{{Test: p.job.Shown(p.processes[released].path)}}
+	default:
+		observation.Problems = []parsers.Problem{{
+			Kind:    parsers.Crashed,
+			Message: fmt.Sprintf("the command exited with status %d, which no suppressed race caused", outcome.ExitCode),
+		}}
+	}
+}
+
+func (p *tsanProbe) isCommand(proc *process) bool {
+	return proc.path == realPath(probe.From(p.job.Dir, p.job.Command[0]))
 }
 
 // raced lists the processes whose exit status a report replaced, but for those that ctest or
@@ -56,7 +90,7 @@ func (p *tsanProbe) raced(outcome probe.Outcome) []*process {
 	})
 	var raced []*process
 	for _, proc := range p.processes {
-		if !proc.reported && !reported[fmt.Sprintf("(pid=%d)", proc.pid)] {
+		if proc.released || !proc.reported && !reported[fmt.Sprintf("(pid=%d)", proc.pid)] {
 			continue
 		}
 		byTest := proc.seen != nil && proc.seen.startedByTest
@@ -77,9 +111,13 @@ func (proc *process) startedLike(other *process) bool {
 
 // rerunProcess starts a program as it was started before. A step of a script may fail now for want
 // of what the other steps gave it, so only the command itself is known to have a failure of its own.
-func (p *tsanProbe) rerunProcess(ctx context.Context, proc *process) triage.Rerun {
+func (p *tsanProbe) rerunProcess(ctx context.Context, proc *process, refusal error) triage.Rerun {
 	rerun := triage.Rerun{Test: p.job.Shown(cmp.Or(proc.path, proc.name))}
-	isCommand := proc.path == realPath(probe.From(p.job.Dir, p.job.Command[0]))
+	if refusal != nil {
+		rerun.Doubt = notRerun + refusal.Error()
+		return rerun
+	}
+	isCommand := p.isCommand(proc)
 	program, err := p.programOf(proc, isCommand)
 	if program.Stdin != nil {
 		defer func() { _ = program.Stdin.Close() }()
@@ -104,8 +142,6 @@ func (p *tsanProbe) rerunProcess(ctx context.Context, proc *process) triage.Reru
 func (p *tsanProbe) programOf(proc *process, isCommand bool) (probe.Program, error) {
 	seen := proc.seen
 	switch {
-	case p.job.NoReruns:
-		return probe.Program{}, errors.New("reruns are turned off")
 	case seen == nil && isCommand:
 		return probe.Program{Args: p.job.Command, Dir: p.job.Dir, Env: p.job.UserEnv}, nil
 	case seen == nil:
@@ -126,19 +162,30 @@ func (p *tsanProbe) programOf(proc *process, isCommand bool) (probe.Program, err
 	return program, err
 }
 
-func (p *tsanProbe) rerunCTests(ctx context.Context) []triage.Rerun {
+func (p *tsanProbe) rerunCTests(ctx context.Context, outcome probe.Outcome, refusal error) []triage.Rerun {
 	var reruns []triage.Rerun
 	for _, run := range p.ctests {
 		for _, test := range run.tests {
 			done := slices.ContainsFunc(reruns, func(rerun triage.Rerun) bool { return rerun.Test == test.name })
-			if done || !test.failed || !p.hadReport(test) {
+			if done || !test.failed {
 				continue
 			}
-			script := run.script() + fmt.Sprintf(
-				"set_tests_properties([==[%s]==] PROPERTIES ENVIRONMENT_MODIFICATION \"%s=string_append: report_bugs=0\")\n", test.name, variable)
-			passed := !test.failedByItself &&
-				p.ctest(ctx, script, io.Discard, "--no-tests=error", "-R", "^"+regexp.QuoteMeta(test.name)+"$")
-			reruns = append(reruns, triage.Rerun{Test: test.name, Passed: passed})
+			rerun := triage.Rerun{Test: test.name}
+			switch {
+			case !p.hadReport(test):
+				// Reports are added to the log after the last test's output, and seem to explain its failure.
+				if !slices.Contains(outcome.Summary.Tests.Failed, parsers.FailedTest{Name: test.name, Explained: true}) {
+					continue
+				}
+			case test.failedByItself:
+			case refusal != nil:
+				rerun.Doubt = notRerun + refusal.Error()
+			default:
+				script := run.script() + fmt.Sprintf(
+					"set_tests_properties([==[%s]==] PROPERTIES ENVIRONMENT_MODIFICATION \"%s=string_append: report_bugs=0\")\n", test.name, variable)
+				rerun.Passed = p.ctest(ctx, script, io.Discard, "--no-tests=error", "-R", "^"+regexp.QuoteMeta(test.name)+"$")
+			}
+			reruns = append(reruns, rerun)
 		}
 	}
 	return reruns
@@ -147,7 +194,7 @@ func (p *tsanProbe) rerunCTests(ctx context.Context) []triage.Rerun {
 func (p *tsanProbe) hadReport(test *ctestTest) bool {
 	direct := slices.ContainsFunc(p.processes, func(proc *process) bool { return proc.runs(test) })
 	return test.reported || slices.ContainsFunc(p.processes, func(proc *process) bool {
-		return proc.reported && (proc.runs(test) || !direct && p.behindScript(proc))
+		return proc.reported && !proc.released && (proc.runs(test) || !direct && p.behindScript(proc))
 	})
 }
 

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,12 +26,13 @@ const watchesStarts = true
 
 // startWatcher looks at each ThreadSanitizer process below this one as it starts.
 type startWatcher struct {
-	// events is an inotify descriptor, and named maps its watches to the files given with --binary.
-	events int
+	events *notifier
+	// named maps watches to the files given with --binary.
 	named  map[int32]string
 	marker string
-	finish func()
 
+	// mu guards what follows until stop returns.
+	mu        sync.Mutex
 	sightings map[int]*sighting
 	missed    []int
 	opened    map[string]bool
@@ -41,71 +42,46 @@ type startWatcher struct {
 // watchStarts never fails: without inotify the logs alone must do.
 func watchStarts(ctx context.Context, job *probe.Job) *startWatcher {
 	w := &startWatcher{
-		named: map[int32]string{}, marker: job.Scratch, finish: func() {},
+		named: map[int32]string{}, marker: job.Scratch,
 		sightings: map[int]*sighting{}, opened: map[string]bool{}, held: map[[2]uint64]*os.File{},
 	}
-	var stop [2]int
 	var err error
-	if w.events, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
-		return w
-	}
-	if err := unix.Pipe2(stop[:], unix.O_CLOEXEC); err != nil {
-		_ = unix.Close(w.events)
+	if w.events, err = newNotifier(); err != nil {
 		return w
 	}
 	for _, dir := range []string{cmp.Or(job.Env.Get("TMPDIR"), job.Env.Get("TEST_TMPDIR"), "/tmp"), "/tmp"} {
-		_, _ = unix.InotifyAddWatch(w.events, probe.From(job.Dir, dir), unix.IN_CREATE)
+		_, _ = unix.InotifyAddWatch(w.events.fd, probe.From(job.Dir, dir), unix.IN_CREATE)
 	}
 	for _, path := range job.Binaries {
-		if watch, err := unix.InotifyAddWatch(w.events, path, unix.IN_OPEN); err == nil {
+		if watch, err := unix.InotifyAddWatch(w.events.fd, path, unix.IN_OPEN); err == nil {
 			w.named[int32(watch)] = path
 		}
 	}
-	var running sync.WaitGroup
-	running.Go(func() { w.run(stop[0]) })
-	w.finish = sync.OnceFunc(func() {
-		_ = unix.Close(stop[1])
-		running.Wait()
-		_ = unix.Close(stop[0])
-		// Closing an inotify descriptor waits for the kernel, for some milliseconds.
-		go func() { _ = unix.Close(w.events) }()
-	})
-	context.AfterFunc(ctx, w.finish)
+	w.events.start(ctx, w.handle)
 	return w
 }
 
-// run blocks in poll, not in Go's scheduler: a short process lives for a few milliseconds.
-func (w *startWatcher) run(stop int) {
-	buffer := make([]byte, 1<<16)
-	for stopping := false; ; {
-		if n, err := unix.Read(w.events, buffer); err == nil {
-			w.handle(buffer[:n])
-			continue
+func (w *startWatcher) handle(watch int32, mask uint32, name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if path, named := w.named[watch]; named && mask&unix.IN_OPEN != 0 {
+		w.opened[path] = true
+	}
+	if digits, ok := strings.CutPrefix(name, startFilePrefix); ok {
+		if pid, err := strconv.Atoi(digits); err == nil {
+			w.look(pid)
 		}
-		if stopping {
-			return
-		}
-		waits := []unix.PollFd{{Fd: int32(w.events), Events: unix.POLLIN}, {Fd: int32(stop), Events: unix.POLLIN}}
-		_, err := unix.Poll(waits, -1)
-		stopping = waits[1].Revents != 0 || err != nil && !errors.Is(err, unix.EINTR)
 	}
 }
 
-func (w *startWatcher) handle(events []byte) {
-	for len(events) >= unix.SizeofInotifyEvent {
-		watch, mask := int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
-		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
-		name := string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))
-		events = events[end:]
-		if path, named := w.named[watch]; named && mask&unix.IN_OPEN != 0 {
-			w.opened[path] = true
-		}
-		if digits, ok := strings.CutPrefix(name, startFilePrefix); ok {
-			if pid, err := strconv.Atoi(digits); err == nil {
-				w.look(pid)
-			}
-		}
+// lookAt returns nil for a process that is not the command's.
+func (w *startWatcher) lookAt(pid int, starting bool) *sighting {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if starting || w.sightings[pid] == nil {
+		w.look(pid)
 	}
+	return w.sightings[pid]
 }
 
 func (w *startWatcher) look(pid int) {
@@ -138,10 +114,37 @@ func (w *startWatcher) look(pid int) {
 	if !strings.Contains(seen.options, w.marker) {
 		seen.libraries = mappedFiles(dir)
 	}
+	if seen.parsed["log_path"] == "" {
+		if info, err := os.Stat(dir + "/fd/2"); err == nil && info.Mode().IsRegular() {
+			seen.heldStderr = cmp.Or(w.hold(dir+"/fd/2"), seen.stderr)
+		} else if strings.HasPrefix(seen.stderr, "pipe:") && !slices.Contains(openFiles(os.Getpid()), seen.stderr) {
+			seen.filter = readerOf(seen.stderr)
+		}
+	}
 	w.sightings[pid] = seen
 }
 
-// hold keeps one descriptor open for each distinct executable.
+// readerOf names the program that has a pipe as its standard input. A test harness has none so.
+func readerOf(pipe string) (name string) {
+	inputs, _ := filepath.Glob("/proc/[0-9]*/fd/0")
+	for _, input := range inputs {
+		if target, _ := os.Readlink(input); target != pipe {
+			continue
+		}
+		// The shell may not have started the program yet.
+		for range 50 {
+			comm, _ := os.ReadFile(strings.TrimSuffix(input, "fd/0") + "comm")
+			if name = strings.TrimSpace(string(comm)); !strings.HasSuffix(name, "sh") {
+				break
+			}
+			time.Sleep(time.Millisecond)
+		}
+		return name
+	}
+	return ""
+}
+
+// hold keeps one descriptor open for each distinct file.
 func (w *startWatcher) hold(path string) string {
 	const mostHeld = 512
 	var info unix.Stat_t
@@ -189,7 +192,7 @@ func mappedFiles(dir string) []string {
 
 // stop returns the processes that were seen, and those that had gone. The latter may be another job's.
 func (w *startWatcher) stop() (map[int]*sighting, []int) {
-	w.finish()
+	w.events.stop()
 	return w.sightings, w.missed
 }
 
@@ -204,7 +207,7 @@ func (w *startWatcher) leftAlone(path string) bool {
 }
 
 func (w *startWatcher) release() {
-	w.finish()
+	w.events.stop()
 	for _, file := range w.held {
 		_ = file.Close()
 	}

@@ -1,6 +1,7 @@
 package tsan
 
 import (
+	"cmp"
 	"encoding/xml"
 	"os"
 	"path/filepath"
@@ -77,10 +78,13 @@ func gtestPassed(line string) int {
 }
 
 // countTests counts a framework's tests where there is one, and otherwise the processes that finished.
-func (p *tsanProbe) countTests(ran []*executable, gtest gtestResults, outcome probe.Outcome) (triage.TestCounts, []string) {
+// It returns the names of the tests that were skipped.
+func (p *tsanProbe) countTests(observation *probe.Observation, ran []*executable, gtest gtestResults, outcome probe.Outcome) []string {
+	var said, saidToCTest tally
 	printed, skipped := 0, gtest.skipped
 	_ = probe.EachLine(outcome.Log, func(line string) {
 		printed += gtestPassed(line)
+		said.read(line)
 		for _, pattern := range []*regexp.Regexp{gtestSkipped, ctestSkipped} {
 			if match := pattern.FindStringSubmatch(line); match != nil {
 				skipped = append(skipped, match[1])
@@ -90,7 +94,16 @@ func (p *tsanProbe) countTests(ran []*executable, gtest gtestResults, outcome pr
 	slices.Sort(skipped)
 	skipped = slices.Compact(skipped)
 
-	captured, plain := 0, p.finishedPlainProcesses(ran, outcome)
+	for _, run := range p.ctests {
+		_ = probe.EachLine(run.log, saidToCTest.read)
+	}
+	// ctest shows a test's output only when it fails, or behind a prefix, so the two texts seldom overlap.
+	if outcome.ExitCode == 0 {
+		said.merge(saidToCTest)
+	} else if saidToCTest.processes() >= said.processes() {
+		said = saidToCTest
+	}
+	captured, plain := 0, p.finishedPlainProcesses(ran, outcome, said.hasTAP())-said.processes()
 	for _, run := range p.ctests {
 		for _, test := range run.tests {
 			captured += test.gtestPassed
@@ -104,16 +117,32 @@ func (p *tsanProbe) countTests(ran []*executable, gtest gtestResults, outcome pr
 	if slices.ContainsFunc(ran, func(binary *executable) bool { return binary.rustHarness }) {
 		count = max(count, outcome.Summary.Tests.Passed+len(outcome.Summary.Tests.Failed))
 	}
-	return triage.TestCounts{Run: count + max(plain, 0), Skipped: len(skipped)}, skipped
+	cases, skippedCases := said.counts()
+	plain = max(plain, 0)
+	observation.Tests = &triage.TestCounts{Run: count + cases + plain, Skipped: len(skipped) + skippedCases, Processes: plain}
+	// A helper that ran beside the test program is no test.
+	if count+cases == 0 && plain > 0 && (said.empty != "" || skippedCases > 0) {
+		observation.Missing = append(observation.Missing, triage.Reason{
+			Code: triage.CodeNothingRan, Message: "a test program ran no case: " + cmp.Or(said.empty, "all were skipped"),
+			Remedy: "Check that the name filters of the command select some test, and that the tests have what they need to run.",
+		})
+	}
+	return skipped
 }
 
-func (p *tsanProbe) finishedPlainProcesses(ran []*executable, outcome probe.Outcome) int {
+// finishedPlainProcesses leaves out those that a test started. A TAP runner may start itself for each
+// test, too briefly to be seen, so byProgram counts each program once.
+func (p *tsanProbe) finishedPlainProcesses(ran []*executable, outcome probe.Outcome, byProgram bool) int {
 	// Where a script replaced the options, only the command's own end speaks for its processes.
 	commandFinished := outcome.Ending == triage.Exited && (outcome.ExitCode == 0 || len(outcome.Conflicts) > 0)
-	count := 0
+	count, counted := 0, map[string]bool{}
 	for _, proc := range p.processes {
 		finished := proc.finished || proc.reported || !p.announcesExit(proc) && commandFinished
+		if proc.seen != nil && proc.seen.startedByTest || byProgram && counted[proc.path] {
+			continue
+		}
 		if finished && slices.ContainsFunc(p.codeUnderTest(proc, ran), (*executable).isPlain) {
+			counted[proc.path] = true
 			count++
 		}
 	}

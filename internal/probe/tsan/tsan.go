@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/probe"
@@ -22,9 +23,13 @@ import (
 const variable = "TSAN_OPTIONS"
 
 type tsanProbe struct {
-	job     *probe.Job
-	started time.Time
-	starts  *startWatcher
+	job        *probe.Job
+	started    time.Time
+	starts     *startWatcher
+	uses       *useWatcher
+	removeHook func()
+	// These hold the IDs of the processes that the hook gave a log, and that it left their own exit status.
+	redirected, released sync.Map
 
 	// These are filled once the command has ended.
 	processes []*process
@@ -41,6 +46,7 @@ type tsanProbe struct {
 func New() probe.Probe { return &tsanProbe{executables: map[string]*executable{}} }
 
 func (p *tsanProbe) logPath() string  { return filepath.Join(p.job.Scratch, "tsan") }
+func (p *tsanProbe) hookPath() string { return filepath.Join(p.job.Scratch, "racedesk-hook.so") }
 func (p *tsanProbe) gtestDir() string { return filepath.Join(p.job.Scratch, "gtest") }
 
 // addedOptions has no spaces of its own, so that a script may expand the variable without quotes.
@@ -57,10 +63,14 @@ func (p *tsanProbe) Arm(ctx context.Context, job *probe.Job) error {
 		job.Env.Set("GTEST_OUTPUT", "xml:"+p.gtestDir()+string(os.PathSeparator))
 	}
 	p.starts = watchStarts(ctx, job)
+	p.removeHook = p.installHook(ctx)
+	p.uses = watchUses(ctx, job)
 	return nil
 }
 
 func (p *tsanProbe) WriteReports(log io.Writer) error {
+	p.removeHook()
+	p.uses.finish() // racedesk reads the programs too, from here on
 	if err := p.gatherProcesses(); err != nil {
 		return err
 	}
@@ -79,6 +89,7 @@ func (p *tsanProbe) sawDetector() bool {
 
 func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.Observation, error) {
 	defer p.starts.release()
+	defer p.uses.release()
 	gtest := readGTestResults(p.gtestDir())
 	named := p.namedBinaries()
 	if len(named) == 0 && !p.sawDetector() {
@@ -90,7 +101,7 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 		Detector:                parsers.TSan,
 		Toolchain:               toolchain(ran),
 		UninstrumentedLibraries: p.uninstrumentedLibraries(ran),
-		Exclusions:              p.exclusions(ctx, ran),
+		Exclusions:              append(p.exclusions(ctx, ran), p.unwatchedCode(ran)...),
 	}
 	observation.Options = p.userOptions()
 	for _, binary := range ran {
@@ -99,8 +110,7 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 			Instrumented: binary.Instrumented, Evidence: binary.Evidence,
 		})
 	}
-	counts, skipped := p.countTests(ran, gtest, outcome)
-	observation.Tests = &counts
+	skipped := p.countTests(&observation, ran, gtest, outcome)
 	if outcome.ExitCode == 0 {
 		observation.Passed = gtest.names
 	}
@@ -109,6 +119,7 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 	}
 	observation.Reruns = p.rerun(ctx, outcome, gtest)
 	observation.Problems = p.unfinished(outcome)
+	p.noteOwnFailure(&observation, outcome)
 	observation.Warnings = p.warnings
 	return observation, nil
 }

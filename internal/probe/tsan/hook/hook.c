@@ -1,0 +1,35 @@
+// ThreadSanitizer's runtime looks these two functions up by name, and no other program calls them.
+// They make only raw system calls, which the detector does not see, and so order no threads.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <stddef.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+extern void __sanitizer_set_report_path(const char *) __attribute__((weak));
+
+// ask returns the length of racedesk's answer, which is 0 if it cannot be reached.
+static long ask(char question, char *answer, long size) {
+  static const struct sockaddr_un address = {AF_UNIX, "\0" SOCKET};
+  int saved = errno;
+  long length = 0, fd = syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  if (syscall(SYS_connect, fd, &address, offsetof(struct sockaddr_un, sun_path) + sizeof SOCKET) == 0 &&
+      syscall(SYS_sendto, fd, &question, 1L, MSG_NOSIGNAL, NULL, 0) == 1)
+    while ((length = syscall(SYS_read, fd, answer, size)) < 0 && errno == EINTR) {}
+  syscall(SYS_close, fd);
+  errno = saved;
+  return length < 0 ? 0 : length;
+}
+
+void __tsan_on_initialize(void) {
+  static char log_path[4096];
+  if (__sanitizer_set_report_path && ask('s', log_path, sizeof log_path - 1)) __sanitizer_set_report_path(log_path);
+}
+
+// The result says whether the detector's exit status replaces the program's own.
+int __tsan_on_finalize(int reported) {
+  char excused;
+  return reported && !ask('e', &excused, 1);
+}
