@@ -74,7 +74,7 @@ type table[T any] struct {
 
 func newTable[T any](name string) table[T] { return table[T]{bucket: newBucket(name)} }
 
-// newQuickTable takes a layout that shares nothing. It still reads the JSON that format 1 wrote.
+// newQuickTable takes a layout that shares nothing.
 func newQuickTable[T any](name string, layout func(*packer, *T)) table[T] {
 	return table[T]{newBucket(name), layout}
 }

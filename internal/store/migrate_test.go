@@ -10,10 +10,18 @@ import (
 )
 
 func TestEveryOlderFormatHasAMigration(t *testing.T) {
-	for n := 1; n <= format; n++ {
+	for n := oldestFormat; n <= format; n++ {
 		if has := migrations[n] != nil; has != (n < format) {
 			t.Errorf("today's format is %d, and a migration from %d exists: %v", format, n, has)
 		}
+	}
+}
+
+func TestAFormatFromBeforeTheFirstReleaseIsRefused(t *testing.T) {
+	s := open(t, t.TempDir())
+	check(t, errors.Join(s.Update(func(tx *Tx) error { return tx.prepare(oldestFormat-1, nil) }), s.Close()))
+	if _, err := Open(s.dir); err == nil || !strings.Contains(err.Error(), "which no release of racedesk wrote") {
+		t.Errorf("error %v", err)
 	}
 }
 

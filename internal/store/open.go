@@ -203,6 +203,9 @@ func (s *Store) readFormat() (found int, ready bool, err error) {
 		if found, err = strconv.Atoi(string(meta.in(tx).Get(formatKey))); err != nil || found < 1 {
 			return damaged("its format version is unreadable")
 		}
+		if found < oldestFormat {
+			return fmt.Errorf("%s is of format %d, which no release of racedesk wrote or reads: give it a new --data folder", s.path, found)
+		}
 		if found > format {
 			return fmt.Errorf("%s was written by a newer racedesk (format %d, and this one reads up to %d): upgrade racedesk", s.path, found, format)
 		}

@@ -2,6 +2,7 @@
 package released
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"html"
@@ -96,22 +97,21 @@ func (d desk) compare(want answers) {
 	}
 }
 
-func TestAnUpgradeKeepsTheOldDatabaseAndSaysWhere(t *testing.T) {
-	dir := unpackFolder(t, "testdata/format1.tar.zst")
-	// With no port to listen on it ends after the migration, and never calls the folder's webhook.
-	log := testenv.Command{}.Run(t, testenv.Binary(t), "serve", "--data", dir, "--listen", "127.0.0.1:99999").Stderr
-	copies, err := filepath.Glob(filepath.Join(dir, "racedesk.db.format1-*"))
-	if err != nil || len(copies) != 1 || !strings.Contains(log, copies[0]) {
-		t.Fatalf("the copies are %v (%v), and the log says:\n%s", copies, err, log)
-	}
-	// This is the way back that docs/operations.md gives.
-	check(t, os.Rename(copies[0], filepath.Join(dir, "racedesk.db")))
-	if format, empty := inspect(t, dir); format != "1" || len(empty) > 0 {
-		t.Errorf("the copy is of format %s, and has nothing in %v", format, empty)
-	}
-	if report, err := store.Check(t.Context(), dir); !report.Consistent || report.UnusedLogs > 0 || err != nil {
-		t.Errorf("check: %+v, %v", report, err)
-	}
+func TestDataFoldersAreCheckedBackedUpAndRestoredUnopened(t *testing.T) {
+	eachDataFolder(t, func(t *testing.T, archive string, older bool) {
+		dir := unpackFolder(t, archive)
+		if report, err := store.Check(t.Context(), dir); !report.Consistent || report.UnusedLogs > 0 || err != nil {
+			t.Errorf("check: %+v, %v", report, err)
+		}
+		if older {
+			return
+		}
+		var backup bytes.Buffer
+		check(t, store.Backup(t.Context(), dir, &backup))
+		if summary, report, err := store.Restore(t.Context(), t.TempDir(), &backup); !report.Consistent || !summary.Sound() || err != nil {
+			t.Errorf("restore: %+v, %+v, %v", summary, report, err)
+		}
+	})
 }
 
 func TestRunFoldersKeepTheirVerdicts(t *testing.T) {

@@ -57,7 +57,9 @@ func inspect(t *testing.T, dir string) (format string, empty []string) {
 	check(t, errors.Join(db.View(func(tx *bolt.Tx) error {
 		format = string(tx.Bucket([]byte("meta")).Get([]byte("format")))
 		return tx.ForEach(func(name []byte, b *bolt.Bucket) error {
-			if first, _ := b.Cursor().First(); first == nil {
+			// These hold only work that is under way.
+			passing := slices.Contains([]string{"moves", "recounts", "reindexes", "dense/reindexed-runs"}, string(name))
+			if first, _ := b.Cursor().First(); first == nil && !passing {
 				empty = append(empty, string(name))
 			}
 			return nil
