@@ -61,6 +61,7 @@ func (p *Pipeline) reindex(ctx context.Context, project triage.Project) (triage.
 			return len(stale) == 0, err
 		},
 		func(tx *store.Tx) (bool, error) { return p.step(tx, project).Reunite(&state, &result) },
+		func(tx *store.Tx) (bool, error) { return p.step(tx, project).Recount() },
 		// What may be carried over is known only once every run is filed.
 		func(tx *store.Tx) (bool, error) { return renameAllGrounds(tx, project, carry, stepBudget()) },
 		func(tx *store.Tx) (bool, error) {

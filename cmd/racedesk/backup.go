@@ -22,8 +22,8 @@ func newBackupCommand() *cobra.Command {
 		Use: "backup FILE", Short: "Save a server's database and logs in one file",
 		Long: "Saves the database and the logs as of one moment, in FILE or, for -, to standard output.\n" +
 			"It works through a running server with the admin token, or on the folder of a stopped one.\n" +
-			"FILE is replaced only by a backup that is whole. If the server has lost logs, all else is saved in\n" +
-			"FILE.incomplete, and the exit status is 3.",
+			"FILE is replaced only by a backup that is whole. If the server has lost logs or has damaged records,\n" +
+			"what there is goes to FILE.incomplete, and the exit status is 3.",
 		Args: cobra.ExactArgs(1),
 	}
 	onFolderOrServer(cmd,
@@ -65,6 +65,11 @@ func saveBackup(cmd *cobra.Command, path string, source backupSource) (err error
 	cmd.PrintErrf("racedesk: saved the database and %s to %s\n", plural.Count(summary.Logs, "log"), path)
 	if summary.LostLogs > 0 {
 		cmd.PrintErrf("racedesk: the backup is incomplete: %d more logs are missing or damaged in the data folder, and 'racedesk check' names them\n", summary.LostLogs)
+	}
+	if summary.Problems > 0 {
+		cmd.PrintErrf("racedesk: the backup is incomplete: the database has %s, which 'racedesk check' names\n", plural.Count(summary.Problems, "problem"))
+	}
+	if !summary.Sound() {
 		return exitIncomplete
 	}
 	return nil
@@ -102,17 +107,17 @@ func (source backupSource) saveAs(ctx context.Context, path string) (summary sto
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return summary, "", fmt.Errorf("%s is not a regular file: name one, or - for standard output", path)
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".partial-")
+	file, release, err := createPartial(path)
 	if err != nil {
 		return summary, "", fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
-	defer func() { _ = os.Remove(file.Name()) }()
+	defer release()
 	summary, err = source.copyVerified(ctx, file)
 	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
 		return summary, "", err
 	}
-	if summary.LostLogs > 0 {
-		// The earlier backup may hold the only copy of those logs.
+	if !summary.Sound() {
+		// The earlier backup may hold the only copy of what is lost.
 		path += ".incomplete"
 	}
 	if err := os.Rename(file.Name(), path); err != nil {

@@ -18,7 +18,9 @@ func newCompactCommand() *cobra.Command {
 	}
 	dir := cmd.Flags().String("data", defaultDataFolder, "the data folder of a server that is stopped")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		before, after, err := store.Compact(cmd.Context(), *dir)
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		before, after, err := store.Compact(ctx, *dir)
 		if errors.Is(err, store.ErrInUse) {
 			return fmt.Errorf("%w: stop that server first", err)
 		}

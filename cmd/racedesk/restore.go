@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -24,8 +25,6 @@ func newRestoreCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := interruptible(cmd)
 		defer stop()
-		// A second signal then ends a restore that waits for its input.
-		context.AfterFunc(ctx, stop)
 		in := cmd.InOrStdin()
 		if args[0] != "-" {
 			file, err := os.Open(args[0])
@@ -35,7 +34,7 @@ func newRestoreCommand() *cobra.Command {
 			defer func() { _ = file.Close() }()
 			in = file
 		}
-		summary, report, err := store.Restore(ctx, *dir, in)
+		summary, report, err := store.Restore(ctx, *dir, untilDone(ctx, in))
 		if err != nil {
 			return fmt.Errorf("cannot restore %s: %w", args[0], err)
 		}
@@ -53,4 +52,15 @@ func newRestoreCommand() *cobra.Command {
 		return exitFailed
 	}
 	return cmd
+}
+
+// untilDone ends a read that waits when the context does. Nothing wakes a read of standard input, so it is left behind.
+func untilDone(ctx context.Context, in io.Reader) io.Reader {
+	piped, pipe := io.Pipe()
+	go func() {
+		_, err := io.Copy(pipe, in)
+		pipe.CloseWithError(err)
+	}()
+	context.AfterFunc(ctx, func() { pipe.CloseWithError(context.Cause(ctx)) })
+	return piped
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/racedesk/racedesk/internal/demo"
 	"github.com/racedesk/racedesk/internal/server"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/tempdir"
 	"github.com/racedesk/racedesk/internal/version"
 )
 
@@ -105,10 +106,11 @@ func (o serveOptions) serve(ctx context.Context, cmd *cobra.Command) (err error)
 		if cmd.Flags().Changed("data") {
 			cmd.PrintErrln("racedesk: --demo uses a throw-away folder, and leaves the --data folder alone")
 		}
-		if o.data, err = os.MkdirTemp("", "racedesk-demo-"); err != nil {
+		var remove func()
+		if o.data, remove, err = tempdir.New("racedesk-demo-"); err != nil {
 			return err
 		}
-		defer func() { _ = os.RemoveAll(o.data) }()
+		defer remove()
 	}
 	paceCollector()
 	st, err := store.Open(o.data)

@@ -78,20 +78,28 @@ func (t *Tracker) askRecount(id triage.ID) error {
 // Recount files runs under the clusters that now hold their variants, and then counts those clusters again.
 // It reads no log. Where the budget ends it stores how far it came, so any later transaction can go on.
 func (t *Tracker) Recount() (finished bool, err error) {
+	if moved, err := t.moveAll(); !moved {
+		return false, err
+	}
+	for {
+		recount, found, err := t.tx.NextRecount(t.project)
+		if !found {
+			return err == nil, err
+		}
+		if err := t.countRuns(recount); err != nil || t.spent() {
+			return false, err
+		}
+	}
+}
+
+func (t *Tracker) moveAll() (finished bool, err error) {
 	holders := map[triage.ID]triage.ID{}
 	for {
-		move, moving, moveErr := t.tx.NextMove(t.project)
-		recount, counting, recountErr := t.tx.NextRecount(t.project)
-		switch err = errors.Join(moveErr, recountErr); {
-		case err != nil:
-		case moving:
-			err = t.moveRuns(move, holders)
-		case counting:
-			err = t.countRuns(recount)
-		default:
-			return true, nil
+		move, found, err := t.tx.NextMove(t.project)
+		if !found {
+			return err == nil, err
 		}
-		if err != nil || t.spent() {
+		if err := t.moveRuns(move, holders); err != nil || t.spent() {
 			return false, err
 		}
 	}

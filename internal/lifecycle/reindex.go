@@ -101,18 +101,18 @@ func (r *reindexing) inherit(step [2]triage.ID) error {
 	return r.save(&heir, &triage.Event{Action: triage.Reindexed, Part: from.ID, Whole: heir.ID})
 }
 
-// Reunite counts the clusters that Refile touched. It then merges those that now have one fingerprint,
-// and each that all its reports have left. It goes as far as the budget does.
+// Reunite merges the clusters that now have one fingerprint, and each that all its reports have left.
+// It goes as far as the budget does, and Recount must follow.
 func (t *Tracker) Reunite(state *store.ReindexState, result *triage.Reindexing) (finished bool, err error) {
 	r := &reindexing{Tracker: t, ReindexState: state, result: result}
 	for {
-		// Each merge goes by the counts that the one before left.
-		counted, err := t.Recount()
-		finished = counted && len(r.Taken)+len(r.Lineage) == 0
-		if counted && !finished {
+		// Each merge goes by where the one before left the runs.
+		moved, err := t.moveAll()
+		finished = moved && len(r.Taken)+len(r.Lineage) == 0
+		if moved && !finished {
 			err = r.joinNext()
 		}
-		if err != nil || !counted || finished || t.spent() {
+		if err != nil || !moved || finished || t.spent() {
 			return finished, errors.Join(err, t.tx.SaveReindexState(t.project, *state))
 		}
 	}
@@ -127,8 +127,8 @@ func (r *reindexing) joinNext() error {
 	}
 	step := r.Lineage[0]
 	r.Lineage = r.Lineage[1:]
-	if left, err := r.Cluster(step[0]); err != nil || left.Occurrences > 0 {
-		return err
+	if len(r.tx.ClusterRunsAfter(r.tx.Whole(step[0]), 0, 1)) > 0 {
+		return nil
 	}
 	return r.unite(step[0], step[1])
 }

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/version"
-	"github.com/racedesk/racedesk/triage"
 )
 
 // Backup writes a backup of a data folder that no server holds, and changes nothing in it.
@@ -25,7 +23,7 @@ func Backup(ctx context.Context, dir string, out io.Writer) error {
 	} else if found < format {
 		return fmt.Errorf("%s is of format %d: back it up with the racedesk that wrote it, or serve it once with this one", dir, found)
 	}
-	return s.writeBackup(ctx, os.TempDir(), out)
+	return s.writeBackup(ctx, out)
 }
 
 // Backup writes a backup of the store as of now, while it goes on taking writes.
@@ -43,7 +41,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) error {
 	if err := snapshot.requireSoundPages(ctx); err != nil {
 		return err
 	}
-	return snapshot.writeBackup(ctx, s.scratchDir(), out)
+	return snapshot.writeBackup(ctx, out)
 }
 
 // openSound is openStopped for work that would carry damage into a new file.
@@ -70,13 +68,9 @@ func (s *Store) requireSoundPages(ctx context.Context) error {
 	})
 }
 
-// writeBackup is for a database that nobody writes to.
-func (s *Store) writeBackup(ctx context.Context, scratch string, out io.Writer) error {
-	sums, err := newSumSet(scratch)
-	if err != nil {
-		return err
-	}
-	defer sums.close()
+// writeBackup is for a database that nobody writes to. It runs the check that Restore will, and takes each
+// log as that comes to it, so the end of the backup can say what a restore will find.
+func (s *Store) writeBackup(ctx context.Context, out io.Writer) error {
 	w, err := newBackupWriter(out, backupHead{Format: backupFormat, DatabaseFormat: format, Racedesk: version.Number, TakenAt: time.Now().UTC()})
 	if err != nil {
 		return err
@@ -84,30 +78,22 @@ func (s *Store) writeBackup(ctx context.Context, scratch string, out io.Writer) 
 	if err := s.View(func(tx *Tx) error { return w.add(databaseName, tx.bolt.Size(), tx.bolt) }); err != nil {
 		return err
 	}
-	if err := s.eachLogReference(ctx, func(log triage.RunLog) error { return sums.add(log.SHA256) }); err != nil {
-		return err
-	}
-	var end backupEnd
-	err = sums.each(sumsInMemory, func(sum string) error {
-		// One lost log must not stand in the way of saving all the others.
-		if _, err := s.measureLog(sum); err != nil {
-			end.LostLogs++
-		} else {
-			end.Logs++
-		}
-		return errors.Join(ctx.Err(), s.addLog(w, sum))
-	})
+	report, err := s.checkStopped(&checker{ctx: ctx, report: newReport(), takeLog: func(sum string) error { return s.addLog(w, sum) }})
 	if err != nil {
 		return err
+	}
+	lost := report.kinds[logProblems]
+	end := backupEnd{Logs: report.Logs - lost, LostLogs: lost}
+	for kind, count := range report.kinds {
+		if kind != logProblems {
+			end.Problems += count
+		}
 	}
 	return w.finish(end)
 }
 
 func (s *Store) addLog(w *backupWriter, sum string) error {
 	file, err := os.Open(s.logPath(sum))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	if err != nil {
 		return err
 	}

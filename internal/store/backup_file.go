@@ -46,6 +46,7 @@ type backupHead struct {
 type backupEnd struct {
 	Logs     int `json:"logs"`
 	LostLogs int `json:"lost_logs"`
+	Problems int `json:"database_problems,omitempty"`
 	// SHA256 is over the name, size and contents of each entry before the end.
 	SHA256 string `json:"sha256"`
 }
@@ -55,7 +56,12 @@ type BackupSummary struct {
 	TakenAt time.Time
 	// Logs counts the sound logs, and LostLogs those that were missing or damaged in the data folder.
 	Logs, LostLogs int
+	// Problems counts what a check finds wrong with the database's records.
+	Problems int
 }
+
+// Sound reports whether the backup restores to a consistent folder.
+func (b BackupSummary) Sound() bool { return b.LostLogs == 0 && b.Problems == 0 }
 
 func backupLogName(sum string) string { return path.Join("logs", sum[:2], sum+".zst") }
 
@@ -254,5 +260,5 @@ func (r *backupReader) readEnd() (BackupSummary, error) {
 	if end.SHA256 != hex.EncodeToString(r.sum.Sum(nil)) {
 		return BackupSummary{}, backupDamaged("its checksum is wrong")
 	}
-	return BackupSummary{TakenAt: r.head.TakenAt, Logs: end.Logs, LostLogs: end.LostLogs}, nil
+	return BackupSummary{TakenAt: r.head.TakenAt, Logs: end.Logs, LostLogs: end.LostLogs, Problems: end.Problems}, nil
 }

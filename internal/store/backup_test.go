@@ -250,21 +250,3 @@ func TestBackupSavesTheRestOfAFolderThatLostLogs(t *testing.T) {
 		t.Errorf("restored %+v, %+v, %v", summary, report, err)
 	}
 }
-
-func TestSumSetGivesEachHashOnceInManyPasses(t *testing.T) {
-	set, err := newSumSet(t.TempDir())
-	check(t, err)
-	defer set.close()
-	counts := map[string]int{}
-	for i := range 900 {
-		sum := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, i%300)))
-		counts[sum] = 0
-		check(t, set.add(sum))
-	}
-	check(t, set.each(100, func(sum string) error { counts[sum]++; return nil }))
-	for sum, count := range counts {
-		if count != 1 {
-			t.Errorf("%s came %d times", sum, count)
-		}
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/tempdir"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -29,6 +30,7 @@ type Report struct {
 	// UnusedLogs are files that nothing refers to, as a crash leaves them. They are no problem.
 	UnusedLogs int `json:"unused_logs"`
 
+	// kinds counts all problems, named or not.
 	kinds map[string]int
 }
 
@@ -61,29 +63,34 @@ func Check(ctx context.Context, dir string) (Report, error) {
 	if err := checkHeaders(s.path); err != nil {
 		report.add("database", "%v", err)
 	}
+	return s.checkStopped(&checker{ctx: ctx, report: report})
+}
+
+// checkStopped is for a database that nobody writes to.
+func (s *Store) checkStopped(c *checker) (Report, error) {
 	if _, ready, _ := s.readFormat(); !ready {
-		return s.checkMigrated(ctx, report)
+		return s.checkMigrated(c)
 	}
-	return s.check(ctx, s, report)
+	return s.check(s, c)
 }
 
 // checkMigrated checks an earlier release's folder as it would be after this one had opened it.
-func (s *Store) checkMigrated(ctx context.Context, report *Report) (Report, error) {
-	dir, err := os.MkdirTemp("", "racedesk-check-")
+func (s *Store) checkMigrated(c *checker) (Report, error) {
+	dir, remove, err := tempdir.New("racedesk-check-")
 	if err != nil {
 		return Report{}, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
+	defer remove()
 	var sound bool
 	path := filepath.Join(dir, databaseName)
 	err = s.View(func(tx *Tx) (err error) {
-		if sound, err = checkPages(ctx, tx.bolt, report); !sound {
+		if sound, err = checkPages(c.ctx, tx.bolt, c.report); !sound {
 			return err
 		}
 		return tx.bolt.CopyFile(path, 0o600)
 	})
 	if err != nil || !sound {
-		return *report, err
+		return *c.report, err
 	}
 	migrated, err := Open(dir)
 	if err != nil {
@@ -91,23 +98,24 @@ func (s *Store) checkMigrated(ctx context.Context, report *Report) (Report, erro
 	}
 	defer func() { _ = migrated.Close() }()
 	migrated.dir = s.dir
-	return migrated.check(ctx, migrated, report)
+	return migrated.check(migrated, c)
 }
 
 // Check checks the store as of now, while it goes on taking writes.
 func (s *Store) Check(ctx context.Context) (Report, error) {
 	defer s.holdAllLogs()()
+	c := &checker{ctx: ctx, report: newReport()}
 	// bbolt reuses no page while a transaction is open, so a busy store would grow for as long as the
 	// check took. Only a disk with no room for a copy is checked in place.
 	snapshot, err := s.scratchCopy()
 	if err != nil {
-		return s.check(ctx, s, newReport())
+		return s.check(s, c)
 	}
 	defer func() {
 		_ = snapshot.Close()
 		_ = os.Remove(snapshot.path)
 	}()
-	return s.check(ctx, snapshot, newReport())
+	return s.check(snapshot, c)
 }
 
 // ErrNoRoomForCopy refuses a backup that would take the room that uploads need.
@@ -136,13 +144,12 @@ func (s *Store) scratchCopy() (*Store, error) {
 }
 
 // check compares the database of snapshot with itself, and with the logs of s.
-func (s *Store) check(ctx context.Context, snapshot *Store, report *Report) (Report, error) {
-	c := &checker{ctx: ctx, report: report}
+func (s *Store) check(snapshot *Store, c *checker) (Report, error) {
 	err := snapshot.View(c.checkDatabase)
 	if err == nil && c.read != nil {
-		err = s.checkLogs(ctx, c.logs, report)
+		err = s.checkLogs(c)
 	}
-	return *report, err
+	return *c.report, err
 }
 
 // checker reads every record twice at most, and remembers little more than the projects and a few bytes for each log.
@@ -150,6 +157,8 @@ type checker struct {
 	ctx    context.Context
 	tx     *Tx
 	report *Report
+	// takeLog, if set, is given each log file that is in use.
+	takeLog func(sum string) error
 	// naming is true in the second reading, which only names the entries that the first found to differ.
 	naming  bool
 	ledgers map[string]*ledger

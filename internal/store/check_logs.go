@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,9 @@ import (
 
 	"github.com/racedesk/racedesk/triage"
 )
+
+// logProblems is the kind of problem that leaves the database sound.
+const logProblems = "logs"
 
 // logUse is a reference to a log, kept small because there is one for each run.
 type logUse struct {
@@ -44,7 +46,8 @@ func (c *checker) useLogs(owner int64, logs []triage.RunLog) error {
 }
 
 // checkLogs reads each log that is in use once. It holds no transaction, since it can take long.
-func (s *Store) checkLogs(ctx context.Context, uses []logUse, report *Report) error {
+func (s *Store) checkLogs(c *checker) error {
+	ctx, uses, report := c.ctx, c.logs, c.report
 	slices.SortFunc(uses, func(a, b logUse) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.owner, b.owner)) })
 	for folder := range uint64(256) {
 		files, err := s.logFiles(folder)
@@ -58,6 +61,14 @@ func (s *Store) checkLogs(ctx context.Context, uses []logUse, report *Report) er
 				shared++
 			}
 			s.checkLog(files[start], uses[:shared], report)
+			for _, sum := range files[start] {
+				if c.takeLog == nil {
+					break
+				}
+				if err := c.takeLog(sum); err != nil {
+					return err
+				}
+			}
 			delete(files, start)
 			uses = uses[shared:]
 		}
@@ -95,7 +106,8 @@ func (s *Store) checkLog(candidates []string, uses []logUse, report *Report) {
 	for _, use := range uses {
 		owner, logs, err := s.logsOf(use.owner)
 		if err != nil && !errors.Is(err, ErrNotFound) {
-			report.add("logs", "those of %s cannot be checked: %v", owner, withoutPath(err))
+			report.add(logProblems, "those of %s cannot be checked: %v", owner, withoutPath(err))
+			return
 		}
 		for _, log := range logs {
 			if start, _ := hashStart(log.SHA256); start != use.start {
@@ -109,7 +121,7 @@ func (s *Store) checkLog(candidates []string, uses []logUse, report *Report) {
 				err = fmt.Errorf("it has %d bytes, and should have %d", size, log.Size)
 			}
 			if err != nil {
-				report.add("logs", "%s/%s.zst, of %s: %v", log.SHA256[:2], log.SHA256, owner, err)
+				report.add(logProblems, "%s/%s.zst, of %s: %v", log.SHA256[:2], log.SHA256, owner, err)
 				return
 			}
 		}

@@ -85,7 +85,7 @@ type pageWalk struct {
 	shallow bool
 }
 
-// checkPages reports whether the trees are sound enough for bbolt to read.
+// checkPages reports whether the pages are sound enough for bbolt to read and write.
 func checkPages(ctx context.Context, tx *bolt.Tx, report *Report) (sound bool, err error) {
 	file, err := os.Open(tx.DB().Path())
 	if err != nil {
@@ -103,7 +103,7 @@ func checkPages(ctx context.Context, tx *bolt.Tx, report *Report) (sound bool, e
 			report.add("database", "page %d is neither used nor free", id)
 		}
 	}
-	return true, nil
+	return w.sound, ctx.Err()
 }
 
 func newPageWalk(ctx context.Context, tx *bolt.Tx, file io.ReaderAt, report *Report) *pageWalk {

@@ -151,7 +151,7 @@ func TestCheckBesideWritesSeesOneMoment(t *testing.T) {
 	for range 5 {
 		wantProblems(t, s)
 		// This is how a disk with no room for a copy is checked.
-		if report, err := s.check(t.Context(), s, newReport()); err != nil || !report.Consistent {
+		if report, err := s.check(s, &checker{ctx: t.Context(), report: newReport()}); err != nil || !report.Consistent {
 			t.Errorf("%+v, %v", report, err)
 		}
 	}

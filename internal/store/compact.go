@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -16,6 +17,19 @@ import (
 
 // compactBatch is how many bytes a transaction of the copy holds in memory.
 const compactBatch = 8 << 20
+
+const compactingSuffix = ".compacting"
+
+// sweepCopies removes what a compaction or a migration that was killed has left. The caller holds the writer's lock.
+func (s *Store) sweepCopies() {
+	if path, err := filepath.EvalSymlinks(s.path); err == nil {
+		_ = os.Remove(path + compactingSuffix)
+	}
+	partial, _ := fs.Glob(os.DirFS(s.dir), databaseName+".format*-partial")
+	for _, name := range partial {
+		_ = os.Remove(filepath.Join(s.dir, name))
+	}
+}
 
 // Compact rewrites the database of a folder that no server holds without its free pages, and returns its
 // size before and after. The copy replaces it in one rename, once it is on disk and has been compared.
@@ -44,7 +58,7 @@ func Compact(ctx context.Context, dir string) (before, after int64, err error) {
 	if before, err = Read(s, func(tx *Tx) (int64, error) { return tx.bolt.Size(), nil }); err != nil {
 		return 0, 0, err
 	}
-	packed := path + ".compacting"
+	packed := path + compactingSuffix
 	defer func() { _ = os.Remove(packed) }()
 	if after, err = s.packInto(ctx, packed); err == nil && after >= before {
 		return before, before, nil
@@ -73,6 +87,10 @@ func (s *Store) packInto(ctx context.Context, path string) (size int64, err erro
 	defer func() { err = errors.Join(err, packed.Close()) }()
 	err = s.View(func(tx *Tx) error {
 		if err := errors.Join(bolt.Compact(packed, tx.bolt.DB(), compactBatch), ctx.Err()); err != nil {
+			return err
+		}
+		// bbolt writes its two headers in turn. Without one more commit, the spare one would lack the last batch.
+		if err := packed.Update(func(*bolt.Tx) error { return nil }); err != nil {
 			return err
 		}
 		return packed.View(func(copied *bolt.Tx) error {

@@ -28,7 +28,12 @@ func (s *Store) Migration() *Migration { return s.migration }
 // transaction, so a crash or a failure leaves the old format whole.
 func (s *Store) migrate(from, to int, steps map[int]func(*Tx) error) error {
 	if from == to {
-		return s.Update(func(tx *Tx) error { return tx.prepare(to, nil) })
+		prepare := func(tx *Tx) error { return tx.prepare(to, nil) }
+		if err := s.Update(prepare); err != nil {
+			return err
+		}
+		// Again for the other header, which in a new database would stand for an empty one.
+		return s.Update(prepare)
 	}
 	backup, err := s.copyDatabase(from)
 	if err != nil {

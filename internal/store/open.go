@@ -47,6 +47,7 @@ func (s *Store) open() error {
 	if err := s.openDatabase(false); err != nil {
 		return err
 	}
+	s.sweepCopies()
 	// Another racedesk may have had the folder since it was inspected.
 	found, ready, err := s.readFormat()
 	if err == nil && !ready {

@@ -10,6 +10,7 @@ import (
 	"github.com/racedesk/racedesk/internal/client"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/tempdir"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -36,11 +37,11 @@ func Proof(ctx context.Context, upload client.Upload) (triage.Proof, error) {
 
 func inScratchStore[T any](ctx context.Context, upload client.Upload,
 	take func(*ingest.Pipeline, context.Context, ingest.Upload) (T, bool, error)) (taken T, err error) {
-	dir, err := os.MkdirTemp("", "racedesk-verdict-")
+	dir, remove, err := tempdir.New("racedesk-verdict-")
 	if err != nil {
 		return taken, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
+	defer remove()
 	scratch, err := store.Open(dir)
 	if err != nil {
 		return taken, err

@@ -1,0 +1,4 @@
+package main
+
+// tryLock has nothing to do: Windows removes no file that a process has open.
+func tryLock(string) (unlock func(), locked bool) { return func() {}, true }
