@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"slices"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -10,34 +9,9 @@ import (
 	"github.com/racedesk/racedesk/internal/redact"
 )
 
-// policyCache saves each upload from parsing its project's policy, which takes far more memory than the result.
-type policyCache struct {
-	mutex  sync.Mutex
-	byText map[string]*policy.File
-	size   int
-}
-
-const policyCacheSize = 4 * maxPolicySize
-
-var keptPolicies policyCache
-
-// parse holds the lock as it works, so that uploads that come together parse a text once.
-func (c *policyCache) parse(text string) (*policy.File, error) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if known := c.byText[text]; known != nil {
-		return known, nil
-	}
-	parsed, err := policy.Parse([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	if c.size += len(text); c.byText == nil || c.size > policyCacheSize {
-		c.byText, c.size = map[string]*policy.File{}, len(text)
-	}
-	c.byText[text] = parsed
-	return parsed, nil
-}
+var keptPolicies = struct {
+	parse func(text string) (*policy.File, error)
+}{policy.ParseKept}
 
 // exactKeys hold what the server acts on, as names, paths and patterns that redaction would disarm.
 var exactKeys = []string{"redact", "required_jobs", "max_suppression_days"}

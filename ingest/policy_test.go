@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/racedesk/racedesk/internal/policy"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -26,13 +27,23 @@ redact: ['order-\d+', 'tenant-blue']
 	}
 }
 
-func TestAPolicyIsParsedOnceAndFewAreHeld(t *testing.T) {
-	var cache policyCache
-	for days := 1; days <= 10; days++ {
-		text := fmt.Sprintf("max_suppression_days: %d\n#%s", days, strings.Repeat("x", policyCacheSize/4))
-		first, err := cache.parse(text)
-		if again, _ := cache.parse(text); err != nil || again != first || first.MaxSuppressionDays != days || len(cache.byText) > 3 {
-			t.Fatalf("%+v, error %v, %d are held", first, err, len(cache.byText))
-		}
+func TestKeptPolicyPastTheLimitsStillRequiresItsJobs(t *testing.T) {
+	d := newDesk(t)
+	text := twoJobs + "workloads:\n w: &a {operations: [" + strings.Repeat("a,", 3000) + "]}\n"
+	for i := range 3000 {
+		text += fmt.Sprintf(" w%d: *a\n", i)
+	}
+	first := d.run(job{Origin: onMain("aaaaaaa", 1), policy: text})
+	if kept := read(d, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(d.project) }); kept.Text != "" {
+		t.Fatal("the policy was kept")
+	}
+	if err := d.store.Update(func(tx *store.Tx) error {
+		return tx.SavePolicy(d.project, store.Policy{Text: text, Run: first.ID, Commit: first.Commit})
+	}); err != nil {
+		t.Fatal(err)
+	}
+	d.run(job{Origin: inPR("bbbbbbb", "race")})
+	if kept := read(d, func(tx *store.Tx) (*policy.File, error) { return keptPolicy(tx, d.project) }); len(kept.RequiredJobs) != 2 {
+		t.Errorf("got %+v", kept)
 	}
 }

@@ -38,7 +38,8 @@ type Condition struct {
 
 var (
 	issueForm      = regexp.MustCompile(`^(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/|/pull/)(\d+)(?:[/#?]\S*)?$`)
-	dateForm       = regexp.MustCompile(`(?i)^(?:(?:date|after|on):? +)?(\d{4}-\d\d-\d\d\S*)$`)
+	dateForm       = regexp.MustCompile(`(?is)^["']?(?:(?:(date)|after|on):? +)?(.*)$`)
+	numericDate    = regexp.MustCompile(`^["']?(?:\d{4}[-/]\d\d?[-/]\d|\d\d?[-/]\d\d?[-/]\d\d)\S*$`)
 	notHitForm     = regexp.MustCompile(`(?i)^not[ -]hit(?: in| for)? (\d{1,9})(?: runs?)?$`)
 	closedForm     = regexp.MustCompile(`(?i)^(?:(?:closed|merged|issue-closed):? +)?(\S+)(?: is)?(?: closed| merged| closed or merged)?$`)
 	dependencyForm = regexp.MustCompile(`(?i)^(?:dependency:? +)?(\S+?) *>= *(v?\d\S*)$`)
@@ -55,8 +56,8 @@ func ParseCondition(text string) Condition {
 	if rest, found := strings.CutPrefix(text, "manual:"); found {
 		return Condition{Kind: Manual, Text: strings.TrimSpace(rest)}
 	}
-	if m := dateForm.FindStringSubmatch(text); m != nil {
-		return Condition{Kind: OnDate, Date: m[1]}
+	if date := conditionDate(text); date != "" {
+		return Condition{Kind: OnDate, Date: date}
 	}
 	if m := notHitForm.FindStringSubmatch(text); m != nil {
 		runs, _ := strconv.Atoi(m[1])
@@ -72,6 +73,23 @@ func ParseCondition(text string) Condition {
 		return Condition{Kind: FixVerified}
 	}
 	return Condition{Kind: Manual, Text: text}
+}
+
+// conditionDate gives "" for text that is not meant as a date. A date that cannot be read is given as
+// it is, to be refused by name: as a manual condition it would never come due.
+func conditionDate(text string) string {
+	m := dateForm.FindStringSubmatch(text)
+	declared, date := m[1] != "", m[2]
+	parsed, runsOn, err := parseTime(date)
+	switch {
+	case err == nil && (declared || !runsOn):
+		return FormatTime(parsed)
+	case errors.Is(err, errAmbiguous), numericDate.MatchString(date):
+		return date
+	case declared && len(strings.Fields(date)) <= 4 && strings.ContainsAny(date, "0123456789"):
+		return date
+	}
+	return ""
 }
 
 // String gives the condition in words that follow "remove when".
@@ -126,7 +144,7 @@ func (c Condition) validate() error {
 		}
 	case OnDate:
 		if _, err := ParseTime(c.Date); err != nil {
-			need = "a date, as YYYY-MM-DD"
+			return fmt.Errorf("in the removal condition, %w", err)
 		}
 	case NotHit:
 		if c.Runs < 1 {
@@ -145,7 +163,7 @@ func (c Condition) validate() error {
 		return errors.New("the kind of removal_condition must be manual, date, not-hit, issue-closed, dependency or fix-verified")
 	}
 	if need != "" {
-		return fmt.Errorf("a removal_condition of kind %s needs %s", c.Kind, need)
+		return fmt.Errorf("a removal condition of kind %s needs %s", c.Kind, need)
 	}
 	return nil
 }

@@ -125,11 +125,11 @@ func Refuse(format string, args ...any) error { return &Refusal{Message: fmt.Spr
 
 // Check gives a Refusal unless the rule would be in force.
 func (r Rule) Check(terms Terms) error {
-	state, problem := r.Standing(terms)
-	if state == Active {
-		return nil
-	}
-	if state == Expired {
+	problem := r.flaw(terms, jsonKey)
+	if problem == "" {
+		if terms.Now.Before(r.ExpiresAt) {
+			return nil
+		}
 		problem = "expires_at (" + FormatTime(r.ExpiresAt) + ") is not in the future"
 	}
 	return &Refusal{Message: "the rule is refused: " + problem, Missing: r.Missing(), TooBroad: r.breadth(terms.Roots) != ""}

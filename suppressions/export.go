@@ -2,11 +2,15 @@ package suppressions
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/printable"
 )
 
 const nativeHeader = `# Suppressions exported by racedesk, for TSAN_OPTIONS=suppressions=FILE,
@@ -32,11 +36,23 @@ func Native(rules []Rule, known Known, job string, terms Terms) []byte {
 
 var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "")
 
+// clean changes least in what a rule aims at, which must be read back as it is.
+func clean(key, text string) string {
+	if key == "switched-off" || slices.Contains(limitKeys, key) {
+		return printable.Line(text)
+	}
+	return printable.Prose(text)
+}
+
 func nativeEntry(rule Rule, problem string) string {
+	if !rule.printableAim() {
+		// Made printable it aims at something else, and so must be read back as a draft.
+		rule.ExpiresAt, problem = time.Time{}, cmp.Or(problem, "it cannot be written as it is")
+	}
 	var out strings.Builder
 	always := func(key, value string) {
 		for text := range strings.SplitSeq(lineBreaks.Replace(value), "\n") {
-			out.WriteString(strings.TrimRight("# "+key+": "+text, " ") + "\n")
+			out.WriteString(strings.TrimRight("# "+key+": "+clean(key, text), " ") + "\n")
 		}
 	}
 	optional := func(key string, values ...string) {
@@ -78,7 +94,7 @@ func JSON(rules []Rule) ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	err := encoder.Encode(document{Items: append([]Rule{}, rules...)})
-	return out.Bytes(), err
+	return printable.JSON(out.Bytes()), err
 }
 
 // CSV writes a table for a spreadsheet, in which no cell can act as a formula.
@@ -94,8 +110,9 @@ func CSV(rules []Rule, terms Terms) ([]byte, error) {
 			rule.Owner, rule.Reason, rule.Removal.String(), FormatTime(rule.ExpiresAt), FormatTime(rule.CreatedAt), strings.Join(rule.Links, " "),
 		}
 		for i, cell := range row {
-			if strings.IndexAny(strings.TrimLeft(cell, " \n"), "=+-@\t\r") == 0 {
-				row[i] = "'" + cell
+			row[i] = printable.Prose(lineBreaks.Replace(cell))
+			if strings.IndexAny(strings.TrimLeft(row[i], " \n"), "=+-@\t") == 0 {
+				row[i] = "'" + row[i]
 			}
 		}
 		rows = append(rows, row)
@@ -120,7 +137,7 @@ func AppendAdopted(file []byte, plan []Adoption) ([]byte, error) {
 			after.WriteString("\n")
 		}
 		rules = append(rules, adoption.Rule)
-		after.WriteString("# " + strings.Join(strings.Fields(adoption.Cluster.Title), " ") + "\n" + nativeEntry(adoption.Rule, ""))
+		after.WriteString("# " + oneLine(adoption.Cluster.Title) + "\n" + nativeEntry(adoption.Rule, ""))
 	}
 	if isJSON(string(file)) {
 		return JSON(rules)

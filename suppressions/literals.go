@@ -8,8 +8,9 @@ import (
 )
 
 // cToken matches, in this order: comments, a preprocessor line, the start of a raw string, a
-// string, a character, a word, a blank line, and any other sign.
-var cToken = regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|#.*|(?:u8)?R"[^\s()\\]{0,16}\(|"(?:[^"\\\n]|\\(?s:.))*"|'(?:[^'\\\n]|\\.)+'|\w+|\n[ \t]*\n|\S`)
+// string, a character, a word, a blank line, and any other sign. A comment or string that is never
+// closed is a token too, or its text would be searched again from each sign in it.
+var cToken = regexp.MustCompile(`//.*|/\*(?s:.*?)(?:\*/|$)|#.*|(?:u8)?R"[^\s()\\]{0,16}\(|"(?:[^"\\\n]|\\(?s:.))*"?|'(?:[^'\\\n]|\\.){1,10}'|\w+|\n[ \t]*\n|\S`)
 
 var macroName = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
 
@@ -22,7 +23,8 @@ type literalReader struct {
 	statement []line
 	macros    []string
 	// open is a line that literals have begun and not yet ended.
-	open            line
+	open            []byte
+	openedAt        int
 	quoted, hasRule bool
 }
 
@@ -71,13 +73,13 @@ func (r *literalReader) addToken(token string, number int) {
 func (r *literalReader) addText(text string, number, step int) {
 	r.quoted = true
 	for part := range strings.Lines(text) {
-		if r.open.text == "" {
-			r.open.number = number
+		if len(r.open) == 0 {
+			r.openedAt = number
 		}
 		part, ended := strings.CutSuffix(part, "\n")
-		r.open.text += part
+		r.open = append(r.open, part...)
 		if ended {
-			if r.open.text == "" {
+			if len(r.open) == 0 {
 				r.statement = append(r.statement, line{number: number})
 			}
 			r.endLine()
@@ -87,13 +89,13 @@ func (r *literalReader) addText(text string, number, step int) {
 }
 
 func (r *literalReader) endLine() {
-	if r.open.text == "" {
+	if len(r.open) == 0 {
 		return
 	}
-	if _, err := ParsePattern(r.open.text); err == nil {
+	if _, err := splitPattern(string(r.open)); err == nil {
 		r.hasRule = true
 	}
-	r.statement, r.open = append(r.statement, r.open), line{}
+	r.statement, r.open = append(r.statement, line{r.openedAt, string(r.open)}), nil
 }
 
 func (r *literalReader) endStatement() {

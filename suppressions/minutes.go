@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/printable"
 )
 
 // Close ends the meeting, and writes its minutes.
@@ -88,10 +90,12 @@ func (item Item) task() string {
 
 // label puts the rule's name in a code span that no name can end.
 func (item Item) label() string {
-	return "Rule " + item.ID + " `" + strings.Join(strings.Fields(strings.ReplaceAll(item.Title(), "`", "'")), " ") + "`"
+	return "Rule " + item.ID + " `" + oneLine(strings.ReplaceAll(item.Title(), "`", "'")) + "`"
 }
 
 var markdownSigns = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "|", `\|`, "~", `\~`, "&", `\&`)
 
 // plain keeps text to one line, on which it cannot act as Markdown or HTML.
-func plain(text string) string { return markdownSigns.Replace(strings.Join(strings.Fields(text), " ")) }
+func plain(text string) string { return markdownSigns.Replace(oneLine(text)) }
+
+func oneLine(text string) string { return printable.Prose(strings.Join(strings.Fields(text), " ")) }

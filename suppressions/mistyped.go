@@ -13,6 +13,9 @@ import (
 // limitKeys narrow a rule, so that it would excuse more if one of them were passed over.
 var limitKeys = []string{"approved", "cluster", "detector", "job"}
 
+// longestKey is past the length of anything that is meant as a key.
+const longestKey = 40
+
 // partKeys are the four parts, without which a rule is a draft.
 var partKeys = []string{"owner", "reason", "remove-when", "expires"}
 
@@ -46,6 +49,9 @@ func (c comment) meantKey(text string) (typed, meant string) {
 		}
 	}
 	typed, value := m[1], m[2]
+	if len(typed) > longestKey {
+		return "", ""
+	}
 	word := keySpacing.Replace(strings.ToLower(typed))
 	like := func(key string) bool { return strings.Contains(word, key) || spelling.Distance(word, key) <= 2 }
 	switch {
@@ -91,7 +97,7 @@ var jsonKeys = map[string]string{
 // mistypedJSONKey lets other keys pass: the API's list of rules has many, and a later release may add more.
 func mistypedJSONKey(typed string) error {
 	word := strings.ToLower(typed)
-	if jsonKeys[word] == word {
+	if jsonKeys[word] == word || len(word) > longestKey {
 		return nil
 	}
 	for _, key := range jsonKeyNames {

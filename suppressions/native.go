@@ -2,6 +2,7 @@ package suppressions
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,6 +14,17 @@ type line struct {
 	number int
 	text   string
 }
+
+// continued stands for the number of a line that carries on the value above it.
+const continued = -1
+
+// A comment is copied into each rule below it, so a small file can stand for a great deal.
+const (
+	maxNativeRules = 10_000
+	maxExpanded    = 16 << 20
+)
+
+var errPastLimit = errors.New("is past the limit")
 
 // keys maps each accepted spelling of a metadata key to the one that is written.
 var keys = map[string]string{
@@ -39,7 +51,9 @@ type comment struct {
 	prose   []string
 	// remarks are the lines that hold no key.
 	remarks []line
-	used    bool
+	// size counts its bytes.
+	size int
+	used bool
 }
 
 type nativeReader struct {
@@ -49,6 +63,8 @@ type nativeReader struct {
 	heading []string
 	// stray is the error for the first limit that stands apart from any rule.
 	stray error
+	// headingSize and expanded count towards maxExpanded.
+	headingSize, expanded int
 }
 
 func readNative(lines []line) (File, error) {
@@ -100,10 +116,11 @@ func (n *nativeReader) addComment(l line) error {
 		}
 	}
 	c := &n.comment
+	c.size += len(l.text)
 	if key == "" {
 		c.remarks = append(c.remarks, line{l.number, text})
 	}
-	switch _, err := ParsePattern(text); {
+	switch _, err := splitPattern(text); {
 	case key == "switched-off":
 		return n.addRule(line{l.number, value})
 	case key != "":
@@ -117,8 +134,9 @@ func (n *nativeReader) addComment(l line) error {
 			n.comment = comment{}
 		}
 	case (c.lastKey == "reason" || c.lastKey == "remove-when") && strings.HasPrefix(body, "  "):
-		last := &c.fields[c.lastKey][len(c.fields[c.lastKey])-1]
-		last.text = strings.TrimSpace(last.text + " " + text)
+		if text != "" {
+			c.fields[c.lastKey] = append(c.fields[c.lastKey], line{continued, text})
+		}
 	case countLetters(text) > 0:
 		c.prose, c.lastKey = append(c.prose, text), ""
 	}
@@ -131,7 +149,9 @@ func (n *nativeReader) endComment() error {
 	switch {
 	case c.used:
 	case c.fields["cluster"] != nil:
-		n.file.Rules = append(n.file.Rules, n.describe(Rule{Line: c.fields["cluster"][0].number}, c))
+		if err := n.keep(Rule{Line: c.fields["cluster"][0].number}, c); err != nil {
+			return err
+		}
 	case c.fields["owner"] != nil:
 		n.warn(c.fields["owner"][0].number, "this metadata belongs to no rule: put the rule directly below it")
 	default:
@@ -141,7 +161,7 @@ func (n *nativeReader) endComment() error {
 			}
 		}
 		if c.prose != nil {
-			n.heading = c.prose
+			n.heading, n.headingSize = c.prose, c.size
 		}
 	}
 	return c.mistypedKey()
@@ -162,7 +182,7 @@ func (n *nativeReader) addRule(l line) error {
 			n.noteStray(l.number, key)
 		}
 	}
-	pattern, err := ParsePattern(l.text)
+	pattern, err := splitPattern(l.text)
 	if err != nil {
 		return fmt.Errorf("line %d: %w", l.number, err)
 	}
@@ -170,7 +190,20 @@ func (n *nativeReader) addRule(l line) error {
 		n.warn(l.number, "the blank after the colon is part of the pattern, which may then match nothing")
 	}
 	n.comment.used = true
-	n.file.Rules = append(n.file.Rules, n.describe(Rule{Pattern: pattern.String(), Line: l.number}, c))
+	return n.keep(Rule{Pattern: pattern.String(), Line: l.number}, c)
+}
+
+func (n *nativeReader) keep(rule Rule, c comment) error {
+	if n.expanded += c.size; c.fields == nil {
+		n.expanded += n.headingSize
+	}
+	switch {
+	case len(n.file.Rules) == maxNativeRules:
+		return fmt.Errorf("line %d: the file %w of %d rules", rule.Line, errPastLimit, maxNativeRules)
+	case n.expanded > maxExpanded:
+		return fmt.Errorf("line %d: with each comment written out for every rule below it, the file %w of %d MiB", rule.Line, errPastLimit, maxExpanded>>20)
+	}
+	n.file.Rules = append(n.file.Rules, n.describe(rule, c))
 	return nil
 }
 
@@ -193,9 +226,10 @@ func (n *nativeReader) describe(rule Rule, c comment) Rule {
 	if c.fields == nil && wording(prose) == "" {
 		prose = slices.Concat(n.heading, prose)
 	}
+	linked := map[string]bool{}
 	for _, link := range slices.Concat(strings.Fields(c.value("link", " ")), urlForm.FindAllString(strings.Join(prose, " "), -1)) {
-		if !slices.Contains(rule.Links, link) {
-			rule.Links = append(rule.Links, link)
+		if !linked[link] {
+			rule.Links, linked[link] = append(rule.Links, link), true
 		}
 	}
 	if c.fields["reason"] == nil {
@@ -208,11 +242,16 @@ func (n *nativeReader) describe(rule Rule, c comment) Rule {
 }
 
 func (c comment) value(key, separator string) string {
-	var values []string
+	var value strings.Builder
 	for _, l := range c.fields[key] {
-		values = append(values, l.text)
+		if l.number == continued {
+			value.WriteString(" ")
+		} else {
+			value.WriteString(separator)
+		}
+		value.WriteString(l.text)
 	}
-	return strings.TrimSpace(strings.Join(values, separator))
+	return strings.TrimSpace(value.String())
 }
 
 func (n *nativeReader) time(c comment, key string) time.Time {

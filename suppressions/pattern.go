@@ -33,6 +33,27 @@ type Pattern struct{ ruleType, template string }
 
 // ParsePattern reads TYPE:PATTERN, and cuts the blanks around it as the runtime does.
 func ParsePattern(text string) (Pattern, error) {
+	if err := checkSize(text); err != nil {
+		return Pattern{}, err
+	}
+	return splitPattern(text)
+}
+
+// A pattern is tried on every name of every known cluster, once for each of its stars.
+const (
+	maxPatternSize = 4096
+	maxStars       = 64
+)
+
+func checkSize(pattern string) error {
+	if len(pattern) > maxPatternSize || strings.Count(pattern, "*") > maxStars {
+		return fmt.Errorf("pattern %.40q is past the limit of %d bytes and %d stars", pattern, maxPatternSize, maxStars)
+	}
+	return nil
+}
+
+// splitPattern has no limit, so that a rule past it is read as a draft and does not void its file.
+func splitPattern(text string) (Pattern, error) {
 	text = strings.TrimRight(strings.TrimLeft(text, " \t"), " \t\r")
 	ruleType, template, found := strings.Cut(text, ":")
 	if !found || !slices.Contains(ruleTypes, ruleType) {

@@ -38,8 +38,8 @@ func Read(data []byte) (File, error) {
 		lines = append(lines, line{number: i + 1, text: text})
 	}
 	file, err := readNative(lines)
-	if err == nil {
-		return file, nil
+	if err == nil || errors.Is(err, errPastLimit) {
+		return file, err
 	}
 	if lines, warnings := literalLines(text); len(lines) > 0 {
 		file, err = readNative(lines)

@@ -118,7 +118,7 @@ race:bad_date`)
 	if rule := file.Rules[3]; rule.Owner != "" || rule.Target != ByPattern {
 		t.Errorf("a rule took the metadata of one that was commented out: %+v", rule)
 	}
-	if len(file.Warnings) != 1 || !strings.Contains(file.Warnings[0], `line 16: expires: "01/04/2030" is not a date`) {
+	if len(file.Warnings) != 1 || !strings.Contains(file.Warnings[0], `line 16: expires: "01/04/2030" is ambiguous`) {
 		t.Errorf("warnings: %q", file.Warnings)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -133,7 +134,7 @@ const (
 
 // Standing gives the rule's state and, unless it is Active, the cause as a clause: "it has no owner".
 func (r Rule) Standing(terms Terms) (State, string) {
-	if flaw := r.flaw(terms); flaw != "" {
+	if flaw := r.flaw(terms, nativeKey); flaw != "" {
 		return Draft, flaw
 	}
 	if !terms.Now.Before(r.ExpiresAt) {
@@ -151,10 +152,15 @@ func (r Rule) ProblemIn(job string, terms Terms) string {
 	return problem
 }
 
-func (r Rule) flaw(terms Terms) string {
+// nativeKey spells the fields that Missing names as a native file and the flags do.
+var nativeKey = strings.NewReplacer("removal_condition", "remove-when", "expires_at", "expires").Replace
+
+func jsonKey(field string) string { return field }
+
+func (r Rule) flaw(terms Terms, spell func(field string) string) string {
 	var flaws []string
 	if missing := r.Missing(); len(missing) > 0 {
-		flaws = append(flaws, "it has no "+strings.Join(missing, ", no "))
+		flaws = append(flaws, "it has no "+spell(strings.Join(missing, ", no ")))
 	}
 	if err := r.Validate(); err != nil {
 		flaws = append(flaws, err.Error())
@@ -162,8 +168,8 @@ func (r Rule) flaw(terms Terms) string {
 		flaws = append(flaws, "it is too broad: "+why)
 	}
 	if r.ExpiresAt.After(terms.LatestExpiry().Add(clockSkew)) {
-		flaws = append(flaws, fmt.Sprintf("expires_at is more than %d days ahead (the latest allowed is %s)",
-			terms.maxDays(), terms.LatestExpiry().UTC().Format(time.DateOnly)))
+		flaws = append(flaws, fmt.Sprintf("%s is more than %d days ahead (the latest allowed is %s)",
+			spell("expires_at"), terms.maxDays(), terms.LatestExpiry().UTC().Format(time.DateOnly)))
 	}
 	return strings.Join(flaws, "; ")
 }
@@ -176,16 +182,28 @@ func (r Rule) validateForm() error {
 	case strings.ContainsAny(r.Owner+r.Job+strings.Join(r.Links, "")+strings.Join(r.Fingerprints, ""), "\r\n"):
 		return errors.New("owner, job, links and fingerprints must each fit on one line")
 	case r.Target == ByPattern || r.Pattern != "":
-		_, err := ParsePattern(r.Pattern)
+		_, err := splitPattern(r.Pattern)
 		return err
 	}
 	return nil
+}
+
+// printableAim reports whether an export can hold what the rule aims at just as it is.
+func (r Rule) printableAim() bool {
+	changes := func(text string) bool { return printable.Line(text) != text }
+	return !changes(r.Pattern) && !changes(r.Job) && !slices.ContainsFunc(r.Fingerprints, changes)
 }
 
 // Validate finds what is malformed, as against merely missing.
 func (r Rule) Validate() error {
 	if err := r.validateForm(); err != nil {
 		return err
+	}
+	if err := checkSize(r.Pattern); err != nil {
+		return err
+	}
+	if !r.printableAim() {
+		return errors.New("its pattern, job or fingerprints hold a control character or a command for a CI runner")
 	}
 	if r.Target == ByCluster && len(r.Fingerprints) == 0 {
 		return errors.New("it names no cluster")
@@ -199,30 +217,4 @@ func (r Rule) Validate() error {
 		return nil
 	}
 	return r.Removal.validate()
-}
-
-// ParseTime reads a day (2027-03-01, taken as its start in UTC) or an RFC 3339 time.
-func ParseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006/1/2", "2006-1-2"} {
-		if parsed, err := time.Parse(layout, strings.TrimSpace(text)); err == nil {
-			// Its zone may put it in a year that JSON cannot hold, as with 9999-12-31T23:59:59-08:00.
-			if parsed = parsed.UTC(); parsed.Year() < 0 || parsed.Year() > 9999 {
-				break
-			}
-			return parsed, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a date: write YYYY-MM-DD", text)
-}
-
-// FormatTime is the reverse of ParseTime. The zero time gives "".
-func FormatTime(t time.Time) string {
-	switch t = t.UTC(); {
-	case t.IsZero():
-		return ""
-	case t.Equal(t.Truncate(day)):
-		return t.Format(time.DateOnly)
-	default:
-		return t.Format(time.RFC3339)
-	}
 }

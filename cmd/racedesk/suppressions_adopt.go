@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/atomicfile"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/git"
 	"github.com/racedesk/racedesk/internal/owners"
@@ -131,7 +132,7 @@ func appendAdopted(path string, plan []suppressions.Adoption) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return os.WriteFile(path, after, 0o644)
+	return atomicfile.Write(path, after)
 }
 
 // agree shows the plan, and reports whether it is to be saved.

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/racedesk/racedesk/triage"
 )
@@ -13,12 +14,18 @@ type excuse struct {
 	kind, path, name string
 	reason           string
 	added            bool
+	// expression is name, compiled when it is first needed.
+	expression func() *regexp.Regexp
+}
+
+func (e excuse) same(other excuse) bool {
+	return e.kind == other.kind && e.path == other.path && e.name == other.name && e.reason == other.reason
 }
 
 func markAdded(head, base []excuse) []excuse {
 	marked := slices.Clone(head)
 	for i := range marked {
-		marked[i].added = !slices.Contains(base, marked[i])
+		marked[i].added = !slices.ContainsFunc(base, marked[i].same)
 	}
 	return marked
 }
@@ -45,6 +52,7 @@ func (f *File) Waive(gaps []triage.Gap) {
 // find prefers an excuse that the base already had, so that only what a change needs is flagged.
 func find(excuses []excuse, kind, path, name string) excuse {
 	var found excuse
+	name = receiver.Replace(name)
 	for _, e := range excuses {
 		if !e.applies(kind, path, name) {
 			continue
@@ -62,15 +70,17 @@ func find(excuses []excuse, kind, path, name string) excuse {
 func (e excuse) applies(kind, path, name string) bool {
 	return (e.kind == "" || e.kind == kind) &&
 		(e.path == "" || path != "" && triage.MatchPath(e.path, path)) &&
-		(e.name == "" || matchName(e.name, name))
+		(e.name == "" || e.expression().MatchString(name))
 }
 
-// matchName matches a whole name, or its end after a package, type or namespace. A star stands
+// receiver drops the star of a Go pointer receiver, which is no wildcard and may be left out.
+var receiver = strings.NewReplacer("(*", "", ").", ".")
+
+// nameExpression matches a whole name, or its end after a package, type or namespace. A star stands
 // for any text, and a test stands for its subtests.
-func matchName(pattern, name string) bool {
-	// The star of a Go pointer receiver is no wildcard, and may be left out.
-	receiver := strings.NewReplacer("(*", "", ").", ".")
-	expression := strings.ReplaceAll(regexp.QuoteMeta(receiver.Replace(pattern)), `\*`, ".*")
-	matched, err := regexp.MatchString(`(^|[. ]|::)`+expression+`($|/)`, receiver.Replace(name))
-	return matched && err == nil
+func nameExpression(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp {
+		literal := regexp.QuoteMeta(receiver.Replace(strings.ToValidUTF8(pattern, "\ufffd")))
+		return regexp.MustCompile(`(^|[. ]|::)` + strings.ReplaceAll(literal, `\*`, ".*") + `($|/)`)
+	})
 }

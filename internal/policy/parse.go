@@ -25,6 +25,9 @@ var exclusionKinds = []string{
 
 // Parse reads the text of a policy file. The error lists every mistake, each with its line.
 func Parse(text []byte) (*File, error) {
+	if len(text) > MaxSize {
+		return nil, fmt.Errorf("%s:1: the file is larger than %d KiB", FileName, MaxSize>>10)
+	}
 	file := &File{}
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	var r reader
@@ -44,7 +47,9 @@ func Parse(text []byte) (*File, error) {
 			r.fail(&document, "a second YAML document starts here: remove the --- line")
 		default:
 			seen = true
-			r.file(document.Content[0], file)
+			if r.checkExpansion(&document); len(r.mistakes) == 0 {
+				r.file(document.Content[0], file)
+			}
 		}
 	}
 }
@@ -127,12 +132,13 @@ func (r *reader) exclusion(node *yaml.Node, _ string) excuse {
 	wellFormed := r.fields(node, "an exclusion", fields{
 		"kind":   into(&e.kind, r.exclusionKind),
 		"path":   into(&e.path, r.pattern),
-		"name":   into(&e.name, r.text),
+		"name":   into(&e.name, r.shortText),
 		"reason": into(&e.reason, r.text),
 	})
 	if wellFormed {
 		r.checkExcuse(node, e, "an exclusion", "a path or a name")
 	}
+	e.expression = nameExpression(e.name)
 	return e
 }
 
@@ -140,12 +146,13 @@ func (r *reader) waiver(node *yaml.Node, _ string) excuse {
 	var e excuse
 	wellFormed := r.fields(node, "a waiver", fields{
 		"path":     into(&e.path, r.pattern),
-		"function": into(&e.name, r.text),
+		"function": into(&e.name, r.shortText),
 		"reason":   into(&e.reason, r.text),
 	})
 	if wellFormed {
 		r.checkExcuse(node, e, "a waiver", "a path or a function")
 	}
+	e.expression = nameExpression(e.name)
 	return e
 }
 
@@ -170,7 +177,8 @@ func (r *reader) exclusionKind(node *yaml.Node, key string) string {
 }
 
 func (r *reader) pattern(node *yaml.Node, key string) string {
-	pattern := r.text(node, key)
+	pattern := r.shortText(node, key)
+	r.countPaths(node, pattern)
 	switch {
 	case !doublestar.ValidatePattern(pattern):
 		r.fail(node, "%q is not a valid path pattern: a [ or { is not closed", pattern)
@@ -183,7 +191,10 @@ func (r *reader) pattern(node *yaml.Node, key string) string {
 }
 
 func (r *reader) expression(node *yaml.Node, key string) string {
-	text := r.text(node, key)
+	text := r.shortText(node, key)
+	if !r.countSteps(node, text) {
+		return ""
+	}
 	if compiled, err := regexp.Compile(text); err != nil {
 		r.fail(node, "%s: %v", key, err)
 	} else if text != "" && compiled.MatchString("") {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -49,7 +50,7 @@ type Workload struct {
 
 // Read reads the policy of the working tree at root. With no file the policy is empty.
 func Read(root string) (*File, error) {
-	text, err := os.ReadFile(filepath.Join(root, FileName))
+	file, err := os.Open(filepath.Join(root, FileName))
 	if errors.Is(err, fs.ErrNotExist) {
 		// Passing over a misnamed file would switch its requirements off without a word.
 		if _, err := os.Stat(filepath.Join(root, ".racedesk.yml")); err == nil {
@@ -57,6 +58,11 @@ func Read(root string) (*File, error) {
 		}
 		return &File{}, nil
 	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"workloads:\n a:\n  concurency: 2":             `:3: unknown key "concurency" in the workload "a": did you mean "concurrency"?`,
 		"workloads:\n a:\n  iterations: 1.5":           `:3: iterations must be a whole number, 1 or more, not "1.5"`,
 		"workloads:\n a:\n  bounds: {seconds: -1}":     `:3: seconds must be a whole number, 0 or more`,
-		"workloads:\n a:\n a:":                         `:3: the key "a" is already set on line 2`,
+		"workloads:\n a:\n a:":                         `:3: mapping key "a" already defined at line 2`,
 		"workloads:\n a:\n  marker:":                   `:3: marker must be text, not nothing`,
 		"required_jobs:\n - race":                      `:2: required_jobs must hold lines of the form`,
 		"required_jobs:\n a:\n  paths: ['[x']":         `:3: "[x" is not a valid path pattern`,
@@ -76,7 +76,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"max_suppression_days: 9999":                   `:1: max_suppression_days must be 3650 or less`,
 		"redact: [a]\n---\nredact: [b]":                `:2: a second YAML document`,
 		"workloads:\n\ta: {}":                          `:2: found character that cannot start any token (indent with spaces`,
-		"workloads: &a {<<: *a}":                       `:1: a mapping that is merged with << cannot use << itself`,
+		"workloads: &a {<<: *a}":                       `:1: with its aliases written out`,
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), FileName+want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

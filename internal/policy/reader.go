@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -16,8 +17,12 @@ import (
 // maxMistakes keeps the error readable when the file is something else altogether.
 const maxMistakes = 20
 
-// reader walks YAML nodes by hand, because decoding into structs loses the line of a bad value.
-type reader struct{ mistakes []error }
+// reader checks each value at its node, because decoding into structs loses the line of a bad one.
+type reader struct {
+	mistakes []error
+	// paths and steps count towards maxPaths and maxSteps.
+	paths, steps int
+}
 
 // fields maps each key that a mapping may hold to what reads its value.
 type fields map[string]func(value *yaml.Node, key string)
@@ -34,6 +39,10 @@ func listOf[T any](r *reader, read func(*yaml.Node, string) T) func(*yaml.Node, 
 		}
 		if node.Kind != yaml.SequenceNode {
 			return []T{read(node, key)}
+		}
+		if len(node.Content) > maxEntries {
+			r.fail(node, "%s has more than %d entries", key, maxEntries)
+			return nil
 		}
 		var list []T
 		for _, item := range node.Content {
@@ -69,25 +78,44 @@ func (r *reader) entries(node *yaml.Node, what string) iter.Seq2[*yaml.Node, *ya
 			}
 			return
 		}
-		lines := map[string]int{}
-		pairs := slices.Clone(node.Content)
-		for i := 0; i < len(pairs); i += 2 {
-			key, value, own := pairs[i], resolve(pairs[i+1]), i < len(node.Content)
-			line, repeated := lines[key.Value]
-			switch {
-			case repeated && own:
-				r.fail(key, "the key %q is already set on line %d", key.Value, line)
-			case repeated && key.ShortTag() == "!!merge":
-				r.fail(key, "a mapping that is merged with << cannot use << itself")
-			case repeated:
-			case key.ShortTag() == "!!merge" && value.Kind == yaml.MappingNode:
-				pairs = append(pairs, value.Content...)
-			case !yield(key, value):
+		values := r.decodeMapping(node, what)
+		for i := 0; i < len(node.Content) && values != nil; i += 2 {
+			if key := resolve(node.Content[i]); key.ShortTag() != "!!merge" {
+				delete(values, key.Value)
+				if !yield(key, resolve(node.Content[i+1])) {
+					return
+				}
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			value := values[name]
+			if !yield(&yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: value.Line}, resolve(&value)) {
 				return
 			}
-			lines[key.Value] = key.Line
 		}
 	}
+}
+
+// decodeMapping leaves merges and repeated keys to the library. It gives nil after a mistake.
+func (r *reader) decodeMapping(node *yaml.Node, what string) map[string]yaml.Node {
+	if len(r.mistakes) >= maxMistakes {
+		return nil
+	}
+	if countKeys(node) > maxEntries {
+		r.fail(node, "%s has more than %d entries", what, maxEntries)
+		return nil
+	}
+	values := map[string]yaml.Node{}
+	err := node.Decode(&values)
+	if err == nil {
+		return values
+	}
+	if listed, ok := errors.AsType[*yaml.TypeError](err); ok {
+		r.mistakes = append(r.mistakes, fmt.Errorf("%s:%s", FileName, strings.TrimPrefix(listed.Errors[0], "line ")))
+	} else {
+		r.fail(node, "%s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	return nil
 }
 
 // fields reads a mapping, and reports whether it held no mistake.

@@ -3,6 +3,7 @@ package probe
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/suppressions"
@@ -27,6 +28,7 @@ func NativeRuleText(job *Job, shownPath, text string) []triage.Exclusion {
 	}
 	var found []triage.Exclusion
 	lines := strings.Split(lineEnds.Replace(text), "\n")
+	badDate := slices.IndexFunc(file.Warnings, func(warning string) bool { return strings.Contains(warning, ": expires: ") })
 	for _, native := range file.Rules {
 		// An export leaves a rule that is not in force in a comment.
 		if native.Pattern == "" || native.Line > 0 && native.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[native.Line-1]), "#") {
@@ -34,6 +36,10 @@ func NativeRuleText(job *Job, shownPath, text string) []triage.Exclusion {
 		}
 		exclusion := triage.Exclusion{Kind: triage.ExcludedBySuppression, Name: native.Pattern, Path: shownPath, Line: native.Line}
 		exclusion.Concern, exclusion.Reason = explain(job, native)
+		// A date that cannot be read is only missing from the rule, and a warning names it.
+		if exclusion.Reason == "" && native.ExpiresAt.IsZero() && badDate >= 0 {
+			exclusion.Concern += " (" + file.Warnings[badDate] + ")"
+		}
 		found = append(found, exclusion)
 	}
 	return found

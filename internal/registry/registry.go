@@ -29,7 +29,7 @@ func Open(tx *store.Tx, project triage.Project, now time.Time) (*Registry, error
 		return r, err
 	}
 	// A policy that no longer parses leaves the usual limit in force.
-	if file, invalid := policy.Parse([]byte(kept.Text)); invalid == nil {
+	if file, invalid := policy.ParseKept(kept.Text); invalid == nil {
 		r.Terms.MaxDays = file.MaxSuppressionDays
 	}
 	return r, nil

@@ -1,0 +1,98 @@
+package suppressions
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// dayLayouts are tried on a date whose parts are parted by single blanks. Text that two of them read
+// as different days is ambiguous. None has a year of two digits, which could be taken for the day.
+var dayLayouts = []string{
+	"2006 1 2", "20060102", "2 1 2006", "1 2 2006",
+	"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2006 Jan 2", "2006 January 2",
+}
+
+var clockLayouts = []string{"15:04:05Z07:00", "15:04:05Z0700", "15:04:05", "15:04Z07:00", "15:04", "3:04PM", "3:04:05PM"}
+
+var (
+	// dateParts are a weekday, the day's three parts, a time and the rest.
+	dateParts = regexp.MustCompile(`(?is)^(?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?` +
+		`(?:(\d{8})|(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?: of)?[ ,./年-]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[ ,./月-]+(\d{1,4})日?)` +
+		`(?:(?:T|,? +(?:at )?)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d)?)(?: UTC| GMT)?)?["']?\.?(.*)$`)
+	// setOff is a remark that punctuation parts from the date.
+	setOff = regexp.MustCompile(`^(?:$|\s*(?:[#(;]|//)|(?:,|\s+-+)\s+\pL)`)
+	// plainRemark has no digit, so it names no other day.
+	plainRemark = regexp.MustCompile(`^\s+\pL\D*$`)
+	typography  = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\t", " ", "–", "-", "—", "-", "\u2011", "-", "\u2212", "-",
+		"“", `"`, "”", `"`, "‘", "'", "’", "'", "`", "'")
+)
+
+var errAmbiguous = errors.New("is ambiguous")
+
+// ParseTime reads a day, taken as its start in UTC, or a day with a time. It takes any usual spelling
+// that can mean only one day, also in quotes or with a remark after it.
+func ParseTime(text string) (time.Time, error) {
+	parsed, _, err := parseTime(text)
+	return parsed, err
+}
+
+// parseTime also reports whether words follow that nothing sets off as a remark.
+func parseTime(text string) (parsed time.Time, runsOn bool, err error) {
+	notDate := func() (time.Time, bool, error) {
+		return time.Time{}, false, fmt.Errorf("%.80q is not a date: write YYYY-MM-DD", text)
+	}
+	m := dateParts.FindStringSubmatch(strings.TrimLeft(strings.TrimSpace(typography.Replace(text)), `"'`))
+	if m == nil {
+		return notDate()
+	}
+	weekday, clock, rest := m[1], m[6], m[7]
+	days := readDays(m[2:6])
+	if len(days) > 1 {
+		return time.Time{}, false, fmt.Errorf("%.80q %w: write %s or %s", text, errAmbiguous, dayOf(days[0]), dayOf(days[1]))
+	}
+	// A word after a time may be its zone.
+	if runsOn = !setOff.MatchString(rest); len(days) == 0 || runsOn && (clock != "" || !plainRemark.MatchString(rest)) {
+		return notDate()
+	}
+	if actual := days[0].Weekday().String(); weekday != "" && !strings.EqualFold(weekday, actual[:3]) {
+		return time.Time{}, false, fmt.Errorf("%.80q %w: %s is a %s", text, errAmbiguous, dayOf(days[0]), actual)
+	}
+	if clock == "" {
+		return days[0], runsOn, nil
+	}
+	for _, layout := range clockLayouts {
+		parsed, err := time.Parse(time.DateOnly+" "+layout, dayOf(days[0])+" "+strings.ToUpper(strings.ReplaceAll(clock, " ", "")))
+		// Its zone may put it in a year that JSON cannot hold, as with 9999-12-31T23:59:59-08:00.
+		if parsed = parsed.UTC(); err == nil && parsed.Year() >= 0 && parsed.Year() <= 9999 {
+			return parsed, false, nil
+		}
+	}
+	return notDate()
+}
+
+func readDays(parts []string) []time.Time {
+	text := strings.Replace(strings.ToLower(strings.TrimSpace(strings.Join(parts, " "))), "sept ", "sep ", 1)
+	var days []time.Time
+	for _, layout := range dayLayouts {
+		if parsed, err := time.Parse(layout, text); err == nil && !slices.ContainsFunc(days, parsed.Equal) {
+			days = append(days, parsed)
+		}
+	}
+	return days
+}
+
+// FormatTime is the reverse of ParseTime. The zero time gives "".
+func FormatTime(t time.Time) string {
+	switch t = t.UTC(); {
+	case t.IsZero():
+		return ""
+	case t.Equal(t.Truncate(day)):
+		return t.Format(time.DateOnly)
+	default:
+		return t.Format(time.RFC3339)
+	}
+}
