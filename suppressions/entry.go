@@ -125,7 +125,7 @@ func Refuse(format string, args ...any) error { return &Refusal{Message: fmt.Spr
 
 // Check gives a Refusal unless the rule would be in force.
 func (r Rule) Check(terms Terms) error {
-	problem := r.flaw(terms, jsonKey)
+	problem := r.flaw(terms)
 	if problem == "" {
 		if terms.Now.Before(r.ExpiresAt) {
 			return nil

@@ -79,7 +79,7 @@ func nativeEntry(rule Rule, problem string) string {
 	switch {
 	case rule.Pattern == "":
 	case problem != "":
-		always("switched-off-because", problem)
+		always("switched-off-because", InNativeKeys(problem))
 		always("switched-off", rule.Pattern)
 	default:
 		out.WriteString(rule.Pattern + "\n")

@@ -134,7 +134,10 @@ const (
 
 // Standing gives the rule's state and, unless it is Active, the cause as a clause: "it has no owner".
 func (r Rule) Standing(terms Terms) (State, string) {
-	if flaw := r.flaw(terms, nativeKey); flaw != "" {
+	if flaw := r.flaw(terms); flaw != "" {
+		if r.ID == "" {
+			flaw = InNativeKeys(flaw)
+		}
 		return Draft, flaw
 	}
 	if !terms.Now.Before(r.ExpiresAt) {
@@ -152,15 +155,16 @@ func (r Rule) ProblemIn(job string, terms Terms) string {
 	return problem
 }
 
-// nativeKey spells the fields that Missing names as a native file and the flags do.
-var nativeKey = strings.NewReplacer("removal_condition", "remove-when", "expires_at", "expires").Replace
+var nativeKeys = strings.NewReplacer("no removal_condition", "no remove-when", "no expires_at", "no expires", "expires_at is", "expires is",
+	"expires_at (", "expires (", "expires_at: ", "expires: ")
 
-func jsonKey(field string) string { return field }
+// InNativeKeys spells the problem of a registry's rule, which names the API's fields, as a file and the flags do.
+func InNativeKeys(problem string) string { return nativeKeys.Replace(problem) }
 
-func (r Rule) flaw(terms Terms, spell func(field string) string) string {
+func (r Rule) flaw(terms Terms) string {
 	var flaws []string
 	if missing := r.Missing(); len(missing) > 0 {
-		flaws = append(flaws, "it has no "+spell(strings.Join(missing, ", no ")))
+		flaws = append(flaws, "it has no "+strings.Join(missing, ", no "))
 	}
 	if err := r.Validate(); err != nil {
 		flaws = append(flaws, err.Error())
@@ -168,8 +172,8 @@ func (r Rule) flaw(terms Terms, spell func(field string) string) string {
 		flaws = append(flaws, "it is too broad: "+why)
 	}
 	if r.ExpiresAt.After(terms.LatestExpiry().Add(clockSkew)) {
-		flaws = append(flaws, fmt.Sprintf("%s is more than %d days ahead (the latest allowed is %s)",
-			spell("expires_at"), terms.maxDays(), terms.LatestExpiry().UTC().Format(time.DateOnly)))
+		flaws = append(flaws, fmt.Sprintf("expires_at is more than %d days ahead (the latest allowed is %s)",
+			terms.maxDays(), terms.LatestExpiry().UTC().Format(time.DateOnly)))
 	}
 	return strings.Join(flaws, "; ")
 }

@@ -90,7 +90,7 @@ func (o adoptOptions) onServer(cmd *cobra.Command) error {
 func (o adoptOptions) fromFolder(cmd *cobra.Command, dir string) error {
 	model, err := o.request.Rule()
 	if err != nil {
-		return err
+		return errors.New(suppressions.InNativeKeys(err.Error()))
 	}
 	run, err := evidence.Load(dir)
 	if err != nil {
@@ -114,7 +114,7 @@ func (o adoptOptions) fromFolder(cmd *cobra.Command, dir string) error {
 		return err
 	}
 	if err := suppressions.CheckAdoption(plan, terms); err != nil {
-		return err
+		return errors.New(suppressions.InNativeKeys(err.Error()))
 	}
 	if err := appendAdopted(o.file, plan); err != nil {
 		return err

@@ -87,7 +87,7 @@ func printImported(w io.Writer, results []registry.Imported, dryRun bool) error 
 		if result.Rule.SuggestedOwner != "" {
 			owner = "suggested: " + result.Rule.SuggestedOwner
 		}
-		rows = append(rows, []string{id, string(result.Outcome), string(result.State), result.Rule.Name(), owner, result.Problem})
+		rows = append(rows, []string{id, string(result.Outcome), string(result.State), result.Rule.Name(), owner, suppressions.InNativeKeys(result.Problem)})
 		if counts[result.Outcome]++; result.State == suppressions.Draft {
 			drafts[result.Rule.ID] = true
 		}
