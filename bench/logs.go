@@ -106,7 +106,7 @@ func (w *logWriter) finish() { w.printf("FAIL\nFAIL\texample.com/shop\t1.204s\nF
 // tsanReport writes a report as clang's runtime does. Each race number is a cluster of its own.
 func (w *logWriter) tsanReport(race int) {
 	address, thread := 0x720400000000+w.random.IntN(1<<24)*8, 1+w.random.IntN(60)
-	w.printf("==================\nWARNING: ThreadSanitizer: data race (pid=%d)\n", 4000+w.random.IntN(30000))
+	w.printf("==================\nWARNING: ThreadSanitizer: data race (pid=%d)\n", 4000+w.tests)
 	w.printf("  Write of size 8 at 0x%x by thread T%d (mutexes: write M0):\n", address, thread)
 	w.tsanStack(race, "store(long)", "refresh()", "serve(void*)")
 	w.printf("  Previous read of size 8 at 0x%x by thread T%d:\n", address, thread+1)
@@ -120,6 +120,10 @@ func (w *logWriter) tsanReport(race int) {
 		w.tsanStack(race, "spawn()", "start()")
 	}
 	w.printf("SUMMARY: ThreadSanitizer: data race /src/shop/part%d.cc:87:5 in shop::Part%[1]d::store(long)\n==================\n", race)
+	if race == distinctRaces-1 {
+		w.printf("ThreadSanitizer: reported %d warnings\n", distinctRaces)
+		w.tests++
+	}
 }
 
 func (w *logWriter) tsanStack(race int, methods ...string) {

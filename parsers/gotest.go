@@ -108,8 +108,9 @@ func (s *scanner) goTestSpeaks(before, after []byte) bool {
 }
 
 func goTestName(text []byte) []byte {
-	name, _ := firstField(text)
-	return name[:min(len(name), maxMessage)]
+	text = text[skipBlanks(text):]
+	text = text[:min(len(text), maxMessage)]
+	return text[:indexBlank(text)]
 }
 
 // goTestEnded returns the process, or nil if the line is not a test's result.

@@ -46,6 +46,12 @@ func (q *queue) grow(e *entry, size int) {
 
 func (q *queue) full() bool { return len(q.entries) > maxQueued || q.size > maxQueuedBytes }
 
+// mayRelease reports whether the first entry, which must exist, is ready or can wait no longer.
+func (q *queue) mayRelease() bool {
+	head := q.entries[0]
+	return !head.open && (!head.held || head.dropped) || q.full()
+}
+
 func (q *queue) pop() {
 	e := q.entries[0]
 	q.entries[0], q.entries = nil, q.entries[1:]
@@ -65,12 +71,8 @@ func (q *queue) flush() {
 
 // releaseConflicts emits the conflicts at the head of the queue that are ready.
 func (s *scanner) releaseConflicts() {
-	for len(s.queue.entries) > 0 {
-		head := s.queue.entries[0]
-		if (head.open || head.held && !head.dropped) && !s.queue.full() {
-			return
-		}
-		if head.open {
+	for len(s.queue.entries) > 0 && s.queue.mayRelease() {
+		if head := s.queue.entries[0]; head.open {
 			s.closeReport(s.reports[slices.IndexFunc(s.reports, func(r *report) bool { return r.entry == head })])
 		}
 		s.queue.pop()

@@ -177,7 +177,7 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 	if distance == prefix.Unlike && !r.continued {
 		r.prefix, r.stream = prefix.NewTemplate(text[:answer.start]), s.stream(text[:answer.start])
 		r.stream.reported = true
-	} else if distance != prefix.Unlike {
+	} else if distance != prefix.Unlike && !r.prefix.Empty() {
 		r.prefix.Learn(s.line.Text)
 	}
 	r.extend(s.line.Number)

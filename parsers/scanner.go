@@ -21,6 +21,7 @@ type scanner struct {
 	names      arena
 	goRepeats  goRepeats
 	tsanFrames tsanFrames
+	matches    matches
 	// lastRule is the number of the latest line of "=" signs.
 	lastRule int
 	// unfolding is true while the lines folded into one are being read.
@@ -74,7 +75,7 @@ func (s *scanner) Line(line *unwrap.Line) {
 	if (len(s.reports) == 0 || !s.continueReport()) && line.Cued {
 		s.readMarkers(line.Text)
 	}
-	if len(s.queue.entries) > 0 {
+	if len(s.queue.entries) > 0 && s.queue.mayRelease() {
 		s.releaseConflicts()
 	}
 }

@@ -37,6 +37,9 @@ type streamTable struct {
 
 	// lastBare is the latest stream whose prefix names and numbers nothing.
 	lastBare *stream
+	// last is the latest stream that was looked up, and lastShape the prefix that it was found by.
+	last      *stream
+	lastShape prefix.Shape
 
 	identity prefix.Identity
 	key      []byte
@@ -50,6 +53,10 @@ func (s *scanner) stream(before []byte) *stream {
 		return st
 	}
 	t.keepWithinLimits()
+	if st := t.last; st != nil && st.source == s.line.Source && t.lastShape.Is(before) {
+		st.lastLine = s.line.Number
+		return st
+	}
 	f := t.family(s.line.Source, before)
 	f.observe(t.identity.Serials)
 	t.key = f.appendKey(t.key[:0], t.identity.Serials)
@@ -65,6 +72,10 @@ func (s *scanner) stream(before []byte) *stream {
 	}
 	if len(t.identity.Names) == 0 {
 		t.lastBare = st
+	}
+	if t.last = nil; len(before) <= prefix.MaxLength {
+		t.last = st
+		t.lastShape.Set(before)
 	}
 	st.lastLine = s.line.Number
 	return st
@@ -142,6 +153,7 @@ func (s *scanner) ownPrefix(before []byte) []byte {
 func (s *scanner) numberStreams(before []byte) {
 	if f := s.streams.family(s.line.Source, before); len(f.places) > 0 {
 		f.identifyBy(len(f.places) - 1)
+		s.streams.last = nil
 	}
 }
 

@@ -34,7 +34,7 @@ func (t *streamTable) weight() (total int) {
 }
 
 func (t *streamTable) forgetIdle() {
-	t.lastBare = nil
+	t.lastBare, t.last = nil, nil
 	idle := map[*stream]bool{}
 	for _, st := range t.all()[:t.count/2] {
 		t.end(st)

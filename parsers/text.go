@@ -2,6 +2,7 @@ package parsers
 
 import (
 	"bytes"
+	"encoding/binary"
 	"regexp"
 	"strings"
 )
@@ -35,12 +36,18 @@ func skipBlanks(text []byte) int {
 
 // indexBlank returns the length of text if it has no blank.
 func indexBlank(text []byte) int {
-	for _, blank := range [...]byte{' ', '\t'} {
-		if at := bytes.IndexByte(text, blank); at >= 0 {
-			text = text[:at]
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	i := 0
+	// Every test's name passes through here, so eight bytes are cleared at a time: none is below "!".
+	for ; i+8 <= len(text); i += 8 {
+		if word := binary.LittleEndian.Uint64(text[i:]); (word-ones*'!')&^word&tops != 0 {
+			break
 		}
 	}
-	return len(text)
+	for i < len(text) && !isBlank(text[i]) {
+		i++
+	}
+	return i
 }
 
 // firstField returns the first word of text, and what follows it, both without leading blanks.

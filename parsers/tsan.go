@@ -55,7 +55,7 @@ func (s *scanner) openTSan(before, after []byte) bool {
 		return true
 	}
 	title, pid, suffix := after, "", []byte(nil)
-	match := tsanPID.FindSubmatchIndex(after)
+	match := s.matches.index(tsanPID, after)
 	if match != nil {
 		title, pid, suffix = after[:match[0]], message(after[match[2]:match[3]]), after[match[1]:]
 	}
@@ -70,7 +70,7 @@ func (s *scanner) startTSan(before, after, title []byte, pid string) *report {
 	kind, _ := tsanKind(title)
 	r := s.openReport(before, after, Conflict{Detector: TSan, Kind: kind, Message: message(title)})
 	r.conflict.Test = r.stream.runningNativeTest()
-	t := &tsanReport{report: r.entry, conflict: &r.conflict, names: &s.names, known: &s.tsanFrames, pid: pid}
+	t := &tsanReport{report: r.entry, conflict: &r.conflict, names: &s.names, known: &s.tsanFrames, matches: &s.matches, pid: pid}
 	if kind == MutexMisuse || kind == SignalMisuse {
 		t.startAccess(Access{})
 	}
@@ -111,6 +111,7 @@ type tsanReport struct {
 	conflict *Conflict
 	names    *arena
 	known    *tsanFrames
+	matches  *matches
 	pid      string
 	// frames is the stack being read, and nil between stacks.
 	frames *[]Frame
@@ -186,6 +187,9 @@ func (t *tsanReport) readFrame(line reportLine) (start int, ok bool) {
 	}
 	t.indented, t.next = indented, index+1
 	if t.report.hasRoom(*t.frames) {
+		if *t.frames == nil {
+			*t.frames = make([]Frame, 0, 4)
+		}
 		*t.frames = append(*t.frames, t.known.of(rest, t.names))
 	}
 	return start, true

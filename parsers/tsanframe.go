@@ -6,23 +6,26 @@ import (
 )
 
 // tsanFrames remembers frames by their text, since they repeat and are slow to take apart and demangle.
-type tsanFrames map[string]Frame
+type tsanFrames struct {
+	frames map[string]*Frame
+	size   int
+}
 
 const (
-	maxKnownFrames = 4096
+	maxKnownSize   = 6 << 20
 	maxKnownLength = 1024
 )
 
 func (known *tsanFrames) of(text []byte, names *arena) Frame {
-	frame, found := (*known)[string(text)]
-	if found {
-		return frame
+	if frame := known.frames[string(text)]; frame != nil {
+		return *frame
 	}
-	if *known == nil || len(*known) == maxKnownFrames {
-		*known = tsanFrames{}
+	if known.frames == nil || known.size > maxKnownSize {
+		*known = tsanFrames{frames: map[string]*Frame{}}
 	}
-	if frame = parseTSanFrame(text, names); len(text)+len(frame.Function) <= maxKnownLength {
-		(*known)[string(text)] = frame
+	frame := parseTSanFrame(text, names)
+	if size := len(text) + len(frame.Function); size <= maxKnownLength {
+		known.frames[string(text)], known.size = &frame, known.size+size+lineWeight
 	}
 	return frame
 }

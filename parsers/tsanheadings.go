@@ -17,7 +17,7 @@ var tsanAccess = regexp.MustCompile(
 var tsanHeadings = []struct {
 	words   string
 	pattern *regexp.Regexp
-	read    func(t *tsanReport, groups []string)
+	read    func(t *tsanReport, g groups)
 }{
 	{"Location is ", regexp.MustCompile(`Location is (.*)`), (*tsanReport).readLocation},
 	{" at 0x", tsanAccess, (*tsanReport).readAccess},
@@ -28,49 +28,40 @@ var tsanHeadings = []struct {
 	{"Cycle in ", regexp.MustCompile(`Cycle in lock order graph: (.*)`), (*tsanReport).readCycle},
 	{"As if ", regexp.MustCompile(`As if synchronized via sleep:`), (*tsanReport).readSleep},
 	{"and:", regexp.MustCompile(`\band:$`), (*tsanReport).readSecondStack},
-	{"Signal ", regexp.MustCompile(`Signal \d+ handler invoked at:`), func(*tsanReport, []string) {}},
-	{"more similar", regexp.MustCompile(`And \d+ more similar thread leaks`), func(t *tsanReport, _ []string) { t.frames = nil }},
+	{"Signal ", regexp.MustCompile(`Signal \d+ handler invoked at:`), func(*tsanReport, groups) {}},
+	{"more similar", regexp.MustCompile(`And \d+ more similar thread leaks`), func(t *tsanReport, _ groups) { t.frames = nil }},
 }
-
-// maxHeadingPart is more than the longest name of a global, or list of mutexes.
-const maxHeadingPart = 4 << 10
 
 func (t *tsanReport) readHeading(text []byte) (start int, ok bool) {
 	for _, heading := range tsanHeadings {
 		if !bytes.Contains(text, []byte(heading.words)) {
 			continue
 		}
-		if at := heading.pattern.FindSubmatchIndex(text); at != nil {
-			groups := make([]string, len(at)/2)
-			for i := 1; i < len(groups); i++ {
-				if start, end := at[2*i], at[2*i+1]; start >= 0 {
-					groups[i] = t.names.of(text[start:min(end, start+maxHeadingPart)])
-				}
-			}
-			heading.read(t, groups)
-			return at[0], true
+		if found, ok := t.matches.find(heading.pattern, text); ok {
+			heading.read(t, found)
+			return found.at[0], true
 		}
 	}
 	return 0, false
 }
 
-func tsanThreadID(who string) string {
-	if who == "main thread" || who == "thread T0" {
+func (t *tsanReport) threadID(who []byte) string {
+	if string(who) == "main thread" || string(who) == "thread T0" {
 		return mainThread
 	}
-	return strings.TrimPrefix(who, "thread ")
+	return t.names.of(bytes.TrimPrefix(who, []byte("thread ")))
 }
 
 // maxHeld is twice what ThreadSanitizer tracks for a thread.
 const maxHeld = 32
 
-func (t *tsanReport) readAccess(groups []string) {
-	previous, atomic, verb, size, who, mutexes := groups[1], groups[2], groups[3], groups[4], groups[5], groups[6]
-	if (previous != "") != (len(t.conflict.Accesses) == 1) {
+func (t *tsanReport) readAccess(g groups) {
+	previous, atomic, verb, size, who, mutexes := len(g.get(1)) > 0, len(g.get(2)) > 0, g.get(3), g.get(4), g.get(5), t.names.of(g.get(6))
+	if previous != (len(t.conflict.Accesses) == 1) {
 		t.damaged = true
 	}
-	access := Access{Op: Write, Atomic: atomic != "", Size: number([]byte(size)), Thread: tsanThreadID(who)}
-	if strings.HasPrefix(strings.ToLower(verb), "read") {
+	access := Access{Op: Write, Atomic: atomic, Size: number(size), Thread: t.threadID(who)}
+	if verb[0]|0x20 == 'r' {
 		access.Op = Read
 	}
 	for held := range strings.SplitSeq(mutexes, ", ") {
@@ -81,8 +72,8 @@ func (t *tsanReport) readAccess(groups []string) {
 	t.startAccess(access)
 }
 
-func (t *tsanReport) readThread(groups []string) {
-	id, name := groups[1], groups[2]
+func (t *tsanReport) readThread(g groups) {
+	id, name := t.names.of(g.get(1)), t.names.of(g.get(2))
 	t.described = append(t.described, id)
 	if t.conflict.Kind == ThreadLeak {
 		t.conflict.Accesses = append(t.conflict.Accesses, Access{Thread: id})
@@ -113,28 +104,28 @@ func (t *tsanReport) hasDescribed(thread string) bool {
 	return thread == mainThread || slices.Contains(t.described, thread)
 }
 
-func (t *tsanReport) readMutex(groups []string) {
-	t.conflict.Mutexes = append(t.conflict.Mutexes, Mutex{ID: groups[1]})
+func (t *tsanReport) readMutex(g groups) {
+	t.conflict.Mutexes = append(t.conflict.Mutexes, Mutex{ID: t.names.of(g.get(1))})
 	t.startStack(&t.conflict.Mutexes[len(t.conflict.Mutexes)-1].Creation)
 }
 
-func (t *tsanReport) readCycle(groups []string) { t.edges = strings.Count(groups[1], "=>") }
+func (t *tsanReport) readCycle(g groups) { t.edges = bytes.Count(g.get(1), []byte("=>")) }
 
-func (t *tsanReport) readEdge(groups []string) {
-	t.startAccess(Access{Op: Lock, Acquires: groups[1], Holds: []HeldLock{{Mutex: groups[2]}}, Thread: tsanThreadID(groups[3])})
+func (t *tsanReport) readEdge(g groups) {
+	t.startAccess(Access{Op: Lock, Acquires: t.names.of(g.get(1)), Holds: []HeldLock{{Mutex: t.names.of(g.get(2))}}, Thread: t.threadID(g.get(3))})
 }
 
-func (t *tsanReport) readHeldStack([]string) {
+func (t *tsanReport) readHeldStack(groups) {
 	t.startStack(new([]Frame))
 	if count := len(t.conflict.Accesses); count > 0 && len(t.conflict.Accesses[count-1].Holds) > 0 {
 		t.frames = &t.conflict.Accesses[count-1].Holds[0].Stack
 	}
 }
 
-func (t *tsanReport) readSleep([]string) { t.startStack(&t.conflict.Sleep) }
+func (t *tsanReport) readSleep(groups) { t.startStack(&t.conflict.Sleep) }
 
 // readSecondStack starts the stack under "and:", which shows where a misused mutex was locked.
-func (t *tsanReport) readSecondStack([]string) {
+func (t *tsanReport) readSecondStack(groups) {
 	if t.conflict.Kind == MutexMisuse {
 		t.startAccess(Access{Op: Lock})
 	}
@@ -147,8 +138,8 @@ var (
 	fdLocation     = regexp.MustCompile(`^file descriptor (\d+) \w+ by ` + tsanThread)
 )
 
-func (t *tsanReport) readLocation(groups []string) {
-	location := parseLocation(groups[1])
+func (t *tsanReport) readLocation(g groups) {
+	location := t.parseLocation(g.get(1))
 	t.startStack(new([]Frame))
 	// clang follows "stack of main thread" with a global that does not exist.
 	if location != nil && (t.conflict.Location == nil || location.Kind == "global" && location.Name != "") {
@@ -156,18 +147,18 @@ func (t *tsanReport) readLocation(groups []string) {
 	}
 }
 
-func parseLocation(text string) *Location {
-	if m := globalLocation.FindStringSubmatch(text); m != nil {
-		return &Location{Kind: "global", Name: demangled(knownName(m[1])), Size: number([]byte(m[2])), Module: m[3]}
+func (t *tsanReport) parseLocation(text []byte) *Location {
+	if g, ok := t.matches.find(globalLocation, text); ok {
+		return &Location{Kind: "global", Name: demangled(knownName(t.names.of(g.get(1)))), Size: number(g.get(2)), Module: t.names.of(g.get(3))}
 	}
-	if m := ownedLocation.FindStringSubmatch(text); m != nil {
-		return &Location{Kind: strings.ToLower(m[1]), Thread: tsanThreadID(m[2])}
+	if g, ok := t.matches.find(ownedLocation, text); ok {
+		return &Location{Kind: strings.ToLower(string(g.get(1))), Thread: t.threadID(g.get(2))}
 	}
-	if m := heapLocation.FindStringSubmatch(text); m != nil {
-		return &Location{Kind: "heap", Size: number([]byte(m[2])), Thread: tsanThreadID(m[3])}
+	if g, ok := t.matches.find(heapLocation, text); ok {
+		return &Location{Kind: "heap", Size: number(g.get(2)), Thread: t.threadID(g.get(3))}
 	}
-	if m := fdLocation.FindStringSubmatch(text); m != nil {
-		return &Location{Kind: "fd", Name: m[1], Thread: tsanThreadID(m[2])}
+	if g, ok := t.matches.find(fdLocation, text); ok {
+		return &Location{Kind: "fd", Name: t.names.of(g.get(1)), Thread: t.threadID(g.get(2))}
 	}
 	return nil
 }

@@ -13,8 +13,9 @@ var (
 	// cppOperator matches the operators whose marks would be read as brackets or blanks.
 	cppOperator = regexp.MustCompile(`\boperator(?:\(\)|\[\]|<=>|<<=?|>>=?|[<>]=?|->\*?| (?:new|delete)(?:\[\])?| [\w:]+)`)
 	// cppLambda matches clang's and the demangler's names for a lambda's class.
-	cppLambda   = regexp.MustCompile(`\$_\d+|'lambda\d*'|\{lambda\(|<lambda\(`)
-	cppDecltype = regexp.MustCompile(`^decltype ?\(.*?\) `)
+	cppLambda    = regexp.MustCompile(`\$_\d+|'lambda\d*'|\{lambda\(|<lambda\(`)
+	cppDecltype  = regexp.MustCompile(`^decltype ?\(.*?\) `)
+	withoutMarks = strings.NewReplacer("\x01", "", templateMark, "", " ", "")
 )
 
 const (
@@ -40,7 +41,7 @@ func parseCppName(function string) nativeName {
 	// A template has the linkage of its arguments, so one made for a lambda or a local type is local.
 	name.local = strings.ContainsAny(function, "\x01"+templateMark)
 	templatedScope := strings.Contains(function, templateMark+"::")
-	function = strings.NewReplacer("\x01", "", templateMark, "", " ", "").Replace(function)
+	function = withoutMarks.Replace(function)
 	// gcc names its specialised copies "f.isra.0" and "f.cold".
 	function, _, _ = strings.Cut(function, ".")
 	if len(operators) > 0 {

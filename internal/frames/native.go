@@ -96,7 +96,7 @@ func parseNativeName(frame parsers.Frame) nativeName {
 	case strings.HasSuffix(frame.File, ".swift"):
 		return parseSwiftName(frame.Function)
 	}
-	return parseCppName(frame.Function)
+	return knownCppName(frame.Function)
 }
 
 var (

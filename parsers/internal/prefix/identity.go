@@ -35,7 +35,7 @@ func endsName(prefix []byte, start, end int) bool {
 // Read sets the identity from a prefix, reusing its memory.
 func (id *Identity) Read(prefix []byte) {
 	id.Names, id.Serials, id.Named = id.Names[:0], id.Serials[:0], false
-	if len(prefix) > maxLength {
+	if len(prefix) > MaxLength {
 		return
 	}
 	for start, end := nextToken(prefix, 0); start < end; start, end = nextToken(prefix, end) {

@@ -12,12 +12,15 @@ const (
 	Unlike = math.MaxInt
 )
 
-// maxLength bounds a prefix. Longer text before a report is other output that had no newline.
-const maxLength = 1024
+// MaxLength bounds a prefix. Longer text before a report is other output that had no newline.
+const MaxLength = 1024
 
 // Template is the prefix of one report's lines.
 type Template struct {
 	tokens []token
+	shape  Shape
+	// steady is true once a second line has had the shape.
+	steady bool
 	// spaced is true when a blank parts the prefix from the line.
 	spaced bool
 	// Numbered is true when the prefix holds a number or id.
@@ -36,10 +39,11 @@ type token struct {
 
 // NewTemplate makes a template from one prefix.
 func NewTemplate(prefix []byte) Template {
-	if len(prefix) == 0 || len(prefix) > maxLength {
+	if len(prefix) == 0 || len(prefix) > MaxLength {
 		return Template{}
 	}
 	template := Template{spaced: isBlank(prefix[len(prefix)-1])}
+	template.shape.Set(prefix)
 	for start, end := nextToken(prefix, 0); start < end; start, end = nextToken(prefix, end) {
 		text := prefix[start:end]
 		word := isAlphanumeric(text[0])
@@ -56,6 +60,9 @@ func (t *Template) Empty() bool { return len(t.tokens) == 0 }
 // Match returns where the prefix of line ends, and its distance from the
 // template. For a line of another shape it returns 0 and Unlike.
 func (t *Template) Match(line []byte) (end, distance int) {
+	if t.shape.starts(line) {
+		return len(t.shape.places), 0
+	}
 	for _, want := range t.tokens {
 		var start int
 		start, end = nextToken(line, end)
@@ -83,6 +90,11 @@ func (t *Template) Match(line []byte) (end, distance int) {
 // Learn takes a line that fits the template's shape and is known to be of its stream. Words that
 // differ, such as a line counter, are not compared again.
 func (t *Template) Learn(line []byte) {
+	shaped := t.shape.starts(line)
+	if shaped && t.steady {
+		return
+	}
+	t.steady = shaped
 	end := 0
 	for i := range t.tokens {
 		var start int

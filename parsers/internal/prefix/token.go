@@ -24,10 +24,13 @@ func nextToken(text []byte, i int) (start, end int) {
 	}
 	numeric := isDigit(text[i])
 	for end = i + 1; end < len(text); end++ {
+		if isAlphanumeric(text[end]) {
+			continue
+		}
 		joins := numeric && end+1 < len(text) && isDigit(text[end+1]) && strings.IndexByte(".:,/-+", text[end]) >= 0
 		if numeric && bytes.HasPrefix(text[end:], []byte("µ")) {
 			end++
-		} else if !joins && !isAlphanumeric(text[end]) {
+		} else if !joins {
 			break
 		}
 	}

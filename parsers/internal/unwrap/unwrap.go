@@ -86,11 +86,12 @@ func Read(text io.Reader, cues *Cues, sink Sink) error {
 // wholeLines reads lines that end in a newline, or at the end of the log.
 func (r *reader) wholeLines(text []byte, spots []spot) {
 	from, quoted := 0, bytes.IndexByte(text, '"') >= 0
+	tagged := indexStarting(text, junitStart) >= 0
 	for _, s := range spots {
 		if int(s.start) > from {
 			r.plainLines(text[from:s.start], quoted)
 		}
-		if line := text[s.start:s.end]; s.dirty || r.junit != nil || startsJUnit(line) {
+		if line := text[s.start:s.end]; s.dirty || r.junit != nil || tagged && startsJUnit(line) {
 			r.physicalLine(line, true)
 		} else if line = TrimEnd(line); !quoted {
 			r.emit(line, origin{}, s.cued)
@@ -106,7 +107,11 @@ func (r *reader) wholeLines(text []byte, spots []spot) {
 
 // plainLines takes quoted as false where the text is known to have no quotation mark.
 func (r *reader) plainLines(text []byte, quoted bool) {
-	quoted = r.junit != nil || quoted && !r.sink.Idle() && bytes.IndexByte(text, '"') >= 0
+	if r.junit == nil && r.sink.Idle() {
+		r.number += bytes.Count(text, []byte("\n"))
+		return
+	}
+	quoted = r.junit != nil || quoted && bytes.IndexByte(text, '"') >= 0
 	taken := !quoted && r.sink.PlainLines(text, r.number)
 	for len(text) > 0 {
 		if taken || r.junit == nil && r.sink.Idle() {
