@@ -38,6 +38,8 @@ func benchRegroup(l *lab) (err error) {
 	if err != nil {
 		return err
 	}
+	// A reindex answers once it has read every log.
+	s.client.Timeout = time.Hour
 	return errors.Join(s.bulkMerges(), s.waitsOfUploads(), s.stop(), os.RemoveAll(dir))
 }
 

@@ -59,9 +59,10 @@ func (p *Pipeline) recount(ctx context.Context, project triage.Project) error {
 	return p.inSteps(ctx, func(tx *store.Tx) (bool, error) { return p.step(tx, project).Recount() })
 }
 
-// Resume finishes each merge, split and reindex that was cut off, as by a crash or a client that went away.
+// Resume finishes each merge, split and reindex that was cut off, as by a crash or a client that went away,
+// and gives clusters the owners that an upload left for later.
 func (p *Pipeline) Resume(ctx context.Context) error {
-	var reindexing, recounting []triage.Project
+	var reindexing, recounting, reowning []triage.Project
 	err := p.store.View(func(tx *store.Tx) error {
 		behind := map[triage.ID]bool{}
 		for _, project := range tx.RecountingClusters() {
@@ -69,6 +70,9 @@ func (p *Pipeline) Resume(ctx context.Context) error {
 		}
 		projects, err := tx.Projects()
 		for _, project := range projects {
+			if _, waiting := tx.Reowning(project); waiting {
+				reowning = append(reowning, project)
+			}
 			if tx.IsReindexing(project) {
 				reindexing = append(reindexing, project)
 			} else if behind[project.ID] {
@@ -77,6 +81,9 @@ func (p *Pipeline) Resume(ctx context.Context) error {
 		}
 		return err
 	})
+	for _, project := range reowning {
+		err = errors.Join(err, p.inSteps(ctx, func(tx *store.Tx) (bool, error) { return p.step(tx, project).Reown(stepBudget()) }))
+	}
 	for _, project := range recounting {
 		err = errors.Join(err, p.recount(ctx, project))
 	}

@@ -39,7 +39,7 @@ func (p *Pipeline) Settle(ctx context.Context, limit int) (finished bool, err er
 		var waiting []store.Unsettled
 		err := p.store.View(func(tx *store.Tx) (err error) {
 			if version := tx.RulesVersion(); round.judged == nil || version != round.version {
-				round.version, round.judged = version, map[triage.ID]bool{}
+				round.version, round.judged, round.reruns = version, map[triage.ID]bool{}, reruns{}
 			}
 			// A cluster that waits for a recount may not list all of its runs yet.
 			recounting := tx.RecountingClusters()
@@ -85,6 +85,7 @@ type settlement struct {
 	// judged holds the runs that were judged under this version of the rules.
 	version int
 	judged  map[triage.ID]bool
+	reruns  reruns
 }
 
 func (s *settlement) advance(waiting []store.Unsettled) error {
@@ -92,7 +93,7 @@ func (s *settlement) advance(waiting []store.Unsettled) error {
 	// Clusters whose newest runs have not been judged yet go first.
 	slices.SortStableFunc(waiting, func(a, b store.Unsettled) int { return len(a.Cursor) - len(b.Cursor) })
 	for _, work := range waiting {
-		runs, err := store.Read(s.store, func(tx *store.Tx) (store.List[triage.ID], error) { return affectedRuns(tx, work) })
+		runs, err := store.Read(s.store, func(tx *store.Tx) (store.List[triage.ID], error) { return s.affectedRuns(tx, work) })
 		if err != nil {
 			return err
 		}
@@ -118,7 +119,7 @@ func (s *settlement) advance(waiting []store.Unsettled) error {
 }
 
 // affectedRuns gives the next runs that reported a cluster, and the reruns that answer for their reports.
-func affectedRuns(tx *store.Tx, work store.Unsettled) (ids store.List[triage.ID], err error) {
+func (s *settlement) affectedRuns(tx *store.Tx, work store.Unsettled) (ids store.List[triage.ID], err error) {
 	// A cluster that was merged has no runs of its own left, and the merge unsettled the whole.
 	cluster, err := tx.Cluster(work.Cluster)
 	if err != nil {
@@ -131,31 +132,42 @@ func affectedRuns(tx *store.Tx, work store.Unsettled) (ids store.List[triage.ID]
 	}
 	ids.Next = occurrences.Next
 	for _, occurrence := range occurrences.Items {
-		reruns, err := rerunsOf(tx, project, occurrence.Run)
+		later, err := s.reruns.of(tx, project, occurrence.Run)
 		if err != nil {
 			return ids, err
 		}
-		ids.Items = append(append(ids.Items, occurrence.Run), reruns...)
+		ids.Items = append(append(ids.Items, occurrence.Run), later...)
 	}
 	return ids, nil
 }
 
-func rerunsOf(tx *store.Tx, project triage.Project, id triage.ID) (reruns []triage.ID, err error) {
+// reruns maps each run of the commits that were read to the later runs that answer for it. A commit with
+// a thousand runs would otherwise be read whole for each of them.
+type reruns map[triage.ID][]triage.ID
+
+func (r reruns) of(tx *store.Tx, project triage.Project, id triage.ID) ([]triage.ID, error) {
+	if later, read := r[id]; read {
+		return later, nil
+	}
 	run, err := tx.Run(id)
 	if err != nil {
 		return nil, err
 	}
 	siblings, err := tx.CommitRuns(project, run.Commit)
+	jobs := map[triage.ID]string{}
 	for _, sibling := range siblings {
-		if sibling.ID <= id || sibling.Job != run.Job {
-			continue
-		}
+		jobs[sibling.ID], r[sibling.ID] = sibling.Job, nil
+	}
+	for _, sibling := range siblings {
 		earlier, failure := tx.EarlierRuns(sibling.ID)
-		if err = errors.Join(err, failure); slices.Contains(earlier, id) {
-			reruns = append(reruns, sibling.ID)
+		err = errors.Join(err, failure)
+		for _, answered := range earlier {
+			if job, same := jobs[answered]; same && job == sibling.Job {
+				r[answered] = append(r[answered], sibling.ID)
+			}
 		}
 	}
-	return reruns, err
+	return r[id], err
 }
 
 func (p *Pipeline) rejudge(ctx context.Context, id triage.ID) error {

@@ -67,6 +67,7 @@ type basis struct {
 	earlier  int
 	// searchable holds each excerpt as it is written, and again without comments or markup.
 	searchable []passage
+	compared   int
 }
 
 var (

@@ -22,6 +22,9 @@ func (t Topic) Disputed() bool {
 	return slices.ContainsFunc(t.Opinions, func(o Opinion) bool { return o.Finding.Possible() != t.Opinions[0].Finding.Possible() })
 }
 
+// maxAnalysts is how many of the latest are compared, each finding with every other.
+const maxAnalysts = 10
+
 // Compare groups the findings of diagnoses, given oldest first, with the most widely shared first.
 // It takes each analyst's last answer about the code that the last diagnosis is about, and returns
 // nothing unless that leaves two analysts.
@@ -35,6 +38,7 @@ func Compare(diagnoses []Diagnosis) []Topic {
 	if len(latest) < 2 {
 		return nil
 	}
+	latest = latest[max(0, len(latest)-maxAnalysts):]
 	var topics []Topic
 	for _, d := range latest {
 		for _, finding := range d.Findings {

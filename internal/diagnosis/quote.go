@@ -54,6 +54,10 @@ func (b *basis) passages() []passage {
 // minQuoteWords keeps a lone name, which proves nothing, from passing for a quote.
 const minQuoteWords = 3
 
+// maxCompared bounds the words and places that the searches of one answer find alike. In text that repeats
+// itself, that is the length of the brief times that of the quotes.
+const maxCompared = 20_000_000
+
 // find returns where a text stands. Of several places it prefers one that near overlaps.
 func (b *basis) find(text string, near []Place) (first Place, found bool) {
 	words := wordsOf(text)
@@ -61,10 +65,15 @@ func (b *basis) find(text string, near []Place) (first Place, found bool) {
 		return first, false
 	}
 	for _, p := range b.passages() {
-		for i := 0; i+len(words) <= len(p.words); i++ {
-			if !slices.Equal(p.words[i:i+len(words)], words) {
+		for i := 0; i+len(words) <= len(p.words) && b.compared <= maxCompared; i++ {
+			same := 0
+			for same < len(words) && p.words[i+same] == words[same] {
+				same++
+			}
+			if b.compared += same; same < len(words) {
 				continue
 			}
+			b.compared += len(near)
 			place := Place{p.file, p.lines[i], p.lines[i+len(words)-1]}
 			if slices.ContainsFunc(near, place.overlaps) {
 				return place, true
@@ -127,6 +136,8 @@ func (c *checker) locate(claim claim, near []Place) []Quote {
 	switch {
 	case len(wordsOf(missing)) < minQuoteWords:
 		c.refuse(claim.line, "the quote %q is too short to show anything: quote a whole statement or sentence", missing)
+	case c.basis.compared > maxCompared:
+		c.refuse(claim.line, "the quotes match in too many places to be checked: quote fewer and more distinct statements")
 	case c.basis.document:
 		c.refuse(claim.line, "the quote %q is not in the document: copy it exactly, with nothing left out", shortened(missing))
 	default:

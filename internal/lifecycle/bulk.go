@@ -6,23 +6,30 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// MaxBulk bounds how long one decision keeps uploads waiting.
-const MaxBulk = 1000
+// These bound how long one decision keeps uploads waiting.
+const (
+	maxBulk = 1000
+	// maxWalked is how many visits to commits it may take to hold a fix against the clusters' reports.
+	maxWalked = 3_000_000
+)
 
 // ApplyAll carries out one decision for many clusters, and returns those to look at next. A merge that names
 // no cluster goes into the oldest. After an error the transaction must be undone.
 func (t *Tracker) ApplyAll(ids []triage.ID, decision triage.Decision, by string) ([]triage.ID, error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	switch {
-	case len(ids) == 0 || len(ids) > MaxBulk:
-		return nil, triage.Refuse("choose from 1 to %d clusters", MaxBulk)
+	case len(ids) == 0 || len(ids) > maxBulk:
+		return nil, triage.Refuse("choose from 1 to %d clusters", maxBulk)
 	case decision.Action == triage.Split:
 		return nil, triage.Refuse("split one cluster at a time")
 	case decision.Action == triage.Merge:
 		return t.mergeAll(ids, decision, by)
 	}
 	var changed []triage.ID
-	for _, id := range ids {
+	for done, id := range ids {
+		if t.history.walked > maxWalked {
+			return nil, triage.Refuse("these clusters were reported from too many commits to hold them all against the fix at once: choose at most %d", done)
+		}
 		cluster, err := t.Apply(id, decision, by)
 		if err != nil {
 			return nil, err

@@ -25,13 +25,6 @@ func tested(run triage.Run) triage.Sighting {
 	return sighting
 }
 
-func (t *Tracker) contains(commit, fix string) triage.Containment {
-	if answer := t.tx.Containment(t.project, commit, fix); answer != "" {
-		return answer
-	}
-	return t.tx.CommitHistory(t.project).Contains(commit, fix)
-}
-
 // weigh holds a report against the cluster's fix, if it has one. A fork's report counts for nothing.
 func (t *Tracker) weigh(cluster *triage.Cluster, run triage.Run) *triage.Event {
 	if !cluster.Fix.Stands() || run.Trust.Foreign() {
@@ -172,7 +165,7 @@ func (t *Tracker) Learn(run triage.Run, ancestry triage.Ancestry) error {
 			return err
 		}
 		if added {
-			news = append(news, commit)
+			news, t.history = append(news, commit), history{}
 		}
 	}
 	var accepted []string
@@ -241,9 +234,10 @@ type Question struct{ Commit, Fix string }
 // Questions lists what the stored history leaves open. head is the latest commit of the default branch, or "".
 func (t *Tracker) Questions(head string) ([]Question, error) {
 	var open []Question
+	asked := map[Question]bool{}
 	ask := func(commit, fix string) {
-		if q := (Question{commit, fix}); triage.IsCommitHash(commit) && t.tx.Containment(t.project, commit, fix) == "" && !slices.Contains(open, q) {
-			open = append(open, q)
+		if q := (Question{commit, fix}); triage.IsCommitHash(commit) && t.tx.Containment(t.project, commit, fix) == "" && !asked[q] {
+			open, asked[q] = append(open, q), true
 		}
 	}
 	for _, id := range t.tx.DoubtedFixes(t.project) {

@@ -26,6 +26,9 @@ type Tracker struct {
 	behind  bool
 	// codeowners is parsed when it is first needed.
 	codeowners *owners.Codeowners
+	// matching is the time that went into its patterns.
+	matching time.Duration
+	history  history
 }
 
 // Open gives a project's clusters at a moment.

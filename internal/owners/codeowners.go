@@ -21,6 +21,8 @@ type Codeowners struct{ rules []rule }
 type rule struct {
 	globs  []string
 	owners []string
+	// literal is in every path that matches, and is much quicker to look for.
+	literal string
 }
 
 // Find gives the text of a repository's CODEOWNERS file, and nil if it has none that GitHub would use.
@@ -49,7 +51,7 @@ var (
 func Parse(text []byte) Codeowners {
 	var file Codeowners
 	for fields := range ruleLines(text) {
-		file.rules = append(file.rules, rule{globs: globs(fields[0]), owners: fields[1:]})
+		file.rules = append(file.rules, rule{globs: globs(fields[0]), owners: fields[1:], literal: longestLiteral(fields[0])})
 	}
 	return file
 }
@@ -57,8 +59,17 @@ func Parse(text []byte) Codeowners {
 // ruleLines yields the pattern and the owners of each rule.
 func ruleLines(text []byte) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
+		// A few owners stand on thousands of lines.
+		valid := map[string]bool{}
+		notOwner := func(text string) bool {
+			valid[text] = valid[text] || ownerForm.MatchString(text)
+			return !valid[text]
+		}
 		for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r", "\n")) {
-			fields := field.FindAllString(line, -1)
+			fields := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' || r == '\f' })
+			if strings.Contains(line, `\`) {
+				fields = field.FindAllString(line, -1)
+			}
 			if comment := slices.IndexFunc(fields, func(f string) bool { return f[0] == '#' }); comment >= 0 {
 				fields = fields[:comment]
 			}
@@ -69,10 +80,19 @@ func ruleLines(text []byte) iter.Seq[[]string] {
 	}
 }
 
-func notOwner(text string) bool { return !ownerForm.MatchString(text) }
+func longestLiteral(pattern string) (longest string) {
+	for part := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return strings.ContainsRune(`*?/\`, r) }) {
+		if len(part) > len(longest) {
+			longest = part
+		}
+	}
+	return longest
+}
 
 func globs(pattern string) []string {
-	pattern = literal.ReplaceAllStringFunc(pattern, func(sign string) string { return `\` + sign[len(sign)-1:] })
+	if strings.ContainsAny(pattern, `\[]{}`) {
+		pattern = literal.ReplaceAllStringFunc(pattern, func(sign string) string { return `\` + sign[len(sign)-1:] })
+	}
 	glob, folder := strings.CutSuffix(pattern, "/")
 	if !strings.Contains(glob, "/") {
 		glob = "**/" + glob
@@ -93,6 +113,9 @@ func globs(pattern string) []string {
 // that matches wins, also when it names nobody.
 func (c Codeowners) Of(path string) []string {
 	for _, rule := range slices.Backward(c.rules) {
+		if !strings.Contains(path, rule.literal) {
+			continue
+		}
 		for _, glob := range rule.globs {
 			if matches, _ := doublestar.Match(glob, path); matches {
 				return rule.owners

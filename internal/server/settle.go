@@ -32,7 +32,7 @@ func (s *Server) settleInBackground(ctx context.Context) (stop func()) {
 		defer close(stopped)
 		for ctx.Err() == nil {
 			if err := s.ingest.Resume(ctx); err != nil && ctx.Err() == nil {
-				s.log.Error("cannot finish a merge, a split or a reindex", "error", err)
+				s.log.Error("cannot finish a merge, a split, a reindex or a change of owners", "error", err)
 			}
 			if !s.settle(ctx) {
 				select {

@@ -41,7 +41,8 @@ func (tx *Tx) choose(project triage.Project, filter triage.Filter) selection {
 		taken.intersect(tx.withAny(project, terms...))
 	}
 	if words := bytes.Fields([]byte(strings.ToLower(filter.Search))); len(words) > 0 {
-		tx.search(taken, words)
+		slices.SortFunc(words, bytes.Compare)
+		tx.search(taken, slices.CompactFunc(words, bytes.Equal))
 	}
 	s := selection{tx: tx, counts: map[triage.Shelf]int{}, shown: shelves[filter.View]}
 	for shelf, set := range shelves {

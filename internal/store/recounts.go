@@ -6,10 +6,11 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// A merge, a split or a reindex may touch more runs than one transaction should. These hold what is left of such work.
+// A merge, a split, a reindex or a new CODEOWNERS may touch more than one transaction should. These hold what is left of such work.
 var (
 	moves         = newTable[Move]("moves")             // project, cluster
 	recounts      = newTable[Recount]("recounts")       // project, cluster
+	reownings     = newBucket("reownings")              // project -> the last cluster that has the owners of its CODEOWNERS
 	reindexes     = newTable[ReindexState]("reindexes") // project
 	reindexedRuns = newDense("reindexed-runs")          // project, a run whose grounds still name old fingerprints
 )
@@ -65,6 +66,24 @@ func (tx *Tx) RecountingClusters() map[triage.ID]triage.ID {
 		projects[lastID(k)] = firstID(k)
 	}
 	return projects
+}
+
+// Reowning reports whether the clusters after one still wait for their owners.
+func (tx *Tx) Reowning(project triage.Project) (after triage.ID, waiting bool) {
+	if value := reownings.in(tx).Get(idKey(project.ID)); value != nil {
+		return lastID(value), true
+	}
+	return 0, false
+}
+
+// SaveReowning notes that they do.
+func (tx *Tx) SaveReowning(project triage.Project, after triage.ID) error {
+	return reownings.in(tx).Put(idKey(project.ID), idKey(after))
+}
+
+// EndReowning notes that none does.
+func (tx *Tx) EndReowning(project triage.Project) error {
+	return reownings.in(tx).Delete(idKey(project.ID))
 }
 
 // ReindexState is what a reindex must remember from one transaction to the next.
@@ -130,6 +149,7 @@ func (c *checker) checkRecounts() {
 		return c.issued(clusters.bucket, move.Cluster, k)
 	})
 	eachValueOfProject(c, reindexes, nil)
+	c.eachOfProject(reownings, func(_ triage.Project, _ key, after []byte) error { return c.has(clusters.bucket, lastID(after)) })
 	c.eachEntry(reindexedRuns, func(k key, _ []byte) error {
 		return errors.Join(c.has(reindexes.bucket, firstID(k)), c.hasRuns(lastID(k)))
 	})
