@@ -7,6 +7,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
+
+	"github.com/racedesk/racedesk/parsers"
 )
 
 const (
@@ -27,6 +30,9 @@ func benchParse(l *lab) error {
 		l.parseOrdinary("100 MB of subtests, as go test -json", 10, (*logWriter).tableTest, asEvents),
 		l.parseOrdinary("100 MB of tests that log much", 4, (*logWriter).passingTest, plain),
 		l.parseLongLine(),
+		l.parseGrowth("skipped subtests", "", "    --- SKIP: TestCart/case_%d (0.00s)\n"),
+		l.parseGrowth("failed subtests", "", "    --- FAIL: TestCart/case_%d (0.00s)\n"),
+		l.parseGrowth("failed stress tests", parsers.StressHeading+"\n", "--- FAIL: TestCart (0.00s)\nFAIL\texample.com/shop/part%d\t0.1s\n"),
 	)
 }
 
@@ -122,6 +128,27 @@ func (l *lab) parseLongLine() error {
 		return err
 	}
 	return l.parseMemory("a 100 MB line", path)
+}
+
+// parseGrowth compares a log of 5,000 numbered results with one of ten times as many.
+func (l *lab) parseGrowth(what, heading, result string) error {
+	var sides []side
+	for _, count := range []int{5000, 50_000} {
+		var log strings.Builder
+		for i := range count {
+			fmt.Fprintf(&log, result, i)
+		}
+		path := l.path(fmt.Sprint(count, ".log"))
+		if err := os.WriteFile(path, []byte(heading+log.String()), 0o600); err != nil {
+			return err
+		}
+		sides = append(sides, command("", "0 problems", l.binary, "parse", path))
+	}
+	took, err := medians(sides...)
+	if err == nil {
+		figure{"5,000 to 50,000 " + what + ": time", ratio(took[1], took[0]), "x", compared(took[1], took[0])}.atMost(15)
+	}
+	return err
 }
 
 // sizedWriter counts what reaches a file, which a wrapper makes more than what was logged.

@@ -95,3 +95,17 @@ func TestWhatFollowsADeepStackCountsTowardsTheReportsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestDemangledNamesCountTowardsTheReportsLimit(t *testing.T) {
+	// Each parameter is a pair of the one before.
+	types := "1PIiiE" + numbered(9, "S_IS%[1]d_S%[1]d_E")
+	frames := numbered(1000, "    #%[1]d _Z5f%04[1]d"+types+" /step.cc:9 (till+0x1)\n")
+	c := only(t, "WARNING: ThreadSanitizer: data race (pid=1)\n  Read of size 4 at 0x10 by thread T1:\n"+frames)
+	size := 0
+	for _, frame := range c.Accesses[0].Stack {
+		size += len(frame.Function)
+	}
+	if size < 3<<20 || size > 4<<20 || !strings.Contains(c.Hint, "4 MiB") {
+		t.Errorf("%d bytes of log gave %d of names, and the hint %q", len(frames), size, c.Hint)
+	}
+}

@@ -21,6 +21,8 @@ type entry struct {
 	conflict Conflict
 	// size estimates its memory, from the text that it was read from.
 	size int
+	// expanded is what demangling has added to the current line, which may be a hundred times its length.
+	expanded int
 	// An entry is open while its report is being read, and held while its process runs.
 	open, held bool
 	// cut is true once a limit has left something out, and stackFull while one leaves out frames.

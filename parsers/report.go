@@ -182,7 +182,8 @@ func (s *scanner) offer(r *report, start, distance int) bool {
 	}
 	r.extend(s.line.Number)
 	if !r.stackFull {
-		s.queue.grow(r.entry, len(text)+lineWeight)
+		s.queue.grow(r.entry, len(text)+r.expanded+lineWeight)
+		r.expanded = 0
 	}
 	if tooLong := r.size > maxReportBytes; answer.last || tooLong {
 		r.cut = r.cut || tooLong

@@ -156,7 +156,8 @@ func (p *rustPanic) readBacktrace(line reportLine) reading {
 	}
 	if m := rustFrame.FindSubmatch(line.text); m != nil && number(m[1]) >= len(p.backtrace) {
 		if p.report.hasRoom(p.backtrace) {
-			p.backtrace = append(p.backtrace, Frame{Function: demangled(rustCrateID.ReplaceAllString(validText(m[2]), ""))})
+			function := demangled(rustCrateID.ReplaceAllString(validText(m[2]), ""))
+			p.backtrace, p.report.expanded = append(p.backtrace, Frame{Function: function}), max(0, len(function)-len(m[2]))
 		}
 		return takenAt(0)
 	}

@@ -26,6 +26,8 @@ var stressMarkers = []marker{{StressHeading, (*scanner).startStress}}
 type stressReader struct {
 	// failures is keyed by package and name. The package is empty until the log shows it.
 	failures map[FailedTest]*testFailure
+	// unplaced lists those with no package yet.
+	unplaced []FailedTest
 	// speaking holds, for each source, the Go test whose log is being printed.
 	speaking map[string]string
 	logged   map[FailedTest]testFailure
@@ -34,7 +36,7 @@ type stressReader struct {
 	// hangs are in log order. The last takes the tests that go test lists while listing is true.
 	hangs       []Conflict
 	listing     bool
-	ownFailures []FailedTest
+	ownFailures map[FailedTest]bool
 	held        map[string]bool
 	jcstress    jcstressReader
 }
@@ -55,7 +57,7 @@ func (s *scanner) startStress(before, after []byte) bool {
 	if s.stress == nil {
 		s.stress = &stressReader{
 			failures: map[FailedTest]*testFailure{}, speaking: map[string]string{},
-			logged: map[FailedTest]testFailure{}, held: map[string]bool{},
+			logged: map[FailedTest]testFailure{}, held: map[string]bool{}, ownFailures: map[FailedTest]bool{},
 		}
 	}
 	return true
@@ -67,7 +69,7 @@ func (r *stressReader) read(s *scanner) {
 		r.addHang(Conflict{Test: message(name), Message: "the workload did not end within its time limit", Lines: here})
 	} else if _, rest, found := bytes.Cut(text, []byte(OwnFailureHeading)); found && len(r.ownFailures) < maxFailedTests {
 		pkg, name := firstField(rest)
-		r.ownFailures = append(r.ownFailures, FailedTest{Package: message(pkg), Name: message(name)})
+		r.ownFailures[FailedTest{Package: message(pkg), Name: message(name)}] = true
 	} else if !r.jcstress.read(text, s.line.Number) {
 		r.readGo(s.line)
 		r.readJUnitText(s.line)
@@ -83,6 +85,9 @@ func (r *stressReader) addHang(hang Conflict) {
 func (r *stressReader) fail(test FailedTest, failure testFailure) {
 	if r.failures[test] == nil && len(r.failures) < maxFailedTests {
 		r.failures[test] = &failure
+		if test.Package == "" {
+			r.unplaced = append(r.unplaced, test)
+		}
 	}
 }
 
@@ -96,9 +101,10 @@ func (r *stressReader) hold(name string) {
 func (r *stressReader) finish(s *scanner) {
 	conflicts := slices.Concat(r.hangs, r.jcstress.finish(r, &s.summary))
 	failed := s.summary.Tests.Failed
+	parents := parentsOf(failed)
 	for i, test := range failed {
 		failure := cmp.Or(r.failures[FailedTest{Package: test.Package, Name: test.Name}], r.failures[FailedTest{Name: test.Name}], &testFailure{})
-		if failure.broken || test.Explained && !r.failsByItself(test, failure, failed) {
+		if failure.broken || test.Explained && !r.failsByItself(test, failure, parents) {
 			continue
 		}
 		failed[i].Explained = true
@@ -117,12 +123,26 @@ func (r *stressReader) finish(s *scanner) {
 }
 
 // failsByItself reports whether a test that a race failed has a failure of its own too.
-func (r *stressReader) failsByItself(test FailedTest, failure *testFailure, failed []FailedTest) bool {
-	isSubtest := func(other FailedTest) bool {
-		return other.Package == test.Package && strings.HasPrefix(other.Name, test.Name+"/")
+func (r *stressReader) failsByItself(test FailedTest, failure *testFailure, parents map[FailedTest]bool) bool {
+	return failure.message != "" && !parents[FailedTest{Package: test.Package, Name: test.Name}] &&
+		r.ownFailures[FailedTest{Package: test.Package, Name: topLevelTest(test.Name)}]
+}
+
+// parentsOf says of each of the tests whether another is among its subtests.
+func parentsOf(tests []FailedTest) map[FailedTest]bool {
+	parents := map[FailedTest]bool{}
+	for _, test := range tests {
+		parents[FailedTest{Package: test.Package, Name: test.Name}] = false
 	}
-	return failure.message != "" && !slices.ContainsFunc(failed, isSubtest) &&
-		slices.Contains(r.ownFailures, FailedTest{Package: test.Package, Name: topLevelTest(test.Name)})
+	for _, test := range tests {
+		for parent := (FailedTest{Package: test.Package, Name: test.Name}); strings.Contains(parent.Name, "/"); {
+			parent.Name = parent.Name[:strings.LastIndexByte(parent.Name, '/')]
+			if _, listed := parents[parent]; listed {
+				parents[parent] = true
+			}
+		}
+	}
+	return parents
 }
 
 var (

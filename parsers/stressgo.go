@@ -100,11 +100,12 @@ func (r *stressReader) readGoTimeout(line *unwrap.Line) bool {
 
 // endGoPackage names the package of what plain go test has printed since the last one.
 func (r *stressReader) endGoPackage(pkg string) {
-	for test, failure := range r.failures {
-		if test.Package == "" {
-			delete(r.failures, test)
-			r.fail(FailedTest{Package: pkg, Name: test.Name}, *failure)
-		}
+	unplaced := r.unplaced
+	r.unplaced = nil
+	for _, test := range unplaced {
+		failure := r.failures[test]
+		delete(r.failures, test)
+		r.fail(FailedTest{Package: pkg, Name: test.Name}, *failure)
 	}
 	for i, hang := range slices.Backward(r.hangs) {
 		if hang.Package != "" {

@@ -190,7 +190,10 @@ func (t *tsanReport) readFrame(line reportLine) (start int, ok bool) {
 		if *t.frames == nil {
 			*t.frames = make([]Frame, 0, 4)
 		}
-		*t.frames = append(*t.frames, t.known.of(rest, t.names))
+		frame := t.known.of(rest, t.names)
+		if *t.frames = append(*t.frames, frame); frame.Symbol != "" {
+			t.report.expanded = len(frame.Function)
+		}
 	}
 	return start, true
 }

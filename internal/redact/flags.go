@@ -73,6 +73,9 @@ func unlessWord(text []byte, found span) span {
 // runs reports whether the command that before ends in runs one of the programs. In "-tags mysql" and
 // "./mysql" the word is no program.
 func runs(before []byte, programs []string) bool {
+	if !slices.ContainsFunc(programs, func(name string) bool { return bytes.Contains(before, []byte(name)) }) {
+		return false
+	}
 	previous := ""
 	for word := range strings.FieldsSeq(string(before[bytes.LastIndexAny(before, ";|&")+1:])) {
 		program := strings.TrimLeft(word, "\"'`($")

@@ -80,6 +80,10 @@ func keyStart(text []byte, end int) int { return afterColour(text, skipBack(text
 
 var keyCloserBytes = setOf(` "'\`)
 
+// longValue is as much of an unquoted value as it takes to rule it out. One that is spared is searched
+// for names in turn, so reading all of it each time would be quadratic.
+const longValue = 1024
+
 // assignedValue matches NAME=VALUE and NAME: VALUE around the sign at text[i].
 func assignedValue(text []byte, i int) span {
 	end := skipBack(text, i, &keyCloserBytes)
@@ -98,6 +102,10 @@ func assignedValue(text []byte, i int) span {
 	}
 	value := skip(text, i+1, &spaceBytes)
 	if text[i] == '=' && end == i && value > i+1 {
+		return span{}
+	}
+	if short := text[:min(len(text), value+longValue)]; len(short) < len(text) && all(short[value:], &valueBytes) &&
+		assignedValue(short, i) == (span{}) {
 		return span{}
 	}
 	if class == headerKey {
@@ -151,15 +159,20 @@ func valueAt(text []byte, start int, inQuery bool) (found span, quoted bool) {
 	if inQuery {
 		set = &queryValueBytes
 	}
-	value := text[start:skip(text, start, set)]
-	for _, stop := range []string{`\n`, "</", "]]>"} {
-		value, _, _ = bytes.Cut(value, []byte(stop))
+	end := start
+	for end < len(text) && set[text[end]] && !endsValue(text[end:]) {
+		end++
 	}
-	if hasSuffix(bytes.TrimRight(value, ")]"), ":") {
+	value := text[start:end]
+	if len(value) < longValue && hasSuffix(bytes.TrimRight(value, ")]"), ":") {
 		// Swift and Objective-C name a function by its labels: login(password:completion:).
 		return span{}, false
 	}
 	return span{start, start + len(bytes.TrimRight(value, `,;.)]}\`)), Password}, false
+}
+
+func endsValue(text []byte) bool {
+	return hasPrefix(text, `\n`) || hasPrefix(text, "</") || hasPrefix(text, "]]>")
 }
 
 var backslashBytes = setOf(`\`)

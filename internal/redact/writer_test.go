@@ -133,3 +133,15 @@ func TestAMaskedValueIsASecretFromThenOn(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALongValueIsJudgedByItsStartAndGoesWhole(t *testing.T) {
+	long := strings.Repeat(random, 100)
+	for text, want := range map[string]string{
+		"token=" + long + " end":    "token=[REDACTED] end",
+		"token=${" + long + "} end": "token=${" + long + "} end",
+	} {
+		if got := Stored(text); got != want {
+			t.Errorf("got %.40q, of %d bytes", got, len(got))
+		}
+	}
+}
