@@ -37,7 +37,7 @@ var keys = map[string]string{
 }
 
 var (
-	keyForm = regexp.MustCompile(`^([A-Za-z][A-Za-z_ -]*?)\s*[:=]\s*(.*)$`)
+	keyForm = regexp.MustCompile(`^([A-Za-z][A-Za-z_ -]*?)[\s\p{Zs}]*[:=：]\s*(.*)$`)
 	urlForm = regexp.MustCompile(`https?://[^\s<>"]*[^\s<>".,;:)\]]`)
 	// besideForm needs a blank after "#", because Swift and Rust number their closures with it.
 	besideForm = regexp.MustCompile(`[ \t]+#+(?:[ \t]+|$)`)

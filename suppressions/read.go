@@ -107,6 +107,9 @@ func readJSONRule(data []byte) (rule Rule, removed bool, err error) {
 		}
 	}
 	if err := json.Unmarshal(data, &item); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("%s cannot be a JSON %s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
+		}
 		return Rule{}, false, err
 	}
 	rule = item.Rule

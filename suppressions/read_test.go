@@ -129,6 +129,7 @@ func TestReadNamesWhatIsWrong(t *testing.T) {
 		"\x7fELF\x00":                             "not a text file",
 		"{\n\"items\": [,]}":                      "line 2",
 		`{"rules": []}`:                           `no "items"`,
+		`[{"job": ["tsan"]}]`:                     "rule 1: job cannot be a JSON array",
 		`[{"pattern": "pump"}]`:                   "rule 1: pattern",
 		`[{"pattern":"race:a","expires_at":"x"}]`: "rule 1: expires_at",
 		`auto s = "race:a\n" "rase:b\n";`:         `line 1: pattern "rase:b"`,

@@ -81,8 +81,8 @@ func (e Exclusion) nativeRule() (suppressions.Rule, bool) {
 	}, err == nil
 }
 
-// Objection says why the exclusion blocks a run that is held to the terms, if it does.
-func (e Exclusion) Objection(terms suppressions.Terms) (reason Reason, blocks bool) {
+// Blocks says why the exclusion blocks a run that is held to the terms, if it does.
+func (e Exclusion) Blocks(terms suppressions.Terms) (reason Reason, blocks bool) {
 	reason = Reason{Code: CodeUnexplainedExclusion, Message: fmt.Sprintf("%s %s: %s", e.Kind, e.Name, e.Concern)}
 	switch {
 	case e.Excusable():

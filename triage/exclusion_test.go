@@ -31,7 +31,7 @@ func TestOnlyARuleInForceExplainsWhatTheDetectorHides(t *testing.T) {
 		{ExcludedByOption, "report_thread_leaks=0", "the pool is never joined", false, false},
 	} {
 		e := Exclusion{Kind: c.kind, Name: c.name, Concern: "it hides reports", Reason: c.reason}
-		if reason, blocks := e.Objection(terms); blocks != c.blocks || e.Unexplained() != c.unexplained {
+		if reason, blocks := e.Blocks(terms); blocks != c.blocks || e.Unexplained() != c.unexplained {
 			t.Errorf("%s, %q: unexplained is %t, and blocks %t: %s", c.name, c.reason, e.Unexplained(), blocks, reason.Message)
 		}
 	}
