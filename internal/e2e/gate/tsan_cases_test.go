@@ -48,14 +48,5 @@ func TestCasesOfCAndCPlusPlusFrameworks(t *testing.T) {
 		{name: "TAP planned none", script: "bin/tap 0", want: nothing},
 		{name: "TAP skipped all", script: "bin/tap 1", want: nothing},
 	}
-	for i := range rows {
-		if rows[i].files == nil {
-			rows[i].files = map[string]string{}
-		}
-		rows[i].files[".gitignore"] = "*\n!.gitignore\n"
-		rows[i].before = func(t *testing.T, repo testenv.Repo) {
-			testenv.Command{Dir: repo.Dir}.MustRun(t, "cp", "-al", built, "bin")
-		}
-	}
-	runRows(t, rows)
+	runRowsWith(t, built, rows)
 }

@@ -87,6 +87,12 @@ func TestThreadSanitizer(t *testing.T) {
 	testenv.Command{Dir: built, Env: []string{"CLANG=" + testenv.Tool(t, "clang-19", "clang")}}.MustRun(t, "sh", "-e", "build.sh")
 
 	rows := slices.Concat(tsanHonestRows(), tsanInstrumentationRows(), tsanHiddenReportRows(), tsanExclusionRows(), tsanSuppressedRows())
+	runRowsWith(t, built, rows)
+}
+
+// runRowsWith gives each row the programs that were built, in bin.
+func runRowsWith(t *testing.T, built string, rows []row) {
+	t.Helper()
 	for i := range rows {
 		if rows[i].files == nil {
 			rows[i].files = map[string]string{}
