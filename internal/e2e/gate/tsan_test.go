@@ -297,6 +297,13 @@ func tsanSuppressedRows() []row {
 		{name: "and so does a crash", files: restockRule(30), flags: flags, script: "bin/gcc-app segv && echo 1 >steps", want: crashed, allow: codes(triage.CodeNothingRan), check: wantSteps("")},
 		{name: "a race with no rule is not run again", command: []string{"ctest"}, want: codes(triage.CodeFinding), check: wantSteps("1\n"),
 			files: ctestFile(`add_test(a /bin/sh -c "echo 1 >>steps && bin/gcc-app race")`)},
+		{name: "its own status is recorded for a later rule", command: []string{"ctest"}, want: codes(triage.CodeFinding, triage.CodeTestFailed),
+			files: ctestFile("add_test(a bin/gcc-app race)", "add_test(b bin/clang-app race)", "add_test(c bin/clang-app race 3)"),
+			check: func(t *testing.T, got outcome) {
+				if want := []triage.Rerun{{Test: "a", Passed: true}, {Test: "b", Passed: true}, {Test: "c"}}; !slices.Equal(got.record.Reruns, want) {
+					t.Errorf("own results %+v, want %+v", got.record.Reruns, want)
+				}
+			}},
 		{name: "out of the hook's reach, a test is run again", files: underCTest(`add_test(a bin/gcc-app race)` + unhooked), flags: flags, command: []string{"ctest"}},
 		{name: "and its own failure is found", files: underCTest(`add_test(a bin/gcc-app race 3)` + unhooked), flags: flags, command: []string{"ctest"}, want: codes(triage.CodeTestFailed)},
 		{name: "a suppressed race hides no other test's failure", files: underCTest("add_test(a bin/gcc-app race)\nadd_test(b bin/gcc-app clean 3)"), flags: flags,

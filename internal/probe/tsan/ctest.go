@@ -31,6 +31,8 @@ type ctestTest struct {
 	reported, failedByItself bool
 	gtestPassed              int
 	fixture                  bool
+	// byStatus is true when it is known to pass just if its command exits with 0.
+	byStatus bool
 }
 
 var (
@@ -143,9 +145,17 @@ func (p *tsanProbe) readCTestProperties(ctx context.Context) {
 			byName[test.name] = test
 		}
 		for _, listed := range listing.Tests {
+			test := byName[listed.Name]
+			if test == nil {
+				continue
+			}
+			test.byStatus = true
 			for _, property := range listed.Properties {
+				if slices.Contains([]string{"WILL_FAIL", "PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION", "SKIP_RETURN_CODE"}, property.Name) {
+					test.byStatus = false
+				}
 				var values []string
-				if test := byName[listed.Name]; test != nil && json.Unmarshal(property.Value, &values) == nil {
+				if json.Unmarshal(property.Value, &values) == nil {
 					p.applyProperty(test, property.Name, values)
 				}
 			}

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/racedesk/racedesk/internal/binaries"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/parsers"
 )
@@ -37,8 +38,7 @@ const (
 // it. Where the hook cannot be had, the detector's status stands, which stops the job and passes nothing.
 func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
 	socket := "racedesk-" + rand.Text()
-	isGo := slices.Contains([]string{"go", "gotestsum"}, filepath.Base(p.job.Command[0]))
-	if len(p.job.Rules) == 0 || isGo || !p.buildHook(ctx, socket) {
+	if !p.wantsHook() || !p.buildHook(ctx, socket) {
 		return func() {}
 	}
 	listener, err := net.ListenUnix("unixpacket", &net.UnixAddr{Name: "@" + socket})
@@ -63,6 +63,27 @@ func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
 	return func() {
 		_ = listener.Close()
 		serving.Wait()
+	}
+}
+
+// wantsHook holds without rules too for a command that no race cuts short: a rule may arrive later,
+// and the program's own status is then needed.
+func (p *tsanProbe) wantsHook() bool {
+	switch command := p.job.Command[0]; filepath.Base(command) {
+	case "go", "gotestsum":
+		return false
+	case "ctest":
+		return true
+	default:
+		if len(p.job.Rules) > 0 {
+			return true
+		}
+		file, err := binaries.Open(probe.From(p.job.Dir, command))
+		if err != nil {
+			return false
+		}
+		defer file.Close()
+		return !file.IsGo() && file.TSan().Runtime
 	}
 }
 
@@ -91,12 +112,15 @@ func (p *tsanProbe) buildHook(ctx context.Context, socket string) bool {
 func (p *tsanProbe) answer(conn *net.UnixConn) {
 	defer func() { _ = conn.Close() }()
 	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
-	var question [1]byte
+	var question [3]byte
 	if _, err := conn.Read(question[:]); err != nil {
 		return
 	}
 	pid := peerOf(conn)
 	seen := p.starts.lookAt(pid, question[0] == askAtStart)
+	if seen != nil && question[1] == 1 {
+		p.ownStatuses.Store(pid, int(question[2]))
+	}
 	switch {
 	case seen == nil:
 	case question[0] == askAtStart && seen.parsed["log_path"] == "":

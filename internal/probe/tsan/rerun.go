@@ -113,6 +113,10 @@ func (proc *process) startedLike(other *process) bool {
 // of what the other steps gave it, so only the command itself is known to have a failure of its own.
 func (p *tsanProbe) rerunProcess(ctx context.Context, proc *process, refusal error) triage.Rerun {
 	rerun := triage.Rerun{Test: p.job.Shown(cmp.Or(proc.path, proc.name))}
+	if status, known := p.ownStatuses.Load(proc.pid); known && p.isCommand(proc) {
+		rerun.Passed = status == 0
+		return rerun
+	}
 	if refusal != nil {
 		rerun.Doubt = notRerun + refusal.Error()
 		return rerun
@@ -171,6 +175,7 @@ func (p *tsanProbe) rerunCTests(ctx context.Context, outcome probe.Outcome, refu
 				continue
 			}
 			rerun := triage.Rerun{Test: test.name}
+			passed, known := p.ownResult(test)
 			switch {
 			case !p.hadReport(test):
 				// Reports are added to the log after the last test's output, and seem to explain its failure.
@@ -178,6 +183,8 @@ func (p *tsanProbe) rerunCTests(ctx context.Context, outcome probe.Outcome, refu
 					continue
 				}
 			case test.failedByItself:
+			case known:
+				rerun.Passed = passed
 			case refusal != nil:
 				rerun.Doubt = notRerun + refusal.Error()
 			default:
@@ -189,6 +196,21 @@ func (p *tsanProbe) rerunCTests(ctx context.Context, outcome probe.Outcome, refu
 		}
 	}
 	return reruns
+}
+
+// ownResult is known for a test that is one program, and is judged by its exit status alone.
+func (p *tsanProbe) ownResult(test *ctestTest) (passed, known bool) {
+	passed = true
+	for _, proc := range p.processes {
+		if proc.seen != nil && proc.seen.dir == realPath(test.dir) && slices.Equal(proc.seen.args, test.command) {
+			status, told := p.ownStatuses.Load(proc.pid)
+			if !told {
+				return false, false
+			}
+			passed, known = passed && status == 0, test.byStatus
+		}
+	}
+	return passed, known
 }
 
 func (p *tsanProbe) hadReport(test *ctestTest) bool {

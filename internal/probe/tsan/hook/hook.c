@@ -9,14 +9,24 @@
 #include <unistd.h>
 
 extern void __sanitizer_set_report_path(const char *) __attribute__((weak));
+extern int on_exit(void (*)(int, void *), void *) __attribute__((weak));
+
+// The question is its kind, then 1 and the program's own exit status once that is known.
+static unsigned char question[3];
+
+static void note_status(int status, void *unused) {
+  question[1] = 1;
+  question[2] = status;
+}
 
 // ask returns the length of racedesk's answer, which is 0 if it cannot be reached.
-static long ask(char question, char *answer, long size) {
+static long ask(char kind, char *answer, long size) {
   static const struct sockaddr_un address = {AF_UNIX, "\0" SOCKET};
   int saved = errno;
+  question[0] = kind;
   long length = 0, fd = syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
   if (syscall(SYS_connect, fd, &address, offsetof(struct sockaddr_un, sun_path) + sizeof SOCKET) == 0 &&
-      syscall(SYS_sendto, fd, &question, 1L, MSG_NOSIGNAL, NULL, 0) == 1)
+      syscall(SYS_sendto, fd, question, sizeof question, MSG_NOSIGNAL, NULL, 0) > 0)
     while ((length = syscall(SYS_read, fd, answer, size)) < 0 && errno == EINTR) {}
   syscall(SYS_close, fd);
   errno = saved;
@@ -25,6 +35,7 @@ static long ask(char question, char *answer, long size) {
 
 void __tsan_on_initialize(void) {
   static char log_path[4096];
+  if (on_exit) on_exit(note_status, NULL);
   if (__sanitizer_set_report_path && ask('s', log_path, sizeof log_path - 1)) __sanitizer_set_report_path(log_path);
 }
 
