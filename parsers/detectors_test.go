@@ -18,7 +18,7 @@ func TestEveryReportOfRealThreadSanitizer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			program := filepath.Join(t.TempDir(), "reports")
-			testenv.Command{}.MustRun(t, find(t), "-fsanitize=thread", "-g", "-pthread", "-o", program, "testdata/reports.cc")
+			testenv.Command{}.MustRun(t, find(t), "-fsanitize=thread", "-g", "-pthread", "-o", program, "testdata/programs/cpp/reports.cc")
 			report := func(t *testing.T, name, options string) parsers.Conflict {
 				if name != "leak" {
 					options += " atexit_sleep_ms=0"

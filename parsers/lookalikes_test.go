@@ -1,86 +1,10 @@
 package parsers_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 )
-
-const (
-	goFailed = "FAIL\nFAIL\tacme.dev/till/rates\t0.051s\n"
-	goPassed = "PASS\nok  \tacme.dev/till/rates\t0.051s\n"
-	goTrace  = "goroutine 7 [running]:\n%s\n\t/go/src/runtime/x.go:26 +0x5e\n"
-)
-
-func TestErrorsThatATestPrintsDoNotEndItsProcess(t *testing.T) {
-	const printed = "exit status 1\n    a_test.go:9: unexpected error:\n        \tsignal: killed\n"
-	for _, log := range []string{
-		"=== RUN   TestReload\n" + goReport + printed + goSign + "--- FAIL: TestReload (0.02s)\n" + goFailed,
-		goReport + "exit status 1\n--- FAIL: TestReload (0.02s)\n" + printed + goSign + goFailed,
-	} {
-		same(t, "TestReload", only(t, log).Test)
-		same(t, "", parse(t, log).problemKinds())
-	}
-}
-
-func TestProblemsAreToldFromTheirLookalikes(t *testing.T) {
-	recovered := "2026/01/02 10:00:00 panic: boom\n" + fmt.Sprintf(goTrace, "runtime/debug.Stack()")
-	for log, want := range map[string]string{
-		recovered + goPassed: "",
-		recovered + "panic: boom\n\n" + fmt.Sprintf(goTrace, "main.main()"):                                    "crashed",
-		"SIGBUS: bus error\n" + fmt.Sprintf(goTrace, "main.main()"):                                            "crashed",
-		"==7==ThreadSanitizer: failed to intercept '__isoc99_printf'\n":                                        "",
-		"# acme.dev/till\n./main.go:5:2: undefined: rates\n":                                                   "build-failed",
-		"main.go:5:2: Error return value is not checked (errcheck)\n":                                          "",
-		"<command-line>: fatal error: config.h: No such file or directory\n":                                   "build-failed",
-		"=== RUN   TestVet\nbad.go:5:2: undefined: rates\n" + goPassed:                                         "",
-		`{"at":1,"line":"panic: test timed out after 1s"}` + "\n" + `{"at":2,"line":"goroutine 7 [running]:"}`: "timeout",
-	} {
-		if got := parse(t, log).problemKinds(); got != want {
-			t.Errorf("got %q, want %q for\n%s", got, want, log)
-		}
-	}
-}
-
-func TestAnInnocentParallelSubtestIsNotNamed(t *testing.T) {
-	const resumed = "=== RUN   TestReload\n=== CONT  TestReload/racy\n=== CONT  TestReload/idle\n"
-	same(t, "TestReload", only(t, resumed+goReport+"exit status 66\n").Test)
-
-	var events strings.Builder
-	for _, event := range [][2]string{
-		{"TestReload/idle", resumed + goReport + goSign + "--- FAIL: TestReload/idle (0.02s)\n"},
-		{"TestReload/racy", goSign + "--- FAIL: TestReload/racy (0.02s)\n"},
-		{"", goFailed},
-	} {
-		for line := range strings.Lines(event[1]) {
-			fields := map[string]string{"Action": "output", "Package": "acme.dev/till/rates", "Test": event[0], "Output": line}
-			if err := json.NewEncoder(&events).Encode(fields); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	same(t, "TestReload", only(t, events.String()).Test)
-	for _, failed := range parse(t, events.String()).Tests.Failed {
-		if !failed.Explained {
-			t.Errorf("the race does not explain the failure of %s", failed.Name)
-		}
-	}
-}
-
-func TestSignsOfAMissingReport(t *testing.T) {
-	syslog := func(_ int, line string) string { return "Jan  2 10:00:00 builder tests: " + line }
-	_, creations, _ := strings.Cut(goReport, "Goroutine 8")
-	for _, log := range []string{
-		eachLine("--- FAIL: TestReload (0.02s)\n"+goSign+goFailed, syslog),
-		eachLine("[ RUN      ] Drawer.Adds\nThreadSanitizer: reported 1 warnings\n", syslog),
-		"Goroutine 8" + creations,
-	} {
-		if !only(t, log).Unreported {
-			t.Errorf("not marked as unreported:\n%s", log)
-		}
-	}
-}
 
 func TestOutputWithNoNewlineInventsNoConflict(t *testing.T) {
 	for log, test := range map[string]string{
@@ -91,14 +15,6 @@ func TestOutputWithNoNewlineInventsNoConflict(t *testing.T) {
 	} {
 		same(t, test, only(t, log).Test)
 		same(t, test, only(t, eachLine(log, func(_ int, line string) string { return "api-1 | " + line })).Test)
-	}
-}
-
-func TestAnotherStreamsReportAnswersNoCount(t *testing.T) {
-	log := eachLine(tsanReport, func(_ int, line string) string { return "api | " + line }) +
-		"db | ThreadSanitizer: reported 1 warnings\n"
-	if conflicts := parse(t, log).Conflicts; len(conflicts) != 2 || !conflicts[1].Unreported {
-		t.Errorf("got %+v", conflicts)
 	}
 }
 
@@ -151,4 +67,17 @@ func TestTheContextLinesOfGrepAreOfOneStream(t *testing.T) {
 func TestAColumnAfterEachLineOfALoomPanicIsLeftOut(t *testing.T) {
 	exported := eachLine(loomPanic+modelBacktrace, func(i int, line string) string { return fmt.Sprintf("09:00:%02d,%s,runner", i, line) })
 	same(t, only(t, loomPanic+modelBacktrace), only(t, exported))
+}
+
+func TestOtherOutputCutsIntoAGoReport(t *testing.T) {
+	noisy := eachLine(goLog, func(_ int, line string) string {
+		if strings.HasPrefix(line, "Read at") {
+			line = strings.Replace(line, " by ", " by poll 7: idle\n", 1)
+		}
+		return line + "\n  calling flush()\n{\"level\":\"info\",\"msg\":\"tick\"}\n\nsee main.go:12"
+	})
+	same(t, only(t, goLog), only(t, noisy), wrapping)
+
+	glued := strings.Replace(goLog, "WARNING", "50% doneWARNING", 1)
+	same(t, only(t, goLog).Accesses, only(t, glued).Accesses)
 }

@@ -1,0 +1,5 @@
+package broken
+
+import "testing"
+
+func TestMissing(*testing.T) { missing() }
