@@ -1,6 +1,7 @@
 package parsers
 
 import (
+	"archive/tar"
 	"bufio"
 	"bytes"
 	"errors"
@@ -21,8 +22,6 @@ var ErrBinary = errors.New("not a text log")
 
 const (
 	sniffSize = 4096
-	// contentTypeSize is how much http.DetectContentType looks at.
-	contentTypeSize = 512
 	// maxLayers allows for a compressed log that was compressed again in transit.
 	maxLayers = 3
 	// maxZstdWindow covers every level of the zstd command but --ultra -22 and --long.
@@ -122,13 +121,16 @@ func (r labelledReader) Read(p []byte) (int, error) {
 // refuseBinary takes the start of a file, after its byte order mark.
 func refuseBinary(head []byte) error {
 	kind := http.DetectContentType(head)
+	if _, err := tar.NewReader(bytes.NewReader(head)).Next(); err == nil {
+		kind = "application/x-tar"
+	}
 	switch {
 	// Whoever decodes the text again, without its mark, would inflate it past every limit on its size.
 	case text.IsGzip(head) || text.IsZstd(head):
 		return fmt.Errorf("%w: it is compressed data behind a byte order mark", ErrBinary)
 	case strings.HasPrefix(kind, "application/") && kind != "application/octet-stream":
 		return fmt.Errorf("%w: it looks like %s; unpack it first if it holds logs", ErrBinary, kind)
-	case !strings.HasPrefix(kind, "text/") && isLargelyUnprintable(head[:min(len(head), contentTypeSize)]):
+	case !strings.HasPrefix(kind, "text/") && isLargelyUnprintable(head):
 		return fmt.Errorf("%w: it looks like binary data; a log is UTF-8, or UTF-16 with a byte order mark", ErrBinary)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package parsers_test
 
 import (
+	"archive/tar"
 	"bytes"
 	"encoding/json"
 	"encoding/xml"
@@ -159,11 +160,15 @@ func TestBinaryInputIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	var tarred bytes.Buffer
+	if err := tar.NewWriter(&tarred).AddFS(os.DirFS("testdata/recorded")); err != nil {
+		t.Fatal(err)
+	}
 	noise := make([]byte, 2000)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise)
 	for name, data := range map[string]string{
 		"UTF-16 with no mark": utf16(unicode.BigEndian, unicode.IgnoreBOM)(goLog), "UTF-32": "\xff\xfe\x00\x00" + strings.Repeat("a\x00\x00\x00", 9),
-		"executable": string(executable), "zip": "PK\x03\x04" + goLog, "noise": string(noise),
+		"executable": string(executable), "tar": tarred.String(), "zip": "PK\x03\x04" + goLog, "noise": string(noise),
 		"compressed noise": gzipped(string(noise)), "zeros": strings.Repeat("\x00", 64),
 	} {
 		if _, _, err := parsers.Parse(strings.NewReader(data)); !errors.Is(err, parsers.ErrBinary) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/text"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -33,7 +34,7 @@ func Excerpts(conflicts []parsers.Conflict, checkout triage.Checkout, redactor *
 				continue
 			}
 			if _, known := texts[file]; !known {
-				texts[file] = redactedSource(string(read(file)), redactor)
+				texts[file] = redactedSource(string(text.Bytes(read(file))), redactor)
 			}
 			if excerpt, ok := triage.Cut(file, texts[file], frame.Line); ok && texts[file] != "" {
 				source = append(source, excerpt)
@@ -45,11 +46,11 @@ func Excerpts(conflicts []parsers.Conflict, checkout triage.Checkout, redactor *
 
 // redactedSource redacts a file whole, since a cut can part a secret from what shows it to be one.
 // It gives nothing if the lines would no longer have their numbers.
-func redactedSource(text string, redactor *redact.Redactor) string {
-	if len(text) >= MaxSourceFile {
+func redactedSource(code string, redactor *redact.Redactor) string {
+	if len(code) >= MaxSourceFile {
 		return ""
 	}
-	if redacted := redactor.String(text); strings.Count(redacted, "\n") == strings.Count(text, "\n") {
+	if redacted := redactor.String(code); strings.Count(redacted, "\n") == strings.Count(code, "\n") {
 		return redacted
 	}
 	return ""
