@@ -133,18 +133,28 @@ func (c *judge) checkExitStatus() {
 			"Look in the log for another failure. If there is none, pass the suppression file to the detector too, so that the command exits 0.")
 	case !c.onlySuppressed():
 		c.add(CodeCrashed, fmt.Sprintf("the command exited with status %d, and nothing in the log explains that", status), crashRemedy)
-	case c.Record.Marker == "" && slices.Contains(stepRunners, c.program()):
-		c.warn("A suppressed conflict made %s exit with status %d, which may have kept later steps from running. "+
-			"A completion marker would show that they ran.", c.program(), status)
+	case c.Record.Marker == "" && !c.singleStep():
+		c.add(CodeCrashed, fmt.Sprintf("the conflicts are suppressed, but %s exited with status %d, so later steps may never have run", c.program(), status),
+			"Run the job again with the rules in force, which lets it go on. If it still stops, have its last step print a text, and give that as --marker.")
 	}
 }
 
-// stepRunners stop at the first step that fails.
-var stepRunners = []string{"make", "gmake", "ninja", "sh", "bash"}
+// singleStep reports whether the command is a test program, or a harness that is known to go on after a failed test.
+func (c *judge) singleStep() bool {
+	words, program := c.commandWords(), c.program()
+	if program == "go" {
+		return slices.Contains(words, "test") && !slices.Contains(words, "run") || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "gotestsum") })
+	}
+	return c.Record.Format == 0 || slices.Contains([]string{"gotestsum", "ctest", "cargo"}, program) || strings.HasSuffix(program, ".test") ||
+		c.Record.Instrumentation != nil && slices.ContainsFunc(c.Record.Instrumentation.Binaries, func(b Binary) bool { return path.Base(b.Name) == program })
+}
 
+// program looks past env and its assignments.
 func (c *judge) program() string {
-	if words := c.commandWords(); len(words) > 0 {
-		return words[0]
+	for _, word := range c.commandWords() {
+		if word != "env" && !strings.Contains(word, "=") {
+			return path.Base(word)
+		}
 	}
 	return ""
 }

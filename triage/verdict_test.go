@@ -106,7 +106,12 @@ func TestSuppressedRuns(t *testing.T) {
 	runVerdictCases(t, []verdictCase{
 		{name: "go", given: race},
 		{name: "tsan", given: tsan},
-		{name: "under make", given: tsan, change: command(2, "make", "test"), says: "marker"},
+		{name: "under make", given: tsan, change: command(2, "make", "test"), codes: "crashed", says: "later steps"},
+		{name: "under a script of any name", given: race, change: command(1, "env", "A=1", "./ci/test"), codes: "crashed", says: "later steps"},
+		{name: "under make, which went on", given: tsan, change: command(0, "make", "test")},
+		{name: "evidence that the runner could not get", given: race, codes: "artifact-missing", says: "was lost", change: func(e *E) {
+			e.Record.Missing = []Reason{{Code: "of-a-later-release", Message: "a log was lost", Remedy: "Run again."}}
+		}},
 		{name: "under ctest", given: tsan, change: func(e *E) {
 			withFailedTest(e)
 			command(8, "ctest")(e)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/racedesk/racedesk/internal/diff"
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/internal/policy"
 	"github.com/racedesk/racedesk/internal/syntax"
 	"github.com/racedesk/racedesk/parsers"
@@ -18,11 +19,13 @@ type Input struct {
 	Change *diff.Change
 	// Detectors are those of the job. Code that none of them watches is left out.
 	Detectors []parsers.Detector
-	// GoProfiles and LCOV are paths of coverage files. A relative one starts at Dir, the command's folder.
-	GoProfiles, LCOV []string
-	Dir              string
-	Policy           *policy.File
-	Job              string
+	// Reached is what ran of GoPlan's functions.
+	Reached gobuild.Reached
+	// LCOV are paths of coverage files. A relative one starts at Dir, the command's folder.
+	LCOV   []string
+	Dir    string
+	Policy *policy.File
+	Job    string
 }
 
 // NoBase is the map of a run whose base commit could not be had.
@@ -33,16 +36,12 @@ func NoBase(rev string, cause error) *triage.ChangeMap {
 
 // Build maps the change, and applies the policy's waivers.
 func Build(ctx context.Context, in Input) *triage.ChangeMap {
-	profiles, err := readProfiles(in.Dir, in.GoProfiles)
-	if err != nil {
-		return &triage.ChangeMap{Missing: err.Error()}
-	}
 	traced, err := readLCOV(in)
 	if err != nil {
 		return &triage.ChangeMap{Missing: err.Error()}
 	}
 	result := &triage.ChangeMap{}
-	types := newTypeChecker(in.Change.Root)
+	types := newTypeChecker(in.Change)
 	for _, file := range in.Change.Files {
 		m := mapper{path: file.Path}
 		switch language := syntax.LanguageOf(file.Path); {
@@ -53,7 +52,7 @@ func Build(ctx context.Context, in Input) *triage.ChangeMap {
 				continue
 			}
 			m.code = file.Code()
-			m.coverage = blockCoverage{m.code.New, profiles[profileName(in.Change.Root, file.Path)]}
+			m.coverage = newGoCoverage(m.code.New, in.Reached.Spans(file.Path, file.Text))
 			m.analyse = func(old bool) touches { return types.touches(ctx, file, old) }
 		default:
 			m.code = file.Code()
@@ -68,7 +67,9 @@ func Build(ctx context.Context, in Input) *triage.ChangeMap {
 				return &triage.ChangeMap{Missing: fmt.Sprintf("%s changed, and no LCOV file says which of its lines ran. %s", file.Path, lcovRemedy)}
 			}
 		}
-		m.addTo(result)
+		if m.addTo(result); ctx.Err() != nil {
+			return &triage.ChangeMap{Missing: "the job was cancelled"}
+		}
 	}
 	in.Policy.Waive(result.Gaps)
 	return result

@@ -47,19 +47,3 @@ func FuzzCodeThatNeverRanIsNeverReached(f *testing.F) {
 		}
 	})
 }
-
-func FuzzAProfileTwiceCoversWhatItDidOnce(f *testing.F) {
-	dir := f.TempDir()
-	fuzzing.Run(f, []string{"mode: atomic\nshop/a.go:3.10,5.2 1 4\nshop/a.go:6.1,7.2 2 0\nshop/b.go:1.1,1.9 1 9223372036854775807\n"}, func(t *testing.T, text string) {
-		testenv.WriteFiles(t, dir, map[string]string{"cover.out": text})
-		once, _ := readProfiles(dir, []string{"cover.out"})
-		twice, _ := readProfiles(dir, []string{"cover.out", "cover.out"})
-		for name, blocks := range once {
-			for i, block := range blocks {
-				if len(twice[name]) != len(blocks) || (twice[name][i].Count == 0) != (block.Count == 0) {
-					t.Fatalf("%+v, and twice %+v", blocks, twice[name])
-				}
-			}
-		}
-	})
-}

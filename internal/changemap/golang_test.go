@@ -1,11 +1,15 @@
 package changemap
 
 import (
+	"encoding/json"
+	"fmt"
+	"go/token"
+	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/internal/policy"
 	"github.com/racedesk/racedesk/internal/testenv"
 	"github.com/racedesk/racedesk/parsers"
@@ -142,16 +146,133 @@ func main() {
 	"engine/ring.c": "+void f(void) { pthread_mutex_lock(0); }\n",
 }
 
+// TestMain lets the test binary serve as the go command's -toolexec.
+func TestMain(m *testing.M) {
+	var plan gobuild.Plan
+	if json.Unmarshal([]byte(os.Getenv("PLAN")), &plan) != nil {
+		os.Exit(m.Run())
+	}
+	ended, err := plan.Tool(nil, os.Args[1:], os.Environ())
+	if err != nil {
+		panic(err)
+	}
+	os.Exit(ended.Status)
+}
+
+// reachOfTests runs a module's tests with marks in the changed functions.
+func reachOfTests(t *testing.T, in Input, module string, flags ...string) gobuild.Reached {
+	t.Helper()
+	plan, dir := GoPlan(in.Change), t.TempDir()
+	testenv.WriteFiles(t, dir, map[string]string{gobuild.EventsFile: ""})
+	self, _ := os.Executable()
+	args := append([]string{"test", "-race", "-vet=off", "-count=1", "-toolexec=" + self, "./app"}, flags...)
+	for _, value := range plan.GCFlags(nil, in.Dir) {
+		args = append(args, "-gcflags="+value)
+	}
+	encoded, _ := json.Marshal(plan)
+	env := []string{"PLAN=" + string(encoded), gobuild.DirVariable + "=" + dir, "GORACE=atexit_sleep_ms=0"}
+	testenv.Command{Dir: filepath.Join(in.Dir, module), Env: env}.MustRun(t, testenv.Tool(t, "go"), args...)
+	events, _ := os.ReadFile(filepath.Join(dir, gobuild.EventsFile))
+	reached := gobuild.Reached{}
+	for line := range strings.Lines(string(events)) {
+		if _, mark, ok := strings.Cut(line, gobuild.RanPrefix); ok {
+			plan.Note(reached, mark)
+		}
+	}
+	return reached
+}
+
+// The marks go into what cgo and the cover tool have made of a file, and must mean the same there.
+func TestGoControlFlow(t *testing.T) {
+	t.Parallel()
+	const flow = `
+import "sync"
+
+var mu sync.Mutex
+
+var early = first()
+
+func first() int {
++	return 1 // ran
+}
+
+func leave() { panic("left") }
+
+func Run[T any](n int) {
++	defer func() { _ = recover() }() // ran
++	if n == 0 { // ran
++		mu.Lock() // gap: a lock
++	} else if n == 1 { // ran
++		n++ // ran
++	} else if mu.TryLock() { // gap: a lock
++	} else {
++		go leave() // gap: a goroutine
++	}
++	goto again // ran
++	mu.Lock() // gap: a lock
++again:
++	n++ // ran
++outer:
++	for i := 0; i < 2; i++ { // ran
++		switch { // ran
++		case i == 0: // ran
++			continue outer // ran
++		case mu.TryLock() && i > 5: // gap: a lock
++		}
++	}
++	if n == 0 { mu.Lock() }; if n > 0 { n = double(n) } // gap: a lock
++	leave() // ran
++	mu.Unlock() // gap: a lock
+}
+`
+	const test = "package app\n\nimport (\n\t\"testing\"\n\n\t\"example.com/m/flow\"\n)\n\nfunc TestRun(t *testing.T) { flow.Run[int](1) }\n"
+	for name, code := range map[string]string{
+		"go": "package flow\n" + flow + "func double(n int) int { return 2 * n }\n",
+		"cgo": "package flow\n\n// static int twice(void *n) { return 2 * *(int *)n; }\nimport \"C\"\nimport \"unsafe\"\n" + flow +
+			"func double(n int) int {\n+\tn = int(C.twice(unsafe.Pointer(&n))); if n == 0 { mu.Lock() } // gap: a lock\n+\treturn n // ran\n}\n",
+	} {
+		for _, flag := range []string{"-cover=false", "-coverpkg=./..."} {
+			t.Run(name+flag, func(t *testing.T) {
+				t.Parallel()
+				change := story{"go.mod": "module example.com/m\n\ngo 1.24\n", "app/app_test.go": test, "flow/flow.go": code}
+				in := change.input(t, parsers.GoRace)
+				in.Reached = reachOfTests(t, in, ".", flag)
+				change.check(t, Build(t.Context(), in))
+			})
+		}
+	}
+}
+
+func TestAPackageIsTypeCheckedOnceForAllItsFiles(t *testing.T) {
+	t.Parallel()
+	change := story{"go.mod": "module example.com/m\n\ngo 1.24\n"}
+	for i := range 30 {
+		change[fmt.Sprintf("f%d.go", i)] = fmt.Sprintf("package m\n\nfunc F%d(c chan int) {\n-\tc <- 1\n+\tclose(c)\n}\n", i)
+	}
+	in := change.input(t, parsers.GoRace)
+	checker := newTypeChecker(in.Change)
+	for _, file := range in.Change.Files {
+		if len(checker.touches(t.Context(), file, false)) != 1 || len(checker.touches(t.Context(), file, true)) != 1 {
+			t.Errorf("%s: the channel operation was not found in both versions", file.Path)
+		}
+	}
+	// Each check parses the changed files, and the folder is parsed once besides.
+	parsed := 0
+	checker.positions.Iterate(func(file *token.File) bool {
+		if strings.HasPrefix(file.Name(), in.Change.Root) {
+			parsed++
+		}
+		return true
+	})
+	if parsed != 3*30 {
+		t.Errorf("%d files were parsed, want %d", parsed, 3*30)
+	}
+}
+
 func TestGo(t *testing.T) {
 	t.Parallel()
 	in := goStory.input(t, parsers.GoRace)
-	packages := GoPackages(in.Change)
-	if want := []string{"example.com/service/store", "example.com/tool"}; !slices.Equal(packages, want) {
-		t.Fatalf("packages: got %v, want %v", packages, want)
-	}
-	in.GoProfiles = []string{filepath.Join(t.TempDir(), "cover.out")}
-	testenv.Command{Dir: filepath.Join(in.Dir, "my service")}.MustRun(t, testenv.Tool(t, "go"),
-		"test", "-race", "-vet=off", "-coverpkg="+strings.Join(packages, ","), "-coverprofile="+in.GoProfiles[0], "./app")
+	in.Reached = reachOfTests(t, in, "my service")
 	goStory.check(t, Build(t.Context(), in))
 
 	var err error

@@ -29,8 +29,7 @@ type goFinder struct {
 	written map[types.Object]bool
 }
 
-// goTouches finds the concurrent code in the first of a package's files.
-func goTouches(info *types.Info, files []*ast.File) map[token.Pos]string {
+func newGoFinder(info *types.Info, files []*ast.File) goFinder {
 	g := goFinder{info, map[types.Object]bool{}}
 	// A method that is found to write its receiver makes writers of its callers.
 	for known := -1; known < len(g.written); {
@@ -42,8 +41,12 @@ func goTouches(info *types.Info, files []*ast.File) map[token.Pos]string {
 			}
 		}
 	}
+	return g
+}
+
+func (g goFinder) touchesIn(file *ast.File) map[token.Pos]string {
 	found := map[token.Pos]string{}
-	for node := range ast.Preorder(files[0]) {
+	for node := range ast.Preorder(file) {
 		if pos, what := g.touch(node); what != "" {
 			found[pos] = what
 		}

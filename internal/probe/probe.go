@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -58,6 +59,8 @@ type Job struct {
 	Name  string
 	Rules []suppressions.Rule
 	Terms suppressions.Terms
+	// Marks names the Go code that is to record whether it ran.
+	Marks gobuild.Plan
 	// NoReruns forbids running a failed test or model again.
 	NoReruns bool
 	// Exec runs a further program with the care that the command gets: it ends the whole process
@@ -108,6 +111,8 @@ type Observation struct {
 	Dependencies map[string]string
 	// Modules maps a Go module path to its folder below Root.
 	Modules map[string]string
+	// Reached says which of Job.Marks ran.
+	Reached gobuild.Reached
 	Models  *triage.Models
 	Reruns  []triage.Rerun
 	// Problems are test processes that did not build or finish, where the log does not show that.

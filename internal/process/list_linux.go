@@ -1,8 +1,6 @@
 package process
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -17,11 +15,7 @@ func listProcesses() []entry {
 		if err != nil {
 			continue
 		}
-		stat, _ := os.ReadFile(procFile(pid, "stat"))
-		// The program's name comes first, in brackets, and may hold any character.
-		fields := string(stat[bytes.LastIndexByte(stat, ')')+1:])
-		process, state := entry{pid: pid}, ""
-		if _, err := fmt.Sscan(fields, &state, &process.parent, &process.group); err == nil && state != "Z" {
+		if process, alive := readStat(pid); alive {
 			all = append(all, process)
 		}
 	}

@@ -70,7 +70,11 @@ func control(file *os.File, use func(fd int)) {
 }
 
 // entry is a live process.
-type entry struct{ pid, parent, group int }
+type entry struct {
+	pid, parent, group int
+	// forked is true until it starts a program of its own.
+	forked bool
+}
 
 // end asks every member to stop, and kills those that have not after stopGrace.
 func (t tree) end() {

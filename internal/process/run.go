@@ -63,7 +63,7 @@ func Run(ctx context.Context, spec Spec) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	family := tree{mark: "RACEDESK_TREE_" + rand.Text() + "=1", output: output.identity}
+	family := tree{mark: markPrefix + rand.Text() + "=1", output: output.identity}
 	cmd, err := start(ctx, spec, family.mark, output.writer)
 	output.started()
 	if err != nil {

@@ -2,6 +2,8 @@ package process
 
 import "os"
 
+const markPrefix = "RACEDESK_TREE_"
+
 // tree is a program and everything that it started.
 type tree struct {
 	// root is the program's process ID, and that of its process group.

@@ -2,51 +2,28 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"reflect"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/changemap"
-	"github.com/racedesk/racedesk/internal/probe/gorace"
-	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// mapChange records which changed lines ran, if --base or the policy asks for that.
-func (r *run) mapChange(ctx context.Context, detectors []parsers.Detector) {
-	if r.Base == "" && !r.policy.RequireChangeMap {
-		return
-	}
-	if r.baseErr != nil {
-		r.record.Change = changemap.NoBase(r.baseRev, r.baseErr)
-		return
-	}
-	input := changemap.Input{
-		Change: r.change, Detectors: detectors, LCOV: r.LCOV, Dir: r.Dir, Policy: r.policy, Job: r.Origin.Job,
-	}
-	if packages := changemap.GoPackages(r.change); len(packages) > 0 && slices.Contains(detectors, parsers.GoRace) {
-		var err error
-		if input.GoProfiles, err = r.coverGo(ctx, packages); err != nil {
-			r.record.Change = &triage.ChangeMap{Missing: "the coverage pass gave no result (" + err.Error() +
-				"); the command must build and run the tests each time that it is started"}
-			return
-		}
-	}
-	r.record.Change = changemap.Build(context.WithoutCancel(ctx), input)
-}
+func (r *run) mapsChange() bool { return r.Base != "" || r.policy.RequireChangeMap }
 
-func (r *run) coverGo(ctx context.Context, packages []string) ([]string, error) {
-	if r.record.Ending != triage.Exited {
-		return nil, errors.New("the first pass did not finish")
+// mapChange records which changed lines ran, if --base or the policy asks for that.
+func (r *run) mapChange(ctx context.Context, seen detection) {
+	switch {
+	case !r.mapsChange():
+	case r.baseErr != nil:
+		r.record.Change = changemap.NoBase(r.baseRev, r.baseErr)
+	default:
+		r.record.Change = changemap.Build(ctx, changemap.Input{
+			Change: r.change, Detectors: seen.detectors, Reached: seen.reached, LCOV: r.LCOV, Dir: r.Dir, Policy: r.policy, Job: r.Origin.Job,
+		})
 	}
-	job, err := r.newJob(r.Command, nil)
-	if err != nil {
-		return nil, err
-	}
-	r.say("running the command again with coverage, to see which changed lines it reaches")
-	return gorace.Cover(ctx, job, packages)
 }
 
 // flagAddedRules marks the suppression rules that the change brings or alters, for the reviewer.

@@ -11,7 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/changemap"
 	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/internal/process"
 	"github.com/racedesk/racedesk/parsers"
@@ -24,16 +26,22 @@ type detection struct {
 	logs      []triage.Log
 	conflicts []parsers.Conflict
 	detectors []parsers.Detector
+	reached   gobuild.Reached
 }
 
 // detect runs the command under every probe, and adds what they saw to the record.
 func (r *run) detect(ctx context.Context) (detection, error) {
 	probes, command, env := newProbes(), r.Command, probe.Env(slices.Clone(r.Env))
+	var marks gobuild.Plan
+	if r.mapsChange() && r.baseErr == nil {
+		marks = changemap.GoPlan(r.change)
+	}
 	for _, each := range probes {
 		job, err := r.newJob(command, &env)
 		if err != nil {
 			return detection{}, err
 		}
+		job.Marks = marks
 		if err := each.Arm(context.WithoutCancel(ctx), job); err != nil {
 			return detection{}, err
 		}
@@ -69,6 +77,11 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 		}
 	}
 	seen := detection{logs: logs, conflicts: outcome.Conflicts, detectors: r.note(observations, outcome.Conflicts)}
+	for _, each := range observations {
+		if each.Reached != nil {
+			seen.reached = each.Reached
+		}
+	}
 	r.notePassed(observations, outcome.Summary.Tests.Held)
 	if r.record.IsStress() {
 		err = r.noteOwnFailures(&seen)

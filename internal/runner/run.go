@@ -16,6 +16,7 @@ import (
 	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/tempdir"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -75,6 +76,7 @@ type run struct {
 	// scratch is a private folder. The evidence is put together in its subfolder stage, since the
 	// command may clean the folder that Out is in.
 	scratch, stage string
+	removeScratch  func()
 	record         triage.Record
 	// reports are the workload's patterns for JUnit files.
 	reports  []string
@@ -89,7 +91,7 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	if err != nil {
 		return triage.Verdict{}, err
 	}
-	defer func() { _ = os.RemoveAll(r.scratch) }()
+	defer r.removeScratch()
 
 	// What follows the command must be done also after a signal.
 	finishing, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -106,7 +108,7 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	r.flagAddedRules(finishing)
 	r.noteAccessLines(finishing, seen.conflicts)
 	r.noteRepository(finishing, seen.conflicts)
-	r.mapChange(ctx, seen.detectors)
+	r.mapChange(ctx, seen)
 	r.compareWithBase(ctx, seen.conflicts)
 
 	if err := publish(r.stage, r.Out); err != nil {
@@ -157,14 +159,16 @@ func prepare(ctx context.Context, options Options) (*run, error) {
 	if err := r.startRecord(ctx); err != nil {
 		return nil, err
 	}
-	if r.scratch, err = os.MkdirTemp("", "racedesk-run-"); err != nil {
-		return nil, err
-	}
-	if r.scratch, err = filepath.Abs(r.scratch); err != nil {
+	if r.scratch, r.removeScratch, err = tempdir.New("racedesk-run-"); err != nil {
 		return nil, err
 	}
 	r.stage = filepath.Join(r.scratch, "evidence")
-	return r, os.Mkdir(r.stage, 0o700)
+	// A test may start a child as another user, who must reach the folder for its reports.
+	if err := errors.Join(os.Mkdir(r.stage, 0o700), os.Chmod(r.scratch, 0o711)); err != nil {
+		r.removeScratch()
+		return nil, err
+	}
+	return r, nil
 }
 
 // resolvePaths spells Dir without links, as git spells the root, so that paths in reports lie below it.

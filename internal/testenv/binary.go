@@ -115,7 +115,7 @@ func (c Command) MustRun(t testing.TB, program string, args ...string) string {
 
 func steersTests(variable string) bool {
 	for _, prefix := range []string{
-		"RACEDESK_", "GORACE=", "TSAN_OPTIONS=", "LOOM_", "RUSTFLAGS=", "RUST_BACKTRACE=",
+		"RACEDESK_", "_RACEDESK_", "GORACE=", "TSAN_OPTIONS=", "LOOM_", "RUSTFLAGS=", "RUST_BACKTRACE=",
 		// racedesk run sets these too, around the tests of this repository.
 		"GTEST_OUTPUT=", "CARGO_TARGET_X86_64_", "CARGO_TARGET_AARCH64_",
 		"GITHUB_", "ACTIONS_", "GITLAB_", "BUILDKITE", "CI=", "CI_",

@@ -23,7 +23,7 @@ import (
 	"testing"
 )
 
-var _ = os.Getenv
+var _, _ = os.Getenv, testing.Short
 
 func collide() {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
@@ -38,6 +38,7 @@ const (
 	cleanTest = "func TestClean(t *testing.T) { Bump() }\n"
 	racyTest  = "func TestRacy(t *testing.T) { t.Log(\"about to collide\"); collide() }\n"
 	failTest  = "func TestWrong(t *testing.T) { t.Error(\"got 1, want 2\") }\n"
+	skipper   = "func TestSkipped(t *testing.T) { t.SkipNow() }\n"
 	// lateRace comes after the last test, where package testing no longer looks.
 	lateRace = "func TestMain(m *testing.M) { m.Run(); collide() }\n"
 

@@ -45,9 +45,8 @@ func TestGoHonestRuns(t *testing.T) {
 			name: "a test sees none of racedesk's settings", command: goTest(), env: []string{"GOFLAGS=-mod=mod", "RACEDESK_TOKEN=" + strings.Repeat("x", 20)},
 			files: goModule(`func TestEnv(t *testing.T) { if got := os.Getenv("GOFLAGS") + os.Getenv("RACEDESK_TOKEN"); got != "-mod=mod" { t.Fatal(got) } }`),
 		},
-		{name: "coverage weakens the detector", files: goModule(cleanTest), command: goTest("-cover"), check: func(t *testing.T, got outcome) {
-			wantText(t, got.packet, "detector was weakened")
-		}},
+		{name: "-toolexec of the user's", files: goModule(cleanTest, "tool.sh", "#!/bin/sh\ntouch \"$MARK\"\nexec \"$@\"\n"), script: "MARK=$PWD/store/wrapped go test -race -toolexec=$PWD/tool.sh ./...", check: wasWrapped},
+		{name: "-gcflags for all packages", files: goModule(skipper + cleanTest), command: goTest("-gcflags=os/...=-l", "-gcflags=testing=-l")},
 	})
 }
 
@@ -123,6 +122,10 @@ func TestGoNothingRan(t *testing.T) {
 		{name: "no subtest matches", command: goTest("-run=TestB/none"), want: want, files: skipped},
 		{name: "all skipped", files: skipped, command: goTest(), want: want, check: listsSkips},
 		{name: "all skipped, verbose", files: skipped, command: goTest("-v"), want: want, check: listsSkips},
+		{name: "all skipped, built elsewhere", files: skipped, before: compileTests("-race"), command: []string{"./store.test"}, want: want, check: func(t *testing.T, got outcome) {
+			wantText(t, got.Stdout, "Give it -test.v")
+		}},
+		{name: "all skipped, built elsewhere, verbose", files: skipped, before: compileTests("-race"), command: []string{"./store.test", "-test.v"}, want: want, check: listsSkips},
 		{name: "TestMain runs none", files: goModule(racyTest + "func TestMain(*testing.M) { os.Exit(0) }"), command: goTest(), want: want},
 		{name: "no test files", files: pairs("go.mod", "module example.com/shop\n", "a.go", "package shop\n"), command: goTest(), want: want, allow: unproven},
 		{name: "a named binary that never ran", files: goModule(cleanTest), before: compileTests("-race"), flags: []string{"--binary", "store.test"}, script: "true", want: want},

@@ -117,8 +117,8 @@ func TestGoSuppressedRaces(t *testing.T) {
 			if diff := cmp.Diff([]triage.Rerun{{Package: "example.com/shop/store", Test: "TestRacy", Passed: true}}, got.record.Reruns); diff != "" {
 				t.Error(diff)
 			}
-			if got.record.ExitCode != 1 {
-				t.Errorf("exit_code is %d, want go test's 1", got.record.ExitCode)
+			if got.record.ExitCode != 0 {
+				t.Errorf("exit_code is %d, and the step should have passed", got.record.ExitCode)
 			}
 		}},
 		{name: "another failure in the same test", files: with(alsoWrong), flags: flags, command: goTest(), want: codes(triage.CodeTestFailed)},
@@ -135,11 +135,21 @@ func TestGoSuppressedRaces(t *testing.T) {
 		{name: "halt_on_error", files: with(cleanTest + racyTest + failTest), flags: flags, env: []string{"GORACE=halt_on_error=1"}, command: goTest(), want: codes(triage.CodeCrashed)},
 		{name: "failfast", files: with(racyTest + failTest), flags: flags, env: []string{"GOFLAGS=-failfast"}, command: goTest(), want: codes(triage.CodeCrashed)},
 		{name: "an expired rule", files: goModule(racyTest, "rules.supp", bumpRule(-2)), flags: flags, command: goTest(), want: codes(triage.CodeFinding)},
-		{name: "no reruns", files: with(racyTest), flags: []string{"--no-reruns"}, command: goTest(), want: codes(triage.CodeFinding), check: func(t *testing.T, got outcome) {
+		{name: "no reruns", files: with(alsoWrong), flags: []string{"--no-reruns"}, command: goTest(), want: codes(triage.CodeFinding), check: func(t *testing.T, got outcome) {
 			if len(got.record.Reruns) > 0 {
 				t.Errorf("reruns: %v", got.record.Reruns)
 			}
 		}},
+		{name: "a failure that only follows from the race", flags: flags, command: goTest(),
+			files: with(`func TestSteps(t *testing.T) { if !t.Run("one", func(*testing.T) { collide() }) { t.Error("step one") } }`)},
+		{name: "a TestMain that fails too", files: with(racyTest + "func TestMain(m *testing.M) { m.Run(); os.Exit(1) }"), flags: flags, command: goTest(), want: codes(triage.CodeTestFailed)},
+		{name: "json", files: with(cleanTest + racyTest), flags: flags, command: goTest("-json"), check: oneRace},
+		{name: "gotestsum", tools: []string{"gotestsum"}, files: with(cleanTest + racyTest), flags: flags, command: []string{"gotestsum", "--", "-race", "./..."}, check: oneRace},
+		{name: "the job goes on", files: with(racyTest), flags: flags, script: "set -e; go test -race ./...; echo next step", check: goesOn(true)},
+		{name: "it goes on after a late race", files: with(cleanTest + lateRace), flags: flags, script: "set -e; go test -race ./...; echo next step", check: goesOn(true)},
+		{name: "it stops at a test's own failure", files: with(racyTest + failTest), flags: flags, script: "set -e; go test -race ./...; echo next step", want: codes(triage.CodeTestFailed), check: goesOn(false)},
+		{name: "it stops at a race with no rule", files: goModule(racyTest), script: "set -e; go test -race ./...; echo next step", want: codes(triage.CodeFinding), check: goesOn(false)},
+		{name: "a later step that fails silently", files: with(racyTest), flags: flags, script: "set -e; go test -race ./...; false", want: codes(triage.CodeCrashed)},
 		{name: "the entry to paste", files: goModule(racyTest), command: goTest(), want: codes(triage.CodeFinding), check: pasteEntry},
 		{
 			name: "a rule that the change adds", files: goModule(racyTest), change: pairs("rules.supp", bumpRule(30)),
@@ -150,6 +160,14 @@ func TestGoSuppressedRaces(t *testing.T) {
 			},
 		},
 	})
+}
+
+func goesOn(want bool) func(*testing.T, outcome) {
+	return func(t *testing.T, got outcome) {
+		if strings.Contains(got.log, "next step") != want {
+			t.Errorf("the next step ran: %t, want %t", !want, want)
+		}
+	}
 }
 
 // pasteEntry fills in the entry that run printed, and expects it to excuse the race.

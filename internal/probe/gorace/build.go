@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/racedesk/racedesk/internal/gobuild"
 )
 
 // build is what a Go binary says of how it was built.
@@ -19,8 +21,10 @@ type build struct {
 	GoVersion       string
 	Test            bool
 	Race, Cover     bool
-	GCFlags         []string
-	Dependencies    map[string]string
+	// CountersSeen is true when the detector takes the coverage counters for synchronisation.
+	CountersSeen bool
+	GCFlags      []string
+	Dependencies map[string]string
 }
 
 func readBuild(path string) (build, error) {
@@ -56,6 +60,24 @@ func readBuild(path string) (build, error) {
 	return b, nil
 }
 
+func (b *build) checkCounters(path string) {
+	if b.Race && b.Cover {
+		code, _ := os.ReadFile(path)
+		b.CountersSeen = !gobuild.CountersHidden(code)
+	}
+}
+
+// hooked reports whether racedesk's flags were in force for the build.
+func (b build) hooked() bool {
+	return len(b.GCFlags) > 0 && strings.Contains(b.GCFlags[0], gobuild.FlagPrefix)
+}
+
+// canSkip is false for a test binary from which the linker has dropped the means to skip a test.
+func canSkip(path string) bool {
+	code, err := os.ReadFile(path)
+	return err != nil || bytes.Contains(code, []byte("testing.(*common).SkipNow")) || !bytes.Contains(code, []byte("testing.tRunner"))
+}
+
 // moduleOf finds the module that holds dir, and its folder.
 func moduleOf(dir string) (module, root string) {
 	for root = dir; ; root = filepath.Dir(root) {
@@ -72,14 +94,12 @@ func moduleOf(dir string) (module, root string) {
 // -race, into those that reach the project's own packages and those that reach only others.
 func (b build) undone() (own, others []string) {
 	for _, value := range b.GCFlags {
-		pattern, flags := "", strings.TrimSpace(value)
-		if !strings.HasPrefix(flags, "-") {
-			pattern, flags, _ = strings.Cut(flags, "=")
-		}
-		if !slices.ContainsFunc(splitQuoted(flags), turnsRaceOff) {
+		pattern, flags := gobuild.SplitGCFlags(value)
+		// A value of racedesk's only repeats one of the user's.
+		if strings.Contains(flags, gobuild.FlagPrefix) || !slices.ContainsFunc(splitQuoted(flags), turnsRaceOff) {
 			continue
 		}
-		if b.foreign(strings.TrimSpace(pattern)) {
+		if b.foreign(pattern) {
 			others = append(others, value)
 		} else {
 			own = append(own, value)
@@ -112,6 +132,10 @@ func (b build) verdict() (bool, string) {
 	}
 	if own, _ := b.undone(); len(own) > 0 {
 		return false, "-gcflags=" + own[0] + " takes out what -race put in; remove that flag"
+	}
+	if b.CountersSeen {
+		return false, "its coverage counters order goroutines, which hides races; build it inside racedesk run, " +
+			"which hides them from the detector, or leave -cover out"
 	}
 	return true, "its build information has -race=true"
 }

@@ -31,7 +31,7 @@ func FuzzTestOutputIsTheSameInAnyPiecesAndKeepsItsReports(f *testing.F) {
 	}, func(t *testing.T, text string) {
 		pass := func(size int) (string, *tally) {
 			var console strings.Builder
-			out := &output{tally: &tally{}, console: &console, transcript: io.Discard, quiet: true}
+			out := &output{tally: &tally{}, console: &console, transcript: io.Discard}
 			for piece := range slices.Chunk([]byte(text), size) {
 				_, _ = out.Write(piece)
 			}

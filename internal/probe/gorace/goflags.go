@@ -73,19 +73,19 @@ func last(values []string) string {
 	return values[len(values)-1]
 }
 
-// goFlags returns the GOFLAGS in force. The variable hides what go env -w stored, so setting it
+func goFlags(env probe.Env) []string { return splitQuoted(goSetting(env, "GOFLAGS")) }
+
+// goSetting returns the value in force. A variable hides what go env -w stored, so setting one
 // means carrying that over.
-func goFlags(env probe.Env) []string {
-	if flags := env.Get("GOFLAGS"); flags != "" {
-		return splitQuoted(flags)
-	}
+func goSetting(env probe.Env, name string) string {
+	value := env.Get(name)
 	for _, path := range goEnvFiles(env) {
-		text, _ := os.ReadFile(path)
-		if flags := probe.Env(strings.Split(string(text), "\n")).Get("GOFLAGS"); flags != "" {
-			return splitQuoted(flags)
+		if value == "" {
+			text, _ := os.ReadFile(path)
+			value = probe.Env(strings.Split(string(text), "\n")).Get(name)
 		}
 	}
-	return nil
+	return value
 }
 
 func goEnvFiles(env probe.Env) []string {

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
-	"syscall"
 
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/internal/process"
 )
@@ -18,11 +16,12 @@ import (
 // HookCommand is the hidden racedesk command that must call Hook.
 const HookCommand = "go-hook"
 
-// The two hooks. The exec hook is what go test starts in place of each test binary. The go hook
-// stands in PATH for the go command, and brings the exec hook back where a script has overwritten
-// GOFLAGS or passes an -exec of its own.
+// The hooks. The exec hook is what go test starts in place of each test binary, and the tool hook in
+// place of the compiler. The go hook stands in PATH for the go command, and brings the other two
+// back where a script has overwritten GOFLAGS or passes flags that would displace them.
 const (
 	execHook = "exec"
+	toolHook = "toolexec"
 	goHook   = "go"
 )
 
@@ -33,17 +32,15 @@ type hooks struct {
 	Path string
 	// UserFlags is the variable as the user set it, and ArmedFlags as racedesk did.
 	UserFlags, ArmedFlags string
-	// Exec is the user's own -exec.
-	Exec []string
-	// GCFlags are all the -gcflags given, of which a binary remembers only the last.
-	GCFlags []string
-	// Cover holds the build flags of the coverage pass, and is empty in the detection pass.
-	Cover []string
+	// Own holds the user's own -exec and -toolexec.
+	Own  map[string][]string
+	Plan gobuild.Plan
 	// CountPrograms is true when the command is itself a Go program, or the go run of one. Any
 	// other program that go run starts is a helper.
 	CountPrograms bool
 	Reruns        bool
 	Redact        []string
+	Excuses       probe.Excuses
 	// GoTest is true in a copy made for one go test, Status is then how that ended, and Unbuilt
 	// the packages that it could not build.
 	GoTest  bool
@@ -53,7 +50,7 @@ type hooks struct {
 
 // Hook runs one of the hooks, and ends the process as the program behind it ended.
 func Hook(args []string) error {
-	if len(args) < 2 || args[0] == execHook && len(args) < 3 {
+	if len(args) < 2 || args[0] != goHook && len(args) < 3 {
 		return errors.New(HookCommand + " is started by racedesk run, and has no use of its own")
 	}
 	var h hooks
@@ -61,8 +58,11 @@ func Hook(args []string) error {
 		return fmt.Errorf("the racedesk run that started this go command has ended: %w", err)
 	}
 	run := h.runBinary
-	if args[0] == goHook {
+	switch args[0] {
+	case goHook:
 		run = h.runGo
+	case toolHook:
+		run = h.runTool
 	}
 	ended, err := run(args[2:], os.Environ())
 	if err != nil {
@@ -72,121 +72,34 @@ func Hook(args []string) error {
 	return nil
 }
 
-// install puts both hooks into an environment.
-func (h *hooks) install(env *probe.Env) error {
-	h.UserFlags = env.Get("GOFLAGS")
-	if err := h.arm(env, nil); err != nil {
-		return err
-	}
-	if !goInstalled(*env) || runtime.GOOS == "windows" {
-		return nil
-	}
-	if err := os.Mkdir(h.binDir(), 0o700); err != nil {
-		return err
-	}
-	env.Set("PATH", h.binDir()+string(os.PathListSeparator)+env.Get("PATH"))
-	return writeScript(filepath.Join(h.binDir(), "go"), h.command(goHook))
-}
-
-func goInstalled(env probe.Env) bool {
-	_, err := process.Find("go", "", env)
-	return err == nil
-}
-
-// arm saves a new copy of h and names it in GOFLAGS. execs are the -exec flags of a command line.
-func (h *hooks) arm(env *probe.Env, execs []string) error {
-	file, err := os.CreateTemp(h.Scratch, "*.hooks")
-	if err != nil {
-		return err
-	}
-	h.Path = file.Name()
-	if err := file.Close(); err != nil {
-		return err
-	}
-	inherited, flags := cutFlag(goFlags(*env), "exec")
-	if own := slices.DeleteFunc(append(inherited, execs...), h.owns); len(own) > 0 {
-		h.Exec = splitQuoted(last(own))
-	}
-	launcher, err := h.launcher()
-	if err != nil {
-		return err
-	}
-	h.ArmedFlags = joinQuoted(slices.Concat(flags, h.Cover, []string{"-exec=" + launcher}))
-	env.Set("GOFLAGS", h.ArmedFlags)
-	return writeJSON(h.Path, h)
-}
-
-// launcher returns the value of -exec. It is one word where it can be, since scripts put $GOFLAGS
-// on command lines.
-func (h *hooks) launcher() (string, error) {
-	if runtime.GOOS == "windows" {
-		return joinQuoted(h.command(execHook)), nil
-	}
-	script := h.Path + ".sh"
-	return joinQuoted([]string{script}), writeScript(script, h.command(execHook))
-}
-
-func (h *hooks) command(hook string) []string { return []string{h.Self, HookCommand, hook, h.Path} }
-
-func (h *hooks) binDir() string { return filepath.Join(h.Scratch, "bin") }
-
-func (h *hooks) owns(text string) bool { return strings.Contains(text, h.Scratch) }
-
-// withoutGoHook takes the go hook out of PATH.
-func (h *hooks) withoutGoHook(env probe.Env) probe.Env {
-	folders := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), h.owns)
-	return env.With("PATH", strings.Join(folders, string(os.PathListSeparator)))
-}
-
-// uninstall returns the environment that there would be without racedesk.
-func (h *hooks) uninstall(env probe.Env) probe.Env {
-	env = h.withoutGoHook(env)
-	flags := h.UserFlags
-	if current := env.Get("GOFLAGS"); current != h.ArmedFlags {
-		var kept []string
-		for _, flag := range splitQuoted(current) {
-			if h.owns(flag) && len(h.Exec) > 0 {
-				kept = append(kept, "-exec="+joinQuoted(h.Exec))
-			} else if !h.owns(flag) && !slices.Contains(h.Cover, flag) {
-				kept = append(kept, flag)
-			}
-		}
-		flags = joinQuoted(kept)
-	}
-	if flags == "" {
-		return env.Without("GOFLAGS")
-	}
-	return env.With("GOFLAGS", flags)
+func (h *hooks) runTool(args []string, env probe.Env) (process.Relayed, error) {
+	return h.Plan.Tool(h.Own[toolHook], args, env)
 }
 
 // runGo is the go hook.
 func (h *hooks) runGo(args []string, env probe.Env) (process.Relayed, error) {
+	// A script may have put $GOFLAGS on the command line.
+	args = slices.DeleteFunc(args, h.ownsFlag)
 	verb := subcommand(args)
-	if verb != "test" {
-		// go build $(GOFLAGS) would refuse an -exec.
-		args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-exec=") && h.owns(arg) })
-		return process.Relay{Args: append([]string{"go"}, args...), Env: h.withoutGoHook(env)}.Run()
+	compiles := verb == "build" || verb == "install" || verb == "test" && slices.Contains(args, "-c")
+	var err error
+	switch toolexec, _ := cutFlag(slices.Concat(goFlags(env), args), toolHook); {
+	case verb == "test" || compiles:
+		env = h.uninstall(env)
+		h.UserFlags, h.GoTest = env.Get("GOFLAGS"), verb == "test"
+		if args, err = h.arm(&env, args, !compiles); err != nil {
+			return process.Relayed{}, err
+		}
+	case verb == "vet" || verb == "list" || !h.owns(last(toolexec)):
+		env = h.uninstall(env)
+	default:
+		// go run and go tool may start a program that runs go test, with no go hook in its PATH.
+		env = h.withoutGoHook(env)
 	}
-
-	env = h.uninstall(env)
-	execs, args := cutFlag(args, "exec")
-	h.GCFlags, _ = cutFlag(args, "gcflags")
-	h.UserFlags, h.Exec, h.GoTest = env.Get("GOFLAGS"), nil, true
-	if err := h.arm(&env, execs); err != nil {
-		return process.Relayed{}, err
+	if h.GoTest {
+		return h.runGoTest(args, env)
 	}
-	return h.runGoTest(args, env)
-}
-
-func writeScript(path string, command []string) error {
-	script := "#!/bin/sh\nexec"
-	for _, word := range command {
-		script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	// A child forked while the file is open would keep it from being executed.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	return os.WriteFile(path, []byte(script+" \"$@\"\n"), 0o700)
+	return process.Relay{Args: append([]string{"go"}, args...), Env: env}.Run()
 }
 
 // writeJSON replaces a file whole, as its writer may be killed at any moment.

@@ -6,62 +6,60 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/probe"
 )
 
 const reportRule = "==================\n"
 
 var testFrame = regexp.MustCompile(`(?m)^  \S+?\.(Test[^\s.(]*)[.(]`)
 
-// reportFiles brings the reports that log_path diverts back into the output of their process.
-// The binary writes them to a folder of its own, where no other process's files can be taken for
-// them, and they go to the user's log_path when it has ended.
-type reportFiles struct {
-	dir, logPath string
-	// shown counts the bytes of each file that are in the output.
-	shown map[string]int
-}
-
-func (r *reportFiles) privatePath() string { return filepath.Join(r.dir, filepath.Base(r.logPath)) }
-
-// showBefore puts reports in front of the line that says that they failed a test.
-func (r *reportFiles) showBefore(line string, out *output) {
-	if !strings.HasSuffix(line, raceFailure) && line != "FAIL" && !strings.HasPrefix(line, "testing: race detected") {
+// showReportsBefore brings the reports that went to the binary's folder back into its output, in front
+// of the line that says that they failed a test.
+func (s *sighting) showReportsBefore(line string, out *output) {
+	if !strings.HasSuffix(line, raceFailure) && !strings.Contains(line, "--- FAIL: ") && line != "FAIL" && line != raceOutside {
 		return
 	}
-	r.each(func(name, text string) {
+	s.eachReportFile(func(name, text string) {
 		for {
-			report := nextReport(text[r.shown[name]:])
+			report := nextReport(text[s.Shown[name]:])
 			if report == "" || ofLaterTest(report, out.tally) {
 				return
 			}
-			r.show(name, report, out)
+			s.show(name, report, out)
 		}
 	})
 }
 
-// finish shows what is left, and leaves the files where the user asked for them.
-func (r *reportFiles) finish(out *output) (delivered []string) {
-	r.each(func(name, text string) {
-		r.show(name, text[r.shown[name]:], out)
-		path := filepath.Join(filepath.Dir(r.logPath), name)
+// finishReports shows what is left, and puts the files where the user's log_path asks for them.
+func (s *sighting) finishReports(out *output) {
+	s.eachReportFile(func(name, text string) {
+		s.show(name, text[s.Shown[name]:], out)
+		if s.Options.LogPath() == "" {
+			return
+		}
+		_, suffix, _ := strings.Cut(name, ".")
+		path := probe.From(s.Dir, s.Options.LogPath()) + "." + suffix
 		if os.MkdirAll(filepath.Dir(path), 0o750) == nil && os.WriteFile(path, []byte(text), 0o600) == nil {
-			delivered = append(delivered, path)
+			s.LogFiles = append(s.LogFiles, path)
 		}
 	})
-	return delivered
 }
 
-func (r *reportFiles) each(use func(name, text string)) {
-	entries, _ := os.ReadDir(r.dir)
+func (s *sighting) eachReportFile(use func(name, text string)) {
+	entries, _ := os.ReadDir(s.dir().reports())
 	for _, entry := range entries {
-		if text, err := os.ReadFile(filepath.Join(r.dir, entry.Name())); err == nil && len(text) >= r.shown[entry.Name()] {
+		text, err := os.ReadFile(filepath.Join(s.dir().reports(), entry.Name()))
+		if err != nil {
+			s.Unread = true
+		} else if len(text) >= s.Shown[entry.Name()] {
 			use(entry.Name(), string(text))
 		}
 	}
 }
 
-func (r *reportFiles) show(name, text string, out *output) {
-	r.shown[name] += len(text)
+func (s *sighting) show(name, text string, out *output) {
+	s.Shown[name] += len(text)
 	out.Reported = out.Reported || strings.Contains(text, reportTitle)
 	out.emit(text)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -16,12 +17,9 @@ import (
 const (
 	unseenRemedy = "it ran where racedesk could not see it; call go through PATH or keep $GOFLAGS, " +
 		"or build it with go test -c and name it with --binary"
-	coverWarning = "The detector was weakened: the tests were built with coverage counters, which order goroutines " +
-		"and so hide races. Run -race and -cover in separate jobs."
 	helperWarning = "A program started by go run was taken for a helper tool, not for the workload. " +
 		"To have it count, give racedesk the go run command itself."
-	wrapperWarning = "The tests ran behind an -exec program, and racedesk could not check that it left GORACE as it was."
-	namedWarning   = "A Go binary named with --binary showed no test that ran. Give a test binary -test.v, " +
+	namedWarning = "A Go binary named with --binary showed no test that ran. Give a test binary -test.v, " +
 		"or give racedesk the binary itself as the command."
 	// maxTargets is how many packages a target names before it names their modules instead.
 	maxTargets = 3
@@ -39,7 +37,12 @@ func (p *goProbe) Observe(_ context.Context, outcome probe.Outcome) (probe.Obser
 		return probe.Observation{}, err
 	}
 
-	var seen probe.Observation
+	seen := probe.Observation{Exclusions: p.childExclusions(), Reached: gobuild.Reached{}}
+	for _, s := range p.sightings {
+		for _, mark := range s.Tally.Marks {
+			p.hooks.Plan.Note(seen.Reached, mark)
+		}
+	}
 	if len(subjects) == 0 && slices.ContainsFunc(p.sightings, func(s *sighting) bool { return s.Build.Race }) {
 		seen.Warnings = append(seen.Warnings, helperWarning)
 	}
@@ -50,12 +53,19 @@ func (p *goProbe) Observe(_ context.Context, outcome probe.Outcome) (probe.Obser
 	seen.Dependencies, seen.Modules = map[string]string{}, map[string]string{}
 	for _, s := range subjects {
 		p.addBinary(&seen, s)
-		p.addTests(&seen, s)
 	}
+	p.addTests(&seen, subjects)
 	for _, name := range unseen {
 		seen.Binaries = append(seen.Binaries, triage.Binary{Name: name, Detector: string(parsers.GoRace), Evidence: unseenRemedy})
 	}
 	p.addNamed(&seen, outcome.Summary.Tests)
+	if i := slices.IndexFunc(subjects, (*sighting).uncounted); i >= 0 && seen.Tests.Run == 0 {
+		seen.Missing = append(seen.Missing, triage.Reason{
+			Code:    triage.CodeNothingRan,
+			Message: subjects[i].Build.Package + " was built outside racedesk run, so nothing shows whether it skipped all its tests",
+			Remedy:  "Give it -test.v, or have go test build and start it inside racedesk run.",
+		})
+	}
 	if len(unseen) > 0 && seen.Tests.Run == 0 {
 		seen.Tests.Run = outcome.Summary.Tests.Passed
 	}
@@ -92,11 +102,19 @@ func (p *goProbe) addBinary(seen *probe.Observation, s *sighting) {
 	if module, root := moduleOf(s.Dir); module != "" && !filepath.IsAbs(p.job.Shown(root)) {
 		seen.Modules[module] = p.job.Shown(root)
 	}
-	if s.Build.Race && s.Build.Cover {
-		seen.Warnings = addOnce(seen.Warnings, coverWarning)
+	if s.Wrapped && s.Build.Race && s.Ended {
+		seen.Missing = addOnce(seen.Missing, triage.Reason{
+			Code:    triage.CodeNotInstrumented,
+			Message: s.Build.Package + " ran behind an -exec program, which may have turned reports off in GORACE",
+			Remedy:  "Have that program pass the environment on and share the temporary folder, or run racedesk behind it.",
+		})
 	}
-	if s.Wrapped {
-		seen.Warnings = addOnce(seen.Warnings, wrapperWarning)
+	if s.Unread {
+		seen.Missing = addOnce(seen.Missing, triage.Reason{
+			Code:    triage.CodeArtifactMissing,
+			Message: "a child of " + s.Build.Package + " wrote a report that racedesk may not read",
+			Remedy:  "Run racedesk as a user who can read the child's files.",
+		})
 	}
 	seen.Exclusions = addOnce(seen.Exclusions, p.exclusionsOf(s)...)
 }
@@ -134,19 +152,31 @@ func (p *goProbe) exclusionsOf(s *sighting) []triage.Exclusion {
 	return found
 }
 
-func (p *goProbe) addTests(seen *probe.Observation, s *sighting) {
-	if !s.Build.Test {
-		if s.Ended || !s.Build.Race {
+func (p *goProbe) addTests(seen *probe.Observation, subjects []*sighting) {
+	listed := map[triage.Exclusion]bool{}
+	for _, s := range subjects {
+		if !s.Build.Test && (s.Ended || !s.Build.Race) || s.uncounted() && !s.MaySkip {
 			seen.Tests.Run++
+			seen.Tests.Processes++
 		}
-		return
+		if !s.Build.Test {
+			continue
+		}
+		seen.Tests.Run += s.Tally.ran()
+		seen.Tests.Skipped += len(s.Tally.Skipped)
+		seen.Reruns, seen.Passed = append(seen.Reruns, s.Reruns...), append(seen.Passed, s.Tally.Passed...)
+		for _, test := range slices.Sorted(slices.Values(s.Tally.Skipped)) {
+			if skip := (triage.Exclusion{Kind: triage.ExcludedBySkip, Name: test, Path: p.job.Shown(s.Dir)}); !listed[skip] {
+				seen.Exclusions, listed[skip] = append(seen.Exclusions, skip), true
+			}
+		}
 	}
-	seen.Tests.Run += s.Tally.Run
-	seen.Tests.Skipped += len(s.Tally.Skipped)
-	seen.Reruns, seen.Passed = append(seen.Reruns, s.Reruns...), append(seen.Passed, s.Tally.Passed...)
-	for _, test := range slices.Compact(slices.Sorted(slices.Values(s.Tally.Skipped))) {
-		seen.Exclusions = addOnce(seen.Exclusions, triage.Exclusion{Kind: triage.ExcludedBySkip, Name: test, Path: p.job.Shown(s.Dir)})
-	}
+}
+
+// uncounted is true for a test binary that ran tests, with neither hooks nor -test.v to name them.
+func (s *sighting) uncounted() bool {
+	t := &s.Tally
+	return s.Build.Test && !t.Hooked && !t.Started && t.Finished && !t.NoTests && t.ran() == 0
 }
 
 // addNamed has only the log to go by for the tests of a named binary.
@@ -158,6 +188,7 @@ func (p *goProbe) addNamed(seen *probe.Observation, logged parsers.Tests) {
 			seen.Tests.Skipped = max(seen.Tests.Skipped, logged.Skipped)
 		} else if binary.seen && len(p.subjects()) == 0 {
 			seen.Tests.Run++
+			seen.Tests.Processes++
 		}
 	}
 	if len(p.named) > 0 && seen.Tests.Run == 0 {
@@ -192,7 +223,7 @@ func (p *goProbe) unseenPackages(log string) ([]string, error) {
 func (p *goProbe) target(subjects []*sighting) string {
 	var packages, modules []string
 	for _, s := range subjects {
-		if s.Build.Test && s.Tally.Run > 0 && s.Dir != "" {
+		if s.Build.Test && (s.Tally.ran() > 0 || s.uncounted()) && s.Dir != "" {
 			_, root := moduleOf(s.Dir)
 			packages = addOnce(packages, asPattern(p.job.Shown(s.Dir)))
 			modules = addOnce(modules, asPattern(p.job.Shown(root)))

@@ -4,6 +4,7 @@ package gorace
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -12,13 +13,13 @@ import (
 	"github.com/racedesk/racedesk/internal/process"
 )
 
-const watchInterval = 50 * time.Millisecond
-
 type goProbe struct {
 	job   *probe.Job
 	hooks hooks
 	began time.Time
 	named []*namedBinary
+	// children are the instrumented processes that no exec hook started.
+	children []*child
 	// sightings are read once the command has ended.
 	sightings []*sighting
 	// troubled holds what the transcripts of processes that failed or raced show.
@@ -41,7 +42,12 @@ func (p *goProbe) Arm(_ context.Context, job *probe.Job) error {
 	direct := p.directBinary()
 	p.hooks = hooks{
 		Scratch: job.Scratch, Self: job.Self, Reruns: !job.NoReruns, Redact: job.RedactPatterns,
-		CountPrograms: direct != "" || isGoRun(job.Command),
+		CountPrograms: direct != "" || isGoRun(job.Command), Excuses: job.Excuses(), Plan: job.Marks,
+	}
+	p.hooks.Plan.Program = isGoRun(job.Command)
+	// See processDir.make.
+	if err := os.Chmod(job.Scratch, 0o711); err != nil {
+		return err
 	}
 	if err := p.hooks.install(job.Env); err != nil {
 		return err
@@ -73,23 +79,6 @@ func isGoRun(command []string) bool {
 	return strings.TrimSuffix(filepath.Base(command[0]), ".exe") == "go" && subcommand(command[1:]) == "run"
 }
 
-// Watch looks out for the named binaries, for the GORACE that they really get. A binary built with
-// -race lingers for a second at exit, so it is hard to miss.
-func (p *goProbe) Watch(ctx context.Context, _ int) {
-	for waiting := len(p.named); waiting > 0 && ctx.Err() == nil; time.Sleep(watchInterval) {
-		for _, binary := range p.named {
-			if binary.seen {
-				continue
-			}
-			if env := probe.Env(process.EnvironOf(binary.path)); env != nil {
-				binary.noteOptions(env.Get("GORACE"), binary.path)
-				binary.seen = true
-				waiting--
-			}
-		}
-	}
-}
-
 // readNamed keeps the named binaries that Go built. The command may have built them itself.
 func (p *goProbe) readNamed() {
 	var kept []*namedBinary
@@ -98,6 +87,7 @@ func (p *goProbe) readNamed() {
 		if binary.Build, err = readBuild(binary.path); err != nil {
 			continue
 		}
+		binary.Build.checkCounters(binary.path)
 		if !binary.seen {
 			binary.noteOptions(p.job.UserEnv.Get("GORACE"), binary.path)
 		}

@@ -44,13 +44,12 @@ func (p *goProbe) problems(subjects []*sighting, invocations []*hooks, log parse
 
 func (s *sighting) badEnd(own parsed, failFastShows bool) string {
 	raced := len(own.conflicts) > 0
-	fatal := slices.ContainsFunc(own.conflicts, func(c parsers.Conflict) bool { return c.Detector == parsers.GoRuntime })
 	switch {
 	case !s.Build.Test && !s.Build.Race:
 		return ""
 	case !s.Ended:
 		return "was killed, or was still running when the command ended"
-	case fatal, raced && s.Options.On("halt_on_error"):
+	case own.fatal(), raced && s.Options.On("halt_on_error"):
 		// The report explains the end, and the verdict lets no rule excuse such a run.
 		return ""
 	case s.FailFast && len(s.Tally.Raced) > 0 && !failFastShows:
@@ -59,8 +58,17 @@ func (s *sighting) badEnd(own parsed, failFastShows bool) string {
 		return fmt.Sprintf("exited with status %d before its tests finished", s.Status)
 	case s.Status == 0, len(own.summary.Tests.Failed) > 0:
 		return ""
-	case raced && (s.Build.Test || strconv.Itoa(s.Status) == cmp.Or(s.Options["exitcode"], raceExitCode)):
+	case raced && s.statusOfRace():
 		return ""
 	}
 	return fmt.Sprintf("exited with status %d, which no report or failed test explains", s.Status)
+}
+
+// statusOfRace reports whether the exit status is one that a report causes.
+func (s *sighting) statusOfRace() bool {
+	return strconv.Itoa(s.Status) == cmp.Or(s.Options["exitcode"], raceExitCode) || s.Status == 1 && (len(s.Tally.Raced) > 0 || s.Tally.RacedOutside)
+}
+
+func (p parsed) fatal() bool {
+	return slices.ContainsFunc(p.conflicts, func(c parsers.Conflict) bool { return c.Detector == parsers.GoRuntime })
 }

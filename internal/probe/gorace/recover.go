@@ -39,6 +39,7 @@ func (p *goProbe) WriteReports(log io.Writer) error {
 		return err
 	}
 	p.readNamed()
+	p.readChildren()
 
 	var shown *console
 	var recovered bytes.Buffer
@@ -59,6 +60,9 @@ func (p *goProbe) WriteReports(log io.Writer) error {
 		}
 	}
 	if err := p.dropEchoes(shown); err != nil {
+		return err
+	}
+	if err := p.recoverFromChildren(&recovered, shown); err != nil {
 		return err
 	}
 	if _, err := recovered.WriteTo(log); err != nil {
@@ -122,15 +126,7 @@ func readConsole(path string) (*console, error) {
 
 // complete writes what the console lacks of one process, so that each report is in the log once.
 func (c *console) complete(log io.Writer, s *sighting, own parsed) error {
-	var missing []parsers.Conflict
-	for _, conflict := range own.conflicts {
-		if fingerprint := triage.Fingerprint(conflict); c.unclaimed[fingerprint] > 0 {
-			c.unclaimed[fingerprint]--
-		} else {
-			missing = append(missing, conflict)
-		}
-	}
-	failures := c.missingFailures(own.summary)
+	missing, failures := c.claim(own.conflicts), c.missingFailures(own.summary)
 	problemMissing := len(own.summary.Problems) > 0 && len(c.summary.Problems) == 0
 	if len(missing) == 0 && len(failures) == 0 && !problemMissing {
 		return nil
@@ -147,6 +143,18 @@ func (c *console) complete(log io.Writer, s *sighting, own parsed) error {
 	_, err = fmt.Fprintf(log, "racedesk: the console did not show this output of %s\n%s\n%s",
 		s.Build.Package, strings.TrimSuffix(body, "\n"), s.closingLine())
 	return err
+}
+
+// claim returns the conflicts of one process that the console lacks.
+func (c *console) claim(conflicts []parsers.Conflict) (missing []parsers.Conflict) {
+	for _, conflict := range conflicts {
+		if fingerprint := triage.Fingerprint(conflict); c.unclaimed[fingerprint] > 0 {
+			c.unclaimed[fingerprint]--
+		} else {
+			missing = append(missing, conflict)
+		}
+	}
+	return missing
 }
 
 func (c *console) missingFailures(own parsers.Summary) []parsers.FailedTest {
@@ -196,14 +204,21 @@ func (p *goProbe) writeStrayReports(log io.Writer) error {
 	for _, binary := range p.named {
 		all = append(all, &binary.sighting)
 	}
+	for _, child := range p.children {
+		all = append(all, &child.sighting)
+	}
 	for _, s := range all {
-		if s.Options.LogPath() == "" {
-			continue
+		if path := s.Options.LogPath(); path != "" && !p.hooks.owns(path) {
+			files = append(files, probe.LogFiles(probe.From(s.Dir, path), p.began)...)
 		}
-		files = append(files, probe.LogFiles(s.reportFiles().logPath, p.began)...)
-		if s.Path != "" && !s.Ended {
-			files = append(files, probe.LogFiles(s.reportFiles().privatePath(), p.began)...)
-		}
+	}
+	// A child may outlive the test binary, and a hook may be killed.
+	var late strings.Builder
+	for _, s := range p.sightings {
+		s.eachReportFile(func(name, text string) { late.WriteString(text[s.Shown[name]:]) })
+	}
+	if _, err := io.WriteString(log, late.String()); err != nil {
+		return err
 	}
 	for _, file := range files {
 		if !taken[file] {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/internal/process"
 	"github.com/racedesk/racedesk/triage"
@@ -17,32 +18,57 @@ var notRerun = []string{
 	"test.mutexprofile", "test.trace", "test.testlogfile", "test.fuzz",
 }
 
-// rerun runs the tests that a race failed once more with reports off, to learn whether they also
-// fail by themselves. It does so at once, while whatever a script set up for them is still there.
-func (h *hooks) rerun(first *sighting, args []string, env probe.Env) []triage.Rerun {
-	for _, flag := range notRerun {
-		_, args = cutFlag(args, flag)
-	}
-	args = slices.DeleteFunc(args, hasPrefix("-test.failfast"))
-	args, _ = verbose(selectTests(args, &first.Tally), first.Build.GoVersion)
+// reportsOff is the GORACE of a rerun. The detector ignores the last option, which tells a rerun's
+// children from processes that the job has silenced.
+const reportsOff = "report_bugs=0 atexit_sleep_ms=0 racedesk_rerun=1"
 
-	var again tally
-	out := &output{tally: &again, console: io.Discard, transcript: io.Discard}
-	ended, err := process.Relay{Args: slices.Concat(h.Exec, args), Env: reportsOff(env), Stdout: out, Stderr: out}.Run()
-	if err != nil || ended.Interrupted || again.Reported {
+// ownFailures says of each test that a race failed whether it has a failure of its own. The hooks
+// tell, unless a TestMain may have failed too, or a failure may only follow from the race, as in
+// "if !t.Run(...) { t.Fatal() }".
+func (h *hooks) ownFailures(s *sighting, args []string, env probe.Env) []triage.Rerun {
+	seen := &s.Tally
+	if seen.Hooked && seen.Finished && !seen.testMain && !slices.ContainsFunc(seen.Raced, func(test string) bool { return seen.failures[test] > 0 }) {
+		return s.outcomes(func(string) bool { return true })
+	}
+	if !h.Reruns {
 		return nil
 	}
-	// A failure that no test owns, such as TestMain's, may be any test's.
-	accounted := again.Finished && (ended.Status == 0 || again.anyFailed())
+	return h.rerun(s, args, env)
+}
+
+func (s *sighting) outcomes(passed func(test string) bool) []triage.Rerun {
 	var reruns []triage.Rerun
-	for _, test := range first.Tally.Raced {
-		reruns = append(reruns, triage.Rerun{Package: first.Build.Package, Test: test, Passed: accounted && again.held(test)})
+	for _, test := range s.Tally.Raced {
+		reruns = append(reruns, triage.Rerun{Package: s.Build.Package, Test: test, Passed: passed(test)})
 	}
 	return reruns
 }
 
-func reportsOff(env probe.Env) probe.Env {
-	return env.With("GORACE", "report_bugs=0 atexit_sleep_ms=0")
+// rerun runs the tests that a race failed once more with reports off. It does so at once, while
+// whatever a script set up for them is still there.
+func (h *hooks) rerun(first *sighting, args []string, env probe.Env) []triage.Rerun {
+	for _, flag := range notRerun {
+		_, args = cutFlag(args, flag)
+	}
+	args = selectTests(slices.DeleteFunc(args, hasPrefix("-test.failfast")), &first.Tally)
+	if !first.Tally.Hooked {
+		args = slices.Insert(args, 1, "-test.v=true")
+	}
+	dir := first.dir() + "-rerun"
+	if dir.make() != nil {
+		return nil
+	}
+	env = env.With("GORACE", reportsOff).With(gobuild.DirVariable, string(dir)).With("GOCOVERDIR", dir.reports())
+
+	var again tally
+	out := &output{tally: &again, console: io.Discard, transcript: io.Discard}
+	ended, err := process.Relay{Args: slices.Concat(h.Own[execHook], args), Env: env, Stdout: out, Stderr: out}.Run()
+	if _, unread := again.readEvents(dir); err != nil || unread != nil || ended.Interrupted || again.Reported {
+		return nil
+	}
+	// A failure that no test owns, such as TestMain's, may be any test's.
+	accounted := again.Finished && (ended.Status == 0 || len(again.failed()) > 0)
+	return first.outcomes(func(test string) bool { return accounted && again.held(test) })
 }
 
 // selectTests narrows the arguments to the tests that raced. A -run that picks subtests has to

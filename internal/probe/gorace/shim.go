@@ -3,7 +3,6 @@ package gorace
 import (
 	"errors"
 	"fmt"
-	"go/version"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/gobuild"
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/internal/process"
 	"github.com/racedesk/racedesk/internal/redact"
@@ -37,6 +37,8 @@ type sighting struct {
 	// Wrapped is true while the user's own -exec may have changed GORACE unseen.
 	Wrapped  bool
 	FailFast bool
+	// MaySkip is true for a binary that may have skipped its tests without a word.
+	MaySkip bool
 
 	// Ended is false if the hook was killed, or is still running.
 	Ended   bool
@@ -44,15 +46,17 @@ type sighting struct {
 	Seconds float64
 	Tally   tally
 	Reruns  []triage.Rerun
-	// LogFiles are the log_path files whose reports are in the transcript.
+	// Shown counts the bytes of each report file that are in the transcript.
+	Shown map[string]int
+	// Unread is true when there is a report file that cannot be read.
+	Unread bool
+	// LogFiles are the user's log_path files, whose reports are in the transcript.
 	LogFiles []string
 }
 
-func (s *sighting) transcript() string { return s.Path + ".log" }
+func (s *sighting) dir() processDir { return processDir(s.Path + ".process") }
 
-func (s *sighting) reportFiles() *reportFiles {
-	return &reportFiles{dir: s.Path + ".reports", logPath: probe.From(s.Dir, s.Options.LogPath()), shown: map[string]int{}}
-}
+func (s *sighting) transcript() string { return s.Path + ".log" }
 
 // runBinary is the exec hook. args are the binary and its arguments.
 func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error) {
@@ -64,14 +68,11 @@ func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error)
 		// A go command that a test starts is the test's own business.
 		env = h.uninstall(env)
 	}
-	if len(h.Cover) > 0 {
-		return h.runCovered(s, args, env)
-	}
 	if err := writeJSON(s.Path, s); err != nil {
 		return process.Relayed{}, err
 	}
 	if !s.Build.Test && !s.Build.Race {
-		return process.Relay{Args: slices.Concat(h.Exec, args), Env: env}.Run()
+		return process.Relay{Args: slices.Concat(h.Own[execHook], args), Env: env}.Run()
 	}
 
 	began := time.Now()
@@ -80,11 +81,14 @@ func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error)
 		return ended, err
 	}
 	s.Ended, s.Status, s.Seconds = true, ended.Status, time.Since(began).Seconds()
-	if h.Reruns && len(s.Tally.Raced) > 0 && !ended.Interrupted {
+	if len(s.Tally.Raced) > 0 && !ended.Interrupted {
 		if err := writeJSON(s.Path, s); err != nil {
 			return ended, err
 		}
-		s.Reruns = h.rerun(s, args, env)
+		s.Reruns = h.ownFailures(s, args, env)
+	}
+	if ended.Status != 0 && !ended.Interrupted && h.excused(s, args) {
+		ended = process.Relayed{}
 	}
 	return ended, writeJSON(s.Path, s)
 }
@@ -98,14 +102,15 @@ func (h *hooks) sight(args []string, env probe.Env) (*sighting, error) {
 		dir = resolved
 	}
 	name := fmt.Sprintf("%020d-%d%s", time.Now().UnixNano(), os.Getpid(), sightingExtension)
-	s := &sighting{Path: filepath.Join(h.Scratch, name), Hooks: h.Path, Dir: dir, Wrapped: len(h.Exec) > 0}
+	s := &sighting{Path: filepath.Join(h.Scratch, name), Hooks: h.Path, Dir: dir, Wrapped: len(h.Own[execHook]) > 0, Shown: map[string]int{}}
 	if s.Build, err = readBuild(args[0]); err != nil {
 		s.Unreadable = err.Error()
 	}
 	s.Build.Test = s.Build.Test || slices.Contains(args, "-test.paniconexit0")
 	s.Build.Cover = s.Build.Cover || slices.ContainsFunc(args, hasPrefix("-test.gocoverdir="))
+	s.Build.checkCounters(args[0])
 	inherited, _ := cutFlag(goFlags(env), "gcflags")
-	s.Build.GCFlags = slices.Concat(s.Build.GCFlags, h.GCFlags, inherited)
+	s.Build.GCFlags = slices.Concat(s.Build.GCFlags, inherited)
 	if module, root := moduleOf(dir); s.Build.Package == "" {
 		below, _ := filepath.Rel(root, dir)
 		s.Build.Module, s.Build.Package = module, path.Join(module, filepath.ToSlash(below))
@@ -116,7 +121,7 @@ func (h *hooks) sight(args []string, env probe.Env) (*sighting, error) {
 }
 
 func (s *sighting) noteOptions(gorace, binary string) {
-	s.GORACE, s.Options = gorace, probe.ParseOptions(gorace, s.Dir)
+	s.GORACE, s.Options = gorace, probe.Process{Dir: s.Dir, Name: binary, Path: binary}.Options(gorace)
 	s.RulesPath, s.Rules = "", ""
 	if rules := s.Options["suppressions"]; rules != "" {
 		for _, dir := range []string{s.Dir, filepath.Dir(binary)} {
@@ -140,78 +145,62 @@ func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relaye
 	}
 	transcript := redactor.Writer(file)
 	process.SurviveClosedOutput()
-
-	reports, err := s.divertReports(&env)
-	if err != nil {
+	if err := s.dir().make(); err != nil {
 		return process.Relayed{}, err
 	}
+	env = s.environment(env)
 
 	out := &output{tally: &s.Tally, console: os.Stderr, transcript: probe.AsText(transcript)}
-	relay := process.Relay{Env: env, Stderr: out}
+	relay := process.Relay{Args: slices.Concat(h.Own[execHook], args), Env: env, Stderr: out}
 	if s.Build.Test {
-		args, out.quiet = verbose(args, s.Build.GoVersion)
 		out.console, relay.Stdout = os.Stdout, out
 	}
-	relay.Args = slices.Concat(h.Exec, args)
+	// Looking is slow, and the binary lingers for a second after its last line.
+	lines := 0
 	out.before = func(line string) {
-		s.lookBehindWrapper(args[0], env, line)
-		if reports != nil {
-			reports.showBefore(line, out)
+		if lines++; s.Wrapped && (lines <= 3 || s.Tally.Finished) {
+			if actual := probe.Env(process.EnvironOf(args[0])); actual != nil {
+				s.noteActual(actual.Get("GORACE"), env, args[0])
+			}
 		}
+		s.showReportsBefore(line, out)
 	}
 
 	ended, err := relay.Run()
 	out.flush()
-	if reports != nil {
-		s.LogFiles = reports.finish(out)
+	s.finishReports(out)
+	gorace, unread := s.Tally.readEvents(s.dir())
+	if s.Tally.Hooked {
+		s.noteActual(gorace, env, args[0])
+	} else if s.Build.Test && !s.Tally.Started {
+		s.MaySkip = canSkip(args[0])
 	}
-	return ended, errors.Join(err, out.err, transcript.Close(), file.Close())
+	return ended, errors.Join(err, unread, out.err, transcript.Close(), file.Close())
 }
 
-func (s *sighting) divertReports(env *probe.Env) (*reportFiles, error) {
+// environment has the reports of a binary's children go to its folder. Its hooks see to that once it has
+// started. With none, or where the user asks for files, its own reports go there too.
+func (s *sighting) environment(env probe.Env) probe.Env {
 	gorace := s.GORACE
 	if s.Options["suppressions"] != "" {
 		// A report that the detector hides leaves nothing but this count.
 		gorace = probe.AppendOption(gorace, "print_suppressions", "1")
-		env.Set("GORACE", gorace)
 	}
-	if s.Options.LogPath() == "" {
-		return nil, nil
+	if s.Build.Race && (s.Options.LogPath() != "" || !s.Wrapped && !(s.Build.Test && s.Build.hooked())) {
+		gorace = probe.AppendOption(gorace, "log_path", s.dir().logPath())
 	}
-	reports := s.reportFiles()
-	env.Set("GORACE", probe.AppendOption(gorace, "log_path", reports.privatePath()))
-	return reports, os.Mkdir(reports.dir, 0o700)
+	if gorace != s.GORACE {
+		env = env.With("GORACE", gorace)
+	}
+	return env.With(gobuild.DirVariable, string(s.dir()))
 }
 
-// lookBehindWrapper reads the GORACE that the user's own -exec gave the binary.
-func (s *sighting) lookBehindWrapper(binary string, given probe.Env, line string) {
-	if !s.Wrapped || s.Tally.Run > 0 && line != "PASS" {
-		return
+// noteActual takes the GORACE that the binary really got, which the user's own -exec may have changed.
+func (s *sighting) noteActual(gorace string, given probe.Env, binary string) {
+	if s.Wrapped && !slices.Equal(strings.Fields(gorace), strings.Fields(given.Get("GORACE"))) {
+		s.noteOptions(gorace, binary)
 	}
-	if actual := probe.Env(process.EnvironOf(binary)); actual != nil {
-		s.Wrapped = false
-		if actual.Get("GORACE") != given.Get("GORACE") {
-			s.noteOptions(actual.Get("GORACE"), binary)
-		}
-	}
-}
-
-// verbose makes a test binary name its tests, which is the only way to learn of skipped ones.
-// quiet is true when the user did not ask for that.
-func verbose(args []string, goVersion string) (changed []string, quiet bool) {
-	isVerbosity := func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return name == "-test.v" || name == "--test.v"
-	}
-	asked := last(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isVerbosity(arg) }))
-	if asked != "" && !strings.HasSuffix(asked, "=false") {
-		return args, false
-	}
-	rest := slices.DeleteFunc(slices.Clone(args[1:]), isVerbosity)
-	if version.IsValid(goVersion) && version.Compare(goVersion, "go1.20") < 0 {
-		return slices.Concat(args[:1], []string{"-test.v=true"}, rest), false
-	}
-	return slices.Concat(args[:1], []string{"-test.v=test2json"}, rest), true
+	s.Wrapped = false
 }
 
 func hasPrefix(prefix string) func(string) bool {

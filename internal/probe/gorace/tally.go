@@ -2,7 +2,6 @@ package gorace
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -10,6 +9,7 @@ const (
 	// frameMark starts the lines that package testing itself prints under -test.v=test2json.
 	frameMark   = "\x16"
 	raceFailure = "race detected during execution of test"
+	raceOutside = "testing: race detected outside of test execution"
 	reportTitle = "WARNING: DATA RACE"
 )
 
@@ -25,24 +25,35 @@ var (
 	packageLine = regexp.MustCompile(`(?:^|"Output":")ok  (?:\t|\\t)([^\s\\]+)(?:\t|\\t)`)
 )
 
-// tally follows the verbose output of one test binary.
+// tally follows the tests of one binary, by its output or by the events of its hooks.
 type tally struct {
 	// Run counts the tests with no subtests that passed or failed, so that a test whose subtests
 	// were all skipped counts for nothing.
-	Run             int
+	Run, Benchmarks int
 	Passed, Skipped []string
 	// Raced are the top-level tests that a race failed.
 	Raced   []string
 	Started bool
-	// Finished is true once the binary has printed its closing PASS or FAIL.
+	// Finished is true once the tests have all ended.
 	Finished bool
+	// NoTests is true when the binary said that it had none to run.
+	NoTests  bool
 	Reported bool
+	// RacedOutside is true when a race failed the binary and none of its tests.
+	RacedOutside bool
+	// Hooked is true when the counts come from the binary's hooks.
+	Hooked bool
 	// Nested are the packages of a go test that the tests themselves ran.
 	Nested []string
+	// Marks say which changed code ran.
+	Marks []string
 
 	// speaker is the test that a log line would belong to.
 	speaker string
 	tests   map[string]*testState
+	// failures counts, for each top-level test, the failures that no report caused.
+	failures map[string]int
+	testMain bool
 }
 
 type testState struct {
@@ -50,55 +61,80 @@ type testState struct {
 	hasSubtests    bool
 }
 
-// read takes a line without its newline or mark. If it is a test's result, read says whose.
-func (t *tally) read(line string) (ended string) {
+// read takes a line without its newline or mark.
+func (t *tally) read(line string) {
 	if strings.Contains(line, "=== ") {
 		if match := statusLine.FindStringSubmatch(line); match != nil {
 			t.status(match[1], match[2])
-			return ""
+			return
 		}
 	}
 	if strings.Contains(line, "--- ") {
-		if match := resultLine.FindStringSubmatch(line); match != nil && t.tests[match[2]] != nil {
+		// Without -v, a failure is the first that is heard of a test.
+		if match := resultLine.FindStringSubmatch(line); match != nil && (t.tests[match[2]] != nil || match[1] == "FAIL") {
 			t.result(match[2], match[1])
-			return match[2]
+			return
 		}
-		if match := benchmarkFailure.FindStringSubmatch(line); match != nil && t.tests[match[1]] != nil {
-			t.tests[match[1]].result = "FAIL"
+		if match := benchmarkFailure.FindStringSubmatch(line); match != nil {
+			t.speaker, t.state(match[1]).result = match[1], "FAIL"
 		}
 	}
 	switch {
-	case line == "PASS" || line == "FAIL":
-		t.Finished = true
+	case strings.HasSuffix(line, "PASS") || strings.HasSuffix(line, "FAIL"):
+		// An earlier warning was a child process's, or that of an earlier m.Run.
+		t.NoTests, t.Finished = t.NoTests && !t.Finished, true
 	case line == "testing: warning: no tests to run":
-		// The parents of subtests that -run matched none of have passed by now.
-		t.Run = 0
+		t.NoTests, t.Finished = true, false
+	case strings.HasSuffix(line, raceOutside):
+		t.RacedOutside = true
 	case strings.HasSuffix(line, raceFailure):
-		if top, _, _ := strings.Cut(t.speaker, "/"); top != "" && !slices.Contains(t.Raced, top) {
-			t.Raced = append(t.Raced, top)
-		}
+		top, _, _ := strings.Cut(t.speaker, "/")
+		t.raced(top)
 	case strings.Contains(line, reportTitle):
 		t.Reported = true
 	case strings.Contains(line, " ns/op") && benchmarkLine.MatchString(line):
-		t.Run++
+		t.Benchmarks++
 	case strings.HasPrefix(line, "ok  \t"):
 		if match := packageLine.FindStringSubmatch(line); match != nil {
 			t.Nested = append(t.Nested, match[1])
 		}
 	}
-	return ""
+}
+
+// ran leaves out the parents of subtests that -run matched none of.
+func (t *tally) ran() int {
+	if t.NoTests {
+		return t.Benchmarks
+	}
+	return t.Run + t.Benchmarks
+}
+
+func (t *tally) raced(test string) {
+	if test != "" {
+		t.Raced = addOnce(t.Raced, test)
+	}
+}
+
+func (t *tally) state(name string) *testState {
+	if t.tests[name] == nil {
+		t.begin(name)
+	}
+	return t.tests[name]
 }
 
 func (t *tally) status(verb, name string) {
 	t.speaker = name
-	if verb != "RUN" {
-		return
+	if verb == "RUN" {
+		// A PASS before this was a child process's, or that of an earlier m.Run.
+		t.Started, t.Finished, t.NoTests = true, false, false
+		t.begin(name)
 	}
+}
+
+func (t *tally) begin(name string) {
 	if t.tests == nil {
 		t.tests = map[string]*testState{}
 	}
-	// A PASS before this was a child process's, or that of an earlier m.Run.
-	t.Started, t.Finished = true, false
 	state := &testState{}
 	if before := t.tests[name]; before != nil && before.result == "FAIL" {
 		state.result = before.result
@@ -116,7 +152,7 @@ func (t *tally) status(verb, name string) {
 // result keeps a failure through later rounds of -count.
 func (t *tally) result(name, result string) {
 	t.speaker = name
-	state := t.tests[name]
+	state := t.state(name)
 	if result == "PASS" {
 		t.Passed = append(t.Passed, name)
 	}
@@ -133,16 +169,24 @@ func (t *tally) result(name, result string) {
 // held reports whether a test ran and did not fail. A benchmark that passes is given no result.
 func (t *tally) held(name string) bool {
 	state := t.tests[name]
-	return state != nil && state.result != "FAIL" && (state.result != "" || isBenchmark(name))
+	if isBenchmark(name) {
+		return t.failures[name] == 0 && (state == nil || state.result != "FAIL")
+	}
+	return state != nil && state.result != "FAIL" && state.result != ""
 }
 
 func isBenchmark(name string) bool { return strings.HasPrefix(name, "Benchmark") }
 
-func (t *tally) anyFailed() bool {
-	for _, state := range t.tests {
-		if state.result == "FAIL" {
-			return true
+// failed lists the top-level tests that failed.
+func (t *tally) failed() []string {
+	var names []string
+	for name, state := range t.tests {
+		if state.result == "FAIL" && state.parent == "" {
+			names = append(names, name)
 		}
 	}
-	return false
+	for name := range t.failures {
+		names = addOnce(names, name)
+	}
+	return names
 }
