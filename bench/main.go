@@ -16,6 +16,8 @@ type part struct {
 }
 
 var parts = []part{
+	{"rates", benchRates},
+	{"run", benchRun},
 	{"parse", benchParse},
 	{"uploads", benchUploads},
 	{"upload-memory", benchUploadMemory},

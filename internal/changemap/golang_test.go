@@ -201,15 +201,15 @@ func leave() { panic("left") }
 func Run[T any](n int) {
 +	defer func() { _ = recover() }() // ran
 +	if n == 0 { // ran
-+		mu.Lock() // gap: a lock
++		mu.Lock() // gap: the shared variable mu
 +	} else if n == 1 { // ran
 +		n++ // ran
-+	} else if mu.TryLock() { // gap: a lock
++	} else if mu.TryLock() { // gap: the shared variable mu
 +	} else {
 +		go leave() // gap: a goroutine
 +	}
 +	goto again // ran
-+	mu.Lock() // gap: a lock
++	mu.Lock() // gap: the shared variable mu
 +again:
 +	n++ // ran
 +outer:
@@ -217,19 +217,19 @@ func Run[T any](n int) {
 +		switch { // ran
 +		case i == 0: // ran
 +			continue outer // ran
-+		case mu.TryLock() && i > 5: // gap: a lock
++		case mu.TryLock() && i > 5: // gap: the shared variable mu
 +		}
 +	}
-+	if n == 0 { mu.Lock() }; if n > 0 { n = double(n) } // gap: a lock
++	if n == 0 { mu.Lock() }; if n > 0 { n = double(n) } // gap: the shared variable mu
 +	leave() // ran
-+	mu.Unlock() // gap: a lock
++	mu.Unlock() // gap: the shared variable mu
 }
 `
 	const test = "package app\n\nimport (\n\t\"testing\"\n\n\t\"example.com/m/flow\"\n)\n\nfunc TestRun(t *testing.T) { flow.Run[int](1) }\n"
 	for name, code := range map[string]string{
 		"go": "package flow\n" + flow + "func double(n int) int { return 2 * n }\n",
 		"cgo": "package flow\n\n// static int twice(void *n) { return 2 * *(int *)n; }\nimport \"C\"\nimport \"unsafe\"\n" + flow +
-			"func double(n int) int {\n+\tn = int(C.twice(unsafe.Pointer(&n))); if n == 0 { mu.Lock() } // gap: a lock\n+\treturn n // ran\n}\n",
+			"func double(n int) int {\n+\tn = int(C.twice(unsafe.Pointer(&n))); if n == 0 { mu.Lock() } // gap: the shared variable mu\n+\treturn n // ran\n}\n",
 	} {
 		for _, flag := range []string{"-cover=false", "-coverpkg=./..."} {
 			t.Run(name+flag, func(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"github.com/racedesk/racedesk/internal/probe"
 	"github.com/racedesk/racedesk/internal/probe/gorace"
 	"github.com/racedesk/racedesk/internal/syntax"
+	"github.com/racedesk/racedesk/internal/tempdir"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -58,10 +59,11 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 	if err := p.prepare(ctx); err != nil {
 		return proof, "", err
 	}
-	if p.scratch, err = os.MkdirTemp("", "racedesk-prove-"); err != nil {
+	var remove func()
+	if p.scratch, remove, err = tempdir.New("racedesk-prove-"); err != nil {
 		return proof, "", err
 	}
-	defer func() { _ = os.RemoveAll(p.scratch) }()
+	defer remove()
 	if p.Each.Env, err = gorace.ForRepeats(p.Each.Env, p.scratch); err != nil {
 		return proof, "", err
 	}

@@ -87,11 +87,11 @@ type run struct {
 // time or is cancelled by ctx. An error means that racedesk could not do its own work, and Out
 // then holds no record.
 func Run(ctx context.Context, options Options) (triage.Verdict, error) {
-	r, err := prepare(ctx, options)
-	if err != nil {
+	r := &run{Options: options}
+	defer r.cleanUp()
+	if err := r.prepare(ctx); err != nil {
 		return triage.Verdict{}, err
 	}
-	defer r.removeScratch()
 
 	// What follows the command must be done also after a signal.
 	finishing, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -131,44 +131,48 @@ func (r *run) fetchRegistry(ctx context.Context) {
 	}
 }
 
-func prepare(ctx context.Context, options Options) (*run, error) {
-	r := &run{Options: options}
+func (r *run) prepare(ctx context.Context) error {
 	if err := r.resolvePaths(); err != nil {
-		return nil, err
+		return err
 	}
 	// This comes first, so that no later error leaves an earlier run's verdict in place.
 	if err := clearFolder(r.Out); err != nil {
-		return nil, fmt.Errorf("cannot use %s for the evidence: %w", r.Out, err)
+		return fmt.Errorf("cannot use %s for the evidence: %w", r.Out, err)
 	}
 	if len(r.Command) == 0 || r.Command[0] == "" {
-		return nil, errors.New("no command to run: put it after --, as in 'racedesk run -- go test -race ./...'")
+		return errors.New("no command to run: put it after --, as in 'racedesk run -- go test -race ./...'")
 	}
 	if r.Timeout < 0 {
-		return nil, fmt.Errorf("the timeout %s is negative", r.Timeout)
+		return fmt.Errorf("the timeout %s is negative", r.Timeout)
 	}
 
 	var err error
-	if r.project, err = openProject(context.WithoutCancel(ctx), r.Options); err != nil {
-		return nil, err
+	if r.project, err = openProject(ctx, r.Options); err != nil {
+		return err
 	}
 	if r.redactor, err = redact.New(r.policy.Redact, redact.EnvSecrets(r.Env)); err != nil {
-		return nil, err
+		return err
 	}
 	// The code under test has no use for the server's token.
 	r.Env = probe.Env(r.Env).Without("RACEDESK_TOKEN").With("PWD", r.Dir)
 	if err := r.startRecord(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if r.scratch, r.removeScratch, err = tempdir.New("racedesk-run-"); err != nil {
-		return nil, err
+		return err
 	}
 	r.stage = filepath.Join(r.scratch, "evidence")
 	// A test may start a child as another user, who must reach the folder for its reports.
-	if err := errors.Join(os.Mkdir(r.stage, 0o700), os.Chmod(r.scratch, 0o711)); err != nil {
-		r.removeScratch()
-		return nil, err
+	return errors.Join(os.Mkdir(r.stage, 0o700), os.Chmod(r.scratch, 0o711))
+}
+
+func (r *run) cleanUp() {
+	if r.project != nil {
+		r.close()
 	}
-	return r, nil
+	if r.removeScratch != nil {
+		r.removeScratch()
+	}
 }
 
 // resolvePaths spells Dir without links, as git spells the root, so that paths in reports lie below it.

@@ -2,11 +2,13 @@ package gate_test
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/testenv"
 	"github.com/racedesk/racedesk/triage"
@@ -63,6 +65,37 @@ func TestSignalKeepsAReportThatGoTestStillHeld(t *testing.T) {
 	oneRace(t, got)
 	if got.Status != 1 || got.record.Ending != triage.Cancelled {
 		t.Errorf("status %d, ending %s", got.Status, got.record.Ending)
+	}
+}
+
+func TestAKilledRunLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	dir, tmp := t.TempDir(), t.TempDir()
+	testenv.WriteFiles(t, dir, goModule(`func TestHang(*testing.T) { println("pid", os.Getpid()); select {} }`))
+	cmd := testenv.Command{Dir: dir, Env: []string{"TMPDIR=" + tmp}}.Prepare(t, testenv.Binary(t), "run", "--", "go", "test", "-race", "-v", "./store")
+	stdout, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		t.Fatal("racedesk did not start:", err)
+	}
+	pid := 0
+	for lines := bufio.NewScanner(stdout); pid == 0 && lines.Scan(); {
+		_, _ = fmt.Sscanf(lines.Text(), "pid %d", &pid)
+	}
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+	if pid == 0 {
+		t.Fatal("the test did not start")
+	}
+	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		left, _ := os.ReadDir(tmp)
+		// A process that has died but is not reaped yet has no executable.
+		_, dead := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+		if len(left) == 0 && dead != nil {
+			return
+		}
+		if time.Since(began) > time.Minute {
+			t.Fatalf("left behind: the files %v; the test's process: %t", left, dead == nil)
+		}
 	}
 }
 
