@@ -212,7 +212,7 @@ func (c *judge) addNativeHit(hit parsers.SuppressionHit) {
 	}
 	native := NativeHit{Pattern: hit.Rule, Count: hit.Count}
 	for i, rule := range c.Rules {
-		if state, _ := rule.Standing(c.terms); rule.Pattern == hit.Rule && (native.Rule == nil || state == suppressions.Active) {
+		if rule.Pattern == hit.Rule && (native.Rule == nil || rule.ProblemIn(c.Job, c.terms) == "") {
 			native.Rule = &c.Rules[i]
 		}
 	}

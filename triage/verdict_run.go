@@ -8,7 +8,6 @@ import (
 
 	"github.com/racedesk/racedesk/internal/plural"
 	"github.com/racedesk/racedesk/parsers"
-	"github.com/racedesk/racedesk/suppressions"
 )
 
 const (
@@ -194,27 +193,26 @@ func (c *judge) checkModels() {
 
 func (c *judge) checkExclusions() {
 	for _, e := range c.Record.Exclusions {
-		if !e.Unexplained() {
-			continue
+		if reason, blocks := e.Blocks(c.terms); blocks {
+			c.add(reason.Code, reason.Message, reason.Remedy)
 		}
-		remedy := "Remove it, or give a reason for it under exclusions in .racedesk.yaml."
-		if e.Kind == ExcludedBySuppression {
-			remedy = nativeRemedy
-		}
-		c.add(CodeUnexplainedExclusion, fmt.Sprintf("%s %s: %s", e.Kind, e.Name, e.Concern), remedy)
 	}
 	for _, hit := range c.verdict.NativeHits {
 		message := fmt.Sprintf("the detector hid %s under %s", plural.Count(hit.Count, "report"), hit.Pattern)
 		if hit.Rule == nil {
 			// racedesk run has read the detector's file, and lists its rules as exclusions.
-			if c.Record.Format == 0 {
+			listed := slices.ContainsFunc(c.Record.Exclusions, func(e Exclusion) bool { return e.Kind == ExcludedBySuppression && e.Name == hit.Pattern })
+			if c.Record.Format == 0 || !listed && !slices.Contains(RuntimeRules, hit.Pattern) {
 				c.add(CodeUnexplainedExclusion, message+", which is no known rule", nativeRemedy)
 			}
-		} else if state, problem := hit.Rule.Standing(c.terms); state != suppressions.Active {
+		} else if problem := hit.Rule.ProblemIn(c.Job, c.terms); problem != "" {
 			c.add(CodeUnexplainedExclusion, message+", but "+problem, nativeRemedy)
 		}
 	}
 }
+
+// RuntimeRules are ThreadSanitizer's own, for false reports in old libstdc++.
+var RuntimeRules = []string{"race:^_M_rep$", "race:^_M_is_leaked$", "race:std::_Sp_counted_ptr_inplace<std::thread::_Impl"}
 
 const nativeRemedy = "Remove the rule, or give it an owner, a reason, a removal condition and an expiry that lies ahead."
 

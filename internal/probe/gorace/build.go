@@ -21,6 +21,8 @@ type build struct {
 	GoVersion       string
 	Test            bool
 	Race, Cover     bool
+	// Hooked is true when racedesk's flags were in force for the build.
+	Hooked bool
 	// CountersSeen is true when the detector takes the coverage counters for synchronisation.
 	CountersSeen bool
 	GCFlags      []string
@@ -41,7 +43,7 @@ func readBuild(path string) (build, error) {
 		case "-cover":
 			b.Cover = setting.Value == "true"
 		case "-gcflags":
-			b.GCFlags = []string{setting.Value}
+			b.GCFlags, b.Hooked = []string{setting.Value}, strings.Contains(setting.Value, gobuild.FlagPrefix)
 		}
 	}
 	for _, module := range info.Deps {
@@ -65,11 +67,6 @@ func (b *build) checkCounters(path string) {
 		code, _ := os.ReadFile(path)
 		b.CountersSeen = !gobuild.CountersHidden(code)
 	}
-}
-
-// hooked reports whether racedesk's flags were in force for the build.
-func (b build) hooked() bool {
-	return len(b.GCFlags) > 0 && strings.Contains(b.GCFlags[0], gobuild.FlagPrefix)
 }
 
 // canSkip is false for a test binary from which the linker has dropped the means to skip a test.

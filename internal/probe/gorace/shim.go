@@ -186,7 +186,7 @@ func (s *sighting) environment(env probe.Env) probe.Env {
 		// A report that the detector hides leaves nothing but this count.
 		gorace = probe.AppendOption(gorace, "print_suppressions", "1")
 	}
-	if s.Build.Race && (s.Options.LogPath() != "" || !s.Wrapped && !(s.Build.Test && s.Build.hooked())) {
+	if s.Build.Race && (s.Options.LogPath() != "" || !s.Wrapped && (!s.Build.Test || !s.Build.Hooked)) {
 		gorace = probe.AppendOption(gorace, "log_path", s.dir().logPath())
 	}
 	if gorace != s.GORACE {
