@@ -26,10 +26,34 @@ const typicalFrames = 16
 
 // readFrameLine takes either line of a frame of the race detector's.
 func (g *goStack) readFrameLine(line reportLine) (start int, ok bool) {
+	if start, ok = g.readJoinedFrame(line); ok {
+		return start, true
+	}
 	if start, ok = g.readFile(line); ok {
 		return start, true
 	}
 	return g.readRaceFunction(line)
+}
+
+// readJoinedFrame takes a function and its place that lost the newline between them, as in copying from a page.
+func (g *goStack) readJoinedFrame(line reportLine) (start int, ok bool) {
+	if g.firm || !line.sure || bytes.HasSuffix(line.text, []byte("()")) {
+		return 0, false
+	}
+	end := bytes.Index(line.text, []byte("() ")) + len("()")
+	if end < len("()") {
+		return 0, false
+	}
+	function, place := line, line
+	function.text, place.text = line.text[:end], line.text[end:]
+	located, _, offset := bytes.Cut(place.text, []byte(" +0x"))
+	if _, _, numbered := cutNumber(located); !offset || !numbered {
+		return 0, false
+	}
+	if start, ok = g.readRaceFunction(function); ok {
+		g.readFile(place)
+	}
+	return start, ok
 }
 
 // readRaceFunction takes a line such as "  cache.(*Store).Put()".

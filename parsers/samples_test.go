@@ -91,8 +91,6 @@ Causality violation: Concurrent load and mut accesses.
 
 `
 
-const backtraceNote = "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace\n"
-
 const modelBacktrace = `stack backtrace:
    0: core::panicking::panic_fmt
              at /rustc/0123abcd/library/core/src/panicking.rs:80:14
@@ -148,16 +146,6 @@ func only(t *testing.T, log string) parsers.Conflict {
 		t.Fatalf("got %d conflicts, want 1: %+v", len(conflicts), conflicts)
 	}
 	return conflicts[0]
-}
-
-func (p parsed) problemKinds() string {
-	var kinds []string
-	for _, problem := range p.Problems {
-		if kind := string(problem.Kind); len(kinds) == 0 || kinds[len(kinds)-1] != kind {
-			kinds = append(kinds, kind)
-		}
-	}
-	return strings.Join(kinds, " ")
 }
 
 // wrapping leaves out what a wrapper is expected to change.
