@@ -75,7 +75,7 @@ func keptPolicy(tx *store.Tx, project triage.Project) (*policy.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := keptPolicies.parse(kept.Text)
+	parsed, err := policy.ParseKept(kept.Text)
 	if err != nil {
 		return nil, fmt.Errorf("the policy kept for %s: %w", project.Name, err)
 	}

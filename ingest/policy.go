@@ -5,13 +5,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/racedesk/racedesk/internal/policy"
 	"github.com/racedesk/racedesk/internal/redact"
 )
-
-var keptPolicies = struct {
-	parse func(text string) (*policy.File, error)
-}{policy.ParseKept}
 
 // exactKeys hold what the server acts on, as names, paths and patterns that redaction would disarm.
 var exactKeys = []string{"redact", "required_jobs", "max_suppression_days"}

@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	// maxPolicySize is low because YAML takes a hundred times its size to parse.
-	maxPolicySize    = 256 << 10
 	maxRulesSize     = 4 << 20
 	maxOriginLength  = 255
 	maxSkippedListed = 100
@@ -42,7 +40,7 @@ func (in *intake) readPolicy() error {
 	if f == nil {
 		return nil
 	}
-	text, err := readCompanion(f, maxPolicySize)
+	text, err := readCompanion(f, policy.MaxSize)
 	if err == nil {
 		in.policy, err = policy.Parse(text)
 	}

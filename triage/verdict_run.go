@@ -85,7 +85,7 @@ func (c *judge) checkTests() {
 	}
 	for _, rerun := range c.Record.Reruns {
 		if !rerun.Passed && rerun.Doubt == "" && !c.brokeInvariant(rerun.Package, rerun.Test) {
-			c.add(CodeTestFailed, rerun.Test+in(rerun.Package)+" also fails with race reports off", testRemedy)
+			c.add(CodeTestFailed, rerun.Test+in(rerun.Package)+" has a failure of its own, beside the race", testRemedy)
 		}
 	}
 }

@@ -35,7 +35,7 @@ func (c *judge) checkSuppressedRun() {
 	for _, rerun := range c.Record.Reruns {
 		if rerun.Doubt != "" {
 			c.add(CodeCrashed, "a suppressed race replaced the exit status of "+rerun.Test+", and "+rerun.Doubt,
-				"Mend any failure of its own. If it has none, pass the suppression file to the detector in TSAN_OPTIONS, which leaves the status alone.")
+				"Run the job again with the rule in force, and mend any failure of its own. If this reason stays, pass the suppression file to the detector in TSAN_OPTIONS.")
 		}
 	}
 	if !c.reportedBy(parsers.GoRace) {
@@ -45,7 +45,7 @@ func (c *judge) checkSuppressedRun() {
 		name := topLevelTest(test.Name)
 		if test.Explained && goTestName.MatchString(name) && !c.wasRerun(test.Package, name) {
 			c.add(CodeCrashed, "a suppressed race failed "+name+in(test.Package)+", and nothing shows that it has no failure of its own",
-				"Let 'racedesk run' rerun such tests with reports off, as it does by default, or pass the suppression file to the detector in GORACE.")
+				"Have go test start it inside 'racedesk run', and leave --no-reruns out.")
 		}
 	}
 }
