@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/racedesk/racedesk/internal/policy"
 	"github.com/racedesk/racedesk/internal/redact"
 )
 
