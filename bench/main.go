@@ -23,6 +23,7 @@ var parts = []part{
 	{"upload-memory", benchUploadMemory},
 	{"size", benchSize},
 	{"disk", benchDisk},
+	{"regroup", benchRegroup},
 }
 
 func main() {
