@@ -125,7 +125,8 @@ func (c *compilation) coverage() (config coverageConfig, err error) {
 
 // freeStatement wraps a call that returns a uint32 so that the function around it is inlined as it
 // was before, and reports keep their frames. The inliner does not count an assignment to a coverage
-// counter. This counter stays 0, so no profile has it, and the optimiser drops the store.
+// counter. This one has no size, so nothing is stored: in a package that inlines or instantiates the
+// function, the detector would see a store.
 func (c *compilation) freeStatement(call string) (string, error) {
 	if c.free == "" {
 		if err := c.declareFreeVariable(); err != nil {
@@ -135,7 +136,7 @@ func (c *compilation) freeStatement(call string) (string, error) {
 	if c.free == "_" {
 		return "_ = " + call, nil
 	}
-	return fmt.Sprintf("%s[0] = %s&0 | %[1]s[0]", c.free, call), nil
+	return fmt.Sprintf("%s[%s&0] = struct{}{}", c.free, call), nil
 }
 
 func (c *compilation) declareFreeVariable() error {
@@ -160,7 +161,7 @@ func (c *compilation) declareFreeVariable() error {
 		return err
 	}
 	c.free = config.CounterPrefix + "free"
-	return c.add("free", "var "+c.free+" [1]uint32\n")
+	return c.add("free", "var "+c.free+" [1]struct{}\n")
 }
 
 // source is a parsed file, with the text to insert into it.

@@ -15,7 +15,7 @@ const counterPrefix = "goCover_"
 // What the cover tool writes under -race. The detector takes each such atomic for synchronisation.
 var (
 	counterAdd   = regexp.MustCompile(`_cover_atomic_\.AddUint32\((&goCover_\w+\[\d+\]), 1\)`)
-	counterStore = regexp.MustCompile(`_cover_atomic_\.StoreUint32\(&(goCover_\w+\[\d+\]), (\w+|uint32\(\d+\))\)`)
+	counterStore = regexp.MustCompile(`_cover_atomic_\.StoreUint32\((&goCover_\w+\[\d+\]), (\w+|uint32\(\d+\))\)`)
 )
 
 // The signs that a binary carries of how its packages with counters were compiled. They are in the
@@ -46,14 +46,17 @@ func (c *compilation) disclaim() error {
 	return c.addSign(seenSign)
 }
 
-// hideCounters counts with the runtime's own atomic add, which is exact and which the detector does
-// not see. Nor does it see a plain store to a counter.
+// hideCounters counts with the runtime's own atomic add, which is exact and which the detector does not see.
 func (c *compilation) hideCounters() error {
 	if c.value("-coveragecfg") == "" {
 		return nil
 	}
 	files := append([]string{}, c.files...)
 	add, err := c.freeStatement("_racedeskAdd(${1}, 1)")
+	if err != nil {
+		return err
+	}
+	store, err := c.freeStatement("_racedeskStore(${1}, ${2})")
 	if err != nil {
 		return err
 	}
@@ -69,7 +72,7 @@ func (c *compilation) hideCounters() error {
 			return err
 		}
 		declared = declared || declaration.Match(text)
-		hidden := counterStore.ReplaceAll(counterAdd.ReplaceAll(text, []byte(add)), []byte("${1} = ${2}"))
+		hidden := counterStore.ReplaceAll(counterAdd.ReplaceAll(text, []byte(add)), []byte(store))
 		if bytes.Contains(hidden, []byte("Uint32(&"+config.CounterPrefix)) {
 			return errors.New("the cover tool counts in an unknown way")
 		}
@@ -87,6 +90,6 @@ func (c *compilation) hideCounters() error {
 	if release := c.value("-goversion"); goversion.IsValid(release) && goversion.Compare(release, "go1.23rc1") < 0 {
 		atomics = "runtime/internal/atomic"
 	}
-	const declarations = "import _ \"unsafe\"\n\n//go:linkname _racedeskAdd %s.Xadd\n//go:noescape\nfunc _racedeskAdd(counter *uint32, delta int32) uint32\n"
-	return errors.Join(c.add("counters", fmt.Sprintf(declarations, atomics)), c.addSign(hiddenSign))
+	link := "\n//go:linkname _racedeskAdd " + atomics + ".Xadd\n"
+	return errors.Join(c.addHook("counters", link), c.addSign(hiddenSign))
 }

@@ -125,6 +125,25 @@ func TestGoJobIsTheBareJob(t *testing.T) {
 			name: "a test sees the job's own flags", files: goModule(""), flags: []string{"--base", "base"}, command: goTest(),
 			change: goModule(`func TestFlags(t *testing.T) { if Step(); testing.Verbose() || testing.CoverMode() != "" { t.Fail() } }`, "store/step.go", "package store\n\nfunc Step() {}\n"),
 		},
+		{
+			name: "code that another package inlines or instantiates", files: goModule(""), flags: []string{"--base", "base"}, command: goTest("-coverpkg=./..."),
+			change: pairs("store/step.go", "package store\n\nfunc Small() int { return 1 }\n\nfunc Generic[T any](v T) T { return v }\n", "app/app_test.go", `package app
+
+import (
+	"testing"
+	"time"
+
+	"example.com/shop/store"
+)
+
+func TestBoth(*testing.T) {
+	for range 2 {
+		go func() { store.Generic(store.Small()) }()
+	}
+	time.Sleep(200 * time.Millisecond)
+}
+`),
+		},
 		{name: "a test that races runs once", files: goModule(note + `func TestRacy(t *testing.T) { note("a test"); collide() }`), command: goTest(), want: codes(triage.CodeFinding), check: ranOnce},
 		{
 			name: "a program that the job builds", files: goModule(cleanTest, "gen/main.go", cleanProgram), script: "go build -o wrapped ./gen && go test -race ./store",
