@@ -12,16 +12,17 @@ import (
 
 	"github.com/racedesk/racedesk/internal/diagnosis"
 	"github.com/racedesk/racedesk/internal/process"
+	"github.com/racedesk/racedesk/internal/tempdir"
 	"github.com/racedesk/racedesk/triage"
 )
 
 // Ask runs a shell command with the brief as its input, and returns its output. The command does not get racedesk's token.
 func Ask(ctx context.Context, command, brief string, timeout time.Duration) (string, error) {
-	dir, err := os.MkdirTemp("", "racedesk-analyst-")
+	dir, remove, err := tempdir.New("racedesk-analyst-")
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
+	defer remove()
 	input, complaints := filepath.Join(dir, "brief.md"), filepath.Join(dir, "stderr")
 	if err := os.WriteFile(input, []byte(brief), 0o600); err != nil {
 		return "", err

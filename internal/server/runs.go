@@ -69,6 +69,13 @@ func (s *Server) uploadRun(c echo.Context, about subject) error {
 		return err
 	}
 	if !created {
+		// The stored verdict may rest on a rule that has just expired.
+		if s.ingest.ExpiryDue() {
+			s.settle(c.Request().Context())
+			if run, err = store.Read(s.store, func(tx *store.Tx) (triage.Run, error) { return tx.Run(run.ID) }); err != nil {
+				return err
+			}
+		}
 		return s.answerRun(c, http.StatusOK, run)
 	}
 	s.metrics.runs.WithLabelValues(string(run.Result)).Inc()
