@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/lifecycle"
-	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"

@@ -24,7 +24,7 @@ const (
 	diskUploads = 6000
 	diskRaces   = 50
 	// modelRecord is that of a real run of 14 packages.
-	modelRecord = "../internal/demo/recorded/go-racy/record.json"
+	modelRecord = "../internal/server/demo/recorded/go-racy/record.json"
 )
 
 // benchDisk takes the worst ordinary case: each run has one occurrence, and a commit and a log of its own.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )

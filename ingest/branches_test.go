@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/lifecycle"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 

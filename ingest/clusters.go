@@ -3,8 +3,8 @@ package ingest
 import (
 	"errors"
 
-	"github.com/racedesk/racedesk/internal/lifecycle"
-	"github.com/racedesk/racedesk/internal/owners"
+	"github.com/racedesk/racedesk/internal/checkout/owners"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )

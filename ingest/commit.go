@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/policy"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/policy"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/store/storetest"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/racedesk/racedesk/internal/admit"
+	"github.com/racedesk/racedesk/internal/system/admit"
 )
 
 // Refusal says why an upload cannot be taken as it is. Nothing of it has been stored.

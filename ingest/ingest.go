@@ -10,9 +10,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/policy"
-	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 )
 

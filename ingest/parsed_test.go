@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -23,7 +23,7 @@ func asJSON(t *testing.T, verdict triage.Verdict) string {
 func TestARememberedRunHasTheVerdictOfItsLogs(t *testing.T) {
 	d := newDesk(t)
 	d.parsed.leastText = 0
-	paths, _ := filepath.Glob(filepath.Join(testenv.Root(), "internal/demo/recorded/*/output.log"))
+	paths, _ := filepath.Glob(filepath.Join(testenv.Root(), "internal/server/demo/recorded/*/output.log"))
 	if len(paths) == 0 {
 		t.Fatal("there are no logs")
 	}

@@ -5,8 +5,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/racedesk/racedesk/internal/policy"
-	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/text/redact"
 )
 
 // exactKeys hold what the server acts on, as names, paths and patterns that redaction would disarm.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/policy"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/store"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/admit"
-	"github.com/racedesk/racedesk/internal/lifecycle"
-	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/system/admit"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/admit"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/system/admit"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"

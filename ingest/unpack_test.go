@@ -19,8 +19,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/racedesk/racedesk/internal/testenv"
-	"github.com/racedesk/racedesk/internal/testenv/fuzzing"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv/fuzzing"
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )

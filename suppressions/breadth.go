@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // fewestLetters is the least that a pattern must spell out, unless it gives a whole name.

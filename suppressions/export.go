@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
 const nativeHeader = `# Suppressions exported by racedesk, for TSAN_OPTIONS=suppressions=FILE,

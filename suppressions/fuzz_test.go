@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/racedesk/racedesk/internal/testenv/fuzzing"
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 )
 
 var fuzzTerms = Terms{Now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
 // Close ends the meeting, and writes its minutes.

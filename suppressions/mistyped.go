@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/spelling"
+	"github.com/racedesk/racedesk/internal/text/spelling"
 )
 
 // limitKeys narrow a rule, so that it would excuse more if one of them were passed over.

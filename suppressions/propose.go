@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // Narrowest gives the narrowest pattern under which the detector hides all these reports of one

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
 )
 

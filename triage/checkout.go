@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // Checkout says where a project's own code was when a log was made.

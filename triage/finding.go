@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/plural"
+	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // fingerprintVersion starts every fingerprint. It goes up whenever a conflict would get another one.

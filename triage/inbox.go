@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // Shelf is a view of the inbox. Each cluster lies on one.

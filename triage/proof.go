@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/plural"
-	"github.com/racedesk/racedesk/internal/syntax"
+	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
 // ProofFormat is the version of the proof that racedesk writes.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/plural"
+	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/parsers"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // Related is a cluster that may be the same defect as another, as Relation words and ranks it.

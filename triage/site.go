@@ -3,8 +3,8 @@ package triage
 import (
 	"io/fs"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // Site is the line to look at for one side of a conflict.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 var kindNames = map[parsers.Kind]string{

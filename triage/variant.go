@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // SplitBy is one of the two ways in which the reports of a cluster differ.

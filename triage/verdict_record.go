@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/plural"
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 // clockSkew is how far a CI machine's clock may be ahead of ours.

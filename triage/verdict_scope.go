@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/plural"
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 // scope says what was run, which is all that a clean result speaks for.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/triage"
 )
 

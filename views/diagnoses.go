@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/diagnosis"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 // Diagnoses is what a cluster's page shows of its briefs and their answers.

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/diagnosis"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 // DiagnosisSection shows a cluster's diagnoses, and the form for another.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/racedesk/racedesk/internal/plural"
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 // terminalCodes matches colour and cursor sequences, titles and links, and character set switches.

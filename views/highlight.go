@@ -9,7 +9,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/alecthomas/chroma/v2"
 
-	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
 // markdown is a document being written. Text that racedesk did not write goes through mdText,

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 

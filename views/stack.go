@@ -3,8 +3,8 @@ package views
 import (
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/triage"
 )
 

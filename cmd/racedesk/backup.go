@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/client"
-	"github.com/racedesk/racedesk/internal/plural"
+	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 func newBackupCommand() *cobra.Command {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/brief"
-	"github.com/racedesk/racedesk/internal/client"
-	"github.com/racedesk/racedesk/internal/diagnosis"
-	"github.com/racedesk/racedesk/internal/printable"
-	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/checkout/brief"
+	"github.com/racedesk/racedesk/internal/job/client"
+	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 // briefJob is one use of racedesk brief.

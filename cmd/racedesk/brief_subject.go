@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/brief"
-	"github.com/racedesk/racedesk/internal/diagnosis"
+	"github.com/racedesk/racedesk/internal/checkout/brief"
+	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/git"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 func (j *briefJob) briefCode(ctx context.Context, args []string) (err error) {

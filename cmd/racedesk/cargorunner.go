@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/probe/loom"
+	"github.com/racedesk/racedesk/internal/job/probe/loom"
 )
 
 // newCargoRunnerCommand is for run's own use: Cargo starts each test binary through it.

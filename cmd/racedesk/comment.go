@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/ci"
 	"github.com/racedesk/racedesk/internal/github"
-	"github.com/racedesk/racedesk/internal/serverless"
+	"github.com/racedesk/racedesk/internal/job/ci"
+	"github.com/racedesk/racedesk/internal/job/serverless"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/probe/gorace"
+	"github.com/racedesk/racedesk/internal/job/probe/gorace"
 )
 
 func newGoHookCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/printable"
-	"github.com/racedesk/racedesk/internal/version"
+	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/internal/text/version"
 )
 
 func main() { os.Exit(statusOf(newRootCommand().Execute(), os.Stderr)) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/client"
-	"github.com/racedesk/racedesk/internal/printable"
+	"github.com/racedesk/racedesk/internal/job/client"
+	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
 func newMemberCommand() *cobra.Command {

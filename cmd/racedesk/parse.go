@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/listing"
+	"github.com/racedesk/racedesk/views/listing"
 )
 
 var parseFormats = map[string]func(io.Writer) listing.Writer{

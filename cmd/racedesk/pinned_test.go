@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/pins"
+	"github.com/racedesk/racedesk/internal/service/webhook"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/testenv"
-	"github.com/racedesk/racedesk/internal/webhook"
+	"github.com/racedesk/racedesk/internal/test/pins"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"

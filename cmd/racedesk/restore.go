@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/printable"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
 func newRestoreCommand() *cobra.Command {

@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/certificate"
-	"github.com/racedesk/racedesk/internal/demo"
 	"github.com/racedesk/racedesk/internal/server"
+	"github.com/racedesk/racedesk/internal/server/certificate"
+	"github.com/racedesk/racedesk/internal/server/demo"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/tempdir"
-	"github.com/racedesk/racedesk/internal/version"
+	"github.com/racedesk/racedesk/internal/system/tempdir"
+	"github.com/racedesk/racedesk/internal/text/version"
 )
 
 type serveOptions struct {

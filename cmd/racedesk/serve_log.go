@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/text/redact"
 )
 
 // newServerLog redacts messages and errors, because they can quote what another server answered.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/signin"
+	"github.com/racedesk/racedesk/internal/server/signin"
 )
 
 type signInOptions struct {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/client"
-	"github.com/racedesk/racedesk/internal/owners"
-	"github.com/racedesk/racedesk/internal/printable"
-	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/checkout/owners"
+	"github.com/racedesk/racedesk/internal/job/client"
+	"github.com/racedesk/racedesk/internal/service/registry"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/views"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/client"
+	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/store"
 )
 

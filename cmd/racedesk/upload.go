@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/client"
-	"github.com/racedesk/racedesk/internal/printable"
-	"github.com/racedesk/racedesk/internal/process"
+	"github.com/racedesk/racedesk/internal/job/client"
+	"github.com/racedesk/racedesk/internal/system/process"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )

@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racedesk/racedesk/internal/client"
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/policy"
-	"github.com/racedesk/racedesk/internal/printable"
-	"github.com/racedesk/racedesk/internal/redact"
-	"github.com/racedesk/racedesk/internal/unsent"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/job/client"
+	"github.com/racedesk/racedesk/internal/job/unsent"
+	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )

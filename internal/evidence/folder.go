@@ -12,11 +12,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/redact"
-	"github.com/racedesk/racedesk/internal/sarif"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
+	"github.com/racedesk/racedesk/views/sarif"
 )
 
 // The files of a run's folder.

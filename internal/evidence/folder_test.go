@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/redact"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv"
-	"github.com/racedesk/racedesk/internal/testenv/fuzzing"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/triage"
 )
 

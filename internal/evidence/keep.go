@@ -1,8 +1,8 @@
 package evidence
 
 import (
-	"github.com/racedesk/racedesk/internal/frames"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -11,7 +11,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )

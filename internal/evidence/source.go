@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/redact"
 	"github.com/racedesk/racedesk/internal/text"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
 func TestLifeOfAProjectToken(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 
-	"github.com/racedesk/racedesk/internal/client"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/job/client"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 

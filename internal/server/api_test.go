@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
 var routeParameter = regexp.MustCompile(`:(\w+)`)

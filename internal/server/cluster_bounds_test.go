@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
 func TestNoRequestBodyReachesAClusterOfAnotherProject(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
 func init() { openTo(triagers, "POST /api/v1/clusters/:id/changes", "POST /clusters/:id") }

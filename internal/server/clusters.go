@@ -5,9 +5,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/lifecycle"
-	"github.com/racedesk/racedesk/internal/redact"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/diagnosis"
-	"github.com/racedesk/racedesk/internal/redact"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 func (s *Server) routeDiagnoses() {

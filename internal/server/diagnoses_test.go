@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/diagnosis"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 func init() {

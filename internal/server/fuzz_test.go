@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/testenv"
-	"github.com/racedesk/racedesk/internal/testenv/fuzzing"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 )
 
 // fuzzedServer has three clusters, and gives a function that asks it as the admin.

@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/github"
-	"github.com/racedesk/racedesk/internal/githubsync"
+	"github.com/racedesk/racedesk/internal/service/githubsync"
 	"github.com/racedesk/racedesk/internal/store"
 )
 

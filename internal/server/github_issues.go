@@ -8,7 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/githubsync"
+	"github.com/racedesk/racedesk/internal/service/githubsync"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/views"
 )

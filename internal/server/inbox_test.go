@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv"
-	"github.com/racedesk/racedesk/internal/testenv/provider"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv/provider"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/admit"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/system/admit"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/testenv/browser"
+	"github.com/racedesk/racedesk/internal/test/testenv/browser"
 )
 
 // seedMeeting gives rules 1 to 7 one need each, in the reverse of the agenda's order, and rule 8 none.

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/version"
+	"github.com/racedesk/racedesk/internal/text/version"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/outbox"
-	"github.com/racedesk/racedesk/internal/registry"
+	"github.com/racedesk/racedesk/internal/service/outbox"
+	"github.com/racedesk/racedesk/internal/service/registry"
+	"github.com/racedesk/racedesk/internal/service/webhook"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/webhook"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )

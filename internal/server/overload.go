@@ -7,8 +7,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/admit"
 	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/internal/system/admit"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/admit"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/system/admit"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
 func checkBusy(t *testing.T, answer apiAnswer) {

@@ -9,9 +9,9 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/diagnosis"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 	"github.com/racedesk/racedesk/views"
 )
 

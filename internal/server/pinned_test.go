@@ -19,11 +19,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/certificate"
-	"github.com/racedesk/racedesk/internal/diagnosis"
 	"github.com/racedesk/racedesk/internal/github"
-	"github.com/racedesk/racedesk/internal/pins"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/server/certificate"
+	"github.com/racedesk/racedesk/internal/test/pins"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 // tour calls every route of the API, and notes what the handlers really read and answer with.
@@ -112,7 +112,7 @@ func (t *tour) uploadProof() {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	for field, name := range map[string]string{"proof": "proof.json", "before": "before/output.log", "after": "after/output.log"} {
-		text, err := os.ReadFile(filepath.Join(testenv.Root(), "internal/demo/recorded/go-proof", name))
+		text, err := os.ReadFile(filepath.Join(testenv.Root(), "internal/server/demo/recorded/go-proof", name))
 		t.check(err)
 		part, err := form.CreateFormFile(field, filepath.Base(name))
 		t.check(err)

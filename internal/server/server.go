@@ -14,10 +14,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/ingest"
-	"github.com/racedesk/racedesk/internal/certificate"
-	"github.com/racedesk/racedesk/internal/githubsync"
-	"github.com/racedesk/racedesk/internal/outbox"
-	"github.com/racedesk/racedesk/internal/signin"
+	"github.com/racedesk/racedesk/internal/server/certificate"
+	"github.com/racedesk/racedesk/internal/server/signin"
+	"github.com/racedesk/racedesk/internal/service/githubsync"
+	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
 )
 

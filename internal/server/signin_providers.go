@@ -11,9 +11,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/redact"
-	"github.com/racedesk/racedesk/internal/signin"
+	"github.com/racedesk/racedesk/internal/server/signin"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/views"
 )
 

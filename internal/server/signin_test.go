@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/signin"
+	"github.com/racedesk/racedesk/internal/server/signin"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/testenv/provider"
+	"github.com/racedesk/racedesk/internal/test/testenv/provider"
 )
 
 // signInServer is a server whose people come from a fake provider of both kinds.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/suppressions"
 )
 

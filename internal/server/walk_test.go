@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/testenv"
-	"github.com/racedesk/racedesk/internal/testenv/provider"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv/provider"
 )
 
 // audience names the callers that a route lets in, besides the server's admin.

@@ -8,8 +8,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/service/webhook"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/webhook"
 	"github.com/racedesk/racedesk/views"
 )
 

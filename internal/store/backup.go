@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/version"
+	"github.com/racedesk/racedesk/internal/text/version"
 )
 
 // Backup writes a backup of a data folder that no server holds, and changes nothing in it.

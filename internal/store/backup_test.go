@@ -15,7 +15,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/racedesk/racedesk/internal/testenv/fuzzing"
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/tempdir"
+	"github.com/racedesk/racedesk/internal/system/tempdir"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/diagnosis"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 // The counts that clusters and variants keep of their occurrences.

@@ -12,9 +12,9 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/racedesk/racedesk/internal/demo"
-	"github.com/racedesk/racedesk/internal/lifecycle"
-	"github.com/racedesk/racedesk/internal/retention"
+	"github.com/racedesk/racedesk/internal/server/demo"
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/retention"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/diagnosis"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/triage/diagnosis"
 )
 
 var (

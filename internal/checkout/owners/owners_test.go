@@ -1,0 +1,62 @@
+package owners
+
+import (
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/suppressions"
+)
+
+func TestOwner(t *testing.T) {
+	file := Parse([]byte("\ufeff* @acme/all\r\n" + `
+/            @acme/root
+*.go         @acme/go # a comment
+docs/*       @acme/docs
+apps/        @acme/apps docs@example.com
+/apps/free
+/build/logs  @acme/logs
+**/tmp       @acme/tmp
+/a\ b/é.c    @acme/spaces
+/[id]/       @acme/brackets
+*.c          not-an-owner
+!*.h         @acme/negated
+`))
+	for path, want := range map[string]string{
+		"README": "@acme/all", "x/y.go": "@acme/go", "docs/a.md": "@acme/docs", "docs/deep/a.go": "@acme/go", "x/docs/a.go": "@acme/go",
+		"x/apps/a/b.go": "@acme/apps docs@example.com", "apps/free/b.go": "", "build/logs/a/b": "@acme/logs", "x/build/logs/a.go": "@acme/go",
+		"x/y/tmp/z": "@acme/tmp", "a b/é.c": "@acme/spaces", "[id]/a.go": "@acme/brackets", "i/a.go": "@acme/go", "A/B.GO": "@acme/all",
+	} {
+		if got := file.Owner(path); got != want {
+			t.Errorf("%s: got %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestFindTakesGitHubsOrder(t *testing.T) {
+	repository := fstest.MapFS{}
+	for _, path := range []string{"docs/CODEOWNERS", "CODEOWNERS", ".github/CODEOWNERS"} {
+		repository[path] = &fstest.MapFile{Data: []byte(path)}
+		if text, err := Find(repository); err != nil || string(text) != path {
+			t.Errorf("got %q (%v), want %q", text, err, path)
+		}
+	}
+}
+
+func TestSuggest(t *testing.T) {
+	committed := "race:pump/*.c\nrace:drain_pump\n# owner: @acme/named\nrace:prime_pump\n"
+	repo := testenv.NewRepo(t, map[string]string{"CODEOWNERS": "/pump/ @acme/pump\n/ci/ @acme/ci\n", "pump/a.c": "", "ci/tsan.supp": committed})
+	edited := committed + "\nrace:uncommitted\n"
+	testenv.WriteFiles(t, repo.Dir, map[string]string{"ci/tsan.supp": edited})
+	file, err := suppressions.Read([]byte(edited))
+	if err != nil {
+		t.Fatal(err)
+	}
+	Suggest(t.Context(), filepath.Join(repo.Dir, "ci", "tsan.supp"), file.Rules)
+	for i, want := range []string{"@acme/pump", "tests", "", "@acme/ci"} {
+		if rule := file.Rules[i]; rule.SuggestedOwner != want || rule.CreatedAt.IsZero() != (i == 3) {
+			t.Errorf("%s: got %q from %v, want %q", rule.Pattern, rule.SuggestedOwner, rule.CreatedAt, want)
+		}
+	}
+}

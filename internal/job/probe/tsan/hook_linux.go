@@ -1,0 +1,171 @@
+package tsan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/racedesk/racedesk/internal/job/binaries"
+	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/parsers"
+)
+
+//go:embed hook/hook.c
+var hookSource []byte
+
+// The questions of hook.c.
+const (
+	askAtStart = 's'
+	askAtExit  = 'e'
+)
+
+// installHook lets a process whose reports are all excused keep its own exit status. No option does
+// that: exitcode=0 would also let a crash and every other race through. The returned function ends
+// it. Where the hook cannot be had, the detector's status stands, which stops the job and passes nothing.
+func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
+	socket := "racedesk-" + rand.Text()
+	if !p.wantsHook() || !p.buildHook(ctx, socket) {
+		return func() {}
+	}
+	listener, err := net.ListenUnix("unixpacket", &net.UnixAddr{Name: "@" + socket})
+	if err != nil {
+		return func() {}
+	}
+	env := p.job.Env
+	env.Set("LD_PRELOAD", strings.TrimPrefix(env.Get("LD_PRELOAD")+":"+p.hookPath(), ":"))
+	// AddressSanitizer refuses to start behind any preloaded library.
+	env.Set("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+env.Get("ASAN_OPTIONS"), ":"))
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for {
+			conn, err := listener.AcceptUnix()
+			if err != nil {
+				_ = listener.Close() // so that no process waits for an answer
+				return
+			}
+			serving.Go(func() { p.answer(conn) })
+		}
+	})
+	return func() {
+		_ = listener.Close()
+		serving.Wait()
+	}
+}
+
+// wantsHook holds without rules too for a command that no race cuts short: a rule may arrive later,
+// and the program's own status is then needed.
+func (p *tsanProbe) wantsHook() bool {
+	switch command := p.job.Command[0]; filepath.Base(command) {
+	case "go", "gotestsum":
+		return false
+	case "ctest":
+		return true
+	default:
+		if len(p.job.Rules) > 0 {
+			return true
+		}
+		file, err := binaries.Open(probe.From(p.job.Dir, command))
+		if err != nil {
+			return false
+		}
+		defer file.Close()
+		return !file.IsGo() && file.TSan().Runtime
+	}
+}
+
+// buildHook reports whether the library was built, and loads without a word.
+func (p *tsanProbe) buildHook(ctx context.Context, socket string) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	quietly := func(env probe.Env, args ...string) bool {
+		var output bytes.Buffer
+		status, err := p.job.Exec(ctx, probe.Program{Args: args, Dir: p.job.Scratch, Env: env, Output: &output})
+		return err == nil && status == 0 && output.Len() == 0
+	}
+	source := filepath.Join(p.job.Scratch, "hook.c")
+	if os.WriteFile(source, hookSource, 0o600) != nil {
+		return false
+	}
+	return slices.ContainsFunc([]string{"cc", "gcc", "clang", p.job.UserEnv.Get("CC")}, func(name string) bool {
+		compiler, err := exec.LookPath(name)
+		return err == nil &&
+			quietly(p.job.UserEnv, compiler, "-w", "-shared", "-fPIC", `-DSOCKET="`+socket+`"`, "-o", p.hookPath(), source) &&
+			quietly(probe.Env{"LD_PRELOAD=" + p.hookPath()}, "/bin/sh", "-c", ":")
+	})
+}
+
+// answer says nothing for "no". The process waits meanwhile.
+func (p *tsanProbe) answer(conn *net.UnixConn) {
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+	var question [3]byte
+	if _, err := conn.Read(question[:]); err != nil {
+		return
+	}
+	pid := peerOf(conn)
+	seen := p.starts.lookAt(pid, question[0] == askAtStart)
+	if seen != nil && question[1] == 1 {
+		p.ownStatuses.Store(pid, int(question[2]))
+	}
+	switch {
+	case seen == nil:
+	case question[0] == askAtStart && seen.parsed["log_path"] == "":
+		// A script replaced the options, and reports can be judged only in a file.
+		p.redirected.Store(pid, true)
+		_, _ = io.WriteString(conn, p.logPath()+"."+filepath.Base(seen.path))
+	case question[0] == askAtExit && p.excused(pid, seen):
+		p.released.Store(pid, true)
+		_, _ = io.WriteString(conn, "y")
+	}
+}
+
+func peerOf(conn *net.UnixConn) (pid int) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+				pid = int(peer.Pid)
+			}
+		})
+	}
+	return pid
+}
+
+// excused reads the log that the process has open.
+func (p *tsanProbe) excused(pid int, seen *sighting) bool {
+	prefix := probe.From(seen.dir, cmp.Or(seen.parsed.LogPath(), p.logPath()))
+	prefix = filepath.Join(realPath(filepath.Dir(prefix)), filepath.Base(prefix)) + "."
+	for _, path := range openFiles(pid) {
+		if rest, ok := strings.CutPrefix(path, prefix); ok && slices.Contains(strings.Split(rest, "."), strconv.Itoa(pid)) {
+			log, err := os.Open(path)
+			if err != nil {
+				return false
+			}
+			conflicts, summary, err := parsers.Parse(log)
+			_ = log.Close()
+			return err == nil && len(summary.Problems) == 0 && p.job.Excuses().Cover(conflicts)
+		}
+	}
+	return false
+}
+
+func openFiles(pid int) []string {
+	links, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/fd/*")
+	for i, link := range links {
+		links[i], _ = os.Readlink(link)
+	}
+	return links
+}

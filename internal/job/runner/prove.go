@@ -1,0 +1,223 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/checkout/git"
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/job/probe/gorace"
+	"github.com/racedesk/racedesk/internal/system/tempdir"
+	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/parsers/syntax"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// ProofOptions describe a proof. Relative paths start from the current folder.
+type ProofOptions struct {
+	// Each describes every run. Its Out is the proof's folder, which defaults to one inside git's.
+	Each          Options
+	Before, After string
+	Runs          int
+	With          []string
+	Target        string
+	// Build is a shell command that runs once on each commit.
+	Build string
+}
+
+// prover is the state of one call of Prove.
+type prover struct {
+	ProofOptions
+	repo *git.Repo
+	// workdir is where the command runs, below the root.
+	workdir string
+	scratch string
+	proof   triage.Proof
+	// slowest is the longest that a run has taken to end by itself.
+	slowest time.Duration
+	// unslept has the files that gained sleeps, with those sleeps cut to nothing.
+	unslept      map[string][]byte
+	changedTests []string
+}
+
+// Prove runs a command on two commits, writes the proof to a folder, and returns both. When ctx
+// ends, the proof is of the runs so far. The working tree is never touched.
+func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir string, err error) {
+	p := &prover{ProofOptions: options, proof: triage.Proof{Format: triage.ProofFormat, Target: options.Target}}
+	if err := p.prepare(ctx); err != nil {
+		return proof, "", err
+	}
+	var remove func()
+	if p.scratch, remove, err = tempdir.New("racedesk-prove-"); err != nil {
+		return proof, "", err
+	}
+	defer remove()
+	if p.Each.Env, err = gorace.ForRepeats(p.Each.Env, p.scratch); err != nil {
+		return proof, "", err
+	}
+	if target := probe.Env(p.Each.Env).Get("CARGO_TARGET_DIR"); filepath.IsAbs(target) {
+		// Cargo goes by file times, and would later take a worktree's build for the user's own.
+		p.Each.Env = probe.Env(p.Each.Env).With("CARGO_TARGET_DIR", filepath.Join(target, "racedesk-prove"))
+	}
+
+	before, after := &side{name: evidence.BeforeDir, ProofSide: &p.proof.Before}, &side{name: evidence.AfterDir, ProofSide: &p.proof.After}
+	err = p.weighChange(ctx)
+	for _, s := range []*side{before, after} {
+		if err == nil && ctx.Err() == nil {
+			err = p.runSide(ctx, s)
+		}
+	}
+	if p.proof.Judge(before.kept, after.kept); err == nil && ctx.Err() == nil && p.proof.Verified {
+		err = p.runControls(ctx)
+	}
+	if p.proof.Interrupted = ctx.Err() != nil; err != nil && !p.proof.Interrupted {
+		return proof, "", err
+	}
+	p.proof.Judge(before.kept, after.kept)
+	return p.proof, p.Each.Out, evidence.WriteProof(p.Each.Out, p.proof, before.kept, after.kept)
+}
+
+func (p *prover) prepare(ctx context.Context) (err error) {
+	switch {
+	case len(p.Each.Command) == 0:
+		return errors.New("no command to run: put it after --, as in 'racedesk prove --before main --after HEAD -- go test -race ./...'")
+	case p.Runs < 1:
+		return fmt.Errorf("--runs must be 1 or more, not %d", p.Runs)
+	}
+	p.Each.Progress = cmp.Or(p.Each.Progress, io.Discard)
+	dir, err := filepath.Abs(p.Each.Dir)
+	if err != nil {
+		return err
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
+	if p.repo, err = git.Open(ctx, dir); err != nil {
+		return fmt.Errorf("a proof compares two commits: %w", err)
+	}
+	if p.workdir, err = filepath.Rel(p.repo.Root, dir); err != nil {
+		return err
+	}
+	if p.proof.Before.Commit, err = p.repo.Resolve(ctx, p.Before); err != nil {
+		return fmt.Errorf("--before: %w", err)
+	}
+	if p.proof.After.Commit, err = p.repo.Resolve(ctx, p.After); err != nil {
+		return fmt.Errorf("--after: %w", err)
+	}
+	if p.repo.Modified(ctx) {
+		p.say("the working tree has changes that are not committed, and they are no part of the proof")
+	}
+	if err := p.resolveWith(ctx, dir); err != nil {
+		return err
+	}
+	if p.Each.Out == "" {
+		private, err := p.repo.PrivateDir(ctx)
+		if err != nil {
+			return err
+		}
+		p.Each.Out = filepath.Join(private, fmt.Sprintf("proof-%.7s-%.7s", p.proof.Before.Commit, p.proof.After.Commit))
+	}
+	p.Each.Out = probe.From(dir, p.Each.Out)
+	return clearProof(p.Each.Out)
+}
+
+func (p *prover) resolveWith(ctx context.Context, dir string) error {
+	for _, given := range p.With {
+		name, err := filepath.Rel(p.repo.Root, probe.From(dir, given))
+		if name = filepath.ToSlash(name); err != nil || name == "." || !filepath.IsLocal(name) {
+			return fmt.Errorf("--with %s: name a file or folder inside the repository", given)
+		}
+		if !p.repo.Has(ctx, p.proof.After.Commit, name) {
+			return fmt.Errorf("--with %s: %s has no %s; commit it first", given, p.After, name)
+		}
+		p.proof.With = append(p.proof.With, name)
+	}
+	return nil
+}
+
+// clearProof makes the folder, and removes an earlier proof from it.
+func clearProof(dir string) error {
+	err := makeFolder(dir)
+	for _, name := range []string{evidence.ProofFile, evidence.ProofPacketFile} {
+		if removeErr := os.Remove(filepath.Join(dir, name)); !errors.Is(removeErr, os.ErrNotExist) {
+			err = cmp.Or(err, removeErr)
+		}
+	}
+	for _, name := range []string{evidence.BeforeDir, evidence.AfterDir} {
+		err = cmp.Or(err, clearFolder(filepath.Join(dir, name)))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use %s for the proof: %w", dir, err)
+	}
+	return nil
+}
+
+var proseExtensions = []string{".md", ".rst", ".adoc"}
+
+// weighChange finds what the two sides differ in, and says at once if that cannot be a fix.
+func (p *prover) weighChange(ctx context.Context) error {
+	tree, remove, err := p.repo.Worktree(ctx, p.proof.After.Commit)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	change, err := diff.Load(ctx, tree, p.proof.Before.Commit)
+	if err != nil {
+		return err
+	}
+	paths, err := tree.ChangedPaths(ctx, p.proof.Before.Commit)
+	if err != nil {
+		return err
+	}
+	p.unslept = map[string][]byte{}
+	for _, name := range paths {
+		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
+		if !carried && name != policy.FileName && !slices.Contains(proseExtensions, path.Ext(name)) {
+			p.weighFile(name, change.File(name))
+		}
+	}
+	if flaw, found := p.proof.Change.Flaw(); found {
+		p.say("%s The runs can only measure the failure rates.", flaw.Message)
+	}
+	return nil
+}
+
+// weighFile takes a nil file for one that is deleted, or is not text.
+func (p *prover) weighFile(name string, file *diff.File) {
+	change, sleeps, more, isTest := &p.proof.Change, false, true, syntax.IsTestPath(name)
+	if file != nil {
+		sleeps, more = file.Substance()
+		if file.LosesAssertions() {
+			change.FewerAssertions = append(change.FewerAssertions, name)
+		}
+	}
+	// A test that changes in other ways may well sleep, to provoke the schedule.
+	if sleeps && (!isTest || !more) {
+		change.Sleeps = append(change.Sleeps, name)
+		if text, found := file.WithoutAddedSleeps(); found {
+			p.unslept[name] = text
+		}
+	}
+	if more && isTest {
+		change.Tests++
+		p.changedTests = append(p.changedTests, name)
+	} else if more {
+		change.Code++
+	}
+}
+
+func (p *prover) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(p.Each.Progress, "racedesk:", printable.Line(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,179 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/checkout/git"
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/system/process"
+	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// With no --timeout, a run gets firstLimit until one has ended, and from then on slowFactor times
+// the slowest so far, build included, and at least leastLimit.
+const (
+	firstLimit = 10 * time.Minute
+	leastLimit = time.Minute
+	slowFactor = 10
+)
+
+// maxBlindRuns is how many runs before the change may hang, with no target seen, until it is given up.
+const maxBlindRuns = 3
+
+// side is one commit's part of a proof.
+type side struct {
+	name string
+	*triage.ProofSide
+	// kept is the verdict on the run whose folder is kept, and rank says how much that run tells.
+	kept          triage.Verdict
+	rank          []int
+	failed, hangs int
+}
+
+func (p *prover) runSide(ctx context.Context, s *side) error {
+	tree, remove, err := p.repo.Worktree(ctx, s.Commit)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	options, err := p.setUp(ctx, s, tree)
+	if err != nil {
+		return err
+	}
+	var told time.Time
+	for n := 1; n <= p.Runs; n++ {
+		options.Timeout = p.limit()
+		verdict, err := Run(ctx, options)
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		if err := p.take(s, verdict, options.Out); err != nil {
+			return err
+		}
+		if obstacle := s.obstacle(verdict); obstacle != "" && n < p.Runs {
+			p.say("%s: stopped at run %d of %d, since %s", s.name, n, p.Runs, obstacle)
+			break
+		}
+		if n == p.Runs || time.Since(told) > 2*time.Second {
+			told = time.Now()
+			p.say("%s: %d of %d runs done, %d failed", s.name, n, p.Runs, s.failed)
+		}
+	}
+	return nil
+}
+
+// setUp readies a worktree, and gives the options of each run in it.
+func (p *prover) setUp(ctx context.Context, s *side, tree *git.Repo) (Options, error) {
+	p.say("%s: running the command on %.*s", s.name, triage.ShortCommit, s.Commit)
+	options := p.Each
+	options.Command, options.Binaries = moved(options.Command, p.repo.Root, tree.Root), moved(options.Binaries, p.repo.Root, tree.Root)
+	options.Dir, options.Out = filepath.Join(tree.Root, p.workdir), filepath.Join(p.scratch, s.name)
+	options.Origin.Commit, options.Progress = s.Commit, nil
+	// A stress test's reruns tell its invariants from its races. Other reruns decide nothing here.
+	options.NoReruns, options.detectOnly, options.trial = options.Workload == "", true, true
+
+	carried := slices.Clone(p.proof.With)
+	if options.Workload != "" && p.repo.Has(ctx, p.proof.After.Commit, policy.FileName) {
+		carried = append(carried, policy.FileName)
+	}
+	for _, name := range carried {
+		if err := tree.Carry(ctx, p.proof.After.Commit, name); err != nil {
+			return options, err
+		}
+	}
+	if _, err := os.Stat(options.Dir); err != nil {
+		return options, fmt.Errorf("commit %.*s has no folder %s to run the command in", triage.ShortCommit, s.Commit, p.workdir)
+	}
+	if p.Build == "" {
+		return options, nil
+	}
+	return options, p.build(ctx, s, tree, options.Dir)
+}
+
+func (p *prover) build(ctx context.Context, s *side, tree *git.Repo, dir string) error {
+	rules, err := policy.Read(tree.Root)
+	if err != nil {
+		return err
+	}
+	redactor, err := redact.New(rules.Redact, redact.EnvSecrets(p.Each.Env))
+	if err != nil {
+		return err
+	}
+	var output bytes.Buffer
+	exit, err := process.Run(ctx, process.Spec{
+		Args: moved([]string{"sh", "-c", p.Build}, p.repo.Root, tree.Root), Dir: dir, Output: &output,
+		Env: probe.Env(p.Each.Env).Without("RACEDESK_TOKEN").With("PWD", dir),
+	})
+	if err != nil || exit.Status == 0 || ctx.Err() != nil {
+		return err
+	}
+	_, _ = fmt.Fprint(p.Each.Progress, printable.Text(redactor.String(output.String())))
+	return fmt.Errorf("--build exited with status %d on the commit %s the change, and a build error proves nothing", exit.Status, s.name)
+}
+
+func (p *prover) limit() time.Duration {
+	if p.slowest == 0 {
+		return cmp.Or(p.Each.Timeout, firstLimit)
+	}
+	return cmp.Or(p.Each.Timeout, max(leastLimit, slowFactor*p.slowest).Round(time.Second))
+}
+
+// take counts a run, and keeps its folder if it tells more than any before it.
+func (p *prover) take(s *side, verdict triage.Verdict, out string) error {
+	trial := p.proof.Note(verdict)
+	s.Trials = append(s.Trials, trial)
+	if has(verdict, triage.CodeTimeout) {
+		s.hangs++
+	} else {
+		p.slowest = max(p.slowest, time.Duration(verdict.Record.DurationMS)*time.Millisecond)
+	}
+	hits := p.proof.Hits(trial)
+	rank := []int{hits, min(len(verdict.Reasons), 1), verdict.Tests.Run}
+	if s.name == evidence.AfterDir {
+		hits = len(verdict.Reasons)
+		rank = []int{s.hangs, hits, len(verdict.NativeHits), len(verdict.Record.Exclusions), -verdict.Tests.Run}
+	}
+	s.failed += min(hits, 1)
+	if slices.Compare(rank, s.rank) <= 0 {
+		return nil
+	}
+	s.kept, s.rank = verdict, rank
+	folder := filepath.Join(p.Each.Out, s.name)
+	if err := clearFolder(folder); err != nil {
+		return err
+	}
+	return publish(out, folder)
+}
+
+// obstacle says why further runs would tell no more, if that is so.
+func (s *side) obstacle(verdict triage.Verdict) string {
+	for _, reason := range verdict.Reasons {
+		switch reason.Code {
+		case triage.CodeTimeout:
+			if s.name == evidence.AfterDir || s.failed == 0 && s.hangs >= maxBlindRuns {
+				return reason.Message
+			}
+		case triage.CodeBuildFailed, triage.CodeNotInstrumented, triage.CodeNothingRan:
+			if verdict.RaceCount == 0 && !has(verdict, triage.CodeTimeout) && len(s.Trials) == 1 {
+				return verdict.Reasons[0].Message
+			}
+		default:
+		}
+	}
+	return ""
+}
+
+func has(verdict triage.Verdict, code triage.Code) bool {
+	return slices.ContainsFunc(verdict.Reasons, func(reason triage.Reason) bool { return reason.Code == code })
+}

@@ -1,0 +1,157 @@
+package demo
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/registry"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+const (
+	payments   = "@acme/payments"
+	platform   = "@acme/platform"
+	storefront = "@acme/storefront"
+	warehouse  = "@acme/warehouse"
+)
+
+// act is something that a team does, after the day's runs. It names a cluster by the start of its location.
+type act func(*shop) error
+
+var story = map[int][]act{
+	55: {suppress("metrics/", rule{owner: platform, reason: "A scrape may miss an increment, and nothing acts on the value.", removal: "fix verified", endsIn: 6})},
+	53: {suppress("pricing/", rule{owner: payments, reason: "Rates are refreshed once a night, while the shop is drained.", removal: "fix verified", endsIn: -5})},
+	51: {suppress("search/", rule{owner: storefront, reason: "A lookup may see the old index for a moment.", removal: "fix verified", endsIn: 60})},
+	48: {suppress("gateway/", rule{owner: payments, reason: "The old gateway client goes with the provider's migration.", removalIn: -2, endsIn: 45})},
+	44: {suppress("flags/", rule{owner: platform, reason: "A request may see the old flags during a reload.", removal: "Flags are read from the new service", endsIn: 80})},
+	40: {fix("inventory/", warehouse, "Label now takes the lock.")},
+	35: {closeMeeting("Five rules, each with an owner. No new rule without a removal condition.")},
+	33: {fix("coupons/", payments, "Valid now takes the lock.")},
+	27: {decide("account.cpp:19", "@acme/ledger", triage.Decision{Action: triage.Confirm, Note: "A statement can show half a refund."})},
+	22: {(*shop).proveSessionFix},
+	17: {importDraft("race:^example.com/shop/mailer.(*Queue).Shutdown$")},
+	14: {closeMeeting("The mailer's rule came from an old file, and still needs an owner.")},
+	11: {
+		decide("checkout/order.go:15", payments, triage.Decision{Action: triage.Confirm, Note: "A cancel during capture can skip the refund."}),
+		decide("checkout/order.go:15", payments, triage.Decision{Action: triage.SetSeverity, Severity: "critical"}),
+		suppress("checkout/order.go:32", rule{
+			owner: payments, pattern: "race:^example.com/shop/checkout.(*Order).charge$",
+			reason: "The audit count is only logged.", removal: "fix verified", endsIn: 50,
+		}),
+	},
+	10: {(*shop).diagnoseCheckout},
+	7:  {decide("src/", platform, triage.Decision{Action: triage.Assign, Owners: []string{payments}, Note: "Receipts belong to payments."})},
+	2: {
+		propose("cart/", storefront),
+		decide("inventory/", warehouse, triage.Decision{Action: triage.SetSeverity, Severity: "high", Note: "The new stock cache dropped the lock again."}),
+	},
+}
+
+func clusterAt(tx *store.Tx, project triage.Project, location string) (triage.Cluster, error) {
+	for _, id := range tx.ClusterIDs(project) {
+		if cluster, err := tx.Cluster(id); err != nil || strings.HasPrefix(cluster.Location, location) {
+			return cluster, err
+		}
+	}
+	return triage.Cluster{}, fmt.Errorf("no cluster is at %s", location)
+}
+
+func decide(location, by string, decision triage.Decision) act {
+	return func(s *shop) error {
+		return s.update(func(tx *store.Tx, project triage.Project) error {
+			cluster, err := clusterAt(tx, project, location)
+			if err == nil {
+				_, err = lifecycle.Open(tx, project, s.now).Apply(cluster.ID, decision, by)
+			}
+			return err
+		})
+	}
+}
+
+// fix names the day's commit as the fix.
+func fix(location, by, note string) act {
+	return func(s *shop) error {
+		return decide(location, by, triage.Decision{Action: triage.MarkFixed, Commit: s.head, Note: note})(s)
+	}
+}
+
+// propose names the latest commit of a pull request as the fix.
+func propose(location, by string) act {
+	return func(s *shop) error {
+		return decide(location, by, triage.Decision{Action: triage.ProposeFix, Commit: commitHash(s.commits)})(s)
+	}
+}
+
+// rule is a suppression whose dates are in days from the present.
+type rule struct {
+	pattern, owner, reason, removal string
+	removalIn, endsIn               int
+}
+
+// withRegistry gives an act the project's suppressions, and the clusters that they are checked against.
+func withRegistry(change func(*shop, *store.Tx, triage.Project, *registry.Registry, suppressions.Known) error) act {
+	return func(s *shop) error {
+		project, err := store.Read(s.store, func(tx *store.Tx) (triage.Project, error) { return tx.Project(projectName) })
+		if err != nil {
+			return err
+		}
+		known, err := registry.LoadKnown(s.store, project)
+		if err != nil {
+			return err
+		}
+		return s.store.Update(func(tx *store.Tx) error {
+			rules, err := registry.Open(tx, project, s.now)
+			if err != nil {
+				return err
+			}
+			return change(s, tx, project, rules, known)
+		})
+	}
+}
+
+func suppress(location string, r rule) act {
+	return withRegistry(func(s *shop, tx *store.Tx, project triage.Project, rules *registry.Registry, known suppressions.Known) error {
+		cluster, err := clusterAt(tx, project, location)
+		if err != nil {
+			return err
+		}
+		date := func(in int) string { return s.end.AddDate(0, 0, in).Format(time.DateOnly) }
+		removal := suppressions.ParseCondition(r.removal)
+		if r.removalIn != 0 {
+			removal = suppressions.Condition{Kind: suppressions.OnDate, Date: date(r.removalIn)}
+		}
+		_, err = rules.Add(registry.AddRequest{
+			Aim: registry.Aim{Pattern: r.pattern}, Cluster: registry.ClusterID(cluster.ID.String()), By: r.owner,
+			Parts: registry.Parts{Owner: r.owner, Reason: r.reason, Removal: removal, ExpiresAt: date(r.endsIn)},
+		}, known)
+		return err
+	})
+}
+
+func importDraft(pattern string) act {
+	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Known) error {
+		_, err := rules.Import([]suppressions.Rule{{Target: suppressions.ByPattern, Pattern: pattern}}, known, platform)
+		return err
+	})
+}
+
+// closeMeeting keeps the first rule on the agenda, and leaves the others for the next meeting.
+func closeMeeting(notes string) act {
+	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Known) error {
+		agenda, err := rules.Agenda()
+		if err != nil {
+			return err
+		}
+		first := agenda.Items[0]
+		keep := registry.ChangeRequest{Action: suppressions.Keep, Revision: first.Revision, Meeting: agenda.Meeting, By: platform}
+		if _, err := rules.Change(first.Entry, keep, known); err != nil {
+			return err
+		}
+		_, err = rules.CloseMeeting(agenda.Meeting, platform, notes)
+		return err
+	})
+}

@@ -1,0 +1,259 @@
+// Package lifecycle keeps a project's clusters in the store: what runs show of them, and what people
+// do to them. The decisions are package triage's.
+//
+// A cluster is a set of variants. A variant belongs to the cluster that its last split pinned it to,
+// or else to the home of its fingerprint; and a merge only points one cluster at another. So nothing
+// is lost by either, and each can be undone.
+package lifecycle
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/checkout/owners"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// Tracker is one project's clusters, within one transaction.
+type Tracker struct {
+	tx      *store.Tx
+	project triage.Project
+	now     time.Time
+	spent   Budget
+	behind  bool
+	// codeowners is parsed when it is first needed.
+	codeowners *owners.Codeowners
+	// matching is the time that went into its patterns.
+	matching time.Duration
+	history  history
+}
+
+// Open gives a project's clusters at a moment.
+func Open(tx *store.Tx, project triage.Project, now time.Time) *Tracker {
+	return &Tracker{tx: tx, project: project, now: now, spent: func() bool { return false }}
+}
+
+// Cluster returns one of the project's clusters or, if it was merged, the one that it is now part of.
+func (t *Tracker) Cluster(id triage.ID) (triage.Cluster, error) {
+	// Asked first, so that a refusal tells nothing of another project's merges.
+	cluster, err := t.exactly(id)
+	if err != nil || cluster.MergedInto == 0 {
+		return cluster, err
+	}
+	return t.exactly(t.tx.Whole(id))
+}
+
+func (t *Tracker) exactly(id triage.ID) (triage.Cluster, error) {
+	cluster, err := t.tx.Cluster(id)
+	if errors.Is(err, store.ErrNotFound) || (err == nil && cluster.Project != t.project.Name) {
+		return triage.Cluster{}, triage.Refuse("%s has no cluster %s", t.project.Name, id)
+	}
+	return cluster, err
+}
+
+// Apply carries out a person's decision, and returns the cluster to look at next: the new one after a
+// split, and the whole after a merge. An error about the decision itself is a triage.Refusal, and
+// then nothing was changed.
+func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (triage.Cluster, error) {
+	if err := t.admit(&decision); err != nil {
+		return triage.Cluster{}, err
+	}
+	find := t.Cluster
+	if decision.Action == triage.Undo {
+		find = t.exactly
+	}
+	cluster, err := find(id)
+	if err != nil {
+		return cluster, err
+	}
+	id = cluster.ID
+	event := triage.Event{Action: decision.Action, By: by, Note: decision.Note}
+	switch decision.Action {
+	case triage.Merge:
+		id, err = t.merge([]triage.ID{id}, decision.Into, event)
+	case triage.Split:
+		id, err = t.split(cluster, decision, event)
+	case triage.Undo:
+		id, err = t.undo(cluster, event)
+	default:
+		err = t.decide(cluster, decision, by)
+	}
+	if err != nil {
+		return cluster, err
+	}
+	return t.tx.Cluster(id)
+}
+
+// admit tidies a decision, and keeps it from moving variants under a reindex.
+func (t *Tracker) admit(decision *triage.Decision) error {
+	if slices.Contains([]triage.Action{triage.Merge, triage.Split, triage.Undo}, decision.Action) && t.tx.IsReindexing(t.project) {
+		return triage.Refuse("a reindex of %s is under way: merge or split once it has ended", t.project.Name)
+	}
+	return decision.Tidy()
+}
+
+func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by string) error {
+	event, err := cluster.Decide(decision, by, t.now)
+	if event == nil {
+		return err
+	}
+	if event.Action == triage.MarkFixed {
+		report, _, err := t.refutation(cluster)
+		if err != nil {
+			return err
+		}
+		if report != nil {
+			return triage.Refuse("commit %.12s cannot have fixed it: run %s reported it from %.12s, which contains that commit", decision.Commit, report.Run, report.Commit)
+		}
+	}
+	if event.Action == triage.Assign {
+		err = t.own(&cluster)
+	}
+	return errors.Join(err, t.save(&cluster, event))
+}
+
+// save stores a changed cluster with its events, and brings along what depends on it.
+func (t *Tracker) save(cluster *triage.Cluster, events ...*triage.Event) error {
+	cluster.Conclude()
+	if err := t.fold(cluster); err != nil {
+		return err
+	}
+	before, err := t.tx.ReplaceCluster(t.project, cluster)
+	for _, event := range events {
+		if event != nil {
+			err = errors.Join(err, t.record(cluster.ID, *event))
+		}
+	}
+	if proven(before) != proven(*cluster) {
+		err = errors.Join(err, t.tellRules(cluster.Fingerprints))
+	}
+	if before.ID != 0 && leading(before) != leading(*cluster) {
+		err = errors.Join(err, t.refoldFollowers(*cluster))
+	}
+	return err
+}
+
+func (t *Tracker) record(cluster triage.ID, event triage.Event) error {
+	event.Cluster, event.At, event.By = cluster, t.now, cmp.Or(event.By, "racedesk")
+	return t.tx.AddEvent(event)
+}
+
+func proven(cluster triage.Cluster) bool { return cluster.Fix.Stands() && cluster.Fix.Proof != 0 }
+
+// tellRules feeds the removal condition "fix verified", which holds once every part of a fingerprint is proven.
+func (t *Tracker) tellRules(fingerprints []string) (err error) {
+	// A cluster is read once, however many of the fingerprints it holds.
+	isProven, holds := map[triage.ID]bool{}, map[triage.ID]map[string]bool{}
+	for _, fingerprint := range slices.Compact(slices.Sorted(slices.Values(fingerprints))) {
+		holders, verified := 0, 0
+		for _, id := range t.tx.ClustersOf(t.project, fingerprint) {
+			if holds[id] == nil {
+				cluster, failure := t.tx.Cluster(id)
+				isProven[id], holds[id], err = proven(cluster), map[string]bool{}, errors.Join(err, failure)
+				for _, held := range cluster.Fingerprints {
+					holds[id][held] = true
+				}
+			}
+			if !holds[id][fingerprint] {
+				continue
+			}
+			if holders++; isProven[id] {
+				verified++
+			}
+		}
+		err = errors.Join(err, t.tx.SetFixVerified(t.project, fingerprint, holders > 0 && verified == holders))
+	}
+	return err
+}
+
+// leading holds all of a cluster that decides whether others are folded under it.
+func leading(c triage.Cluster) [4]bool {
+	return [4]bool{c.Open(), c.PullRequestOnly, c.Workings.Excused, c.FiledRuns > 0}
+}
+
+func (t *Tracker) fold(cluster *triage.Cluster) error {
+	cluster.Follows = 0
+	if cluster.FiledRuns > 0 || cluster.Workings.Counts.Leader == 0 {
+		return nil
+	}
+	variant, err := t.tx.Variant(cluster.Workings.Counts.Leader)
+	if err != nil {
+		return err
+	}
+	leader, err := t.tx.Cluster(t.tx.Holder(t.project, variant))
+	if errors.Is(err, store.ErrNotFound) {
+		// The leader is new, and is yet to be saved.
+		return nil
+	}
+	cluster.Follows = cluster.FoldUnder(leader)
+	return err
+}
+
+// Followers returns the clusters that have only ever come second, and last came after this one.
+func (t *Tracker) Followers(leader triage.Cluster) ([]triage.Cluster, error) {
+	variants, err := t.Variants(leader)
+	var all []triage.Cluster
+	for _, variant := range variants {
+		for _, id := range t.tx.Followers(variant.ID) {
+			follower, failure := t.tx.Cluster(id)
+			all, err = append(all, follower), errors.Join(err, failure)
+		}
+	}
+	return all, err
+}
+
+func (t *Tracker) refoldFollowers(leader triage.Cluster) error {
+	followers, err := t.Followers(leader)
+	for _, follower := range followers {
+		if under := follower.FoldUnder(leader); under != follower.Follows {
+			follower.Follows = under
+			err = errors.Join(err, t.tx.SaveCluster(t.project, &follower))
+		}
+	}
+	return err
+}
+
+// Variants returns the variants that are in a cluster.
+func (t *Tracker) Variants(cluster triage.Cluster) ([]triage.Variant, error) {
+	var all []triage.Variant
+	for _, fingerprint := range cluster.Fingerprints {
+		variants, err := t.tx.Variants(t.project, fingerprint)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(variants, func(v triage.Variant) bool {
+			return v.Reports == 0 || t.tx.Holder(t.project, v) != cluster.ID
+		})...)
+	}
+	return all, nil
+}
+
+// Rate says how often a cluster reproduces.
+func (t *Tracker) Rate(cluster triage.Cluster) triage.Rate {
+	return cluster.Rate(func(workload string) int { return t.tx.CompleteRuns(t.project, workload) })
+}
+
+// Parts returns a cluster's ID, and those of all that were merged into it.
+func (t *Tracker) Parts(cluster triage.Cluster) ([]triage.ID, error) {
+	ids := append([]triage.ID{cluster.ID}, cluster.Merged...)
+	for i := 1; i < len(ids); i++ {
+		part, err := t.tx.Cluster(ids[i])
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, part.Merged...)
+	}
+	return ids, nil
+}
+
+// History lists what has happened to a cluster and to its parts, newest first.
+func (t *Tracker) History(cluster triage.Cluster, page store.Page) (store.List[triage.Event], error) {
+	ids, err := t.Parts(cluster)
+	if err != nil {
+		return store.List[triage.Event]{}, err
+	}
+	return t.tx.History(ids, page)
+}

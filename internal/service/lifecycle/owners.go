@@ -1,0 +1,87 @@
+package lifecycle
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/checkout/owners"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// SetCodeowners keeps the default branch's CODEOWNERS. If it has changed, every cluster that no person
+// has assigned gets its owners anew, here or in Reown.
+func (t *Tracker) SetCodeowners(file store.Codeowners) error {
+	kept, err := t.tx.Codeowners(t.project)
+	if err != nil || (kept.Text == file.Text && kept.Commit == file.Commit) {
+		return err
+	}
+	if err := t.tx.SaveCodeowners(t.project, file); err != nil || kept.Text == file.Text {
+		return err
+	}
+	t.codeowners = nil
+	if err := t.tx.SaveReowning(t.project, 0); err != nil {
+		return err
+	}
+	_, err = t.Reown(Step())
+	return err
+}
+
+const (
+	// maxOwners is as many as a person may assign.
+	maxOwners = 20
+	// leastReowned is how many clusters are worth a transaction, however slow the machine.
+	leastReowned = 50
+)
+
+// Reown goes on with giving clusters the owners of a new CODEOWNERS, and stores how far the budget took it.
+func (t *Tracker) Reown(spent Budget) (finished bool, err error) {
+	after, waiting := t.tx.Reowning(t.project)
+	if !waiting {
+		return true, nil
+	}
+	for i, id := range slices.DeleteFunc(t.tx.ClusterIDs(t.project), func(id triage.ID) bool { return id <= after }) {
+		if t.matching >= stepTime || (i >= leastReowned && spent()) {
+			return false, t.tx.SaveReowning(t.project, after)
+		}
+		cluster, err := t.tx.Cluster(id)
+		before := cluster.Owners
+		if err = errors.Join(err, t.own(&cluster)); err == nil && !slices.Equal(before, cluster.Owners) {
+			err = t.tx.SaveCluster(t.project, &cluster)
+		}
+		if after = id; err != nil {
+			return false, err
+		}
+	}
+	return true, t.tx.EndReowning(t.project)
+}
+
+// own gives a cluster the owners of the files of all its accesses. Matching costs rules times files,
+// so a transaction that has done enough of it leaves the rest to Reown.
+func (t *Tracker) own(cluster *triage.Cluster) error {
+	if cluster.Assigned {
+		return nil
+	}
+	if t.matching >= stepTime {
+		return t.tx.SaveReowning(t.project, 0)
+	}
+	if t.codeowners == nil {
+		file, err := t.tx.Codeowners(t.project)
+		if err != nil {
+			return err
+		}
+		t.codeowners = new(owners.Parse([]byte(file.Text)))
+	}
+	start := time.Now()
+	cluster.Owners = nil
+	for _, file := range cluster.Files {
+		for _, owner := range t.codeowners.Of(file) {
+			if len(cluster.Owners) < maxOwners && !slices.Contains(cluster.Owners, owner) {
+				cluster.Owners = append(cluster.Owners, owner)
+			}
+		}
+	}
+	t.matching += time.Since(start)
+	return nil
+}

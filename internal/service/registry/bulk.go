@@ -1,0 +1,165 @@
+package registry
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/internal/checkout/owners"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// Outcome is what an import did with one rule.
+type Outcome string
+
+// The outcomes of an import.
+const (
+	Added Outcome = "added"
+	// Completed is for a draft that took from the file parts that it lacked.
+	Completed Outcome = "completed"
+	// Unchanged is for a rule that the registry has, or once had: what people decided there stands.
+	Unchanged Outcome = "unchanged"
+)
+
+// Imported says what became of one rule of a file.
+type Imported struct {
+	Outcome Outcome            `json:"outcome"`
+	Rule    suppressions.Rule  `json:"rule"`
+	State   suppressions.State `json:"state"`
+	Problem string             `json:"problem,omitempty"`
+}
+
+// Import takes in a file's rules, the unfinished ones as drafts. Doing it twice changes nothing.
+func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, by string) ([]Imported, error) {
+	entries, err := r.tx.AllRules(r.project, true)
+	if err != nil {
+		return nil, err
+	}
+	byKey := indexByKey(entries)
+	results := []Imported{}
+	for i, rule := range rules {
+		if err := rule.Validate(); err != nil {
+			return nil, suppressions.Refuse("rule %d, %s: %v", i+1, rule.Name(), err)
+		}
+		entry, outcome := byKey[rule.Key()], Unchanged
+		event := suppressions.Event{Action: suppressions.Import, By: by, At: r.Terms.Now}
+		if entry == nil {
+			added, err := r.importNew(rule, event, known.HiddenBy(rule))
+			if err != nil {
+				return nil, err
+			}
+			entry, outcome = &added, Added
+			byKey[rule.Key()] = entry
+		} else if entry.RemovedAt.IsZero() {
+			if filled := entry.FillFrom(rule); len(filled) > 0 {
+				event.Detail, event.Why, outcome = "its "+strings.Join(filled, ", "), "the file has what the draft lacked", Completed
+				entry.Record(event)
+				if err := r.save(entry, nil); err != nil {
+					return nil, err
+				}
+			}
+		}
+		state, problem := entry.Standing(r.Terms)
+		results = append(results, Imported{Outcome: outcome, Rule: entry.Rule, State: state, Problem: problem})
+	}
+	return results, nil
+}
+
+// importNew keeps a rule that names no cluster from excusing the return of a fixed one that it matches.
+func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, matched suppressions.Known) (suppressions.Entry, error) {
+	unfixed := matched.Unfixed()
+	if len(rule.Fingerprints) > 0 || len(unfixed) == len(matched) {
+		return r.enrol(rule, event, matched.Fingerprints())
+	}
+	rule.Fingerprints = unfixed.Fingerprints()
+	entry, err := r.enrol(rule, event, matched.Fingerprints())
+	if err != nil || len(unfixed) > 0 {
+		return entry, err
+	}
+	entry.RemovedAt, event.Action, event.Why = r.Terms.Now, suppressions.Remove, "it matches only clusters that are fixed"
+	entry.Record(event)
+	return entry, r.save(&entry, nil)
+}
+
+// Export writes the rules as a native file for a job.
+func (r *Registry) Export(known suppressions.Known, job string) ([]byte, error) {
+	rules, err := r.Rules()
+	if err != nil {
+		return nil, err
+	}
+	matchedBy := map[string][]string{}
+	for _, rule := range rules {
+		usage, err := r.tx.RuleUsage(r.project, rule.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, fingerprint := range usage.Drift {
+			matchedBy[fingerprint] = append(matchedBy[fingerprint], rule.Pattern)
+		}
+	}
+	known = slices.Clone(known)
+	for i := range known {
+		for _, fingerprint := range known[i].Fingerprints {
+			known[i].MatchedBy = slices.Concat(known[i].MatchedBy, matchedBy[fingerprint])
+		}
+	}
+	return suppressions.Native(rules, known, job, r.Terms), nil
+}
+
+// indexByKey finds a rule by any aim that it has had. The present aim of a rule in use wins.
+func indexByKey(entries []suppressions.Entry) map[string]*suppressions.Entry {
+	byKey := map[string]*suppressions.Entry{}
+	for i, entry := range entries {
+		for _, key := range slices.Concat(entry.FormerKeys, []string{entry.Key()}) {
+			byKey[key] = &entries[i]
+		}
+	}
+	for i, entry := range entries {
+		if entry.RemovedAt.IsZero() {
+			byKey[entry.Key()] = &entries[i]
+		}
+	}
+	return byKey
+}
+
+// Adopt plans one rule for each open cluster that has none, and saves those of the chosen clusters: all or none.
+func (r *Registry) Adopt(request AdoptRequest, known suppressions.Known) ([]suppressions.Adoption, error) {
+	model, invalid := request.Rule()
+	rules, err := r.Rules()
+	if err := errors.Join(invalid, err); err != nil {
+		return nil, err
+	}
+	plan := known.Adopt(rules, model, owners.Parse([]byte(request.Codeowners)).Owner, r.Terms)
+	plan = slices.DeleteFunc(plan, func(adoption suppressions.Adoption) bool {
+		old, failure := r.seenOutsidePullRequests(adoption.Cluster)
+		err = errors.Join(err, failure)
+		return !old
+	})
+	if err != nil || len(request.Clusters) == 0 {
+		return plan, err
+	}
+	plan = slices.DeleteFunc(plan, func(adoption suppressions.Adoption) bool {
+		return !slices.Contains(request.Clusters, ClusterID(adoption.Cluster.ID))
+	})
+	if err := suppressions.CheckAdoption(plan, r.Terms); err != nil {
+		return nil, err
+	}
+	for i, adoption := range plan {
+		entry, err := r.enrol(adoption.Rule, suppressions.Event{Action: suppressions.Adopt, By: request.By}, nil)
+		if err != nil {
+			return nil, err
+		}
+		plan[i].Rule = entry.Rule
+	}
+	return plan, nil
+}
+
+// seenOutsidePullRequests is false for a race that nobody has merged yet, and so is no old one to adopt.
+func (r *Registry) seenOutsidePullRequests(ref suppressions.ClusterRef) (bool, error) {
+	cluster, err := r.tx.Cluster(r.tx.ClusterOf(r.project, ref.Fingerprint))
+	if err != nil {
+		return false, err
+	}
+	return reportedIn(r.tx, cluster, func(run triage.Run) bool { return run.PR == 0 })
+}
