@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/service/registry"
@@ -187,7 +188,7 @@ func (c *crowd) addRules(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		entry, err := rules.Add(registry.AddRequest{Aim: registry.Aim{Pattern: patternOf(race)}, By: "bench", Parts: registry.Parts{
+		entry, err := rules.Add(api.AddRequest{Aim: api.Aim{Pattern: patternOf(race)}, By: "bench", Parts: api.Parts{
 			Owner: "@bench/team1", Reason: "Only a statistic.", Removal: suppressions.ParseCondition("the cache is gone"),
 			ExpiresAt: time.Now().AddDate(0, 0, 3+i%100).Format(time.DateOnly),
 		}}, suppressions.Known{cluster})

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
@@ -67,7 +68,7 @@ func TestAForksRunFollowsARuleThatHasNoClustersYet(t *testing.T) {
 	for name, end := range map[string]func(*desk, suppressions.Entry){
 		"removed": func(d *desk, entry suppressions.Entry) {
 			d.withRegistry(func(r *registry.Registry) error {
-				_, err := r.Change(entry, registry.ChangeRequest{Action: suppressions.Remove, By: "ann", Why: "A mistake.", Revision: entry.Revision}, nil)
+				_, err := r.Change(entry, api.ChangeRequest{Action: suppressions.Remove, By: "ann", Why: "A mistake.", Revision: entry.Revision}, nil)
 				return err
 			})
 		},
@@ -77,7 +78,7 @@ func TestAForksRunFollowsARuleThatHasNoClustersYet(t *testing.T) {
 			d := newDesk(t)
 			var entry suppressions.Entry
 			d.withRegistry(func(r *registry.Registry) (err error) {
-				entry, err = r.Add(registry.AddRequest{Aim: registry.Aim{Pattern: "race:example.com/shop/queue.Push"}, By: "ann", Parts: registry.Parts{
+				entry, err = r.Add(api.AddRequest{Aim: api.Aim{Pattern: "race:example.com/shop/queue.Push"}, By: "ann", Parts: api.Parts{
 					Owner: "@acme/queue", Reason: "Only a statistic.", Removal: suppressions.ParseCondition("the ring is gone"),
 					ExpiresAt: time.Now().AddDate(0, 0, 7).Format(time.DateOnly),
 				}}, nil)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/printable"
@@ -19,7 +20,7 @@ func newCheckCommand() *cobra.Command {
 			"Exits 0 if all is consistent, 1 if not, and 2 if it could not check.",
 		Args: cobra.NoArgs,
 	}
-	conclude := func(report store.Report, err error) error {
+	conclude := func(report api.CheckReport, err error) error {
 		if err != nil {
 			return err
 		}
@@ -29,12 +30,15 @@ func newCheckCommand() *cobra.Command {
 		return exitFailed
 	}
 	onFolderOrServer(cmd,
-		func(dir string, _ []string) error { return conclude(store.Check(cmd.Context(), dir)) },
+		func(dir string, _ []string) error {
+			report, err := store.Check(cmd.Context(), dir)
+			return conclude(report.CheckReport, err)
+		},
 		func(server *client.Client, _ []string) error { return conclude(server.Check(cmd.Context())) })
 	return cmd
 }
 
-func describeCheck(report store.Report) string {
+func describeCheck(report api.CheckReport) string {
 	var text strings.Builder
 	if report.Consistent {
 		fmt.Fprintf(&text, "Consistent. Runs: %d, clusters: %d, logs: %d.\n", report.Runs, report.Clusters, report.Logs)

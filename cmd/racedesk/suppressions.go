@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/job/client"
-	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
@@ -30,15 +30,15 @@ func newSuppressionsCommand() *cobra.Command {
 }
 
 // addPartFlags adds the flags for the four parts. scope ends each flag's help, and says which rules it is for.
-func addPartFlags(cmd *cobra.Command, scope string) func() registry.Parts {
+func addPartFlags(cmd *cobra.Command, scope string) func() api.Parts {
 	flags := cmd.Flags()
 	owner := flags.String("owner", "", "the owner"+scope)
 	reason := flags.String("reason", "", "the reason"+scope)
 	removal := flags.String("remove-when", "", "the removal condition"+scope+
 		`: "fix verified", "not hit in 50 runs", "date YYYY-MM-DD", "OWNER/REPO#12 is closed", "MODULE >= 1.2.3" or free text`)
 	expires := flags.String("expires", "", "the expiry"+scope+", as YYYY-MM-DD")
-	return func() registry.Parts {
-		return registry.Parts{Owner: *owner, Reason: *reason, Removal: suppressions.ParseCondition(*removal), ExpiresAt: *expires}
+	return func() api.Parts {
+		return api.Parts{Owner: *owner, Reason: *reason, Removal: suppressions.ParseCondition(*removal), ExpiresAt: *expires}
 	}
 }
 
@@ -164,7 +164,7 @@ func newRuleListCommand() *cobra.Command {
 func newRuleAddCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "add", Short: "Add a suppression for a pattern or a cluster, and show what it hides", Args: cobra.NoArgs}
 	project, parts, by := requireProject(cmd), addPartFlags(cmd, ""), addByFlag(cmd)
-	var request registry.AddRequest
+	var request api.AddRequest
 	flags := cmd.Flags()
 	flags.StringVar(&request.Pattern, "pattern", "", "the pattern, in TSan syntax")
 	flags.StringVar((*string)(&request.Cluster), "cluster", "", "the ID of the cluster")

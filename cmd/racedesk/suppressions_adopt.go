@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/checkout/owners"
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/system/atomicfile"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -24,7 +24,7 @@ import (
 type adoptOptions struct {
 	project, file string
 	yes           bool
-	request       registry.AdoptRequest
+	request       api.AdoptRequest
 }
 
 func newAdoptCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func newAdoptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options.request = registry.AdoptRequest{Parts: parts(), Codeowners: string(codeowners), By: *by}
+		options.request = api.AdoptRequest{Parts: parts(), Codeowners: string(codeowners), By: *by}
 		if len(args) == 1 {
 			return options.fromFolder(cmd, args[0])
 		}
@@ -79,7 +79,7 @@ func (o adoptOptions) onServer(cmd *cobra.Command) error {
 		return err
 	}
 	for _, adoption := range plan {
-		o.request.Clusters = append(o.request.Clusters, registry.ClusterID(adoption.Cluster.ID))
+		o.request.Clusters = append(o.request.Clusters, api.ClusterID(adoption.Cluster.ID))
 	}
 	if plan, err = server.Adopt(cmd.Context(), o.project, o.request); err == nil {
 		cmd.PrintErrf("Rules added: %d.\n", len(plan))

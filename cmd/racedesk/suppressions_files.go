@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/checkout/owners"
 	"github.com/racedesk/racedesk/internal/job/client"
-	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/views"
@@ -32,7 +32,7 @@ func newImportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := registry.ImportRequest{Preview: *dryRun, By: *by}
+		request := api.ImportRequest{Preview: *dryRun, By: *by}
 		for _, path := range paths {
 			rules, err := readRuleFile(cmd, path)
 			if err != nil {
@@ -77,11 +77,11 @@ func readRuleFile(cmd *cobra.Command, path string) ([]suppressions.Rule, error) 
 	return file.Rules, nil
 }
 
-func printImported(w io.Writer, results []registry.Imported, dryRun bool) error {
-	rows, counts, drafts := [][]string{{"ID", "OUTCOME", "STATE", "RULE", "OWNER", "NOTE"}}, map[registry.Outcome]int{}, map[string]bool{}
+func printImported(w io.Writer, results []api.Imported, dryRun bool) error {
+	rows, counts, drafts := [][]string{{"ID", "OUTCOME", "STATE", "RULE", "OWNER", "NOTE"}}, map[api.Outcome]int{}, map[string]bool{}
 	for _, result := range results {
 		id, owner := result.Rule.ID, result.Rule.Owner
-		if dryRun && result.Outcome == registry.Added {
+		if dryRun && result.Outcome == api.Added {
 			id = ""
 		}
 		if result.Rule.SuggestedOwner != "" {
@@ -92,7 +92,7 @@ func printImported(w io.Writer, results []registry.Imported, dryRun bool) error 
 			drafts[result.Rule.ID] = true
 		}
 	}
-	summary := fmt.Sprintf("%d added, %d completed, %d unchanged.", counts[registry.Added], counts[registry.Completed], counts[registry.Unchanged])
+	summary := fmt.Sprintf("%d added, %d completed, %d unchanged.", counts[api.Added], counts[api.Completed], counts[api.Unchanged])
 	if len(drafts) > 0 {
 		summary += fmt.Sprintf(" Drafts, which excuse nothing: %d. Complete them on the review page, or import again with --owner, --reason, --remove-when and --expires.", len(drafts))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
@@ -43,16 +44,16 @@ func formNumber(form url.Values, name string) int {
 	return n
 }
 
-func formParts(form url.Values) (registry.Aim, registry.Parts) {
-	return registry.Aim{Pattern: form.Get("pattern"), Detector: form.Get("detector"), Job: form.Get("job")},
-		registry.Parts{
+func formParts(form url.Values) (api.Aim, api.Parts) {
+	return api.Aim{Pattern: form.Get("pattern"), Detector: form.Get("detector"), Job: form.Get("job")},
+		api.Parts{
 			Owner: form.Get("owner"), Reason: form.Get("reason"),
 			Removal: suppressions.ParseCondition(form.Get("removal")), ExpiresAt: form.Get("expires"),
 		}
 }
 
-func addRequestOf(form url.Values) registry.AddRequest {
-	request := registry.AddRequest{Cluster: registry.ClusterID(form.Get("cluster"))}
+func addRequestOf(form url.Values) api.AddRequest {
+	request := api.AddRequest{Cluster: api.ClusterID(form.Get("cluster"))}
 	request.Aim, request.Parts = formParts(form)
 	return request
 }
@@ -140,13 +141,13 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	request := registry.ChangeRequest{
+	request := api.ChangeRequest{
 		Action: suppressions.Action(form.Get("action")), Why: form.Get("why"),
 		Revision: formNumber(form, "revision"), Meeting: formNumber(form, "meeting"),
 	}
 	request.Aim, request.Parts = formParts(form)
 	for _, id := range form["clusters"] {
-		request.Clusters = append(request.Clusters, registry.ClusterID(id))
+		request.Clusters = append(request.Clusters, api.ClusterID(id))
 	}
 	item, err := s.changeRule(c, about, request)
 	show, next := s.showRule, item.Path()

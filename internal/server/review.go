@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
@@ -16,12 +17,12 @@ import (
 var errPreviewed = errors.New("only a preview")
 
 func (s *Server) postImport(c echo.Context, about subject) error {
-	var request registry.ImportRequest
+	var request api.ImportRequest
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
 	results, err := writeRegistry(s, c, about.project, true,
-		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) ([]registry.Imported, error) {
+		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) ([]api.Imported, error) {
 			results, err := rules.Import(request.Items, known, about.who.signature(request.By))
 			if err == nil && request.Preview {
 				err = errPreviewed
@@ -31,11 +32,11 @@ func (s *Server) postImport(c echo.Context, about subject) error {
 	if err != nil && !errors.Is(err, errPreviewed) {
 		return err
 	}
-	return c.JSON(http.StatusOK, store.List[registry.Imported]{Items: results, Total: len(results)})
+	return c.JSON(http.StatusOK, store.List[api.Imported]{Items: results, Total: len(results)})
 }
 
 func (s *Server) postAdoption(c echo.Context, about subject) error {
-	var request registry.AdoptRequest
+	var request api.AdoptRequest
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
@@ -142,18 +143,18 @@ func (s *Server) getRule(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, s.ruleJSON(c, item))
 }
 
-func (s *Server) previewRule(project triage.Project, request registry.AddRequest) (registry.Preview, error) {
+func (s *Server) previewRule(project triage.Project, request api.AddRequest) (api.Preview, error) {
 	known, err := registry.LoadKnown(s.store, project)
 	if err != nil {
-		return registry.Preview{}, err
+		return api.Preview{}, err
 	}
-	return readRegistry(s, project, func(_ *store.Tx, rules *registry.Registry) (registry.Preview, error) {
+	return readRegistry(s, project, func(_ *store.Tx, rules *registry.Registry) (api.Preview, error) {
 		return rules.Preview(request, known)
 	})
 }
 
 func (s *Server) postPreview(c echo.Context, about subject) error {
-	var request registry.AddRequest
+	var request api.AddRequest
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
@@ -164,7 +165,7 @@ func (s *Server) postPreview(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, preview)
 }
 
-func (s *Server) addRule(c echo.Context, about subject, request registry.AddRequest) (suppressions.Item, error) {
+func (s *Server) addRule(c echo.Context, about subject, request api.AddRequest) (suppressions.Item, error) {
 	request.By = about.who.signature(request.By)
 	return writeRegistry(s, c, about.project, true,
 		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) (suppressions.Item, error) {
@@ -177,7 +178,7 @@ func (s *Server) addRule(c echo.Context, about subject, request registry.AddRequ
 }
 
 func (s *Server) postRule(c echo.Context, about subject) error {
-	var request registry.AddRequest
+	var request api.AddRequest
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
@@ -189,7 +190,7 @@ func (s *Server) postRule(c echo.Context, about subject) error {
 	return c.JSON(http.StatusCreated, s.ruleJSON(c, item))
 }
 
-func (s *Server) changeRule(c echo.Context, about subject, request registry.ChangeRequest) (suppressions.Item, error) {
+func (s *Server) changeRule(c echo.Context, about subject, request api.ChangeRequest) (suppressions.Item, error) {
 	request.By = about.who.signature(request.By)
 	return writeRegistry(s, c, about.project, request.NeedsKnown(),
 		func(tx *store.Tx, rules *registry.Registry, known suppressions.Known) (item suppressions.Item, err error) {
@@ -206,7 +207,7 @@ func (s *Server) changeRule(c echo.Context, about subject, request registry.Chan
 }
 
 func (s *Server) postChange(c echo.Context, about subject) error {
-	var request registry.ChangeRequest
+	var request api.ChangeRequest
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}

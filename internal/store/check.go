@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/system/tempdir"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -20,22 +21,14 @@ const (
 
 // Report is what a check found.
 type Report struct {
-	Consistent bool     `json:"consistent"`
-	Problems   []string `json:"problems"`
-	// MoreProblems is true if there are others than those named.
-	MoreProblems bool `json:"more_problems"`
-	Runs         int  `json:"runs"`
-	Clusters     int  `json:"clusters"`
-	Logs         int  `json:"logs"`
-	// UnusedLogs are files that nothing refers to, as a crash leaves them. They are no problem.
-	UnusedLogs int `json:"unused_logs"`
+	api.CheckReport
 
 	// kinds counts all problems, named or not.
 	kinds map[string]int
 }
 
 func newReport() *Report {
-	return &Report{Consistent: true, Problems: []string{}, kinds: map[string]int{}}
+	return &Report{CheckReport: api.CheckReport{Consistent: true, Problems: []string{}}, kinds: map[string]int{}}
 }
 
 func (r *Report) add(kind, format string, args ...any) {

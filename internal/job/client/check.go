@@ -4,11 +4,11 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/api"
 )
 
 // Check has the server check its data, and waits for as long as that takes.
-func (c *Client) Check(ctx context.Context) (report store.Report, err error) {
+func (c *Client) Check(ctx context.Context) (report api.CheckReport, err error) {
 	transport := c.http.Transport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = 0
 	patient := *c

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/racedesk/racedesk/internal/service/registry"
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -45,26 +45,26 @@ func (c *Client) ExportRules(ctx context.Context, project, format, job string) (
 type rawAnswer []byte
 
 // PreviewRule shows what a new rule would hide, or why it would be refused.
-func (c *Client) PreviewRule(ctx context.Context, project string, request registry.AddRequest) (preview registry.Preview, err error) {
+func (c *Client) PreviewRule(ctx context.Context, project string, request api.AddRequest) (preview api.Preview, err error) {
 	err = c.call(ctx, http.MethodPost, "/suppressions/preview", inProject(project), request, &preview)
 	return preview, err
 }
 
 // AddRule saves a new rule.
-func (c *Client) AddRule(ctx context.Context, project string, request registry.AddRequest) (item suppressions.Item, err error) {
+func (c *Client) AddRule(ctx context.Context, project string, request api.AddRequest) (item suppressions.Item, err error) {
 	err = c.call(ctx, http.MethodPost, "/suppressions", inProject(project), request, &item)
 	return item, err
 }
 
 // ImportRules brings the rules of a file into the registry.
-func (c *Client) ImportRules(ctx context.Context, project string, request registry.ImportRequest) ([]registry.Imported, error) {
-	var list struct{ Items []registry.Imported }
+func (c *Client) ImportRules(ctx context.Context, project string, request api.ImportRequest) ([]api.Imported, error) {
+	var list struct{ Items []api.Imported }
 	err := c.call(ctx, http.MethodPost, "/suppressions/import", inProject(project), request, &list)
 	return list.Items, err
 }
 
 // Adopt plans or saves one rule for each open cluster.
-func (c *Client) Adopt(ctx context.Context, project string, request registry.AdoptRequest) ([]suppressions.Adoption, error) {
+func (c *Client) Adopt(ctx context.Context, project string, request api.AdoptRequest) ([]suppressions.Adoption, error) {
 	var list struct{ Items []suppressions.Adoption }
 	err := c.call(ctx, http.MethodPost, "/suppressions/adopt", inProject(project), request, &list)
 	return list.Items, err

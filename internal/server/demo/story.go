@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
@@ -124,9 +125,9 @@ func suppress(location string, r rule) act {
 		if r.removalIn != 0 {
 			removal = suppressions.Condition{Kind: suppressions.OnDate, Date: date(r.removalIn)}
 		}
-		_, err = rules.Add(registry.AddRequest{
-			Aim: registry.Aim{Pattern: r.pattern}, Cluster: registry.ClusterID(cluster.ID.String()), By: r.owner,
-			Parts: registry.Parts{Owner: r.owner, Reason: r.reason, Removal: removal, ExpiresAt: date(r.endsIn)},
+		_, err = rules.Add(api.AddRequest{
+			Aim: api.Aim{Pattern: r.pattern}, Cluster: api.ClusterID(cluster.ID.String()), By: r.owner,
+			Parts: api.Parts{Owner: r.owner, Reason: r.reason, Removal: removal, ExpiresAt: date(r.endsIn)},
 		}, known)
 		return err
 	})
@@ -147,7 +148,7 @@ func closeMeeting(notes string) act {
 			return err
 		}
 		first := agenda.Items[0]
-		keep := registry.ChangeRequest{Action: suppressions.Keep, Revision: first.Revision, Meeting: agenda.Meeting, By: platform}
+		keep := api.ChangeRequest{Action: suppressions.Keep, Revision: first.Revision, Meeting: agenda.Meeting, By: platform}
 		if _, err := rules.Change(first.Entry, keep, known); err != nil {
 			return err
 		}

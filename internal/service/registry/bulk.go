@@ -5,55 +5,36 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/checkout/owners"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// Outcome is what an import did with one rule.
-type Outcome string
-
-// The outcomes of an import.
-const (
-	Added Outcome = "added"
-	// Completed is for a draft that took from the file parts that it lacked.
-	Completed Outcome = "completed"
-	// Unchanged is for a rule that the registry has, or once had: what people decided there stands.
-	Unchanged Outcome = "unchanged"
-)
-
-// Imported says what became of one rule of a file.
-type Imported struct {
-	Outcome Outcome            `json:"outcome"`
-	Rule    suppressions.Rule  `json:"rule"`
-	State   suppressions.State `json:"state"`
-	Problem string             `json:"problem,omitempty"`
-}
-
 // Import takes in a file's rules, the unfinished ones as drafts. Doing it twice changes nothing.
-func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, by string) ([]Imported, error) {
+func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, by string) ([]api.Imported, error) {
 	entries, err := r.tx.AllRules(r.project, true)
 	if err != nil {
 		return nil, err
 	}
 	byKey := indexByKey(entries)
-	results := []Imported{}
+	results := []api.Imported{}
 	for i, rule := range rules {
 		if err := rule.Validate(); err != nil {
 			return nil, suppressions.Refuse("rule %d, %s: %v", i+1, rule.Name(), err)
 		}
-		entry, outcome := byKey[rule.Key()], Unchanged
+		entry, outcome := byKey[rule.Key()], api.Unchanged
 		event := suppressions.Event{Action: suppressions.Import, By: by, At: r.Terms.Now}
 		if entry == nil {
 			added, err := r.importNew(rule, event, known.HiddenBy(rule))
 			if err != nil {
 				return nil, err
 			}
-			entry, outcome = &added, Added
+			entry, outcome = &added, api.Added
 			byKey[rule.Key()] = entry
 		} else if entry.RemovedAt.IsZero() {
 			if filled := entry.FillFrom(rule); len(filled) > 0 {
-				event.Detail, event.Why, outcome = "its "+strings.Join(filled, ", "), "the file has what the draft lacked", Completed
+				event.Detail, event.Why, outcome = "its "+strings.Join(filled, ", "), "the file has what the draft lacked", api.Completed
 				entry.Record(event)
 				if err := r.save(entry, nil); err != nil {
 					return nil, err
@@ -61,7 +42,7 @@ func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, b
 			}
 		}
 		state, problem := entry.Standing(r.Terms)
-		results = append(results, Imported{Outcome: outcome, Rule: entry.Rule, State: state, Problem: problem})
+		results = append(results, api.Imported{Outcome: outcome, Rule: entry.Rule, State: state, Problem: problem})
 	}
 	return results, nil
 }
@@ -124,7 +105,7 @@ func indexByKey(entries []suppressions.Entry) map[string]*suppressions.Entry {
 }
 
 // Adopt plans one rule for each open cluster that has none, and saves those of the chosen clusters: all or none.
-func (r *Registry) Adopt(request AdoptRequest, known suppressions.Known) ([]suppressions.Adoption, error) {
+func (r *Registry) Adopt(request api.AdoptRequest, known suppressions.Known) ([]suppressions.Adoption, error) {
 	model, invalid := request.Rule()
 	rules, err := r.Rules()
 	if err := errors.Join(invalid, err); err != nil {
@@ -140,7 +121,7 @@ func (r *Registry) Adopt(request AdoptRequest, known suppressions.Known) ([]supp
 		return plan, err
 	}
 	plan = slices.DeleteFunc(plan, func(adoption suppressions.Adoption) bool {
-		return !slices.Contains(request.Clusters, ClusterID(adoption.Cluster.ID))
+		return !slices.Contains(request.Clusters, api.ClusterID(adoption.Cluster.ID))
 	})
 	if err := suppressions.CheckAdoption(plan, r.Terms); err != nil {
 		return nil, err

@@ -6,29 +6,20 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
-// Preview is what a rule would do if it were saved.
-type Preview struct {
-	Rule  suppressions.Rule         `json:"rule"`
-	Hides []suppressions.ClusterRef `json:"hides"`
-	// Narrowest are the narrowest patterns for the first few of those clusters.
-	Narrowest []string `json:"narrowest,omitempty"`
-	// Refusal says why it would not be saved.
-	Refusal *suppressions.Refusal `json:"refusal,omitempty"`
-}
-
 // Preview shows what Add would do.
-func (r *Registry) Preview(request AddRequest, known suppressions.Known) (Preview, error) {
-	rule, err := request.rule(request.Parts)
+func (r *Registry) Preview(request api.AddRequest, known suppressions.Known) (api.Preview, error) {
+	rule, err := request.RuleWith(request.Parts)
 	if err != nil {
-		return Preview{}, err
+		return api.Preview{}, err
 	}
 	clusterID := string(request.Cluster)
 	if rule.Pattern == "" && clusterID == "" {
 		missing := append([]string{"pattern"}, rule.Missing()...)
-		return Preview{}, &suppressions.Refusal{Message: "the rule is refused: it needs a pattern or a cluster", Missing: missing}
+		return api.Preview{}, &suppressions.Refusal{Message: "the rule is refused: it needs a pattern or a cluster", Missing: missing}
 	}
 	rule.Target, rule.Links = suppressions.ByPattern, request.Links
 	matched := known.HiddenBy(rule)
@@ -37,14 +28,14 @@ func (r *Registry) Preview(request AddRequest, known suppressions.Known) (Previe
 	if clusterID != "" {
 		cluster, err := r.Cluster(clusterID)
 		if err != nil {
-			return Preview{}, err
+			return api.Preview{}, err
 		}
 		if chosen = (suppressions.Known{cluster}); rule.Pattern == "" {
 			rule = cluster.Rule(rule, r.Terms)
 		}
 	}
 	rule.Fingerprints = chosen.Fingerprints()
-	preview := Preview{Rule: rule, Hides: []suppressions.ClusterRef{}, Narrowest: chosen.Offers(r.Terms)}
+	preview := api.Preview{Rule: rule, Hides: []suppressions.ClusterRef{}, Narrowest: chosen.Offers(r.Terms)}
 	for _, cluster := range known.HiddenBy(rule) {
 		preview.Hides = append(preview.Hides, cluster.ClusterRef)
 	}
@@ -102,7 +93,7 @@ func (r *Registry) checkUnique(rule suppressions.Rule) error {
 }
 
 // Add saves the rule that Preview shows.
-func (r *Registry) Add(request AddRequest, known suppressions.Known) (suppressions.Entry, error) {
+func (r *Registry) Add(request api.AddRequest, known suppressions.Known) (suppressions.Entry, error) {
 	preview, err := r.Preview(request, known)
 	if err != nil {
 		return suppressions.Entry{}, err
@@ -123,10 +114,10 @@ func (r *Registry) enrol(rule suppressions.Rule, event suppressions.Event, match
 	return entry, r.startUsage(entry.Rule, matched)
 }
 
-func (r *Registry) changeOf(request ChangeRequest) (change suppressions.Change, err error) {
-	change.Event = suppressions.Event{Action: request.Action, By: request.By, Why: tidy(request.Why), Meeting: request.Meeting}
+func (r *Registry) changeOf(request api.ChangeRequest) (change suppressions.Change, err error) {
+	change.Event = suppressions.Event{Action: request.Action, By: request.By, Why: api.Tidy(request.Why), Meeting: request.Meeting}
 	change.Revision = request.Revision
-	if change.To, err = request.rule(request.Parts); err != nil {
+	if change.To, err = request.RuleWith(request.Parts); err != nil {
 		return change, err
 	}
 	for _, id := range request.Clusters {
@@ -145,7 +136,7 @@ func (r *Registry) changeOf(request ChangeRequest) (change suppressions.Change, 
 }
 
 // Change does one thing to a rule.
-func (r *Registry) Change(entry suppressions.Entry, request ChangeRequest, known suppressions.Known) (suppressions.Entry, error) {
+func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, known suppressions.Known) (suppressions.Entry, error) {
 	change, err := r.changeOf(request)
 	if err != nil {
 		return entry, err

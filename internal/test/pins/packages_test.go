@@ -93,7 +93,7 @@ var wordTypes = map[string]string{
 	"triage.ExclusionKind": "exclusion", "triage.Exploration": "exploration", "triage.Control": "proof-control",
 	"triage.ClusterState": "cluster-state", "triage.Action": "cluster-action", "triage.Shelf": "view", "triage.SplitBy": "split-by",
 	"suppressions.State": "rule-state", "suppressions.Action": "rule-action", "suppressions.Target": "rule-target",
-	"suppressions.NeedKind": "rule-need", "suppressions.ConditionKind": "removal-condition", "registry.Outcome": "import-outcome",
+	"suppressions.NeedKind": "rule-need", "suppressions.ConditionKind": "removal-condition", "api.Outcome": "import-outcome",
 	"store.NotificationEvent": "webhook-event", "views.IssueState": "issue-state",
 }
 

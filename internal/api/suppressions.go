@@ -1,4 +1,5 @@
-package registry
+// Package api holds the requests and answers that the client and the server share, where the core has no type for them.
+package api
 
 import (
 	"bytes"
@@ -17,8 +18,8 @@ type Parts struct {
 
 // Rule gives a rule that has these parts and no aim.
 func (p Parts) Rule() (rule suppressions.Rule, err error) {
-	rule = suppressions.Rule{Owner: strings.TrimSpace(p.Owner), Reason: tidy(p.Reason), Removal: p.Removal}
-	rule.Removal.Text = tidy(rule.Removal.Text)
+	rule = suppressions.Rule{Owner: strings.TrimSpace(p.Owner), Reason: Tidy(p.Reason), Removal: p.Removal}
+	rule.Removal.Text = Tidy(rule.Removal.Text)
 	if strings.TrimSpace(p.ExpiresAt) == "" {
 		return rule, nil
 	}
@@ -28,7 +29,8 @@ func (p Parts) Rule() (rule suppressions.Rule, err error) {
 	return rule, nil
 }
 
-func tidy(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }
+// Tidy trims text from a form, and gives it Unix line ends.
+func Tidy(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }
 
 // Aim is what a rule is to match.
 type Aim struct {
@@ -37,7 +39,8 @@ type Aim struct {
 	Job      string `json:"job,omitempty"`
 }
 
-func (a Aim) rule(parts Parts) (suppressions.Rule, error) {
+// RuleWith gives the rule that has this aim and those parts.
+func (a Aim) RuleWith(parts Parts) (suppressions.Rule, error) {
 	rule, err := parts.Rule()
 	rule.Pattern, rule.Detector, rule.Job = strings.TrimSpace(a.Pattern), strings.TrimSpace(a.Detector), strings.TrimSpace(a.Job)
 	return rule, err
@@ -97,4 +100,34 @@ type AdoptRequest struct {
 	// Clusters are those of the preview whose rules are to be saved.
 	Clusters []ClusterID `json:"clusters,omitempty"`
 	By       string      `json:"by,omitempty"`
+}
+
+// Outcome is what an import did with one rule.
+type Outcome string
+
+// The outcomes of an import.
+const (
+	Added Outcome = "added"
+	// Completed is for a draft that took from the file parts that it lacked.
+	Completed Outcome = "completed"
+	// Unchanged is for a rule that the registry has, or once had: what people decided there stands.
+	Unchanged Outcome = "unchanged"
+)
+
+// Imported says what became of one rule of a file.
+type Imported struct {
+	Outcome Outcome            `json:"outcome"`
+	Rule    suppressions.Rule  `json:"rule"`
+	State   suppressions.State `json:"state"`
+	Problem string             `json:"problem,omitempty"`
+}
+
+// Preview is what a rule would do if it were saved.
+type Preview struct {
+	Rule  suppressions.Rule         `json:"rule"`
+	Hides []suppressions.ClusterRef `json:"hides"`
+	// Narrowest are the narrowest patterns for the first few of those clusters.
+	Narrowest []string `json:"narrowest,omitempty"`
+	// Refusal says why it would not be saved.
+	Refusal *suppressions.Refusal `json:"refusal,omitempty"`
 }
