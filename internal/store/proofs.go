@@ -68,13 +68,16 @@ func proofSubjects(proof triage.StoredProof) []string {
 
 // Proof returns one proof, without its trials and records.
 func (tx *Tx) Proof(id triage.ID) (triage.StoredProof, error) {
-	return proofs.get(tx, idKey(id), "proof "+id.String())
+	proof, err := proofs.get(tx, idKey(id), "proof "+id.String())
+	redactProof(&proof.Proof)
+	return proof, err
 }
 
 // WholeProof returns one proof with its trials and records.
 func (tx *Tx) WholeProof(id triage.ID) (proof triage.StoredProof, err error) {
 	if proof, err = tx.Proof(id); err == nil {
 		proof.Proof, err = proofEvidence.get(tx, idKey(id), "the evidence of proof "+id.String())
+		redactProof(&proof.Proof)
 	}
 	return proof, err
 }

@@ -139,6 +139,7 @@ func (tx *Tx) loadRun(from packed[storedRun], id triage.ID) (storedRun, error) {
 // Run returns one run.
 func (tx *Tx) Run(id triage.ID) (triage.Run, error) {
 	run, err := tx.storedRun(id)
+	redactRun(&run.Run)
 	return run.Run, err
 }
 
@@ -146,6 +147,7 @@ func (tx *Tx) Run(id triage.ID) (triage.Run, error) {
 func (tx *Tx) RunWithoutReasons(id triage.ID) (triage.Run, error) {
 	skip := func(p *packer, _ *[]triage.Reason) { packList(p, new([]struct{}), func(*struct{}) { p.nextShared() }) }
 	run, err := tx.loadRun(packed[storedRun]{runs.dense, func(p *packer, run *storedRun) { runLayoutWith(p, run, skip) }}, id)
+	redactRun(&run.Run)
 	return run.Run, err
 }
 
@@ -154,6 +156,7 @@ func (tx *Tx) RunByDigest(project triage.Project, digest []byte) (run triage.Run
 	wanted := shortDigest(digest)
 	for k := range uploads.forwards(tx, uploadPrefix(project, wanted)) {
 		if stored, err := tx.storedRun(lastID(k)); err != nil || stored.digest == wanted {
+			redactRun(&stored.Run)
 			return stored.Run, err == nil, err
 		}
 	}
@@ -162,22 +165,22 @@ func (tx *Tx) RunByDigest(project triage.Project, digest []byte) (run triage.Run
 
 // saveWithRun stores a value that repeats texts of its run.
 func saveWithRun[T any](tx *Tx, t packed[T], id triage.ID, value T) error {
-	run, err := tx.Run(id)
+	run, err := tx.storedRun(id)
 	if err != nil {
 		return err
 	}
-	return t.save(tx, id, value, textsOf(run)...)
+	return t.save(tx, id, value, textsOf(run.Run)...)
 }
 
 func loadWithRun[T any](tx *Tx, t packed[T], id triage.ID) (value T, found bool, err error) {
 	if !t.has(tx, idKey(id)) {
 		return value, false, nil
 	}
-	run, err := tx.Run(id)
+	run, err := tx.storedRun(id)
 	if err != nil {
 		return value, false, err
 	}
-	return t.load(tx, id, textsOf(run)...)
+	return t.load(tx, id, textsOf(run.Run)...)
 }
 
 // SaveRecord stores the record that came with a run.
@@ -191,6 +194,7 @@ func (tx *Tx) Record(run triage.ID) (*triage.Record, error) {
 	if !found {
 		return nil, err
 	}
+	redactRecord(&record)
 	return &record, nil
 }
 
