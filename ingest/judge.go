@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -67,10 +66,7 @@ func (in *intake) detector() string {
 		if len(log.Reports) == 0 {
 			continue
 		}
-		if detector := log.Reports[0].Conflict.Detector; detector != parsers.GoRuntime {
-			return string(detector)
-		}
-		return string(parsers.GoRace)
+		return string(log.Reports[0].Conflict.Detector.Info().Family)
 	}
 	return ""
 }

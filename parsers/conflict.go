@@ -1,18 +1,5 @@
 package parsers
 
-// Detector names the tool that printed a report.
-type Detector string
-
-// The detectors whose output is read.
-const (
-	GoRace    Detector = "go-race"
-	GoRuntime Detector = "go-runtime"
-	TSan      Detector = "tsan"
-	Loom      Detector = "loom"
-	// Stress is no detector: it is a test of invariants, in a log that has StressHeading.
-	Stress Detector = "stress"
-)
-
 // Kind is the class of defect that a report describes.
 type Kind string
 

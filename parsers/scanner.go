@@ -46,13 +46,11 @@ var (
 )
 
 func init() {
-	markers = slices.Concat(
-		[]marker{{rule, (*scanner).noteRule}},
-		goRaceMarkers, goFatalMarkers, goTestMarkers,
-		tsanMarkers, nativeTestMarkers,
-		rustPanicMarkers, cargoMarkers, nextestMarkers(),
-		problemMarkers(), stressMarkers,
-	)
+	markers = []marker{{rule, (*scanner).noteRule}}
+	for _, detector := range detectors {
+		markers = append(markers, detector.markers...)
+	}
+	markers = slices.Concat(markers, goTestMarkers, nativeTestMarkers, cargoMarkers, nextestMarkers(), problemMarkers())
 	texts := make([]string, len(markers))
 	for i, m := range markers {
 		texts[i] = m.text

@@ -59,7 +59,7 @@ func (r Rule) Matches(finding Finding) bool {
 func (r Rule) appliesTo(detector parsers.Detector, job string) bool {
 	limit := parsers.Detector(r.Detector)
 	return (r.Job == "" || r.Job == job) &&
-		(limit == "" || limit == detector || (limit == parsers.GoRace && detector == parsers.GoRuntime))
+		(limit == "" || limit == detector || limit == detector.Info().Family)
 }
 
 func (r Rule) lists(finding Finding) bool {

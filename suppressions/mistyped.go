@@ -23,7 +23,7 @@ var (
 	// looseKeyForm also takes a key that has lost its colon.
 	looseKeyForm = regexp.MustCompile(`^\W*(\pL[\pL\d_-]*)[^\pL\d]+(.*)$`)
 	fingerprints = regexp.MustCompile(`^["'\[]*v\d+-[0-9a-f]{8,}\b`)
-	detectorName = regexp.MustCompile(`(?i)^["']?(?:go-race|go-runtime|tsan|loom|stress)["']?$`)
+	detectorName = regexp.MustCompile(`(?i)^["']?(?:` + strings.Join(detectorNames(), "|") + `)["']?$`)
 )
 
 // mistypedKey gives an error for a remark that was meant as a key. Only a comment that has other keys can hold one.

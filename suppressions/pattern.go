@@ -105,7 +105,7 @@ func (p Pattern) names(conflict parsers.Conflict) iter.Seq[string] {
 
 // nativeType is the type of rule that applies to a conflict, or "" if its detector reads no rules.
 func nativeType(conflict parsers.Conflict) string {
-	if conflict.Detector != parsers.TSan && conflict.Detector != parsers.GoRace {
+	if !conflict.Detector.Info().ReadsSuppressions {
 		return ""
 	}
 	return typeOfKind[conflict.Kind]

@@ -212,13 +212,19 @@ func (r Rule) Validate() error {
 	if r.Target == ByCluster && len(r.Fingerprints) == 0 {
 		return errors.New("it names no cluster")
 	}
-	switch parsers.Detector(r.Detector) {
-	case "", parsers.GoRace, parsers.GoRuntime, parsers.TSan, parsers.Loom, parsers.Stress:
-	default:
-		return fmt.Errorf("detector %q is none of go-race, go-runtime, tsan, loom and stress", r.Detector)
+	if names := detectorNames(); r.Detector != "" && !slices.Contains(names, r.Detector) {
+		last := len(names) - 1
+		return fmt.Errorf("detector %q is none of %s and %s", r.Detector, strings.Join(names[:last], ", "), names[last])
 	}
 	if r.Removal.Kind == "" {
 		return nil
 	}
 	return r.Removal.validate()
+}
+
+func detectorNames() (names []string) {
+	for _, detector := range parsers.Detectors() {
+		names = append(names, string(detector))
+	}
+	return names
 }

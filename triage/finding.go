@@ -145,7 +145,7 @@ func (f Finding) explain() (message, remedy string) {
 	}
 	message = KindName(f.Conflict.Kind)
 	switch {
-	case f.Conflict.Detector == parsers.Stress:
+	case f.Conflict.Detector.Info().TestFailure:
 		message = joinKnown(" ", message, f.Conflict.Test, prefixed("at ", f.Place)) + prefixed(": ", f.Conflict.Message)
 	case f.Place != "":
 		message += " at " + f.Place

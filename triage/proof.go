@@ -152,7 +152,7 @@ func proofFinding(finding Finding, checkout Checkout) ProofFinding {
 	return ProofFinding{
 		Fingerprint: finding.Fingerprint, Title: Title(conflict), Detector: conflict.Detector, Kind: conflict.Kind,
 		Place: finding.Place, Test: conflict.Test,
-		InTests: conflict.Detector != parsers.Stress &&
+		InTests: !conflict.Detector.Info().TestFailure &&
 			slices.ContainsFunc(checkout.Sites(conflict), func(site Site) bool { return syntax.IsTestPath(site.Path) }),
 	}
 }

@@ -203,7 +203,7 @@ func (f ProofFinding) isMissingFrom(record *Record) bool {
 		return false
 	case f.Kind == parsers.Hang && record.IsStress() && f.Test == record.Workload.Name:
 		return false
-	case f.Detector != parsers.Stress && len(record.TestsPassed) == 0:
+	case !f.Detector.Info().TestFailure && len(record.TestsPassed) == 0:
 		return false
 	case f.Detector == parsers.TSan && !strings.Contains(f.Test, "."):
 		// ctest's name for a program, and not GoogleTest's for a case.

@@ -26,13 +26,13 @@ func (c *judge) checkDetectorless() {
 // brokeInvariant reports whether a finding accounts for the failure of a top-level Go test.
 func (c *judge) brokeInvariant(pkg, test string) bool {
 	return slices.ContainsFunc(c.verdict.Findings, func(f Finding) bool {
-		return f.Conflict.Detector == parsers.Stress && f.Conflict.Package == pkg && topLevelTest(f.Conflict.Test) == test
+		return f.Conflict.Detector.Info().TestFailure && f.Conflict.Package == pkg && topLevelTest(f.Conflict.Test) == test
 	})
 }
 
 // blockedOnlyByInvariants reports whether every finding that fails the run is a stress test's.
 func (v Verdict) blockedOnlyByInvariants() bool {
 	return len(v.Findings) > 0 && !slices.ContainsFunc(v.Findings, func(f Finding) bool {
-		return !f.Excused() && f.Conflict.Detector != parsers.Stress
+		return !f.Excused() && !f.Conflict.Detector.Info().TestFailure
 	})
 }

@@ -45,7 +45,7 @@ func Title(conflict parsers.Conflict) string {
 	if conflict.Unreported {
 		return kind + " whose report is not in the log"
 	}
-	if (conflict.Detector == parsers.Loom || conflict.Detector == parsers.Stress) && conflict.Test != "" {
+	if conflict.Detector.Info().NamedByTest && conflict.Test != "" {
 		return kind + ": " + conflict.Test
 	}
 	var names []string

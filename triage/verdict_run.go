@@ -127,16 +127,10 @@ func (c *judge) checkInstrumentation() {
 		for _, binary := range record.Instrumentation.Binaries {
 			if !binary.Instrumented {
 				c.add(CodeNotInstrumented, binary.Name+" is not instrumented: "+binary.Evidence,
-					cmp.Or(instrumentRemedies[parsers.Detector(binary.Detector)], "Build it with the detector, and run again."))
+					parsers.Detector(binary.Detector).Info().BuildHint)
 			}
 		}
 	}
-}
-
-var instrumentRemedies = map[parsers.Detector]string{
-	parsers.GoRace: "Build the tests with -race, and do not undo it in -gcflags.",
-	parsers.TSan:   "Pass -fsanitize=thread to every compile step, and not to the link step alone.",
-	parsers.Loom:   `Build with RUSTFLAGS="--cfg loom", and run a test that calls loom::model.`,
 }
 
 func (c *judge) unlessBuildFailed(remedy string) string {
@@ -184,7 +178,7 @@ func (c *judge) checkModels() {
 		return
 	}
 	if models.Count == 0 && c.verdict.RaceCount == 0 && !c.has(CodeModelBound) {
-		c.add(CodeNothingRan, "no Loom model ran", c.unlessBuildFailed(instrumentRemedies[parsers.Loom]))
+		c.add(CodeNothingRan, "no Loom model ran", c.unlessBuildFailed(parsers.Loom.Info().BuildHint))
 	}
 	for _, bound := range models.Undeclared {
 		c.add(CodeModelBound, bound, "Lift the bound, or declare it under the workload in .racedesk.yaml, which makes it part of the scope.")

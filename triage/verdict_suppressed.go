@@ -101,15 +101,18 @@ func (c *judge) commandWords() []string {
 // option gives the last value of an option of the detectors that reported, from their variables or the command line.
 func (c *judge) option(name string) (value string) {
 	var settings []string
-	if c.reportedBy(parsers.GoRace) {
-		settings = append(settings, c.Record.DetectorOptions["GORACE"])
-	}
-	if c.reportedBy(parsers.TSan) {
-		settings = append(settings, c.Record.DetectorOptions["TSAN_OPTIONS"])
+	for _, detector := range parsers.Detectors() {
+		if variable := detector.Info().OptionsVariable; variable != "" && c.reportedBy(detector) {
+			settings = append(settings, c.Record.DetectorOptions[variable])
+		}
 	}
 	text := strings.Join(append(settings, c.Record.Command...), " ")
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n:,\"'", r) }) {
-		word = strings.TrimPrefix(strings.TrimPrefix(word, "GORACE="), "TSAN_OPTIONS=")
+		for _, detector := range parsers.Detectors() {
+			if variable := detector.Info().OptionsVariable; variable != "" {
+				word = strings.TrimPrefix(word, variable+"=")
+			}
+		}
 		if found, ok := strings.CutPrefix(word, name+"="); ok {
 			value = found
 		}

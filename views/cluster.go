@@ -99,7 +99,7 @@ func cleanRunsWorth(cluster triage.Cluster, rate triage.Rate) string {
 
 // locksUnreported is true where a reader might take the absence of locks from the report for a fact.
 func locksUnreported(conflict parsers.Conflict) bool {
-	return conflict.Kind == parsers.DataRace && conflict.Detector != parsers.TSan
+	return conflict.Kind == parsers.DataRace && !conflict.Detector.Info().ReportsLocks
 }
 
 func latestFirst[T any](items []T) []T {

@@ -8,26 +8,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func detectorLabel(detector parsers.Detector) string {
-	switch detector {
-	case parsers.GoRace:
-		return "Go race detector"
-	case parsers.GoRuntime:
-		return "Go runtime"
-	case parsers.TSan:
-		return "ThreadSanitizer"
-	case parsers.Loom:
-		return "Loom"
-	case parsers.Stress:
-		return "Stress test"
-	}
-	return string(detector)
-}
-
-func isGo(detector parsers.Detector) bool {
-	return detector == parsers.GoRace || detector == parsers.GoRuntime
-}
-
 // restatesKind reports whether the detector's headline adds nothing to the name of the kind.
 func restatesKind(conflict parsers.Conflict) bool {
 	return strings.EqualFold(conflict.Message, triage.KindName(conflict.Kind))
@@ -35,10 +15,7 @@ func restatesKind(conflict parsers.Conflict) bool {
 
 // threadLabel names a thread as its detector does, such as "goroutine 7" or "the main thread".
 func threadLabel(detector parsers.Detector, thread string) string {
-	noun := "thread"
-	if isGo(detector) {
-		noun = "goroutine"
-	}
+	noun := detector.Info().ThreadNoun
 	switch thread {
 	case "":
 		return "the " + noun
@@ -50,7 +27,7 @@ func threadLabel(detector parsers.Detector, thread string) string {
 
 // accessHeading says what one thread did, such as "Atomic write of 4 bytes by thread T1 (worker)".
 func accessHeading(conflict parsers.Conflict, access parsers.Access) string {
-	if conflict.Detector == parsers.Stress {
+	if conflict.Detector.Info().TestFailure {
 		return "The check that failed"
 	}
 	action := accessAction(conflict.Kind, access)
@@ -121,10 +98,10 @@ func lacksOtherSide(conflict parsers.Conflict) bool {
 // noCreationNote says why an access has no creation stack, and nothing if it has one.
 func noCreationNote(conflict parsers.Conflict, access parsers.Access) string {
 	switch {
-	case len(access.Creation) > 0, conflict.Detector == parsers.Stress:
+	case len(access.Creation) > 0, conflict.Detector.Info().TestFailure:
 		return ""
-	case conflict.Detector == parsers.Loom:
-		return "Loom does not say where a thread was started."
+	case conflict.Detector.Info().NoCreationStacks:
+		return conflict.Detector.Info().Label + " does not say where a thread was started."
 	case access.Thread == "main":
 		return capitalised(threadLabel(conflict.Detector, "main")) + " starts with the program."
 	}

@@ -121,7 +121,7 @@ func (i Inbox) menus() []menu {
 			}
 			return owner
 		}),
-		newMenu("detector", string(i.Filter.Detector), i.Detectors, func(name string) string { return detectorLabel(parsers.Detector(name)) }),
+		newMenu("detector", string(i.Filter.Detector), i.Detectors, func(name string) string { return parsers.Detector(name).Info().Label }),
 		newMenu("kind", string(i.Filter.Kind), i.Kinds, func(kind string) string { return triage.KindName(parsers.Kind(kind)) }),
 	}
 }

@@ -104,7 +104,7 @@ func packetFindingFacts(finding triage.Finding) []string {
 	}
 	if !restatesKind(conflict) {
 		speaker := "The detector says"
-		if conflict.Detector == parsers.Stress {
+		if conflict.Detector.Info().TestFailure {
 			speaker = "The test says"
 		}
 		fact(speaker, mdCode(conflict.Message))

@@ -35,15 +35,8 @@ func LanguageOf(name string) Language {
 
 // SeenBy reports whether one of the detectors watches code in the language.
 func (l Language) SeenBy(detectors []parsers.Detector) bool {
-	switch l {
-	case Go:
-		return slices.Contains(detectors, parsers.GoRace)
-	case C:
-		return slices.Contains(detectors, parsers.TSan)
-	case Rust:
-		return slices.Contains(detectors, parsers.TSan) || slices.Contains(detectors, parsers.Loom)
-	}
-	return false
+	name := [...]string{Go: "go", C: "c", Rust: "rust"}[l]
+	return slices.ContainsFunc(detectors, func(d parsers.Detector) bool { return slices.Contains(d.Info().Languages, name) })
 }
 
 // Token is a word, a literal or an operator. A string keeps its quotes, and so never passes for a word.

@@ -126,11 +126,7 @@ func (w *textWriter) writeAccess(detector parsers.Detector, access parsers.Acces
 		words = append(words, "by")
 	}
 	if access.Thread != "" {
-		noun := "thread"
-		if detector == parsers.GoRace || detector == parsers.GoRuntime {
-			noun = "goroutine"
-		}
-		words = append(words, noun, access.Thread)
+		words = append(words, detector.Info().ThreadNoun, access.Thread)
 	}
 	if access.ThreadName != "" {
 		words = append(words, "'"+access.ThreadName+"'")

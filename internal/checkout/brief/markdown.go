@@ -79,7 +79,7 @@ func code(text string) string {
 
 func (p *page) report() {
 	p.say("## The report")
-	if p.Conflict.Detector == parsers.Stress {
+	if p.Conflict.Detector.Info().TestFailure {
 		p.say("A stress test failed. No race detector reported this, so no stacks show the paths: choose them from the code that the test runs.")
 	} else {
 		p.say("The detector %s reported: %s.", p.Conflict.Detector, triage.KindName(p.Conflict.Kind))
@@ -88,7 +88,7 @@ func (p *page) report() {
 		p.say("The test is %s.", code(p.key.names(p.Conflict.Test)))
 	}
 	for i, t := range p.threads {
-		if p.Conflict.Detector == parsers.Stress {
+		if p.Conflict.Detector.Info().TestFailure {
 			p.stack("The check that failed:", t.stack)
 			continue
 		}

@@ -35,7 +35,7 @@ func (w *World) followStacks() (sites []*unit) {
 		w.threads = append(w.threads, next)
 		found := slices.DeleteFunc(slices.Clone(next.stack), func(c call) bool { return c.unit == nil })
 		// The one frame of a stress test is its failed check, and a repair may have renamed the site.
-		if len(found) > 0 && w.Conflict.Detector != parsers.Stress && (next.stack[0].unit != nil || !found[0].unit.test) {
+		if len(found) > 0 && !w.Conflict.Detector.Info().TestFailure && (next.stack[0].unit != nil || !found[0].unit.test) {
 			sites = append(sites, found[0].unit)
 		}
 		for i, c := range found {

@@ -66,10 +66,10 @@ func (s *Scan) Finish(detectors []parsers.Detector, reported []triage.Exclusion,
 		}
 	}
 	var found []triage.Exclusion
-	if slices.Contains(detectors, parsers.GoRace) {
+	if syntax.Go.SeenBy(detectors) {
 		found = s.judge(s.tree.goFiles, goMarks)
 	}
-	if slices.Contains(detectors, parsers.TSan) {
+	if syntax.C.SeenBy(detectors) {
 		found = slices.Concat(found, s.attributes(), s.buildFlags(), tests.disabled(all))
 	}
 	slices.SortStableFunc(found, func(a, b triage.Exclusion) int {

@@ -76,7 +76,7 @@ func (x *testIndex) judge(skipped *triage.Exclusion) {
 
 func (x *testIndex) find(skipped triage.Exclusion) []definition {
 	var found []definition
-	if slices.Contains(x.detectors, parsers.GoRace) {
+	if syntax.Go.SeenBy(x.detectors) {
 		found = x.goTest(skipped.Path, skipped.Name)
 	}
 	for _, test := range x.native {
