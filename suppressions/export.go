@@ -13,8 +13,8 @@ import (
 	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
-const nativeHeader = `# Suppressions exported by racedesk, for TSAN_OPTIONS=suppressions=FILE,
-# GORACE=suppressions=FILE and racedesk run --suppressions FILE.
+const nativeHeader = `# Suppressions exported by racedesk, for racedesk run --suppressions FILE.
+# Outside racedesk, TSAN_OPTIONS=suppressions=FILE and GORACE=suppressions=FILE accept it too.
 `
 
 // Native writes a file that ThreadSanitizer and Go's detector accept, and that Read takes back whole.

@@ -26,6 +26,17 @@ var (
 	detectorName = regexp.MustCompile(`(?i)^["']?(?:` + strings.Join(detectorNames(), "|") + `)["']?$`)
 )
 
+// canLimit tells a limit from a heading such as "Detector: ThreadSanitizer" or "Approved: by the leads". A job may have any name.
+func canLimit(key, value string) bool {
+	switch key {
+	case "approved", "cluster":
+		return fingerprints.MatchString(value)
+	case "detector":
+		return detectorName.MatchString(value)
+	}
+	return key == "job"
+}
+
 // mistypedKey gives an error for a remark that was meant as a key. Only a comment that has other keys can hold one.
 func (c comment) mistypedKey() error {
 	if c.fields == nil {
@@ -70,7 +81,7 @@ func (c comment) meantKey(text string) (typed, meant string) {
 		if slices.Contains(partKeys, key) && c.fields[key] != nil {
 			continue
 		}
-		if spelling.Distance(word, key) != 1 || word == "approver" {
+		if spelling.Distance(word, key) != 1 || slices.Contains(otherWords, word) {
 			continue
 		}
 		// One letter for another often makes a different word, so then a sentence after it is a remark.
@@ -80,6 +91,9 @@ func (c comment) meantKey(text string) (typed, meant string) {
 	}
 	return "", ""
 }
+
+// otherWords are one letter from a key, and no slip for it.
+var otherWords = []string{"approver", "bob", "rob", "joe", "jon", "joy", "oob"}
 
 var jobSynonyms = []string{"job-name", "jobname", "job-names", "only-job", "job-only", "ci-job"}
 

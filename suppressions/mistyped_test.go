@@ -40,6 +40,7 @@ func TestRemarksStayRemarks(t *testing.T) {
 	for _, remark := range []string{
 		"Note: it is old", "TODO: fix", "Bob: looks fine to me", "approved by: Ann", "approver: @ann", "detected: 2029-01-01", "job queue",
 		"see: v1-0123456789abcdef", "found by: tsan", "owned: by the pool", "line: 12", "links: https://example.com/1", "Jobs run in parallel",
+		"Joe: agreed", "Rob: https://example.com/2",
 	} {
 		if state, problem := read(t, "# "+remark+"\n"+fourParts+"race:drain_pump").Rules[0].Standing(Terms{Now: now}); state != Active {
 			t.Errorf("%q: %s", remark, problem)
@@ -48,6 +49,14 @@ func TestRemarksStayRemarks(t *testing.T) {
 	for _, text := range []string{"# Jobs: these overlap\nrace:drain_pump", "# detector: gcc\n\nrace:drain_pump", `[{"pattern": "race:drain_pump", "note": "", "url": ""}]`} {
 		if rules := read(t, text).Rules; len(rules) != 1 {
 			t.Errorf("%q: %v", text, rules)
+		}
+	}
+}
+
+func TestHeadingIsNoStrayLimit(t *testing.T) {
+	for _, heading := range []string{"Detector: ThreadSanitizer (clang 19)", "Approved: by the leads, in March"} {
+		if state, problem := read(t, "# "+heading+"\n\n"+fourParts+"race:drain_pump").Rules[0].Standing(Terms{Now: now}); state != Active {
+			t.Errorf("%q: %s", heading, problem)
 		}
 	}
 }

@@ -156,7 +156,7 @@ func (n *nativeReader) endComment() error {
 		n.warn(c.fields["owner"][0].number, "this metadata belongs to no rule: put the rule directly below it")
 	default:
 		for _, key := range limitKeys {
-			if c.fields[key] != nil {
+			if c.fields[key] != nil && canLimit(key, c.fields[key][0].text) {
 				n.noteStray(c.fields[key][0].number, key)
 			}
 		}
@@ -178,7 +178,7 @@ func (n *nativeReader) addRule(l line) error {
 	if at := besideForm.FindStringIndex(l.text); at != nil {
 		n.warn(l.number, `the detector takes the comment beside this rule as part of its pattern: move it to the line above`)
 		l.text, c.prose = l.text[:at[0]], []string{l.text[at[1]:]}
-		if key, _ := splitKey(c.prose[0]); slices.Contains(limitKeys, key) {
+		if key, value := splitKey(c.prose[0]); canLimit(key, value) {
 			n.noteStray(l.number, key)
 		}
 	}
