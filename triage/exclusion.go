@@ -85,12 +85,14 @@ func (e Exclusion) nativeRule() (suppressions.Rule, bool) {
 func (e Exclusion) Blocks(terms suppressions.Terms) (reason Reason, blocks bool) {
 	reason = Reason{Code: CodeUnexplainedExclusion, Message: fmt.Sprintf("%s %s: %s", e.Kind, e.Name, e.Concern)}
 	switch {
+	case e.Kind == ExcludedByNoSanitize:
+		reason.Remedy = "Let the detector instrument it, or give its path and a reason under exclusions in .racedesk.yaml."
 	case e.Excusable():
 		reason.Remedy = "Remove it, or give a reason for it under exclusions in .racedesk.yaml."
 	case e.sets("report_bugs"):
 		reason.Remedy = "Remove it, and give each known race a rule: 'racedesk suppressions adopt' writes them from the next run."
 	case e.sets("suppressions"):
-		reason.Remedy = "Name the file by a path with no variable in it, or take it from the detector and pass it to 'racedesk run --suppressions'."
+		reason.Remedy = "Take the file from the detector and pass it to 'racedesk run --suppressions', or name it by a path with no variable in it."
 	default:
 		reason.Remedy = "Remove the rule, or give it a narrow pattern, and above it the comments '# owner:', '# reason:', '# remove-when:' " +
 			"and '# expires:'. An entry under exclusions in .racedesk.yaml does not excuse it."

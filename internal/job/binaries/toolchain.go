@@ -40,3 +40,9 @@ func (f *File) TestFrameworks() (gtest, rust bool) {
 	shared := slices.ContainsFunc(f.needed, func(name string) bool { return strings.Contains(name, "libgtest") })
 	return found[gtestText] || shared, found[rustHarnessText]
 }
+
+// HoldsText reports whether the text is among the binary's constants.
+func (f *File) HoldsText(text string) bool {
+	found, _ := search(f.constants(), text)
+	return found[text]
+}

@@ -13,6 +13,8 @@ type tally struct {
 	// summaries counts the processes that spoke, and empty is the line of one that ran no case.
 	summaries int
 	empty     string
+	// inJUnit is true within doctest's JUnit report, whose own total counts assertions.
+	inJUnit bool
 
 	// TAP's results count only in a text with a plan or, as when libuv runs one test, a first result.
 	tapPlans, tapFirsts, tapRun, tapSkipped int
@@ -23,8 +25,10 @@ var (
 	caseTotals   = regexp.MustCompile(`^(\[doctest\] )?test cases: +(\d+) \|`)
 	skippedCases = regexp.MustCompile(`(\d+) skipped`)
 	catchPassed  = regexp.MustCompile(`^All tests passed \(.* in (\d+) test cases?\)|^Passed (?:all |both )?(\d+) test cases?\b`)
-	noCases      = regexp.MustCompile(`^No tests ran\.?$|^Test setup error: (no test cases matching filter|test tree is empty)`)
-	listing      = regexp.MustCompile(`^\[doctest\] unskipped test cases passing the current filters|^(All available|Matching) test cases:$`)
+	xmlTotals    = regexp.MustCompile(`^  <OverallResults(?:Test)?Cases successes="(\d+)" failures="(\d+)"`)
+	boostSkip    = regexp.MustCompile(`: Test case ".*" is skipped because precondition`)
+	noCases      = regexp.MustCompile(`^No tests ran\.?$|^Result: NOTESTS$|^Test setup error: (no test cases matching filter|test tree is empty)`)
+	listing      = regexp.MustCompile(`^\[doctest\] unskipped test cases passing the current filters|^(All available|Matching) (test cases|tags):$`)
 	boostStart   = regexp.MustCompile(`^Running (\d+) test cases?\.\.\.`)
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`)
 	tapResult    = regexp.MustCompile(`^(not )?ok( \d+\b| - |$)`)
@@ -55,6 +59,10 @@ func (t *tally) read(line string) {
 		t.add(total-skipped, line)
 	} else if passed, found := numberIn(catchPassed, line); found {
 		t.add(passed, line)
+	} else if totals := xmlTotals.FindStringSubmatch(line); totals != nil {
+		passed, _ := strconv.Atoi(totals[1])
+		failed, _ := strconv.Atoi(totals[2])
+		t.add(passed+failed, strings.TrimSpace(line))
 	} else if started, found := numberIn(boostStart, line); found {
 		t.add(started, line)
 	} else if planned, found := numberIn(tapPlan, line); found {
@@ -73,6 +81,14 @@ func (t *tally) readOther(line string) {
 	switch {
 	case noCases.MatchString(line):
 		t.add(0, line)
+	case t.run > 0 && boostSkip.MatchString(line):
+		t.run, t.skipped = t.run-1, t.skipped+1
+	case strings.HasPrefix(line, "  <testsuite ") && strings.Contains(line, " doctest_version="):
+		t.summaries, t.inJUnit = t.summaries+1, true
+	case t.inJUnit && strings.HasPrefix(line, "    <testcase "):
+		t.run++
+	case line == "</testsuites>":
+		t.inJUnit = false
 	case listing.MatchString(line):
 		t.summaries++
 	case tapResult.MatchString(line) && tapSkip.MatchString(line):

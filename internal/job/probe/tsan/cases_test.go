@@ -15,6 +15,9 @@ func TestCasesAreCountedFromSummaries(t *testing.T) {
 		"TAP version 14\nok 1 /a\nnot ok 2 /b # TODO\nok 3 /c # skip later\n1..3\n": {2, 1, 1},
 		"ok 1 - fs_stat\nok 1 - fs_read\n":                                          {2, 0, 2},
 		"ok 1 of the steps is done\nok  \texample.com/shop\t0.1s\n":                 {0, 0, 0},
+
+		"    <OverallResultsCases successes=\"2\" failures=\"1\"/>\n  <OverallResultsCases successes=\"2\" failures=\"1\"/>\n": {3, 0, 1},
+		"Running 2 test cases...\nb.cc(6): Test case \"p\" is skipped because precondition failed\n":                           {1, 1, 1},
 	} {
 		var said tally
 		for line := range strings.Lines(text) {

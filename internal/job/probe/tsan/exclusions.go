@@ -105,17 +105,24 @@ func (p *tsanProbe) builtInExclusions(binary *executable) []triage.Exclusion {
 	}
 	if rules := binary.defaults[defaultSuppressions]; rules.known && rules.text != "" {
 		found = append(found, probe.NativeRuleText(p.job, p.job.Shown(binary.path), rules.text)...)
+	} else if !rules.known && binary.ignoresLibraries {
+		found = append(found, triage.Exclusion{
+			Kind: triage.ExcludedBySuppression, Name: defaultSuppressions, Path: p.job.Shown(binary.path),
+			Concern: "its result could not be read, and may hold a called_from_lib rule, which hides reports without a count: return one string literal",
+		})
 	}
 	return found
 }
 
 // discarded notices a process whose reports nobody could have seen.
 func (p *tsanProbe) discarded(proc *process) []triage.Exclusion {
-	if _, redirected := p.redirected.Load(proc.pid); redirected || proc.seen.parsed["log_path"] != "" {
+	if _, redirected := p.redirected.Load(proc.pid); redirected || proc.seen.parsed.LogPath() != "" {
 		return nil
 	}
 	var name, effect string
 	switch {
+	case proc.seen.stderr == os.DevNull && proc.seen.parsed["log_path"] == "stdout":
+		name, effect = ">"+os.DevNull, "discards the reports"
 	case proc.seen.stderr == os.DevNull:
 		name, effect = "2>"+os.DevNull, "discards the reports"
 	case !slices.Contains([]string{"", "tee", "cat", "ts"}, proc.seen.filter):
@@ -152,16 +159,13 @@ func (p *tsanProbe) askForDefaults(ctx context.Context, binary *executable) {
 	binary.defaults[defaultOptions] = builtIn{text: options, known: options != ""}
 }
 
-// runtimeRules are the runtime's own, for false reports in old libstdc++.
-var runtimeRules = []string{"race:^_M_rep$", "race:^_M_is_leaked$", "race:std::_Sp_counted_ptr_inplace<std::thread::_Impl"}
-
 // unlistedHits finds the rules that hid a report and were in no file or literal that could be read.
 func (p *tsanProbe) unlistedHits(listed []triage.Exclusion) []triage.Exclusion {
 	var found []triage.Exclusion
 	for _, proc := range p.processes {
 		for _, rule := range proc.hits {
 			known := slices.ContainsFunc(listed, func(exclusion triage.Exclusion) bool { return exclusion.Name == rule })
-			if !known && !slices.Contains(runtimeRules, rule) {
+			if !known && !slices.Contains(triage.RuntimeRules, rule) {
 				found = append(found, probe.NativeRuleText(p.job, p.job.Shown(proc.path), rule)...)
 			}
 		}

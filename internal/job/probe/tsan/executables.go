@@ -23,6 +23,8 @@ type executable struct {
 	// threaded is true when its own code starts threads, and needed names the libraries that it loads.
 	threaded bool
 	needed   []string
+	// ignoresLibraries is true when its own suppressions cannot be read, and may have a called_from_lib rule.
+	ignoresLibraries bool
 	// inferred is true when it is known to have run, though none of its processes was seen.
 	inferred bool
 	defaults map[string]builtIn
@@ -73,6 +75,7 @@ func (p *tsanProbe) inspect(path, held string) *executable {
 		text, known := file.ConstantText(function)
 		found.defaults[function] = builtIn{text, known}
 	}
+	found.ignoresLibraries = !found.defaults[defaultSuppressions].known && file.HoldsText("called_from_lib:")
 	return found
 }
 

@@ -67,7 +67,7 @@ func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
 }
 
 // wantsHook holds without rules too for a command that no race cuts short: a rule may arrive later,
-// and the program's own status is then needed.
+// and the program's own status is then needed. So it does for a script that sets the options, which may lose the reports.
 func (p *tsanProbe) wantsHook() bool {
 	switch command := p.job.Command[0]; filepath.Base(command) {
 	case "go", "gotestsum":
@@ -75,7 +75,7 @@ func (p *tsanProbe) wantsHook() bool {
 	case "ctest":
 		return true
 	default:
-		if len(p.job.Rules) > 0 {
+		if len(p.job.Rules) > 0 || slices.ContainsFunc(p.commandTexts(), assignment.MatchString) {
 			return true
 		}
 		file, err := binaries.Open(probe.From(p.job.Dir, command))
@@ -123,13 +123,19 @@ func (p *tsanProbe) answer(conn *net.UnixConn) {
 	}
 	switch {
 	case seen == nil:
-	case question[0] == askAtStart && seen.parsed["log_path"] == "":
+	case question[0] == askAtStart && seen.parsed.LogPath() == "":
 		// A script replaced the options, and reports can be judged only in a file.
 		p.redirected.Store(pid, true)
 		_, _ = io.WriteString(conn, p.logPath()+"."+filepath.Base(seen.path))
-	case question[0] == askAtExit && p.excused(pid, seen):
-		p.released.Store(pid, true)
-		_, _ = io.WriteString(conn, "y")
+	case question[0] == askAtExit:
+		log := p.openLog(pid, seen)
+		if log != "" && !within(realPath(p.job.Scratch), log) {
+			p.heldLogs.Store(pid, p.starts.keep(log)) // the script may remove it
+		}
+		if p.excused(pid, seen, log) {
+			p.released.Store(pid, true)
+			_, _ = io.WriteString(conn, "y")
+		}
 	}
 }
 
@@ -144,22 +150,49 @@ func peerOf(conn *net.UnixConn) (pid int) {
 	return pid
 }
 
-// excused reads the log that the process has open.
-func (p *tsanProbe) excused(pid int, seen *sighting) bool {
+// openLog returns the log that the process has open, or "".
+func (p *tsanProbe) openLog(pid int, seen *sighting) string {
 	prefix := probe.From(seen.dir, cmp.Or(seen.parsed.LogPath(), p.logPath()))
 	prefix = filepath.Join(realPath(filepath.Dir(prefix)), filepath.Base(prefix)) + "."
 	for _, path := range openFiles(pid) {
 		if rest, ok := strings.CutPrefix(path, prefix); ok && slices.Contains(strings.Split(rest, "."), strconv.Itoa(pid)) {
-			log, err := os.Open(path)
-			if err != nil {
-				return false
-			}
-			conflicts, summary, err := parsers.Parse(log)
-			_ = log.Close()
-			return err == nil && len(summary.Problems) == 0 && p.job.Excuses().Cover(conflicts)
+			return path
+		}
+	}
+	return ""
+}
+
+// excused reports whether rules excuse all that the process has reported.
+func (p *tsanProbe) excused(pid int, seen *sighting, log string) bool {
+	conflicts := conflictsIn(log)
+	if len(conflicts) != 1 || !conflicts[0].Unreported {
+		return p.job.Excuses().Cover(conflicts)
+	}
+	// A forked child has only a count, of what an ancestor reported before the fork.
+	for _, ancestor := range ancestorsOf(pid) {
+		if path, _ := os.Readlink("/proc/" + strconv.Itoa(ancestor) + "/exe"); path != seen.path {
+			break
+		}
+		if theirs := conflictsIn(p.openLog(ancestor, seen)); len(theirs) > 0 {
+			p.forked.Store(pid, true)
+			return p.job.Excuses().Cover(theirs)
 		}
 	}
 	return false
+}
+
+// conflictsIn gives none for a log that cannot be read, or that shows a crash.
+func conflictsIn(path string) []parsers.Conflict {
+	log, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = log.Close() }()
+	conflicts, summary, err := parsers.Parse(log)
+	if err != nil || len(summary.Problems) > 0 {
+		return nil
+	}
+	return conflicts
 }
 
 func openFiles(pid int) []string {

@@ -44,7 +44,7 @@ type sighting struct {
 	parsed probe.Options
 	// stdin is the file that its standard input came from, or a name such as pipe:[1]. It is empty if it was racedesk's own pipe.
 	stdin string
-	// stderr is the file or device that its standard error went to.
+	// stderr is the file or device that its standard error went to or, with log_path=stdout, its standard output.
 	stderr string
 	// heldStderr reaches that file even after it is deleted, and filter is the program that reads it if it is a pipe.
 	heldStderr, filter string

@@ -44,13 +44,16 @@ func (p *tsanProbe) copyReports(log io.Writer) error {
 	})
 	for _, proc := range p.processes {
 		if proc.log != "" {
-			err = errors.Join(err, copier.copy(proc.log, true))
+			_, forked := p.forked.Load(proc.pid)
+			err = errors.Join(err, copier.copy(proc.log, !forked))
 			p.leaveUsersCopy(proc)
 		}
 	}
 	logs, captures := p.divertedFiles()
 	for _, path := range logs {
-		err = errors.Join(err, copier.copy(path, true))
+		pid, _ := strconv.Atoi(strings.TrimPrefix(filepath.Ext(path), "."))
+		_, forked := p.forked.Load(pid)
+		err = errors.Join(err, copier.copy(path, !forked))
 	}
 	for _, path := range captures {
 		// The command may have removed a file of its own.
@@ -73,6 +76,9 @@ func (p *tsanProbe) divertedFiles() (logs, captures []string) {
 	}
 	done := map[[3]string]bool{}
 	for _, proc := range p.processes {
+		if held, ok := p.heldLogs.Load(proc.pid); ok && held != "" {
+			captures = append(captures, held.(string))
+		}
 		seen := proc.seen
 		if seen == nil || done[[3]string{seen.parsed.LogPath(), seen.dir, seen.heldStderr}] {
 			continue

@@ -103,7 +103,6 @@ func (w *startWatcher) look(pid int) {
 	}
 	seen.path = strings.TrimSuffix(seen.path, " (deleted)")
 	seen.startedByTest = slices.ContainsFunc(above, func(pid int) bool { return w.sightings[pid] != nil || slices.Contains(w.missed, pid) })
-	seen.stderr, _ = os.Readlink(dir + "/fd/2")
 	seen.stdin, _ = os.Readlink(dir + "/fd/0")
 	if own, _ := os.Readlink("/proc/self/fd/0"); seen.stdin == own && !strings.HasPrefix(own, "/") {
 		seen.stdin = ""
@@ -114,9 +113,14 @@ func (w *startWatcher) look(pid int) {
 	if !strings.Contains(seen.options, w.marker) {
 		seen.libraries = mappedFiles(dir)
 	}
-	if seen.parsed["log_path"] == "" {
-		if info, err := os.Stat(dir + "/fd/2"); err == nil && info.Mode().IsRegular() {
-			seen.heldStderr = cmp.Or(w.hold(dir+"/fd/2"), seen.stderr)
+	stream := dir + "/fd/2"
+	if seen.parsed["log_path"] == "stdout" {
+		stream = dir + "/fd/1"
+	}
+	seen.stderr, _ = os.Readlink(stream)
+	if seen.parsed.LogPath() == "" {
+		if info, err := os.Stat(stream); err == nil && info.Mode().IsRegular() {
+			seen.heldStderr = cmp.Or(w.hold(stream), seen.stderr)
 		} else if strings.HasPrefix(seen.stderr, "pipe:") && !slices.Contains(openFiles(os.Getpid()), seen.stderr) {
 			seen.filter = readerOf(seen.stderr)
 		}
@@ -142,6 +146,13 @@ func readerOf(pipe string) (name string) {
 		return name
 	}
 	return ""
+}
+
+// keep is hold for use outside the watcher.
+func (w *startWatcher) keep(path string) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.hold(path)
 }
 
 // hold keeps one descriptor open for each distinct file.

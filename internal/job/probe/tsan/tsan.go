@@ -30,6 +30,8 @@ type tsanProbe struct {
 	removeHook func()
 	// These hold the IDs of the processes that the hook gave a log, and that it left their own exit status.
 	redirected, released sync.Map
+	// forked holds those whose count of reports is an ancestor's, and heldLogs a way to each log that a script chose.
+	forked, heldLogs sync.Map
 	// ownStatuses maps the ID of a process that reported to the status that its program gave.
 	ownStatuses sync.Map
 

@@ -122,20 +122,27 @@ type project struct {
 func readProject(root string) *project {
 	own := &project{root: realPath(root), byName: map[string][]string{}, parsed: map[string]*syntax.File{}}
 	walkProject(root, func(path string, entry fs.DirEntry) {
-		if !entry.IsDir() && syntax.LanguageOf(path) == syntax.C {
+		if !entry.IsDir() && syntax.LanguageOf(path) == syntax.C && !frameworkSource.MatchString(entry.Name()) {
 			own.byName[entry.Name()] = append(own.byName[entry.Name()], path)
 		}
 	})
 	return own
 }
 
-// walkProject leaves out the folders of version control and of package managers.
+// foreignFolders are those of version control and of package managers, such as CMake's FetchContent.
+var foreignFolders = []string{
+	".git", "node_modules", "site-packages", "vcpkg_installed", "buildtrees", ".conan", ".conan2", "_deps", ".cpm", ".cpmcache", "cpm_modules",
+}
+
+// frameworkSource matches a copy of a test framework, which is often built once for all configurations.
+var frameworkSource = regexp.MustCompile(`^(g(test|mock)(-[a-z-]+|_main)?\.cc|catch_amalgamated\.cpp|cmocka\.c)$`)
+
 func walkProject(root string, visit func(path string, entry fs.DirEntry)) {
 	_ = filepath.WalkDir(root+string(os.PathSeparator), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil //nolint:nilerr // what cannot be listed was not built from
 		}
-		if entry.IsDir() && slices.Contains([]string{".git", "node_modules", "site-packages", "vcpkg_installed", "buildtrees", ".conan2"}, entry.Name()) {
+		if entry.IsDir() && slices.Contains(foreignFolders, entry.Name()) {
 			return fs.SkipDir
 		}
 		visit(filepath.Clean(path), entry)

@@ -41,6 +41,8 @@ func TestCasesOfCAndCPlusPlusFrameworks(t *testing.T) {
 			files: ctestFile("add_test(a bin/doctest)", "add_test(b bin/catch -r compact)", "add_test(c bin/boost)")},
 		{name: "with the output dropped", script: "bin/doctest >/dev/null", check: wantCounts(triage.TestCounts{Run: 1, Processes: 1})},
 		{name: "doctest ran none", script: "bin/doctest --test-case=typo", want: nothing},
+		{name: "in XML", script: "bin/doctest -r=xml && bin/doctest -r=junit && bin/catch -r xml", check: wantTests(6, 0)},
+		{name: "none in XML", script: "bin/doctest -r=xml -tc=typo && bin/doctest -r=junit -tc=typo && bin/catch -r xml typo", want: nothing},
 		{name: "doctest only listed them", script: "bin/doctest --list-test-cases", want: nothing},
 		{name: "doctest ran none beside a helper", script: "bin/tap && bin/doctest --test-case=typo", want: nothing},
 		{name: "Catch2 ran none under ctest", files: ctestFile("add_test(a bin/catch [typo])"), command: []string{"ctest"}, want: nothing},

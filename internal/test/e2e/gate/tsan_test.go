@@ -21,13 +21,14 @@ var tsanSources = map[string]string{
 #include <string.h>
 #include <unistd.h>
 #include <stdio.h>
+#include <sys/wait.h>
 // The detector tracks eight bytes together, and may lose one of two accesses to them at the same instant.
 _Alignas(8) int stock, done;
 #ifdef OPTIONS
 const char *__tsan_default_options(void) { return OPTIONS; }
 #endif
 #ifdef RULES
-const char *__tsan_default_suppressions(void) { return RULES; }
+__attribute__((disable_sanitizer_instrumentation)) const char *__tsan_default_suppressions(void) { return RULES; }
 #endif
 void *restock(void *unused) {
   stock++;
@@ -45,6 +46,10 @@ int main(int argc, char **argv) {
   if (!strcmp(mode, "abort")) abort();
   if (!strcmp(mode, "segv")) *(volatile int *)0 = 1;
   if (argc > 2 && !strcmp(argv[2], "abort")) abort();
+  if (argc > 2 && !strcmp(argv[2], "fork")) {
+    int status = 0;
+    return fork() && wait(&status) && status;
+  }
   if (argc > 2 && !strcmp(argv[2], "-")) return getchar() == '3' ? 3 : 0;
   return argc > 2 ? atoi(argv[2]) : 0;
 }`,
@@ -59,7 +64,8 @@ g++ -c suite.cc -fsanitize=thread -o suite.o &
 gcc $t app.c -o gcc-app
 $CLANG $t app.c -o clang-app
 strip clang-app -o clang-stripped
-gcc tool.c -o tool
+gcc tool.c -o tool; gcc -fsanitize=address tool.c -o asan-tool
+$CLANG $t app.c -o computed -DRULES='"called_from_lib:libplain.so\n" + done'
 gcc -c app.c; gcc app.o -o plain; gcc $t app.o -o gcc-linked; $CLANG $t app.o -o clang-linked
 gcc $t app.c -o quiet -DOPTIONS='"report_bugs=0"'
 gcc $t app.c -o halting -DOPTIONS='"halt_on_error=1"'
@@ -208,6 +214,12 @@ func tsanHiddenReportRows() []row {
 		{name: "a script's log_path, printed", script: "TSAN_OPTIONS=log_path=own bin/clang-app race; cat own.*"},
 		{name: "a script's options and redirection", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>errors.txt"},
 		{name: "and the file removed", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>errors.txt; rm errors.txt"},
+		{name: "or overwritten", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>errors.txt; echo >errors.txt"},
+		{name: "a script's options, and its output in a variable", script: "out=$(TSAN_OPTIONS=history_size=2 bin/gcc-app race 2>&1); true"},
+		{name: "a script's options, and a filter", script: "TSAN_OPTIONS=history_size=2 bin/gcc-app race 2>&1 | sed -n /PASS/p"},
+		{name: "a script's log_path, removed", script: "TSAN_OPTIONS=log_path=own bin/gcc-app race; rm own.*"},
+		{name: "log_path=stderr", script: "TSAN_OPTIONS=log_path=stderr bin/gcc-app race 2>/dev/null; true"},
+		{name: "log_path=stdout, out of the hook's reach", script: "LD_PRELOAD= TSAN_OPTIONS=log_path=stdout bin/gcc-app race >out.txt; true"},
 		{name: "ctest without -V", files: ctestFile("add_test(a bin/gcc-app race)"), command: []string{"ctest"}},
 		{name: "a ctest property with exitcode=0", command: []string{"ctest"},
 			files: ctestFile("add_test(a bin/gcc-app race)", "set_tests_properties(a PROPERTIES ENVIRONMENT TSAN_OPTIONS=exitcode=0)")},
@@ -245,8 +257,10 @@ func tsanExclusionRows() []row {
 		{name: "report_bugs=0 built in", command: []string{"bin/quiet", "race"}},
 		{name: "report_bugs=0 built in and stripped", command: []string{"bin/quiet-stripped", "race"}},
 		{name: "a rule built in and stripped", command: []string{"bin/ruled-stripped", "race"}},
-		{name: "options replaced and reports discarded", script: "TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>/dev/null"},
-		{name: "options replaced and reports filtered", script: "TSAN_OPTIONS=history_size=2 bin/gcc-app race 2>&1 | sed -n /PASS/p"},
+		{name: "options replaced and reports discarded", script: "LD_PRELOAD= TSAN_OPTIONS=exitcode=0 bin/gcc-app race 2>/dev/null"},
+		{name: "and so with log_path=stderr", script: "LD_PRELOAD= TSAN_OPTIONS=exitcode=0:log_path=stderr bin/gcc-app race 2>/dev/null"},
+		{name: "a computed rule that gives no count", command: []string{"bin/computed"}},
+		{name: "options replaced and reports filtered", script: "LD_PRELOAD= TSAN_OPTIONS=history_size=2 bin/gcc-app race 2>&1 | sed -n /PASS/p"},
 		{name: "a rule with no owner", files: map[string]string{"tsan.supp": "race:^restock$\n"}, env: []string{"TSAN_OPTIONS=suppressions=tsan.supp"}, command: []string{"bin/gcc-app", "race"}},
 		{name: "an expired rule", files: restockRule(-1), script: "TSAN_OPTIONS=suppressions=tsan.supp bin/clang-app race"},
 		{name: "a rule built in", command: []string{"bin/ruled", "race"}},
@@ -293,6 +307,10 @@ func tsanSuppressedRows() []row {
 		{name: "the steps after a suppressed race run, once", flags: flags, command: []string{"make"}, check: wantSteps("1\n2\n3\n"), files: underMake(
 			"bin/gcc-app race && echo 1 >>steps\n\tTSAN_OPTIONS=history_size=2 bin/clang-app race 2>/dev/null && echo 2 >>steps\n\t" +
 				"TSAN_OPTIONS=log_path=own bin/clang-app race && echo 3 >>steps")},
+		{name: "a child that is forked after a suppressed race", files: restockRule(30), flags: flags,
+			script: "bin/gcc-app race fork && TSAN_OPTIONS=log_path=own bin/clang-app race fork"},
+		{name: "AddressSanitizer starts with its options replaced", files: restockRule(30), flags: flags,
+			script: "bin/gcc-app race && ASAN_OPTIONS=detect_leaks=0 bin/asan-tool"},
 		{name: "another race still stops the job", files: otherRule, flags: flags, script: "bin/gcc-app race && echo 1 >steps", want: codes(triage.CodeFinding), check: wantSteps("")},
 		{name: "and so does a crash", files: restockRule(30), flags: flags, script: "bin/gcc-app segv && echo 1 >steps", want: crashed, allow: codes(triage.CodeNothingRan), check: wantSteps("")},
 		{name: "a race with no rule is not run again", command: []string{"ctest"}, want: codes(triage.CodeFinding), check: wantSteps("1\n"),

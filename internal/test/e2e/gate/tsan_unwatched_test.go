@@ -45,6 +45,9 @@ func TestOwnCodeWithoutThreadSanitizer(t *testing.T) {
 		{"nothing to instrument", "$CC -c src/table.c src/version.c; " + link + "src/stock.c table.o version.o -o t; ./t", ""},
 		{"a namesake from elsewhere", `far=$(mktemp -d); echo 'int n; void count(void) { n++; }' >$far/stock.c; $CC -c $far/stock.c; rm -r $far; ` +
 			link + "src/stock.c stock.o -o t; ./t", ""},
+		{"a fetched dependency and a test framework", "mkdir _deps; echo 'int n; void count(void) { n++; }' >_deps/count.c; " +
+			"echo 'int m; void check() { m++; }' >gtest-all.cc; $CC -c _deps/count.c gtest-all.cc; " +
+			link + "src/stock.c count.o gtest-all.o -o t; ./t", ""},
 		{"a build tool, and programs that did not run", good + "$CC src/stamp.c -o stamp; ./stamp; " + plain + "stock_test; " + plain + "server; cp server copy", ""},
 	}
 	var rows []row

@@ -1,4 +1,4 @@
-// ThreadSanitizer's runtime looks these two functions up by name, and no other program calls them.
+// The sanitizers' runtimes look these functions up by name, and no other program calls them.
 // They make only raw system calls, which the detector does not see, and so order no threads.
 #define _GNU_SOURCE
 #include <errno.h>
@@ -44,3 +44,6 @@ int __tsan_on_finalize(int reported) {
   char excused;
   return reported && !ask('e', &excused, 1);
 }
+
+// This holds where a script replaces ASAN_OPTIONS, and the variable where a program has defaults of its own.
+const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
