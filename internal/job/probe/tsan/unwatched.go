@@ -61,7 +61,8 @@ func (p *tsanProbe) unwatchedCode(ran []*executable) []triage.Exclusion {
 
 var (
 	testName = regexp.MustCompile(`(?i:(^|[^a-z])((unit)?tests?|specs?|stress)([^a-z]|$))|[a-z]Tests?\b`)
-	toolName = regexp.MustCompile(`(?i)(^|[^a-z])(tools?|(code)?gen|generate|generators?|CMakeFiles|conftest)([^a-z]|$)`)
+	toolName = regexp.MustCompile(`(?i)(^|[^a-z])(tools?|(code)?gen|generate|generators?|CMakeFiles|conftest)([^a-z]|$)` +
+		`|(^|/)((mk|make|gen[a-df-z])[^/]*|[^/]*(gen|2c|2h)|protoc)$`)
 )
 
 // plainThreadedPrograms lists the programs below the root that start threads, and ran with no detector.

@@ -64,6 +64,7 @@ g++ -c suite.cc -fsanitize=thread -o suite.o &
 gcc $t app.c -o gcc-app
 $CLANG $t app.c -o clang-app
 strip clang-app -o clang-stripped
+cp gcc-app idle # the rows share their files, so one that must stay unopened is its own
 gcc tool.c -o tool; gcc -fsanitize=address tool.c -o asan-tool
 $CLANG $t app.c -o computed -DRULES='"called_from_lib:libplain.so\n" + done'
 gcc -c app.c; gcc app.o -o plain; gcc $t app.o -o gcc-linked; $CLANG $t app.o -o clang-linked
@@ -180,8 +181,8 @@ func tsanInstrumentationRows() []row {
 		{name: "rebuilt after it ran", script: "cp bin/gcc-linked app; ./app race; rm app; cp bin/gcc-app app; ./app", want: plain},
 		{name: "a plain test under ctest", files: ctestFile("add_test(a bin/gcc-app)", "add_test(b bin/plain race)"), command: []string{"ctest"}, want: plain},
 		{name: "a plain GoogleTest beside a good one", script: "bin/gcc-app && bin/plain-suite --gtest_filter=Stock.Counts", want: plain},
-		{name: "named but never run", flags: []string{"--binary", "bin/gcc-app"}, command: []string{"true"}, want: plain, allow: nothing},
-		{name: "named but another ran", flags: []string{"--binary", "bin/gcc-app"}, command: []string{"bin/clang-app"}, want: plain},
+		{name: "named but never run", flags: []string{"--binary", "bin/idle"}, command: []string{"true"}, want: plain, allow: nothing},
+		{name: "named but another ran", flags: []string{"--binary", "bin/idle"}, command: []string{"bin/clang-app"}, want: plain},
 		{name: "the runtime cannot start", env: []string{"TSAN_OPTIONS=suppressions=missing"}, script: "bin/gcc-app || true", want: plain,
 			allow: codes(triage.CodeNothingRan, triage.CodeUnexplainedExclusion)},
 		{name: "a filter that matches nothing", command: []string{"bin/suite", "--gtest_filter=None"}, want: nothing},

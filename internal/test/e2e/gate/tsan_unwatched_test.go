@@ -48,7 +48,7 @@ func TestOwnCodeWithoutThreadSanitizer(t *testing.T) {
 		{"a fetched dependency and a test framework", "mkdir _deps; echo 'int n; void count(void) { n++; }' >_deps/count.c; " +
 			"echo 'int m; void check() { m++; }' >gtest-all.cc; $CC -c _deps/count.c gtest-all.cc; " +
 			link + "src/stock.c count.o gtest-all.o -o t; ./t", ""},
-		{"a build tool, and programs that did not run", good + "$CC src/stamp.c -o stamp; ./stamp; " + plain + "stock_test; " + plain + "server; cp server copy", ""},
+		{"a build tool, and programs that did not run", good + "$CC src/stamp.c -o stamp; ./stamp; " + plain + "mktable; ./mktable; " + plain + "stock_test; " + plain + "server; cp server copy", ""},
 	}
 	var rows []row
 	for _, compiler := range []string{testenv.Tool(t, "gcc"), testenv.Tool(t, "clang-19", "clang")} {
