@@ -88,7 +88,7 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 	line := trimNewline(whole)
 	inString := depth == 0 && f.inString
 	spans = f.findInText(spans, line[:start])
-	var name []byte
+	var name, previous []byte
 	isCode := false
 	for i := start; i < len(line); inString = !inString {
 		from := len(spans)
@@ -99,7 +99,10 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 				name = line[i:end]
 				spans = f.findInString(spans, nil, name, depth)
 			} else {
-				spans = f.findInString(spans, name, line[i:end], depth)
+				if secret := listedSecret(line[:end], i, previous, name); secret < end {
+					spans = append(spans, span{secret - i, end - i, Literal})
+				}
+				spans, previous = f.findInString(spans, name, line[i:end], depth), line[i:end]
 			}
 		} else {
 			end = skip(line, i, &unquotedBytes)
@@ -124,6 +127,22 @@ func (f *finder) findInJSON(spans []span, whole []byte, start, depth int) []span
 		f.inString = f.inJSON && inString
 	}
 	return spans
+}
+
+// listedSecret gives where a secret starts in the string line[start:], by the strings before it, or else the
+// string's end: ["--password", "…"], ["mysql", "-p…"], {"name": "DB_PASSWORD", "value": "…"}.
+func listedSecret(line []byte, start int, previous, name []byte) int {
+	switch value := line[start:]; {
+	case name == nil && hasPrefix(value, "-"):
+		if found := flagValue(line, start); found.start == start+len("-p") && found.start < found.end {
+			return found.start
+		}
+	case name == nil && isSecretFlag(previous), bytes.EqualFold(name, []byte("value")) && classOfName(previous) != notSecret:
+		if !isHarmless(value) && !readsAsPath(value) {
+			return start
+		}
+	}
+	return len(line)
 }
 
 var jsonSyntaxBytes = setOf("{}[]:, 0123456789.-+Etruefalsn")
@@ -178,9 +197,32 @@ const (
 	nothing rune = -1
 )
 
+// escapeSpellings are the escape character, and how %q and other quoting write it.
+var escapeSpellings = []string{"\x1b", `\x1b`, `\033`, `\u001b`, `\u{1b}`}
+
+var parameterBytes = setOf(digits + ";:")
+
+// colourLead gives the byte that the text's colour codes start with, or 0 if it has none.
+func colourLead(text []byte) byte {
+	if bytes.IndexByte(text, escape) >= 0 {
+		return escape
+	}
+	if bytes.IndexByte(text, '\\') >= 0 && slices.ContainsFunc(escapeSpellings, func(s string) bool { return bytes.Contains(text, []byte(s)) }) {
+		return '\\'
+	}
+	return 0
+}
+
+// decodeColour also takes what comes with colours: grep and GCC erase the line, and tput resets the character set.
 func decodeColour(text []byte) (rune, int) {
-	if end := skip(text, len("\x1b["), &colourBytes); at(text, 1) == '[' && at(text, end) == 'm' {
-		return nothing, end + 1
+	for _, spelling := range escapeSpellings {
+		if !hasPrefix(text, spelling) {
+			continue
+		}
+		end := skip(text, len(spelling)+1, &parameterBytes)
+		if kind := at(text, len(spelling)); (kind == '[' || kind == '(') && letterBytes[at(text, end)] {
+			return nothing, end + 1
+		}
 	}
 	return 0, 0
 }

@@ -120,8 +120,8 @@ func (f *finder) findInText(spans []span, line []byte) []span {
 // again, to the text as a terminal shows it.
 func (f *finder) findBehindColours(spans []span, text []byte, endsLine bool) []span {
 	from, plain := len(spans), text
-	if bytes.IndexByte(text, escape) >= 0 {
-		f.uncoloured.decode(nil, text, escape, decodeColour)
+	if lead := colourLead(text); lead != 0 {
+		f.uncoloured.decode(nil, text, lead, decodeColour)
 		plain = f.uncoloured.text
 		spans = findBuiltIn(spans, plain)
 	}

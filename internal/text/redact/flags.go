@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,7 +16,7 @@ type shortFlag struct {
 }
 
 var shortFlags = []shortFlag{
-	{strings.Fields("mysql mysqladmin mysqldump mariadb mariadb-admin mariadb-dump"), "-p", true},
+	{strings.Fields("mysql mysqladmin mysqlcheck mysqldump mysqlimport mysqlsh mariadb mariadb-admin mariadb-dump"), "-p", true},
 	{strings.Fields("sshpass mongo mongosh login"), "-p", false},
 	{strings.Fields("redis-cli valkey-cli"), "-a", false},
 }
@@ -42,11 +43,11 @@ func flagValue(text []byte, i int) span {
 		found.start = min(found.end, found.start+len(name)+1)
 		return unlessWord(text, found)
 	}
-	if classifyKey(flag) == notSecret || inTestName(text, i) {
+	if !isSecretFlag(flag) || inTestName(text, i) {
 		return span{}
 	}
 	found := flagArgument(text, end+1, Literal)
-	if hasPrefix(flag, "--") && all(flag, &nameBytes) {
+	if hasPrefix(flag, "--") && all(flag, &nameBytes) && classifyKey(flag) != notSecret {
 		found.kind = Password
 	} else if isPath(text[found.start:found.end]) {
 		return span{}
@@ -70,6 +71,13 @@ func unlessWord(text []byte, found span) span {
 	return found
 }
 
+var (
+	// listedArguments turns a list of quoted arguments into a command line.
+	listedArguments = strings.NewReplacer(`", "`, " ", `","`, " ", `" "`, " ", `', '`, " ")
+	// quotedStatements is an argument whose separators end no command, as in -e 'select 1;'.
+	quotedStatements = regexp.MustCompile(` '[^']*[;|&][^']*' | "[^"]*[;|&][^"]*" `)
+)
+
 // runs reports whether the command that before ends in runs one of the programs. In "-tags mysql" and
 // "./mysql" the word is no program.
 func runs(before []byte, programs []string) bool {
@@ -77,8 +85,9 @@ func runs(before []byte, programs []string) bool {
 		return false
 	}
 	previous := ""
-	for word := range strings.FieldsSeq(string(before[bytes.LastIndexAny(before, ";|&")+1:])) {
-		program := strings.TrimLeft(word, "\"'`($")
+	line := quotedStatements.ReplaceAllString(listedArguments.Replace(string(before)), " _ ")
+	for word := range strings.FieldsSeq(line[strings.LastIndexAny(line, ";|&")+1:]) {
+		program := strings.TrimSuffix(word[strings.LastIndexAny(word, "\"'`($[>\\")+1:], ".exe")
 		if _, name, installed := strings.Cut(program, "bin/"); installed {
 			program = name
 		}
@@ -102,7 +111,7 @@ func (r *Redactor) Args(args []string) []string {
 		if line = append(append(line, arg...), ' '); isFlag {
 			flagAt = start
 		}
-		if i > 0 && isSecretFlag(args[i-1]) && arg != "" && !isFlag {
+		if i > 0 && isSecretFlag([]byte(args[i-1])) && arg != "" && !isFlag {
 			arg = placeholder
 		} else if flagAt >= 0 {
 			if found := flagValue(line, flagAt); found.start < found.end && found.start >= start && !slices.Contains(line[start:found.start], ' ') {
@@ -117,7 +126,6 @@ func (r *Redactor) Args(args []string) []string {
 	return redacted
 }
 
-func isSecretFlag(arg string) bool {
-	name := []byte(arg)
-	return strings.HasPrefix(arg, "-") && all(name, &dottedBytes) && classifyKey(name) != notSecret
+func isSecretFlag(arg []byte) bool {
+	return hasPrefix(arg, "-") && all(arg, &dottedBytes) && (classifyKey(arg) != notSecret || endsInPass(arg))
 }

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -57,7 +58,7 @@ type claim struct {
 
 // findLiterals takes the claim that the line before left open, and returns the one that this line does.
 func findLiterals(spans []span, text []byte, open claim, depth int) ([]span, claim) {
-	if open.class == notSecret && !mayTell(text) {
+	if open.class == notSecret && !mayTell(text) && !mayAssignGenerated(text) {
 		return spans, claim{}
 	}
 	from, done := len(spans), 0
@@ -87,12 +88,15 @@ func findLiterals(spans []span, text []byte, open claim, depth int) ([]span, cla
 			break
 		}
 		value := text[next.start:next.end]
-		switch class := classOfName(value); {
+		switch class, scheme := classOfName(value), schemeSize(value); {
+		case name.class != notSecret && scheme > 0 && name.takes(value[scheme:], gap):
+			spans, name.served = append(spans, span{next.start + scheme, next.end, Literal}), true
 		case class != notSecret && (name.class == notSecret || name.served || isVariable(value)):
 			name, telling = claim{class: class, quoted: true}, true
 		case name.takes(value, gap) && next.close > next.end:
 			spans, name.served = append(spans, span{next.start, next.end, Literal}), true
 		case looksGenerated(value) && (name.class != notSecret || !hasOwnName(gap)):
+			telling = telling || assignsToHint(gap)
 			generated, name.served = append(generated, span{next.start, next.end, Literal}), true
 		case depth < maxNesting:
 			// A message or a shell command may quote a line of code.
@@ -113,6 +117,37 @@ func findLiterals(spans []span, text []byte, open claim, depth int) ([]span, cla
 		return spans[:from], claim{}
 	}
 	return spans, name
+}
+
+// schemeSize gives the length of the "Basic " in front of a header's value, or 0.
+func schemeSize(value []byte) int {
+	end := skip(value, 0, &nameBytes)
+	if at(value, end) != ' ' || !slices.Contains(authSchemes, strings.ToLower(string(value[:end]))) ||
+		!looksRandom(value[end+1:]) {
+		return 0
+	}
+	return end + 1
+}
+
+// hints name much else too, so they tell only where a generated literal is assigned to them.
+var hints = strings.Fields("key pass pw auth creds jwt bearer")
+
+// mayAssignGenerated spares most lines the search for hints.
+func mayAssignGenerated(text []byte) bool {
+	quote := bytes.IndexByte(text, '"')
+	return quote >= 0 && len(text)-quote > shortestGenerated && assignsToHint(text[:bytes.LastIndexByte(text, '"')])
+}
+
+func assignsToHint(code []byte) bool {
+	sign := bytes.LastIndex(code, []byte("= "))
+	for start := 0; start < sign; start++ {
+		name := code[start:skip(code, start, &letterBytes)]
+		if len(name) > 1 && slices.ContainsFunc(hints, func(hint string) bool { return endsInWord(name, hint) }) {
+			return true
+		}
+		start += len(name)
+	}
+	return false
 }
 
 // withoutPlaceholder drops what an earlier release took for the value, as of b"…" or => "…".
@@ -136,21 +171,27 @@ func (c claim) goesOn(gap, line []byte) bool {
 // maxGap is room for a type and a conversion: ": &'static str = String::from(".
 const maxGap = 64
 
-var joinerBytes = setOf(" \t,+\\")
+var (
+	joinerBytes = setOf(" \t,+\\")
+	arrayLength = regexp.MustCompile(`; ?\w+\]`)
+)
 
 // reaches reports whether gap is code that leads from the name to a value, and not prose or another statement.
 func (c claim) reaches(gap []byte) bool {
 	if c.served {
 		return all(gap, &joinerBytes)
 	}
-	gap = bytes.Trim(gap, " \t")
-	if len(gap) == 0 {
+	if gap = bytes.Trim(gap, " \t"); len(gap) == 0 {
 		return true
 	}
-	if len(gap) > maxGap || bytes.ContainsAny(gap, ";|") || strings.IndexByte("=:(,{[>\\", gap[len(gap)-1]) < 0 {
+	if len(gap) > maxGap {
 		return false
 	}
-	if comma := bytes.IndexByte(gap, ','); comma >= 0 && !bytes.Contains(gap[comma:], []byte("= ")) && !bytes.HasSuffix(gap, []byte(" =")) {
+	// A literal may be borrowed, and the semicolon in [u8; 16] ends no statement.
+	if gap = arrayLength.ReplaceAll(bytes.TrimRight(gap, "&* "), nil); len(gap) == 0 || bytes.ContainsAny(gap, ";|") || strings.IndexByte("=:(,{[>\\", gap[len(gap)-1]) < 0 {
+		return false
+	}
+	if comma := bytes.IndexByte(gap, ','); comma >= 0 && !bytes.Contains(gap[comma:], []byte("= ")) && !hasSuffix(gap, " =") && !hasSuffix(gap, ":=") {
 		// Among arguments, a literal belongs only to a name in quotes or to a function's.
 		return c.quoted && bytes.Count(gap, []byte(",")) == 1 && !hasOwnName(gap) || gap[0] == '(' ||
 			hasPrefix(gap, ":=") && bytes.IndexByte(gap, '(') < 0
@@ -172,7 +213,7 @@ func hasOwnName(gap []byte) bool {
 func (c claim) takes(value, gap []byte) bool {
 	isWord, isCall := all(value, &valueBytes), bytes.IndexByte(gap, '(') >= 0
 	switch {
-	case c.class == notSecret || isHarmless(value) || isPath(value) || bytes.Contains(value, []byte(placeholder)):
+	case c.class == notSecret || isHarmless(value) || readsAsPath(value) || bytes.Contains(value, []byte(placeholder)):
 		return false
 	case isCall && (!bytes.ContainsAny(value, alphanumeric) || isVariable(value) && bytes.IndexByte(value, '_') > 0):
 		return false
@@ -183,11 +224,22 @@ func (c claim) takes(value, gap []byte) bool {
 	return isWord || !isCall || !mayTell(value) && !bytes.Contains(value, []byte("%"))
 }
 
+// readsAsPath is isPath but for base64 that starts with a slash, whose first part is no folder's name.
+func readsAsPath(value []byte) bool {
+	if !isPath(value) {
+		return false
+	}
+	first, _, _ := bytes.Cut(value[1:], []byte("/"))
+	return !all(value, &base64Bytes) || !looksRandom(first)
+}
+
+const shortestGenerated = 12
+
 var generatedBytes = setOf(alphanumeric + "+/=_-!@#$%^&*~")
 
 // looksGenerated reports whether value is one long word in which letters and digits take turns.
 func looksGenerated(value []byte) bool {
-	if len(value) < 12 || !all(value, &generatedBytes) || isPath(value) || inTestName(value, len(value)) {
+	if len(value) < shortestGenerated || !all(value, &generatedBytes) || readsAsPath(value) || inTestName(value, len(value)) {
 		return false
 	}
 	turns := 0
@@ -226,10 +278,11 @@ func lastName(text []byte, from, to int) (last claim, end int, mentioned bool) {
 		stop := skip(text[:to], start, &nameBytes)
 		name := text[start:stop]
 		if mayTell(name) && at(text, start-1) != '/' && at(text, stop) != '/' && !inTestName(text, stop) &&
-			!isFileName(text[start:skip(text[:min(to, stop+lookBehind)], stop, &dottedBytes)]) && !bytes.EqualFold(name[:3], []byte("err")) {
+			!isFileName(text[start:skip(text[:min(to, stop+lookBehind)], stop, &dottedBytes)]) {
 			mentioned = true
 			// In token.New("…") and secret::open("…") the name is a package's.
-			if class := classOfName(name); class != notSecret && at(text, stop) != '.' && !hasPrefix(text[stop:], "::") {
+			if class := classOfName(name); class != notSecret && at(text, stop) != '.' && !hasPrefix(text[stop:], "::") &&
+				!bytes.EqualFold(name[:3], []byte("err")) {
 				last, end = claim{class: class, inProse: class != passwordKey && all(name, &lowerBytes)}, stop
 			}
 		}
@@ -240,12 +293,18 @@ func lastName(text []byte, from, to int) (last claim, end int, mentioned bool) {
 
 var lowerBytes = setOf(letters[:26])
 
-// classOfName is classifyWord for a name that may be numbered or plural.
+// forms say how a value is held, and leave it what it is: tokenStr, SECRET_KEY_BASE.
+var forms = strings.Fields("value val str string bytes hex base b v")
+
+// classOfName is classifyWord for a name that may be numbered or plural, or end in a form.
 func classOfName(name []byte) keyClass {
 	if len(name) > lookBehind || !all(name, &dottedBytes) || inTestName(name, len(name)) {
 		return notSecret
 	}
 	name = bytes.TrimRight(name, digits+"_")
+	if i := slices.IndexFunc(forms, func(form string) bool { return endsInWord(name, form) }); i >= 0 {
+		name = bytes.TrimRight(name[:len(name)-len(forms[i])], "_-.")
+	}
 	class := classifyWord(name)
 	if class == notSecret && at(name, len(name)-1)|0x20 == 's' && classifyWord(name[:len(name)-1]) == passwordKey {
 		return tokenKey

@@ -47,6 +47,27 @@ var besideNames = []string{
 	`const k = "¶" // the API token`,
 	`	tokenForAdmin := "¶"`,
 	`assert_eq!("¶", password);`,
+	`	req.Header.Set("Authorization", "Basic ¶")`,
+	`	password, other := "§", name`,
+	`	tokenStr := "§"`,
+	`	os.Setenv("SECRET_KEY_BASE", "§")`,
+	`#define API_TOKEN_V2 "§"`,
+	`const SECRET: &[u8; 9] = b"§";`,
+	`let token = &"§";`,
+	`	hmacKey := []byte("¶")`,
+	`const char *pass = "¶";`,
+	`	errorReportingToken := "¶"`,
+	`SMTP_PASS=§ ./it -smtp.pass §`,
+	`running [mysql -uroot -p§ shop]`,
+	`level=info cmd="mysql -uroot -p§"`,
+	`	exec.Command("mysql", "-uroot", "-p§")`,
+	`mysql.exe -e 'select 1;' -p§`,
+	`{"args":["mysql","-uroot","-p§","shop"]}`,
+	`{"args":["./it","-db.password","§","-v"]}`,
+	`got {User:bob Password:§ Port:5432}`,
+	"\x1b[01;31m\x1b[Kpassword\x1b[m\x1b[K=§",
+	"\x1b[1mpassword\x1b(B\x1b[m=§",
+	`got "\x1b[36mpassword\x1b[0m=§ ok"`,
 	`+ ./it -db.password § -v`,
 	`+ ./it --db.password § -token §`,
 	`+ mysql -uroot -p§ shop`,
@@ -83,6 +104,13 @@ var withoutSecrets = []string{
 	`go test -tags mysql -parallel 4 ./mysql -p 1`,
 	`docker run -p 3306:3306 mysql; mkdir -pv data`,
 	`mysql -p shop`,
+	`DB="mysql" go test -tags "mysql" -parallel 4`,
+	`{"args":["go","test","-tags","mysql","-parallel","4"]}`,
+	`duplicate key "4bf92f3577b34da6a3ce" key="4bf92f3577b34da6a3ce"`,
+	`	key := "customers"`,
+	`	monkey := "4bf92f3577b34da6a3ce"`,
+	`	secret := "/run/secrets/db"`,
+	`first_pass=true bypass=everything`,
 	`--- FAIL: TestFlags/-token (0.00s)`,
 	`	token := os.Getenv("GH_PAT")`,
 	`	user, password, _ := strings.Cut(pair, ":")`,
@@ -111,6 +139,19 @@ func TestValuesBesideTellingNames(t *testing.T) {
 		if slices.ContainsFunc(w.Hits(), func(hit Hit) bool { return hit.Kind.IsCredential() }) {
 			t.Errorf("%q would make a run incomplete: %v", text, w.Hits())
 		}
+	}
+}
+
+func TestBase64ThatStartsAsAPathDoes(t *testing.T) {
+	if got := Stored(`var token string = "/` + random + `"`); strings.Contains(got, random) {
+		t.Errorf("the token stays: %s", got)
+	}
+}
+
+func TestNameAndValueAsJSONMembers(t *testing.T) {
+	const line = `{"env":[{"name":"DB_PASSWORD","value":"§"},{"name":"DB_USER","value":"robert"}],"required":["DB_PASSWORD","DB_USER"]}`
+	if got, want := Stored(strings.ReplaceAll(line, "§", password)), strings.ReplaceAll(line, "§", placeholder); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -49,11 +49,19 @@ func mayEndKey(text []byte, end int) bool {
 
 // classifyWord is classifyKey with the short words that tell only in a name of several: smtpPass, BasicAuth.
 func classifyWord(name []byte) keyClass {
-	if start := len(name) - len("pass"); start > 0 && (!letterBytes[name[start-1]] || name[start] < 'a' && name[start-1] >= 'a') &&
-		(bytes.EqualFold(name[start:], []byte("pass")) || bytes.EqualFold(name[start:], []byte("auth"))) {
+	if endsInPass(name) || len(name) > len("auth") && endsInWord(name, "auth") {
 		return max(classifyKey(name), tokenKey)
 	}
 	return classifyKey(name)
+}
+
+func endsInPass(name []byte) bool { return len(name) > len("pass") && endsInWord(name, "pass") }
+
+// endsInWord reports whether word is the last of a name's words, in any style of joining them.
+func endsInWord(name []byte, word string) bool {
+	start := len(name) - len(word)
+	return start >= 0 && bytes.EqualFold(name[start:], []byte(word)) &&
+		(!letterBytes[at(name, start-1)] || name[start] < 'a' && name[start-1] >= 'a')
 }
 
 func classifyKey(name []byte) keyClass {
@@ -97,6 +105,10 @@ func assignedValue(text []byte, i int) span {
 	if inQuery && (string(name) == "sig" || string(name) == "key") {
 		class = tokenKey
 	}
+	onlyHinted := class == notSecret && text[i] == '=' && end == i && endsInPass(text[skipBack(text, end, &dottedBytes):end])
+	if onlyHinted {
+		class = tokenKey
+	}
 	if class == notSecret || text[i+1] == ':' || text[i+1] == '=' || hasPrefix(text[i:], "=> ") || isCode(text, start, i) {
 		return span{}
 	}
@@ -113,7 +125,7 @@ func assignedValue(text []byte, i int) span {
 	}
 	found, quoted := valueAt(text, value, inQuery)
 	secret := text[found.start:found.end]
-	inSentence := text[i] == ':' && !quoted && before == ' ' && letterBytes[at(text, start-2)]
+	isNextWord := text[i] == ':' && !quoted && before == ' ' && letterBytes[at(text, start-2)] && all(secret, &letterBytes) && !looksRandom(secret)
 	switch {
 	case isHarmless(secret), class == tokenKey && isPath(secret):
 		return span{}
@@ -127,8 +139,11 @@ func assignedValue(text []byte, i int) span {
 		return span{}
 	case !quoted && quoteBytes[at(text, skip(text, found.end, &backslashBytes))] && opensLiteral(secret):
 		return span{}
-	case inSentence && all(secret, &letterBytes) && !looksRandom(secret):
+	case isNextWord && (value > i+1 || !bytes.Contains(text[max(0, start-lookBehind):start], []byte("{"))):
 		return span{}
+	case onlyHinted, isNextWord:
+		// With no blank, the word is a field as %+v prints it.
+		found.kind = Literal
 	case class == tokenKey:
 		found.kind = Token
 	}
