@@ -13,7 +13,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
@@ -167,13 +167,13 @@ func (c *crowd) file(tx *store.Tx, n int) error {
 		reports = append(reports, parsed.reported)
 	}
 	digest := sha256.Sum256(fmt.Append(nil, n))
-	tracker := lifecycle.Open(tx, c.project, run.ReceivedAt)
+	tracker := clusters.Open(tx, c.project, run.ReceivedAt)
 	rules, err := registry.Open(tx, c.project, run.ReceivedAt)
 	if err := errors.Join(err, tx.AddRun(c.project, &run, digest[:])); err != nil {
 		return err
 	}
 	seen.Run = run
-	return errors.Join(tx.SaveGrounds(run.ID, store.Grounds{}), tracker.Learn(run, nil), tracker.File(run, nil, reports), rules.Observe(seen))
+	return errors.Join(tx.SaveVerdictInputs(run.ID, store.VerdictInputs{}), tracker.Learn(run, nil), tracker.File(run, nil, reports), rules.Observe(seen))
 }
 
 // addRules gives each rule a condition that a person must check, so that all are on the agenda.
@@ -198,9 +198,9 @@ func (c *crowd) addRules(tx *store.Tx) error {
 		c.rules[race] = entry.Rule
 	}
 	// The shared log is not that of the earlier runs, so they must not be judged again.
-	waiting, err := tx.UnsettledClusters()
+	waiting, err := tx.QueuedReevaluations()
 	for _, work := range waiting {
-		err = errors.Join(err, tx.AdvanceUnsettled(work, ""))
+		err = errors.Join(err, tx.AdvanceReevaluation(work, ""))
 	}
 	return err
 }

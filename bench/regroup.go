@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -84,7 +84,7 @@ func fileOften(st *store.Store, text string, times int) error {
 				}
 				digest := sha256.Sum256(fmt.Append(nil, w.SHA256(), next))
 				err = tx.AddRun(project, &run, digest[:])
-				err = errors.Join(err, tx.SaveGrounds(run.ID, store.Grounds{}), lifecycle.Open(tx, project, run.ReceivedAt).File(run, nil, reports))
+				err = errors.Join(err, tx.SaveVerdictInputs(run.ID, store.VerdictInputs{}), clusters.Open(tx, project, run.ReceivedAt).File(run, nil, reports))
 			}
 			return err
 		})

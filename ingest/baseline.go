@@ -123,8 +123,8 @@ func arrivalOf(tx *store.Tx, project triage.Project, run triage.Run) (triage.ID,
 	return run.ID, nil
 }
 
-// noteLikeness must take in all that is asked of the runs that store.Tx.DistinctCommitRuns gives.
-func (in *intake) noteLikeness(tx *store.Tx) error {
+// saveEquivalenceHash must take in all that is asked of the runs that store.Tx.DistinctCommitRuns gives.
+func (in *intake) saveEquivalenceHash(tx *store.Tx) error {
 	run := in.run
 	run.RunID, run.Attempt = "", 0
 	asked := []any{run.Origin, run.Detector, run.Command, run.Complete(), run.RaceCount == 0, in.fingerprints()}
@@ -136,7 +136,7 @@ func (in *intake) noteLikeness(tx *store.Tx) error {
 		return err
 	}
 	sum := sha256.Sum256(text)
-	return tx.SaveLikeness(in.project, in.run, sum[:])
+	return tx.SaveEquivalenceHash(in.project, in.run, sum[:])
 }
 
 func baselineOf(tx *store.Tx, runs []triage.Run, baseline triage.Baseline) (triage.Baseline, error) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -88,7 +88,7 @@ SUMMARY: ThreadSanitizer: data race /build/shop/count.c:5 in %[1]s
 	} {
 		var got []string
 		cluster := d.cluster(id)
-		err := d.track(func(clusters *lifecycle.Tracker) error {
+		err := d.track(func(clusters *clusters.Tracker) error {
 			related, err := clusters.Related(cluster)
 			for _, other := range related {
 				got = append(got, fmt.Sprintf("%s: %s", other.Cluster.ID, other.Reason))

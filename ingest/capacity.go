@@ -21,9 +21,9 @@ const (
 	maxPiped    = 512
 	maxAdmitted = maxReceiving + maxPiped
 	// An upload that has not been sent yet is cheap to send again, and one that has been is not.
-	receivePatience = 10 * time.Second
-	workPatience    = 2 * time.Minute
-	rereadPatience  = 30 * time.Second
+	receiveTimeout = 10 * time.Second
+	workTimeout    = 2 * time.Minute
+	rereadTimeout  = 30 * time.Second
 
 	smallRun  = 1 << 20
 	mediumRun = 32 << 20
@@ -39,15 +39,15 @@ const (
 
 // capacity bounds the memory and the scratch space of all uploads together.
 type capacity struct {
-	receiving, piped *admit.Room
+	receiving, piped *admit.Limiter
 	// working is held from the end of an upload's body until it is filed, as its conflicts are.
 	working lanes
 	// rereading is for stored runs. An upload may need it while it holds its place in working.
 	rereading lanes
 	// parsing leaves a parser for each core to the small uploads, whose other places wait for the disk.
-	parsing *admit.Room
+	parsing *admit.Limiter
 	// windows counts the bytes that zstd decoders hold.
-	windows *admit.Room
+	windows *admit.Limiter
 	scratch *semaphore.Weighted
 }
 
@@ -55,25 +55,25 @@ func newCapacity() capacity {
 	cores := runtime.GOMAXPROCS(0)
 	medium, large := max(2, cores/2), max(1, cores/4)
 	return capacity{
-		receiving: admit.NewRoom("other uploads", maxReceiving, maxQueued, receivePatience),
-		piped:     admit.NewRoom("other uploads from a pipe", maxPiped, maxQueued/2, receivePatience),
+		receiving: admit.NewLimiter("other uploads", maxReceiving, maxQueued, receiveTimeout),
+		piped:     admit.NewLimiter("other uploads from a pipe", maxPiped, maxQueued/2, receiveTimeout),
 		working: lanes{
-			small:  admit.NewRoom("other uploads", maxGroup, maxAdmitted, workPatience),
-			medium: admit.NewRoom("other uploads", medium, maxAdmitted, workPatience),
-			large:  admit.NewRoom("other large uploads", large, maxReceiving/4, workPatience),
+			small:  admit.NewLimiter("other uploads", maxGroup, maxAdmitted, workTimeout),
+			medium: admit.NewLimiter("other uploads", medium, maxAdmitted, workTimeout),
+			large:  admit.NewLimiter("other large uploads", large, maxReceiving/4, workTimeout),
 		},
 		rereading: lanes{
-			small:  admit.NewRoom("reading other runs", cores, maxReceiving, rereadPatience),
-			medium: admit.NewRoom("reading other runs", medium, 32, rereadPatience),
-			large:  admit.NewRoom("reading other large runs", large, 8, rereadPatience),
+			small:  admit.NewLimiter("reading other runs", cores, maxReceiving, rereadTimeout),
+			medium: admit.NewLimiter("reading other runs", medium, 32, rereadTimeout),
+			large:  admit.NewLimiter("reading other large runs", large, 8, rereadTimeout),
 		},
-		parsing: admit.NewRoom("other uploads", cores+medium+large, maxReceiving, workPatience),
-		windows: admit.NewRoom("other uploads in zstd", sharedWindows, maxReceiving, receivePatience),
+		parsing: admit.NewLimiter("other uploads", cores+medium+large, maxReceiving, workTimeout),
+		windows: admit.NewLimiter("other uploads in zstd", sharedWindows, maxReceiving, receiveTimeout),
 		scratch: semaphore.NewWeighted(sharedScratch),
 	}
 }
 
-func (c *capacity) entrance(upload Upload) *admit.Room {
+func (c *capacity) entrance(upload Upload) *admit.Limiter {
 	if upload.Piped {
 		return c.piped
 	}
@@ -89,7 +89,7 @@ func (f file) weight() int64 {
 }
 
 // lanes sort runs by size, so that none waits behind one that is far larger.
-type lanes struct{ small, medium, large *admit.Room }
+type lanes struct{ small, medium, large *admit.Limiter }
 
 func (l lanes) enter(ctx context.Context, bytes int64, files int) (leave func(), err error) {
 	switch weight := bytes + int64(files)*fileWeight; {

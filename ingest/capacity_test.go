@@ -18,8 +18,8 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// fullRoom turns everybody away.
-func fullRoom() *admit.Room { return admit.NewRoom("the test", 0, 1, time.Millisecond) }
+// fullLimiter turns everybody away.
+func fullLimiter() *admit.Limiter { return admit.NewLimiter("the test", 0, 1, time.Millisecond) }
 
 func logOfSize(size int) string {
 	return testenv.RaceLog("Push") + strings.Repeat(strings.Repeat("x", 1023)+"\n", size>>10)
@@ -36,7 +36,7 @@ func expectBusy(t *testing.T, err error) {
 func TestLargerRunsHoldUpNoSmallOne(t *testing.T) {
 	d := newDesk(t)
 	larger := d.send(triage.Origin{}, logOfSize(smallRun))
-	d.capacity.working.medium, d.capacity.rereading.medium = fullRoom(), fullRoom()
+	d.capacity.working.medium, d.capacity.rereading.medium = fullLimiter(), fullLimiter()
 	_, _, err := d.try(triage.Origin{Job: "larger"}, testenv.Gzip(t, logOfSize(smallRun)))
 	expectBusy(t, err)
 	_, err = d.Verdict(t.Context(), larger)
@@ -48,7 +48,7 @@ func TestLargerRunsHoldUpNoSmallOne(t *testing.T) {
 
 func TestWhatIsDecodedWholeIsSoonNoSmallUpload(t *testing.T) {
 	d := newDesk(t)
-	d.capacity.working.medium = fullRoom()
+	d.capacity.working.medium = fullLimiter()
 	text := strings.Repeat(" ", smallRun/decodedWeight)
 	for _, name := range []string{"record.json", ".racedesk.yaml", "policy.yaml", "suppressions.json"} {
 		_, _, err := d.try(triage.Origin{}, testenv.Zip(t, map[string]string{name: text}))
@@ -59,7 +59,7 @@ func TestWhatIsDecodedWholeIsSoonNoSmallUpload(t *testing.T) {
 
 func TestPipesHoldNothingThatOtherUploadsNeed(t *testing.T) {
 	d := newDesk(t)
-	d.capacity.receiving, d.capacity.windows = admit.NewRoom("the test", 1, 0, 0), admit.NewRoom("the test", usualWindow, 0, 0)
+	d.capacity.receiving, d.capacity.windows = admit.NewLimiter("the test", 1, 0, 0), admit.NewLimiter("the test", usualWindow, 0, 0)
 	encoder, _ := zstd.NewWriter(nil)
 	log := encoder.EncodeAll([]byte(logOfSize(0)+fmt.Sprint(rand.Perm(5000))), nil)
 	body, job := io.Pipe()
@@ -98,7 +98,7 @@ func TestABusyServerTakesNoLogForLost(t *testing.T) {
 	d := newDesk(t)
 	passed := d.run(job{Origin: triage.Origin{Commit: "aaaaaaa"}})
 	d.send(triage.Origin{}, logOfSize(0))
-	d.capacity.rereading.small = fullRoom()
+	d.capacity.rereading.small = fullLimiter()
 	expectBusy(t, d.rejudge(t.Context(), passed.ID))
 	_, err := d.Reindex(t.Context(), d.project)
 	expectBusy(t, err)

@@ -4,13 +4,13 @@ import (
 	"errors"
 
 	"github.com/racedesk/racedesk/internal/checkout/owners"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
 
-func (in *intake) tracker(tx *store.Tx) *lifecycle.Tracker {
-	return lifecycle.Open(tx, in.project, in.run.ReceivedAt)
+func (in *intake) tracker(tx *store.Tx) *clusters.Tracker {
+	return clusters.Open(tx, in.project, in.run.ReceivedAt)
 }
 
 func (in *intake) repository() triage.RepositoryFacts {

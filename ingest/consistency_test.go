@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -36,7 +36,7 @@ func (d *desk) decideAtRandom(random *rand.Rand) {
 		{Action: triage.MarkFixed, Commit: hashOf(random.IntN(5))}, {Action: triage.ProposeFix, Commit: hashOf(random.IntN(5))},
 		{Action: triage.Reopen}, {Action: triage.Assign, Owners: []string{fmt.Sprint("@team", random.IntN(2))}},
 	}
-	err := d.track(func(t *lifecycle.Tracker) error {
+	err := d.track(func(t *clusters.Tracker) error {
 		_, err := t.Apply(id, decisions[random.IntN(len(decisions))], "on call")
 		return err
 	})

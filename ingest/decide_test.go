@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
@@ -23,8 +23,8 @@ import (
 // inTinySteps ends each transaction as early as it can be, and gives a context that ends after some of them.
 func inTinySteps(t *testing.T, steps int) context.Context {
 	ctx, cancel := context.WithCancel(t.Context())
-	t.Cleanup(func() { stepBudget = lifecycle.Step; cancel() })
-	stepBudget = func() lifecycle.Budget {
+	t.Cleanup(func() { stepBudget = clusters.Step; cancel() })
+	stepBudget = func() clusters.Budget {
 		if steps--; steps == 0 {
 			cancel()
 		}
@@ -83,11 +83,11 @@ func TestRegroupingThatIsCutOffEndsAsOneTransactionWould(t *testing.T) {
 				split.Keys = []string{groups[random.IntN(len(groups))].Key}
 			}
 			decision := []triage.Decision{split, {Action: triage.Merge, Into: pick()}, {Action: triage.Undo}}[random.IntN(3)]
-			apply := func(tracker *lifecycle.Tracker) ([]triage.ID, error) {
+			apply := func(tracker *clusters.Tracker) ([]triage.ID, error) {
 				cluster, err := tracker.Apply(id, decision, "on call")
 				return []triage.ID{cluster.ID}, err
 			}
-			want := model.track(func(tracker *lifecycle.Tracker) error { _, err := apply(tracker); return err })
+			want := model.track(func(tracker *clusters.Tracker) error { _, err := apply(tracker); return err })
 			_, err := d.Decide(inTinySteps(t, 1+random.IntN(12)), d.project, apply)
 			if errors.Is(err, context.Canceled) {
 				err, cutOff = nil, cutOff+1
@@ -117,7 +117,7 @@ func TestARuleThatChangesDuringAMergeReachesEveryRun(t *testing.T) {
 	for n := range 5 {
 		d.run(job{Origin: triage.Origin{Commit: hashOf(n)}, races: []string{"Pop"}})
 	}
-	_, err := d.Decide(inTinySteps(t, 1), d.project, func(tracker *lifecycle.Tracker) ([]triage.ID, error) {
+	_, err := d.Decide(inTinySteps(t, 1), d.project, func(tracker *clusters.Tracker) ([]triage.ID, error) {
 		return tracker.ApplyAll([]triage.ID{1, 2}, triage.Decision{Action: triage.Merge}, "on call")
 	})
 	if !errors.Is(err, context.Canceled) {
@@ -165,7 +165,7 @@ func TestAReindexThatIsCutOffEndsAsOneThatIsNot(t *testing.T) {
 			t.Fatalf("%s: %v", when, err)
 		}
 		d.wantConsistent(when)
-		err = d.track(func(tracker *lifecycle.Tracker) error {
+		err = d.track(func(tracker *clusters.Tracker) error {
 			_, err := tracker.Apply(2, triage.Decision{Action: triage.Merge, Into: 1}, "on call")
 			return err
 		})
@@ -203,7 +203,7 @@ func TestABulkMergeAllocatesInProportionToItsClusters(t *testing.T) {
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		merged, err := d.Decide(t.Context(), d.project, func(tracker *lifecycle.Tracker) ([]triage.ID, error) {
+		merged, err := d.Decide(t.Context(), d.project, func(tracker *clusters.Tracker) ([]triage.ID, error) {
 			return tracker.ApplyAll(ids, triage.Decision{Action: triage.Merge}, "on call")
 		})
 		if runtime.ReadMemStats(&after); err != nil || len(merged) != 1 || merged[0].Occurrences != clusters {

@@ -16,7 +16,7 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	// A retry may have overtaken the upload since it was first looked for.
 	(*intake).findRepeat,
 	(*intake).addRun,
-	(*intake).noteLikeness,
+	(*intake).saveEquivalenceHash,
 	(*intake).learnHistory,
 	(*intake).keepCodeowners,
 	(*intake).joinClusters,
@@ -102,7 +102,7 @@ func (in *intake) addRun(tx *store.Tx) error {
 			return err
 		}
 	}
-	return tx.SaveGrounds(in.run.ID, in.grounds)
+	return tx.SaveVerdictInputs(in.run.ID, in.grounds)
 }
 
 // keepPolicy lets no rerun of an old commit bring an old policy back. A run with no policy leaves the

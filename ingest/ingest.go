@@ -43,7 +43,7 @@ type Pipeline struct {
 	limits   limits
 	capacity capacity
 	filing   grouper
-	// settling lets one Settle run at a time.
+	// settling lets one Reevaluate run at a time.
 	settling chan struct{}
 	retries  retries
 	rules    ruleCache
@@ -78,7 +78,7 @@ type intake struct {
 	digest     []byte
 	writers    []*store.LogWriter
 	logs       []triage.Log
-	grounds    store.Grounds
+	grounds    store.VerdictInputs
 	verdict    triage.Verdict
 	reports    []triage.Reported
 	run        triage.Run

@@ -213,7 +213,7 @@ func TestVerdictIsWorkedOutAgain(t *testing.T) {
 	}
 }
 
-func TestAttestedRecordsNeedTheProjectsLeave(t *testing.T) {
+func TestAttestedRecordsRequireOptIn(t *testing.T) {
 	d := newDesk(t)
 	allowed := d.run(job{Origin: triage.Origin{Commit: "aaaaaaa"}})
 	d.change(triage.ProjectChange{AllowAttested: new(false)})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
@@ -36,13 +36,13 @@ func (j job) in(pr int, trust triage.Trust) job {
 	return j
 }
 
-func (d *desk) track(do func(*lifecycle.Tracker) error) error {
-	return d.store.Update(func(tx *store.Tx) error { return do(lifecycle.Open(tx, d.project, time.Now())) })
+func (d *desk) track(do func(*clusters.Tracker) error) error {
+	return d.store.Update(func(tx *store.Tx) error { return do(clusters.Open(tx, d.project, time.Now())) })
 }
 
 func (d *desk) decide(id triage.ID, decision triage.Decision) (cluster triage.Cluster) {
 	d.t.Helper()
-	err := d.track(func(t *lifecycle.Tracker) (err error) {
+	err := d.track(func(t *clusters.Tracker) (err error) {
 		cluster, err = t.Apply(id, decision, "on call")
 		return err
 	})
@@ -68,7 +68,7 @@ func (d *desk) expect(id triage.ID, state triage.ClusterState, when string) tria
 func (d *desk) groups(id triage.ID, by triage.SplitBy) []triage.VariantGroup {
 	cluster := d.cluster(id)
 	return read(d, func(tx *store.Tx) ([]triage.VariantGroup, error) {
-		variants, err := lifecycle.Open(tx, d.project, time.Now()).Variants(cluster)
+		variants, err := clusters.Open(tx, d.project, time.Now()).Variants(cluster)
 		return triage.GroupVariants(variants, by), err
 	})
 }
@@ -97,7 +97,7 @@ func TestOnlyACommitThatContainsTheFixReopensACluster(t *testing.T) {
 	d := newDesk(t)
 	d.run(at([]int{2, 1}, "Push"))
 	d.run(at([]int{3, 2, 1}))
-	err := d.track(func(t *lifecycle.Tracker) error {
+	err := d.track(func(t *clusters.Tracker) error {
 		_, err := t.Apply(1, triage.Decision{Action: triage.MarkFixed, Commit: hashOf(1)}, "on call")
 		return err
 	})
@@ -141,7 +141,7 @@ func TestAProofCountsOnceItsCommitIsOnTheDefaultBranch(t *testing.T) {
 	d.run(at([]int{2, 1}, "Push", "Pop"))
 	for id, commit := range map[triage.ID]int{1: 10, 2: 20} {
 		proof := storetest.AddProof(t, d.store, d.project, hashOf(commit))
-		if err := d.track(func(t *lifecycle.Tracker) error { return t.Verify(id, proof, hashOf(commit), "ci") }); err != nil {
+		if err := d.track(func(t *clusters.Tracker) error { return t.Verify(id, proof, hashOf(commit), "ci") }); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -159,7 +159,7 @@ func TestAProofCountsOnceItsCommitIsOnTheDefaultBranch(t *testing.T) {
 	if follower := d.expect(2, triage.ClusterFixProposed, "after another's merge"); follower.Follows != 0 {
 		t.Error("an open cluster is hidden under a fixed one")
 	}
-	if err := d.track(func(t *lifecycle.Tracker) error { return t.Merged([]string{hashOf(20)}, hashOf(12)) }); err != nil {
+	if err := d.track(func(t *clusters.Tracker) error { return t.Merged([]string{hashOf(20)}, hashOf(12)) }); err != nil {
 		t.Fatal(err)
 	}
 	d.expect(2, triage.ClusterFixed, "after a squash")
@@ -190,7 +190,7 @@ func TestTheRateCountsOnlyComparableRuns(t *testing.T) {
 		t.Errorf("clean runs touched the cluster, or it is still kept apart: %s", diff)
 	}
 	rate := read(d, func(tx *store.Tx) (triage.Rate, error) {
-		return lifecycle.Open(tx, d.project, time.Now()).Rate(cluster), nil
+		return clusters.Open(tx, d.project, time.Now()).Rate(cluster), nil
 	})
 	if want := (triage.Rate{Reports: 1, Runs: 4, CleanBefore: 1, CleanSince: 3, Luck: 27.0 / 64}); rate != want {
 		t.Errorf("rate = %+v, want %+v", rate, want)

@@ -36,7 +36,7 @@ func TestARememberedRunHasTheVerdictOfItsLogs(t *testing.T) {
 		files[fmt.Sprint(i, ".log")] = string(text)
 	}
 	restarted := New(d.store, d.now)
-	d.capacity.rereading = lanes{fullRoom(), fullRoom(), fullRoom()}
+	d.capacity.rereading = lanes{fullLimiter(), fullLimiter(), fullLimiter()}
 	for _, run := range []triage.Run{d.send(triage.Origin{}, testenv.Zip(t, files)), d.run(job{races: []string{"Push", "Pop"}})} {
 		want, err := restarted.Verdict(t.Context(), run)
 		if err != nil || len(want.Findings) == 0 {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/system/admit"
@@ -81,8 +81,8 @@ func (p *Pipeline) reindex(ctx context.Context, project triage.Project) (triage.
 }
 
 // findStale returns the runs whose filing has changed, oldest first.
-func (p *Pipeline) findStale(ctx context.Context, project triage.Project, result *triage.Reindexing) ([]lifecycle.Rereading, error) {
-	var stale []lifecycle.Rereading
+func (p *Pipeline) findStale(ctx context.Context, project triage.Project, result *triage.Reindexing) ([]clusters.StaleRun, error) {
+	var stale []clusters.StaleRun
 	// Only the best conflict of each shape is held, or memory would grow with every report.
 	samples := map[string]triage.Sample{}
 	for page := (store.Page{Limit: reindexPage}); ; {
@@ -101,7 +101,7 @@ func (p *Pipeline) findStale(ctx context.Context, project triage.Project, result
 			case err != nil:
 				result.Unreadable = append(result.Unreadable, run.ID)
 			case changed:
-				stale = append(stale, lifecycle.Rereading{Run: run, Reports: sharingStacks(in.reports, samples)})
+				stale = append(stale, clusters.StaleRun{Run: run, Reports: sharingStacks(in.reports, samples)})
 			}
 		}
 		if page.Cursor = runs.Next; page.Cursor == "" {
@@ -150,7 +150,7 @@ func remembering(renames triage.Renames) (carry func([]string) []string) {
 	}
 }
 
-func renameAllGrounds(tx *store.Tx, project triage.Project, carry func([]string) []string, spent lifecycle.Budget) (finished bool, err error) {
+func renameAllGrounds(tx *store.Tx, project triage.Project, carry func([]string) []string, spent clusters.Budget) (finished bool, err error) {
 	for {
 		run, err := tx.TakeReindexed(project)
 		if err != nil || run == 0 {
@@ -164,7 +164,7 @@ func renameAllGrounds(tx *store.Tx, project triage.Project, carry func([]string)
 
 // renameGrounds keeps a run's verdict the same when it is worked out again.
 func renameGrounds(tx *store.Tx, run triage.ID, carry func([]string) []string) error {
-	grounds, err := tx.Grounds(run)
+	grounds, err := tx.VerdictInputs(run)
 	record, recordErr := tx.Record(run)
 	if err := errors.Join(err, recordErr); err != nil {
 		return err
@@ -179,5 +179,5 @@ func renameGrounds(tx *store.Tx, run triage.ID, carry func([]string) []string) e
 		record.Baseline.Fingerprints = carry(record.Baseline.Fingerprints)
 		err = tx.SaveRecord(run, *record)
 	}
-	return errors.Join(err, tx.SaveGrounds(run, grounds))
+	return errors.Join(err, tx.SaveVerdictInputs(run, grounds))
 }

@@ -55,7 +55,7 @@ func (d *desk) suppress(id triage.ID) {
 		if err := tx.SaveRule(d.project, &entry); err != nil {
 			return err
 		}
-		return tx.Unsettle(id)
+		return tx.QueueReevaluation(id)
 	})
 	if err != nil {
 		d.t.Fatal(err)
@@ -65,7 +65,7 @@ func (d *desk) suppress(id triage.ID) {
 
 func (d *desk) settleAll() {
 	d.t.Helper()
-	if finished, err := d.Settle(d.t.Context(), 1000); !finished {
+	if finished, err := d.Reevaluate(d.t.Context(), 1000); !finished {
 		d.t.Fatalf("runs are left unsettled: %v", err)
 	}
 }

@@ -66,10 +66,10 @@ func (in *intake) followRules(tx *store.Tx) (err error) {
 		}
 		for _, id := range tx.ClustersOf(in.project, finding.Fingerprint) {
 			if finding.Excused() {
-				err = errors.Join(err, tx.UnsettleAt(id, finding.Suppression.Rule.ExpiresAt))
+				err = errors.Join(err, tx.QueueReevaluationAt(id, finding.Suppression.Rule.ExpiresAt))
 			}
 			if outdated {
-				err = errors.Join(err, tx.Unsettle(id))
+				err = errors.Join(err, tx.QueueReevaluation(id))
 			}
 		}
 	}

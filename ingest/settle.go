@@ -20,38 +20,38 @@ var rejudgingSteps = []func(*intake, *store.Tx) error{
 	(*intake).followRules,
 }
 
-// Settle judges again, newest first, the runs that a suppression bears on which was added, changed or
+// Reevaluate judges again, newest first, the runs that a suppression bears on which was added, changed or
 // removed, or has expired. It stops after about limit runs. The work is stored, so a restart loses none.
-func (p *Pipeline) Settle(ctx context.Context, limit int) (finished bool, err error) {
+func (p *Pipeline) Reevaluate(ctx context.Context, limit int) (finished bool, err error) {
 	release, err := p.holdSettling(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer release()
 	if p.ExpiryDue() {
-		if err := p.store.Update(func(tx *store.Tx) error { return tx.UnsettleDue(p.now()) }); err != nil {
+		if err := p.store.Update(func(tx *store.Tx) error { return tx.QueueExpired(p.now()) }); err != nil {
 			return false, err
 		}
 	}
 
 	round := settlement{Pipeline: p, ctx: ctx, limit: limit}
 	for round.count < limit {
-		var waiting []store.Unsettled
+		var waiting []store.Reevaluation
 		err := p.store.View(func(tx *store.Tx) (err error) {
 			if version := tx.RulesVersion(); round.judged == nil || version != round.version {
 				round.version, round.judged, round.reruns = version, map[triage.ID]bool{}, reruns{}
 			}
 			// A cluster that waits for a recount may not list all of its runs yet.
 			recounting := tx.RecountingClusters()
-			waiting, err = tx.UnsettledClusters()
-			waiting = slices.DeleteFunc(waiting, func(work store.Unsettled) bool { return recounting[work.Cluster] != 0 })
+			waiting, err = tx.QueuedReevaluations()
+			waiting = slices.DeleteFunc(waiting, func(work store.Reevaluation) bool { return recounting[work.Cluster] != 0 })
 			return err
 		})
 		if err != nil {
 			return false, err
 		}
 		if len(waiting) == 0 {
-			return round.retryUnjudged()
+			return round.retryUnreadable()
 		}
 		if err := round.advance(waiting); err != nil {
 			return false, err
@@ -71,13 +71,13 @@ func (p *Pipeline) holdSettling(ctx context.Context) (release func(), err error)
 	}
 }
 
-// ExpiryDue reports whether a rule that excused a stored run has expired since Settle last ran.
+// ExpiryDue reports whether a rule that excused a stored run has expired since Reevaluate last ran.
 func (p *Pipeline) ExpiryDue() bool {
-	due, _ := store.Read(p.store, func(tx *store.Tx) (bool, error) { return tx.AlarmDue(p.now()), nil })
+	due, _ := store.Read(p.store, func(tx *store.Tx) (bool, error) { return tx.ExpiryDue(p.now()), nil })
 	return due
 }
 
-// settlement is one call of Settle.
+// settlement is one call of Reevaluate.
 type settlement struct {
 	*Pipeline
 	ctx          context.Context
@@ -88,10 +88,10 @@ type settlement struct {
 	reruns  reruns
 }
 
-func (s *settlement) advance(waiting []store.Unsettled) error {
-	cursors := map[store.Unsettled]string{}
+func (s *settlement) advance(waiting []store.Reevaluation) error {
+	cursors := map[store.Reevaluation]string{}
 	// Clusters whose newest runs have not been judged yet go first.
-	slices.SortStableFunc(waiting, func(a, b store.Unsettled) int { return len(a.Cursor) - len(b.Cursor) })
+	slices.SortStableFunc(waiting, func(a, b store.Reevaluation) int { return len(a.Cursor) - len(b.Cursor) })
 	for _, work := range waiting {
 		runs, err := store.Read(s.store, func(tx *store.Tx) (store.List[triage.ID], error) { return s.affectedRuns(tx, work) })
 		if err != nil {
@@ -112,14 +112,14 @@ func (s *settlement) advance(waiting []store.Unsettled) error {
 	}
 	return s.store.Update(func(tx *store.Tx) (err error) {
 		for work, cursor := range cursors {
-			err = errors.Join(err, tx.AdvanceUnsettled(work, cursor))
+			err = errors.Join(err, tx.AdvanceReevaluation(work, cursor))
 		}
 		return err
 	})
 }
 
 // affectedRuns gives the next runs that reported a cluster, and the reruns that answer for their reports.
-func (s *settlement) affectedRuns(tx *store.Tx, work store.Unsettled) (ids store.List[triage.ID], err error) {
+func (s *settlement) affectedRuns(tx *store.Tx, work store.Reevaluation) (ids store.List[triage.ID], err error) {
 	// A cluster that was merged has no runs of its own left, and the merge unsettled the whole.
 	cluster, err := tx.Cluster(work.Cluster)
 	if err != nil {
@@ -214,5 +214,5 @@ func (in *intake) replaceVerdict(tx *store.Tx) error {
 	}
 	in.run.Result = triage.ResultOf(in.run.Reasons)
 	return errors.Join(tx.SaveVerdict(in.project, in.run.ID, in.run.Result, in.run.Reasons),
-		tx.SaveGrounds(in.run.ID, in.grounds), tx.SetUnjudged(in.run.ID, false))
+		tx.SaveVerdictInputs(in.run.ID, in.grounds), tx.SetUnreadable(in.run.ID, false))
 }

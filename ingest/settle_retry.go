@@ -23,7 +23,7 @@ type retries struct {
 
 // markUnreadable keeps a run that cannot be read from staying green, and from holding up the others.
 func (in *intake) markUnreadable() error {
-	known, err := store.Read(in.store, func(tx *store.Tx) (bool, error) { return tx.IsUnjudged(in.run.ID), nil })
+	known, err := store.Read(in.store, func(tx *store.Tx) (bool, error) { return tx.IsUnreadable(in.run.ID), nil })
 	if err != nil || known {
 		return err
 	}
@@ -35,15 +35,15 @@ func (in *intake) markUnreadable() error {
 				Remedy: "The server keeps trying. If this stays, run the job again, and run 'racedesk check'.",
 			}})
 		}
-		return errors.Join(err, tx.SetUnjudged(in.run.ID, true))
+		return errors.Join(err, tx.SetUnreadable(in.run.ID, true))
 	})
 }
 
-// retryUnjudged goes through those runs, newest first, when their time has come.
-func (s *settlement) retryUnjudged() (finished bool, err error) {
+// retryUnreadable goes through those runs, newest first, when their time has come.
+func (s *settlement) retryUnreadable() (finished bool, err error) {
 	r := &s.retries
 	if len(r.left) == 0 && !s.now().Before(r.due) {
-		if r.left, err = store.Read(s.store, func(tx *store.Tx) ([]triage.ID, error) { return tx.UnjudgedRuns(), nil }); err != nil {
+		if r.left, err = store.Read(s.store, func(tx *store.Tx) ([]triage.ID, error) { return tx.UnreadableRuns(), nil }); err != nil {
 			return false, err
 		}
 		r.wait = min(max(2*r.wait, firstRetryWait), lastRetryWait)

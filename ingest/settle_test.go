@@ -59,7 +59,7 @@ func TestARunThatCouldNotBeReadIsJudgedOnceItCan(t *testing.T) {
 	d.Pipeline = New(d.store, time.Now)
 	d.settleAll()
 	d.wantResult(run.ID, triage.Passed, "after a restart")
-	if left := read(d, func(tx *store.Tx) ([]triage.ID, error) { return tx.UnjudgedRuns(), nil }); len(left) > 0 {
+	if left := read(d, func(tx *store.Tx) ([]triage.ID, error) { return tx.UnreadableRuns(), nil }); len(left) > 0 {
 		t.Errorf("runs %v would be tried for ever", left)
 	}
 }
@@ -112,14 +112,16 @@ func TestAMergeHasRunsJudgedAgainOnlyIfSomeWereWaiting(t *testing.T) {
 	for i, race := range []string{"Push", "Pop", "Peek"} {
 		d.run(at([]int{i + 1}, race))
 	}
-	isUnsettled := func() bool { return read(d, func(tx *store.Tx) (bool, error) { return tx.IsUnsettled(1), nil }) }
-	if d.decide(2, triage.Decision{Action: triage.Merge, Into: 1}); isUnsettled() {
+	isReevaluationQueued := func() bool {
+		return read(d, func(tx *store.Tx) (bool, error) { return tx.IsReevaluationQueued(1), nil })
+	}
+	if d.decide(2, triage.Decision{Action: triage.Merge, Into: 1}); isReevaluationQueued() {
 		t.Error("a merge alone has every log read again")
 	}
-	if err := d.store.Update(func(tx *store.Tx) error { return tx.Unsettle(3) }); err != nil {
+	if err := d.store.Update(func(tx *store.Tx) error { return tx.QueueReevaluation(3) }); err != nil {
 		t.Fatal(err)
 	}
-	if d.decide(3, triage.Decision{Action: triage.Merge, Into: 1}); !isUnsettled() {
+	if d.decide(3, triage.Decision{Action: triage.Merge, Into: 1}); !isReevaluationQueued() {
 		t.Error("the part's runs are no longer judged again")
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -34,5 +34,5 @@ func (p *Pipeline) FillSource(project triage.Project, variant triage.ID, read fu
 	if err != nil {
 		return err
 	}
-	return p.store.Update(func(tx *store.Tx) error { return lifecycle.Open(tx, project, p.now()).AddSource(sample) })
+	return p.store.Update(func(tx *store.Tx) error { return clusters.Open(tx, project, p.now()).AddSource(sample) })
 }

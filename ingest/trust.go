@@ -59,6 +59,6 @@ func (in *intake) acceptedRules(tx *store.Tx) ([]suppressions.Rule, error) {
 	if err := errors.Join(err, failure); err != nil || latest.ID == 0 {
 		return nil, err
 	}
-	grounds, err := tx.Grounds(latest.ID)
+	grounds, err := tx.VerdictInputs(latest.ID)
 	return grounds.Rules[:len(grounds.Rules)-grounds.Registered], err
 }

@@ -61,7 +61,7 @@ func (p *Pipeline) Verdict(ctx context.Context, run triage.Run) (triage.Verdict,
 func (in *intake) reopen() error {
 	err := in.store.View(func(tx *store.Tx) (err error) {
 		if in.record, err = tx.Record(in.run.ID); err == nil {
-			in.grounds, err = tx.Grounds(in.run.ID)
+			in.grounds, err = tx.VerdictInputs(in.run.ID)
 		}
 		return err
 	})

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/service/webhook"
+	"github.com/racedesk/racedesk/internal/service/webhooks"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/pins"
 	"github.com/racedesk/racedesk/internal/test/testenv"
@@ -80,7 +80,7 @@ func webhookBody(t *testing.T) []byte {
 		received <- body
 	}))
 	defer receiver.Close()
-	post := webhook.Post{URL: receiver.URL, Message: webhook.Word("acme/shop", store.Notification{Event: store.ClusterNew})}
+	post := webhooks.Post{URL: receiver.URL, Message: webhooks.MessageOf("acme/shop", store.Notification{Event: store.ClusterNew})}
 	if err := post.Send(t.Context()); err != nil {
 		t.Fatal(err)
 	}

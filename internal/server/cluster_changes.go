@@ -8,7 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -25,7 +25,7 @@ func (s *Server) routeClusterChanges() {
 
 // applyDecision carries a decision out. by is the name that a holder of the admin token gives.
 func (s *Server) applyDecision(ctx context.Context, about subject, decision triage.Decision, by string) (triage.Cluster, error) {
-	changed, err := s.ingest.Decide(ctx, about.project, func(tracker *lifecycle.Tracker) ([]triage.ID, error) {
+	changed, err := s.ingest.Decide(ctx, about.project, func(tracker *clusters.Tracker) ([]triage.ID, error) {
 		cluster, err := tracker.Apply(about.cluster.ID, decision, about.who.signature(by))
 		return []triage.ID{cluster.ID}, err
 	})
@@ -51,7 +51,7 @@ func (s *Server) postDecision(c echo.Context, about subject) error {
 }
 
 // answerAboutWhole answers for the cluster in the path or, if it was merged, for the one that it is part of.
-func answerAboutWhole[T any](s *Server, c echo.Context, about subject, read func(*lifecycle.Tracker, triage.Cluster) (T, error)) error {
+func answerAboutWhole[T any](s *Server, c echo.Context, about subject, read func(*clusters.Tracker, triage.Cluster) (T, error)) error {
 	return answerRead(s, c, func(tx *store.Tx) (value T, err error) {
 		tracker := s.tracker(tx, about)
 		cluster, err := tracker.Cluster(about.cluster.ID)
@@ -73,7 +73,7 @@ func (s *Server) getVariants(c echo.Context, about subject) error {
 		Lines []triage.VariantGroup `json:"lines"`
 		Paths []triage.VariantGroup `json:"paths"`
 	}
-	return answerAboutWhole(s, c, about, func(tracker *lifecycle.Tracker, cluster triage.Cluster) (answer, error) {
+	return answerAboutWhole(s, c, about, func(tracker *clusters.Tracker, cluster triage.Cluster) (answer, error) {
 		variants, err := tracker.Variants(cluster)
 		return answer{triage.GroupVariants(variants, triage.ByLines), triage.GroupVariants(variants, triage.ByPath)}, err
 	})
@@ -84,7 +84,7 @@ func (s *Server) getRelated(c echo.Context, about subject) error {
 		Cluster clusterJSON `json:"cluster"`
 		Reason  string      `json:"reason"`
 	}
-	return answerAboutWhole(s, c, about, func(tracker *lifecycle.Tracker, cluster triage.Cluster) (store.List[item], error) {
+	return answerAboutWhole(s, c, about, func(tracker *clusters.Tracker, cluster triage.Cluster) (store.List[item], error) {
 		related, err := tracker.Related(cluster)
 		return mapList(store.List[triage.Related]{Items: related, Total: len(related)}, func(r triage.Related) item {
 			return item{s.clusterJSON(c, r.Cluster), r.Reason}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
@@ -33,8 +33,8 @@ func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON
 	return clusterJSON{Cluster: cluster, URL: s.url(c, cluster.Path())}
 }
 
-func (s *Server) tracker(tx *store.Tx, about subject) *lifecycle.Tracker {
-	return lifecycle.Open(tx, about.project, s.now())
+func (s *Server) tracker(tx *store.Tx, about subject) *clusters.Tracker {
+	return clusters.Open(tx, about.project, s.now())
 }
 
 func (s *Server) getCluster(c echo.Context, about subject) error {

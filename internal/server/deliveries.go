@@ -16,7 +16,7 @@ const deliveriesPerPage = 50
 
 func (s *Server) routeDeliveries() {
 	s.route(http.MethodGet, "/deliveries", readEvidence, namedProject, s.showDeliveries)
-	s.route(http.MethodPost, "/deliveries", doTriage, namedProject, s.hurryDeliveries)
+	s.route(http.MethodPost, "/deliveries", doTriage, namedProject, s.submitRetry)
 	s.route(http.MethodPost, "/api/v1/deliveries/retry", doTriage, namedProject, s.postRetry)
 	s.route(http.MethodGet, "/api/v1/deliveries", readEvidence, namedProject, func(c echo.Context, about subject) error {
 		list, err := s.deliveries(c, about)
@@ -59,7 +59,7 @@ func (s *Server) showDeliveries(c echo.Context, about subject) error {
 }
 
 func (s *Server) retryNow(about subject) error {
-	return s.store.Update(func(tx *store.Tx) error { return tx.HurryDeliveries(about.project) })
+	return s.store.Update(func(tx *store.Tx) error { return tx.RetryDeliveriesNow(about.project) })
 }
 
 func (s *Server) postRetry(c echo.Context, about subject) error {
@@ -69,7 +69,7 @@ func (s *Server) postRetry(c echo.Context, about subject) error {
 	return c.NoContent(http.StatusNoContent)
 }
 
-func (s *Server) hurryDeliveries(c echo.Context, about subject) error {
+func (s *Server) submitRetry(c echo.Context, about subject) error {
 	if err := s.retryNow(about); err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-// issuePatience is how long a request waits for its issue, before it answers that it is on its way.
-const issuePatience = 5 * time.Second
+// issueTimeout is how long a request waits for its issue, before it answers that it is on its way.
+const issueTimeout = 5 * time.Second
 
 func (s *Server) routeIssues() {
 	s.route(http.MethodGet, "/api/v1/clusters/:id/issue", readEvidence, clusterInPath, s.getIssue)
@@ -76,7 +76,7 @@ func (s *Server) openIssue(c echo.Context, about subject) (issue views.IssueStat
 	}
 	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
 		issue, err = s.issueOf(about)
-		if err != nil || issue.State != views.IssuePending || issue.Problem != "" || time.Since(start) > issuePatience || c.Request().Context().Err() != nil {
+		if err != nil || issue.State != views.IssuePending || issue.Problem != "" || time.Since(start) > issueTimeout || c.Request().Context().Err() != nil {
 			return issue, err
 		}
 	}

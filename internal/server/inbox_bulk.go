@@ -9,7 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
@@ -24,7 +24,7 @@ type bulkRequest struct {
 
 // applyBulk changes all the clusters or none, and returns what they are afterwards.
 func (s *Server) applyBulk(c echo.Context, about subject, request bulkRequest) ([]triage.Cluster, error) {
-	return s.ingest.Decide(c.Request().Context(), about.project, func(tracker *lifecycle.Tracker) ([]triage.ID, error) {
+	return s.ingest.Decide(c.Request().Context(), about.project, func(tracker *clusters.Tracker) ([]triage.ID, error) {
 		return tracker.ApplyAll(request.Clusters, request.Decision, about.who.signature(request.By))
 	})
 }

@@ -171,8 +171,8 @@ func TestSilentConnectionsAreClosed(t *testing.T) {
 
 func TestSteadyTransfersOutlastTheTimeouts(t *testing.T) {
 	t.Parallel()
-	const patience, steps = 3 * time.Second, 70
-	l := listen(t, func(s *Server) { s.timeouts.read, s.timeouts.write = patience, patience })
+	const timeout, steps = 3 * time.Second, 70
+	l := listen(t, func(s *Server) { s.timeouts.read, s.timeouts.write = timeout, timeout })
 	step := strings.Repeat(testenv.CleanLog, 400)
 	l.must(http.StatusCreated, postRun, strings.Repeat(step, steps))
 	upload, download := l.begin(postRun+"&job=slow", steps*len(step), asAdmin), l.begin("GET /api/v1/runs/1/log", 0, asAdmin)
@@ -190,7 +190,7 @@ func TestSteadyTransfersOutlastTheTimeouts(t *testing.T) {
 
 func TestAClientThatNeverReadsLosesItsPlace(t *testing.T) {
 	l := listen(t, func(s *Server) {
-		s.timeouts.write, s.rooms.downloads = 10*brief, admit.NewRoom("logs", 1, 1, endless)
+		s.timeouts.write, s.limiters.downloads = 10*brief, admit.NewLimiter("logs", 1, 1, endless)
 	})
 	l.must(http.StatusCreated, postRun, strings.Repeat(testenv.CleanLog, 20_000))
 	l.must(http.StatusCreated, postRun, testenv.CleanLog)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/service/registry"
-	"github.com/racedesk/racedesk/internal/service/webhook"
+	"github.com/racedesk/racedesk/internal/service/webhooks"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -32,10 +32,10 @@ func notificationTitle(delivery store.Delivery) string {
 	return "Webhook message. " + message.Summary()
 }
 
-func messageOf(delivery store.Delivery) (webhook.Message, error) {
+func messageOf(delivery store.Delivery) (webhooks.Message, error) {
 	var news store.Notification
 	err := json.Unmarshal(delivery.Payload, &news)
-	return webhook.Word(delivery.Project, news), err
+	return webhooks.MessageOf(delivery.Project, news), err
 }
 
 func (s *Server) sendNotification(ctx context.Context, project triage.Project, delivery store.Delivery) error {
@@ -48,7 +48,7 @@ func (s *Server) sendNotification(ctx context.Context, project triage.Project, d
 	if !set {
 		return err
 	}
-	post := webhook.Post{URL: hook.URL, Origin: cmp.Or(s.publicURL, hook.Origin), ID: project.Name + "/" + delivery.Subject, Now: s.now()}
+	post := webhooks.Post{URL: hook.URL, Origin: cmp.Or(s.publicURL, hook.Origin), ID: project.Name + "/" + delivery.Subject, Now: s.now()}
 	if post.Message, err = messageOf(delivery); err != nil {
 		return err
 	}

@@ -12,28 +12,28 @@ import (
 )
 
 const (
-	maxBody         = 1 << 20
-	requestPatience = 10 * time.Second
+	maxBody        = 1 << 20
+	requestTimeout = 10 * time.Second
 	// retryAfter is in seconds.
 	retryAfter = "5"
 )
 
-// rooms keep each kind of request from using up the memory, or the places, of the others.
+// limiters keep each kind of request from using up the memory, or the places, of the others.
 // Uploads have theirs in package ingest, which GitHub's artifacts pass through too.
-type rooms struct {
-	requests, downloads *admit.Room
+type limiters struct {
+	requests, downloads *admit.Limiter
 	// Anybody can send a webhook, and its body is held whole until its signature is checked.
-	webhooks, largeWebhooks *admit.Room
-	lingering               *admit.Room
+	webhooks, largeWebhooks *admit.Limiter
+	lingering               *admit.Limiter
 }
 
-func newRooms() rooms {
-	return rooms{
-		requests:      admit.NewRoom("other requests", 128, 512, requestPatience),
-		downloads:     admit.NewRoom("sending other logs", 32, 256, requestPatience),
-		webhooks:      admit.NewRoom("other webhooks", 32, 256, requestPatience),
-		largeWebhooks: admit.NewRoom("other large webhooks", 1, 32, requestPatience),
-		lingering:     admit.NewRoom("other refusals", 512, 0, 0),
+func newLimiters() limiters {
+	return limiters{
+		requests:      admit.NewLimiter("other requests", 128, 512, requestTimeout),
+		downloads:     admit.NewLimiter("sending other logs", 32, 256, requestTimeout),
+		webhooks:      admit.NewLimiter("other webhooks", 32, 256, requestTimeout),
+		largeWebhooks: admit.NewLimiter("other large webhooks", 1, 32, requestTimeout),
+		lingering:     admit.NewLimiter("other refusals", 512, 0, 0),
 	}
 }
 
@@ -41,7 +41,7 @@ func newRooms() rooms {
 type routeKind int
 
 const (
-	// freeRoute waits in no room of the server's.
+	// freeRoute waits in no limiter of the server's.
 	freeRoute routeKind = iota + 1
 	downloadRoute
 	webhookRoute
@@ -53,27 +53,27 @@ var routeKinds = map[string]routeKind{
 	"POST /api/v1/github/webhook": webhookRoute,
 }
 
-// roomFor gives the room of a request and the size of its largest body, or nil for one that waits for none.
-func (r *rooms) roomFor(c echo.Context, needs permission) (room *admit.Room, bodyLimit int64) {
+// limiterFor gives the limiter of a request and the size of its largest body, or nil for one that waits for none.
+func (l *limiters) limiterFor(c echo.Context, needs permission) (limiter *admit.Limiter, bodyLimit int64) {
 	request := c.Request()
 	switch kind := routeKinds[request.Method+" "+c.Path()]; {
 	case kind == webhookRoute && (request.ContentLength < 0 || request.ContentLength > maxBody):
-		return r.largeWebhooks, github.MaxWebhookSize
+		return l.largeWebhooks, github.MaxWebhookSize
 	case kind == webhookRoute:
-		return r.webhooks, maxBody
+		return l.webhooks, maxBody
 	case kind == downloadRoute:
-		return r.downloads, maxBody
+		return l.downloads, maxBody
 	case kind == freeRoute, needs == public:
-		// Those who are not known must not be able to fill a room that CI and people need.
+		// Those who are not known must not be able to fill a limiter that CI and people need.
 		return nil, 0
 	}
-	return r.requests, maxBody
+	return l.requests, maxBody
 }
 
 // admitted runs a handler once there is room for it, and tells a caller that found none when to come back.
 func (s *Server) admitted(needs permission, handle handler) handler {
 	return func(c echo.Context, about subject) error {
-		leave, err := s.rooms.enter(c, needs)
+		leave, err := s.limiters.enter(c, needs)
 		if err == nil {
 			defer leave()
 			err = handle(c, about)
@@ -87,15 +87,15 @@ func (s *Server) admitted(needs permission, handle handler) handler {
 	}
 }
 
-func (r *rooms) enter(c echo.Context, needs permission) (leave func(), err error) {
+func (l *limiters) enter(c echo.Context, needs permission) (leave func(), err error) {
 	request := c.Request()
-	room, limit := r.roomFor(c, needs)
-	if room == nil {
+	limiter, limit := l.limiterFor(c, needs)
+	if limiter == nil {
 		return func() {}, nil
 	}
 	if request.ContentLength > limit {
 		return nil, bodyTooLarge(limit)
 	}
 	request.Body = http.MaxBytesReader(nil, request.Body, limit)
-	return room.Enter(request.Context())
+	return limiter.Enter(request.Context())
 }

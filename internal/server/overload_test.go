@@ -69,7 +69,7 @@ func TestAFloodOfUploadsIsTurnedAwayAndPagesStillAnswer(t *testing.T) {
 }
 
 func TestAFullRoomHoldsUpNoOther(t *testing.T) {
-	l := listen(t, func(s *Server) { s.rooms.requests = admit.NewRoom("other requests", 1, 1, brief) })
+	l := listen(t, func(s *Server) { s.limiters.requests = admit.NewLimiter("other requests", 1, 1, brief) })
 	body := `{"name": "nightly"}`
 	holder := l.begin(postToken, len(body), asAdmin, "Expect: 100-continue")
 	holder.expect(http.StatusContinue, "")

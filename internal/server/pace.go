@@ -62,7 +62,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // linger reads on after a refusal. Many clients read no answer until they have sent all, and to close
 // a connection with unread data resets it, which takes the answer away.
 func (s *Server) linger(r *http.Request, control *http.ResponseController) {
-	if leave, err := s.rooms.lingering.Enter(r.Context()); err == nil {
+	if leave, err := s.limiters.lingering.Enter(r.Context()); err == nil {
 		defer leave()
 		_ = control.SetReadDeadline(time.Now().Add(s.timeouts.linger))
 		_, _ = io.Copy(io.Discard, r.Body)

@@ -10,7 +10,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
@@ -70,7 +70,7 @@ type clusterReader struct {
 	*views.ClusterDetail
 	c       echo.Context
 	tx      *store.Tx
-	tracker *lifecycle.Tracker
+	tracker *clusters.Tracker
 	project triage.Project
 }
 

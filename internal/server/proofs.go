@@ -62,7 +62,7 @@ func (s *Server) listProofs(c echo.Context, about subject) error {
 
 func (s *Server) getProof(c echo.Context, _ subject) error {
 	return answerRead(s, c, func(tx *store.Tx) (proofJSON, error) {
-		proof, err := loadByID(c, tx.WholeProof)
+		proof, err := loadByID(c, tx.ProofWithEvidence)
 		return s.proofJSON(c, proof), err
 	})
 }
@@ -83,7 +83,7 @@ func (s *Server) getProofLog(c echo.Context, _ subject) error {
 func (s *Server) showProof(c echo.Context, about subject) error {
 	clusters := map[string]triage.ID{}
 	proof, err := store.Read(s.store, func(tx *store.Tx) (triage.StoredProof, error) {
-		proof, err := loadByID(c, tx.WholeProof)
+		proof, err := loadByID(c, tx.ProofWithEvidence)
 		for _, finding := range proof.Findings {
 			clusters[finding.Fingerprint] = tx.ClusterOf(about.project, finding.Fingerprint)
 		}

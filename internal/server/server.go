@@ -62,7 +62,7 @@ type Server struct {
 	providers      []signin.Provider
 	firstStart     bool
 	metrics        *metrics
-	rooms          rooms
+	limiters       limiters
 	timeouts       timeouts
 	maxConnections int
 	// routes holds each route as "METHOD /path".
@@ -82,7 +82,7 @@ func New(config Config) (*Server, error) {
 	s := &Server{
 		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now, providers: config.SignIn,
 		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
-		rooms: newRooms(), timeouts: defaultTimeouts, maxConnections: maxConnections,
+		limiters: newLimiters(), timeouts: defaultTimeouts, maxConnections: maxConnections,
 		metricsToken: config.MetricsToken, certificate: config.Certificate, routes: map[string]bool{},
 	}
 	s.keepCleanRuns = config.KeepCleanRuns

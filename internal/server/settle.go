@@ -17,7 +17,7 @@ const (
 
 // settle has stored verdicts follow their rules, for a while. A failure leaves the work for the next call.
 func (s *Server) settle(ctx context.Context) (more bool) {
-	finished, err := s.ingest.Settle(ctx, settledInRequest)
+	finished, err := s.ingest.Reevaluate(ctx, settledInRequest)
 	if err != nil && ctx.Err() == nil {
 		s.log.Error("cannot judge runs again after a change of a suppression", "error", err)
 	}
@@ -51,7 +51,7 @@ func (s *Server) settleInBackground(ctx context.Context) (stop func()) {
 // settleExpired keeps a request from seeing a run as passed in the moments after its rule has expired.
 func (s *Server) settleExpired(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		// An upload reads each rule's expiry itself, and must not wait for a reindex as Settle does.
+		// An upload reads each rule's expiry itself, and must not wait for a reindex as Reevaluate does.
 		upload := c.Request().Method == http.MethodPost && (c.Path() == "/api/v1/runs" || c.Path() == "/api/v1/proofs")
 		if c.Path() != "/healthz" && !upload && s.ingest.ExpiryDue() {
 			s.settle(c.Request().Context())

@@ -8,7 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/service/webhook"
+	"github.com/racedesk/racedesk/internal/service/webhooks"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/views"
 )
@@ -29,7 +29,7 @@ func (s *Server) webhookStatus(about subject) (views.WebhookStatus, error) {
 			return status, err
 		}
 		status = views.WebhookStatus{Set: true, SetAt: hook.SetAt, SetBy: hook.SetBy}
-		status.Host, _ = webhook.Host(hook.URL) // It was checked when it was set.
+		status.Host, _ = webhooks.Host(hook.URL) // It was checked when it was set.
 		waiting, err := tx.Deliveries(about.project, store.WebhookKind)
 		status.Waiting = len(waiting)
 		for _, delivery := range waiting {
@@ -74,7 +74,7 @@ func (s *Server) putWebhook(c echo.Context, about subject) error {
 
 func (s *Server) setWebhook(c echo.Context, about subject, address string) error {
 	hook := store.Webhook{URL: strings.TrimSpace(address), Origin: s.url(c, ""), SetAt: s.now(), SetBy: about.who.name()}
-	if _, err := webhook.Host(hook.URL); err != nil {
+	if _, err := webhooks.Host(hook.URL); err != nil {
 		return refuse(http.StatusUnprocessableEntity, "%v", err)
 	}
 	return s.store.Update(func(tx *store.Tx) error { return tx.SaveWebhook(about.project, hook) })

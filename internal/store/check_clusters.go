@@ -18,7 +18,7 @@ const (
 
 func (c *checker) checkClusters() {
 	eachValue(c, clusters, c.checkCluster)
-	c.compare(mergedInto, clustersByProject, followers, awaitedFixes, doubtedFixes)
+	c.compare(mergedInto, clustersByProject, followers, awaitedFixes, uncertainFixes)
 	c.checkInbox()
 	eachValue(c, samples, func(k key, sample triage.Sample) error {
 		return errors.Join(c.has(clusters.bucket, lastID(k)), c.checkSample(sample))
@@ -29,7 +29,7 @@ func (c *checker) checkClusters() {
 			c.has(clusters.bucket, firstID(k), event.Cluster, event.Part, event.Whole), c.hasRuns(event.Run), c.has(proofs.bucket, event.Proof))
 	})
 	c.eachOfProject(fingerprints, func(_ triage.Project, _ key, home []byte) error { return c.has(clusters.bucket, lastID(home)) })
-	eachValue(c, unsettled, func(k key, work Unsettled) error { return c.has(clusters.bucket, lastID(k), work.Cluster) })
+	eachValue(c, unsettled, func(k key, work Reevaluation) error { return c.has(clusters.bucket, lastID(k), work.Cluster) })
 	c.each(unjudged, func(k key, _ []byte) error { return c.hasRuns(lastID(k)) })
 	c.each(alarms, func(k key, _ []byte) error { return c.has(clusters.bucket, lastID(k)) })
 }
@@ -52,7 +52,7 @@ func (c *checker) checkCluster(k key, cluster triage.Cluster) error {
 		c.counted(clusterFiledCounts, k, cluster.FiledRuns)
 	}
 	for _, fingerprint := range cluster.Fingerprints {
-		if c.tx.Home(project, fingerprint) == 0 {
+		if c.tx.OriginalCluster(project, fingerprint) == 0 {
 			err = errors.Join(err, fmt.Errorf("%s lacks %s", fingerprints, fingerprint))
 		}
 	}
@@ -66,7 +66,7 @@ func (c *checker) checkCluster(k key, cluster triage.Cluster) error {
 		c.hasRuns(cluster.FirstSeen.Run, cluster.LastSeen.Run), c.has(variants.bucket, cluster.Workings.Counts.Leader))
 }
 
-// whole is Tx.Whole for merges that may go round in a circle.
+// whole is Tx.MergeRoot for merges that may go round in a circle.
 func (c *checker) whole(id triage.ID) (triage.ID, error) {
 	for range clusters.in(c.tx).Sequence() + 1 {
 		next := mergedInto.in(c.tx).Get(idKey(id))
@@ -107,7 +107,7 @@ func (c *checker) checkVariants() {
 	// These two only suggest where to look, and keep what an undone split or a replaced sample once put there.
 	c.eachOfProject(splits, func(_ triage.Project, k key, _ []byte) error { return c.has(clusters.bucket, lastID(k)) })
 	c.eachOfProject(traits, func(project triage.Project, k key, fingerprint []byte) error {
-		if c.tx.Home(project, string(fingerprint)) == 0 {
+		if c.tx.OriginalCluster(project, string(fingerprint)) == 0 {
 			return fmt.Errorf("%s lacks %.80q", fingerprints, fingerprint)
 		}
 		return c.has(clusters.bucket, lastID(k))
@@ -117,7 +117,7 @@ func (c *checker) checkVariants() {
 
 func (c *checker) checkVariant(project triage.Project, variant triage.Variant) (err error) {
 	c.imply(variantsByShape, idKey(project.ID).text(variant.Key()), idKey(variant.ID))
-	home := c.tx.Home(project, variant.Fingerprint)
+	home := c.tx.OriginalCluster(project, variant.Fingerprint)
 	for _, pin := range variant.Pins {
 		if home = pin.Cluster; splits.in(c.tx).Get(idKey(project.ID).text(variant.Fingerprint).id(home)) == nil {
 			c.problem(splits, "the split of variant %s into cluster %s is missing", variant.ID, home)

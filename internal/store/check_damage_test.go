@@ -13,7 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/racedesk/racedesk/internal/server/demo"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/retention"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
@@ -43,10 +43,10 @@ func fullFolder(t *testing.T) string {
 		_, grantErr := tx.Grant(project, person.Name(), "viewer", "admin", now)
 		_, tokenErr := tx.AddToken(project, "ci", "secret", now)
 		merged := tx.ClusterIDs(project)
-		_, mergeErr := lifecycle.Open(tx, project, now).Apply(merged[1], triage.Decision{Action: triage.Merge, Into: merged[0]}, "admin")
+		_, mergeErr := clusters.Open(tx, project, now).Apply(merged[1], triage.Decision{Action: triage.Merge, Into: merged[0]}, "admin")
 		return errors.Join(mergeErr, personErr, grantErr, tokenErr,
 			tx.AddSession("cookie", store.Session{Person: person.ID, ExpiresAt: now.Add(time.Hour)}, now),
-			tx.MarkHandled("delivery", now), tx.MarkNotified(project, "news"), tx.Unsettle(1),
+			tx.MarkHandled("delivery", now), tx.MarkNotified(project, "news"), tx.QueueReevaluation(1),
 			tx.SaveWebhook(project, store.Webhook{}), tx.Enqueue(project, store.WebhookKind, "news", nil),
 			tx.SaveOpenPull(project, store.OpenPull{Number: 1}), tx.SaveClusterIssue(project, store.ClusterIssue{Cluster: 1}),
 			tx.SaveChangedPaths(project, "3f9d0b2", []string{"a.go"}), tx.SavePolledAt(project, now),

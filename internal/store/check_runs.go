@@ -12,7 +12,7 @@ func (c *checker) checkRuns() {
 	c.eachPacked(runs.dense, c.checkRun)
 	c.compareEntries(uploads, runsByProject, runsByBranch, runsByPull)
 	c.eachEntry(runsByCommit, func(k key, _ []byte) error {
-		// A likeness is no part of its run, and any run may lack one.
+		// A equivalence hash is no part of its run, and any run may lack one.
 		c.find(runsByCommit.blocks, k, nil)
 		return nil
 	})
@@ -26,9 +26,9 @@ func (c *checker) checkRuns() {
 		_, err := c.tx.Record(run)
 		return err
 	})
-	c.eachPacked(grounds.dense, func(run triage.ID) error {
+	c.eachPacked(verdictInputs.dense, func(run triage.ID) error {
 		// Thousands of runs have the same rules, which checkShared reads once.
-		stored, err := c.tx.groundsWithoutRules(run)
+		stored, err := c.tx.verdictInputsWithoutRules(run)
 		return errors.Join(err, c.hasRuns(stored.Earlier...))
 	})
 	c.eachPacked(trials.dense, func(run triage.ID) error { return c.hasRuns(run) })
@@ -54,8 +54,8 @@ func (c *checker) checkRun(id triage.ID) error {
 	for _, t := range runTallies(run) {
 		c.recount(tallyCounts, tallyKey(project, t), 1)
 	}
-	if !grounds.has(c.tx, idKey(id)) {
-		err = fmt.Errorf("%s lacks %s", grounds.blocks, id)
+	if !verdictInputs.has(c.tx, idKey(id)) {
+		err = fmt.Errorf("%s lacks %s", verdictInputs.blocks, id)
 	}
 	return errors.Join(err, c.issued(runs.blocks, id, idKey(id)),
 		c.useLogs(int64(id), run.Logs), c.checkPullCommit(project, run), c.checkReported(project, run))

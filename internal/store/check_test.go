@@ -60,7 +60,7 @@ func storeRuns(s *Store, text string, count int) (string, error) {
 				Origin: triage.Origin{Commit: fmt.Sprintf("%07x", i*7919), Branch: "main"}, Result: triage.Passed, ReceivedAt: time.Now(),
 				Logs: []triage.RunLog{{SHA256: log.SHA256(), Size: log.Size()}},
 			}
-			err = errors.Join(err, tx.AddRun(project, &run, fmt.Append(nil, text, i)), tx.SaveGrounds(run.ID, Grounds{}))
+			err = errors.Join(err, tx.AddRun(project, &run, fmt.Append(nil, text, i)), tx.SaveVerdictInputs(run.ID, VerdictInputs{}))
 		}
 		return err
 	})

@@ -11,12 +11,12 @@ var (
 	clusters          = newQuickTable("clusters", clusterLayout)  // cluster
 	samples           = newQuickTable("samples", sampleLayout)    // cluster
 	events            = newTable[triage.Event]("cluster-history") // cluster, event
-	fingerprints      = newBucket("fingerprints")                 // project, fingerprint -> its home
+	fingerprints      = newBucket("fingerprints")                 // project, fingerprint -> its original cluster
 	mergedInto        = newBucket("merged-into")                  // cluster -> cluster
 	clustersByProject = newBucket("clusters-by-project")          // project, cluster
 	followers         = newBucket("followers")                    // variant, a cluster that has only followed it
 	awaitedFixes      = newBucket("awaited-fixes")                // project, cluster -> commit
-	doubtedFixes      = newBucket("doubted-fixes")                // project, cluster
+	uncertainFixes    = newBucket("doubted-fixes")                // project, cluster
 )
 
 // clusterHooks run in SaveCluster, after every change of any cluster. before is the zero Cluster for
@@ -33,8 +33,8 @@ func (tx *Tx) Cluster(id triage.ID) (triage.Cluster, error) {
 // HasCluster reports whether a cluster has been saved.
 func (tx *Tx) HasCluster(id triage.ID) bool { return clusters.in(tx).Get(idKey(id)) != nil }
 
-// Whole returns the cluster that one is now part of, which is itself unless it was merged.
-func (tx *Tx) Whole(id triage.ID) triage.ID {
+// MergeRoot returns the cluster that one is now part of, which is itself unless it was merged.
+func (tx *Tx) MergeRoot(id triage.ID) triage.ID {
 	for {
 		next := mergedInto.in(tx).Get(idKey(id))
 		if next == nil {
@@ -44,23 +44,23 @@ func (tx *Tx) Whole(id triage.ID) triage.ID {
 	}
 }
 
-// Home returns the cluster that a fingerprint was first filed under, and 0 for one never seen.
-func (tx *Tx) Home(project triage.Project, fingerprint string) triage.ID {
+// OriginalCluster returns the cluster that a fingerprint was first filed under, and 0 for one never seen.
+func (tx *Tx) OriginalCluster(project triage.Project, fingerprint string) triage.ID {
 	if id := fingerprints.in(tx).Get(idKey(project.ID).text(fingerprint)); id != nil {
 		return lastID(id)
 	}
 	return 0
 }
 
-// SetHome files a fingerprint under a cluster.
-func (tx *Tx) SetHome(project triage.Project, fingerprint string, cluster triage.ID) error {
+// SetOriginalCluster files a fingerprint under a cluster.
+func (tx *Tx) SetOriginalCluster(project triage.Project, fingerprint string, cluster triage.ID) error {
 	return fingerprints.in(tx).Put(idKey(project.ID).text(fingerprint), idKey(cluster))
 }
 
 // ClusterOf returns the ID of the cluster that holds a fingerprint, and 0 if none does. After a split
 // others hold parts of it: see ClustersOf.
 func (tx *Tx) ClusterOf(project triage.Project, fingerprint string) triage.ID {
-	return tx.Whole(tx.Home(project, fingerprint))
+	return tx.MergeRoot(tx.OriginalCluster(project, fingerprint))
 }
 
 // NewClusterID reserves the ID of a cluster that is about to be saved.
@@ -86,8 +86,8 @@ func (tx *Tx) ReplaceCluster(project triage.Project, cluster *triage.Cluster) (t
 	cluster.Conclude()
 	for i, fingerprint := range cluster.Fingerprints {
 		known := i < len(before.Fingerprints) && before.Fingerprints[i] == fingerprint
-		if !known && tx.Home(project, fingerprint) == 0 {
-			err = errors.Join(err, tx.SetHome(project, fingerprint, cluster.ID))
+		if !known && tx.OriginalCluster(project, fingerprint) == 0 {
+			err = errors.Join(err, tx.SetOriginalCluster(project, fingerprint, cluster.ID))
 		}
 	}
 	err = errors.Join(err, clusters.put(tx, idKey(cluster.ID), *cluster))
@@ -119,7 +119,7 @@ func clusterEntries(project triage.Project, cluster triage.Cluster) []indexEntry
 		entries = append(entries, indexEntry{awaitedFixes, own, commit})
 	}
 	if cluster.Fix.Stands() && len(cluster.Fix.Unplaced) > 0 {
-		entries = append(entries, indexEntry{index: doubtedFixes, key: own})
+		entries = append(entries, indexEntry{index: uncertainFixes, key: own})
 	}
 	return entries
 }
@@ -168,9 +168,9 @@ func (tx *Tx) AwaitedFixes(project triage.Project) map[triage.ID]string {
 	return awaited
 }
 
-// DoubtedFixes returns the fixed clusters with a report whose ancestry is unknown.
-func (tx *Tx) DoubtedFixes(project triage.Project) []triage.ID {
-	return doubtedFixes.ids(tx, idKey(project.ID))
+// UncertainFixes returns the fixed clusters with a report whose ancestry is unknown.
+func (tx *Tx) UncertainFixes(project triage.Project) []triage.ID {
+	return uncertainFixes.ids(tx, idKey(project.ID))
 }
 
 // ClusterIDs returns all of a project's clusters, but for those merged into others.

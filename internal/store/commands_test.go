@@ -28,7 +28,7 @@ func TestStoredCommandsAreRedactedWhenRead(t *testing.T) {
 			"repeat":      func() (any, error) { run, _, err := tx.RunByDigest(project, []byte("upload")); return run, err },
 			"record":      func() (any, error) { return tx.Record(run.ID) },
 			"proof":       func() (any, error) { return tx.Proof(proof.ID) },
-			"whole proof": func() (any, error) { return tx.WholeProof(proof.ID) },
+			"whole proof": func() (any, error) { return tx.ProofWithEvidence(proof.ID) },
 		} {
 			value, err := read()
 			text, _ := json.Marshal(value)

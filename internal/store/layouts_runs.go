@@ -37,7 +37,7 @@ func runLayoutWith(p *packer, stored *storedRun, reasons func(*packer, *[]triage
 	})
 }
 
-// textsOf gives the texts of a run that its record and its grounds repeat. They never change.
+// textsOf gives the texts of a run that its record and its verdict inputs repeat. They never change.
 func textsOf(run triage.Run) []string {
 	texts := []string{run.Commit, run.TestedCommit, run.Branch, run.RunID}
 	for _, log := range run.Logs {
@@ -83,7 +83,7 @@ func recordLayout(p *packer, record *triage.Record) {
 	})
 }
 
-func groundsLayout(p *packer, g *Grounds) { groundsLayoutWith(p, g, rulesLayout) }
+func verdictInputsLayout(p *packer, g *VerdictInputs) { verdictInputsLayoutWith(p, g, rulesLayout) }
 
 func rulesLayout(p *packer, rules *[]suppressions.Rule, ready *RuleSet) {
 	if ready == nil || len(ready.Rules) != len(*rules) {
@@ -94,7 +94,7 @@ func rulesLayout(p *packer, rules *[]suppressions.Rule, ready *RuleSet) {
 	*rules = nil
 }
 
-func groundsLayoutWith(p *packer, g *Grounds, rules func(*packer, *[]suppressions.Rule, *RuleSet)) {
+func verdictInputsLayoutWith(p *packer, g *VerdictInputs, rules func(*packer, *[]suppressions.Rule, *RuleSet)) {
 	packTemplate(p, g, func() {
 		ownCount := min(max(0, len(g.Rules)-g.Registered), len(g.Rules))
 		own, registered := g.Rules[:ownCount], g.Rules[ownCount:]

@@ -16,7 +16,7 @@ import (
 )
 
 // unstored names the fields that need not come back.
-var unstored = []string{"Checkout.Name", "Rule.Line", "Grounds.Registry"}
+var unstored = []string{"Checkout.Name", "Rule.Line", "VerdictInputs.Registry"}
 
 // fill gives a value to every field, so that one which is added later is tested too. With holes, some stay zero.
 func fill(value reflect.Value, random *rand.Rand, holes bool) {
@@ -63,17 +63,17 @@ func fill(value reflect.Value, random *rand.Rand, holes bool) {
 
 // ofRun is all that is stored for one run.
 type ofRun struct {
-	Run         triage.Run
-	Record      triage.Record
-	Grounds     Grounds
-	Trial       triage.Trial
-	Occurrences []triage.Occurrence
+	Run           triage.Run
+	Record        triage.Record
+	VerdictInputs VerdictInputs
+	Trial         triage.Trial
+	Occurrences   []triage.Occurrence
 }
 
 func filledRun(seed uint64) (all ofRun) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	fill(reflect.ValueOf(&all).Elem(), random, seed > 0)
-	all.Grounds.Registered = random.IntN(len(all.Grounds.Rules) + 1)
+	all.VerdictInputs.Registered = random.IntN(len(all.VerdictInputs.Rules) + 1)
 	if seed%2 == 1 {
 		all.Record.Commit, all.Run.Scope = all.Run.Commit, "at commit "+all.Run.Commit+"; 3 tests run"
 	}
@@ -97,7 +97,7 @@ func TestEveryFieldOfARunComesBackAndGoesWithIt(t *testing.T) {
 			for i := range want.Occurrences {
 				want.Occurrences[i].Run, given.Occurrences[i].Run = id, id
 			}
-			check(t, errors.Join(tx.SaveRecord(id, given.Record), tx.SaveGrounds(id, given.Grounds),
+			check(t, errors.Join(tx.SaveRecord(id, given.Record), tx.SaveVerdictInputs(id, given.VerdictInputs),
 				trials.save(tx, id, given.Trial), tx.SaveOccurrences(id, given.Occurrences)))
 			if diff := cmp.Diff(want, given); diff != "" {
 				t.Fatal("saving changed what it was given:\n", diff)
@@ -107,7 +107,7 @@ func TestEveryFieldOfARunComesBackAndGoesWithIt(t *testing.T) {
 			var record *triage.Record
 			got.Run, errs[0] = tx.Run(id)
 			record, errs[1] = tx.Record(id)
-			got.Grounds, errs[2] = tx.Grounds(id)
+			got.VerdictInputs, errs[2] = tx.VerdictInputs(id)
 			got.Trial, errs[3] = tx.Trial(id)
 			got.Occurrences, errs[4] = tx.VariantOccurrences(id)
 			check(t, errors.Join(errs[:]...))

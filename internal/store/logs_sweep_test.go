@@ -26,7 +26,7 @@ func commitRunWith(t *testing.T, s *Store, w *LogWriter) triage.Run {
 	run := triage.Run{Result: triage.Passed, Logs: []triage.RunLog{{Name: "output.log", SHA256: w.SHA256(), Size: w.Size()}}}
 	check(t, s.Update(func(tx *Tx) error {
 		project, err := tx.EnsureProject("acme/shop", time.Now())
-		return errors.Join(err, tx.AddRun(project, &run, fmt.Append(nil, w.file.Name())), tx.SaveGrounds(run.ID, Grounds{}))
+		return errors.Join(err, tx.AddRun(project, &run, fmt.Append(nil, w.file.Name())), tx.SaveVerdictInputs(run.ID, VerdictInputs{}))
 	}))
 	return run
 }

@@ -95,8 +95,8 @@ func (tx *Tx) PostponeDelivery(project triage.Project, tried Delivery) error {
 	return outbox.put(tx, k, tried)
 }
 
-// HurryDeliveries makes all of a project's deliveries due at once.
-func (tx *Tx) HurryDeliveries(project triage.Project) error {
+// RetryDeliveriesNow makes all of a project's deliveries due at once.
+func (tx *Tx) RetryDeliveriesNow(project triage.Project) error {
 	waiting, err := tx.Deliveries(project, "")
 	for _, delivery := range waiting {
 		delivery.NextAt = time.Time{}

@@ -73,8 +73,8 @@ func (tx *Tx) Proof(id triage.ID) (triage.StoredProof, error) {
 	return proof, err
 }
 
-// WholeProof returns one proof with its trials and records.
-func (tx *Tx) WholeProof(id triage.ID) (proof triage.StoredProof, err error) {
+// ProofWithEvidence returns one proof with its trials and records.
+func (tx *Tx) ProofWithEvidence(id triage.ID) (proof triage.StoredProof, err error) {
 	if proof, err = tx.Proof(id); err == nil {
 		proof.Proof, err = proofEvidence.get(tx, idKey(id), "the evidence of proof "+id.String())
 		redactProof(&proof.Proof)

@@ -68,21 +68,21 @@ func (tx *Tx) RecountingClusters() map[triage.ID]triage.ID {
 	return projects
 }
 
-// Reowning reports whether the clusters after one still wait for their owners.
-func (tx *Tx) Reowning(project triage.Project) (after triage.ID, waiting bool) {
+// OwnerUpdate reports whether the clusters after one still wait for their owners.
+func (tx *Tx) OwnerUpdate(project triage.Project) (after triage.ID, waiting bool) {
 	if value := reownings.in(tx).Get(idKey(project.ID)); value != nil {
 		return lastID(value), true
 	}
 	return 0, false
 }
 
-// SaveReowning notes that they do.
-func (tx *Tx) SaveReowning(project triage.Project, after triage.ID) error {
+// SaveOwnerUpdate notes that they do.
+func (tx *Tx) SaveOwnerUpdate(project triage.Project, after triage.ID) error {
 	return reownings.in(tx).Put(idKey(project.ID), idKey(after))
 }
 
-// EndReowning notes that none does.
-func (tx *Tx) EndReowning(project triage.Project) error {
+// EndOwnerUpdate notes that none does.
+func (tx *Tx) EndOwnerUpdate(project triage.Project) error {
 	return reownings.in(tx).Delete(idKey(project.ID))
 }
 

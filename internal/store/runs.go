@@ -16,7 +16,7 @@ var (
 	records       = newPacked("records", recordLayout)
 	uploads       = newScatteredDense("uploads")        // project, start of the digest, run
 	runsByProject = newDense("runs-by-project")         // project, result or "", run
-	runsByCommit  = newScatteredDense("runs-by-commit") // project, start of the commit, run -> likeness
+	runsByCommit  = newScatteredDense("runs-by-commit") // project, start of the commit, run -> equivalence hash
 	runsByBranch  = newScatteredDense("runs-by-branch") // project, branch, job, run -> whether it is complete; the project's own, and no pull requests
 	runsByPull    = newDense("runs-by-pull")            // project, number, run
 )
@@ -66,7 +66,7 @@ type runEntry struct {
 	value []byte
 }
 
-// runEntries gives a run's keys in all indexes but pullCommits and runsByCluster. Its likeness is left out.
+// runEntries gives a run's keys in all indexes but pullCommits and runsByCluster. Its equivalence hash is left out.
 func runEntries(project triage.Project, run storedRun) []runEntry {
 	entries := []runEntry{
 		{index: uploads, key: uploadPrefix(project, run.digest).id(run.ID)},

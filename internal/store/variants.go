@@ -66,10 +66,10 @@ func (tx *Tx) SaveVariant(project triage.Project, variant *triage.Variant) (err 
 	return errors.Join(err, variants.put(tx, idKey(variant.ID), *variant))
 }
 
-// Holder returns the cluster that a variant is in.
-func (tx *Tx) Holder(project triage.Project, variant triage.Variant) triage.ID {
+// ClusterOfVariant returns the cluster that a variant is in.
+func (tx *Tx) ClusterOfVariant(project triage.Project, variant triage.Variant) triage.ID {
 	if last := len(variant.Pins) - 1; last >= 0 {
-		return tx.Whole(variant.Pins[last].Cluster)
+		return tx.MergeRoot(variant.Pins[last].Cluster)
 	}
 	return tx.ClusterOf(project, variant.Fingerprint)
 }
@@ -82,8 +82,8 @@ func (tx *Tx) WasSplit(project triage.Project, fingerprint string) bool {
 // ClustersOf returns every cluster that may hold a part of a fingerprint.
 func (tx *Tx) ClustersOf(project triage.Project, fingerprint string) []triage.ID {
 	var ids []triage.ID
-	for _, id := range append(splits.ids(tx, idKey(project.ID).text(fingerprint)), tx.Home(project, fingerprint)) {
-		if id = tx.Whole(id); id != 0 && !slices.Contains(ids, id) {
+	for _, id := range append(splits.ids(tx, idKey(project.ID).text(fingerprint)), tx.OriginalCluster(project, fingerprint)) {
+		if id = tx.MergeRoot(id); id != 0 && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -101,7 +101,7 @@ func (tx *Tx) VariantSample(project triage.Project, variant triage.ID) (triage.S
 func (tx *Tx) SaveVariantSample(project triage.Project, fingerprint string, sample triage.Sample) error {
 	err := variantSamples.put(tx, idKey(sample.Variant), sample)
 	for _, trait := range triage.Traits(sample) {
-		k := idKey(project.ID).text(trait.Key).id(tx.Home(project, fingerprint))
+		k := idKey(project.ID).text(trait.Key).id(tx.OriginalCluster(project, fingerprint))
 		err = errors.Join(err, traits.in(tx).Put(k, []byte(fingerprint)))
 	}
 	return err

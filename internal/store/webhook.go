@@ -32,12 +32,12 @@ func (tx *Tx) Webhook(project triage.Project) (Webhook, bool, error) {
 
 // SaveWebhook sets a project's webhook, and makes what has been failing due at once.
 func (tx *Tx) SaveWebhook(project triage.Project, webhook Webhook) error {
-	return errors.Join(webhooks.put(tx, idKey(project.ID), webhook), tx.HurryDeliveries(project))
+	return errors.Join(webhooks.put(tx, idKey(project.ID), webhook), tx.RetryDeliveriesNow(project))
 }
 
 // DeleteWebhook removes a project's webhook. What waits for it is then dropped.
 func (tx *Tx) DeleteWebhook(project triage.Project) error {
-	return errors.Join(webhooks.in(tx).Delete(idKey(project.ID)), tx.HurryDeliveries(project))
+	return errors.Join(webhooks.in(tx).Delete(idKey(project.ID)), tx.RetryDeliveriesNow(project))
 }
 
 // NotificationEvent is what a notification is about.

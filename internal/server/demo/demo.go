@@ -59,7 +59,7 @@ func (s *shop) playDay() error {
 	if err != nil {
 		return err
 	}
-	_, err = s.pipeline.Settle(s.ctx, math.MaxInt)
+	_, err = s.pipeline.Reevaluate(s.ctx, math.MaxInt)
 	return err
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/api"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
@@ -66,7 +66,7 @@ func decide(location, by string, decision triage.Decision) act {
 		return s.update(func(tx *store.Tx, project triage.Project) error {
 			cluster, err := clusterAt(tx, project, location)
 			if err == nil {
-				_, err = lifecycle.Open(tx, project, s.now).Apply(cluster.ID, decision, by)
+				_, err = clusters.Open(tx, project, s.now).Apply(cluster.ID, decision, by)
 			}
 			return err
 		})

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/github"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -13,8 +13,8 @@ import (
 // questionsPerPoll bounds the requests that placing fixes in the history takes.
 const questionsPerPoll = 50
 
-func (t *task) track(change func(*lifecycle.Tracker) error) error {
-	return t.Store.Update(func(tx *store.Tx) error { return change(lifecycle.Open(tx, t.project, t.Now())) })
+func (t *task) track(change func(*clusters.Tracker) error) error {
+	return t.Store.Update(func(tx *store.Tx) error { return change(clusters.Open(tx, t.project, t.Now())) })
 }
 
 // noteMerge tells the clusters of a pull request that reached the default branch, perhaps squashed.
@@ -22,7 +22,7 @@ func (t *task) noteMerge(tx *store.Tx, pull github.Pull) error {
 	if !triage.IsCommitHash(pull.MergedAs) || !slices.Contains(t.project.DefaultBranches(), pull.Base) {
 		return nil
 	}
-	return lifecycle.Open(tx, t.project, t.Now()).Merged([]string{pull.Head}, pull.MergedAs)
+	return clusters.Open(tx, t.project, t.Now()).Merged([]string{pull.Head}, pull.MergedAs)
 }
 
 // readHistory gives the clusters the default branch's CODEOWNERS, and the ancestry that no run showed.
@@ -31,11 +31,11 @@ func (t *task) readHistory() error {
 	if err != nil {
 		return err
 	}
-	var questions []lifecycle.Question
+	var questions []clusters.Question
 	var kept store.Codeowners
 	err = t.Store.View(func(tx *store.Tx) (err error) {
 		if kept, err = tx.Codeowners(t.project); err == nil {
-			questions, err = lifecycle.Open(tx, t.project, t.Now()).Questions(head)
+			questions, err = clusters.Open(tx, t.project, t.Now()).Questions(head)
 		}
 		return err
 	})
@@ -53,18 +53,18 @@ func (t *task) readCodeowners(head string) error {
 	if err != nil {
 		return err
 	}
-	return t.track(func(clusters *lifecycle.Tracker) error {
+	return t.track(func(clusters *clusters.Tracker) error {
 		return clusters.SetCodeowners(store.Codeowners{Text: string(text), Commit: head})
 	})
 }
 
 // answer leaves a question open while GitHub does not know one of its commits.
-func (t *task) answer(question lifecycle.Question) error {
+func (t *task) answer(question clusters.Question) error {
 	contains, err := t.repo.IsAncestor(t.ctx, question.Fix, question.Commit)
 	if github.NotFound(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return t.track(func(clusters *lifecycle.Tracker) error { return clusters.Answer(question, contains) })
+	return t.track(func(clusters *clusters.Tracker) error { return clusters.Answer(question, contains) })
 }

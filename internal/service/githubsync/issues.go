@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -26,7 +26,7 @@ type issueRequest struct {
 func IssueOf(tx *store.Tx, project triage.Project, cluster triage.ID) (status views.IssueStatus, err error) {
 	issues, err := tx.ClusterIssues(project)
 	for _, issue := range issues {
-		if tx.Whole(issue.Cluster) == tx.Whole(cluster) && (status.State == "" || issue.Cluster == cluster) {
+		if tx.MergeRoot(issue.Cluster) == tx.MergeRoot(cluster) && (status.State == "" || issue.Cluster == cluster) {
 			status = views.IssueStatus{State: views.IssueOpen, Number: issue.Number, URL: issue.URL}
 			if issue.Closed {
 				status.State = views.IssueClosed
@@ -59,7 +59,7 @@ func (t *task) openIssue() error {
 	var sample triage.Sample
 	id, _ := triage.ParseID(t.delivery.Subject)
 	err := t.Store.View(func(tx *store.Tx) (err error) {
-		if cluster, err = tx.Cluster(tx.Whole(id)); err == nil {
+		if cluster, err = tx.Cluster(tx.MergeRoot(id)); err == nil {
 			sample, err = tx.Sample(cluster)
 		}
 		return errors.Join(err, json.Unmarshal(t.delivery.Payload, &asked))
@@ -73,7 +73,7 @@ func (t *task) openIssue() error {
 		return err
 	}
 	return t.Store.Update(func(tx *store.Tx) error {
-		_, err := lifecycle.Open(tx, t.project, t.Now()).Apply(cluster.ID, triage.Decision{Action: triage.Link, URL: issue.URL}, asked.By)
+		_, err := clusters.Open(tx, t.project, t.Now()).Apply(cluster.ID, triage.Decision{Action: triage.Link, URL: issue.URL}, asked.By)
 		// A cluster whose list of links is full still shows its issue.
 		if _, full := errors.AsType[triage.Refusal](err); err != nil && !full {
 			return err

@@ -12,8 +12,8 @@ import (
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/github/githubtest"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/githubsync"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
 	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/store/storetest"
@@ -68,7 +68,7 @@ func (d *desk) poll() {
 	d.t.Helper()
 	must(d.t, d.sync.Poll())
 	for range 4 {
-		must(d.t, d.sync.Store.Update(func(tx *store.Tx) error { return tx.HurryDeliveries(d.project) }))
+		must(d.t, d.sync.Store.Update(func(tx *store.Tx) error { return tx.RetryDeliveriesNow(d.project) }))
 		must(d.t, d.worker.Drain(d.t.Context()))
 	}
 }
@@ -77,7 +77,7 @@ func (d *desk) verify(commit string) {
 	d.t.Helper()
 	proof := storetest.AddProof(d.t, d.sync.Store, d.project, commit)
 	must(d.t, d.sync.Store.Update(func(tx *store.Tx) error {
-		return lifecycle.Open(tx, d.project, time.Now()).Verify(1, proof, commit, "ci")
+		return clusters.Open(tx, d.project, time.Now()).Verify(1, proof, commit, "ci")
 	}))
 }
 
@@ -150,7 +150,7 @@ func TestGitHubPlacesTheReportsThatComeAfterAFix(t *testing.T) {
 	d := newDesk(t)
 	d.Push(sha("2"), sha("3"), sha("4"))
 	must(t, d.sync.Store.Update(func(tx *store.Tx) error {
-		return lifecycle.Open(tx, d.project, time.Now()).Merged(nil, sha("3"))
+		return clusters.Open(tx, d.project, time.Now()).Merged(nil, sha("3"))
 	}))
 	d.verify(sha("3"))
 	d.report(triage.Origin{Commit: sha("2"), Branch: "main"})

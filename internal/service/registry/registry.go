@@ -43,21 +43,21 @@ func (r *Registry) Rules() ([]suppressions.Rule, error) {
 
 // save stores a new revision of a rule, and asks for the runs that it bears on to be judged again.
 func (r *Registry) save(entry *suppressions.Entry, moreFingerprints []string) error {
-	if err := errors.Join(r.unsettleUnlisted(entry.ID), r.tx.SaveRule(r.project, entry)); err != nil {
+	if err := errors.Join(r.queueUnlisted(entry.ID), r.tx.SaveRule(r.project, entry)); err != nil {
 		return err
 	}
 	usage, err := r.tx.RuleUsage(r.project, entry.ID)
 	for _, fingerprint := range slices.Concat(entry.Fingerprints, usage.Drift, moreFingerprints) {
 		for _, cluster := range r.tx.ClustersOf(r.project, fingerprint) {
-			err = errors.Join(err, r.tx.Unsettle(cluster))
+			err = errors.Join(err, r.tx.QueueReevaluation(cluster))
 		}
 	}
 	return err
 }
 
-// unsettleUnlisted is for a rule that is about to change. With no clusters yet it has excused all that it
+// queueUnlisted is for a rule that is about to change. With no clusters yet it has excused all that it
 // matched, and what it excused in a fork's run is not in its drift: only the alarm of its expiry tells.
-func (r *Registry) unsettleUnlisted(id string) error {
+func (r *Registry) queueUnlisted(id string) error {
 	if id == "" {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (r *Registry) unsettleUnlisted(id string) error {
 	if err != nil || len(stored.Fingerprints) > 0 {
 		return err
 	}
-	return r.tx.UnsettleExcusedUntil(r.project, stored.ExpiresAt)
+	return r.tx.QueueExcusedUntil(r.project, stored.ExpiresAt)
 }
 
 // knownPage is how many clusters are read in one transaction.

@@ -17,42 +17,42 @@ var ErrBusy = errors.New("the server is busy")
 // Busy returns an ErrBusy that says with what.
 func Busy(with string) error { return fmt.Errorf("%w with %s: try again shortly", ErrBusy, with) }
 
-// Room gives out places in order of arrival.
-type Room struct {
-	work     string
-	places   *semaphore.Weighted
-	queue    int64
-	waiting  atomic.Int64
-	patience time.Duration
+// Limiter gives out places in order of arrival.
+type Limiter struct {
+	work    string
+	places  *semaphore.Weighted
+	queue   int64
+	waiting atomic.Int64
+	timeout time.Duration
 }
 
-// NewRoom makes a room for which at most queue callers wait, each no longer than patience.
+// NewLimiter makes a limiter for which at most queue callers wait, each no longer than timeout.
 // work follows "the server is busy with".
-func NewRoom(work string, places, queue int, patience time.Duration) *Room {
-	return &Room{work: work, places: semaphore.NewWeighted(int64(places)), queue: int64(queue), patience: patience}
+func NewLimiter(work string, places, queue int, timeout time.Duration) *Limiter {
+	return &Limiter{work: work, places: semaphore.NewWeighted(int64(places)), queue: int64(queue), timeout: timeout}
 }
 
 // Enter takes a place, and returns the function that gives it back.
-func (r *Room) Enter(ctx context.Context) (leave func(), err error) { return r.Take(ctx, 1) }
+func (l *Limiter) Enter(ctx context.Context) (leave func(), err error) { return l.Take(ctx, 1) }
 
 // Take is Enter for several places at once.
-func (r *Room) Take(ctx context.Context, places int64) (leave func(), err error) {
-	if !r.places.TryAcquire(places) {
-		if err := r.wait(ctx, places); err != nil {
+func (l *Limiter) Take(ctx context.Context, places int64) (leave func(), err error) {
+	if !l.places.TryAcquire(places) {
+		if err := l.wait(ctx, places); err != nil {
 			return nil, err
 		}
 	}
-	return func() { r.places.Release(places) }, nil
+	return func() { l.places.Release(places) }, nil
 }
 
-func (r *Room) wait(ctx context.Context, places int64) error {
-	defer r.waiting.Add(-1)
-	if r.waiting.Add(1) > r.queue {
-		return Busy(r.work)
+func (l *Limiter) wait(ctx context.Context, places int64) error {
+	defer l.waiting.Add(-1)
+	if l.waiting.Add(1) > l.queue {
+		return Busy(l.work)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, r.patience, Busy(r.work))
+	ctx, cancel := context.WithTimeoutCause(ctx, l.timeout, Busy(l.work))
 	defer cancel()
-	if r.places.Acquire(ctx, places) != nil {
+	if l.places.Acquire(ctx, places) != nil {
 		return context.Cause(ctx)
 	}
 	return nil

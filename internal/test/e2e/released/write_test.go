@@ -16,7 +16,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/racedesk/racedesk/internal/server/demo"
-	"github.com/racedesk/racedesk/internal/service/lifecycle"
+	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
@@ -129,8 +129,8 @@ func addCodeHost(tx *store.Tx, shop triage.Project, now time.Time) error {
 		tx.SaveDependencies(shop, map[string]string{"example.com/gateway": "v1.2.0"}),
 		tx.SavePolledAt(shop, now),
 		tx.MarkHandled("artifact 1", now),
-		tx.Unsettle(1),
-		lifecycle.Open(tx, shop, now).Verify(slices.Max(tx.ClusterIDs(shop))-1, 1, head, "racedesk prove"),
+		tx.QueueReevaluation(1),
+		clusters.Open(tx, shop, now).Verify(slices.Max(tx.ClusterIDs(shop))-1, 1, head, "racedesk prove"),
 	)
 }
 

@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"errors"
@@ -72,7 +72,7 @@ func (t *Tracker) regroup(losers, gainers []triage.ID) error {
 // askRecount starts a cluster's count from its first run. Verdicts that wait to be judged again are found by
 // cluster, and so are asked for anew.
 func (t *Tracker) askRecount(id triage.ID) error {
-	return errors.Join(t.tx.SaveRecount(t.project, store.Recount{Counted: triage.Cluster{ID: id}}), t.tx.Unsettle(id))
+	return errors.Join(t.tx.SaveRecount(t.project, store.Recount{Counted: triage.Cluster{ID: id}}), t.tx.QueueReevaluation(id))
 }
 
 // Recount files runs under the clusters that now hold their variants, and then counts those clusters again.
@@ -132,13 +132,13 @@ func (t *Tracker) moveRuns(move store.Move, holders map[triage.ID]triage.ID) err
 			if err != nil {
 				return 0, err
 			}
-			holders[id] = t.tx.Holder(t.project, variant)
+			holders[id] = t.tx.ClusterOfVariant(t.project, variant)
 		}
 		return holders[id], nil
 	}
 	finished, err := t.eachRun(move.Cluster, move.After, func(run triage.ID) (err error) {
 		if move.After = run; move.Weigh {
-			err = t.weighMoved(t.tx.Whole(move.Cluster), run)
+			err = t.weighMoved(t.tx.MergeRoot(move.Cluster), run)
 		}
 		return errors.Join(err, t.tx.MoveOccurrences(run, holder))
 	})
@@ -194,7 +194,7 @@ func (t *Tracker) describe(cluster *triage.Cluster, variants []triage.Variant) e
 	if len(variants) > 0 {
 		// Among equals a cluster is shown by its own variants before those merged in, so it keeps its title.
 		rank := func(v triage.Variant) int {
-			if pins := v.Pins; t.tx.Home(t.project, v.Fingerprint) == cluster.ID || (len(pins) > 0 && pins[len(pins)-1].Cluster == cluster.ID) {
+			if pins := v.Pins; t.tx.OriginalCluster(t.project, v.Fingerprint) == cluster.ID || (len(pins) > 0 && pins[len(pins)-1].Cluster == cluster.ID) {
 				return 2*v.Worth + 3
 			}
 			return 2 * v.Worth

@@ -1,4 +1,4 @@
-package webhook
+package webhooks
 
 import (
 	"net/http"
@@ -13,7 +13,7 @@ import (
 func TestLogTextMentionsNobody(t *testing.T) {
 	const hostile = "<!channel> @here <@U1>\n[sign in](https://example.com) > &amp;"
 	cluster := triage.Cluster{ID: 1, Title: hostile, Location: hostile, Owners: []string{"@acme/web"}}
-	text := Word("acme/shop", store.Notification{Event: store.ClusterNew, Cluster: cluster}).body("http://races.test").Text
+	text := MessageOf("acme/shop", store.Notification{Event: store.ClusterNew, Cluster: cluster}).body("http://races.test").Text
 	// Our own link and line break are the only ones.
 	for sign, want := range map[string]int{"<": 1, ">": 1, "://": 1, "\n": 1, "@here": 0, "@acme": 0, "](": 0, "&amp;amp;": 2} {
 		if got := strings.Count(text, sign); got != want {

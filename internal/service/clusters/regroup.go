@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"errors"
@@ -17,14 +17,14 @@ func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (
 	if err != nil {
 		return 0, err
 	}
-	settled, had := !t.tx.IsUnsettled(whole.ID), len(whole.Merged)
+	settled, had := !t.tx.IsReevaluationQueued(whole.ID), len(whole.Merged)
 	for _, id := range parts {
 		part, err := t.Cluster(id)
 		if err == nil {
 			err = part.CanJoin(whole)
 		}
 		if err == nil {
-			settled, err = settled && !t.tx.IsUnsettled(part.ID), t.join(part, &whole, event)
+			settled, err = settled && !t.tx.IsReevaluationQueued(part.ID), t.join(part, &whole, event)
 		}
 		if err != nil {
 			return 0, err
@@ -37,7 +37,7 @@ func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (
 		return whole.ID, err
 	}
 	// A merge changes no verdict, and the part's alarms lead to the whole: no log need be read again.
-	return whole.ID, t.tx.MarkSettled(whole.ID)
+	return whole.ID, t.tx.CancelReevaluation(whole.ID)
 }
 
 // join points one cluster at another, which the caller must save. Both must then be counted again.
@@ -110,17 +110,17 @@ func (t *Tracker) unmerge(part triage.Cluster, event triage.Event) error {
 		return err
 	}
 	if !slices.Contains(parent.Merged, part.ID) {
-		return triage.Refuse("the split that made cluster %s was undone: split cluster %s again instead", part.ID, t.tx.Whole(part.ID))
+		return triage.Refuse("the split that made cluster %s was undone: split cluster %s again instead", part.ID, t.tx.MergeRoot(part.ID))
 	}
 	if held, err := t.holdsReports(part); err != nil || !held {
-		return errors.Join(err, triage.Refuse("no report of cluster %s is left in cluster %s: they were split off, or now have the fingerprint of another", part.ID, t.tx.Whole(part.ID)))
+		return errors.Join(err, triage.Refuse("no report of cluster %s is left in cluster %s: they were split off, or now have the fingerprint of another", part.ID, t.tx.MergeRoot(part.ID)))
 	}
 	event.Action, event.Part, event.Whole = triage.Unmerge, part.ID, parent.ID
 	parent.Merged = slices.DeleteFunc(parent.Merged, func(id triage.ID) bool { return id == part.ID })
 	part.MergedInto = 0
 	return errors.Join(
 		t.tx.SaveCluster(t.project, &parent), t.tx.SaveCluster(t.project, &part),
-		t.record(parent.ID, event), t.record(part.ID, event), t.regroup([]triage.ID{t.tx.Whole(parent.ID)}, []triage.ID{part.ID}))
+		t.record(parent.ID, event), t.record(part.ID, event), t.regroup([]triage.ID{t.tx.MergeRoot(parent.ID)}, []triage.ID{part.ID}))
 }
 
 // holdsReports reports whether a merged cluster would take some of the whole's reports with it, and leave some.
@@ -130,7 +130,7 @@ func (t *Tracker) holdsReports(part triage.Cluster) (bool, error) {
 	parts, partsErr := t.Parts(part)
 	taken := 0
 	for _, variant := range variants {
-		home := t.tx.Home(t.project, variant.Fingerprint)
+		home := t.tx.OriginalCluster(t.project, variant.Fingerprint)
 		if last := len(variant.Pins) - 1; last >= 0 {
 			home = variant.Pins[last].Cluster
 		}

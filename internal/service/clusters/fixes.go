@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"cmp"
@@ -207,7 +207,7 @@ func (t *Tracker) accept(queue []string) error {
 }
 
 func (t *Tracker) settleDoubts() error {
-	for _, id := range t.tx.DoubtedFixes(t.project) {
+	for _, id := range t.tx.UncertainFixes(t.project) {
 		cluster, err := t.tx.Cluster(id)
 		if err != nil {
 			return err
@@ -240,7 +240,7 @@ func (t *Tracker) Questions(head string) ([]Question, error) {
 			open, asked[q] = append(open, q), true
 		}
 	}
-	for _, id := range t.tx.DoubtedFixes(t.project) {
+	for _, id := range t.tx.UncertainFixes(t.project) {
 		cluster, err := t.tx.Cluster(id)
 		if err != nil {
 			return nil, err

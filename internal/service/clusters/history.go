@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import "github.com/racedesk/racedesk/triage"
 

@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"errors"
@@ -8,8 +8,8 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// Rereading is a stored run whose logs now give other reports than those it is filed with.
-type Rereading struct {
+// StaleRun is a stored run whose logs now give other reports than those it is filed with.
+type StaleRun struct {
 	Run     triage.Run
 	Reports []triage.Reported
 }
@@ -50,7 +50,7 @@ type reindexing struct {
 
 // Refile files runs again, oldest first, and returns those that the budget left over. A new fingerprint moves into
 // the cluster of the old, so URLs, merges, splits and all else that people decided stay. Reunite must follow.
-func (t *Tracker) Refile(runs []Rereading, state *store.ReindexState, result *triage.Reindexing) (left []Rereading, err error) {
+func (t *Tracker) Refile(runs []StaleRun, state *store.ReindexState, result *triage.Reindexing) (left []StaleRun, err error) {
 	work := &reindexing{Tracker: t, ReindexState: state, result: result, touched: map[triage.ID]bool{}, steps: map[[2]triage.ID]bool{}}
 	for _, step := range state.Lineage {
 		work.steps[step] = true
@@ -122,12 +122,12 @@ func (r *reindexing) joinNext() error {
 	if len(r.Taken) > 0 {
 		old := r.Taken[0]
 		r.Taken = r.Taken[1:]
-		home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, r.Heirs[old])
-		return errors.Join(r.unite(home, other), r.tx.SetHome(r.project, r.Heirs[old], min(home, other)))
+		home, other := r.tx.OriginalCluster(r.project, old), r.tx.OriginalCluster(r.project, r.Heirs[old])
+		return errors.Join(r.unite(home, other), r.tx.SetOriginalCluster(r.project, r.Heirs[old], min(home, other)))
 	}
 	step := r.Lineage[0]
 	r.Lineage = r.Lineage[1:]
-	if len(r.tx.ClusterRunsAfter(r.tx.Whole(step[0]), 0, 1)) > 0 {
+	if len(r.tx.ClusterRunsAfter(r.tx.MergeRoot(step[0]), 0, 1)) > 0 {
 		return nil
 	}
 	return r.unite(step[0], step[1])
@@ -135,7 +135,7 @@ func (r *reindexing) joinNext() error {
 
 // unite keeps the older of two clusters as the whole: it is the one that people have worked on and linked to.
 func (r *reindexing) unite(a, b triage.ID) error {
-	a, b = r.tx.Whole(a), r.tx.Whole(b)
+	a, b = r.tx.MergeRoot(a), r.tx.MergeRoot(b)
 	whole, err := r.Cluster(min(a, b))
 	part, partErr := r.Cluster(max(a, b))
 	if err := errors.Join(err, partErr); err != nil || a == b {
@@ -151,7 +151,7 @@ func (r *reindexing) unite(a, b triage.ID) error {
 		r.askRecount(part.ID), r.askRecount(whole.ID))
 }
 
-func (r *reindexing) refile(next Rereading) error {
+func (r *reindexing) refile(next StaleRun) error {
 	stored, err := r.tx.VariantOccurrences(next.Run.ID)
 	old := make([]triage.Variant, len(stored))
 	for i, occurrence := range stored {
@@ -179,7 +179,7 @@ func (r *reindexing) refile(next Rereading) error {
 		err = errors.Join(err, r.inherit(step))
 	}
 	// Runs that were alike may no longer be.
-	return errors.Join(err, r.tx.SaveOccurrences(next.Run.ID, occurrences), r.tx.SaveLikeness(r.project, next.Run, nil),
+	return errors.Join(err, r.tx.SaveOccurrences(next.Run.ID, occurrences), r.tx.SaveEquivalenceHash(r.project, next.Run, nil),
 		r.tx.MarkReindexed(r.project, next.Run.ID))
 }
 
@@ -222,16 +222,16 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 	}
 	if from != nil && len(from.Pins) > len(variant.Pins) {
 		// The variant takes a split over, so its other runs move too.
-		if left := r.tx.Holder(r.project, variant); variant.Reports > report.Occurrence.Count {
+		if left := r.tx.ClusterOfVariant(r.project, variant); variant.Reports > report.Occurrence.Count {
 			err = errors.Join(r.tx.SaveMove(r.project, store.Move{Cluster: left}), r.touch(left))
 		}
 		variant.Pins = from.Pins
 		err = errors.Join(err, r.tx.SaveVariant(r.project, &variant))
 	}
 	occurrence := report.Occurrence
-	occurrence.Variant, occurrence.Cluster = variant.ID, r.tx.Holder(r.project, variant)
+	occurrence.Variant, occurrence.Cluster = variant.ID, r.tx.ClusterOfVariant(r.project, variant)
 	if from != nil {
-		if step := [2]triage.ID{r.tx.Holder(r.project, *from), occurrence.Cluster}; step[0] != step[1] && !r.steps[step] {
+		if step := [2]triage.ID{r.tx.ClusterOfVariant(r.project, *from), occurrence.Cluster}; step[0] != step[1] && !r.steps[step] {
 			r.Lineage, r.steps[step] = append(r.Lineage, step), true
 		}
 	}
@@ -250,7 +250,7 @@ func (r *reindexing) rehome(from triage.Variant, now string) error {
 	if kept, failure := r.tx.Excuse(r.project, now); err == nil && failure == nil && kept.Run != excuse.Run && excuse.Replaces(kept) {
 		err = r.tx.SaveExcuse(r.project, now, excuse)
 	}
-	home, other := r.tx.Home(r.project, old), r.tx.Home(r.project, now)
+	home, other := r.tx.OriginalCluster(r.project, old), r.tx.OriginalCluster(r.project, now)
 	if other != 0 && other != home && r.Heirs[old] == "" && len(from.Pins) == 0 {
 		r.Heirs[old], r.Taken = now, append(r.Taken, old)
 	}
@@ -258,12 +258,12 @@ func (r *reindexing) rehome(from triage.Variant, now string) error {
 		return err
 	}
 	// What a person has merged or split stays so, however finely fingerprints tell it apart.
-	if r.Heirs[old] == "" || len(from.Pins) > 0 || r.tx.Whole(home) != home {
+	if r.Heirs[old] == "" || len(from.Pins) > 0 || r.tx.MergeRoot(home) != home {
 		if len(from.Pins) == 0 {
 			r.Heirs[old] = now
 		}
-		return r.tx.SetHome(r.project, now, home)
+		return r.tx.SetOriginalCluster(r.project, now, home)
 	}
 	id, err := r.tx.NewClusterID()
-	return errors.Join(err, r.tx.SetHome(r.project, now, id))
+	return errors.Join(err, r.tx.SetOriginalCluster(r.project, now, id))
 }

@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"errors"
@@ -23,7 +23,7 @@ func (t *Tracker) AddSource(read triage.Sample) error {
 		return err
 	}
 	variant.Worth = read.Worth()
-	cluster, err := t.tx.Cluster(t.tx.Holder(t.project, variant))
+	cluster, err := t.tx.Cluster(t.tx.ClusterOfVariant(t.project, variant))
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 )
 
 // SetCodeowners keeps the default branch's CODEOWNERS. If it has changed, every cluster that no person
-// has assigned gets its owners anew, here or in Reown.
+// has assigned gets its owners anew, here or in UpdateOwners.
 func (t *Tracker) SetCodeowners(file store.Codeowners) error {
 	kept, err := t.tx.Codeowners(t.project)
 	if err != nil || (kept.Text == file.Text && kept.Commit == file.Commit) {
@@ -21,10 +21,10 @@ func (t *Tracker) SetCodeowners(file store.Codeowners) error {
 		return err
 	}
 	t.codeowners = nil
-	if err := t.tx.SaveReowning(t.project, 0); err != nil {
+	if err := t.tx.SaveOwnerUpdate(t.project, 0); err != nil {
 		return err
 	}
-	_, err = t.Reown(Step())
+	_, err = t.UpdateOwners(Step())
 	return err
 }
 
@@ -35,15 +35,15 @@ const (
 	leastReowned = 50
 )
 
-// Reown goes on with giving clusters the owners of a new CODEOWNERS, and stores how far the budget took it.
-func (t *Tracker) Reown(spent Budget) (finished bool, err error) {
-	after, waiting := t.tx.Reowning(t.project)
+// UpdateOwners goes on with giving clusters the owners of a new CODEOWNERS, and stores how far the budget took it.
+func (t *Tracker) UpdateOwners(spent Budget) (finished bool, err error) {
+	after, waiting := t.tx.OwnerUpdate(t.project)
 	if !waiting {
 		return true, nil
 	}
 	for i, id := range slices.DeleteFunc(t.tx.ClusterIDs(t.project), func(id triage.ID) bool { return id <= after }) {
 		if t.matching >= stepTime || (i >= leastReowned && spent()) {
-			return false, t.tx.SaveReowning(t.project, after)
+			return false, t.tx.SaveOwnerUpdate(t.project, after)
 		}
 		cluster, err := t.tx.Cluster(id)
 		before := cluster.Owners
@@ -54,17 +54,17 @@ func (t *Tracker) Reown(spent Budget) (finished bool, err error) {
 			return false, err
 		}
 	}
-	return true, t.tx.EndReowning(t.project)
+	return true, t.tx.EndOwnerUpdate(t.project)
 }
 
 // own gives a cluster the owners of the files of all its accesses. Matching costs rules times files,
-// so a transaction that has done enough of it leaves the rest to Reown.
+// so a transaction that has done enough of it leaves the rest to UpdateOwners.
 func (t *Tracker) own(cluster *triage.Cluster) error {
 	if cluster.Assigned {
 		return nil
 	}
 	if t.matching >= stepTime {
-		return t.tx.SaveReowning(t.project, 0)
+		return t.tx.SaveOwnerUpdate(t.project, 0)
 	}
 	if t.codeowners == nil {
 		file, err := t.tx.Codeowners(t.project)

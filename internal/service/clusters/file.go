@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"errors"
@@ -21,7 +21,7 @@ func (t *Tracker) File(run triage.Run, record *triage.Record, reports []triage.R
 		if err = errors.Join(err, t.noteExcuse(run, report.Shape.Fingerprint, report.Occurrence.Excused)); err != nil {
 			return err
 		}
-		id := t.tx.Holder(t.project, variant)
+		id := t.tx.ClusterOfVariant(t.project, variant)
 		occurrences[i] = report.Occurrence
 		occurrences[i].Variant, occurrences[i].Cluster = variant.ID, id
 		if known, has := better[id]; improved && (!has || report.Sample.Worth() > known.Worth()) {
@@ -85,9 +85,9 @@ func (t *Tracker) count(run triage.Run, report *triage.Reported) (variant triage
 
 func (t *Tracker) newVariant(shape triage.Shape) (triage.Variant, error) {
 	variant := triage.Variant{Shape: shape}
-	if t.tx.Home(t.project, shape.Fingerprint) == 0 {
+	if t.tx.OriginalCluster(t.project, shape.Fingerprint) == 0 {
 		id, err := t.tx.NewClusterID()
-		return variant, errors.Join(err, t.tx.SetHome(t.project, shape.Fingerprint, id))
+		return variant, errors.Join(err, t.tx.SetOriginalCluster(t.project, shape.Fingerprint, id))
 	}
 	if !t.tx.WasSplit(t.project, shape.Fingerprint) {
 		return variant, nil

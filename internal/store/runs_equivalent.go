@@ -6,11 +6,11 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-const likenessLength = 8
+const equivalenceHashLength = 8
 
-// SaveLikeness notes a digest of all that a later upload asks of a run of its commit. A run with none
-// is like no other, and a run loses its own when it becomes complete or ceases to be.
-func (tx *Tx) SaveLikeness(project triage.Project, run triage.Run, digest []byte) error {
+// SaveEquivalenceHash stores a hash used to skip equivalent runs of a commit. A run with none is never
+// skipped, and a run loses its hash when it becomes complete or ceases to be.
+func (tx *Tx) SaveEquivalenceHash(project triage.Project, run triage.Run, digest []byte) error {
 	if run.Commit == "" {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (tx *Tx) SaveLikeness(project triage.Project, run triage.Run, digest []byte
 		}
 		break
 	}
-	return runsByCommit.put(tx, prefix.id(run.ID), digest[:min(len(digest), likenessLength)])
+	return runsByCommit.put(tx, prefix.id(run.ID), digest[:min(len(digest), equivalenceHashLength)])
 }
 
 // DistinctCommitRuns yields the runs of a commit, oldest first, but for each that is like an earlier
@@ -30,11 +30,11 @@ func (tx *Tx) SaveLikeness(project triage.Project, run triage.Run, digest []byte
 func (tx *Tx) DistinctCommitRuns(project triage.Project, commit string) iter.Seq2[triage.Run, error] {
 	return func(yield func(triage.Run, error) bool) {
 		seen := map[string]bool{}
-		for k, likeness := range runsByCommit.forwards(tx, commitPrefix(project, commit)) {
-			if len(likeness) > 0 && seen[string(likeness)] {
+		for k, hash := range runsByCommit.forwards(tx, commitPrefix(project, commit)) {
+			if len(hash) > 0 && seen[string(hash)] {
 				continue
 			}
-			seen[string(likeness)] = true
+			seen[string(hash)] = true
 			if run, err := tx.Run(lastID(k)); (err != nil || triage.SameCommit(run.Commit, commit)) && !yield(run, err) {
 				return
 			}

@@ -1,5 +1,5 @@
-// Package webhook words and sends a project's notifications, in the form that Slack's incoming webhooks take.
-package webhook
+// Package webhooks words and sends a project's notifications, in the form that Slack's incoming webhooks take.
+package webhooks
 
 import (
 	"fmt"
@@ -27,8 +27,8 @@ type Message struct {
 	lines             []string
 }
 
-// Word gives the message for one of a project's notifications.
-func Word(project string, news store.Notification) Message {
+// MessageOf gives the message for one of a project's notifications.
+func MessageOf(project string, news store.Notification) Message {
 	m := Message{event: news.Event, project: project}
 	switch news.Event {
 	case store.ClusterNew:

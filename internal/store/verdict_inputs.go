@@ -8,11 +8,11 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-var grounds = newPacked("grounds", groundsLayout)
+var verdictInputs = newPacked("grounds", verdictInputsLayout)
 
-// Grounds is what a run's verdict rested on besides its record and its stored logs.
+// VerdictInputs is what a run's verdict rested on besides its record and its stored logs.
 // With them the verdict can be worked out again.
-type Grounds struct {
+type VerdictInputs struct {
 	// Received describes each log as it came. Bare logs need none.
 	Received      []ReceivedLog       `json:"received,omitempty"`
 	LogProblem    string              `json:"log_problem,omitempty"`
@@ -57,29 +57,31 @@ func NewRuleSet(rules []suppressions.Rule) (*RuleSet, error) {
 	return &RuleSet{rules, newPart(data)}, err
 }
 
-// SaveGrounds stores the grounds of a run's verdict.
-func (tx *Tx) SaveGrounds(run triage.ID, of Grounds) error { return saveWithRun(tx, grounds, run, of) }
+// SaveVerdictInputs stores what a run's verdict rested on.
+func (tx *Tx) SaveVerdictInputs(run triage.ID, of VerdictInputs) error {
+	return saveWithRun(tx, verdictInputs, run, of)
+}
 
-// Grounds returns the grounds of a run's verdict.
-func (tx *Tx) Grounds(run triage.ID) (Grounds, error) {
-	stored, found, err := loadWithRun(tx, grounds, run)
+// VerdictInputs returns what a run's verdict rested on.
+func (tx *Tx) VerdictInputs(run triage.ID) (VerdictInputs, error) {
+	stored, found, err := loadWithRun(tx, verdictInputs, run)
 	if err == nil && !found {
 		err = fmt.Errorf("the verdict of run %s was %w", run, ErrNotFound)
 	}
 	return stored, err
 }
 
-// groundsWithoutRules leaves out what takes nearly all the time to read.
-func (tx *Tx) groundsWithoutRules(run triage.ID) (Grounds, error) {
-	skipping := packed[Grounds]{grounds.dense, func(p *packer, g *Grounds) {
-		groundsLayoutWith(p, g, func(p *packer, _ *[]suppressions.Rule, _ *RuleSet) { p.nextShared() })
+// verdictInputsWithoutRules leaves out what takes nearly all the time to read.
+func (tx *Tx) verdictInputsWithoutRules(run triage.ID) (VerdictInputs, error) {
+	skipping := packed[VerdictInputs]{verdictInputs.dense, func(p *packer, g *VerdictInputs) {
+		verdictInputsLayoutWith(p, g, func(p *packer, _ *[]suppressions.Rule, _ *RuleSet) { p.nextShared() })
 	}}
 	stored, _, err := loadWithRun(tx, skipping, run)
 	return stored, err
 }
 
-// EarlierRuns returns the Earlier of a run's grounds.
+// EarlierRuns returns the Earlier of a run's verdict inputs.
 func (tx *Tx) EarlierRuns(run triage.ID) ([]triage.ID, error) {
-	stored, err := tx.groundsWithoutRules(run)
+	stored, err := tx.verdictInputsWithoutRules(run)
 	return stored.Earlier, err
 }

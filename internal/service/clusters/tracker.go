@@ -1,10 +1,10 @@
-// Package lifecycle keeps a project's clusters in the store: what runs show of them, and what people
+// Package clusters keeps a project's clusters in the store: what runs show of them, and what people
 // do to them. The decisions are package triage's.
 //
 // A cluster is a set of variants. A variant belongs to the cluster that its last split pinned it to,
 // or else to the home of its fingerprint; and a merge only points one cluster at another. So nothing
 // is lost by either, and each can be undone.
-package lifecycle
+package clusters
 
 import (
 	"cmp"
@@ -43,7 +43,7 @@ func (t *Tracker) Cluster(id triage.ID) (triage.Cluster, error) {
 	if err != nil || cluster.MergedInto == 0 {
 		return cluster, err
 	}
-	return t.exactly(t.tx.Whole(id))
+	return t.exactly(t.tx.MergeRoot(id))
 }
 
 func (t *Tracker) exactly(id triage.ID) (triage.Cluster, error) {
@@ -183,7 +183,7 @@ func (t *Tracker) fold(cluster *triage.Cluster) error {
 	if err != nil {
 		return err
 	}
-	leader, err := t.tx.Cluster(t.tx.Holder(t.project, variant))
+	leader, err := t.tx.Cluster(t.tx.ClusterOfVariant(t.project, variant))
 	if errors.Is(err, store.ErrNotFound) {
 		// The leader is new, and is yet to be saved.
 		return nil
@@ -225,7 +225,7 @@ func (t *Tracker) Variants(cluster triage.Cluster) ([]triage.Variant, error) {
 			return nil, err
 		}
 		all = append(all, slices.DeleteFunc(variants, func(v triage.Variant) bool {
-			return v.Reports == 0 || t.tx.Holder(t.project, v) != cluster.ID
+			return v.Reports == 0 || t.tx.ClusterOfVariant(t.project, v) != cluster.ID
 		})...)
 	}
 	return all, nil

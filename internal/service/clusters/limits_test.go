@@ -1,4 +1,4 @@
-package lifecycle
+package clusters
 
 import (
 	"errors"
@@ -56,14 +56,14 @@ func TestOwnersThatOneTransactionCannotWorkOutFollowInSteps(t *testing.T) {
 			if got := owned(); got != want {
 				t.Fatalf("%d clusters have their owners, want %d", got, want)
 			}
-			_, err := open().Reown(func() bool { return true })
+			_, err := open().UpdateOwners(func() bool { return true })
 			must(t, err)
 		}
-		if _, waiting := weary.tx.Reowning(weary.project); waiting || owned() != len(ids) {
+		if _, waiting := weary.tx.OwnerUpdate(weary.project); waiting || owned() != len(ids) {
 			t.Errorf("%d clusters have their owners, and more wait: %t", owned(), waiting)
 		}
 		must(t, weary.own(&triage.Cluster{}))
-		if _, waiting := weary.tx.Reowning(weary.project); !waiting {
+		if _, waiting := weary.tx.OwnerUpdate(weary.project); !waiting {
 			t.Error("a cluster was passed over for good")
 		}
 	})
