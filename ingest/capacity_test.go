@@ -15,6 +15,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/system/admit"
 	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -25,10 +26,10 @@ func logOfSize(size int) string {
 	return testenv.RaceLog("Push") + strings.Repeat(strings.Repeat("x", 1023)+"\n", size>>10)
 }
 
-// expectBusy also sees that the error is no Refusal, for which a GitHub artifact would be given up.
+// expectBusy also sees that the error is no refusal, for which a GitHub artifact would be given up.
 func expectBusy(t *testing.T, err error) {
 	t.Helper()
-	if _, refused := errors.AsType[*Refusal](err); refused || !errors.Is(err, admit.ErrBusy) {
+	if refused := refusal.From(err) != nil; refused || !errors.Is(err, admit.ErrBusy) {
 		t.Errorf("error %#v, want the server to be busy", err)
 	}
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -40,7 +40,7 @@ func (d *desk) decideAtRandom(random *rand.Rand) {
 		_, err := t.Apply(id, decisions[random.IntN(len(decisions))], "on call")
 		return err
 	})
-	if _, refused := errors.AsType[triage.Refusal](err); err != nil && !refused {
+	if refused := refusal.From(err) != nil; err != nil && !refused {
 		d.t.Fatal(err)
 	}
 }

@@ -195,10 +195,10 @@ func TestAReindexHoldsMovedReportsAgainstAFix(t *testing.T) {
 }
 
 func TestABulkMergeAllocatesInProportionToItsClusters(t *testing.T) {
-	allocations := func(clusters int) float64 {
+	allocations := func(count int) float64 {
 		d := quickDesk(t)
 		var ids []triage.ID
-		for n := range clusters {
+		for n := range count {
 			ids = append(ids, d.log(testenv.RaceLog(fmt.Sprint("Push", n)))...)
 		}
 		var before, after runtime.MemStats
@@ -206,7 +206,7 @@ func TestABulkMergeAllocatesInProportionToItsClusters(t *testing.T) {
 		merged, err := d.Decide(t.Context(), d.project, func(tracker *clusters.Tracker) ([]triage.ID, error) {
 			return tracker.ApplyAll(ids, triage.Decision{Action: triage.Merge}, "on call")
 		})
-		if runtime.ReadMemStats(&after); err != nil || len(merged) != 1 || merged[0].Occurrences != clusters {
+		if runtime.ReadMemStats(&after); err != nil || len(merged) != 1 || merged[0].Occurrences != count {
 			t.Fatalf("the merge gave %+v, %v", merged, err)
 		}
 		return float64(after.Mallocs - before.Mallocs)

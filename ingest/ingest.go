@@ -120,7 +120,7 @@ var steps = []func(*intake) error{
 var errRepeat = errors.New("the upload is a repeat")
 
 // Ingest stores an upload, all or nothing, and returns its run once that is on disk. For a repeat of
-// an upload it changes nothing, and created is false. An error about the upload itself is a *Refusal,
+// an upload it changes nothing, and created is false. An error about the upload itself is a refusal,
 // and one that had to wait too long gets admit.ErrBusy.
 func (p *Pipeline) Ingest(ctx context.Context, upload Upload) (run triage.Run, created bool, err error) {
 	in := &intake{Pipeline: p, ctx: ctx, upload: upload}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -121,23 +121,23 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 	zipped, tarred, record := testenv.Zip(t, map[string]string{"a.log": log}), testenv.TarGz(t, map[string]string{"a.log": log}), testenv.ScriptRecord(nil)
 	for name, test := range map[string]struct {
 		body, says string
-		status     int
+		kind       refusal.Kind
 	}{
-		"empty":         {"", "no log", http.StatusUnprocessableEntity},
-		"empty zip":     {testenv.Zip(t, nil), "no log", http.StatusUnprocessableEntity},
-		"binary":        {binary, "binary", http.StatusUnprocessableEntity},
-		"only binaries": {testenv.Zip(t, map[string]string{"a.out": binary}), "a.out was skipped", http.StatusUnprocessableEntity},
-		"only a link":   {link.String(), "link", http.StatusUnprocessableEntity},
-		"cut zip":       {zipped[:len(zipped)-30], "cut off", http.StatusBadRequest},
-		"cut tar.gz":    {tarred[:len(tarred)-4], "cut off", http.StatusBadRequest},
-		"bomb":          {testenv.Gzip(t, log+strings.Repeat("\n", 2<<20)), "larger than 1 MiB", http.StatusRequestEntityTooLarge},
-		"many files":    {testenv.Zip(t, many), "more than 5 files", http.StatusRequestEntityTooLarge},
-		"deep":          {testenv.Gzip(t, testenv.Gzip(t, tarred)), "3 levels", http.StatusRequestEntityTooLarge},
-		"bad record":    {testenv.Zip(t, map[string]string{"record.json": "{}", "output.log": log}), "lacks run_id", http.StatusUnprocessableEntity},
-		"two records":   {testenv.Zip(t, map[string]string{"a/record.json": record, "b/record.json": record}), "two records", http.StatusUnprocessableEntity},
+		"empty":         {"", "no log", refusal.Invalid},
+		"empty zip":     {testenv.Zip(t, nil), "no log", refusal.Invalid},
+		"binary":        {binary, "binary", refusal.Invalid},
+		"only binaries": {testenv.Zip(t, map[string]string{"a.out": binary}), "a.out was skipped", refusal.Invalid},
+		"only a link":   {link.String(), "link", refusal.Invalid},
+		"cut zip":       {zipped[:len(zipped)-30], "cut off", refusal.Malformed},
+		"cut tar.gz":    {tarred[:len(tarred)-4], "cut off", refusal.Malformed},
+		"bomb":          {testenv.Gzip(t, log+strings.Repeat("\n", 2<<20)), "larger than 1 MiB", refusal.TooLarge},
+		"many files":    {testenv.Zip(t, many), "more than 5 files", refusal.TooLarge},
+		"deep":          {testenv.Gzip(t, testenv.Gzip(t, tarred)), "3 levels", refusal.TooLarge},
+		"bad record":    {testenv.Zip(t, map[string]string{"record.json": "{}", "output.log": log}), "lacks run_id", refusal.Invalid},
+		"two records":   {testenv.Zip(t, map[string]string{"a/record.json": record, "b/record.json": record}), "two records", refusal.Invalid},
 	} {
 		_, _, err := d.try(triage.Origin{}, test.body)
-		expectRefusal(t, name, err, test.status, test.says)
+		expectRefusal(t, name, err, test.kind, test.says)
 	}
 	logs, _ := filepath.Glob(filepath.Join(d.dir, "logs", "*", "*"))
 	scratch, _ := filepath.Glob(filepath.Join(d.dir, "tmp", "*"))
@@ -153,7 +153,7 @@ func TestFailedWriteStoresNothingAndClears(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, _, err := d.try(triage.Origin{}, log)
-	if _, refused := errors.AsType[*Refusal](err); err == nil || refused || d.runCount() != 0 || len(d.clusters()) != 0 {
+	if refused := refusal.From(err) != nil; err == nil || refused || d.runCount() != 0 || len(d.clusters()) != 0 {
 		t.Fatalf("error %v, %d runs", err, d.runCount())
 	}
 	if err := os.Rename(logs+".away", logs); err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // IngestProof judges and stores a proof, whose Body is a form with the files proof, before and after.
-// For a repeat it changes nothing, and created is false. An error about the upload is a *Refusal.
+// For a repeat it changes nothing, and created is false. An error about the upload is a refusal.
 func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage.StoredProof, created bool, err error) {
 	in := &intake{Pipeline: p, ctx: ctx, upload: upload}
 	defer in.cleanUp()

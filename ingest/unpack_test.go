@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"mime/multipart"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -78,10 +78,10 @@ func (r *repeated) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func expectRefusal(t *testing.T, name string, err error, status int, says string) {
+func expectRefusal(t *testing.T, name string, err error, kind refusal.Kind, says string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Status != status || !strings.Contains(refusal.Message, says) {
-		t.Errorf("%s: error %#v, want %d with %q", name, err, status, says)
+	if !refusal.Is(err, kind) || !strings.Contains(err.Error(), says) {
+		t.Errorf("%s: error %#v, want %d with %q", name, err, kind, says)
 	}
 }
 
@@ -100,7 +100,7 @@ func TestWhatIsDeclaredTooLargeIsRefusedUnread(t *testing.T) {
 	} {
 		body := io.MultiReader(strings.NewReader(test.start), iotest.ErrReader(errors.New("it was read on")))
 		_, _, err := d.Ingest(t.Context(), Upload{Project: projectName, Body: body, Size: test.size})
-		expectRefusal(t, name, err, http.StatusRequestEntityTooLarge, "larger than 1024 MiB")
+		expectRefusal(t, name, err, refusal.TooLarge, "larger than 1024 MiB")
 	}
 }
 
@@ -122,7 +122,7 @@ func TestBombsWithoutEndStopAtTheLimit(t *testing.T) {
 	} {
 		body := io.MultiReader(strings.NewReader(test.start), &repeated{text: test.then})
 		_, _, err := d.Ingest(t.Context(), Upload{Project: projectName, Body: body, ContentType: test.kind})
-		expectRefusal(t, name, err, http.StatusRequestEntityTooLarge, test.says)
+		expectRefusal(t, name, err, refusal.TooLarge, test.says)
 	}
 }
 
@@ -135,18 +135,18 @@ func TestArchivesThatWouldTakeMemoryOrTimeAreRefused(t *testing.T) {
 	half, shared := zip.FileHeader{UncompressedSize64: 600 << 20}, zip.FileHeader{CompressedSize64: 150}
 	for name, test := range map[string]struct {
 		body, says string
-		status     int
+		kind       refusal.Kind
 	}{
-		"large window":       {zstdFrame(27, log), "without --long", http.StatusRequestEntityTooLarge},
-		"later large window": {zstdFrame(20, log) + zstdFrame(25, log), "without --long", http.StatusRequestEntityTooLarge},
-		"nested windows":     {zstdFrame(25, zstdFrame(25, log)), "without --long", http.StatusRequestEntityTooLarge},
-		"long directory":     {zipOf(t, longNames...), "list of files", http.StatusRequestEntityTooLarge},
-		"sizes that add up":  {zipOf(t, half, half), "larger than 1024 MiB", http.StatusRequestEntityTooLarge},
-		"bomb behind a mark": {"\uFEFF" + zstdFrame(20, log), "binary", http.StatusUnprocessableEntity},
-		"shared data":        {zipOf(t, shared, shared), "overlap", http.StatusBadRequest},
+		"large window":       {zstdFrame(27, log), "without --long", refusal.TooLarge},
+		"later large window": {zstdFrame(20, log) + zstdFrame(25, log), "without --long", refusal.TooLarge},
+		"nested windows":     {zstdFrame(25, zstdFrame(25, log)), "without --long", refusal.TooLarge},
+		"long directory":     {zipOf(t, longNames...), "list of files", refusal.TooLarge},
+		"sizes that add up":  {zipOf(t, half, half), "larger than 1024 MiB", refusal.TooLarge},
+		"bomb behind a mark": {"\uFEFF" + zstdFrame(20, log), "binary", refusal.Invalid},
+		"shared data":        {zipOf(t, shared, shared), "overlap", refusal.Malformed},
 	} {
 		_, _, err := d.try(triage.Origin{}, test.body)
-		expectRefusal(t, name, err, test.status, test.says)
+		expectRefusal(t, name, err, test.kind, test.says)
 	}
 	if run := d.send(triage.Origin{}, zstdFrame(25, zstdFrame(23, log))); run.RaceCount != 1 {
 		t.Errorf("the largest windows that are allowed gave %+v", run)
@@ -199,7 +199,7 @@ func FuzzUnpack(f *testing.F) {
 		u := d.newUnpacker(t.Context())
 		defer u.spool.close()
 		if err := u.body(upload); err != nil {
-			if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Status/100 != 4 {
+			if refusal.From(err) == nil {
 				t.Fatalf("bad input is taken for a fault of the server: %#v", err)
 			}
 			return

@@ -1,11 +1,12 @@
 package suppressions
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 func TestConditionMet(t *testing.T) {
@@ -116,8 +117,8 @@ func TestChanges(t *testing.T) {
 	} {
 		after, err := before.Apply(Change{Event: Event{Action: c.action, Why: "agreed"}, Revision: 1, To: c.to}, Terms{Now: now}, matched)
 		got := after.History[len(after.History)-1].Summary() + ": " + strings.Join(after.Fingerprints, " ")
-		if refusal, refused := errors.AsType[*Refusal](err); refused {
-			got = refusal.Message
+		if refused := refusal.From(err); refused != nil {
+			got = refused.Message
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s to %+v: got %q (%v), want %q", c.action, c.to, got, err, c.want)

@@ -2,15 +2,13 @@ package suppressions
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-)
 
-// ErrOutdated is wrapped by the error for a change to a revision that is no longer the latest.
-var ErrOutdated = errors.New("someone else changed this first")
+	"github.com/racedesk/racedesk/internal/text/refusal"
+)
 
 // Change is one action on a rule.
 type Change struct {
@@ -47,7 +45,7 @@ func (e Entry) Apply(change Change, terms Terms, matched func(Rule) []string) (E
 	case Widen:
 		event.Detail, err = e.widen(change.To.Fingerprints, matched)
 	default:
-		err = Refuse("action %q is none of complete, renew, reassign, narrow, widen, keep and remove", change.Action)
+		err = refusal.Invalid.Errorf("action %q is none of complete, renew, reassign, narrow, widen, keep and remove", change.Action)
 	}
 	if err != nil {
 		return e, err
@@ -70,19 +68,19 @@ func (e Entry) admits(change Change) error {
 	last := e.History[len(e.History)-1]
 	switch {
 	case change.Revision != 0 && change.Revision != e.Revision:
-		return fmt.Errorf("%w (%s, by %s), so nothing was saved: look at revision %d and decide again",
-			ErrOutdated, last.Summary(), last.By, e.Revision)
+		return refusal.Conflict.Errorf("someone else changed this first (%s, by %s), so nothing was saved: look at revision %d and decide again",
+			last.Summary(), last.By, e.Revision)
 	case !e.RemovedAt.IsZero():
-		return Refuse("the rule was removed: add a new one")
+		return refusal.Invalid.Errorf("the rule was removed: add a new one")
 	case missing != nil:
-		return &Refusal{Message: "the change does not give its " + strings.Join(missing, " or its "), Missing: missing}
+		return &refusal.Error{Message: "the change does not give its " + strings.Join(missing, " or its "), Missing: missing}
 	}
 	return nil
 }
 
 func (e *Entry) complete(to Rule, terms Terms) (string, error) {
 	if state, _ := e.Standing(terms); state != Draft {
-		return "", Refuse("the rule is not a draft: renew or reassign it")
+		return "", refusal.Invalid.Errorf("the rule is not a draft: renew or reassign it")
 	}
 	e.Owner, e.Reason, e.SuggestedOwner = cmp.Or(to.Owner, e.Owner), cmp.Or(to.Reason, e.Reason), ""
 	e.Removal, e.ExpiresAt = cmp.Or(to.Removal, e.Removal), cmp.Or(to.ExpiresAt, e.ExpiresAt)
@@ -102,9 +100,9 @@ func (e *Entry) renew(to Rule, terms Terms) (string, error) {
 func (e *Entry) reassign(owner string) (string, error) {
 	switch owner {
 	case "":
-		return "", &Refusal{Message: "the change does not name the new owner", Missing: []string{"owner"}}
+		return "", &refusal.Error{Message: "the change does not name the new owner", Missing: []string{"owner"}}
 	case e.Owner:
-		return "", Refuse("%s owns the rule already", owner)
+		return "", refusal.Invalid.Errorf("%s owns the rule already", owner)
 	}
 	detail := fmt.Sprintf("from %s to %s", cmp.Or(e.Owner, "nobody"), owner)
 	e.Owner, e.SuggestedOwner = owner, ""
@@ -113,7 +111,7 @@ func (e *Entry) reassign(owner string) (string, error) {
 
 func (r Rule) validateAsRefusal() error {
 	if err := r.Validate(); err != nil {
-		return Refuse("%v", err)
+		return refusal.Invalid.Errorf("%v", err)
 	}
 	return nil
 }
@@ -131,22 +129,22 @@ func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (strin
 		return "", err
 	}
 	if why := e.breadth(terms.Roots); why != "" {
-		return "", &Refusal{Message: "the pattern " + e.Pattern + " is too broad: " + why, TooBroad: true}
+		return "", &refusal.Error{Message: "the pattern " + e.Pattern + " is too broad: " + why, TooBroad: true}
 	}
 	if e.Key() == old.Key() {
-		return "", Refuse("that changes nothing: give a narrower pattern, the clusters to keep, a detector or a job")
+		return "", refusal.Invalid.Errorf("that changes nothing: give a narrower pattern, the clusters to keep, a detector or a job")
 	}
 	before, after := matched(old), matched(e.Rule)
 	if e.Target == ByCluster && len(old.Fingerprints) > 0 {
 		before, after = old.Fingerprints, e.Fingerprints
 	}
 	if more := without(after, slices.Concat(before, old.Fingerprints)); len(more) > 0 {
-		return "", Refuse("that is not narrower: it takes in %s that the rule did not hide", count(len(more), "cluster"))
+		return "", refusal.Invalid.Errorf("that is not narrower: it takes in %s that the rule did not hide", count(len(more), "cluster"))
 	}
 	// With no fingerprints left, the rule would excuse whatever it matches next.
 	if e.Target == ByPattern && len(old.Fingerprints) > 0 && e.Pattern != old.Pattern {
 		if e.Fingerprints = without(old.Fingerprints, without(old.Fingerprints, after)); len(e.Fingerprints) == 0 {
-			return "", Refuse("the pattern %s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
+			return "", refusal.Invalid.Errorf("the pattern %s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
 		}
 	}
 	return fmt.Sprintf("from %s to %s", old.aim(), e.aim()), nil
@@ -179,10 +177,10 @@ func (r Rule) Limits() string {
 func (e *Entry) widen(fingerprints []string, matched func(Rule) []string) (string, error) {
 	added := without(fingerprints, e.Fingerprints)
 	if len(added) == 0 {
-		return "", &Refusal{Message: "the change names no cluster that the rule lacks", Missing: []string{"clusters"}}
+		return "", &refusal.Error{Message: "the change names no cluster that the rule lacks", Missing: []string{"clusters"}}
 	}
 	if e.Target == ByPattern && len(without(added, matched(e.Rule))) > 0 {
-		return "", Refuse("the pattern %s does not match that cluster: give the cluster a rule of its own", e.Pattern)
+		return "", refusal.Invalid.Errorf("the pattern %s does not match that cluster: give the cluster a rule of its own", e.Pattern)
 	}
 	e.Fingerprints = slices.Concat(e.Fingerprints, added)
 	return "to " + strings.Join(added, ", "), nil

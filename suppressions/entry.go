@@ -2,10 +2,11 @@ package suppressions
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 // Entry is a rule as the registry keeps it. A removed one stays, for its history.
@@ -103,27 +104,7 @@ func (e *Entry) Record(event Event) {
 	e.History = append(slices.Clip(e.History), event)
 }
 
-// Refusal is the error for a rule or a change that is not acceptable.
-type Refusal struct {
-	Message string `json:"message"`
-	// Missing names the fields that are needed.
-	Missing []string `json:"missing,omitempty"`
-	// Narrowest are patterns to use in place of one that is too broad.
-	Narrowest []string `json:"narrowest,omitempty"`
-	TooBroad  bool     `json:"too_broad,omitempty"`
-}
-
-func (r *Refusal) Error() string {
-	if len(r.Narrowest) == 0 {
-		return r.Message
-	}
-	return r.Message + ". The narrowest that would do: " + strings.Join(r.Narrowest, "  ")
-}
-
-// Refuse makes a Refusal with a message alone.
-func Refuse(format string, args ...any) error { return &Refusal{Message: fmt.Sprintf(format, args...)} }
-
-// Check gives a Refusal unless the rule would be in force.
+// Check gives a refusal unless the rule would be in force.
 func (r Rule) Check(terms Terms) error {
 	problem := r.flaw(terms)
 	if problem == "" {
@@ -132,7 +113,7 @@ func (r Rule) Check(terms Terms) error {
 		}
 		problem = "expires_at (" + FormatTime(r.ExpiresAt) + ") is not in the future"
 	}
-	return &Refusal{Message: "the rule is refused: " + problem, Missing: r.Missing(), TooBroad: r.breadth(terms.Roots) != ""}
+	return &refusal.Error{Message: "the rule is refused: " + problem, Missing: r.Missing(), TooBroad: r.breadth(terms.Roots) != ""}
 }
 
 // FillFrom gives the rule those of the four parts that it lacks and other has, and names them.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -174,11 +175,11 @@ func (c Cluster) hasRule(rule Rule) bool {
 	return slices.ContainsFunc(c.Fingerprints, func(fingerprint string) bool { return slices.Contains(rule.Fingerprints, fingerprint) })
 }
 
-// CheckAdoption gives a Refusal unless every rule of a plan would be in force.
+// CheckAdoption gives a refusal unless every rule of a plan would be in force.
 func CheckAdoption(plan []Adoption, terms Terms) error {
 	for _, adoption := range plan {
 		if adoption.Rule.Owner == "" {
-			return &Refusal{
+			return &refusal.Error{
 				Message: fmt.Sprintf("CODEOWNERS names nobody for %q: give an owner for such clusters", adoption.Cluster.Title),
 				Missing: []string{"owner"},
 			}

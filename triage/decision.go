@@ -1,13 +1,14 @@
 package triage
 
 import (
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 // Action is something that happens to a cluster.
@@ -46,14 +47,6 @@ const (
 	maxNameLength = 200
 	maxURLLength  = 2000
 )
-
-// Refusal says why a decision cannot be taken.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-// Refuse makes a Refusal.
-func Refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
 // Decision is what a person asks to be done to a cluster. Each action reads the fields that it needs.
 type Decision struct {
@@ -97,7 +90,7 @@ func (d *Decision) Tidy() error {
 	var owners []string
 	for _, owner := range strings.FieldsFunc(strings.Join(d.Owners, " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		if len(owner) > maxNameLength || len(owners) == maxListed || strings.ContainsFunc(owner, unicode.IsControl) {
-			return Refuse("name at most %d owners, each of at most %d plain characters", maxListed, maxNameLength)
+			return refusal.Invalid.Errorf("name at most %d owners, each of at most %d plain characters", maxListed, maxNameLength)
 		}
 		owners = listed(owners, owner)
 	}
@@ -105,13 +98,13 @@ func (d *Decision) Tidy() error {
 	address, err := url.Parse(d.URL)
 	switch {
 	case utf8.RuneCountInString(d.Note) > maxNoteLength:
-		return Refuse("the note is longer than %d characters", maxNoteLength)
+		return refusal.Invalid.Errorf("the note is longer than %d characters", maxNoteLength)
 	case d.Commit != "" && !IsCommitHash(d.Commit):
-		return Refuse("%.80q is not a commit's hash: give at least 7 of its digits, not a branch or a tag", d.Commit)
+		return refusal.Invalid.Errorf("%.80q is not a commit's hash: give at least 7 of its digits, not a branch or a tag", d.Commit)
 	case d.URL != "" && (err != nil || (address.Scheme != "https" && address.Scheme != "http") || address.Host == "" || len(d.URL) > maxURLLength):
-		return Refuse("%.80q is not a link: it must start with https:// or http://, and have at most %d characters", d.URL, maxURLLength)
+		return refusal.Invalid.Errorf("%.80q is not a link: it must start with https:// or http://, and have at most %d characters", d.URL, maxURLLength)
 	case d.Severity != "" && !slices.Contains(Severities, d.Severity):
-		return Refuse("the severity must be one of %s, and is %.40q", strings.Join(Severities, ", "), d.Severity)
+		return refusal.Invalid.Errorf("the severity must be one of %s, and is %.40q", strings.Join(Severities, ", "), d.Severity)
 	}
 	return nil
 }
@@ -124,7 +117,7 @@ func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 	switch d.Action {
 	case Note:
 		if d.Note == "" {
-			err = Refuse("the note is empty")
+			err = refusal.Invalid.Errorf("the note is empty")
 		}
 	case Assign:
 		changed = c.Assigned != (len(d.Owners) > 0) || (c.Assigned && !slices.Equal(c.Owners, d.Owners))
@@ -140,7 +133,7 @@ func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 		event.Commit, event.Detail = d.Commit, d.URL
 		changed, err = c.move(d.Action, Fix{Commit: d.Commit, URL: d.URL, By: by, At: now})
 	default:
-		err = Refuse("the action must be confirm, assign, severity, note, link, unlink, propose-fix, fix, reopen, merge, split or undo, and is %.40q", d.Action)
+		err = refusal.Invalid.Errorf("the action must be confirm, assign, severity, note, link, unlink, propose-fix, fix, reopen, merge, split or undo, and is %.40q", d.Action)
 	}
 	switch {
 	case err != nil || (!changed && d.Note == ""):
@@ -154,13 +147,13 @@ func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 func (c *Cluster) link(address string, wanted bool) (changed bool, err error) {
 	switch {
 	case address == "":
-		return false, Refuse("the link's url is missing")
+		return false, refusal.Invalid.Errorf("the link's url is missing")
 	case slices.Contains(c.Links, address) == wanted:
 		return false, nil
 	case !wanted:
 		c.Links = slices.DeleteFunc(slices.Clone(c.Links), func(link string) bool { return link == address })
 	case len(c.Links) >= maxListed:
-		return false, Refuse("a cluster holds at most %d links: remove one first", maxListed)
+		return false, refusal.Invalid.Errorf("a cluster holds at most %d links: remove one first", maxListed)
 	default:
 		c.Links = append(slices.Clip(c.Links), address)
 	}
@@ -179,20 +172,20 @@ func (c *Cluster) move(action Action, fix Fix) (changed bool, err error) {
 			c.Fix = nil
 		}
 	case action == MarkFixed && fix.Commit == "":
-		return false, Refuse("name the commit that fixed it: clean runs alone never do")
+		return false, refusal.Invalid.Errorf("name the commit that fixed it: clean runs alone never do")
 	case action == MarkFixed:
 		if c.Fix.Stands() && SameCommit(c.Fix.Commit, fix.Commit) {
 			return false, nil
 		}
 		c.Fix, c.Proposal = &fix, nil
 	case c.Fix.Stands():
-		return false, Refuse("cluster %s is fixed: reopen it first", c.ID)
+		return false, refusal.Invalid.Errorf("cluster %s is fixed: reopen it first", c.ID)
 	case action == Confirm:
 		if workings.Confirmed && !workings.Regressed {
 			return false, nil
 		}
 	case fix.Commit == "" && fix.URL == "":
-		return false, Refuse("name the commit or the pull request's url of the fix")
+		return false, refusal.Invalid.Errorf("name the commit or the pull request's url of the fix")
 	case c.Proposal != nil && (fix.Commit == "" || SameCommit(fix.Commit, c.Proposal.Commit)) && (fix.URL == "" || fix.URL == c.Proposal.URL):
 		// To say it again must not cost a proposal its proof.
 		return false, nil
@@ -207,9 +200,9 @@ func (c *Cluster) move(action Action, fix Fix) (changed bool, err error) {
 func (c Cluster) CanJoin(whole Cluster) error {
 	switch {
 	case c.ID == whole.ID:
-		return Refuse("cluster %s cannot be merged into itself", c.ID)
+		return refusal.Invalid.Errorf("cluster %s cannot be merged into itself", c.ID)
 	case whole.Fix.Stands() && !c.Fix.Stands():
-		return Refuse("cluster %s is fixed and cluster %s is not: mark this one fixed, or reopen that one, first", whole.ID, c.ID)
+		return refusal.Invalid.Errorf("cluster %s is fixed and cluster %s is not: mark this one fixed, or reopen that one, first", whole.ID, c.ID)
 	}
 	return nil
 }

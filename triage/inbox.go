@@ -12,32 +12,32 @@ import (
 	"github.com/racedesk/racedesk/parsers/frames"
 )
 
-// Shelf is a view of the inbox. Each cluster lies on one.
-type Shelf string
+// InboxView is a tab of the inbox. Each cluster is in one.
+type InboxView string
 
-// The shelves, and the view that holds them all.
+// The views, and the view that holds them all.
 const (
-	OpenShelf        Shelf = "open"
-	PullRequestShelf Shelf = "pull-requests"
-	SuppressedShelf  Shelf = "suppressed"
-	FixedShelf       Shelf = "fixed"
-	AllShelves       Shelf = "all"
+	OpenView        InboxView = "open"
+	PullRequestView InboxView = "pull-requests"
+	SuppressedView  InboxView = "suppressed"
+	FixedView       InboxView = "fixed"
+	AllView         InboxView = "all"
 )
 
-// Shelves lists the shelves from the least pressing. Indexes store a shelf as its place here.
-var Shelves = []Shelf{FixedShelf, SuppressedShelf, PullRequestShelf, OpenShelf}
+// InboxViews lists the views from the least pressing. Indexes store a view as its place here.
+var InboxViews = []InboxView{FixedView, SuppressedView, PullRequestView, OpenView}
 
-// Shelf says where the inbox lists the cluster.
-func (c Cluster) Shelf() Shelf {
+// InboxView says where the inbox lists the cluster.
+func (c Cluster) InboxView() InboxView {
 	switch {
 	case c.State == ClusterFixed:
-		return FixedShelf
+		return FixedView
 	case c.PullRequestOnly:
-		return PullRequestShelf
+		return PullRequestView
 	case c.State == ClusterSuppressed:
-		return SuppressedShelf
+		return SuppressedView
 	}
-	return OpenShelf
+	return OpenView
 }
 
 // NoOwner is the Owner of a filter for the clusters that have none.
@@ -45,7 +45,7 @@ const NoOwner = "none"
 
 // Filter chooses clusters. An empty field chooses them all.
 type Filter struct {
-	View Shelf
+	View InboxView
 	// Search holds words that must all be found, in any case, in a cluster's SearchText.
 	Search   string
 	State    ClusterState
@@ -59,11 +59,11 @@ type Filter struct {
 }
 
 // UsualView is the inbox's view when none is named. Whoever asks for a state wants it wherever it lies.
-func (f Filter) UsualView() Shelf {
+func (f Filter) UsualView() InboxView {
 	if f.State != "" {
-		return AllShelves
+		return AllView
 	}
-	return OpenShelf
+	return OpenView
 }
 
 // InboxItem is a cluster with those that are folded under it.

@@ -16,8 +16,8 @@ type Inbox struct {
 	Filter triage.Filter
 	Items  []triage.InboxItem
 	Paging Paging
-	// Shelves counts what the filter takes in each view.
-	Shelves map[triage.Shelf]int
+	// ViewCounts counts what the filter takes in each view.
+	ViewCounts map[triage.InboxView]int
 	// Owners, Detectors and Kinds are the values that some cluster has.
 	Owners, Detectors, Kinds []string
 	// Runs and Clusters count all of the project's, which tells a new project from one with no race.
@@ -33,24 +33,24 @@ type Inbox struct {
 const sparkTop = 3
 
 var (
-	inboxViewOrder = []triage.Shelf{triage.OpenShelf, triage.PullRequestShelf, triage.SuppressedShelf, triage.FixedShelf, triage.AllShelves}
-	viewNames      = map[triage.Shelf]string{
-		triage.OpenShelf: "Open", triage.PullRequestShelf: "Pull requests", triage.SuppressedShelf: "Suppressed",
-		triage.FixedShelf: "Fixed", triage.AllShelves: "All",
+	inboxViewOrder = []triage.InboxView{triage.OpenView, triage.PullRequestView, triage.SuppressedView, triage.FixedView, triage.AllView}
+	viewNames      = map[triage.InboxView]string{
+		triage.OpenView: "Open", triage.PullRequestView: "Pull requests", triage.SuppressedView: "Suppressed",
+		triage.FixedView: "Fixed", triage.AllView: "All",
 	}
-	viewNotes = map[triage.Shelf]string{
-		triage.OpenShelf:        "Most harmful first",
-		triage.PullRequestShelf: "Not yet seen on the default branch",
-		triage.SuppressedShelf:  "Still there, and excused by a rule",
-		triage.FixedShelf:       "Fixed by a proof or a named commit",
-		triage.AllShelves:       "Open first, then by harm",
+	viewNotes = map[triage.InboxView]string{
+		triage.OpenView:        "Most harmful first",
+		triage.PullRequestView: "Not yet seen on the default branch",
+		triage.SuppressedView:  "Still there, and excused by a rule",
+		triage.FixedView:       "Fixed by a proof or a named commit",
+		triage.AllView:         "Open first, then by harm",
 	}
-	emptyViews = map[triage.Shelf]string{
-		triage.OpenShelf:        "No cluster is waiting for anyone",
-		triage.PullRequestShelf: "No race has been seen only in pull requests",
-		triage.SuppressedShelf:  "No cluster is suppressed",
-		triage.FixedShelf:       "No cluster is fixed yet",
-		triage.AllShelves:       "There are no more clusters",
+	emptyViews = map[triage.InboxView]string{
+		triage.OpenView:        "No cluster is waiting for anyone",
+		triage.PullRequestView: "No race has been seen only in pull requests",
+		triage.SuppressedView:  "No cluster is suppressed",
+		triage.FixedView:       "No cluster is fixed yet",
+		triage.AllView:         "There are no more clusters",
 	}
 	severityTones = map[string]tone{"critical": bad, "high": warn, "medium": plain, "low": plain}
 )
@@ -83,7 +83,7 @@ func inboxURL(project string, filter triage.Filter) string {
 	return address
 }
 
-func (i Inbox) viewURL(project string, view triage.Shelf) string {
+func (i Inbox) viewURL(project string, view triage.InboxView) string {
 	i.Filter.View = view
 	return inboxURL(project, i.Filter)
 }

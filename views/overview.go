@@ -123,10 +123,10 @@ func clusterRankings(project string, overview triage.Overview) []ranking {
 	return []ranking{
 		{title: "Age", note: note, counts: overview.Ages},
 		{title: "Hottest files", note: "occurrences of clusters not fixed", empty: empty, counts: overview.Files, code: true, link: func(file string) string {
-			return inboxURL(project, triage.Filter{View: triage.AllShelves, Search: file})
+			return inboxURL(project, triage.Filter{View: triage.AllView, Search: file})
 		}},
 		{title: "Load by owner", note: note, empty: empty, counts: overview.Owners, link: func(owner string) string {
-			return inboxURL(project, triage.Filter{View: triage.AllShelves, Owner: ownerOrNone(owner)})
+			return inboxURL(project, triage.Filter{View: triage.AllView, Owner: ownerOrNone(owner)})
 		}},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -15,7 +16,7 @@ type Attempt struct {
 	// Rule is the ID of the rule that the form was about, if any.
 	Rule    string
 	Form    url.Values
-	Refusal *suppressions.Refusal
+	Refusal *refusal.Error
 }
 
 // Desk is what the forms that act on a rule need.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -24,7 +25,7 @@ func (p Parts) Rule() (rule suppressions.Rule, err error) {
 		return rule, nil
 	}
 	if rule.ExpiresAt, err = suppressions.ParseTime(p.ExpiresAt); err != nil {
-		return rule, suppressions.Refuse("expires_at: %v", err)
+		return rule, refusal.Invalid.Errorf("expires_at: %v", err)
 	}
 	return rule, nil
 }
@@ -129,5 +130,5 @@ type Preview struct {
 	// Narrowest are the narrowest patterns for the first few of those clusters.
 	Narrowest []string `json:"narrowest,omitempty"`
 	// Refusal says why it would not be saved.
-	Refusal *suppressions.Refusal `json:"refusal,omitempty"`
+	Refusal *refusal.Error `json:"refusal,omitempty"`
 }

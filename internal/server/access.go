@@ -2,12 +2,12 @@ package server
 
 import (
 	"errors"
-	"net/http"
 	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -58,11 +58,11 @@ const callerKey, projectKey = "caller", "project"
 
 // errHidden is the one answer to a person for what is not there and for what is not theirs, so that
 // neither the status nor the words tell which projects exist.
-var errHidden = refuse(http.StatusNotFound, "there is nothing here, or you have no role in its project")
+var errHidden = refusal.NotFound.Errorf("there is nothing here, or you have no role in its project")
 
 func (s *Server) authorize(c echo.Context, who caller, needs permission, find scope) (subject, error) {
 	if who.person == nil && !slices.Contains(who.role, needs) {
-		return subject{}, refuse(http.StatusForbidden, "a project token may not %s: use the admin token", needs)
+		return subject{}, refusal.Forbidden.Errorf("a project token may not %s: use the admin token", needs)
 	}
 	about, err := store.Read(s.store, func(tx *store.Tx) (subject, error) { return find(c, tx, who) })
 	about.who = who
@@ -77,7 +77,7 @@ func (s *Server) authorize(c echo.Context, who caller, needs permission, find sc
 		// Only the scope ownAccount lets a person through without a project.
 		return about, nil
 	}
-	return about, refuse(http.StatusForbidden, "a %s may not %s: ask an admin of %s for another role",
+	return about, refusal.Forbidden.Errorf("a %s may not %s: ask an admin of %s for another role",
 		who.memberRole(about.project.Name), needs, about.project.Name)
 }
 
@@ -87,7 +87,7 @@ func wholeServer(_ echo.Context, _ *store.Tx, who caller) (subject, error) {
 	case who.isServerAdmin():
 		return subject{}, nil
 	case who.person != nil:
-		return subject{}, refuse(http.StatusForbidden, "this is for the server's admin alone")
+		return subject{}, refusal.Forbidden.Errorf("this is for the server's admin alone")
 	}
 	return subject{}, otherProject(who)
 }
@@ -100,10 +100,10 @@ func ownAccount(echo.Context, *store.Tx, caller) (subject, error) { return subje
 func namedProject(c echo.Context, tx *store.Tx, who caller) (subject, error) {
 	name := c.QueryParam("project")
 	if name == "" {
-		return subject{}, refuse(http.StatusBadRequest, "the project is missing: add ?project=OWNER/REPO")
+		return subject{}, refusal.Malformed.Errorf("the project is missing: add ?project=OWNER/REPO")
 	}
 	if err := triage.CheckProjectName(name); err != nil {
-		return subject{}, refuse(http.StatusBadRequest, "%v", err)
+		return subject{}, refusal.Malformed.Errorf("%v", err)
 	}
 	return projectSubject(tx, who, name)
 }
@@ -154,5 +154,5 @@ func otherProject(who caller) error {
 	if who.person != nil {
 		return errHidden
 	}
-	return refuse(http.StatusForbidden, "this token is for the project %s only", who.project)
+	return refusal.Forbidden.Errorf("this token is for the project %s only", who.project)
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/job/ci"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -60,7 +60,7 @@ func claimedJob(token string) *actionsJob {
 func (s *Server) actionsCaller(c echo.Context, token string, job *actionsJob) (caller, error) {
 	if s.publicURL == "" {
 		// The Host header will not do: with it, a token made for another server could be replayed here.
-		return caller{}, refuse(http.StatusUnauthorized, "OIDC tokens are taken only by a server with --public-url, which is their audience")
+		return caller{}, refusal.Unauthenticated.Errorf("OIDC tokens are taken only by a server with --public-url, which is their audience")
 	}
 	projects, err := store.Read(s.store, (*store.Tx).Projects)
 	if err != nil {
@@ -74,8 +74,7 @@ func (s *Server) actionsCaller(c echo.Context, token string, job *actionsJob) (c
 		}
 	}
 	if who.project == "" {
-		return caller{}, refuse(http.StatusForbidden,
-			"no project takes OIDC tokens of the repository with the id %.20q: an admin allows it with 'racedesk project set --repository-id'", job.RepositoryID)
+		return caller{}, refusal.Forbidden.Errorf("no project takes OIDC tokens of the repository with the id %.20q: an admin allows it with 'racedesk project set --repository-id'", job.RepositoryID)
 	}
 	if err := s.verifyActionsToken(c.Request().Context(), token); err != nil {
 		return caller{}, err
@@ -102,17 +101,17 @@ func (s *Server) verifyActionsToken(ctx context.Context, token string) error {
 		// The library has no type for this error.
 		return s.issuerDown(err)
 	}
-	return refuse(http.StatusUnauthorized, "the OIDC token is not valid here: %.300v", err)
+	return refusal.Unauthenticated.Errorf("the OIDC token is not valid here: %.300v", err)
 }
 
 func (s *Server) issuerDown(err error) error {
 	s.log.Warn("cannot read the keys of the Actions issuer", "issuer", s.actions.url, "error", err)
-	return refuse(http.StatusServiceUnavailable, "the server cannot read the keys of %s, and so cannot check the OIDC token", s.actions.url)
+	return refusal.Unavailable.Errorf("the server cannot read the keys of %s, and so cannot check the OIDC token", s.actions.url)
 }
 
 // vouch replaces what an upload says of its run, event and ref by what GitHub says.
 func (job *actionsJob) vouch(origin triage.Origin) triage.Origin {
-	ref := ci.RefOrigin(job.Ref, job.HeadRef)
+	ref := triage.RefOrigin(job.Ref, job.HeadRef)
 	attempt, _ := strconv.Atoi(job.RunAttempt)
 	origin.Branch, origin.PR, origin.RunID, origin.Attempt = ref.Branch, ref.PR, job.RunID, cmp.Or(attempt, origin.Attempt)
 	trust := triage.TrustOf(job.Event, false)

@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 // lastUseStep keeps a busy token from costing a write to disk for each request.
@@ -20,7 +21,7 @@ func (s *Server) authenticate(c echo.Context) (caller, error) {
 	if header := c.Request().Header.Get(echo.HeaderAuthorization); header != "" {
 		scheme, secret, _ := strings.Cut(header, " ")
 		if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
-			return caller{}, refuse(http.StatusUnauthorized, "the Authorization header must be 'Bearer TOKEN'")
+			return caller{}, refusal.Unauthenticated.Errorf("the Authorization header must be 'Bearer TOKEN'")
 		}
 		if job := claimedJob(secret); job != nil {
 			return s.actionsCaller(c, secret, job)
@@ -35,9 +36,9 @@ func (s *Server) authenticate(c echo.Context) (caller, error) {
 		return s.sessionCaller(c, cookie.Value)
 	}
 	if isAPI(c.Request().URL.Path) {
-		return caller{}, refuse(http.StatusUnauthorized, "a token is needed: send 'Authorization: Bearer TOKEN'")
+		return caller{}, refusal.Unauthenticated.Errorf("a token is needed: send 'Authorization: Bearer TOKEN'")
 	}
-	return caller{}, refuse(http.StatusUnauthorized, "you are not signed in: %s", signInAdvice)
+	return caller{}, refusal.Unauthenticated.Errorf("you are not signed in: %s", signInAdvice)
 }
 
 func (s *Server) tokenCaller(secret string) (caller, error) {
@@ -48,7 +49,7 @@ func (s *Server) tokenCaller(secret string) (caller, error) {
 	}
 	token, err := store.Read(s.store, func(tx *store.Tx) (store.Token, error) { return tx.Token(secret) })
 	if errors.Is(err, store.ErrNotFound) {
-		return caller{}, refuse(http.StatusUnauthorized, "the token is not one of this server's, or it was revoked")
+		return caller{}, refusal.Unauthenticated.Errorf("the token is not one of this server's, or it was revoked")
 	}
 	if err != nil {
 		return caller{}, err
@@ -65,13 +66,13 @@ func (s *Server) tokenCaller(secret string) (caller, error) {
 func (s *Server) sessionCaller(c echo.Context, secret string) (caller, error) {
 	session, err := store.Read(s.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(secret, s.now()) })
 	if errors.Is(err, store.ErrNotFound) || session.Link {
-		return caller{}, refuse(http.StatusUnauthorized, "your session has ended: %s", signInAdvice)
+		return caller{}, refusal.Unauthenticated.Errorf("your session has ended: %s", signInAdvice)
 	}
 	if err != nil {
 		return caller{}, err
 	}
 	if !s.fromOwnPage(c) {
-		return caller{}, refuse(http.StatusForbidden, "a change made with the session cookie must come from one of this server's pages")
+		return caller{}, refusal.Forbidden.Errorf("a change made with the session cookie must come from one of this server's pages")
 	}
 	if session.Person == 0 {
 		return caller{role: adminRole}, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 func (s *Server) routeBackup() {
@@ -15,13 +16,13 @@ func (s *Server) routeBackup() {
 	var copying sync.Mutex
 	s.route(http.MethodGet, "/api/v1/backup", administer, wholeServer, func(c echo.Context, _ subject) error {
 		if !copying.TryLock() {
-			return refuse(http.StatusConflict, "another backup is under way: try again once it has ended")
+			return refusal.Conflict.Errorf("another backup is under way: try again once it has ended")
 		}
 		defer copying.Unlock()
 		c.Response().Header().Set(echo.HeaderContentType, "application/zstd")
 		err := s.store.Backup(c.Request().Context(), c.Response())
 		if errors.Is(err, store.ErrNoRoomForCopy) {
-			return refuse(http.StatusInsufficientStorage, "%v: free some, or stop the server and use 'racedesk backup --data'", err)
+			return refusal.DiskFull.Errorf("%v: free some, or stop the server and use 'racedesk backup --data'", err)
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -28,7 +29,7 @@ func (s *Server) routeCommits() {
 func pullNumber(c echo.Context) (int, error) {
 	number, err := strconv.Atoi(c.Param("number"))
 	if err != nil || number < 1 {
-		return 0, refuse(http.StatusNotFound, "%q is not the number of a pull request", c.Param("number"))
+		return 0, refusal.NotFound.Errorf("%q is not the number of a pull request", c.Param("number"))
 	}
 	return number, nil
 }
@@ -77,7 +78,7 @@ func (s *Server) showPull(c echo.Context, about subject) error {
 			return views.CommitDetail{}, err
 		}
 		if len(commits.Items) == 0 {
-			return views.CommitDetail{}, refuse(http.StatusNotFound, "%s has no run that names pull request %d and its commit", about.project.Name, number)
+			return views.CommitDetail{}, refusal.NotFound.Errorf("%s has no run that names pull request %d and its commit", about.project.Name, number)
 		}
 		return views.CommitDetail{Pull: number, Verdict: commits.Items[0], Earlier: commits.Items[1:]}, nil
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/triage/diagnosis"
 )
@@ -61,7 +62,7 @@ func (s *Server) postBrief(c echo.Context, about subject) error {
 	}
 	brief := diagnosis.Brief{Cluster: about.cluster.ID, Commit: request.Commit, CreatedAt: s.now(), Text: text}
 	if !brief.HasSource() {
-		return refuse(http.StatusUnprocessableEntity, "the text shows no source: send what 'racedesk brief' writes")
+		return refusal.Invalid.Errorf("the text shows no source: send what 'racedesk brief' writes")
 	}
 	var added bool
 	if err := s.store.Update(func(tx *store.Tx) (err error) { added, err = tx.AddBrief(&brief); return err }); err != nil {
@@ -90,7 +91,7 @@ func (s *Server) postDiagnosis(c echo.Context, about subject) error {
 	}
 	d, added, err := s.addDiagnosis(about, request)
 	if problems, ok := errors.AsType[diagnosis.Problems](err); ok {
-		return refuse(http.StatusUnprocessableEntity, "the answer does not hold up:\n%v", problems)
+		return refusal.Invalid.Errorf("the answer does not hold up:\n%v", problems)
 	}
 	if err != nil {
 		return err
@@ -101,11 +102,11 @@ func (s *Server) postDiagnosis(c echo.Context, about subject) error {
 // addDiagnosis checks an answer against the stored brief, whatever its sender has checked.
 func (s *Server) addDiagnosis(about subject, request answerRequest) (d diagnosis.Diagnosis, added bool, err error) {
 	if request.Brief == 0 {
-		return d, false, refuse(http.StatusUnprocessableEntity, "the brief is missing: give the id of the one that is answered")
+		return d, false, refusal.Invalid.Errorf("the brief is missing: give the id of the one that is answered")
 	}
 	brief, err := store.Read(s.store, func(tx *store.Tx) (diagnosis.Brief, error) { return tx.Brief(request.Brief) })
 	if errors.Is(err, store.ErrNotFound) || err == nil && brief.Cluster != about.cluster.ID {
-		return d, false, refuse(http.StatusNotFound, "cluster %s has no brief %s", about.cluster.ID, request.Brief)
+		return d, false, refusal.NotFound.Errorf("cluster %s has no brief %s", about.cluster.ID, request.Brief)
 	}
 	answer, redactErr := redactedCode(about.project, request.Answer)
 	if err = cmp.Or(err, redactErr); err != nil {
@@ -135,7 +136,7 @@ func (s *Server) postReproduction(c echo.Context, about subject) error {
 
 func (s *Server) linkReproduction(about subject, request reproductionRequest) (d diagnosis.Diagnosis, err error) {
 	if request.Diagnosis == 0 || request.Run == 0 {
-		return d, refuse(http.StatusUnprocessableEntity, "give the id of a diagnosis and the id of a run")
+		return d, refusal.Invalid.Errorf("give the id of a diagnosis and the id of a run")
 	}
 	err = s.store.Update(func(tx *store.Tx) (err error) {
 		parts, err := s.clusterParts(tx, about)
@@ -143,7 +144,7 @@ func (s *Server) linkReproduction(about subject, request reproductionRequest) (d
 			return err
 		}
 		if d, err = tx.Diagnosis(request.Diagnosis); errors.Is(err, store.ErrNotFound) || err == nil && !slices.Contains(parts, d.Cluster) {
-			return refuse(http.StatusNotFound, "cluster %s has no diagnosis %s", about.cluster.ID, request.Diagnosis)
+			return refusal.NotFound.Errorf("cluster %s has no diagnosis %s", about.cluster.ID, request.Diagnosis)
 		} else if err != nil {
 			return err
 		}
@@ -155,11 +156,11 @@ func (s *Server) linkReproduction(about subject, request reproductionRequest) (d
 		case err != nil:
 			return err
 		case !d.Possible():
-			return refuse(http.StatusUnprocessableEntity, "diagnosis %s has no POSSIBLE schedule, so there is nothing to reproduce", d.ID)
+			return refusal.Invalid.Errorf("diagnosis %s has no POSSIBLE schedule, so there is nothing to reproduce", d.ID)
 		case !reported:
-			return refuse(http.StatusUnprocessableEntity, "run %s did not report cluster %s, so it reproduces nothing", request.Run, about.cluster.ID)
+			return refusal.Invalid.Errorf("run %s did not report cluster %s, so it reproduces nothing", request.Run, about.cluster.ID)
 		case request.Run == diagnosed.FirstSeen.Run:
-			return refuse(http.StatusUnprocessableEntity, "run %s is the report that the diagnosis explains: link a run of its regression test", request.Run)
+			return refusal.Invalid.Errorf("run %s is the report that the diagnosis explains: link a run of its regression test", request.Run)
 		}
 		d.Reproduction = &diagnosis.Reproduction{Run: request.Run, By: about.who.name(), At: s.now()}
 		return tx.SaveDiagnosis(d)

@@ -3,60 +3,71 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
-// refusal is an error whose message is meant for the caller.
-type refusal struct {
-	status  int
-	message string
+// statuses is the one place where an error gets its HTTP status.
+var statuses = map[refusal.Kind]int{
+	refusal.Conflict:        http.StatusConflict,
+	refusal.DiskFull:        http.StatusInsufficientStorage,
+	refusal.Forbidden:       http.StatusForbidden,
+	refusal.Gone:            http.StatusGone,
+	refusal.Internal:        http.StatusInternalServerError,
+	refusal.Invalid:         http.StatusUnprocessableEntity,
+	refusal.Malformed:       http.StatusBadRequest,
+	refusal.NotFound:        http.StatusNotFound,
+	refusal.Timeout:         http.StatusRequestTimeout,
+	refusal.TooLarge:        http.StatusRequestEntityTooLarge,
+	refusal.Unauthenticated: http.StatusUnauthorized,
+	refusal.Unavailable:     http.StatusServiceUnavailable,
+	refusal.UpstreamFailed:  http.StatusBadGateway,
+	refusal.WrongMethod:     http.StatusMethodNotAllowed,
 }
 
-func (r *refusal) Error() string { return r.message }
-
-func refuse(status int, format string, args ...any) error {
-	return &refusal{status, fmt.Sprintf(format, args...)}
-}
-
-// explain turns any error into a status and a message that gives nothing of the server away.
-func explain(c echo.Context, err error) (int, string) {
-	if refused, ok := errors.AsType[*refusal](err); ok {
-		return refused.status, refused.message
+// explain turns any error into a refusal that gives nothing of the server away.
+func explain(c echo.Context, err error) *refusal.Error {
+	if refused := refusal.From(err); refused != nil {
+		return refused
 	}
-	if refused, ok := errors.AsType[*ingest.Refusal](err); ok {
-		return refused.Status, refused.Message
+	if refused := explainStorage(c, err); refused != nil {
+		return refused
 	}
-	if refused, ok := errors.AsType[triage.Refusal](err); ok {
-		return http.StatusUnprocessableEntity, refused.Error()
-	}
-	if status, message := explainStorage(c, err); status != 0 {
-		return status, message
-	}
+	kind, message := refusal.Internal, "the server could not read or write its data: its log has the cause"
 	switch {
 	case errors.Is(err, echo.ErrNotFound):
-		return http.StatusNotFound, "there is nothing at " + c.Request().URL.Path
+		kind, message = refusal.NotFound, "there is nothing at "+c.Request().URL.Path
 	case errors.Is(err, echo.ErrMethodNotAllowed):
-		return http.StatusMethodNotAllowed, c.Request().URL.Path + " does not take " + c.Request().Method
+		kind, message = refusal.WrongMethod, c.Request().URL.Path+" does not take "+c.Request().Method
 	case errors.Is(err, store.ErrNotFound):
-		return http.StatusNotFound, err.Error()
+		kind, message = refusal.NotFound, err.Error()
 	case errors.Is(err, store.ErrBadCursor):
-		return http.StatusBadRequest, err.Error()
+		kind, message = refusal.Malformed, err.Error()
 	case errors.Is(err, context.Canceled):
-		return http.StatusRequestTimeout, "the request was given up before its end"
+		kind, message = refusal.Timeout, "the request was given up before its end"
 	}
-	return http.StatusInternalServerError, "the server could not read or write its data: its log has the cause"
+	return &refusal.Error{Kind: kind, Message: message}
+}
+
+// formRefusal returns the status and the refusal for input that a page shows again in its form, and nil for any other error.
+func formRefusal(err error) (int, *refusal.Error) {
+	if !refusal.Is(err, refusal.Invalid) && !refusal.Is(err, refusal.Conflict) {
+		return 0, nil
+	}
+	refused := refusal.From(err)
+	return statuses[refused.Kind], refused
 }
 
 func (s *Server) handleError(err error, c echo.Context) {
-	status, message := explain(c, err)
+	refused := *explain(c, err)
+	// A client that shows only the message still shows the patterns on offer.
+	refused.Message = refused.Error()
+	status := statuses[refused.Kind]
 	if status >= http.StatusInternalServerError {
 		s.logOf(c).Error("request failed", "error", err)
 	}
@@ -69,9 +80,9 @@ func (s *Server) handleError(err error, c echo.Context) {
 	}
 	c.Response().Header().Del(echo.HeaderContentType)
 	if s.errorPage != nil && !isAPI(c.Request().URL.Path) {
-		err = s.errorPage(c, status, message)
+		err = s.errorPage(c, status, refused.Message)
 	} else {
-		err = c.JSON(status, map[string]string{"message": message})
+		err = c.JSON(status, refused)
 	}
 	if err != nil {
 		s.log.Debug("cannot send an error", "error", err)

@@ -12,6 +12,7 @@ import (
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/service/githubsync"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 // GitHubConfig connects a server to GitHub. With no Client it is not connected.
@@ -60,13 +61,13 @@ func (s *Server) pollGitHub(ctx context.Context, every time.Duration) {
 
 func (s *Server) receiveWebhook(c echo.Context, _ subject) error {
 	if s.githubSecret == "" {
-		return refuse(http.StatusNotFound, "this server takes no webhooks, since RACEDESK_GITHUB_WEBHOOK_SECRET is not set")
+		return refusal.NotFound.Errorf("this server takes no webhooks, since RACEDESK_GITHUB_WEBHOOK_SECRET is not set")
 	}
 	event, err := github.ReadWebhook(c.Request(), s.githubSecret)
 	if errors.Is(err, github.ErrUnsigned) {
-		return refuse(http.StatusUnauthorized, "%v", err)
+		return refusal.Unauthenticated.Errorf("%v", err)
 	} else if err != nil {
-		return refuse(http.StatusBadRequest, "%v", err)
+		return refusal.Malformed.Errorf("%v", err)
 	}
 	outcome, err := s.github.Receive(event)
 	if err != nil {

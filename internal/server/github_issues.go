@@ -10,6 +10,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/service/githubsync"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/views"
 )
 
@@ -51,7 +52,7 @@ func (s *Server) getIssue(c echo.Context, about subject) error {
 		return err
 	}
 	if issue.State == "" {
-		return refuse(http.StatusNotFound, "no issue was opened from cluster %s", about.cluster.ID)
+		return refusal.NotFound.Errorf("no issue was opened from cluster %s", about.cluster.ID)
 	}
 	return c.JSON(http.StatusOK, issue)
 }
@@ -69,7 +70,7 @@ func (s *Server) postIssue(c echo.Context, about subject) error {
 
 func (s *Server) openIssue(c echo.Context, about subject) (issue views.IssueStatus, err error) {
 	if !s.onGitHub(about) {
-		return issue, refuse(http.StatusConflict, "%s is not connected to GitHub: 'racedesk github check' says what is missing", about.project.Name)
+		return issue, refusal.Conflict.Errorf("%s is not connected to GitHub: 'racedesk github check' says what is missing", about.project.Name)
 	}
 	if err := s.github.AskForIssue(about.project, about.cluster.ID, about.who.name()); err != nil {
 		return issue, err

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/service/retention"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -53,6 +53,6 @@ func missingRun(c echo.Context, tx *store.Tx, who caller, notFound error) error 
 	if err != nil || !removed || !who.reaches(run.Project) {
 		return cmp.Or(err, notFound)
 	}
-	return refuse(http.StatusGone, "run %s passed on %s with no race observed, and has since been removed as an old clean run",
+	return refusal.Gone.Errorf("run %s passed on %s with no race observed, and has since been removed as an old clean run",
 		id, run.ReceivedAt.Format(time.DateOnly))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
@@ -29,7 +30,7 @@ func (s *Server) routeInbox() {
 func filterOf(c echo.Context, who caller) (triage.Filter, error) {
 	param := func(name string) string { return strings.TrimSpace(c.QueryParam(name)) }
 	filter := triage.Filter{
-		View: triage.Shelf(param("view")), Search: param("q"), State: triage.ClusterState(param("state")), Owner: param("owner"),
+		View: triage.InboxView(param("view")), Search: param("q"), State: triage.ClusterState(param("state")), Owner: param("owner"),
 		Detector: parsers.Detector(param("detector")), Kind: parsers.Kind(param("kind")), Branch: triage.BranchName(param("branch")),
 		Handles: who.handles(),
 	}
@@ -37,13 +38,13 @@ func filterOf(c echo.Context, who caller) (triage.Filter, error) {
 	filter.Mine, err = strconv.ParseBool(cmp.Or(param("mine"), "false"))
 	switch {
 	case err != nil:
-		err = refuse(http.StatusBadRequest, "mine must be true or false, and is %.40q", param("mine"))
-	case filter.View != "" && filter.View != triage.AllShelves && !slices.Contains(triage.Shelves, filter.View):
-		err = refuse(http.StatusBadRequest, "view must be open, pull-requests, suppressed, fixed or all, and is %.40q", filter.View)
+		err = refusal.Malformed.Errorf("mine must be true or false, and is %.40q", param("mine"))
+	case filter.View != "" && filter.View != triage.AllView && !slices.Contains(triage.InboxViews, filter.View):
+		err = refusal.Malformed.Errorf("view must be open, pull-requests, suppressed, fixed or all, and is %.40q", filter.View)
 	case filter.State != "" && !slices.Contains(triage.ClusterStates, filter.State):
-		err = refuse(http.StatusBadRequest, "state must be one of %s, and is %.40q", triage.ClusterStates, filter.State)
+		err = refusal.Malformed.Errorf("state must be one of %s, and is %.40q", triage.ClusterStates, filter.State)
 	case len(filter.Search) > maxSearchLength:
-		err = refuse(http.StatusBadRequest, "the search is longer than %d bytes", maxSearchLength)
+		err = refusal.Malformed.Errorf("the search is longer than %d bytes", maxSearchLength)
 	}
 	return filter, err
 }
@@ -53,7 +54,7 @@ func (s *Server) listClusters(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	filter.View = cmp.Or(filter.View, triage.AllShelves)
+	filter.View = cmp.Or(filter.View, triage.AllView)
 	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[clusterJSON], error) {
 		list, err := tx.FilteredClusters(about.project, filter, page)
 		return mapList(list, func(cluster triage.Cluster) clusterJSON { return s.clusterJSON(c, cluster) }), err
@@ -77,7 +78,7 @@ func readInbox(c echo.Context, tx *store.Tx, about subject) (triage.Filter, stor
 
 type inboxJSON struct {
 	store.List[inboxItemJSON]
-	Views map[triage.Shelf]int `json:"views"`
+	Views map[triage.InboxView]int `json:"views"`
 }
 
 type inboxItemJSON struct {
@@ -90,7 +91,7 @@ type inboxItemJSON struct {
 func (s *Server) listInbox(c echo.Context, about subject) error {
 	return answerRead(s, c, func(tx *store.Tx) (inboxJSON, error) {
 		_, inbox, err := readInbox(c, tx, about)
-		return inboxJSON{Views: inbox.Shelves, List: mapList(inbox.List, func(item triage.InboxItem) inboxItemJSON {
+		return inboxJSON{Views: inbox.ViewCounts, List: mapList(inbox.List, func(item triage.InboxItem) inboxItemJSON {
 			answer := inboxItemJSON{Cluster: s.clusterJSON(c, item.Cluster), Activity: item.Cluster.Activity(s.now()), FollowerCount: item.FollowerCount}
 			for _, follower := range item.Followers {
 				answer.Followers = append(answer.Followers, s.clusterJSON(c, follower))
@@ -118,7 +119,7 @@ func (s *Server) renderInbox(c echo.Context, about subject, status int, inbox vi
 	err := s.store.View(func(tx *store.Tx) error {
 		filter, found, err := readInbox(c, tx, about)
 		facets := tx.Facets(about.project)
-		inbox.Filter, inbox.Items, inbox.Shelves, inbox.Paging = filter, found.Items, found.Shelves, pagingOf(c, found.List)
+		inbox.Filter, inbox.Items, inbox.ViewCounts, inbox.Paging = filter, found.Items, found.ViewCounts, pagingOf(c, found.List)
 		inbox.Owners, inbox.Detectors, inbox.Kinds = facets.Owners, facets.Detectors, facets.Kinds
 		inbox.Runs, inbox.Clusters = tx.RunCount(about.project, ""), tx.ClusterCount(about.project)
 		return err

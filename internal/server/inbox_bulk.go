@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -46,7 +46,7 @@ func bulkRequestOf(form url.Values) (request bulkRequest, err error) {
 	for _, text := range form["cluster"] {
 		id, err := triage.ParseID(text)
 		if err != nil {
-			return request, triage.Refuse("%v", err)
+			return request, refusal.Invalid.Errorf("%v", err)
 		}
 		request.Clusters = append(request.Clusters, id)
 	}
@@ -55,7 +55,7 @@ func bulkRequestOf(form url.Values) (request bulkRequest, err error) {
 	switch action := triage.Action(form.Get("action")); {
 	case action == triage.Assign, action == "" && owner != "" && commit == "":
 		if request.Action, request.Owners = triage.Assign, []string{owner}; owner == "" {
-			err = triage.Refuse("name the new owner")
+			err = refusal.Invalid.Errorf("name the new owner")
 		}
 	case action == triage.MarkFixed, action == "" && commit != "" && owner == "":
 		request.Action, request.Commit = triage.MarkFixed, commit
@@ -64,7 +64,7 @@ func bulkRequestOf(form url.Values) (request bulkRequest, err error) {
 	case action == triage.Confirm, action == triage.Merge:
 		request.Action = action
 	default:
-		err = triage.Refuse("press the button of the action that you want")
+		err = refusal.Invalid.Errorf("press the button of the action that you want")
 	}
 	return request, err
 }
@@ -78,8 +78,8 @@ func (s *Server) submitBulk(c echo.Context, about subject) error {
 	if err == nil {
 		_, err = s.applyBulk(c, about, request)
 	}
-	if refusal, refused := errors.AsType[triage.Refusal](err); refused {
-		return s.renderInbox(c, about, http.StatusUnprocessableEntity, views.Inbox{Problem: refusal.Error(), Tried: form})
+	if status, refused := formRefusal(err); refused != nil {
+		return s.renderInbox(c, about, status, views.Inbox{Problem: refused.Error(), Tried: form})
 	}
 	if err != nil {
 		return err

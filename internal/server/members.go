@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/server/signin"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -72,7 +73,7 @@ func (s *Server) patchMember(c echo.Context, about subject) error {
 
 func checkRole(name string) error {
 	if memberRoles[name] == nil {
-		return refuse(http.StatusUnprocessableEntity, "the role must be viewer, triager or admin, and is %q", name)
+		return refusal.Invalid.Errorf("the role must be viewer, triager or admin, and is %q", name)
 	}
 	return nil
 }
@@ -82,10 +83,9 @@ func checkMemberName(name string) error {
 	case len(name) <= maxMemberName && (accountName.MatchString(name) || signin.IsEmail(name)):
 		return nil
 	case strings.HasPrefix(name, "@") && strings.Contains(name, "/"):
-		return refuse(http.StatusUnprocessableEntity, "a role goes to a person, and not to a team: name each member")
+		return refusal.Invalid.Errorf("a role goes to a person, and not to a team: name each member")
 	}
-	return refuse(http.StatusUnprocessableEntity,
-		"a member is named by a GitHub login as @LOGIN, by an email address, or as github:ID or oidc:SUBJECT, and %.100q is none of them", name)
+	return refusal.Invalid.Errorf("a member is named by a GitHub login as @LOGIN, by an email address, or as github:ID or oidc:SUBJECT, and %.100q is none of them", name)
 }
 
 func (s *Server) grant(about subject, name, role string) (member store.Member, err error) {

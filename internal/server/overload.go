@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/system/admit"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 const (
@@ -81,7 +82,7 @@ func (s *Server) admitted(needs permission, handle handler) handler {
 		if errors.Is(err, admit.ErrBusy) {
 			c.Set(busyKey, true)
 			c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
-			return refuse(http.StatusServiceUnavailable, "%v", err)
+			return refusal.Unavailable.Errorf("%v", err)
 		}
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 // timeouts say how slow a client may be. None bounds a transfer that keeps moving.
@@ -110,13 +112,13 @@ func bodyRefusal(what string, err error) error {
 		return bodyTooLarge(long.Limit)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return refuse(http.StatusRequestTimeout, "the body stalled, or came too slowly, before its end")
+		return refusal.Timeout.Errorf("the body stalled, or came too slowly, before its end")
 	}
-	return refuse(http.StatusBadRequest, "%s: %v", what, err)
+	return refusal.Malformed.Errorf("%s: %v", what, err)
 }
 
 func bodyTooLarge(limit int64) error {
-	return refuse(http.StatusRequestEntityTooLarge, "the body is larger than the %d MiB that this route takes", limit>>20)
+	return refusal.TooLarge.Errorf("the body is larger than the %d MiB that this route takes", limit>>20)
 }
 
 type pacedWriter struct {

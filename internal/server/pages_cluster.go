@@ -12,6 +12,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -83,7 +84,7 @@ func (r clusterReader) report() (err error) {
 	if at := slices.IndexFunc(r.Variants, func(v triage.Variant) bool { return v.ID.String() == wanted }); at >= 0 {
 		r.Sample, err = r.tx.VariantSample(r.project, r.Variants[at].ID)
 	} else if wanted != "" {
-		err = refuse(http.StatusNotFound, "cluster %s has no variant %.20q: it may have been split off", r.Cluster.ID, wanted)
+		err = refusal.NotFound.Errorf("cluster %s has no variant %.20q: it may have been split off", r.Cluster.ID, wanted)
 	} else {
 		r.Sample, err = r.tx.Sample(r.Cluster)
 	}
@@ -156,8 +157,8 @@ func (s *Server) submitDecision(c echo.Context, about subject) error {
 	if decision.Into, err = typedCluster(form.Get("into")); err == nil {
 		cluster, err = s.applyDecision(c.Request().Context(), about, decision, "")
 	}
-	if refused, ok := errors.AsType[triage.Refusal](err); ok {
-		return s.renderCluster(c, about, http.StatusUnprocessableEntity, views.ClusterDetail{Form: form, Refusal: refused.Error()})
+	if status, refused := formRefusal(err); refused != nil {
+		return s.renderCluster(c, about, status, views.ClusterDetail{Form: form, Refusal: refused.Error()})
 	}
 	if err != nil {
 		return err
@@ -179,7 +180,7 @@ func typedCluster(text string) (triage.ID, error) {
 	}
 	id, err := triage.ParseID(number)
 	if err != nil {
-		return 0, triage.Refuse("%.80q is neither a cluster's number nor the address of its page", text)
+		return 0, refusal.Invalid.Errorf("%.80q is neither a cluster's number nor the address of its page", text)
 	}
 	return id, nil
 }

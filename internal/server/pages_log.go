@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -37,7 +38,7 @@ func logPlaceOf(c echo.Context, run triage.Run) (place views.LogPlace, err error
 		}
 	}
 	if place.Log >= len(run.Logs) {
-		return place, refuse(http.StatusNotFound, "run %s has no such log", run.ID)
+		return place, refusal.NotFound.Errorf("run %s has no such log", run.ID)
 	}
 	return place, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -19,7 +20,7 @@ func (s *Server) showRuns(c echo.Context, about subject) error {
 	}
 	list := views.RunList{Result: triage.Result(c.QueryParam("result")), Counts: map[triage.Result]int{}}
 	if !slices.Contains(views.RunFilters, list.Result) {
-		return refuse(http.StatusBadRequest, "result must be passed, failed or incomplete, and is %q", list.Result)
+		return refusal.Malformed.Errorf("result must be passed, failed or incomplete, and is %q", list.Result)
 	}
 	err = s.store.View(func(tx *store.Tx) error {
 		for _, result := range views.RunFilters {

@@ -50,8 +50,8 @@ func (s *Server) settingsForm(section string, submit func(echo.Context, subject,
 			return err
 		}
 		err = submit(c, about, form)
-		if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusUnprocessableEntity {
-			return s.showSettings(c, about, refused.status, views.Settings{Refused: section, Problem: refused.message, Form: form})
+		if status, refused := formRefusal(err); refused != nil {
+			return s.showSettings(c, about, status, views.Settings{Refused: section, Problem: refused.Error(), Form: form})
 		}
 		if err != nil || c.Response().Committed {
 			return err

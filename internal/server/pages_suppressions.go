@@ -90,10 +90,10 @@ func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt
 	}
 	if request := addRequestOf(attempt.Form); request.Pattern != "" || request.Cluster != "" {
 		preview, err := s.previewRule(about.project, request)
-		refusedWith, refusal := refusalOf(err)
+		refusedWith, refused := formRefusal(err)
 		switch {
-		case refusal != nil:
-			status, form.Refusal = refusedWith, refusal
+		case refused != nil:
+			status, form.Refusal = refusedWith, refused
 		case err != nil:
 			return err
 		case preview.Refusal != nil && (preview.Refusal.TooBroad || len(preview.Refusal.Missing) == 0):
@@ -115,8 +115,8 @@ func (s *Server) submitNewRule(c echo.Context, about subject) error {
 		return s.showRuleForm(c, about, http.StatusOK, views.Attempt{Form: form})
 	}
 	item, err := s.addRule(c, about, addRequestOf(form))
-	if status, refusal := refusalOf(err); refusal != nil {
-		return s.showRuleForm(c, about, status, views.Attempt{Form: form, Refusal: refusal})
+	if status, refused := formRefusal(err); refused != nil {
+		return s.showRuleForm(c, about, status, views.Attempt{Form: form, Refusal: refused})
 	}
 	if err != nil {
 		return err
@@ -154,8 +154,8 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 	if request.Meeting != 0 {
 		show, next = s.showReview, views.AgendaURL(about.project.Name, form.Get("next"))
 	}
-	if status, refusal := refusalOf(err); refusal != nil {
-		return show(c, about, status, views.Attempt{Rule: c.Param("id"), Form: form, Refusal: refusal})
+	if status, refused := formRefusal(err); refused != nil {
+		return show(c, about, status, views.Attempt{Rule: c.Param("id"), Form: form, Refusal: refused})
 	}
 	if err != nil {
 		return err
@@ -182,8 +182,8 @@ func (s *Server) submitClose(c echo.Context, about subject) error {
 		return err
 	}
 	meeting, err := s.closeMeeting(c, about, closeRequest{Number: formNumber(form, "meeting"), Notes: form.Get("notes"), By: form.Get("by")})
-	if status, refusal := refusalOf(err); refusal != nil {
-		return s.showReview(c, about, status, views.Attempt{Form: form, Refusal: refusal})
+	if status, refused := formRefusal(err); refused != nil {
+		return s.showReview(c, about, status, views.Attempt{Form: form, Refusal: refused})
 	}
 	if err != nil {
 		return err

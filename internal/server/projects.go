@@ -8,6 +8,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -57,11 +58,11 @@ func (s *Server) changeProject(c echo.Context, about subject) error {
 func (s *Server) applyProjectChange(about subject, change triage.ProjectChange) (project triage.Project, err error) {
 	if change.Redact != nil {
 		if _, err := redact.New(*change.Redact, nil); err != nil {
-			return project, refuse(http.StatusUnprocessableEntity, "%v", err)
+			return project, refusal.Invalid.Errorf("%v", err)
 		}
 	}
 	if change.DefaultBranch != nil && len(*change.DefaultBranch) > maxBranchName {
-		return project, refuse(http.StatusUnprocessableEntity, "default_branch is longer than %d bytes", maxBranchName)
+		return project, refusal.Invalid.Errorf("default_branch is longer than %d bytes", maxBranchName)
 	}
 	err = s.store.Update(func(tx *store.Tx) (err error) {
 		if project, err = tx.EnsureProject(about.project.Name, s.now()); err != nil {
@@ -95,7 +96,7 @@ type newToken struct {
 
 func (s *Server) addToken(about subject, name string) (newToken, error) {
 	if name = strings.TrimSpace(name); name == "" || len(name) > maxTokenName {
-		return newToken{}, refuse(http.StatusUnprocessableEntity, "a token needs a name of 1 to %d bytes that says what it is for", maxTokenName)
+		return newToken{}, refusal.Invalid.Errorf("a token needs a name of 1 to %d bytes that says what it is for", maxTokenName)
 	}
 	token := newToken{Secret: newSecret("rdp_")}
 	err := s.store.Update(func(tx *store.Tx) error {

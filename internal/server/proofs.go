@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -70,7 +71,7 @@ func (s *Server) getProof(c echo.Context, _ subject) error {
 func (s *Server) getProofLog(c echo.Context, _ subject) error {
 	side, known := map[string]int{"before": 0, "after": 1}[c.QueryParam("side")]
 	if !known {
-		return refuse(http.StatusBadRequest, "side must be before or after, and is %q", c.QueryParam("side"))
+		return refusal.Malformed.Errorf("side must be before or after, and is %q", c.QueryParam("side"))
 	}
 	proof, err := store.Read(s.store, func(tx *store.Tx) (triage.StoredProof, error) { return loadByID(c, tx.Proof) })
 	if err != nil {

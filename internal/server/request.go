@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -30,10 +31,10 @@ func numberParam(c echo.Context, name string, least, most int) (int, error) {
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < least {
-		return 0, refuse(http.StatusBadRequest, "%s must be a whole number from %d up, and is %q", name, least, text)
+		return 0, refusal.Malformed.Errorf("%s must be a whole number from %d up, and is %q", name, least, text)
 	}
 	if n > most {
-		return 0, refuse(http.StatusBadRequest, "%s must be at most %d, and is %d", name, most, n)
+		return 0, refusal.Malformed.Errorf("%s must be at most %d, and is %d", name, most, n)
 	}
 	return n, nil
 }
@@ -41,7 +42,7 @@ func numberParam(c echo.Context, name string, least, most int) (int, error) {
 func idParam(c echo.Context) (triage.ID, error) {
 	id, err := triage.ParseID(c.Param("id"))
 	if err != nil {
-		return 0, refuse(http.StatusNotFound, "%v", err)
+		return 0, refusal.NotFound.Errorf("%v", err)
 	}
 	return id, nil
 }

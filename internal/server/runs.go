@@ -13,6 +13,7 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -89,7 +90,7 @@ func originOf(c echo.Context) (origin triage.Origin, err error) {
 		TestedCommit: c.QueryParam("tested_commit"),
 	}
 	if origin.Trust = triage.Trust(c.QueryParam("trust")); !origin.Trust.Known() {
-		return origin, refuse(http.StatusBadRequest, "trust must be queued, relayed or fork, and is %q", origin.Trust)
+		return origin, refusal.Malformed.Errorf("trust must be queued, relayed or fork, and is %q", origin.Trust)
 	}
 	// Buildkite and Travis say "false" when there is no pull request.
 	if c.QueryParam("pr") != "false" {
@@ -104,7 +105,7 @@ func originOf(c echo.Context) (origin triage.Origin, err error) {
 func (s *Server) listRuns(c echo.Context, about subject) error {
 	result := triage.Result(c.QueryParam("result"))
 	if !slices.Contains([]triage.Result{"", triage.Passed, triage.Failed, triage.Incomplete}, result) {
-		return refuse(http.StatusBadRequest, "result must be passed, failed or incomplete, and is %q", result)
+		return refusal.Malformed.Errorf("result must be passed, failed or incomplete, and is %q", result)
 	}
 	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[runJSON], error) {
 		list, err := tx.Runs(about.project, result, page)
@@ -119,7 +120,7 @@ func (s *Server) getRun(c echo.Context, about subject) error {
 func (s *Server) getRunLog(c echo.Context, about subject) error {
 	logs := about.run.Logs
 	if len(logs) == 0 {
-		return refuse(http.StatusNotFound, "run %s came with no log", about.run.ID)
+		return refusal.NotFound.Errorf("run %s came with no log", about.run.ID)
 	}
 	if c.QueryParam("file") != "" {
 		i, err := numberParam(c, "file", 0, len(logs)-1)

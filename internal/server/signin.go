@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 const (
@@ -62,7 +63,7 @@ func (s *Server) signIn(c echo.Context, _ subject) error {
 	if errors.Is(err, store.ErrNotFound) {
 		// Whoever opens their link a second time is signed in already.
 		if who, err := s.authenticate(c); err != nil || !who.isServerAdmin() {
-			return refuse(http.StatusUnauthorized, "this sign-in link has been used or has expired: %s", signInAdvice)
+			return refusal.Unauthenticated.Errorf("this sign-in link has been used or has expired: %s", signInAdvice)
 		}
 	} else if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/racedesk/racedesk/internal/server/signin"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/views"
 )
 
@@ -95,7 +96,7 @@ func (s *Server) takeAttempt(c echo.Context, provider signin.Provider) (signin.A
 			}, ownPath(kept.Get("next")), nil
 		}
 	}
-	return signin.Attempt{}, "", refuse(http.StatusUnauthorized, "this sign-in was not begun in this browser, or it took too long")
+	return signin.Attempt{}, "", refusal.Unauthenticated.Errorf("this sign-in was not begun in this browser, or it took too long")
 }
 
 func (s *Server) finishSignIn(c echo.Context, provider signin.Provider) error {
@@ -106,7 +107,7 @@ func (s *Server) finishSignIn(c echo.Context, provider signin.Provider) error {
 	code := c.QueryParam("code")
 	if code == "" {
 		cause := cmp.Or(c.QueryParam("error_description"), c.QueryParam("error"), "it sent no code")
-		return refuse(http.StatusUnauthorized, "%s did not sign you in: %.300s", provider.Label(), strings.TrimSuffix(cause, "."))
+		return refusal.Unauthenticated.Errorf("%s did not sign you in: %.300s", provider.Label(), strings.TrimSuffix(cause, "."))
 	}
 	person, err := provider.Finish(c.Request().Context(), attempt, code)
 	if err != nil {
@@ -131,6 +132,5 @@ func (s *Server) finishSignIn(c echo.Context, provider signin.Provider) error {
 // providerFailed keeps the cause for the log, because it is about the server's set-up.
 func (s *Server) providerFailed(provider signin.Provider, cause error) error {
 	s.log.Warn("a sign-in failed", "provider", provider.Kind(), "error", cause)
-	return refuse(http.StatusBadGateway,
-		"%s could not be reached, or its answer was not accepted. Try again; the server's log has the cause", provider.Label())
+	return refusal.UpstreamFailed.Errorf("%s could not be reached, or its answer was not accepted. Try again; the server's log has the cause", provider.Label())
 }

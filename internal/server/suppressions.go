@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -18,15 +18,15 @@ import (
 func (s *Server) routeSuppressions() {
 	const root = "/api/v1/suppressions"
 	s.route(http.MethodGet, root, readVerdicts, namedProject, s.listRules)
-	s.route(http.MethodPost, root, doTriage, namedOrNewProject, answeringRefusals(s.postRule))
-	s.route(http.MethodPost, root+"/preview", doTriage, namedOrNewProject, answeringRefusals(s.postPreview))
-	s.route(http.MethodPost, root+"/import", administer, namedOrNewProject, answeringRefusals(s.postImport))
-	s.route(http.MethodPost, root+"/adopt", administer, namedProject, answeringRefusals(s.postAdoption))
+	s.route(http.MethodPost, root, doTriage, namedOrNewProject, s.postRule)
+	s.route(http.MethodPost, root+"/preview", doTriage, namedOrNewProject, s.postPreview)
+	s.route(http.MethodPost, root+"/import", administer, namedOrNewProject, s.postImport)
+	s.route(http.MethodPost, root+"/adopt", administer, namedProject, s.postAdoption)
 	s.route(http.MethodGet, root+"/export", readVerdicts, namedProject, s.exportRules)
 	s.route(http.MethodGet, root+"/:id", readVerdicts, ruleInPath, s.getRule)
-	s.route(http.MethodPost, root+"/:id/changes", doTriage, ruleInPath, answeringRefusals(s.postChange))
+	s.route(http.MethodPost, root+"/:id/changes", doTriage, ruleInPath, s.postChange)
 	s.route(http.MethodGet, "/api/v1/review", readVerdicts, namedProject, s.getAgenda)
-	s.route(http.MethodPost, "/api/v1/meetings", doTriage, namedProject, answeringRefusals(s.postMeeting))
+	s.route(http.MethodPost, "/api/v1/meetings", doTriage, namedProject, s.postMeeting)
 	s.route(http.MethodGet, "/api/v1/meetings/:id", readEvidence, namedProject, s.getMeeting)
 }
 
@@ -37,28 +37,6 @@ func ruleInPath(c echo.Context, tx *store.Tx, who caller) (subject, error) {
 		return subject{}, err
 	}
 	return projectSubject(tx, who, rule.Project)
-}
-
-// refusalOf gives the status and the body for an error that the registry meant for the caller, and nil for another.
-func refusalOf(err error) (int, *suppressions.Refusal) {
-	if errors.Is(err, suppressions.ErrOutdated) {
-		return http.StatusConflict, &suppressions.Refusal{Message: err.Error()}
-	}
-	refusal, _ := errors.AsType[*suppressions.Refusal](err)
-	return http.StatusUnprocessableEntity, refusal
-}
-
-func answeringRefusals(handle handler) handler {
-	return func(c echo.Context, about subject) error {
-		err := handle(c, about)
-		status, refusal := refusalOf(err)
-		if refusal == nil {
-			return err
-		}
-		// A client that shows only the message still shows the offer.
-		refusal.Message = refusal.Error()
-		return c.JSON(status, refusal)
-	}
 }
 
 func readRegistry[T any](s *Server, project triage.Project, read func(*store.Tx, *registry.Registry) (T, error)) (T, error) {
@@ -222,7 +200,7 @@ func (s *Server) exportRules(c echo.Context, about subject) error {
 	format := cmp.Or(c.QueryParam("format"), "native")
 	contentType, known := map[string]string{"native": "text/plain", "json": "application/json", "csv": "text/csv"}[format]
 	if !known {
-		return refuse(http.StatusBadRequest, "format must be native, json or csv, and is %q", format)
+		return refusal.Malformed.Errorf("format must be native, json or csv, and is %q", format)
 	}
 	file, err := s.ruleFile(about.project, format, c.QueryParam("job"))
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/service/webhooks"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/views"
 )
 
@@ -75,7 +76,7 @@ func (s *Server) putWebhook(c echo.Context, about subject) error {
 func (s *Server) setWebhook(c echo.Context, about subject, address string) error {
 	hook := store.Webhook{URL: strings.TrimSpace(address), Origin: s.url(c, ""), SetAt: s.now(), SetBy: about.who.name()}
 	if _, err := webhooks.Host(hook.URL); err != nil {
-		return refuse(http.StatusUnprocessableEntity, "%v", err)
+		return refusal.Invalid.Errorf("%v", err)
 	}
 	return s.store.Update(func(tx *store.Tx) error { return tx.SaveWebhook(about.project, hook) })
 }
@@ -89,7 +90,7 @@ func (s *Server) testWebhook(about subject) error {
 		if _, set, err := tx.Webhook(about.project); err != nil {
 			return err
 		} else if !set {
-			return refuse(http.StatusConflict, "%s has no webhook: set one first", about.project.Name)
+			return refusal.Conflict.Errorf("%s has no webhook: set one first", about.project.Name)
 		}
 		subject := "test-" + s.now().UTC().Format(time.RFC3339)
 		return tx.Enqueue(about.project, store.WebhookKind, subject, store.Notification{Event: store.WebhookTest})

@@ -29,9 +29,9 @@ func (c *checker) checkClusters() {
 			c.has(clusters.bucket, firstID(k), event.Cluster, event.Part, event.Whole), c.hasRuns(event.Run), c.has(proofs.bucket, event.Proof))
 	})
 	c.eachOfProject(fingerprints, func(_ triage.Project, _ key, home []byte) error { return c.has(clusters.bucket, lastID(home)) })
-	eachValue(c, unsettled, func(k key, work Reevaluation) error { return c.has(clusters.bucket, lastID(k), work.Cluster) })
-	c.each(unjudged, func(k key, _ []byte) error { return c.hasRuns(lastID(k)) })
-	c.each(alarms, func(k key, _ []byte) error { return c.has(clusters.bucket, lastID(k)) })
+	eachValue(c, reevaluations, func(k key, work Reevaluation) error { return c.has(clusters.bucket, lastID(k), work.Cluster) })
+	c.each(unreadableRuns, func(k key, _ []byte) error { return c.hasRuns(lastID(k)) })
+	c.each(expiries, func(k key, _ []byte) error { return c.has(clusters.bucket, lastID(k)) })
 }
 
 func (c *checker) checkCluster(k key, cluster triage.Cluster) error {

@@ -39,11 +39,11 @@ func (c *checker) implyInbox(project triage.Project, cluster triage.Cluster) err
 		c.imply(inboxFollowers, idKey(cluster.Follows).id(cluster.ID), nil)
 	}
 	// The harm is that of the racedesk which last saved the cluster.
-	shelf, harm := shelfPrefix(project, cluster.Shelf()), triage.ID(cluster.Harm())
-	if stored := inboxPlaces.in(c.tx).Get(idKey(cluster.ID)); bytes.HasPrefix(stored, shelf) {
-		harm = firstID(stored[len(shelf):])
+	view, harm := viewPrefix(project, cluster.InboxView()), triage.ID(cluster.Harm())
+	if stored := inboxPlaces.in(c.tx).Get(idKey(cluster.ID)); bytes.HasPrefix(stored, view) {
+		harm = firstID(stored[len(view):])
 	}
-	place := shelf.id(harm).id(cluster.ID)
+	place := view.id(harm).id(cluster.ID)
 	c.imply(inboxPlaces, idKey(cluster.ID), place)
 	c.imply(inboxOrder, place, idKey(cluster.Follows))
 	for _, t := range termsOf(cluster) {

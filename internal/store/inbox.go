@@ -16,24 +16,24 @@ const followersShown = 10
 type Inbox struct {
 	// List's Total counts the folded clusters too.
 	List[triage.InboxItem]
-	// Shelves counts what the filter takes on each shelf, whatever its view.
-	Shelves map[triage.Shelf]int
+	// ViewCounts counts what the filter takes in each view, whichever one it asks for.
+	ViewCounts map[triage.InboxView]int
 }
 
 // selection is the clusters of a project that a filter takes.
 type selection struct {
 	tx     *Tx
-	counts map[triage.Shelf]int
+	counts map[triage.InboxView]int
 	// shown holds those that are in the filter's view.
 	shown clusterSet
 }
 
 func (tx *Tx) choose(project triage.Project, filter triage.Filter) selection {
-	shelves := map[triage.Shelf]clusterSet{triage.AllShelves: tx.withAny(project)}
-	taken := shelves[triage.AllShelves]
-	for _, shelf := range triage.Shelves {
-		shelves[shelf] = tx.withAny(project, shelfTerm(shelf))
-		for group, members := range shelves[shelf] {
+	views := map[triage.InboxView]clusterSet{triage.AllView: tx.withAny(project)}
+	taken := views[triage.AllView]
+	for _, view := range triage.InboxViews {
+		views[view] = tx.withAny(project, viewTerm(view))
+		for group, members := range views[view] {
 			taken[group] |= members
 		}
 	}
@@ -44,10 +44,10 @@ func (tx *Tx) choose(project triage.Project, filter triage.Filter) selection {
 		slices.SortFunc(words, bytes.Compare)
 		tx.search(taken, slices.CompactFunc(words, bytes.Equal))
 	}
-	s := selection{tx: tx, counts: map[triage.Shelf]int{}, shown: shelves[filter.View]}
-	for shelf, set := range shelves {
+	s := selection{tx: tx, counts: map[triage.InboxView]int{}, shown: views[filter.View]}
+	for view, set := range views {
 		set.intersect(taken)
-		s.counts[shelf] = set.count()
+		s.counts[view] = set.count()
 	}
 	return s
 }
@@ -98,15 +98,15 @@ func (s selection) folds(leader triage.ID) bool {
 func (tx *Tx) Inbox(project triage.Project, filter triage.Filter, page Page) (Inbox, error) {
 	s := tx.choose(project, filter)
 	prefix := idKey(project.ID)
-	if filter.View != triage.AllShelves {
-		prefix = shelfPrefix(project, filter.View)
+	if filter.View != triage.AllView {
+		prefix = viewPrefix(project, filter.View)
 	}
 	list, err := listing[triage.InboxItem]{
 		index: s.order(), prefix: prefix, total: s.counts[filter.View],
 		skip: func(k, leader []byte) bool { return !s.has(lastID(k)) || s.folds(lastID(leader)) },
 		load: func(k, leader []byte) (triage.InboxItem, error) { return s.item(lastID(k), lastID(leader) == 0) },
 	}.page(tx, page)
-	return Inbox{List: list, Shelves: s.counts}, err
+	return Inbox{List: list, ViewCounts: s.counts}, err
 }
 
 func (s selection) item(id triage.ID, leads bool) (item triage.InboxItem, err error) {

@@ -10,14 +10,14 @@ import (
 )
 
 var (
-	inboxOrder     = newBucket("inbox-order")     // project, shelf, harm, cluster -> the cluster that it follows, or 0
+	inboxOrder     = newBucket("inbox-order")     // project, view, harm, cluster -> the cluster that it follows, or 0
 	inboxPlaces    = newBucket("inbox-places")    // cluster -> its key in inboxOrder
 	inboxFollowers = newBucket("inbox-followers") // cluster, one that follows it
 )
 
 // The tallies of all clusters, from which the inbox offers its filters.
 const (
-	clustersByShelf    dimension = "shelf"
+	clustersByView     dimension = "shelf"
 	clustersByOwner    dimension = "owner"
 	clustersByDetector dimension = "detector"
 	clustersByKind     dimension = "kind"
@@ -40,10 +40,10 @@ func init() {
 // inLists is false before a cluster is made and after it is merged into another.
 func inLists(cluster triage.Cluster) bool { return cluster.ID != 0 && cluster.MergedInto == 0 }
 
-func shelfNumber(shelf triage.Shelf) byte { return byte(slices.Index(triage.Shelves, shelf)) }
+func viewNumber(view triage.InboxView) byte { return byte(slices.Index(triage.InboxViews, view)) }
 
-func shelfPrefix(project triage.Project, shelf triage.Shelf) key {
-	return append(idKey(project.ID), shelfNumber(shelf))
+func viewPrefix(project triage.Project, view triage.InboxView) key {
+	return append(idKey(project.ID), viewNumber(view))
 }
 
 // rankCluster stores where it put a cluster, because a later racedesk may work harm out otherwise.
@@ -61,7 +61,7 @@ func (tx *Tx) rankCluster(project triage.Project, before, after triage.Cluster) 
 	if after.Follows != 0 {
 		err = errors.Join(err, inboxFollowers.mark(tx, idKey(after.Follows).id(after.ID)))
 	}
-	place := shelfPrefix(project, after.Shelf()).id(triage.ID(after.Harm())).id(after.ID)
+	place := viewPrefix(project, after.InboxView()).id(triage.ID(after.Harm())).id(after.ID)
 	return errors.Join(err, inboxOrder.in(tx).Put(place, idKey(after.Follows)), inboxPlaces.in(tx).Put(id, place))
 }
 
@@ -84,7 +84,7 @@ func addTallies(deltas map[tally]int, cluster triage.Cluster, sign int) {
 			deltas[tally{dimension, name}] += sign
 		}
 	}
-	add(clustersByShelf, string(cluster.Shelf()))
+	add(clustersByView, string(cluster.InboxView()))
 	add(clustersByOwner, cluster.Owners...)
 	add(clustersByDetector, string(cluster.Detector))
 	add(clustersByKind, string(cluster.Kind))

@@ -63,7 +63,7 @@ func (s clusterSet) all() iter.Seq[triage.ID] {
 // A term is a tag and a value.
 type term string
 
-func shelfTerm(shelf triage.Shelf) term           { return "v" + term(shelf) }
+func viewTerm(view triage.InboxView) term         { return "v" + term(view) }
 func stateTerm(state triage.ClusterState) term    { return "s" + term(state) }
 func detectorTerm(detector parsers.Detector) term { return "d" + term(detector) }
 func kindTerm(kind parsers.Kind) term             { return "k" + term(kind) }
@@ -78,7 +78,7 @@ func termsOf(cluster triage.Cluster) []term {
 	if !inLists(cluster) {
 		return nil
 	}
-	terms := []term{shelfTerm(cluster.Shelf()), stateTerm(cluster.State), detectorTerm(cluster.Detector), kindTerm(cluster.Kind)}
+	terms := []term{viewTerm(cluster.InboxView()), stateTerm(cluster.State), detectorTerm(cluster.Detector), kindTerm(cluster.Kind)}
 	for _, owner := range ownersOrNobody(cluster) {
 		terms = append(terms, ownerTerm(owner))
 	}

@@ -34,13 +34,13 @@ func TestIndexesFindWhatAScanWould(t *testing.T) {
 			check(t, tx.SaveCluster([]triage.Project{shop, shop, shop, other}[n%4], c))
 		}
 		slices.SortFunc(all, func(a, b triage.Cluster) int {
-			return slices.Compare([]uint64{uint64(shelfNumber(b.Shelf())), b.Harm()}, []uint64{uint64(shelfNumber(a.Shelf())), a.Harm()})
+			return slices.Compare([]uint64{uint64(viewNumber(b.InboxView())), b.Harm()}, []uint64{uint64(viewNumber(a.InboxView())), a.Harm()})
 		})
 		for range 150 {
 			word := []rune(name())
 			from := random.IntN(len(word))
 			filter := triage.Filter{
-				View:   []triage.Shelf{triage.AllShelves, triage.OpenShelf}[random.IntN(2)],
+				View:   []triage.InboxView{triage.AllView, triage.OpenView}[random.IntN(2)],
 				Search: string(word[from:from+random.IntN(len(word)-from+1)]) + []string{"", " TEST", " 1"}[random.IntN(3)],
 				Owner:  []string{"", "", "@ACME/a"}[random.IntN(3)], Branch: []string{"", "", "branch1"}[random.IntN(3)],
 			}
@@ -74,7 +74,7 @@ func TestIndexesFindWhatAScanWould(t *testing.T) {
 func passes(c triage.Cluster, filter triage.Filter) bool {
 	text := c.SearchText(nil)
 	lacks := func(word string) bool { return !strings.Contains(text, word) }
-	return c.MergedInto == 0 && (filter.View == triage.AllShelves || filter.View == c.Shelf()) &&
+	return c.MergedInto == 0 && (filter.View == triage.AllView || filter.View == c.InboxView()) &&
 		(filter.Owner == "" || strings.EqualFold(filter.Owner, strings.Join(c.Owners, ""))) &&
 		(filter.Branch == "" || filter.Branch == c.Branches[0]) &&
 		!slices.ContainsFunc(strings.Fields(strings.ToLower(filter.Search)), lacks)

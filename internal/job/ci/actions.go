@@ -37,7 +37,7 @@ func detectActions(env Env) Job {
 		job.RepositoryURL = strings.TrimRight(cmp.Or(env("GITHUB_SERVER_URL"), "https://github.com"), "/") + "/" + job.Project
 	}
 	if !slices.Contains(relayEvents, name) {
-		job.Origin = RefOrigin(env("GITHUB_REF"), env("GITHUB_HEAD_REF"))
+		job.Origin = triage.RefOrigin(env("GITHUB_REF"), env("GITHUB_HEAD_REF"))
 		job.Origin.Commit = hash(env("GITHUB_SHA"))
 	}
 	origin := &job.Origin
@@ -80,18 +80,6 @@ func (j *Job) readEvent(name string, payload event) {
 	} else if head != "" {
 		origin.Commit, origin.TestedCommit = head, origin.Commit
 	}
-}
-
-// RefOrigin gives the branch and the pull request that the ref of an Actions run stands for. A tag has neither.
-func RefOrigin(ref, headRef string) (origin triage.Origin) {
-	if rest, ok := strings.CutPrefix(ref, "refs/pull/"); ok {
-		pr, _, _ := strings.Cut(rest, "/")
-		return triage.Origin{PR: number(pr), Branch: headRef}
-	}
-	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
-		origin.Branch = branch
-	}
-	return origin
 }
 
 // matrixLeg turns toJSON(matrix) into " (ubuntu, 1.26)", as GitHub names a leg. No variable of GitHub's tells legs apart.

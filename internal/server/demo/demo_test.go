@@ -29,10 +29,10 @@ func TestDemoHasSomeOfEverything(t *testing.T) {
 				t.Errorf("no cluster is %s", state)
 			}
 		}
-		inbox, err := tx.Inbox(project, triage.Filter{View: triage.OpenShelf}, store.Page{})
+		inbox, err := tx.Inbox(project, triage.Filter{View: triage.OpenView}, store.Page{})
 		check(err)
-		if inbox.Shelves[triage.PullRequestShelf] == 0 || len(inbox.Items) == inbox.Total {
-			t.Errorf("no cluster is only in a pull request, or none is folded: %v", inbox.Shelves)
+		if inbox.ViewCounts[triage.PullRequestView] == 0 || len(inbox.Items) == inbox.Total {
+			t.Errorf("no cluster is only in a pull request, or none is folded: %v", inbox.ViewCounts)
 		}
 		runs, err := tx.Runs(project, "", store.Page{Limit: 500})
 		check(err)

@@ -3,6 +3,7 @@ package clusters
 import (
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -19,16 +20,16 @@ func (t *Tracker) ApplyAll(ids []triage.ID, decision triage.Decision, by string)
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	switch {
 	case len(ids) == 0 || len(ids) > maxBulk:
-		return nil, triage.Refuse("choose from 1 to %d clusters", maxBulk)
+		return nil, refusal.Invalid.Errorf("choose from 1 to %d clusters", maxBulk)
 	case decision.Action == triage.Split:
-		return nil, triage.Refuse("split one cluster at a time")
+		return nil, refusal.Invalid.Errorf("split one cluster at a time")
 	case decision.Action == triage.Merge:
 		return t.mergeAll(ids, decision, by)
 	}
 	var changed []triage.ID
 	for done, id := range ids {
 		if t.history.walked > maxWalked {
-			return nil, triage.Refuse("these clusters were reported from too many commits to hold them all against the fix at once: choose at most %d", done)
+			return nil, refusal.Invalid.Errorf("these clusters were reported from too many commits to hold them all against the fix at once: choose at most %d", done)
 		}
 		cluster, err := t.Apply(id, decision, by)
 		if err != nil {
@@ -41,7 +42,7 @@ func (t *Tracker) ApplyAll(ids []triage.ID, decision triage.Decision, by string)
 
 func (t *Tracker) mergeAll(ids []triage.ID, decision triage.Decision, by string) ([]triage.ID, error) {
 	if decision.Into == 0 && len(ids) == 1 {
-		return nil, triage.Refuse("choose at least two clusters to merge")
+		return nil, refusal.Invalid.Errorf("choose at least two clusters to merge")
 	}
 	if decision.Into == 0 {
 		decision.Into = ids[0]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -83,7 +84,7 @@ func (t *Tracker) recheck(cluster *triage.Cluster) (*triage.Event, error) {
 // be on the default branch, and until then the fix is proposed. A proof from a fork must not come here.
 func (t *Tracker) Verify(id, proof triage.ID, commit, by string) error {
 	if !triage.IsCommitHash(commit) {
-		return triage.Refuse("%.80q is not a commit's hash", commit)
+		return refusal.Invalid.Errorf("%.80q is not a commit's hash", commit)
 	}
 	cluster, err := t.Cluster(id)
 	if err != nil {
@@ -103,7 +104,7 @@ func (t *Tracker) Verify(id, proof triage.ID, commit, by string) error {
 // After a squash or a rebase, nothing else shows that a verified fix has arrived.
 func (t *Tracker) Merged(commits []string, as string) error {
 	if !triage.IsCommitHash(as) {
-		return triage.Refuse("%.80q is not a commit's hash", as)
+		return refusal.Invalid.Errorf("%.80q is not a commit's hash", as)
 	}
 	return errors.Join(t.accept([]string{as}), t.land(func(awaited string) string {
 		for _, commit := range commits {

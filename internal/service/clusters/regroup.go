@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
 // merge saves and counts the whole once, however many parts it gains.
 func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (triage.ID, error) {
 	if into == 0 {
-		return 0, triage.Refuse("name the cluster to merge this one into")
+		return 0, refusal.Invalid.Errorf("name the cluster to merge this one into")
 	}
 	whole, err := t.Cluster(into)
 	if err != nil {
@@ -75,7 +76,7 @@ func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event tr
 // choose gives the variants that a split moves, and names their line pairs or call paths.
 func choose(variants []triage.Variant, decision triage.Decision) (moved []triage.Variant, sides []string, err error) {
 	if decision.SplitBy != triage.ByLines && decision.SplitBy != triage.ByPath {
-		return nil, nil, triage.Refuse("split_by must be lines or path, and is %.40q", decision.SplitBy)
+		return nil, nil, refusal.Invalid.Errorf("split_by must be lines or path, and is %.40q", decision.SplitBy)
 	}
 	groups, chosen := map[string]triage.VariantGroup{}, map[string]bool{}
 	for _, group := range triage.GroupVariants(variants, decision.SplitBy) {
@@ -84,12 +85,12 @@ func choose(variants []triage.Variant, decision triage.Decision) (moved []triage
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(decision.Keys))) {
 		group, known := groups[key]
 		if !known {
-			return nil, nil, triage.Refuse("the cluster has no line pair or call path with the key %.40q: it may have been split off already", key)
+			return nil, nil, refusal.Invalid.Errorf("the cluster has no line pair or call path with the key %.40q: it may have been split off already", key)
 		}
 		sides, chosen[key] = append(sides, strings.Join(group.Sides, " and ")), true
 	}
 	if len(sides) == 0 || len(sides) == len(groups) {
-		return nil, nil, triage.Refuse("choose at least one line pair or call path to split off, and leave at least one")
+		return nil, nil, refusal.Invalid.Errorf("choose at least one line pair or call path to split off, and leave at least one")
 	}
 	return slices.DeleteFunc(variants, func(v triage.Variant) bool { return !chosen[v.Group(decision.SplitBy)] }), sides, nil
 }
@@ -101,7 +102,7 @@ func (t *Tracker) undo(cluster triage.Cluster, event triage.Event) (triage.ID, e
 	case cluster.SplitFrom != 0:
 		return t.unsplit(cluster, event)
 	}
-	return 0, triage.Refuse("cluster %s was neither merged into another nor split from one, so there is nothing to undo", cluster.ID)
+	return 0, refusal.Invalid.Errorf("cluster %s was neither merged into another nor split from one, so there is nothing to undo", cluster.ID)
 }
 
 func (t *Tracker) unmerge(part triage.Cluster, event triage.Event) error {
@@ -110,10 +111,10 @@ func (t *Tracker) unmerge(part triage.Cluster, event triage.Event) error {
 		return err
 	}
 	if !slices.Contains(parent.Merged, part.ID) {
-		return triage.Refuse("the split that made cluster %s was undone: split cluster %s again instead", part.ID, t.tx.MergeRoot(part.ID))
+		return refusal.Invalid.Errorf("the split that made cluster %s was undone: split cluster %s again instead", part.ID, t.tx.MergeRoot(part.ID))
 	}
 	if held, err := t.holdsReports(part); err != nil || !held {
-		return errors.Join(err, triage.Refuse("no report of cluster %s is left in cluster %s: they were split off, or now have the fingerprint of another", part.ID, t.tx.MergeRoot(part.ID)))
+		return errors.Join(err, refusal.Invalid.Errorf("no report of cluster %s is left in cluster %s: they were split off, or now have the fingerprint of another", part.ID, t.tx.MergeRoot(part.ID)))
 	}
 	event.Action, event.Part, event.Whole = triage.Unmerge, part.ID, parent.ID
 	parent.Merged = slices.DeleteFunc(parent.Merged, func(id triage.ID) bool { return id == part.ID })
@@ -145,7 +146,7 @@ func (t *Tracker) holdsReports(part triage.Cluster) (bool, error) {
 func (t *Tracker) unsplit(part triage.Cluster, event triage.Event) (triage.ID, error) {
 	whole, err := t.Cluster(part.SplitFrom)
 	if err == nil && (len(part.Merged) > 0 || whole.ID == part.ID) {
-		err = triage.Refuse("other clusters were merged into cluster %s since it was split off: undo those merges first", part.ID)
+		err = refusal.Invalid.Errorf("other clusters were merged into cluster %s since it was split off: undo those merges first", part.ID)
 	}
 	if err == nil {
 		err = part.CanJoin(whole)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/checkout/owners"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -49,13 +50,13 @@ func (t *Tracker) Cluster(id triage.ID) (triage.Cluster, error) {
 func (t *Tracker) exactly(id triage.ID) (triage.Cluster, error) {
 	cluster, err := t.tx.Cluster(id)
 	if errors.Is(err, store.ErrNotFound) || (err == nil && cluster.Project != t.project.Name) {
-		return triage.Cluster{}, triage.Refuse("%s has no cluster %s", t.project.Name, id)
+		return triage.Cluster{}, refusal.Invalid.Errorf("%s has no cluster %s", t.project.Name, id)
 	}
 	return cluster, err
 }
 
 // Apply carries out a person's decision, and returns the cluster to look at next: the new one after a
-// split, and the whole after a merge. An error about the decision itself is a triage.Refusal, and
+// split, and the whole after a merge. An error about the decision itself is a refusal, and
 // then nothing was changed.
 func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (triage.Cluster, error) {
 	if err := t.admit(&decision); err != nil {
@@ -90,7 +91,7 @@ func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (tria
 // admit tidies a decision, and keeps it from moving variants under a reindex.
 func (t *Tracker) admit(decision *triage.Decision) error {
 	if slices.Contains([]triage.Action{triage.Merge, triage.Split, triage.Undo}, decision.Action) && t.tx.IsReindexing(t.project) {
-		return triage.Refuse("a reindex of %s is under way: merge or split once it has ended", t.project.Name)
+		return refusal.Invalid.Errorf("a reindex of %s is under way: merge or split once it has ended", t.project.Name)
 	}
 	return decision.Tidy()
 }
@@ -106,7 +107,7 @@ func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by st
 			return err
 		}
 		if report != nil {
-			return triage.Refuse("commit %.12s cannot have fixed it: run %s reported it from %.12s, which contains that commit", decision.Commit, report.Run, report.Commit)
+			return refusal.Invalid.Errorf("commit %.12s cannot have fixed it: run %s reported it from %.12s, which contains that commit", decision.Commit, report.Run, report.Commit)
 		}
 	}
 	if event.Action == triage.Assign {

@@ -14,6 +14,7 @@ import (
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -190,8 +191,8 @@ func (f *fetcher) fetch(artifact github.Artifact) error {
 	defer func() { _ = zip.Close() }()
 	download := &watchedReader{Reader: zip}
 	_, _, err = f.Ingest.Ingest(f.ctx, ingest.Upload{Project: f.project.Name, Origin: f.Origin, Vouched: true, Body: download})
-	if refusal, refused := errors.AsType[*ingest.Refusal](err); refused && !download.failed {
-		return f.fileUnread(artifact.Name, refusal.Message)
+	if refused := refusal.From(err); refused != nil && !download.failed {
+		return f.fileUnread(artifact.Name, refused.Message)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
@@ -75,7 +76,7 @@ func (t *task) openIssue() error {
 	return t.Store.Update(func(tx *store.Tx) error {
 		_, err := clusters.Open(tx, t.project, t.Now()).Apply(cluster.ID, triage.Decision{Action: triage.Link, URL: issue.URL}, asked.By)
 		// A cluster whose list of links is full still shows its issue.
-		if _, full := errors.AsType[triage.Refusal](err); err != nil && !full {
+		if full := refusal.From(err) != nil; err != nil && !full {
 			return err
 		}
 		return tx.SaveClusterIssue(t.project, store.ClusterIssue{Cluster: id, Number: issue.Number, URL: issue.URL, Closed: issue.Done})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/checkout/owners"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -21,7 +22,7 @@ func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, b
 	results := []api.Imported{}
 	for i, rule := range rules {
 		if err := rule.Validate(); err != nil {
-			return nil, suppressions.Refuse("rule %d, %s: %v", i+1, rule.Name(), err)
+			return nil, refusal.Invalid.Errorf("rule %d, %s: %v", i+1, rule.Name(), err)
 		}
 		entry, outcome := byKey[rule.Key()], api.Unchanged
 		event := suppressions.Event{Action: suppressions.Import, By: by, At: r.Terms.Now}

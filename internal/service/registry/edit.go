@@ -2,11 +2,10 @@ package registry
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/api"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -19,7 +18,7 @@ func (r *Registry) Preview(request api.AddRequest, known suppressions.Known) (ap
 	clusterID := string(request.Cluster)
 	if rule.Pattern == "" && clusterID == "" {
 		missing := append([]string{"pattern"}, rule.Missing()...)
-		return api.Preview{}, &suppressions.Refusal{Message: "the rule is refused: it needs a pattern or a cluster", Missing: missing}
+		return api.Preview{}, &refusal.Error{Message: "the rule is refused: it needs a pattern or a cluster", Missing: missing}
 	}
 	rule.Target, rule.Links = suppressions.ByPattern, request.Links
 	matched := known.HiddenBy(rule)
@@ -40,11 +39,11 @@ func (r *Registry) Preview(request api.AddRequest, known suppressions.Known) (ap
 		preview.Hides = append(preview.Hides, cluster.ClusterRef)
 	}
 	if err = r.admit(rule, chosen, known); err == nil && len(chosen) == 0 && len(matched) > 0 {
-		err = suppressions.Refuse("the pattern matches only clusters that are fixed, and would excuse their return: "+
+		err = refusal.Invalid.Errorf("the pattern matches only clusters that are fixed, and would excuse their return: "+
 			"if that is meant, name the cluster (%s) too", matched[0].ID)
 	}
-	if refusal, refused := errors.AsType[*suppressions.Refusal](err); refused {
-		preview.Refusal, err = refusal, nil
+	if refused := refusal.From(err); refused != nil {
+		preview.Refusal, err = refused, nil
 	}
 	return preview, err
 }
@@ -58,22 +57,22 @@ func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Know
 		return r.withOffers(err, chosen)
 	}
 	if len(chosen.HiddenBy(rule)) < len(chosen) {
-		return &suppressions.Refusal{Message: "the rule does not match cluster " + chosen[0].ID, Narrowest: chosen.Offers(r.Terms)}
+		return &refusal.Error{Message: "the rule does not match cluster " + chosen[0].ID, Narrowest: chosen.Offers(r.Terms)}
 	}
 	return r.checkUnique(rule)
 }
 
 func (r *Registry) checkBreadth(rule suppressions.Rule, known suppressions.Known) error {
 	if why := known.Breadth(rule, r.Terms); why != "" {
-		return &suppressions.Refusal{Message: "the pattern " + rule.Pattern + " is too broad: " + why, TooBroad: true}
+		return &refusal.Error{Message: "the pattern " + rule.Pattern + " is too broad: " + why, TooBroad: true}
 	}
 	return nil
 }
 
 // withOffers adds the narrowest patterns to the refusal of one that is too broad.
 func (r *Registry) withOffers(err error, chosen suppressions.Known) error {
-	if refusal, refused := errors.AsType[*suppressions.Refusal](err); refused && refusal.TooBroad {
-		refusal.Narrowest = chosen.Offers(r.Terms)
+	if refused := refusal.From(err); refused != nil && refused.TooBroad {
+		refused.Narrowest = chosen.Offers(r.Terms)
 	}
 	return err
 }
@@ -86,7 +85,7 @@ func (r *Registry) checkUnique(rule suppressions.Rule) error {
 			continue
 		}
 		if state, _ := other.Standing(r.Terms); state == suppressions.Active {
-			return suppressions.Refuse("suppression %s, owned by %s, has the same aim: renew or widen that one", other.ID, other.Owner)
+			return refusal.Invalid.Errorf("suppression %s, owned by %s, has the same aim: renew or widen that one", other.ID, other.Owner)
 		}
 	}
 	return err
@@ -182,7 +181,7 @@ func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, k
 func (r *Registry) checkOpen(meeting int) error {
 	last, err := r.tx.LastMeeting(r.project)
 	if err == nil && meeting != last.Number+1 {
-		err = fmt.Errorf("%w (meeting %d is not the open one), so nothing was saved", suppressions.ErrOutdated, meeting)
+		err = refusal.Conflict.Errorf("someone else changed this first (meeting %d is not the open one), so nothing was saved", meeting)
 	}
 	return err
 }

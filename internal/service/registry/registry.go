@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -127,7 +128,7 @@ func (r *Registry) Cluster(id string) (suppressions.Cluster, error) {
 	parsed, _ := triage.ParseID(id)
 	cluster, err := r.tx.Cluster(parsed)
 	if errors.Is(err, store.ErrNotFound) || (err == nil && cluster.Project != r.project.Name) {
-		err = suppressions.Refuse("%s has no cluster %q", r.project.Name, id)
+		err = refusal.Invalid.Errorf("%s has no cluster %q", r.project.Name, id)
 	}
 	if err != nil {
 		return suppressions.Cluster{}, err

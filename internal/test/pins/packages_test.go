@@ -91,7 +91,7 @@ func TestPinnedParsersAPI(t *testing.T) {
 var wordTypes = map[string]string{
 	"triage.Result": "result", "triage.Code": "reason", "triage.Novelty": "baseline", "triage.Trust": "trust", "triage.Ending": "ending",
 	"triage.ExclusionKind": "exclusion", "triage.Exploration": "exploration", "triage.Control": "proof-control",
-	"triage.ClusterState": "cluster-state", "triage.Action": "cluster-action", "triage.Shelf": "view", "triage.SplitBy": "split-by",
+	"triage.ClusterState": "cluster-state", "triage.Action": "cluster-action", "triage.InboxView": "view", "triage.SplitBy": "split-by",
 	"suppressions.State": "rule-state", "suppressions.Action": "rule-action", "suppressions.Target": "rule-target",
 	"suppressions.NeedKind": "rule-need", "suppressions.ConditionKind": "removal-condition", "api.Outcome": "import-outcome",
 	"store.NotificationEvent": "webhook-event", "views.IssueState": "issue-state",

@@ -19,15 +19,17 @@ const (
 	Forbidden
 	NotFound
 	Gone
+	WrongMethod
 	Conflict
 	TooLarge
 	Timeout
 	Unavailable
 	DiskFull
 	UpstreamFailed
+	Internal
 )
 
-// Error is a refusal. Nothing of the request has been stored.
+// Error is a refusal.
 type Error struct {
 	Kind    Kind   `json:"-"`
 	Message string `json:"message"`
