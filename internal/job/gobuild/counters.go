@@ -35,7 +35,7 @@ func CountersHidden(executable []byte) bool {
 }
 
 func (c *compilation) addSign(how string) error {
-	return c.add("sign", fmt.Sprintf("var _racedeskNever bool\n\nfunc init() {\n\tif _racedeskNever {\n\t\tprint(%q)\n\t}\n}\n", sign(how)))
+	return c.addHook("sign", fmt.Sprintf("\nconst _racedeskSign = %q\n", sign(how)))
 }
 
 // disclaim leaves the package as it is, and says so.

@@ -1,9 +1,11 @@
 package gobuild
 
 import (
+	"bytes"
 	"fmt"
 	"go/ast"
 	"go/token"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,6 +21,8 @@ func (p Plan) addMarks(c *compilation) error {
 	planned := map[string]int{}
 	for i, file := range p.Files {
 		planned[filepath.Join(p.Root, file.Path)] = i
+		// A module of the repository may be built from its copy in vendor.
+		planned[path.Join(file.Package, path.Base(file.Path))] = i
 	}
 	var events []string
 	for _, file := range slices.Clone(c.files) {
@@ -27,6 +31,9 @@ func (p Plan) addMarks(c *compilation) error {
 			return err
 		}
 		index, found := planned[s.origin()]
+		if !found {
+			index, found = planned[path.Join(c.value("-p"), filepath.Base(s.origin()))]
+		}
 		if !found {
 			continue
 		}
@@ -40,18 +47,18 @@ func (p Plan) addMarks(c *compilation) error {
 				s.insert(m.elseIf.End(), "}")
 			}
 			s.insert(m.at, statement+";")
-			events = append(events, strconv.Quote(fmt.Sprintf("%s%d %s\n", RanPrefix, index, strings.Join(m.keys, " "))))
+			events = append(events, strconv.Quote(fmt.Sprintf("%d %s", index, strings.Join(m.keys, " "))))
 		}
 		if err := c.replace(file, s.edited()); err != nil {
 			return err
 		}
 	}
-	more := fmt.Sprintf("\nvar _racedeskEvents = [...]string{%s}\n", strings.Join(events, ", "))
-	if p.Program && c.value("-p") == "main" {
-		more += "\nfunc init() { _racedeskReportTo(func(event string) { print(event) }) }\n"
-	} else if len(events) == 0 {
+	prints := p.Program && c.value("-p") == "main"
+	if len(events) == 0 && !prints {
 		return nil
 	}
+	more := fmt.Sprintf("\nconst _racedeskRan, _racedeskPrints = %q, %t\n\nvar _racedeskEvents = [...]string{%s}\n",
+		strings.TrimSpace(RanPrefix), prints, strings.Join(events, ", "))
 	if err := c.addHook("sink", ""); err != nil {
 		return err
 	}
@@ -60,10 +67,13 @@ func (p Plan) addMarks(c *compilation) error {
 
 // origin is the user's file that this one was made from.
 func (s *source) origin() string {
-	path, _ := filepath.Abs(s.positions.Position(s.tree.Package).Filename)
-	dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
-	return filepath.Join(dir, filepath.Base(path))
+	file, _ := filepath.Abs(s.positions.Position(s.tree.Package).Filename)
+	dir, _ := filepath.EvalSymlinks(filepath.Dir(file))
+	return filepath.Join(dir, filepath.Base(file))
 }
+
+// maxKeys keeps the line of a mark within the hook's buffer.
+const maxKeys = 50
 
 // mark is a place that records when it is first reached, for all that then runs with it.
 type mark struct {
@@ -153,9 +163,11 @@ func (s *source) marks(lines [][2]int) []*mark {
 	for _, each := range s.points() {
 		m.keys[each.node] = each.key
 	}
+	// A line directive in the code, as a generator writes, leaves no way to tell the lines.
+	renumbered := bytes.Contains(s.text[s.positions.PositionFor(s.tree.Package, false).Offset:], []byte("\n//line "))
 	for _, declaration := range s.tree.Decls {
 		first, last := s.positions.Position(declaration.Pos()).Line, s.positions.Position(declaration.End()).Line
-		if slices.ContainsFunc(lines, func(span [2]int) bool { return span[0] <= last && first <= span[1] }) {
+		if renumbered || slices.ContainsFunc(lines, func(span [2]int) bool { return span[0] <= last && first <= span[1] }) {
 			ast.Inspect(declaration, m.visit)
 		}
 	}
@@ -212,7 +224,7 @@ func (m *marker) list(current *mark, statements []ast.Stmt) {
 		if generated(statement) {
 			continue
 		}
-		if key := m.keys[statement]; key != "" && current != nil {
+		if key := m.keys[statement]; key != "" && current != nil && len(current.keys) < maxKeys {
 			current.keys = append(current.keys, key)
 		} else {
 			current = m.start(at, statement)

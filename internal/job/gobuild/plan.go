@@ -78,7 +78,7 @@ func (p Plan) GCFlags(users []string, dir string) []string {
 	if len(folders) > maxPatterns {
 		add("all", marks, general)
 	} else if len(folders) > 0 {
-		if p.Program {
+		if add("command-line-arguments", marks, general); p.Program {
 			add("", marks, general)
 		}
 		for _, file := range p.Files {

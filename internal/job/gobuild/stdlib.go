@@ -1,10 +1,10 @@
 package gobuild
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"go/ast"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -17,8 +17,13 @@ const DirVariable = "_RACEDESK_PROCESS"
 const (
 	// EventsFile has a line "PID EVENT TEXT" for each of the events below, and "PID " and a mark's line.
 	EventsFile = "events"
-	// ChildrenFile has "PATH\x00GORACE\n" for each instrumented child that got a GORACE of its own.
+	// ChildrenFile has a line for each instrumented child, with NUL between the fields: its ID, any text
+	// if its standard error reaches racedesk, its path, and its GORACE.
 	ChildrenFile = "children"
+	// StderrDir has a copy of what each such child wrote to its standard error.
+	StderrDir = "stderr"
+	// ToolexecLink leads to the -toolexec for a build with coverage that a test starts.
+	ToolexecLink = "toolexec"
 	// ReportsDir takes the detector's log_path files, whose names start with ReportsName.
 	ReportsDir, ReportsName = "reports", "race"
 )
@@ -48,13 +53,18 @@ var testingEntries = map[string]string{
 	"T.report":    "_racedeskEnd(&$0.common)",
 	"F.report":    "_racedeskEnd(&$0.common)",
 	"common.Fail": "_racedeskFail($0)",
-	"M.Run":       "_racedeskMain(); defer _racedeskEvent(`end`, ``)",
-	"runExample":  "_racedeskEvent(`RUN`, $0.Name); defer func() { _racedeskExample($0.Name, ok) }()",
+	"M.Run":       "_racedeskMain(); defer _racedeskLine(`end`, ``)",
+	"runExample":  "_racedeskLine(`RUN`, $0.Name); defer func() { _racedeskExample($0.Name, ok) }()",
 }
 
-const (
-	raceFailure  = `c.Errorf("race detected during execution of test")`
-	startProcess = "c.Process, err = os.StartProcess("
+// These replace text, which $0 stands for.
+var (
+	testingText = map[string]string{`c.Errorf("race detected during execution of test")`: "_racedeskRace(c); $0"}
+	execText    = map[string]string{
+		"\ntype Cmd struct {":               "$0 _racedeskStderr *os.File;",
+		"c.Process, err = os.StartProcess(": "defer _racedeskChild(c, &env, childFiles)(); $0",
+		"io.Copy(w, pr)":                    "io.Copy(w, _racedeskCopy(c, pw, pr))",
+	}
 )
 
 func (c *compilation) hookStdlib() error {
@@ -62,9 +72,9 @@ func (c *compilation) hookStdlib() error {
 	case !c.asked(hooksFlag):
 		return nil
 	case name == "testing":
-		return errors.Join(c.hookEntries(testingEntries), c.hookText(raceFailure, "_racedeskRace(c); "), c.addHook("sink", ""), c.addHook("testing", ""))
+		return errors.Join(c.hookEntries(testingEntries), c.hookText(testingText), c.addHook("sink", ""), c.addHook("testing", ""))
 	case name == "os/exec" && c.has("-race"):
-		return errors.Join(c.hookText(startProcess, "env = _racedeskChild(c, env); "), c.addHook("exec", ""))
+		return errors.Join(c.hookText(execText), c.addHook("exec", ""))
 	}
 	return nil
 }
@@ -113,15 +123,25 @@ func describe(function *ast.FuncDecl) (name, first string) {
 	return name, first
 }
 
-// hookText puts code in front of each statement that starts with the given text.
-func (c *compilation) hookText(statement, code string) error {
-	err := fmt.Errorf("%s not found", statement)
+func (c *compilation) hookText(edits map[string]string) error {
+	missing := maps.Clone(edits)
 	for _, file := range slices.Clone(c.files) {
-		if text, _ := os.ReadFile(file); bytes.Contains(text, []byte(statement)) {
-			if err = c.replace(file, bytes.ReplaceAll(text, []byte(statement), []byte(code+statement))); err != nil {
+		text, _ := os.ReadFile(file)
+		edited := string(text)
+		for old, replacement := range edits {
+			if strings.Contains(edited, old) {
+				edited = strings.ReplaceAll(edited, old, strings.ReplaceAll(replacement, "$0", old))
+				delete(missing, old)
+			}
+		}
+		if edited != string(text) {
+			if err := c.replace(file, []byte(edited)); err != nil {
 				return err
 			}
 		}
 	}
-	return err
+	if len(missing) > 0 {
+		return fmt.Errorf("not found: %v", missing)
+	}
+	return nil
 }

@@ -12,12 +12,27 @@ func AsText(w io.Writer) io.Writer { return textWriter{w} }
 type textWriter struct{ io.Writer }
 
 func (w textWriter) Write(data []byte) (int, error) {
-	const escape = 0x1b
 	text := bytes.Clone(data)
+	replaceControls(text)
+	return w.Writer.Write(text)
+}
+
+func replaceControls(text []byte) {
+	const escape = 0x1b
 	for i, b := range text {
 		if b < ' ' && (b < '\a' || b > '\r') && b != escape {
 			text[i] = '?'
 		}
 	}
-	return w.Writer.Write(text)
+}
+
+// TextReader does the same for what is read from r.
+func TextReader(r io.Reader) io.Reader { return textReader{r} }
+
+type textReader struct{ io.Reader }
+
+func (r textReader) Read(data []byte) (int, error) {
+	n, err := r.Reader.Read(data)
+	replaceControls(data[:n])
+	return n, err
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 )
 
-// relayGrace is shorter than flushGrace, since go test charges the wait to the package.
 const relayGrace = 500 * time.Millisecond
 
 // Relay is a program that this process stands in for: it shares the process group and standard
@@ -18,6 +17,8 @@ type Relay struct {
 	Args, Env []string
 	// Stdout and Stderr are this process's own when nil. Stderr may be the same writer as Stdout.
 	Stdout, Stderr io.Writer
+	// Grace is how long a child may hold that output after the program has exited, if not relayGrace.
+	Grace time.Duration
 }
 
 // Relayed is how a Relay ended.
@@ -52,7 +53,12 @@ func (r Relay) Run() (Relayed, error) {
 	}
 	relayed := forward(signals, cmd)
 	for _, output := range pipes {
-		output.closesWithin(relayGrace)
+		// A signal must not wait for the grace.
+		for waited := time.Duration(0); !output.closesWithin(relayGrace) && !relayed.Interrupted && len(signals) == 0; {
+			if waited += relayGrace; waited >= r.Grace {
+				break
+			}
+		}
 		if failure := output.finish(); failure != nil {
 			err = failure
 		}

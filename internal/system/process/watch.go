@@ -4,6 +4,9 @@ import "os"
 
 // Running is a program that a process of the job was seen to run.
 type Running struct {
+	PID int
+	// Stream names what its standard error leads to.
+	Stream string
 	// Path is where its executable was, and Executable opens that for as long as the process lives.
 	Path, Executable string
 	File             FileID

@@ -115,6 +115,7 @@ func (w *watcher) inspect(pid int, file FileID) (Running, bool) {
 	process, _ := readStat(pid)
 	running.Relayed = running.Is(self) || process.parent != os.Getpid() && sameFile(procFile(process.parent, "exe"), self)
 	stderr, _ := os.Readlink(running.stderr)
+	running.PID, running.Stream = pid, stderr
 	if strings.HasPrefix(stderr, "pipe:") {
 		running.Heard = holds(os.Getpid(), stderr)
 		for other := range w.family {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/gobuild"
@@ -19,7 +20,10 @@ import (
 // child is an instrumented process that a test or a script started.
 type child struct {
 	path string
+	pid  int
 	sighting
+	// stream tells its standard error from that of others.
+	stream string
 	// heard is true when racedesk reads its standard error, and stderr is open if that is a file.
 	heard  bool
 	stderr *os.File
@@ -47,14 +51,17 @@ func (p *goProbe) Watch(ctx context.Context, pid int) {
 			builds[running.File] = b
 		}
 		if b.Race {
-			p.addChild(&child{path: running.Path, sighting: sighting{Dir: running.Dir, Build: b}, heard: running.Heard, stderr: running.OpenStderr()}, gorace)
+			p.addChild(&child{
+				path: running.Path, pid: running.PID, sighting: sighting{Dir: running.Dir, Build: b},
+				stream: running.Stream, heard: running.Heard, stderr: running.OpenStderr(),
+			}, gorace)
 		}
 	})
 }
 
 func (p *goProbe) addChild(c *child, gorace string) {
 	c.noteOptions(gorace, c.path)
-	if c.stderr != nil && (c.Options.LogPath() != "" || p.hasStderr(c.stderr)) {
+	if c.stderr != nil && (c.Options.LogPath() != "" || p.hooks.owns(c.stream) || p.hasStderr(c.stderr)) {
 		_ = c.stderr.Close()
 		c.stderr, c.heard = nil, true
 	}
@@ -73,43 +80,59 @@ func (p *goProbe) hasStderr(file *os.File) bool {
 
 // readChildren adds those that the hook in os/exec saw, which misses none for being short-lived.
 func (p *goProbe) readChildren() {
+	watched, heardPIDs := slices.Clone(p.children), map[string]bool{}
 	for _, s := range p.sightings {
 		listed := map[string]bool{}
 		_ = probe.EachLine(s.dir().file(gobuild.ChildrenFile), func(line string) {
-			if path, gorace, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\x00"); !listed[line] {
-				listed[line] = true
-				p.addChild(&child{path: probe.From(s.Dir, path), sighting: sighting{Dir: s.Dir}}, gorace)
+			pid, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\x00")
+			fields := append(strings.Split(rest, "\x00"), "", "")
+			if heardPIDs[pid] = fields[0] != ""; !listed[rest] {
+				listed[rest] = true
+				p.addChild(&child{path: probe.From(s.Dir, fields[1]), sighting: sighting{Dir: s.Dir}, heard: heardPIDs[pid]}, fields[2])
 			}
 		})
+	}
+	// A child's own children may share the stream that the hook copies.
+	copied := map[string]bool{}
+	for _, c := range watched {
+		copied[c.stream] = copied[c.stream] || heardPIDs[strconv.Itoa(c.pid)] && c.Options.LogPath() == ""
+	}
+	for _, c := range watched {
+		c.heard = c.heard || copied[c.stream]
 	}
 }
 
 // recoverFromChildren writes the reports that the console lacks of the files that children wrote to.
-func (p *goProbe) recoverFromChildren(log io.Writer, shown *console) (err error) {
-	for _, c := range p.children {
-		if c.stderr == nil {
-			continue
-		}
-		defer func() { _ = c.stderr.Close() }()
-		conflicts, _, unread := parsers.Parse(c.stderr)
-		conflicts = slices.DeleteFunc(conflicts, func(c parsers.Conflict) bool { return c.Unreported })
-		if c.heard = unread == nil; len(conflicts) == 0 {
-			continue
+func (p *goProbe) recoverFromChildren(log io.Writer, shown *console) {
+	take := func(name string, file *os.File) error {
+		defer func() { _ = file.Close() }()
+		conflicts, _, err := parsers.Parse(probe.TextReader(file))
+		if conflicts = slices.DeleteFunc(conflicts, func(c parsers.Conflict) bool { return c.Unreported }); len(conflicts) == 0 {
+			return err
 		}
 		if shown == nil {
 			if shown, err = readConsole(p.job.Log); err != nil {
 				return err
 			}
 		}
-		text, err := io.ReadAll(io.NewSectionReader(c.stderr, 0, 1<<62))
+		text, err := io.ReadAll(io.NewSectionReader(file, 0, 1<<62))
 		if missing := shown.claim(conflicts); err == nil && len(missing) > 0 {
-			_, err = fmt.Fprintf(log, "racedesk: the console did not show this output of %s\n%s", filepath.Base(c.path), excerpt(string(text), missing, nil))
+			_, err = fmt.Fprintf(log, "racedesk: the console did not show this output of %s\n%s", name, excerpt(string(text), missing, nil))
 		}
-		if err != nil {
-			return err
+		return err
+	}
+	for _, c := range p.children {
+		if c.stderr != nil {
+			c.heard = take(filepath.Base(c.path), c.stderr) == nil
 		}
 	}
-	return nil
+	for _, s := range p.sightings {
+		copies, _ := os.ReadDir(s.dir().file(gobuild.StderrDir))
+		for _, entry := range copies {
+			file, err := os.Open(filepath.Join(s.dir().file(gobuild.StderrDir), entry.Name()))
+			s.Unread = s.Unread || err != nil || take("a child of "+s.Build.Package, file) != nil
+		}
+	}
 }
 
 // childExclusions lists the children whose reports are lost, and what the others were told not to report.

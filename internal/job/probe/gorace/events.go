@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/gobuild"
@@ -14,9 +15,14 @@ import (
 type processDir string
 
 // make lets any user write there who knows the path, since a test may start a child as another user.
-func (d processDir) make() error {
-	err := errors.Join(os.Mkdir(string(d), 0o700), os.Chmod(string(d), 0o711),
-		os.Mkdir(d.reports(), 0o700), os.Chmod(d.reports(), os.ModeSticky|0o733))
+func (d processDir) make(h *hooks) error {
+	err := errors.Join(os.Mkdir(string(d), 0o700), os.Chmod(string(d), 0o711))
+	for _, name := range []string{gobuild.ReportsDir, gobuild.StderrDir} {
+		err = errors.Join(err, os.Mkdir(d.file(name), 0o700), os.Chmod(d.file(name), os.ModeSticky|0o733))
+	}
+	if runtime.GOOS != "windows" {
+		err = errors.Join(err, os.Symlink(h.script(toolHook), d.file(gobuild.ToolexecLink)))
+	}
 	for _, name := range []string{gobuild.EventsFile, gobuild.ChildrenFile} {
 		err = errors.Join(err, os.WriteFile(d.file(name), nil, 0o600), os.Chmod(d.file(name), 0o622))
 	}

@@ -50,7 +50,7 @@ type hooks struct {
 
 // Hook runs one of the hooks, and ends the process as the program behind it ended.
 func Hook(args []string) error {
-	if len(args) < 2 || args[0] != goHook && len(args) < 3 {
+	if len(args) < 3 {
 		return errors.New(HookCommand + " is started by racedesk run, and has no use of its own")
 	}
 	var h hooks
@@ -76,10 +76,10 @@ func (h *hooks) runTool(args []string, env probe.Env) (process.Relayed, error) {
 	return h.Plan.Tool(h.Own[toolHook], args, env)
 }
 
-// runGo is the go hook.
-func (h *hooks) runGo(args []string, env probe.Env) (process.Relayed, error) {
+// runGo is the go hook. command starts with the name or the path of go.
+func (h *hooks) runGo(command []string, env probe.Env) (process.Relayed, error) {
 	// A script may have put $GOFLAGS on the command line.
-	args = slices.DeleteFunc(args, h.ownsFlag)
+	args := slices.DeleteFunc(command[1:], h.ownsFlag)
 	verb := subcommand(args)
 	compiles := verb == "build" || verb == "install" || verb == "test" && slices.Contains(args, "-c")
 	var err error
@@ -93,13 +93,14 @@ func (h *hooks) runGo(args []string, env probe.Env) (process.Relayed, error) {
 	case verb == "vet" || verb == "list" || !h.owns(last(toolexec)):
 		env = h.uninstall(env)
 	default:
-		// go run and go tool may start a program that runs go test, with no go hook in its PATH.
+		// go tool may start a program that runs go test, and puts the real go first in its PATH.
 		env = h.withoutGoHook(env)
 	}
+	command = slices.Concat(command[:1], args)
 	if h.GoTest {
-		return h.runGoTest(args, env)
+		return h.runGoTest(command, env)
 	}
-	return process.Relay{Args: append([]string{"go"}, args...), Env: env}.Run()
+	return process.Relay{Args: command, Env: env}.Run()
 }
 
 // writeJSON replaces a file whole, as its writer may be killed at any moment.

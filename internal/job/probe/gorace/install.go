@@ -23,8 +23,8 @@ func (h *hooks) install(env *probe.Env) error {
 		if err := os.Mkdir(h.binDir(), 0o700); err != nil {
 			return err
 		}
-		env.Set("PATH", h.binDir()+string(os.PathListSeparator)+env.Get("PATH"))
-		return writeScript(filepath.Join(h.binDir(), "go"), execLine(h.command(goHook)))
+		*env = h.withGoHook(*env)
+		return writeScript(filepath.Join(h.binDir(), "go"), execLine(append(h.command(goHook), "go")))
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (h *hooks) launcher(hook string) (string, error) {
 	if runtime.GOOS == "windows" {
 		return joinQuoted(h.command(hook)), nil
 	}
-	script, body := h.Path+"."+hook+".sh", execLine(h.command(hook))
+	script, body := h.script(hook), execLine(h.command(hook))
 	if hook == toolHook {
 		body = `case "$*" in ` + gobuild.ToolPatterns + ") " + body + " ;; esac\n" + execLine(h.Own[hook])
 	}
@@ -86,6 +86,8 @@ func (h *hooks) launcher(hook string) (string, error) {
 
 func (h *hooks) command(hook string) []string { return []string{h.Self, HookCommand, hook, h.Path} }
 
+func (h *hooks) script(hook string) string { return h.Path + "." + hook + ".sh" }
+
 func (h *hooks) binDir() string { return filepath.Join(h.Scratch, "bin") }
 
 func (h *hooks) owns(text string) bool { return strings.Contains(text, h.Scratch) }
@@ -93,6 +95,10 @@ func (h *hooks) owns(text string) bool { return strings.Contains(text, h.Scratch
 func (h *hooks) ownsFlag(flag string) bool {
 	name, value, _ := strings.Cut(flag, "=")
 	return (name == "-"+execHook || name == "-"+toolHook) && h.owns(value) || name == "-gcflags" && strings.Contains(value, gobuild.FlagPrefix)
+}
+
+func (h *hooks) withGoHook(env probe.Env) probe.Env {
+	return env.With("PATH", h.binDir()+string(os.PathListSeparator)+env.Get("PATH"))
 }
 
 // withoutGoHook takes the go hook out of PATH.

@@ -19,6 +19,8 @@ const (
 		"or build it with go test -c and name it with --binary"
 	helperWarning = "A program started by go run was taken for a helper tool, not for the workload. " +
 		"To have it count, give racedesk the go run command itself."
+	unmarkedWarning = "A test binary was built without racedesk's flags, so the change map may miss what it ran. " +
+		"Have go test build it, and give -gcflags in GOFLAGS or to a go command that is found through PATH."
 	namedWarning = "A Go binary named with --binary showed no test that ran. Give a test binary -test.v, " +
 		"or give racedesk the binary itself as the command."
 	// maxTargets is how many packages a target names before it names their modules instead.
@@ -109,10 +111,13 @@ func (p *goProbe) addBinary(seen *probe.Observation, s *sighting) {
 			Remedy:  "Have that program pass the environment on and share the temporary folder, or run racedesk behind it.",
 		})
 	}
+	if s.Build.Test && s.Build.Race && !s.Build.Hooked && len(p.hooks.Plan.Files) > 0 {
+		seen.Warnings = addOnce(seen.Warnings, unmarkedWarning)
+	}
 	if s.Unread {
 		seen.Missing = addOnce(seen.Missing, triage.Reason{
 			Code:    triage.CodeArtifactMissing,
-			Message: "a child of " + s.Build.Package + " wrote a report that racedesk may not read",
+			Message: "a child of " + s.Build.Package + " wrote output that racedesk cannot read",
 			Remedy:  "Run racedesk as a user who can read the child's files.",
 		})
 	}

@@ -52,6 +52,9 @@ func (p *goProbe) Arm(_ context.Context, job *probe.Job) error {
 	if err := p.hooks.install(job.Env); err != nil {
 		return err
 	}
+	if filepath.Base(job.Command[0]) == "go" && job.Command[0] != "go" {
+		job.Command = append(p.hooks.command(goHook), job.Command...)
+	}
 	if direct != "" {
 		job.Command = append(append(p.hooks.command(execHook), direct), job.Command[1:]...)
 	}

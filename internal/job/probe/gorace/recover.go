@@ -62,9 +62,7 @@ func (p *goProbe) WriteReports(log io.Writer) error {
 	if err := p.dropEchoes(shown); err != nil {
 		return err
 	}
-	if err := p.recoverFromChildren(&recovered, shown); err != nil {
-		return err
-	}
+	p.recoverFromChildren(&recovered, shown)
 	if _, err := recovered.WriteTo(log); err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (h *hooks) rerun(first *sighting, args []string, env probe.Env) []triage.Re
 		args = slices.Insert(args, 1, "-test.v=true")
 	}
 	dir := first.dir() + "-rerun"
-	if dir.make() != nil {
+	if dir.make(h) != nil {
 		return nil
 	}
 	env = env.With("GORACE", reportsOff).With(gobuild.DirVariable, string(dir)).With("GOCOVERDIR", dir.reports())

@@ -67,6 +67,9 @@ func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error)
 	if s.Build.Test {
 		// A go command that a test starts is the test's own business.
 		env = h.uninstall(env)
+	} else {
+		// A program that go run starts may be a test runner.
+		env = h.withGoHook(env)
 	}
 	if err := writeJSON(s.Path, s); err != nil {
 		return process.Relayed{}, err
@@ -145,7 +148,7 @@ func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relaye
 	}
 	transcript := redactor.Writer(file)
 	process.SurviveClosedOutput()
-	if err := s.dir().make(); err != nil {
+	if err := s.dir().make(h); err != nil {
 		return process.Relayed{}, err
 	}
 	env = s.environment(env)
@@ -153,7 +156,7 @@ func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relaye
 	out := &output{tally: &s.Tally, console: os.Stderr, transcript: probe.AsText(transcript)}
 	relay := process.Relay{Args: slices.Concat(h.Own[execHook], args), Env: env, Stderr: out}
 	if s.Build.Test {
-		out.console, relay.Stdout = os.Stdout, out
+		out.console, relay.Stdout, relay.Grace = os.Stdout, out, waitDelay(args)
 	}
 	// Looking is slow, and the binary lingers for a second after its last line.
 	lines := 0
@@ -178,6 +181,13 @@ func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relaye
 	return ended, errors.Join(err, unread, out.err, transcript.Close(), file.Close())
 }
 
+// waitDelay is how long go test waits for a child that holds the output of a test binary which has exited.
+func waitDelay(args []string) time.Duration {
+	timeouts, _ := cutFlag(args, "test.timeout")
+	timeout, _ := time.ParseDuration(last(timeouts))
+	return max(5*time.Second, timeout/10)
+}
+
 // environment has the reports of a binary's children go to its folder. Its hooks see to that once it has
 // started. With none, or where the user asks for files, its own reports go there too.
 func (s *sighting) environment(env probe.Env) probe.Env {
@@ -187,7 +197,8 @@ func (s *sighting) environment(env probe.Env) probe.Env {
 		gorace = probe.AppendOption(gorace, "print_suppressions", "1")
 	}
 	if s.Build.Race && (s.Options.LogPath() != "" || !s.Wrapped && (!s.Build.Test || !s.Build.Hooked)) {
-		gorace = probe.AppendOption(gorace, "log_path", s.dir().logPath())
+		// The hook in os/exec knows this spelling.
+		gorace = strings.TrimSpace(gorace + ` log_path="` + s.dir().logPath() + `"`)
 	}
 	if gorace != s.GORACE {
 		env = env.With("GORACE", gorace)

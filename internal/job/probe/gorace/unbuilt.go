@@ -39,10 +39,10 @@ func (w *unbuiltWatcher) Write(data []byte) (int, error) {
 }
 
 // runGoTest runs the real go command, and notes how it ended.
-func (h *hooks) runGoTest(args []string, env probe.Env) (process.Relayed, error) {
+func (h *hooks) runGoTest(command []string, env probe.Env) (process.Relayed, error) {
 	process.SurviveClosedOutput()
 	watcher := &unbuiltWatcher{}
-	relay := process.Relay{Args: append([]string{"go"}, args...), Env: env, Stdout: watcher}
+	relay := process.Relay{Args: command, Env: env, Stdout: watcher}
 	stdout, _ := os.Stdout.Stat()
 	if stderr, _ := os.Stderr.Stat(); os.SameFile(stdout, stderr) {
 		// One pipe keeps the order of the two.

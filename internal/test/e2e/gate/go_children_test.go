@@ -25,6 +25,9 @@ func TestHelper(t *testing.T) {
 	case "linger":
 		collide()
 		time.Sleep(time.Second)
+	case "late":
+		time.Sleep(2500 * time.Millisecond)
+		collide()
 	case "fail":
 		t.Fatal("as the parent expects")
 	case "env":
@@ -56,6 +59,15 @@ func TestGoChildProcesses(t *testing.T) {
 		{name: "it is replaced", files: starts(`cmd.Env = []string{"HELPER=race"}`), command: goTest(), want: finding, check: oneRace},
 		{name: "GORACE is replaced", files: starts(`cmd.Env = append(os.Environ(), "HELPER=race", "GORACE=halt_on_error=1")`), command: goTest(), want: finding, check: oneRace},
 		{name: "the binary was built elsewhere", files: starts(`cmd.Env = append(os.Environ(), "HELPER=race")`), before: compileTests("-race"), command: []string{"./store.test"}, want: finding},
+		{name: "the test reads the report itself", command: goTest(), want: finding, check: oneRace, files: starts(
+			`cmd.Env = []string{"HELPER=race"}; if out, _ := cmd.CombinedOutput(); len(out) < 100 { t.Error("no report") }`)},
+		{name: "it reads it from a pipe", files: starts(`cmd.Env = []string{"HELPER=linger"}; cmd.StderrPipe()`), command: goTest(), want: finding, check: oneRace},
+		{name: "the child outlives the test", command: goTest(), want: finding, check: oneRace, files: starts(
+			`cmd.Env, cmd.Stderr = []string{"HELPER=late"}, os.Stderr; if cmd.Start() == nil { return }`)},
+		{name: "a quiet child whose output is read", command: goTest(), files: starts(`cmd.Env = []string{"HELPER=none"}; cmd.CombinedOutput()`)},
+		{name: "the test builds a daemon with coverage", command: goTest(), want: finding, check: oneRace, files: starts(
+			`daemon := t.TempDir() + "/daemon"; exec.Command("go", "build", "-race", "-cover", "-o", daemon, "../gen").Run(); cmd = exec.Command(daemon)`,
+			"gen/main.go", daemon["gen/main.go"])},
 		{name: "a helper that fails is the test's business", files: starts(`cmd.Env = append(os.Environ(), "HELPER=fail")`), command: goTest(), check: func(t *testing.T, got outcome) {
 			wantText(t, got.Stdout, "2 tests run")
 		}},

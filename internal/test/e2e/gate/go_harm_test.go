@@ -75,6 +75,10 @@ func TestGoRacesThatOrderingWouldHide(t *testing.T) {
 		}},
 		{name: "the change map", files: goModule(""), change: helper, flags: []string{"--base", "base"}, command: goTest(), want: finding, check: sameAsBare},
 		{name: "both", files: goModule(""), change: helper, flags: []string{"--base", "base"}, command: goTest("-cover"), want: finding, check: sameAsBare},
+		{
+			name: "init keeps its name", files: goModule(cleanTest), flags: []string{"--base", "base"}, command: goTest("-cover"), want: finding,
+			change: pairs("store/step.go", sharedHelper+"\nfunc init() { _ = Handover() }\n"), check: func(t *testing.T, got outcome) { wantText(t, got.log, "store.init.0()") },
+		},
 		{name: "a binary built with -cover in the job", files: helper, flags: []string{"--binary", "store.test"}, script: "go test -race -cover -c ./store && ./store.test -test.v", want: finding},
 		{name: "a binary built with -cover elsewhere", files: helper, before: compileTests("-race", "-cover"), command: []string{"./store.test"}, want: codes(triage.CodeNotInstrumented)},
 	})
@@ -143,6 +147,42 @@ func TestBoth(*testing.T) {
 	time.Sleep(200 * time.Millisecond)
 }
 `),
+		},
+		{
+			name: "changed code that runs from init, or counts allocations", files: goModule(""), flags: []string{"--base", "base"}, command: goTest(),
+			change: pairs("tick/tick.go", `package tick
+
+import "time"
+
+func init() { go func() { time.Sleep(50 * time.Millisecond); Tick(false) }() }
+
+func Tick(late bool) {
+	if late {
+		time.Sleep(0)
+	}
+}
+`, "tick/tick_test.go", `package tick_test
+
+import (
+	"testing"
+	"time"
+
+	"example.com/shop/tick"
+)
+
+func TestTick(t *testing.T) {
+	time.Sleep(300 * time.Millisecond)
+	late := false
+	if n := testing.AllocsPerRun(1, func() { tick.Tick(late); late = true }); n > 0 {
+		t.Error(n, "allocations")
+	}
+}
+`),
+		},
+		{
+			name: "go by its full path, with flags that would displace racedesk's", files: goModule(cleanTest), flags: []string{"--base", "base"},
+			change:  pairs("store/store.go", "package store\n\nvar Count int\n\nfunc Bump() { go func() {}() }\n"),
+			command: []string{testenv.Tool(t, "go"), "test", "-race", "-gcflags=-l", "-toolexec=env", "./..."},
 		},
 		{name: "a test that races runs once", files: goModule(note + `func TestRacy(t *testing.T) { note("a test"); collide() }`), command: goTest(), want: codes(triage.CodeFinding), check: ranOnce},
 		{
