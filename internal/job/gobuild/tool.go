@@ -13,7 +13,7 @@ import (
 
 // ToolPatterns is the shell's pattern for the command lines that Tool changes. A script can send all
 // others straight to their tool, which saves starting racedesk for each package.
-const ToolPatterns = `*"/cover -V=full" | *" ` + FlagPrefix + `"* | *" -coveragecfg="*`
+const ToolPatterns = `*"/cover -V=full" | *" ` + FlagPrefix + `"* | *" -coveragecfg="* | *"/link -o "*`
 
 // Tool runs one of the go command's tools, as its -toolexec. args are the tool and its arguments, and
 // outer is the user's own -toolexec, which gets the changed input.
@@ -28,6 +28,14 @@ func (p Plan) Tool(outer, args, env []string) (process.Relayed, error) {
 		// is cut down to its last word, which therefore grows in place.
 		ended, err := run(args, &output, nil)
 		_, _ = os.Stdout.WriteString(strings.TrimSpace(output.String()) + "+racedesk." + version() + "\n")
+		return ended, err
+	case name == "link" && !slices.Contains(args, "-V=full"):
+		ended, err := run(args, &output, &output)
+		// The linker may keep the atomic add that hides counters to the standard library.
+		if err == nil && ended.Status != 0 && strings.Contains(output.String(), "invalid reference to internal/runtime/atomic.Xadd") {
+			return run(slices.Insert(args, 1, "-checklinkname=0"), nil, nil)
+		}
+		_, _ = output.WriteTo(os.Stdout)
 		return ended, err
 	case name != "compile":
 		return run(args, nil, nil)
