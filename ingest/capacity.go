@@ -3,13 +3,10 @@ package ingest
 import (
 	"context"
 	"runtime"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/system/admit"
 )
 
@@ -29,8 +26,6 @@ const (
 	mediumRun = 32 << 20
 	// fileWeight is the length of text that takes as long as opening and syncing one more file.
 	fileWeight = 64 << 10
-	// decodedWeight is for a file that is decoded whole, and so takes many times its size in memory.
-	decodedWeight = 16
 
 	// sharedScratch must exceed what one upload can need: an archive, its contents, and one layer between.
 	sharedScratch = 4 << 30
@@ -78,14 +73,6 @@ func (c *capacity) entrance(upload Upload) *admit.Limiter {
 		return c.piped
 	}
 	return c.receiving
-}
-
-func (f file) weight() int64 {
-	if f.isRecord() || f.field == policyField || f.field == evidence.ProofField ||
-		slices.ContainsFunc([]string{policy.FileName, evidence.PolicyFile, evidence.RulesFile}, f.named) {
-		return decodedWeight * f.size
-	}
-	return f.size
 }
 
 // lanes sort runs by size, so that none waits behind one that is far larger.

@@ -50,7 +50,7 @@ func TestLargerRunsHoldUpNoSmallOne(t *testing.T) {
 func TestWhatIsDecodedWholeIsSoonNoSmallUpload(t *testing.T) {
 	d := newDesk(t)
 	d.capacity.working.medium = fullLimiter()
-	text := strings.Repeat(" ", smallRun/decodedWeight)
+	text := strings.Repeat(" ", smallRun/16)
 	for _, name := range []string{"record.json", ".racedesk.yaml", "policy.yaml", "suppressions.json"} {
 		_, _, err := d.try(triage.Origin{}, testenv.Zip(t, map[string]string{name: text}))
 		expectBusy(t, err)
@@ -59,6 +59,7 @@ func TestWhatIsDecodedWholeIsSoonNoSmallUpload(t *testing.T) {
 }
 
 func TestPipesHoldNothingThatOtherUploadsNeed(t *testing.T) {
+	const usualWindow = 8 << 20
 	d := newDesk(t)
 	d.capacity.receiving, d.capacity.windows = admit.NewLimiter("the test", 1, 0, 0), admit.NewLimiter("the test", usualWindow, 0, 0)
 	encoder, _ := zstd.NewWriter(nil)
@@ -81,7 +82,7 @@ func TestPipesHoldNothingThatOtherUploadsNeed(t *testing.T) {
 
 func TestScratchSpaceIsSharedAndGivenBack(t *testing.T) {
 	d := newDesk(t)
-	const shared = 1 << 20
+	const shared, ownScratch = 1 << 20, 4 << 20
 	d.capacity.scratch = semaphore.NewWeighted(shared)
 	_, _, err := d.try(triage.Origin{}, testenv.TarGz(t, map[string]string{"a.log": logOfSize(ownScratch + shared)}))
 	expectBusy(t, err)
@@ -89,7 +90,7 @@ func TestScratchSpaceIsSharedAndGivenBack(t *testing.T) {
 		t.Fatal("a refused upload kept its scratch space")
 	}
 	// It outgrows memory, and has room although the shared space is all taken.
-	log := logOfSize(3 * spoolMemory)
+	log := logOfSize(192 << 10)
 	if run := d.send(triage.Origin{}, testenv.Zip(t, map[string]string{"a.log": log})); d.text(run.Logs[0]) != log {
 		t.Error("the stored log is not the one that was sent")
 	}

@@ -118,7 +118,7 @@ func (in *intake) keepPolicy(tx *store.Tx) error {
 	if older, err := in.isOlderThan(tx, kept.Run, kept.Commit); err != nil || older {
 		return err
 	}
-	return tx.SavePolicy(in.project, store.Policy{Text: in.policyText, Run: in.run.ID, Commit: in.run.Commit})
+	return tx.SavePolicy(in.project, store.Policy{Text: in.bundle.PolicyText, Run: in.run.ID, Commit: in.run.Commit})
 }
 
 // isOlderThan reports whether the run's commit came to the default branch before that of another run.

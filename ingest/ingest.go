@@ -10,9 +10,11 @@ import (
 	"io"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/evidence/bundle"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -40,7 +42,7 @@ type Upload struct {
 type Pipeline struct {
 	store    *store.Store
 	now      func() time.Time
-	limits   limits
+	limits   bundle.Limits
 	capacity capacity
 	filing   grouper
 	// settling lets one Reevaluate run at a time.
@@ -53,7 +55,7 @@ type Pipeline struct {
 // New makes a pipeline.
 func New(st *store.Store, now func() time.Time) *Pipeline {
 	return &Pipeline{
-		store: st, now: now, limits: defaultLimits,
+		store: st, now: now, limits: bundle.DefaultLimits,
 		capacity: newCapacity(), filing: grouper{store: st}, settling: make(chan struct{}, 1),
 		parsed: parseCache{leastText: mediumRun, room: parseCacheSize},
 	}
@@ -66,22 +68,20 @@ type intake struct {
 	upload Upload
 
 	// places are given back when the upload ends.
-	places   []func()
-	unpacked *unpacker
-	project  triage.Project
-	contents contents
+	places  []func()
+	bundle  *bundle.Bundle
+	project triage.Project
 	// policy is the upload's own, if it has one that can be read.
-	policy     *policy.File
-	policyText string
-	redactor   *redact.Redactor
-	record     *triage.Record
-	digest     []byte
-	writers    []*store.LogWriter
-	logs       []triage.Log
-	grounds    store.VerdictInputs
-	verdict    triage.Verdict
-	reports    []triage.Reported
-	run        triage.Run
+	policy   *policy.File
+	redactor *redact.Redactor
+	record   *triage.Record
+	digest   []byte
+	writers  []*store.LogWriter
+	logs     []triage.Log
+	grounds  store.VerdictInputs
+	verdict  triage.Verdict
+	reports  []triage.Reported
+	run      triage.Run
 
 	// rulesVersion is that of the registry when its rules were taken.
 	rulesVersion int
@@ -93,14 +93,11 @@ type intake struct {
 var steps = []func(*intake) error{
 	(*intake).unpack,
 	(*intake).awaitTurn,
-	(*intake).findCompanions,
 	(*intake).readPolicy,
 	(*intake).loadProject,
-	(*intake).redactPolicy,
 	(*intake).readRecord,
 	(*intake).settleOrigin,
 	(*intake).settleTrust,
-	(*intake).chooseLogs,
 	(*intake).stopIfRepeat,
 	(*intake).readRules,
 	(*intake).dropForeignRules,
@@ -135,28 +132,27 @@ func (p *Pipeline) Ingest(ctx context.Context, upload Upload) (run triage.Run, c
 	return in.run, true, nil
 }
 
-func (in *intake) unpack() error {
+func (in *intake) unpack() (err error) {
 	if err := triage.CheckProjectName(in.upload.Project); err != nil {
-		return malformed("%v", err)
+		return refusal.Malformed.Errorf("%v", err)
 	}
-	if in.upload.Size > in.limits.framed() {
-		return in.limits.tooManyBytes()
+	if err := in.limits.CheckSize(in.upload.Size); err != nil {
+		return err
 	}
 	if err := in.hold(in.capacity.entrance(in.upload).Enter(in.ctx)); err != nil {
 		return err
 	}
-	in.unpacked = in.newUnpacker(in.ctx)
-	err := in.unpacked.body(in.upload)
-	in.run.ReceivedAt, in.run.Skipped = in.now(), in.unpacked.skipped
+	in.bundle, err = bundle.Unpack(in.ctx, in.upload.Body, bundle.Options{
+		ContentType: in.upload.ContentType, Size: in.upload.Size, Piped: in.upload.Piped, Limits: in.limits,
+		ScratchFile: in.store.ScratchFile, ScratchSpace: in.capacity.scratch, TakeWindow: in.capacity.windows.Take,
+	})
+	in.run.ReceivedAt = in.now()
 	return err
 }
 
 func (in *intake) awaitTurn() error {
-	var weight int64
-	for _, f := range in.unpacked.files {
-		weight += f.weight()
-	}
-	return in.hold(in.capacity.working.enter(in.ctx, weight, len(in.unpacked.files)))
+	weight, files := in.bundle.Weight()
+	return in.hold(in.capacity.working.enter(in.ctx, weight, files))
 }
 
 func (in *intake) hold(leave func(), err error) error {
@@ -170,8 +166,8 @@ func (in *intake) cleanUp() {
 	for _, writer := range in.writers {
 		writer.Discard()
 	}
-	if in.unpacked != nil {
-		in.unpacked.spool.close()
+	if in.bundle != nil {
+		in.bundle.Close()
 	}
 	for _, leave := range in.places {
 		leave()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/racedesk/racedesk/internal/evidence/bundle"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/text/refusal"
@@ -108,7 +109,7 @@ func TestRunIsFiledUnderTheFirstConflictOfEachProcess(t *testing.T) {
 
 func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 	d, log := newDesk(t), testenv.RaceLog("Push")
-	d.limits = limits{Bytes: 1 << 20, Files: 5, Depth: 3}
+	d.limits = bundle.Limits{Bytes: 1 << 20, Files: 5, Depth: 3}
 	many := map[string]string{}
 	for i := range 6 {
 		many[fmt.Sprint(i)] = log
@@ -222,5 +223,12 @@ func TestAttestedRecordsRequireOptIn(t *testing.T) {
 	}
 	if verdict, err := d.Verdict(t.Context(), allowed); err != nil || !verdict.Attested || verdict.Result != triage.Passed {
 		t.Errorf("the earlier verdict became %+v, %v", verdict, err)
+	}
+}
+
+func expectRefusal(t *testing.T, name string, err error, kind refusal.Kind, says string) {
+	t.Helper()
+	if !refusal.Is(err, kind) || !strings.Contains(err.Error(), says) {
+		t.Errorf("%s: error %#v, want %d with %q", name, err, kind, says)
 	}
 }

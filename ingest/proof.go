@@ -2,12 +2,8 @@ package ingest
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"slices"
 
-	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -51,66 +47,28 @@ func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage
 // prover is who a cluster's history says verified its fix.
 const prover = "racedesk prove"
 
-// readProof takes from the upload what was run, and decides for itself what that shows.
 func (in *intake) readProof() (stored triage.StoredProof, err error) {
-	parts, err := in.proofParts()
+	done, err := in.capacity.parsing.Enter(in.ctx)
 	if err != nil {
 		return stored, err
 	}
-	proof, err := evidence.DecodeProof(parts[0].open(), in.redactor)
-	if err != nil {
-		return stored, unusable("%v", err)
-	}
-	before, err := in.judgeSide(proof.Before.Record, parts[1])
-	if err != nil {
+	proof, err := in.bundle.ReadProof(in.ctx, in.redactor, in.storeLog, in.run.ReceivedAt)
+	if done(); err != nil {
 		return stored, err
 	}
-	after, err := in.judgeSide(proof.After.Record, parts[2])
-	if err != nil {
-		return stored, err
-	}
-	proof.Judge(before, after)
-
-	in.record = proof.After.Record
 	if err := errors.Join(in.settleOrigin(), in.settleTrust()); err != nil {
 		return stored, err
 	}
 	if in.run.Trust.Foreign() {
 		proof.Distrust()
 	}
-	stored = triage.StoredProof{Proof: proof, Commit: proof.After.Commit, PR: in.run.PR, ReceivedAt: in.run.ReceivedAt, Logs: in.run.Logs}
+	stored = triage.StoredProof{Proof: proof, Commit: proof.After.Commit, PR: in.run.PR, ReceivedAt: in.run.ReceivedAt, Logs: in.bundle.RunLogs}
 	// A pull request's test merge never reaches the default branch. Its head does.
 	if triage.SameCommit(in.run.TestedCommit, stored.Commit) && triage.IsCommitHash(in.run.Commit) {
 		stored.Commit = in.run.Commit
 	}
-	digest := sha256.Sum256(fmt.Append(nil, parts[0].sum, parts[1].sum, parts[2].sum, in.run.Trust.Foreign()))
-	in.digest = digest[:]
+	in.digest = in.bundle.ProofDigest(in.run.Trust)
 	return stored, nil
-}
-
-func (in *intake) proofParts() (parts []file, err error) {
-	for _, field := range []string{evidence.ProofField, evidence.BeforeDir, evidence.AfterDir} {
-		i := slices.IndexFunc(in.unpacked.files, func(f file) bool { return f.field == field })
-		if i < 0 {
-			return nil, malformed("the upload lacks the file %q: send a form with proof (proof.json), and before and after (each side's output.log)", field)
-		}
-		parts = append(parts, in.unpacked.files[i])
-	}
-	return parts, nil
-}
-
-func (in *intake) judgeSide(record *triage.Record, log file) (triage.Verdict, error) {
-	done, err := in.capacity.parsing.Enter(in.ctx)
-	if err != nil {
-		return triage.Verdict{}, err
-	}
-	defer done()
-	reader := evidence.Reader{Redactor: in.redactor, Marker: record.Marker}
-	in.record, log.archived = record, false
-	if err := in.readLog(&reader, log); err != nil {
-		return triage.Verdict{}, err
-	}
-	return triage.Decide(triage.Evidence{Record: record, Logs: reader.Logs(), Now: in.run.ReceivedAt}), nil
 }
 
 // applyProofs is for a cluster whose first report comes after its proof, as from an old branch.

@@ -3,21 +3,14 @@ package ingest
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// queueBranches starts the name of each branch that GitHub's merge queue makes.
-const queueBranches = "gh-readonly-queue/"
-
 // settleTrust lowers the run's trust for what its sender did not say.
 func (in *intake) settleTrust() error {
-	if strings.HasPrefix(in.run.Branch, queueBranches) {
-		in.run.Trust = in.run.Trust.Lesser(triage.Queued)
-	}
 	return in.store.View(func(tx *store.Tx) error {
 		pull, _, err := tx.OpenPull(in.project, in.run.PR)
 		if pull.Fork {
@@ -42,7 +35,7 @@ func (in *intake) dropForeignRules() error {
 		}
 	}
 	if len(kept) < len(in.grounds.Rules) {
-		in.skip(*in.contents.rules, "only its rules that the default branch has too were used, since the run is not the project's own")
+		in.bundle.SkipRules("only its rules that the default branch has too were used, since the run is not the project's own")
 	}
 	in.grounds.Rules = kept
 	return err

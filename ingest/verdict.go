@@ -100,7 +100,7 @@ func (p *Pipeline) readStored(ctx context.Context, run triage.Run) ([]triage.Log
 		if err != nil {
 			return nil, err
 		}
-		if err := errors.Join(reader.Read(log.Name, abortable{ctx, text}, io.Discard), text.Close()); err != nil {
+		if err := errors.Join(reader.Read(log.Name, evidence.Abortable(ctx, text), io.Discard), text.Close()); err != nil {
 			return nil, err
 		}
 	}

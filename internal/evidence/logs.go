@@ -3,6 +3,7 @@ package evidence
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -117,4 +118,19 @@ func (m *markerSearch) Write(p []byte) (int, error) {
 	overlap := min(len(m.window), len(m.spellings[1]))
 	m.window = m.window[:copy(m.window, m.window[len(m.window)-overlap:])]
 	return len(p), nil
+}
+
+// Abortable gives a reader that fails once ctx ends, so that a long log is not read for nobody.
+func Abortable(ctx context.Context, source io.Reader) io.Reader { return abortable{ctx, source} }
+
+type abortable struct {
+	ctx    context.Context
+	source io.Reader
+}
+
+func (r abortable) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.source.Read(p)
 }

@@ -1,4 +1,4 @@
-package ingest
+package bundle
 
 import (
 	"context"
@@ -9,18 +9,6 @@ import (
 	"github.com/racedesk/racedesk/internal/system/admit"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 )
-
-func malformed(format string, args ...any) error {
-	return refusal.Malformed.Errorf(format, args...)
-}
-
-func unusable(format string, args ...any) error {
-	return refusal.Invalid.Errorf(format, args...)
-}
-
-func tooLarge(format string, args ...any) error {
-	return refusal.TooLarge.Errorf(format, args...)
-}
 
 // blame makes a failure to read into a refusal that names what was being read.
 // A failure of the server's own disk or capacity stays as it is.
@@ -34,5 +22,5 @@ func blame(what string, err error) error {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return refusal.Timeout.Errorf("the upload stalled, or came too slowly, before its end")
 	}
-	return malformed("%s is damaged or cut off: %v", what, err)
+	return refusal.Malformed.Errorf("%s is damaged or cut off: %v", what, err)
 }

@@ -1,13 +1,14 @@
-package ingest
+package bundle
 
 import (
-	"context"
 	"io"
 	"runtime"
+
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
-// limits bound one upload.
-type limits struct {
+// Limits bound one upload.
+type Limits struct {
 	// Bytes is the size of all its files once unpacked.
 	Bytes int64
 	// Files counts the parts of a form and the entries of archives.
@@ -16,20 +17,29 @@ type limits struct {
 	Depth int
 }
 
-var defaultLimits = limits{Bytes: 1 << 30, Files: 10_000, Depth: 6}
+// DefaultLimits are those of a server.
+var DefaultLimits = Limits{Bytes: 1 << 30, Files: 10_000, Depth: 6}
 
 // framingPerFile allows for the headers and padding of archives and forms.
 const framingPerFile = 4 << 10
 
 // framed is the size of the largest body.
-func (l limits) framed() int64 { return l.Bytes + int64(l.Files)*framingPerFile }
+func (l Limits) framed() int64 { return l.Bytes + int64(l.Files)*framingPerFile }
 
-func (l limits) tooManyBytes() error {
-	return tooLarge("the upload is larger than %d MiB once unpacked: send fewer or shorter logs in one run", l.Bytes>>20)
+// CheckSize refuses a body whose declared length is too large, so that it need not be read.
+func (l Limits) CheckSize(size int64) error {
+	if size > l.framed() {
+		return l.tooManyBytes()
+	}
+	return nil
 }
 
-func (l limits) tooManyFiles() error {
-	return tooLarge("the upload holds more than %d files: leave out those that are not logs", l.Files)
+func (l Limits) tooManyBytes() error {
+	return refusal.TooLarge.Errorf("the upload is larger than %d MiB once unpacked: send fewer or shorter logs in one run", l.Bytes>>20)
+}
+
+func (l Limits) tooManyFiles() error {
+	return refusal.TooLarge.Errorf("the upload holds more than %d files: leave out those that are not logs", l.Files)
 }
 
 // budget is a number of bytes that several readers share.
@@ -67,17 +77,4 @@ type yieldingReader struct{ io.Reader }
 func (r yieldingReader) Read(p []byte) (int, error) {
 	runtime.Gosched()
 	return r.Reader.Read(p)
-}
-
-// abortable gives up a long log once nobody waits for the answer.
-type abortable struct {
-	ctx    context.Context
-	source io.Reader
-}
-
-func (r abortable) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.source.Read(p)
 }

@@ -1,4 +1,4 @@
-package ingest
+package bundle
 
 import (
 	"bytes"
@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/system/admit"
 )
 
@@ -24,8 +23,8 @@ var spoolBuffers = sync.Pool{New: func() any { return new([spoolMemory]byte) }}
 // spool holds the files of an upload end to end, in memory while they are short and then in one
 // scratch file. No name from an upload ever becomes a path, so none can escape.
 type spool struct {
-	store *store.Store
-	// shared is the scratch space of all uploads, of which this one has borrowed some.
+	create func() (*os.File, error)
+	// shared is the scratch space of all uploads, of which this one has borrowed some. It may be nil.
 	shared   *semaphore.Weighted
 	borrowed int64
 	// buffer holds the content until there is a file, and from then on carries it there.
@@ -43,8 +42,8 @@ type span struct {
 
 func (s span) open() *io.SectionReader { return io.NewSectionReader(s.spool, s.offset, s.size) }
 
-func newSpool(st *store.Store, shared *semaphore.Weighted) *spool {
-	return &spool{store: st, shared: shared, buffer: spoolBuffers.Get().(*[spoolMemory]byte)}
+func newSpool(create func() (*os.File, error), shared *semaphore.Weighted) *spool {
+	return &spool{create: create, shared: shared, buffer: spoolBuffers.Get().(*[spoolMemory]byte)}
 }
 
 func (s *spool) add(r io.Reader) (span, error) {
@@ -71,7 +70,7 @@ func (s *spool) take(r io.Reader) error {
 		return s.moveToDisk()
 	}
 	n, readErr := r.Read(s.buffer[:])
-	if lacking := s.size + int64(n) - ownScratch - s.borrowed; lacking > 0 {
+	if lacking := s.size + int64(n) - ownScratch - s.borrowed; lacking > 0 && s.shared != nil {
 		// To wait for space while holding some could stop every upload. A refusal frees it for the rest.
 		if !s.shared.TryAcquire(lacking) {
 			return admit.Busy("other large uploads")
@@ -86,7 +85,7 @@ func (s *spool) take(r io.Reader) error {
 }
 
 func (s *spool) moveToDisk() (err error) {
-	if s.file, err = s.store.ScratchFile(); err != nil {
+	if s.file, err = s.create(); err != nil {
 		return err
 	}
 	// The text is not redacted yet. With no name it cannot outlive the process, or reach a backup.
@@ -108,6 +107,8 @@ func (s *spool) close() {
 		// Windows does not remove a file that is open.
 		_ = os.Remove(s.file.Name())
 	}
-	s.shared.Release(s.borrowed)
+	if s.borrowed > 0 {
+		s.shared.Release(s.borrowed)
+	}
 	spoolBuffers.Put(s.buffer)
 }

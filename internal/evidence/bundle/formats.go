@@ -1,4 +1,4 @@
-package ingest
+package bundle
 
 import (
 	"archive/tar"
@@ -15,6 +15,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 const (
@@ -53,7 +55,7 @@ func (u *unpacker) zstd(f file, r *bufio.Reader, depth int) error {
 	if window > maxWindow || u.windows+window > maxWindow+usualWindow {
 		return windowTooLarge(f)
 	}
-	if u.piped && depth == 1 {
+	if u.Piped && depth == 1 {
 		// The windows are few, and none may be held for as long as a job runs.
 		whole, err := u.spool.add(r)
 		if err != nil {
@@ -61,11 +63,13 @@ func (u *unpacker) zstd(f file, r *bufio.Reader, depth int) error {
 		}
 		r = bufio.NewReader(whole.open())
 	}
-	leave, err := u.capacity.windows.Take(u.ctx, int64(window))
-	if err != nil {
-		return err
+	if u.TakeWindow != nil {
+		release, err := u.TakeWindow(u.ctx, int64(window))
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
-	defer leave()
 	u.windows += window
 	defer func() { u.windows -= window }()
 
@@ -90,7 +94,7 @@ func windowOf(r *bufio.Reader) uint64 {
 }
 
 func windowTooLarge(f file) error {
-	return tooLarge("%s needs a larger zstd window than the server allows: compress it without --long or --ultra", f.title())
+	return refusal.TooLarge.Errorf("%s needs a larger zstd window than the server allows: compress it without --long or --ultra", f.title())
 }
 
 func (u *unpacker) tar(f file, r io.Reader, depth int) error {
@@ -149,23 +153,23 @@ func (u *unpacker) zip(f file, r io.Reader, depth int) error {
 
 // zipMembers refuses all that the directory alone shows to be wrong.
 func (u *unpacker) zipMembers(f file, whole span) ([]*zip.File, error) {
-	directory := budget{maxZipDirectory, tooLarge("the list of files in %s is longer than %d MiB: an upload may hold %d files",
-		f.title(), maxZipDirectory>>20, u.limits.Files)}
+	directory := budget{maxZipDirectory, refusal.TooLarge.Errorf("the list of files in %s is longer than %d MiB: an upload may hold %d files",
+		f.title(), maxZipDirectory>>20, u.Limits.Files)}
 	archive, err := zip.NewReader(budgetReaderAt{whole.open(), &directory}, whole.size)
 	if err != nil {
 		return nil, err
 	}
 	directory.left = math.MaxInt64
-	if u.entries+len(archive.File) > u.limits.Files {
-		return nil, u.limits.tooManyFiles()
+	if u.entries+len(archive.File) > u.Limits.Files {
+		return nil, u.Limits.tooManyFiles()
 	}
 	packed, unpacked := uint64(whole.size), uint64(u.inflated.left)
 	for _, member := range archive.File {
 		switch encrypted := member.Flags&1 != 0; {
 		case encrypted:
-			return nil, unusable("%s is encrypted: send it without a password", f.title())
+			return nil, refusal.Invalid.Errorf("%s is encrypted: send it without a password", f.title())
 		case member.UncompressedSize64 > unpacked:
-			return nil, u.limits.tooManyBytes()
+			return nil, u.Limits.tooManyBytes()
 		case member.CompressedSize64 > packed:
 			// Entries that share their data would have it read once for each.
 			return nil, errors.New("its entries overlap")

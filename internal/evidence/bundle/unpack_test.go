@@ -1,9 +1,10 @@
-package ingest
+package bundle
 
 import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"cmp"
 	byteorder "encoding/binary"
 	"errors"
 	"fmt"
@@ -78,6 +79,26 @@ func (r *repeated) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// read takes a body all the way to its parsed logs.
+func read(t *testing.T, body io.Reader, options Options) (*Bundle, []triage.Log, error) {
+	dir := t.TempDir()
+	options.Limits = cmp.Or(options.Limits, DefaultLimits)
+	options.ScratchFile = func() (*os.File, error) { return os.CreateTemp(dir, "") }
+	if err := options.Limits.CheckSize(options.Size); err != nil {
+		return nil, nil, err
+	}
+	b, err := Unpack(t.Context(), body, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer b.Close()
+	if err := cmp.Or(b.ReadPolicy(), b.ReadRecord(nil)); err != nil {
+		return nil, nil, err
+	}
+	logs, err := b.ReadLogs(t.Context(), Discard)
+	return b, logs, err
+}
+
 func expectRefusal(t *testing.T, name string, err error, kind refusal.Kind, says string) {
 	t.Helper()
 	if !refusal.Is(err, kind) || !strings.Contains(err.Error(), says) {
@@ -86,7 +107,7 @@ func expectRefusal(t *testing.T, name string, err error, kind refusal.Kind, says
 }
 
 func TestWhatIsDeclaredTooLargeIsRefusedUnread(t *testing.T) {
-	d := newDesk(t)
+	log := strings.Repeat("ok\n", 1000)
 	tarHead := packed(t, func(w io.Writer) error {
 		return tar.NewWriter(w).WriteHeader(&tar.Header{Name: "a.log", Size: 1<<30 + 1})
 	})
@@ -95,18 +116,17 @@ func TestWhatIsDeclaredTooLargeIsRefusedUnread(t *testing.T) {
 		size  int64
 	}{
 		"any body":  {"", 2 << 30},
-		"a log":     {logOfSize(1 << 10), 1<<30 + 1},
-		"tar entry": {tarHead + logOfSize(1<<10), 0},
+		"a log":     {log, 1<<30 + 1},
+		"tar entry": {tarHead + log, 0},
 	} {
 		body := io.MultiReader(strings.NewReader(test.start), iotest.ErrReader(errors.New("it was read on")))
-		_, _, err := d.Ingest(t.Context(), Upload{Project: projectName, Body: body, Size: test.size})
+		_, _, err := read(t, body, Options{Size: test.size})
 		expectRefusal(t, name, err, refusal.TooLarge, "larger than 1024 MiB")
 	}
 }
 
 func TestBombsWithoutEndStopAtTheLimit(t *testing.T) {
-	d := newDesk(t)
-	d.limits = limits{Bytes: 1 << 20, Files: 20, Depth: 6}
+	limits := Limits{Bytes: 1 << 20, Files: 20, Depth: 6}
 	blank := strings.Repeat("\n", 1<<16)
 	padding := testenv.Gzip(t, string(make([]byte, 1<<16)))
 	part := "--edge\r\nContent-Disposition: form-data; name=log\r\n\r\nx\r\n"
@@ -121,13 +141,13 @@ func TestBombsWithoutEndStopAtTheLimit(t *testing.T) {
 		"parts":             {then: part, kind: formType, says: "more than 20 files"},
 	} {
 		body := io.MultiReader(strings.NewReader(test.start), &repeated{text: test.then})
-		_, _, err := d.Ingest(t.Context(), Upload{Project: projectName, Body: body, ContentType: test.kind})
+		_, _, err := read(t, body, Options{ContentType: test.kind, Limits: limits})
 		expectRefusal(t, name, err, refusal.TooLarge, test.says)
 	}
 }
 
 func TestArchivesThatWouldTakeMemoryOrTimeAreRefused(t *testing.T) {
-	d, log := newDesk(t), testenv.RaceLog("Push")
+	log := testenv.RaceLog("Push")
 	longNames := make([]zip.FileHeader, 80)
 	for i := range longNames {
 		longNames[i].Name = strings.Repeat("n", 60_000)
@@ -145,33 +165,32 @@ func TestArchivesThatWouldTakeMemoryOrTimeAreRefused(t *testing.T) {
 		"bomb behind a mark": {"\uFEFF" + zstdFrame(20, log), "binary", refusal.Invalid},
 		"shared data":        {zipOf(t, shared, shared), "overlap", refusal.Malformed},
 	} {
-		_, _, err := d.try(triage.Origin{}, test.body)
+		_, _, err := read(t, strings.NewReader(test.body), Options{})
 		expectRefusal(t, name, err, test.kind, test.says)
 	}
-	if run := d.send(triage.Origin{}, zstdFrame(25, zstdFrame(23, log))); run.RaceCount != 1 {
-		t.Errorf("the largest windows that are allowed gave %+v", run)
+	if _, logs, err := read(t, strings.NewReader(zstdFrame(25, zstdFrame(23, log))), Options{}); err != nil || len(logs[0].Reports) != 1 {
+		t.Errorf("the largest windows that are allowed gave %+v, %v", logs, err)
 	}
 }
 
 func TestNamesNeverBecomePaths(t *testing.T) {
-	d, outside := newDesk(t), t.TempDir()
+	outside := t.TempDir()
 	files := map[string]string{}
 	for i, name := range []string{filepath.Join(outside, "a.log"), "../../" + filepath.Base(outside) + "/b.log", `..\..\c.log`, "../admin-token"} {
 		files[name] = testenv.RaceLog(fmt.Sprint("Push", i))
 	}
 	for kind, body := range map[string]string{"zip": testenv.Zip(t, files), "tar": testenv.TarGz(t, files), formType: formOf(t, files)} {
-		run, _, err := d.Ingest(t.Context(), Upload{Project: projectName, Origin: triage.Origin{Job: kind}, Body: strings.NewReader(body), ContentType: kind})
-		if err != nil || run.RaceCount != len(files) {
-			t.Fatalf("%s: run %+v, error %v", kind, run, err)
+		b, logs, err := read(t, strings.NewReader(body), Options{ContentType: kind})
+		if err != nil || len(logs) != len(files) {
+			t.Fatalf("%s: logs %+v, error %v", kind, logs, err)
 		}
-		for _, log := range run.Logs {
+		for _, log := range b.RunLogs {
 			if !fs.ValidPath(log.Name) {
 				t.Errorf("%s: a log is called %q", kind, log.Name)
 			}
 		}
 	}
-	written, _ := os.ReadDir(outside)
-	if _, err := os.Stat(filepath.Join(d.dir, "admin-token")); err == nil || len(written) > 0 {
+	if written, _ := os.ReadDir(outside); len(written) > 0 {
 		t.Errorf("an upload wrote outside its spool: %v", written)
 	}
 }
@@ -189,16 +208,16 @@ func FuzzUnpack(f *testing.F) {
 		testenv.CleanLog, zipped, tarred, plainTar, zstdFrame(10, zipped), string(zstd.EncodeTo(nil, []byte(plainTar))),
 		testenv.Zip(f, map[string]string{"a.tgz": tarred, "b.zip": zipped}), formOf(f, map[string]string{"a.zip": zipped}),
 	}
-	d := newDesk(f)
-	d.limits = limits{Bytes: 2 * spoolMemory, Files: 8, Depth: 4}
+	dir := f.TempDir()
+	limits := Limits{Bytes: 2 * spoolMemory, Files: 8, Depth: 4}
 	fuzzing.Run(f, seeds, func(t *testing.T, body string) {
-		upload := Upload{Body: strings.NewReader(body)}
+		options := Options{Limits: limits, ScratchFile: func() (*os.File, error) { return os.CreateTemp(dir, "") }}
 		if strings.HasPrefix(body, "--edge") {
-			upload.ContentType = formType
+			options.ContentType = formType
 		}
-		u := d.newUnpacker(t.Context())
+		u := newUnpacker(t.Context(), options)
 		defer u.spool.close()
-		if err := u.body(upload); err != nil {
+		if err := u.body(strings.NewReader(body)); err != nil {
 			if refusal.From(err) == nil {
 				t.Fatalf("bad input is taken for a fault of the server: %#v", err)
 			}
@@ -211,7 +230,7 @@ func FuzzUnpack(f *testing.F) {
 				t.Errorf("%q has %d of its %d bytes: %v", unpacked.name, size, unpacked.size, err)
 			}
 		}
-		if total > d.limits.Bytes || len(u.files) > d.limits.Files {
+		if total > limits.Bytes || len(u.files) > limits.Files {
 			t.Errorf("%d files of %d bytes got past the limits", len(u.files), total)
 		}
 	})

@@ -1,4 +1,4 @@
-package ingest
+package bundle
 
 import (
 	"bufio"
@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/racedesk/racedesk/internal/text"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -45,33 +46,32 @@ type file struct {
 
 // unpacker takes a body apart, telling formats by their content and never by a name or a header.
 type unpacker struct {
-	*Pipeline
+	Options
 	ctx     context.Context
 	spool   *spool
 	files   []file
 	skipped []triage.SkippedFile
 	entries int
-	piped   bool
 	// windows adds up those of the zstd decoders that are open.
 	windows uint64
 	// All but kept also count what is thrown away, so that a bomb of padding stops too.
 	received, inflated, holes, kept budget
 }
 
-func (p *Pipeline) newUnpacker(ctx context.Context) *unpacker {
-	exceeded := p.limits.tooManyBytes()
-	framed := budget{p.limits.framed(), exceeded}
+func newUnpacker(ctx context.Context, options Options) *unpacker {
+	exceeded := options.Limits.tooManyBytes()
+	framed := budget{options.Limits.framed(), exceeded}
 	return &unpacker{
-		Pipeline: p, ctx: ctx, spool: newSpool(p.store, p.capacity.scratch),
-		received: framed, inflated: framed, holes: framed, kept: budget{p.limits.Bytes, exceeded},
+		Options: options, ctx: ctx, spool: newSpool(options.ScratchFile, options.ScratchSpace),
+		received: framed, inflated: framed, holes: framed, kept: budget{options.Limits.Bytes, exceeded},
 	}
 }
 
-func (u *unpacker) body(upload Upload) error {
-	body := u.received.limit(upload.Body)
-	kind, parameters, _ := mime.ParseMediaType(upload.ContentType)
-	if u.piped = upload.Piped; !strings.HasPrefix(kind, "multipart/") {
-		return u.add(file{declared: upload.Size}, body, 0)
+func (u *unpacker) body(body io.Reader) error {
+	body = u.received.limit(body)
+	kind, parameters, _ := mime.ParseMediaType(u.ContentType)
+	if !strings.HasPrefix(kind, "multipart/") {
+		return u.add(file{declared: u.Size}, body, 0)
 	}
 	return blame("the multipart form", u.form(multipart.NewReader(body, parameters["boundary"])))
 }
@@ -87,7 +87,7 @@ func (u *unpacker) form(form *multipart.Reader) error {
 		}
 		field := clip(part.FormName())
 		if part.FileName() == "" && field != logField && field != recordField && field != policyField {
-			return malformed("the form has a field %q: its parts are record, policy and log, and all else goes in the query", field)
+			return refusal.Malformed.Errorf("the form has a field %q: its parts are record, policy and log, and all else goes in the query", field)
 		}
 		if err := u.add(file{name: cleanName(part.FileName()), field: field}, part, 0); err != nil {
 			return err
@@ -96,15 +96,15 @@ func (u *unpacker) form(form *multipart.Reader) error {
 }
 
 func (u *unpacker) countEntry() error {
-	if u.entries++; u.entries > u.limits.Files {
-		return u.limits.tooManyFiles()
+	if u.entries++; u.entries > u.Limits.Files {
+		return u.Limits.tooManyFiles()
 	}
 	return nil
 }
 
 func (u *unpacker) add(f file, content io.Reader, depth int) error {
-	if depth > u.limits.Depth {
-		return tooLarge("%s is packed more than %d levels deep", f.title(), u.limits.Depth)
+	if depth > u.Limits.Depth {
+		return refusal.TooLarge.Errorf("%s is packed more than %d levels deep", f.title(), u.Limits.Depth)
 	}
 	r := bufio.NewReader(content)
 	head, err := r.Peek(tarMagicAt + 8)

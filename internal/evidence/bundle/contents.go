@@ -1,10 +1,9 @@
-package ingest
+package bundle
 
 import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
-	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -28,14 +27,14 @@ func (f file) named(name string) bool { return path.Base(f.name) == name }
 func (f file) isRecord() bool { return f.field == recordField || f.named(evidence.RecordFile) }
 
 // findCompanions picks out the files that come with a log and are none themselves.
-func (in *intake) findCompanions() error {
-	files, found := in.unpacked.files, &in.contents
+func (b *Bundle) findCompanions() error {
+	files, found := b.files, &b.contents
 	for i, f := range files {
 		if !f.isRecord() {
 			continue
 		}
 		if found.record != nil {
-			return unusable("the upload holds two records, %s and %s: send each run by itself", found.record.title(), f.title())
+			return refusal.Invalid.Errorf("the upload holds two records, %s and %s: send each run by itself", found.record.title(), f.title())
 		}
 		found.record = &files[i]
 	}
@@ -59,40 +58,36 @@ func (in *intake) findCompanions() error {
 }
 
 // chooseLogs puts the record's own log first, and leaves out what is known to be no log of the run.
-func (in *intake) chooseLogs() error {
-	if in.record == nil {
-		return nil
-	}
+func (b *Bundle) chooseLogs() {
 	var own, others []file
-	for _, f := range in.contents.logs {
+	for _, f := range b.contents.logs {
 		switch {
-		case in.isArtifact(f):
+		case b.isArtifact(f):
 			own = append(own, f)
-		case in.isLeftBeside(f):
-			in.skip(f, "it is in the run's folder, and is not the log that the record names")
+		case b.isLeftBeside(f):
+			b.skip(f, "it is in the run's folder, and is not the log that the record names")
 		default:
 			others = append(others, f)
 		}
 	}
 	// A log sent as a part of its own stands for the record's, whatever it is called.
-	if len(own) == 0 && (in.contents.record.archived || len(others) == 0) {
-		in.grounds.LogProblem = fmt.Sprintf("the log %q is not in the upload", in.record.ArtifactPath)
+	if len(own) == 0 && (b.contents.record.archived || len(others) == 0) {
+		b.LogProblem = fmt.Sprintf("the log %q is not in the upload", b.Record.ArtifactPath)
 	}
-	in.contents.logs = slices.Concat(own, others)
-	return nil
+	b.contents.logs = slices.Concat(own, others)
 }
 
 // inRunFolder returns the name of a file below the record's folder.
-func (in *intake) inRunFolder(f file) (name string, inside bool) {
-	folder, _ := path.Split(in.contents.record.name)
+func (b *Bundle) inRunFolder(f file) (name string, inside bool) {
+	folder, _ := path.Split(b.contents.record.name)
 	name, inside = strings.CutPrefix(f.name, folder)
-	return name, inside && f.archived && in.contents.record.archived
+	return name, inside && f.archived && b.contents.record.archived
 }
 
-func (in *intake) isArtifact(f file) bool {
-	artifact := cleanName(in.record.ArtifactPath)
-	name, inside := in.inRunFolder(f)
-	if in.record.Format > 0 && in.contents.record.archived {
+func (b *Bundle) isArtifact(f file) bool {
+	artifact := cleanName(b.Record.ArtifactPath)
+	name, inside := b.inRunFolder(f)
+	if b.Record.Format > 0 && b.contents.record.archived {
 		return inside && name == artifact
 	}
 	// Another script's path may start anywhere, and may name a folder or a compressed file.
@@ -102,49 +97,32 @@ func (in *intake) isArtifact(f file) bool {
 
 // isLeftBeside knows the other files of a folder that racedesk wrote. Its log holds all that the
 // job reported, and the rest, such as the replay of a Loom model, would count a report twice.
-func (in *intake) isLeftBeside(f file) bool {
-	if _, inside := in.inRunFolder(f); inside {
-		return in.record.Format > 0
+func (b *Bundle) isLeftBeside(f file) bool {
+	if _, inside := b.inRunFolder(f); inside {
+		return b.Record.Format > 0
 	}
-	return in.record.Models != nil && slices.ContainsFunc(in.record.Models.Replays, func(replay triage.Replay) bool {
+	return b.Record.Models != nil && slices.ContainsFunc(b.Record.Models.Replays, func(replay triage.Replay) bool {
 		return f.named(path.Base(replay.Log)) || f.named(path.Base(replay.Checkpoint))
 	})
 }
 
-func (in *intake) skip(f file, reason string) {
-	in.run.Skipped = append(in.run.Skipped, triage.SkippedFile{Name: f.title(), Reason: reason})
+func (b *Bundle) skip(f file, reason string) {
+	b.Skipped = append(b.Skipped, triage.SkippedFile{Name: f.title(), Reason: reason})
 }
 
-// stopIfRepeat goes by the origin and the content, so a retry may pack the same files another way.
-// The same job with other content is a run of its own, and erases nothing.
-func (in *intake) stopIfRepeat() error {
+// Digest identifies a run by its origin and its content, so a retry may pack the same files another way.
+func (b *Bundle) Digest(origin triage.Origin) ([]byte, error) {
 	var sums [][]byte
-	for _, f := range in.contents.logs {
+	for _, f := range b.contents.logs {
 		sums = append(sums, f.sum[:])
 	}
 	slices.SortFunc(sums, bytes.Compare)
-	for _, f := range []*file{in.contents.record, in.contents.policy, in.contents.rules} {
+	for _, f := range []*file{b.contents.record, b.contents.policy, b.contents.rules} {
 		if sums = append(sums, nil); f != nil {
 			sums = append(sums, f.sum[:])
 		}
 	}
 	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode([]any{in.run.Origin, sums}); err != nil {
-		return err
-	}
-	in.digest = hash.Sum(nil)
-	if err := in.store.View(in.findRepeat); !errors.Is(err, errRepeat) {
-		return err
-	}
-	// Readers see a commit a moment before it is on disk. A writer waits for that, and errRepeat has it write nothing.
-	return in.store.Update(in.findRepeat)
-}
-
-func (in *intake) findRepeat(tx *store.Tx) error {
-	run, found, err := tx.RunByDigest(in.project, in.digest)
-	if !found {
-		return err
-	}
-	in.run = run
-	return errRepeat
+	err := json.NewEncoder(hash).Encode([]any{origin, sums})
+	return hash.Sum(nil), err
 }

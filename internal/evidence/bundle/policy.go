@@ -1,4 +1,4 @@
-package ingest
+package bundle
 
 import (
 	"slices"
@@ -14,26 +14,26 @@ var exactKeys = []string{"redact", "required_jobs", "max_suppression_days"}
 
 // redactPolicy cleans the comments and the values of the policy that may be kept. It works on the
 // YAML tree, because a replacement in the text could break the syntax.
-func (in *intake) redactPolicy() error {
-	if in.policy == nil {
+func (b *Bundle) redactPolicy() error {
+	if b.Policy == nil {
 		return nil
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(in.policyText), &document); err != nil {
+	if err := yaml.Unmarshal([]byte(b.PolicyText), &document); err != nil {
 		return err
 	}
 	if len(document.Content) == 0 {
-		in.policyText = in.redactor.String(in.policyText)
-	} else if redactNode(&document, in.redactor, false) {
+		b.PolicyText = b.redactor.String(b.PolicyText)
+	} else if redactNode(&document, b.redactor, false) {
 		text, err := yaml.Marshal(&document)
 		if err != nil {
 			return err
 		}
-		in.policyText = string(text)
+		b.PolicyText = string(text)
 	}
-	if _, err := policy.Parse([]byte(in.policyText)); err != nil {
-		in.policy = nil
-		in.skip(*in.contents.policy, "it is no valid policy once it is redacted: "+in.redactor.String(err.Error()))
+	if _, err := policy.Parse([]byte(b.PolicyText)); err != nil {
+		b.Policy = nil
+		b.skip(*b.contents.policy, "it is no valid policy once it is redacted: "+b.redactor.String(err.Error()))
 	}
 	return nil
 }
