@@ -15,8 +15,6 @@ import (
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
-	"github.com/racedesk/racedesk/views"
-	"github.com/racedesk/racedesk/views/sarif"
 )
 
 // The files of a run's folder.
@@ -35,13 +33,15 @@ const (
 
 // Run is what goes into a folder beside its log.
 type Run struct {
-	Record triage.Record
+	Record *triage.Record
 	// Logs is what ReadLog gave.
 	Logs []triage.Log
 	// Rules come from the committed file, and Registry from a server.
 	Rules, Registry []suppressions.Rule
 	// Policy is the text of .racedesk.yaml, if there is one.
 	Policy []byte
+	// Packet and SARIF are the verdict as it is rendered.
+	Packet, SARIF []byte
 }
 
 // ReadLog reads the log that racedesk run has written, through that redactor, to its folder.
@@ -56,39 +56,41 @@ func ReadLog(dir, marker string, redactor *redact.Redactor) ([]triage.Log, error
 	return reader.Logs(), err
 }
 
-// Write redacts and completes the record, decides, and writes all of the folder but the log.
-// The verdict holds the record as it was written.
-func Write(dir string, run Run, redactor *redact.Redactor, now time.Time) (triage.Verdict, error) {
-	record := redactRecord(run.Record, redactor)
-	record.Format, record.ArtifactPath, record.RedactionStatus = triage.RecordFormat, LogFile, triage.RedactionComplete
-	if len(run.Logs) > 0 {
-		record.LogSHA256 = run.Logs[0].SHA256
+// Redacted gives a copy that is fit to be written: redacted, and with a record that describes its log.
+func (r Run) Redacted(redactor *redact.Redactor) Run {
+	r.Record = redactRecord(*r.Record, redactor)
+	r.Record.Format, r.Record.ArtifactPath, r.Record.RedactionStatus = triage.RecordFormat, LogFile, triage.RedactionComplete
+	if len(r.Logs) > 0 {
+		r.Record.LogSHA256 = r.Logs[0].SHA256
 	}
-	rules, registry := RedactRules(run.Rules, redactor), RedactRules(run.Registry, redactor)
-	verdict := triage.Conclude(triage.Evidence{
-		Record: record, Logs: run.Logs, Rules: slices.Concat(rules, registry), MaxDays: record.MaxSuppressionDays, Now: now,
-	})
+	r.Rules, r.Registry = RedactRules(r.Rules, redactor), RedactRules(r.Registry, redactor)
+	return r
+}
 
-	var packet, results, recordText bytes.Buffer
-	encoder := json.NewEncoder(&recordText)
+// Evidence gives what triage decides on. It shares the record with r.
+func (r Run) Evidence(now time.Time) triage.Evidence {
+	return triage.Evidence{Record: r.Record, Logs: r.Logs, Rules: slices.Concat(r.Rules, r.Registry), MaxDays: r.Record.MaxSuppressionDays, Now: now}
+}
+
+// Write writes all of the folder but the log.
+func Write(dir string, run Run) error {
+	var record bytes.Buffer
+	encoder := json.NewEncoder(&record)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	err := errors.Join(
-		views.Packet(&packet, verdict),
-		sarif.Write(&results, sarif.OfVerdict(verdict, LogFile)),
-		encoder.Encode(record),
-		writeRules(dir, RulesFile, rules),
-		writeRules(dir, RegistryFile, registry),
+		encoder.Encode(run.Record),
+		writeRules(dir, RulesFile, run.Rules),
+		writeRules(dir, RegistryFile, run.Registry),
 		writeFile(dir, PolicyFile, run.Policy),
+		writeFile(dir, PacketFile, run.Packet),
+		writeFile(dir, SARIFFile, run.SARIF),
 	)
-	if err == nil {
-		err = errors.Join(writeFile(dir, PacketFile, packet.Bytes()), writeFile(dir, SARIFFile, results.Bytes()))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		// The record comes last, so that a folder that was left half written has none.
-		err = writeFile(dir, RecordFile, recordText.Bytes())
-	}
-	return verdict, err
+	// The record comes last, so that a folder that was left half written has none.
+	return writeFile(dir, RecordFile, record.Bytes())
 }
 
 // RedactRules redacts the prose of rules. It keeps owners and patterns, without which a rule is of no use.

@@ -83,23 +83,25 @@ func TestAWrittenFolderIsRedactedAndLoadsToTheSameVerdict(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := Run{Logs: logs, Record: triage.Record{
+	run := Run{Logs: logs, Record: &triage.Record{
 		Commit: commit, ExitCode: 1, StartedAt: now, Checkout: triage.Checkout{Root: "/home/jdoe/shop"},
-		Command: []string{"./test", "--password", "jdoe"}, DetectorOptions: map[string]string{"GORACE": "log_path=/home/jdoe/r"},
+		Command: []string{"go", "test", "-args", "--password", "jdoe"}, DetectorOptions: map[string]string{"GORACE": "log_path=/home/jdoe/r"},
 		Instrumentation: &triage.Instrumentation{Binaries: []triage.Binary{{Name: token, Instrumented: true}}},
 		Reruns:          []triage.Rerun{{Package: "example.com/shop/auth", Test: "TestPassword", Passed: true}},
 	}, Rules: []suppressions.Rule{{
 		Target: suppressions.ByPattern, Pattern: "race:auth.(*Token).Set", Owner: "@acme/identity", Reason: "ask jdoe@example.com",
 		Removal: suppressions.ParseCondition("the token has a lock"), ExpiresAt: now.AddDate(0, 1, 0),
 	}}}
-	verdict, err := Write(dir, run, redactor, now)
+	redacted := run.Redacted(redactor)
+	verdict := triage.Conclude(redacted.Evidence(now))
+	err = Write(dir, redacted)
 	if err != nil || verdict.Result != triage.Passed || verdict.Record.FirstConflict != "auth/token.go:41" || verdict.Record.Commit != commit {
 		t.Fatalf("got %v, %+v, %+v", err, verdict.Reasons, verdict.Record)
 	}
 	if run.Record.Instrumentation.Binaries[0].Name != token {
 		t.Error("the caller's record was changed")
 	}
-	for _, name := range []string{RecordFile, PacketFile, RulesFile} {
+	for _, name := range []string{RecordFile, RulesFile} {
 		text, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil || strings.Contains(string(text), "jdoe") || strings.Contains(string(text), token) {
 			t.Errorf("%s: %v\n%s", name, err, text)

@@ -1,18 +1,16 @@
 package evidence
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"reflect"
 	"regexp"
 
+	"github.com/racedesk/racedesk/internal/text"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
-	"github.com/racedesk/racedesk/views"
 )
 
 // The parts of a proof's folder. BeforeDir and AfterDir are each the folder of a run.
@@ -26,23 +24,13 @@ const (
 // ProofField is the part of an upload that holds ProofFile. The logs' parts are named after their folders.
 const ProofField = "proof"
 
-// WriteProof completes a folder that holds the two runs, and adds the proof to their packets.
-func WriteProof(dir string, proof triage.Proof, before, after triage.Verdict) error {
-	for name, verdict := range map[string]triage.Verdict{BeforeDir: before, AfterDir: after} {
-		if verdict.Record == nil {
-			continue
-		}
-		verdict.Proofs = []triage.StoredProof{{Proof: proof}}
-		var packet bytes.Buffer
-		if err := errors.Join(views.Packet(&packet, verdict), writeFile(filepath.Join(dir, name), PacketFile, packet.Bytes())); err != nil {
-			return err
-		}
-	}
-	text, err := json.MarshalIndent(proof, "", "  ")
+// WriteProof completes a folder that holds the two runs. The packet is the proof as it is rendered.
+func WriteProof(dir string, proof triage.Proof, packet string) error {
+	data, err := json.MarshalIndent(proof, "", "  ")
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeFile(dir, ProofPacketFile, []byte(views.ProofPacket(proof))), writeFile(dir, ProofFile, append(text, '\n')))
+	return errors.Join(writeFile(dir, ProofPacketFile, []byte(packet)), writeFile(dir, ProofFile, append(data, '\n')))
 }
 
 const maxProofFindings = 1000
@@ -51,11 +39,11 @@ var fullHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 // DecodeProof reads a proof.json that has both its records, and redacts every string in it.
 func DecodeProof(r io.Reader, redactor *redact.Redactor) (proof triage.Proof, err error) {
-	text, err := readBounded(r)
+	data, err := readBounded(text.Reader(r))
 	if err != nil {
 		return proof, fmt.Errorf("the proof %w", err)
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &proof); err != nil {
+	if err := json.Unmarshal(data, &proof); err != nil {
 		return proof, errors.New("the proof is not a valid proof.json: " + redactor.String(err.Error()))
 	}
 	switch {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
-	"github.com/racedesk/racedesk/internal/evidence/policy"
-	"github.com/racedesk/racedesk/internal/job/gobuild"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
@@ -19,13 +17,21 @@ type Input struct {
 	Change *diff.Change
 	// Detectors are those of the job. Code that none of them watches is left out.
 	Detectors []parsers.Detector
-	// Reached is what ran of GoPlan's functions.
-	Reached gobuild.Reached
+	// GoSpans says what ran of one of the files that GoFiles names.
+	GoSpans func(path string, text []byte) []Span
 	// LCOV are paths of coverage files. A relative one starts at Dir, the command's folder.
 	LCOV   []string
 	Dir    string
-	Policy *policy.File
+	Policy Policy
 	Job    string
+}
+
+// Policy is what the project's policy says about a change map.
+type Policy interface {
+	// LeavesToOthers reports whether another job answers for reaching the path.
+	LeavesToOthers(job, path string) bool
+	// Waive marks the gaps that are accepted.
+	Waive(gaps []triage.Gap)
 }
 
 // NoBase is the map of a run whose base commit could not be had.
@@ -52,7 +58,7 @@ func Build(ctx context.Context, in Input) *triage.ChangeMap {
 				continue
 			}
 			m.code = file.Code()
-			m.coverage = newGoCoverage(m.code.New, in.Reached.Spans(file.Path, file.Text))
+			m.coverage = newGoCoverage(m.code.New, in.GoSpans(file.Path, file.Text))
 			m.analyse = func(old bool) touches { return types.touches(ctx, file, old) }
 		default:
 			m.code = file.Code()

@@ -2,6 +2,7 @@ package changemap
 
 import (
 	"cmp"
+	"go/token"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,25 +12,35 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
-	"github.com/racedesk/racedesk/internal/job/gobuild"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
-// GoPlan names the changed functions, which are to record what they run.
-func GoPlan(change *diff.Change) gobuild.Plan {
-	plan := gobuild.Plan{Root: change.Root}
+// GoFile is a changed Go file, with the first and the last line of each changed function.
+type GoFile struct {
+	Path, Package string
+	Lines         [][2]int
+}
+
+// Span is a statement or a body in a Go file. Spans nest, and the innermost says whether a place ran.
+type Span struct {
+	Start, End token.Position
+	Ran        bool
+}
+
+// GoFiles names the changed functions, which are to record what they run.
+func GoFiles(change *diff.Change) (files []GoFile) {
 	for _, file := range change.Files {
 		if syntax.LanguageOf(file.Path) != syntax.Go || !isCoverable(file) || len(file.Code().Functions) == 0 {
 			continue
 		}
-		planned := gobuild.File{Path: file.Path, Package: importPath(change.Root, path.Dir(file.Path))}
+		planned := GoFile{Path: file.Path, Package: importPath(change.Root, path.Dir(file.Path))}
 		for _, function := range file.Code().Functions {
 			tokens := file.Code().New.Tokens
 			planned.Lines = append(planned.Lines, [2]int{tokens[function.First].Line, tokens[function.Last].Line})
 		}
-		plan.Files = append(plan.Files, planned)
+		files = append(files, planned)
 	}
-	return plan
+	return files
 }
 
 var neverBuilt = regexp.MustCompile(`(?m)^//go:build ignore\s*$`)
@@ -53,14 +64,14 @@ func importPath(root, folder string) string {
 // goCoverage says of each token of a file whether the innermost statement or body around it ran.
 type goCoverage []reach
 
-func newGoCoverage(file *syntax.File, spans []gobuild.Span) goCoverage {
+func newGoCoverage(file *syntax.File, spans []Span) goCoverage {
 	index := func(line, column int) int {
 		i, _ := slices.BinarySearchFunc(file.Tokens, 0, func(token syntax.Token, _ int) int {
 			return cmp.Or(token.Line-line, token.Column-column)
 		})
 		return i
 	}
-	slices.SortStableFunc(spans, func(a, b gobuild.Span) int { return cmp.Or(a.Start.Offset-b.Start.Offset, b.End.Offset-a.End.Offset) })
+	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(a.Start.Offset-b.Start.Offset, b.End.Offset-a.End.Offset) })
 	tokens := make(goCoverage, len(file.Tokens))
 	for _, span := range spans {
 		for i, end := index(span.Start.Line, span.Start.Column), index(span.End.Line, span.End.Column); i < end; i++ {

@@ -160,9 +160,12 @@ func TestMain(m *testing.M) {
 }
 
 // reachOfTests runs a module's tests with marks in the changed functions.
-func reachOfTests(t *testing.T, in Input, module string, flags ...string) gobuild.Reached {
+func reachOfTests(t *testing.T, in Input, module string, flags ...string) func(string, []byte) []Span {
 	t.Helper()
-	plan, dir := GoPlan(in.Change), t.TempDir()
+	plan, dir := gobuild.Plan{Root: in.Change.Root}, t.TempDir()
+	for _, file := range GoFiles(in.Change) {
+		plan.Files = append(plan.Files, gobuild.File(file))
+	}
 	testenv.WriteFiles(t, dir, map[string]string{gobuild.EventsFile: ""})
 	self, _ := os.Executable()
 	args := append([]string{"test", "-race", "-vet=off", "-count=1", "-toolexec=" + self, "./app"}, flags...)
@@ -179,7 +182,16 @@ func reachOfTests(t *testing.T, in Input, module string, flags ...string) gobuil
 			plan.Note(reached, mark)
 		}
 	}
-	return reached
+	return spansOf(reached)
+}
+
+func spansOf(reached gobuild.Reached) func(string, []byte) []Span {
+	return func(path string, text []byte) (spans []Span) {
+		for _, span := range reached.Spans(path, text) {
+			spans = append(spans, Span(span))
+		}
+		return spans
+	}
 }
 
 // The marks go into what cgo and the cover tool have made of a file, and must mean the same there.
@@ -236,7 +248,7 @@ func Run[T any](n int) {
 				t.Parallel()
 				change := story{"go.mod": "module example.com/m\n\ngo 1.24\n", "app/app_test.go": test, "flow/flow.go": code}
 				in := change.input(t, parsers.GoRace)
-				in.Reached = reachOfTests(t, in, ".", flag)
+				in.GoSpans = reachOfTests(t, in, ".", flag)
 				change.check(t, Build(t.Context(), in))
 			})
 		}
@@ -272,7 +284,7 @@ func TestAPackageIsTypeCheckedOnceForAllItsFiles(t *testing.T) {
 func TestGo(t *testing.T) {
 	t.Parallel()
 	in := goStory.input(t, parsers.GoRace)
-	in.Reached = reachOfTests(t, in, "my service")
+	in.GoSpans = reachOfTests(t, in, "my service")
 	goStory.check(t, Build(t.Context(), in))
 
 	var err error

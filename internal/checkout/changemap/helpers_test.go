@@ -41,7 +41,7 @@ func (s story) input(t *testing.T, detector parsers.Detector) Input {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Input{Change: change, Detectors: []parsers.Detector{detector}, Dir: repo.Dir, Policy: &policy.File{}}
+	return Input{Change: change, Detectors: []parsers.Detector{detector}, Dir: repo.Dir, Policy: &policy.File{}, GoSpans: spansOf(nil)}
 }
 
 func (s story) check(t *testing.T, got *triage.ChangeMap) {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
-	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -31,7 +30,7 @@ type traces map[string]map[int]bool
 func readLCOV(in Input) (traces, error) {
 	all := traces{}
 	for _, name := range in.LCOV {
-		place := probe.From(in.Dir, name)
+		place := resolve(in.Dir, name)
 		if err := all.readFile(place, locator{in.Change, []string{in.Dir, filepath.Dir(place), in.Change.Root}}); err != nil {
 			return nil, fmt.Errorf("the LCOV file %s cannot be used: %w. %s", name, err, lcovRemedy)
 		}
@@ -120,7 +119,7 @@ type locator struct {
 func (l locator) find(source string) *diff.File {
 	source = path.Clean(strings.ReplaceAll(source, `\`, "/"))
 	for _, dir := range l.dirs {
-		if place, err := filepath.EvalSymlinks(probe.From(dir, source)); err == nil {
+		if place, err := filepath.EvalSymlinks(resolve(dir, source)); err == nil {
 			root, _ := filepath.EvalSymlinks(l.change.Root)
 			below, _ := filepath.Rel(root, place)
 			return l.change.File(filepath.ToSlash(below))
@@ -200,4 +199,11 @@ func (c lineCoverage) enclosing(token int, function syntax.Function) syntax.Span
 		last = max(last, c.file.Partner(last)) + 1
 	}
 	return syntax.Span{First: first + 1, Last: last - 1}
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
-	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
@@ -51,14 +50,13 @@ func Start(ctx context.Context, in Input) *Scan {
 }
 
 // Finish returns the exclusions that the probes reported and those in the source that the
-// detectors watch, each with its concern and with the policy's reason.
-func (s *Scan) Finish(detectors []parsers.Detector, reported []triage.Exclusion, pol *policy.File) ([]triage.Exclusion, error) {
+// detectors watch, each with its concern.
+func (s *Scan) Finish(detectors []parsers.Detector, reported []triage.Exclusion) ([]triage.Exclusion, error) {
 	<-s.done
-	all := slices.Clone(reported)
 	if s.err != nil {
-		pol.Explain(all)
-		return all, fmt.Errorf("look for exclusions in the source: %w", s.err)
+		return nil, fmt.Errorf("look for exclusions in the source: %w", s.err)
 	}
+	all := slices.Clone(reported)
 	tests := newTestIndex(s, detectors)
 	for i := range all {
 		if all[i].Kind == triage.ExcludedBySkip {
@@ -75,9 +73,7 @@ func (s *Scan) Finish(detectors []parsers.Detector, reported []triage.Exclusion,
 	slices.SortStableFunc(found, func(a, b triage.Exclusion) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line))
 	})
-	all = append(all, found...)
-	pol.Explain(all)
-	return all, nil
+	return append(all, found...), nil
 }
 
 // mark is an exclusion as it stands in one version of a source file.

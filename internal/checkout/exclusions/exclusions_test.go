@@ -9,7 +9,6 @@ import (
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
-	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -36,7 +35,7 @@ func check(t *testing.T, detector parsers.Detector, files map[string]string, rep
 	if err != nil {
 		t.Fatal(err)
 	}
-	found, err := Start(t.Context(), Input{Root: repo.Root, Repo: repo, Change: change}).Finish([]parsers.Detector{detector}, reported, &policy.File{})
+	found, err := Start(t.Context(), Input{Root: repo.Root, Repo: repo, Change: change}).Finish([]parsers.Detector{detector}, reported)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -174,16 +173,11 @@ a_test.cc:5 skipped-test Ring.DISABLED_Off | this change adds it
 `)
 }
 
-func TestWithNoRepositoryTheyAreListedAndExplained(t *testing.T) {
+func TestExclusionsAreListedWithoutARepository(t *testing.T) {
 	dir := t.TempDir()
 	testenv.WriteFiles(t, dir, map[string]string{"a.go": "//go:build !race\n\npackage a\n"})
-	pol, err := policy.Parse([]byte("exclusions: [{name: io_sync=2, reason: pipes}]"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	option := triage.Exclusion{Kind: triage.ExcludedByOption, Name: "io_sync=2", Concern: "it hides races"}
-	got, err := Start(t.Context(), Input{Root: dir}).Finish([]parsers.Detector{parsers.GoRace}, []triage.Exclusion{option}, pol)
-	option.Reason = "pipes"
+	got, err := Start(t.Context(), Input{Root: dir}).Finish([]parsers.Detector{parsers.GoRace}, []triage.Exclusion{option})
 	want := []triage.Exclusion{option, {Kind: triage.ExcludedByBuildTag, Name: "a.go", Path: "a.go", Line: 1}}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/parsers"
@@ -42,7 +41,7 @@ func FuzzExclusionsLieInTheirFile(f *testing.F) {
 	dir := f.TempDir()
 	fuzzing.Run(f, seeds, func(t *testing.T, text string) {
 		testenv.WriteFiles(t, dir, map[string]string{"a.go": text, "a.cc": text, "a.rs": text, "Makefile": text, "ignorelist.txt": text})
-		found, err := Start(t.Context(), Input{Root: dir}).Finish([]parsers.Detector{parsers.GoRace, parsers.TSan}, nil, &policy.File{})
+		found, err := Start(t.Context(), Input{Root: dir}).Finish([]parsers.Detector{parsers.GoRace, parsers.TSan}, nil)
 		for _, exclusion := range found {
 			if exclusion.Name == "" || exclusion.Line < 1 || exclusion.Line > 1+strings.Count(text, "\n") || exclusion.Concern != "" {
 				t.Errorf("with no change: %+v", exclusion)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -94,10 +95,10 @@ type listEntry struct {
 }
 
 // parseList returns the entries of clang's special case list that keep code from ThreadSanitizer.
-func parseList(text []byte) []listEntry {
+func parseList(list []byte) []listEntry {
 	var entries []listEntry
 	applies := true
-	for number, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+	for number, line := range strings.Split(string(text.Bytes(list)), "\n") {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "[") {
 			applies = globMatches(strings.Trim(line, "[]"), "thread")

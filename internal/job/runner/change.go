@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/checkout/changemap"
+	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/job/gobuild"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -21,8 +23,27 @@ func (r *run) mapChange(ctx context.Context, seen detection) {
 		r.record.Change = changemap.NoBase(r.baseRev, r.baseErr)
 	default:
 		r.record.Change = changemap.Build(ctx, changemap.Input{
-			Change: r.change, Detectors: seen.detectors, Reached: seen.reached, LCOV: r.LCOV, Dir: r.Dir, Policy: r.policy, Job: r.Origin.Job,
+			Change: r.change, Detectors: seen.detectors, GoSpans: goSpans(seen.reached),
+			LCOV: r.LCOV, Dir: r.Dir, Policy: r.policy, Job: r.Origin.Job,
 		})
+	}
+}
+
+// goPlan has the changed Go functions record what they run.
+func goPlan(change *diff.Change) gobuild.Plan {
+	plan := gobuild.Plan{Root: change.Root}
+	for _, file := range changemap.GoFiles(change) {
+		plan.Files = append(plan.Files, gobuild.File{Path: file.Path, Package: file.Package, Lines: file.Lines})
+	}
+	return plan
+}
+
+func goSpans(reached gobuild.Reached) func(string, []byte) []changemap.Span {
+	return func(path string, text []byte) (spans []changemap.Span) {
+		for _, span := range reached.Spans(path, text) {
+			spans = append(spans, changemap.Span(span))
+		}
+		return spans
 	}
 }
 

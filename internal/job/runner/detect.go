@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/checkout/changemap"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/gobuild"
 	"github.com/racedesk/racedesk/internal/job/probe"
@@ -34,7 +33,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 	probes, command, env := newProbes(), r.Command, probe.Env(slices.Clone(r.Env))
 	var marks gobuild.Plan
 	if r.mapsChange() && r.baseErr == nil {
-		marks = changemap.GoPlan(r.change)
+		marks = goPlan(r.change)
 	}
 	for _, each := range probes {
 		job, err := r.newJob(command, &env)

@@ -86,7 +86,7 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 		return proof, "", err
 	}
 	p.proof.Judge(before.kept, after.kept)
-	return p.proof, p.Each.Out, evidence.WriteProof(p.Each.Out, p.proof, before.kept, after.kept)
+	return p.proof, p.Each.Out, writeProof(p.Each.Out, p.proof, before, after)
 }
 
 func (p *prover) prepare(ctx context.Context) (err error) {

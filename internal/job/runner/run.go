@@ -102,9 +102,10 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	if err != nil {
 		return triage.Verdict{}, err
 	}
-	if r.record.Exclusions, err = scan.Finish(seen.detectors, r.record.Exclusions, r.policy); err != nil {
+	if r.record.Exclusions, err = scan.Finish(seen.detectors, r.record.Exclusions); err != nil {
 		return triage.Verdict{}, err
 	}
+	r.policy.Explain(r.record.Exclusions)
 	r.flagAddedRules(finishing)
 	r.noteAccessLines(finishing, seen.conflicts)
 	r.noteRepository(finishing, seen.conflicts)
@@ -114,8 +115,8 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	if err := publish(r.stage, r.Out); err != nil {
 		return triage.Verdict{}, err
 	}
-	folder := evidence.Run{Record: r.record, Logs: seen.logs, Rules: r.rules, Registry: r.registry, Policy: r.policyText}
-	return evidence.Write(r.Out, folder, r.redactor, time.Now())
+	folder := evidence.Run{Record: &r.record, Logs: seen.logs, Rules: r.rules, Registry: r.registry, Policy: r.policyText}
+	return conclude(r.Out, folder, r.redactor, time.Now())
 }
 
 // fetchRegistry goes on without the server's rules if it cannot get them, which only makes the local verdict stricter.

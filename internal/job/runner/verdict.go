@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
+	"github.com/racedesk/racedesk/views/sarif"
+)
+
+// conclude judges a run, and writes its folder. The verdict holds the record as it was written.
+func conclude(dir string, run evidence.Run, redactor *redact.Redactor, now time.Time) (triage.Verdict, error) {
+	run = run.Redacted(redactor)
+	verdict := triage.Conclude(run.Evidence(now))
+	var packet, results bytes.Buffer
+	if err := errors.Join(views.Packet(&packet, verdict), sarif.Write(&results, sarif.OfVerdict(verdict, evidence.LogFile))); err != nil {
+		return verdict, err
+	}
+	run.Packet, run.SARIF = packet.Bytes(), results.Bytes()
+	return verdict, evidence.Write(dir, run)
+}
+
+// writeProof adds the proof to the packets of its two runs, and completes its folder.
+func writeProof(dir string, proof triage.Proof, sides ...*side) error {
+	for _, s := range sides {
+		verdict := s.kept
+		if verdict.Record == nil {
+			continue
+		}
+		verdict.Proofs = []triage.StoredProof{{Proof: proof}}
+		err := writeFile(filepath.Join(dir, s.name, evidence.PacketFile), func(w io.Writer) error { return views.Packet(w, verdict) })
+		if err != nil {
+			return err
+		}
+	}
+	return evidence.WriteProof(dir, proof, views.ProofPacket(proof))
+}
+
+// Entries returns what to paste into a suppression file for each finding that no rule matches.
+func Entries(verdict triage.Verdict) string {
+	var entries []string
+	for _, finding := range verdict.Findings {
+		if finding.Suppression != nil {
+			continue
+		}
+		subject := suppressions.Finding{Conflict: finding.Conflict, Fingerprint: finding.Fingerprint, Job: verdict.Record.Job}
+		if entry := suppressions.Snippet(subject, termsOf(verdict.Record)); entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return strings.Join(entries, "\n")
+}
