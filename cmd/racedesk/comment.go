@@ -54,7 +54,7 @@ func postComment(cmd *cobra.Command, dir, name string) error {
 		}
 		note.Message += " The evidence is in the step summary and in the job's artifact."
 		ci.Annotate(cmd.OutOrStdout(), note)
-		if note, raced := own.RaceNote(); raced {
+		if note, raced := own.RaceAnnotation(); raced {
 			ci.Annotate(cmd.OutOrStdout(), note)
 		}
 	}

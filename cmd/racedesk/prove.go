@@ -110,7 +110,7 @@ func sendProof(ctx context.Context, cmd *cobra.Command, job ci.Job, dir string, 
 	case err != nil:
 		return err
 	case project == "":
-		return errors.New("the project is not known: name it with --project OWNER/REPO")
+		return client.ErrNoProject
 	}
 	stored, err := server.UploadProof(ctx, client.Upload{Project: proof.After.Record.Project, Origin: job.Origin, Paths: []string{dir}})
 	if err == nil {

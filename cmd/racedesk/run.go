@@ -64,11 +64,13 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 		serverErr = client.ErrNoServer
 	}
 	if serverErr == nil {
-		options.StoredBaseline = storedBaseline(*server)
-		// It asks once, since the server judges the upload by its own rules in any case.
+		// No retries: the server judges the upload by its own rules and runs in any case.
 		once := *server
 		once.Retries = 0
 		options.Registry = once.Suppressions
+		options.StoredBaseline = func(ctx context.Context, record *triage.Record) (*triage.Baseline, error) {
+			return once.Baseline(ctx, record.Project, client.BaselineQuery{Job: record.Job, Detector: record.Detector, Commit: record.BaseCommit})
+		}
 	}
 
 	resume := job.StopCommands(options.Console)
@@ -96,8 +98,8 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 // showVerdict drops errors: the status must be the verdict's even if no one reads the output any more.
 func showVerdict(cmd *cobra.Command, verdict triage.Verdict, dir string) {
 	out := cmd.OutOrStdout()
-	if entries := runner.Entries(verdict); entries != "" {
-		_, _ = fmt.Fprintf(out, "\nTo put off a repair, add its entry to the file of --suppressions, with an owner and a reason:\n\n%s",
+	if entries := runner.SuppressionEntries(verdict); entries != "" {
+		_, _ = fmt.Fprintf(out, "\nTo suppress a race until it is fixed, add its entry to the --suppressions file, with an owner and a reason:\n\n%s",
 			printable.Text(entries))
 	}
 	_, _ = fmt.Fprintln(out)
@@ -105,20 +107,12 @@ func showVerdict(cmd *cobra.Command, verdict triage.Verdict, dir string) {
 	cmd.PrintErrf("racedesk: the evidence is in %s\n", printable.Line(dir))
 }
 
-// storedBaseline asks once, since the run does not depend on the answer.
-func storedBaseline(server client.Client) func(context.Context, *triage.Record) (*triage.Baseline, error) {
-	server.Retries = 0
-	return func(ctx context.Context, record *triage.Record) (*triage.Baseline, error) {
-		return server.Baseline(ctx, record.Project, client.BaselineQuery{Job: record.Job, Detector: record.Detector, Commit: record.BaseCommit})
-	}
-}
-
 // sendRun uploads the folder, and shows the server's verdict.
 func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir string, local triage.Verdict) (client.Run, error) {
 	if local.Record.Project == "" {
-		return client.Run{}, errors.New("the project is not known: name it with --project OWNER/REPO")
+		return client.Run{}, client.ErrNoProject
 	}
-	ctx, cancel := withLastWords(ctx)
+	ctx, cancel := withGracePeriod(ctx)
 	defer cancel()
 	run, err := server.Upload(ctx, client.Upload{Project: local.Record.Project, Paths: []string{dir}})
 	if err != nil {

@@ -142,7 +142,7 @@ func newRuleListCommand() *cobra.Command {
 		if err := checkRuleFormat(*format, "text", "json"); err != nil {
 			return err
 		}
-		items, err := server.RuleList(cmd.Context(), *project, *removed)
+		items, err := server.ListRules(cmd.Context(), *project, *removed)
 		if err != nil {
 			return err
 		}

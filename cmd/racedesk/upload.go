@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/system/process"
 	"github.com/racedesk/racedesk/internal/text/printable"
@@ -52,30 +53,30 @@ func (o *uploadOptions) upload(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	uploads, planErr := client.Plan(o.project, o.origin, currentJob(context.WithoutCancel(ctx), o.origin), paths)
-	result, left := triage.Incomplete, leftOver(uploads...)
+	result, failed := triage.Incomplete, asFailed(uploads...)
 	if err = cmp.Or(err, planErr); err == nil {
-		result, left, err = o.send(ctx, cmd, uploads)
+		result, failed, err = o.send(ctx, cmd, uploads)
 	}
 	if planErr != nil && stdin != nil {
-		left = leftOver(client.Upload{Project: o.project, Origin: o.origin, Paths: paths})
+		failed = asFailed(client.Upload{Project: o.project, Origin: o.origin, Paths: paths})
 	}
 	if stdin != nil && err != nil {
 		err = errors.New(strings.ReplaceAll(err.Error(), stdin.Path, "standard input"))
 	}
 	if stdin != nil {
-		keepIfUnsent(cmd, stdin, left)
+		keepIfUnsent(cmd, stdin, failed)
 	}
-	if len(left) > 0 {
-		return reportUnsent(ctx, cmd, err, left)
+	if len(failed) > 0 {
+		return reportUnsent(ctx, cmd, err, failed)
 	}
 	return cmp.Or(err, exitWith(result))
 }
 
 // send returns the worst result, and what was not stored. A run that is refused does not keep the others from being sent.
-func (o *uploadOptions) send(ctx context.Context, cmd *cobra.Command, uploads []client.Upload) (_ triage.Result, left []leftover, _ error) {
+func (o *uploadOptions) send(ctx context.Context, cmd *cobra.Command, uploads []client.Upload) (_ triage.Result, failed []failedUpload, _ error) {
 	server, err := connect(cmd)
 	if err != nil {
-		return "", leftOver(uploads...), err
+		return "", asFailed(uploads...), err
 	}
 	server.Retries = o.retries
 	result := triage.Passed
@@ -83,19 +84,19 @@ func (o *uploadOptions) send(ctx context.Context, cmd *cobra.Command, uploads []
 		sent, failure := sendOne(ctx, cmd, server, upload)
 		result, err = triage.Worse(result, sent), errors.Join(err, failure)
 		// Where the server has stayed down for one run, the others need not each wait as long.
-		if sent == "" && (client.Passing(failure) || ctx.Err() != nil) {
-			return result, append(left, leftOver(uploads[i:]...)...), err
+		if sent == "" && (client.IsRetryable(failure) || ctx.Err() != nil) {
+			return result, append(failed, asFailed(uploads[i:]...)...), err
 		}
 		if sent == "" {
-			left = append(left, leftover{upload, client.Refused(failure)})
+			failed = append(failed, failedUpload{upload, client.IsRejected(failure)})
 		}
 	}
-	return result, left, err
+	return result, failed, err
 }
 
 // sendOne gives no result for an upload that was not stored.
 func sendOne(ctx context.Context, cmd *cobra.Command, server *client.Client, upload client.Upload) (triage.Result, error) {
-	if client.IsProof(upload.Paths[0]) {
+	if evidence.IsProof(upload.Paths[0]) {
 		return uploadProof(ctx, cmd, server, upload)
 	}
 	run, err := server.Upload(ctx, upload)

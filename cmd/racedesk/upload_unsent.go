@@ -23,29 +23,29 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-// lastWords is how long work may go on once a job is cancelled: CI systems kill it soon after.
-const lastWords = 5 * time.Second
+// gracePeriod is how long work may go on once a job is cancelled: CI systems kill it soon after.
+const gracePeriod = 5 * time.Second
 
-// leftover is an upload that was not stored.
-type leftover struct {
+// failedUpload is an upload that was not stored.
+type failedUpload struct {
 	client.Upload
-	// refused is true where the fault lies in the upload, so that to send it later would not help.
-	refused bool
+	// rejected is true where the fault lies in the upload, so that to send it later would not help.
+	rejected bool
 }
 
-func leftOver(uploads ...client.Upload) (left []leftover) {
+func asFailed(uploads ...client.Upload) (failed []failedUpload) {
 	for _, upload := range uploads {
-		left = append(left, leftover{Upload: upload})
+		failed = append(failed, failedUpload{Upload: upload})
 	}
-	return left
+	return failed
 }
 
-// withLastWords gives a context that has ended already a little more time.
-func withLastWords(ctx context.Context) (context.Context, context.CancelFunc) {
+// withGracePeriod gives a context that is already cancelled a little more time.
+func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
 	if ctx.Err() == nil {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	return context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
 }
 
 // takeStdin saves standard input if paths has a "-", and puts the file in its place. With an error it may still give a part.
@@ -84,8 +84,8 @@ func checkoutRedactor(ctx context.Context) (*redact.Redactor, error) {
 }
 
 // keepIfUnsent keeps standard input if one of the uploads has it, and points that one at its new place.
-func keepIfUnsent(cmd *cobra.Command, stdin *unsent.Stdin, left []leftover) {
-	for _, upload := range left {
+func keepIfUnsent(cmd *cobra.Command, stdin *unsent.Stdin, failed []failedUpload) {
+	for _, upload := range failed {
 		if at := slices.Index(upload.Paths, stdin.Path); at >= 0 {
 			stdin.Keep()
 			upload.Paths[at] = stdin.Path
@@ -102,13 +102,13 @@ func keepIfUnsent(cmd *cobra.Command, stdin *unsent.Stdin, left []leftover) {
 }
 
 // reportUnsent ends racedesk upload, whose job was not done whatever the local verdicts are.
-func reportUnsent(ctx context.Context, cmd *cobra.Command, cause error, left []leftover) error {
-	adviseUnsent(cmd, cause, left...)
-	ctx, cancel := withLastWords(ctx)
+func reportUnsent(ctx context.Context, cmd *cobra.Command, cause error, failed []failedUpload) error {
+	adviseUnsent(cmd, cause, failed...)
+	ctx, cancel := withGracePeriod(ctx)
 	defer cancel()
-	for _, upload := range left {
+	for _, upload := range failed {
 		// What the server has refused fails here too, for the cause that is printed already.
-		if err := showLocalVerdict(ctx, cmd.OutOrStdout(), upload.Upload); err != nil && !upload.refused {
+		if err := showLocalVerdict(ctx, cmd.OutOrStdout(), upload.Upload); err != nil && !upload.rejected {
 			cmd.PrintErrln(printable.Line(fmt.Sprintf("racedesk: %s has no local verdict: %v", upload.Paths[0], err)))
 		}
 	}
@@ -116,11 +116,8 @@ func reportUnsent(ctx context.Context, cmd *cobra.Command, cause error, left []l
 }
 
 func showLocalVerdict(ctx context.Context, out io.Writer, upload client.Upload) error {
-	if triage.CheckProjectName(upload.Project) != nil {
-		upload.Project = "unknown/unknown"
-	}
 	heading := printable.Line("Not stored. The local verdict of "+upload.Paths[0]+":") + "\n"
-	if client.IsProof(upload.Paths[0]) {
+	if evidence.IsProof(upload.Paths[0]) {
 		proof, err := unsent.Proof(ctx, upload)
 		if err == nil {
 			_, err = io.WriteString(out, heading+views.ProofSummary(proof))
@@ -137,7 +134,7 @@ func showLocalVerdict(ctx context.Context, out io.Writer, upload client.Upload) 
 
 // exitUnsent ends a command that has shown its own verdict and could not upload it.
 func exitUnsent(cmd *cobra.Command, cause error, later client.Upload, local triage.Result) error {
-	adviseUnsent(cmd, cause, leftover{later, client.Refused(cause)})
+	adviseUnsent(cmd, cause, failedUpload{later, client.IsRejected(cause)})
 	if local == triage.Passed {
 		// The server may know better, as of a race that an earlier attempt reported.
 		return exitTrouble
@@ -145,12 +142,12 @@ func exitUnsent(cmd *cobra.Command, cause error, later client.Upload, local tria
 	return exitWith(local)
 }
 
-func adviseUnsent(cmd *cobra.Command, cause error, left ...leftover) {
+func adviseUnsent(cmd *cobra.Command, cause error, failed ...failedUpload) {
 	cmd.PrintErrln("racedesk:", printable.Text(cause.Error()))
-	for _, upload := range left {
+	for _, upload := range failed {
 		advice := "racedesk: send it later with:"
-		if upload.refused {
-			advice = "racedesk: it cannot be stored as it is. Put that right, and then:"
+		if upload.rejected {
+			advice = "racedesk: upload rejected; fix the error and retry with:"
 		}
 		cmd.PrintErrln(advice, printable.Line(unsent.Command(upload.Upload)))
 	}

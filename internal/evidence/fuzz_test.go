@@ -48,7 +48,7 @@ func FuzzARecordReadsBackAndExcusesNoRace(f *testing.F) {
 	})
 }
 
-func FuzzNoProofIsVerifiedOnItsOwnWord(f *testing.F) {
+func FuzzProofIsNotVerifiedWithoutAFailingLog(f *testing.F) {
 	side := func(digit string, failures int) string {
 		return fmt.Sprintf(`{"commit": %q, "runs": 20, "failures": %d, "record": %s}`, strings.Repeat(digit, 40), failures, testenv.ScriptRecord(nil))
 	}

@@ -24,8 +24,8 @@ type Reader struct {
 	// Marker is the record's completion marker, if any.
 	Marker string
 
-	logs []triage.Log
-	kept keeper
+	logs    []triage.Log
+	limiter reportLimiter
 }
 
 // Logs gives what the logs read so far show.
@@ -48,7 +48,7 @@ func (r *Reader) Read(name string, received io.Reader, redacted io.Writer) error
 	stream.redactor = r.Redactor.Writer(io.MultiWriter(redacted, after, &stream.ready))
 	r.logs = append(r.logs, triage.Log{Name: r.Redactor.String(name)})
 	summary, err := parsers.Scan(stream, func(conflict parsers.Conflict) error {
-		r.kept.add(r.logs, conflict)
+		r.limiter.add(r.logs, conflict)
 		return nil
 	})
 	for _, rest := range []io.Reader{stream, received} {

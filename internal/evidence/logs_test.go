@@ -151,7 +151,7 @@ func TestConflictsPastTheLimitsAreCounted(t *testing.T) {
 	}
 }
 
-func TestALogPathFileAnswersTheConsole(t *testing.T) {
+func TestLogPathFileCompletesTheConsoleLog(t *testing.T) {
 	var reader Reader
 	read(t, &reader, goFailure)
 	if got := triage.Decide(triage.Evidence{Logs: reader.Logs()}); got.Result != triage.Failed || !got.Findings[0].Conflict.Unreported {

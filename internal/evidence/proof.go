@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 
@@ -23,6 +25,12 @@ const (
 
 // ProofField is the part of an upload that holds ProofFile. The logs' parts are named after their folders.
 const ProofField = "proof"
+
+// IsProof reports whether a path is a folder that racedesk prove wrote.
+func IsProof(path string) bool {
+	_, err := os.Stat(filepath.Join(path, ProofFile))
+	return err == nil
+}
 
 // WriteProof completes a folder that holds the two runs. The packet is the proof as it is rendered.
 func WriteProof(dir string, proof triage.Proof, packet string) error {

@@ -106,7 +106,7 @@ func expectRefusal(t *testing.T, name string, err error, kind refusal.Kind, says
 	}
 }
 
-func TestWhatIsDeclaredTooLargeIsRefusedUnread(t *testing.T) {
+func TestDeclaredSizeIsCheckedBeforeReading(t *testing.T) {
 	log := strings.Repeat("ok\n", 1000)
 	tarHead := packed(t, func(w io.Writer) error {
 		return tar.NewWriter(w).WriteHeader(&tar.Header{Name: "a.log", Size: 1<<30 + 1})

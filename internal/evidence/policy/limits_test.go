@@ -23,7 +23,7 @@ func aliased(section, key string, count int) string {
 	return fmt.Sprintf("%s:\n first: &a {%s: [%s]}\n%s", section, key, strings.Repeat("a,", count), numbered(" n%d: *a\n", count-1))
 }
 
-func TestWhatExpandsIsRefusedWithItsLimit(t *testing.T) {
+func TestAliasExpansionIsLimited(t *testing.T) {
 	for text, want := range map[string]string{
 		aliased("workloads", "operations", 3000):                                       "larger than 1 MiB",
 		aliased("required_jobs", "paths", 200):                                         "more than 10000 path patterns",
@@ -59,7 +59,7 @@ func TestMergesOfSeveralAndOfMerges(t *testing.T) {
 	}
 }
 
-func TestKeptPolicyPastTheLimitsStillMakesItsDemands(t *testing.T) {
+func TestStoredPolicyPastTheLimitsKeepsItsRequirements(t *testing.T) {
 	const demands = "max_suppression_days: 30\nredact: [&r secret, *r]\n"
 	file, err := ParseKept(demands + aliased("workloads", "operations", 3000) + "required_jobs: {go: {paths: src}}")
 	if err != nil || file.MaxSuppressionDays != 30 || !cmp.Equal(file.Redact, []string{"secret"}) ||
@@ -74,7 +74,7 @@ func TestKeptPolicyPastTheLimitsStillMakesItsDemands(t *testing.T) {
 	}
 }
 
-func TestAKeptPolicyIsParsedOnceAndFewAreHeld(t *testing.T) {
+func TestStoredPolicyCacheIsBounded(t *testing.T) {
 	var held cache
 	for days := 1; days <= 10; days++ {
 		text := fmt.Sprintf("max_suppression_days: %d\n#%s", days, strings.Repeat("x", cacheSize/5))

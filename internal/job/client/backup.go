@@ -11,13 +11,13 @@ import (
 // download takes an answer of any length as it comes.
 type download struct {
 	out io.Writer
-	*watch
+	*watchdog
 }
 
 // Backup copies the server's backup to out. Whether it is whole is for the caller to verify.
 func (c *Client) Backup(ctx context.Context, out io.Writer) error {
 	// The server is silent while it copies its database.
-	return c.watched(ctx, answerTimeout, func(ctx context.Context, watch *watch) error {
+	return c.watched(ctx, answerTimeout, func(ctx context.Context, watch *watchdog) error {
 		request, err := c.newRequest(ctx, http.MethodGet, "/backup", nil, nil)
 		if err != nil {
 			return err
@@ -29,7 +29,7 @@ func (c *Client) Backup(ctx context.Context, out io.Writer) error {
 func (d download) receive(body io.Reader) error {
 	buffer := make([]byte, 64<<10)
 	for {
-		d.timer.Reset(d.patience)
+		d.timer.Reset(d.timeout)
 		n, broken := body.Read(buffer)
 		// To wait for our own output is no fault of the server's.
 		d.timer.Stop()

@@ -11,9 +11,9 @@ import (
 func (c *Client) Check(ctx context.Context) (report api.CheckReport, err error) {
 	transport := c.http.Transport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = 0
-	patient := *c
-	patient.http = &http.Client{Transport: transport, CheckRedirect: c.http.CheckRedirect}
-	err = patient.call(ctx, http.MethodPost, "/check", nil, nil, &report)
+	untimed := *c
+	untimed.http = &http.Client{Transport: transport, CheckRedirect: c.http.CheckRedirect}
+	err = untimed.call(ctx, http.MethodPost, "/check", nil, nil, &report)
 	if err == nil && !report.Consistent && len(report.Problems) == 0 {
 		err = c.notRacedesk()
 	}

@@ -20,7 +20,7 @@ import (
 
 const (
 	// answerTimeout leaves the server time to queue, and then to read, the largest upload that it takes.
-	answerTimeout = admittedPatience*firstPatience + longestWork
+	answerTimeout = admittedFactor*firstStallTimeout + longestWork
 	maxAnswer     = 64 << 20
 	maxErrorBody  = 64 << 10
 )
@@ -34,17 +34,17 @@ var ErrNoToken = errors.New("RACEDESK_TOKEN is not set: CI takes a token from 'r
 
 // Client is a server's URL and a token for it.
 type Client struct {
-	// Retries is how often a request that is safe to repeat is sent again after a passing failure.
+	// Retries is how often a request that is safe to repeat is sent again after a temporary failure.
 	Retries int
 	// OnRetry, when set, is told of each failure and of the wait that follows it.
 	OnRetry func(cause error, wait time.Duration)
 
-	base      string
-	token     string
-	identity  actionsIdentity
-	http      *http.Client
-	firstWait time.Duration
-	patience  time.Duration
+	base         string
+	token        string
+	identity     actionsIdentity
+	http         *http.Client
+	firstWait    time.Duration
+	stallTimeout time.Duration
 }
 
 // FromEnv returns the client that RACEDESK_SERVER and RACEDESK_TOKEN describe.
@@ -75,7 +75,7 @@ func newClient(server, token string) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
 	return &Client{
-		Retries: DefaultRetries, base: strings.TrimRight(server, "/"), token: token, firstWait: firstWait, patience: firstPatience,
+		Retries: DefaultRetries, base: strings.TrimRight(server, "/"), token: token, firstWait: firstWait, stallTimeout: firstStallTimeout,
 		http: &http.Client{
 			Transport: transport,
 			// A redirect would turn a POST into a GET, whose answer says nothing of the upload.
@@ -118,7 +118,7 @@ func (c *Client) send(request *http.Request, out any) error {
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapped.Err
 		}
-		if _, stranger := errors.AsType[x509.UnknownAuthorityError](err); stranger {
+		if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
 			err = fmt.Errorf("%w: add its issuer to the system's certificates, or on Linux name it in SSL_CERT_FILE", err)
 		}
 		return unreachable{fmt.Errorf("cannot reach %s: %w", c.base, err)}
@@ -203,9 +203,9 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 	return c.retry(ctx, attempt)
 }
 
-// ask is a GET that a job waits on, and so one that must not hang.
-func (c *Client) ask(ctx context.Context, path string, query url.Values, out any) error {
-	return c.retryWatched(ctx, func(ctx context.Context, _ *watch) error {
+// getWatched is a GET that a job waits on, and so one that must not hang.
+func (c *Client) getWatched(ctx context.Context, path string, query url.Values, out any) error {
+	return c.retryWatched(ctx, func(ctx context.Context, _ *watchdog) error {
 		request, err := c.newRequest(ctx, http.MethodGet, path, query, nil)
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func TestUploadRetriesOnlyWhatMayPass(t *testing.T) {
+func TestUploadRetriesOnlyTemporaryFailures(t *testing.T) {
 	dir := t.TempDir()
 	testenv.WriteFiles(t, dir, map[string]string{"a.log": testenv.CleanLog})
 	const run = `{"id": "4", "result": "failed"}`

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/racedesk/racedesk/internal/evidence"
 )
 
 // Form is the body of an upload, which is made as it is read.
@@ -26,7 +28,7 @@ func (u Upload) Form() *Form {
 	form := &Form{writer.FormDataContentType(), body, written}
 	go func() {
 		var err error
-		if IsProof(u.Paths[0]) {
+		if evidence.IsProof(u.Paths[0]) {
 			err = writeProof(writer, u.Paths[0])
 		} else {
 			err = writeForm(writer, u.Paths)

@@ -14,6 +14,9 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
+// ErrNoProject is for an upload whose project nothing names.
+var ErrNoProject = errors.New("the project is not known: name it with --project OWNER/REPO")
+
 // Plan groups paths into runs. Each folder that holds a record or a proof, at any depth, is an upload of its own,
 // and all else is one run. What is not given is taken from a record, and then from the CI job.
 func Plan(project string, origin triage.Origin, job ci.Job, paths []string) ([]Upload, error) {
@@ -38,7 +41,7 @@ func Plan(project string, origin triage.Origin, job ci.Job, paths []string) ([]U
 		upload.Origin = job.FillUpload(origin, record)
 		upload.Project = cmp.Or(project, cmp.Or(record, &triage.Record{}).Project, job.Project)
 		if upload.Project == "" {
-			return nil, errors.New("the project is not known: name it with --project OWNER/REPO")
+			return nil, ErrNoProject
 		}
 		if err := triage.CheckProjectName(upload.Project); err != nil {
 			return nil, err
@@ -62,7 +65,7 @@ func splitRunFolders(path string) (folders, rest []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if IsProof(path) || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == evidence.RecordFile }) {
+	if evidence.IsProof(path) || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == evidence.RecordFile }) {
 		return []string{path}, nil, nil
 	}
 	for _, entry := range entries {
@@ -87,7 +90,7 @@ func splitRunFolders(path string) (folders, rest []string, err error) {
 // recordIn finds the record among an upload's paths. It leaves it to the server to say what is wrong with one.
 func recordIn(paths []string) *triage.Record {
 	for _, path := range paths {
-		if IsProof(path) {
+		if evidence.IsProof(path) {
 			path = filepath.Join(path, evidence.AfterDir)
 		}
 		if filepath.Base(path) != evidence.RecordFile {

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"mime/multipart"
-	"os"
 	"path/filepath"
 
 	"github.com/racedesk/racedesk/internal/evidence"
@@ -14,12 +13,6 @@ import (
 type Proof struct {
 	triage.StoredProof
 	URL string `json:"url"`
-}
-
-// IsProof reports whether a path is a folder that racedesk prove wrote.
-func IsProof(path string) bool {
-	_, err := os.Stat(filepath.Join(path, evidence.ProofFile))
-	return err == nil
 }
 
 // UploadProof sends the folder that is the upload's one path, and returns the proof as the server judged it.

@@ -35,7 +35,7 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		if errors.Is(err, errStalled) {
 			stalls++
 		}
-		if err == nil || !Passing(err) || tries >= c.Retries || stalls == maxStalls || ctx.Err() != nil {
+		if err == nil || !IsRetryable(err) || tries >= c.Retries || stalls == maxStalls || ctx.Err() != nil {
 			return err
 		}
 		// The jitter keeps the jobs of a matrix from coming back all at once.
@@ -57,19 +57,19 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 }
 
 // retryWatched is retry for a request that a job waits on. After a stall it allows twice the time.
-func (c *Client) retryWatched(ctx context.Context, attempt func(context.Context, *watch) error) error {
-	patience := c.patience
+func (c *Client) retryWatched(ctx context.Context, attempt func(context.Context, *watchdog) error) error {
+	timeout := c.stallTimeout
 	return c.retry(ctx, func() error {
-		err := c.watched(ctx, patience, attempt)
+		err := c.watched(ctx, timeout, attempt)
 		if errors.Is(err, errStalled) {
-			patience *= 2
+			timeout *= 2
 		}
 		return err
 	})
 }
 
-// Passing reports whether the same request may succeed later.
-func Passing(err error) bool {
+// IsRetryable reports whether the same request may succeed later.
+func IsRetryable(err error) bool {
 	if answer, ok := errors.AsType[*Error](err); ok {
 		return answer.Status >= http.StatusInternalServerError ||
 			answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusRequestTimeout
@@ -79,8 +79,8 @@ func Passing(err error) bool {
 	return network && !untrusted
 }
 
-// Refused reports whether the server found fault with what was sent, so that the same upload will never be stored.
-func Refused(err error) bool {
+// IsRejected reports whether the server found fault with what was sent, so that the same upload will never be stored.
+func IsRejected(err error) bool {
 	answer, ok := errors.AsType[*Error](err)
 	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, answer.Status)
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func TestWaitsGrowDifferAndObeyTheServer(t *testing.T) {
+func TestBackoffGrowsWithJitterAndObeysRetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, asked := range []time.Duration{0, 30 * time.Second} {
 			firsts := map[time.Duration]bool{}
@@ -71,7 +71,7 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
 	return client
 }
 
-func TestAServerThatHangsIsGivenUp(t *testing.T) {
+func TestStalledServerTimesOut(t *testing.T) {
 	dir := t.TempDir()
 	testenv.WriteFiles(t, dir, map[string]string{"small": "ok\n", "large": strings.Repeat("more than a socket holds\n", 1<<20)})
 	for name, test := range map[string]struct {
@@ -91,7 +91,7 @@ func TestAServerThatHangsIsGivenUp(t *testing.T) {
 				test.beforeHang(w, r)
 				<-t.Context().Done()
 			}), 0
-			client.patience, client.OnRetry = 50*time.Millisecond, func(error, time.Duration) { retries++ }
+			client.stallTimeout, client.OnRetry = 50*time.Millisecond, func(error, time.Duration) { retries++ }
 			_, err := client.Upload(t.Context(), Upload{Project: "acme/shop", Paths: []string{filepath.Join(dir, test.file)}})
 			if !errors.Is(err, errStalled) || retries != 1 {
 				t.Errorf("after %d retries: %v", retries, err)
@@ -100,13 +100,13 @@ func TestAServerThatHangsIsGivenUp(t *testing.T) {
 	}
 }
 
-func TestASlowUploadThatMakesHeadwayIsNoStall(t *testing.T) {
+func TestSlowUploadIsNotAStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const size = 100 * slowestWork
-		err := new(Client).watched(t.Context(), firstPatience, func(ctx context.Context, watch *watch) error {
-			body := &watchedBody{ReadCloser: io.NopCloser(strings.NewReader(strings.Repeat("x", size))), watch: watch}
+		err := new(Client).watched(t.Context(), firstStallTimeout, func(ctx context.Context, watch *watchdog) error {
+			body := &watchedBody{ReadCloser: io.NopCloser(strings.NewReader(strings.Repeat("x", size))), watchdog: watch}
 			for err := error(nil); err == nil; _, err = body.Read(make([]byte, slowestWork)) {
-				time.Sleep(firstPatience - time.Second)
+				time.Sleep(firstStallTimeout - time.Second)
 			}
 			time.Sleep(100 * time.Second)
 			return ctx.Err()
@@ -117,12 +117,12 @@ func TestASlowUploadThatMakesHeadwayIsNoStall(t *testing.T) {
 	})
 }
 
-func TestAnUploadThatWasLetInMayWaitForItsTurn(t *testing.T) {
+func TestAdmittedUploadGetsALongerTimeout(t *testing.T) {
 	for _, admitted := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
-			client := Client{patience: firstPatience}
-			err := client.watched(t.Context(), firstPatience, func(ctx context.Context, watch *watch) error {
-				_, _ = io.Copy(io.Discard, &watchedBody{ReadCloser: io.NopCloser(strings.NewReader("ok")), watch: watch})
+			client := Client{stallTimeout: firstStallTimeout}
+			err := client.watched(t.Context(), firstStallTimeout, func(ctx context.Context, watch *watchdog) error {
+				_, _ = io.Copy(io.Discard, &watchedBody{ReadCloser: io.NopCloser(strings.NewReader("ok")), watchdog: watch})
 				if admitted {
 					httptrace.ContextClientTrace(ctx).Got100Continue()
 				}
@@ -136,7 +136,7 @@ func TestAnUploadThatWasLetInMayWaitForItsTurn(t *testing.T) {
 	}
 }
 
-func TestWaitOutlastsAnOutageAndTrustsNoStranger(t *testing.T) {
+func TestAwaitCommitSurvivesOutageAndRejectsOtherServers(t *testing.T) {
 	var requests atomic.Int32
 	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
 		switch n := requests.Add(1); {

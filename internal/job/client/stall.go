@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// firstPatience is how long a server may neither take nor give a byte.
-	firstPatience = 20 * time.Second
-	// admittedPatience multiplies that once the server has asked for the body, and so is there. The upload
+	// firstStallTimeout is how long a server may neither take nor give a byte.
+	firstStallTimeout = 20 * time.Second
+	// admittedFactor multiplies that once the server has asked for the body, and so is there. The upload
 	// may then wait two minutes for its turn, or lie in the buffers before a slow link.
-	admittedPatience = 8
+	admittedFactor = 8
 	// slowestWork is the bytes a second at which a server must get through an upload, which may be compressed.
 	slowestWork = 32 << 10
 	longestWork = 4 * time.Minute
@@ -24,23 +24,23 @@ const (
 // errStalled is a server that holds the connection and does nothing.
 var errStalled = errors.New("it does not respond")
 
-// watch ends one attempt at a request when it makes no headway.
-type watch struct {
-	mutex    sync.Mutex
-	timer    *time.Timer
-	patience time.Duration
+// watchdog ends one attempt at a request when it makes no progress.
+type watchdog struct {
+	mutex   sync.Mutex
+	timer   *time.Timer
+	timeout time.Duration
 	// work is what the server gets on top, once it has the whole body.
 	work time.Duration
 }
 
-// watched runs an attempt under a watch.
-func (c *Client) watched(ctx context.Context, patience time.Duration, attempt func(context.Context, *watch) error) error {
+// watched runs an attempt under a watchdog.
+func (c *Client) watched(ctx context.Context, timeout time.Duration, attempt func(context.Context, *watchdog) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	w := &watch{timer: time.AfterFunc(patience, func() { cancel(errStalled) }), patience: patience}
+	w := &watchdog{timer: time.AfterFunc(timeout, func() { cancel(errStalled) }), timeout: timeout}
 	defer w.timer.Stop()
 	err := attempt(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got100Continue: func() {
-		w.restart(admittedPatience*c.patience, 0)
+		w.restart(admittedFactor*c.stallTimeout, 0)
 	}}), w)
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
 		return unreachable{fmt.Errorf("cannot reach %s: %w", c.base, errStalled)}
@@ -48,18 +48,18 @@ func (c *Client) watched(ctx context.Context, patience time.Duration, attempt fu
 	return err
 }
 
-// restart notes headway. It may raise the time that is allowed, and never lowers it.
-func (w *watch) restart(patience, work time.Duration) {
+// restart notes progress. It may raise the time that is allowed, and never lowers it.
+func (w *watchdog) restart(timeout, work time.Duration) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.patience, w.work = max(w.patience, patience), max(w.work, work)
-	w.timer.Reset(w.patience + w.work)
+	w.timeout, w.work = max(w.timeout, timeout), max(w.work, work)
+	w.timer.Reset(w.timeout + w.work)
 }
 
-// watchedBody is a request's body whose reads count as headway.
+// watchedBody is a request's body whose reads count as progress.
 type watchedBody struct {
 	io.ReadCloser
-	*watch
+	*watchdog
 	sent int64
 }
 

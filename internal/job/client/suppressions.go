@@ -9,8 +9,8 @@ import (
 	"github.com/racedesk/racedesk/suppressions"
 )
 
-// RuleList gives a project's suppressions with their state and usage, newest first.
-func (c *Client) RuleList(ctx context.Context, project string, withRemoved bool) ([]suppressions.Item, error) {
+// ListRules gives a project's suppressions with their state and usage, newest first.
+func (c *Client) ListRules(ctx context.Context, project string, withRemoved bool) ([]suppressions.Item, error) {
 	query := inProject(project)
 	query.Set("limit", "500")
 	if withRemoved {
@@ -37,7 +37,7 @@ func (c *Client) ExportRules(ctx context.Context, project, format, job string) (
 	query := inProject(project)
 	query.Set("format", format)
 	query.Set("job", job)
-	err = c.ask(ctx, "/suppressions/export", query, (*rawAnswer)(&file))
+	err = c.getWatched(ctx, "/suppressions/export", query, (*rawAnswer)(&file))
 	return file, err
 }
 

@@ -38,9 +38,9 @@ func (c *Client) Upload(ctx context.Context, upload Upload) (Run, error) {
 
 // post may be tried again, since the server knows a repeat by its content.
 func (c *Client) post(ctx context.Context, path string, upload Upload, answer any) error {
-	return c.retryWatched(ctx, func(ctx context.Context, watch *watch) error {
+	return c.retryWatched(ctx, func(ctx context.Context, watch *watchdog) error {
 		form := upload.Form()
-		request, err := c.newRequest(ctx, http.MethodPost, path, upload.query(), &watchedBody{ReadCloser: io.NopCloser(form), watch: watch})
+		request, err := c.newRequest(ctx, http.MethodPost, path, upload.query(), &watchedBody{ReadCloser: io.NopCloser(form), watchdog: watch})
 		if err == nil {
 			request.Header.Set("Content-Type", form.ContentType)
 			// A refusal then arrives before the body is sent, and is not lost in a broken pipe.

@@ -21,23 +21,23 @@ type BaselineQuery struct {
 func (c *Client) Baseline(ctx context.Context, project string, of BaselineQuery) (*triage.Baseline, error) {
 	query := url.Values{"project": {project}, "job": {of.Job}, "detector": {of.Detector}, "commit": {of.Commit}}
 	var baseline triage.Baseline
-	if err := c.ask(ctx, "/baseline", query, &baseline); err != nil {
+	if err := c.getWatched(ctx, "/baseline", query, &baseline); err != nil {
 		return nil, err
 	}
 	return &baseline, nil
 }
 
 // AwaitCommit returns the verdict over all jobs of a commit, once none is missing, one has failed,
-// or the time is up. It outwaits a server that is down, and tells waiting of each job that it starts to wait for.
+// or the time is up. It retries while the server is down, and tells waiting of each job that it starts to wait for.
 func (c *Client) AwaitCommit(ctx context.Context, project, commit string, timeout time.Duration, waiting func(string)) (triage.CommitVerdict, error) {
 	deadline, told := time.Now().Add(timeout), map[string]bool{}
 	for pause := c.firstWait; ; pause = min(2*pause, longestPoll) {
 		var verdict triage.CommitVerdict
-		err := c.ask(ctx, "/commits/"+url.PathEscape(commit), inProject(project), &verdict)
+		err := c.getWatched(ctx, "/commits/"+url.PathEscape(commit), inProject(project), &verdict)
 		if err == nil && (verdict.Result == "" || verdict.Commit == "") {
 			err = c.notRacedesk()
 		}
-		if again := Passing(err) || err == nil && verdict.Waiting(); !again || !time.Now().Before(deadline) {
+		if again := IsRetryable(err) || err == nil && verdict.Waiting(); !again || !time.Now().Before(deadline) {
 			return verdict, err
 		}
 		for _, reason := range verdict.Reasons {

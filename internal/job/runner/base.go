@@ -58,7 +58,7 @@ func (p *project) readBase(ctx context.Context, options Options) {
 	}
 	if p.baseErr = err; err != nil {
 		if b.proposed {
-			p.lack(fmt.Sprintf("the policy of the base %s, which judges this change, cannot be read: %v", p.baseRev, err), b.remedy())
+			p.addMissing(fmt.Sprintf("the policy of the base %s, which judges this change, cannot be read: %v", p.baseRev, err), b.remedy())
 		}
 		return
 	}
@@ -128,15 +128,15 @@ func (b baseReader) listChange(tip string, needed bool) error {
 	return err
 }
 
-// refuseInvalid lets a change mend the base's policy, but no code pass with it.
+// refuseInvalid lets a change fix the base's policy, but no code pass with it.
 func (b baseReader) refuseInvalid(invalid error, binding bool) {
 	b.warnings = append(b.warnings, "The base's policy is not valid, so this change's own was used: "+invalid.Error())
 	if !binding {
 		return
 	}
 	if paths, _ := b.repo.CommittedPaths(b.local, b.baseCommit); !slices.Equal(paths, []string{policy.FileName}) {
-		b.lack(fmt.Sprintf("the policy of the base %s, which judges this change, is not valid: %v", b.baseRev, invalid),
-			"Mend "+policy.FileName+" on the base branch first, in a change that touches no other file. If it is written for a newer racedesk, upgrade.")
+		b.addMissing(fmt.Sprintf("the policy of the base %s, which judges this change, is not valid: %v", b.baseRev, invalid),
+			"Fix "+policy.FileName+" on the base branch first, in a change that touches no other file. If it is written for a newer racedesk, upgrade.")
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// blinding are the reasons for which a base run may have missed a race that the base has.
-var blinding = []triage.Code{
+// inconclusive are the reasons for which a base run may have missed a race that the base has.
+var inconclusive = []triage.Code{
 	triage.CodeNotInstrumented, triage.CodeBuildFailed, triage.CodeTimeout, triage.CodeCrashed,
 	triage.CodeNothingRan, triage.CodeMarkerMissing,
 }
@@ -61,15 +61,15 @@ func (r *run) runBase(ctx context.Context) (triage.Verdict, error) {
 	defer remove()
 	r.say("running the command on the base commit %.*s", triage.ShortCommit, r.baseCommit)
 	return Run(ctx, Options{
-		Command: moved(r.Command, r.root, tree.Root), Binaries: moved(r.Binaries, r.root, tree.Root),
+		Command: rebasePaths(r.Command, r.root, tree.Root), Binaries: rebasePaths(r.Binaries, r.root, tree.Root),
 		Dir: filepath.Join(tree.Root, r.record.Directory), Out: filepath.Join(r.scratch, "base"),
 		Env: r.Env, Timeout: r.Timeout, Marker: r.record.Marker, NoReruns: true, Origin: triage.Origin{Job: r.Origin.Job},
 		detectOnly: true,
 	})
 }
 
-// moved points the paths in words at another checkout, which would otherwise test the head again.
-func moved(words []string, from, to string) []string {
+// rebasePaths points the paths in words at another checkout, which would otherwise test the head again.
+func rebasePaths(words []string, from, to string) []string {
 	inRoot := regexp.MustCompile(`(^|[\s"'=:])` + regexp.QuoteMeta(from) + `($|[\s"';:/\\])`)
 	result := make([]string, len(words))
 	for i, word := range words {
@@ -89,7 +89,7 @@ func baselineOf(commit string, base triage.Verdict, err error) *triage.Baseline 
 		}
 	}
 	for _, reason := range base.Reasons {
-		if baseline.Comparable && slices.Contains(blinding, reason.Code) {
+		if baseline.Comparable && slices.Contains(inconclusive, reason.Code) {
 			baseline.Comparable, baseline.Detail = false, "on the base commit, "+reason.Message
 		}
 	}

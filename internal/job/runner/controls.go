@@ -12,10 +12,10 @@ import (
 // runControls asks of a change that looks like a fix whether its sleeps or its tests made the runs clean.
 func (p *prover) runControls(ctx context.Context) (err error) {
 	change := &p.proof.Change
-	if len(p.unslept) > 0 {
+	if len(p.withoutSleeps) > 0 {
 		p.say("the change adds sleeps, so the fix is tried without them")
 		change.WithoutSleeps, err = p.control(ctx, p.proof.After.Commit, func(tree *git.Repo) error {
-			for name, text := range p.unslept {
+			for name, text := range p.withoutSleeps {
 				if err := os.WriteFile(filepath.Join(tree.Root, name), text, 0o644); err != nil {
 					return err
 				}
@@ -54,7 +54,7 @@ func (p *prover) control(ctx context.Context, commit string, edit func(*git.Repo
 		return triage.Undecided, ctx.Err()
 	}
 	for range p.Runs {
-		options.Timeout = p.limit()
+		options.Timeout = p.timeout()
 		verdict, err := Run(ctx, options)
 		if err != nil || ctx.Err() != nil {
 			return triage.Undecided, err

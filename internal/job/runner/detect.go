@@ -75,7 +75,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 			return detection{}, err
 		}
 	}
-	seen := detection{logs: logs, conflicts: outcome.Conflicts, detectors: r.note(observations, outcome.Conflicts)}
+	seen := detection{logs: logs, conflicts: outcome.Conflicts, detectors: r.mergeObservations(observations, outcome.Conflicts)}
 	for _, each := range observations {
 		if each.Reached != nil {
 			seen.reached = each.Reached

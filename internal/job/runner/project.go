@@ -83,7 +83,7 @@ func (p *project) close() {
 	}
 }
 
-func (p *project) lack(message, remedy string) {
+func (p *project) addMissing(message, remedy string) {
 	p.missing = append(p.missing, triage.Reason{Code: triage.CodeArtifactMissing, Message: message, Remedy: remedy})
 }
 

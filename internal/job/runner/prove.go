@@ -47,9 +47,9 @@ type prover struct {
 	proof   triage.Proof
 	// slowest is the longest that a run has taken to end by itself.
 	slowest time.Duration
-	// unslept has the files that gained sleeps, with those sleeps cut to nothing.
-	unslept      map[string][]byte
-	changedTests []string
+	// withoutSleeps has the files that gained sleeps, with those sleeps cut to nothing.
+	withoutSleeps map[string][]byte
+	changedTests  []string
 }
 
 // Prove runs a command on two commits, writes the proof to a folder, and returns both. When ctx
@@ -73,7 +73,7 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 	}
 
 	before, after := &side{name: evidence.BeforeDir, ProofSide: &p.proof.Before}, &side{name: evidence.AfterDir, ProofSide: &p.proof.After}
-	err = p.weighChange(ctx)
+	err = p.classifyChange(ctx)
 	for _, s := range []*side{before, after} {
 		if err == nil && ctx.Err() == nil {
 			err = p.runSide(ctx, s)
@@ -166,8 +166,8 @@ func clearProof(dir string) error {
 
 var proseExtensions = []string{".md", ".rst", ".adoc"}
 
-// weighChange finds what the two sides differ in, and says at once if that cannot be a fix.
-func (p *prover) weighChange(ctx context.Context) error {
+// classifyChange finds what the two sides differ in, and says at once if that cannot be a fix.
+func (p *prover) classifyChange(ctx context.Context) error {
 	tree, remove, err := p.repo.Worktree(ctx, p.proof.After.Commit)
 	if err != nil {
 		return err
@@ -181,11 +181,11 @@ func (p *prover) weighChange(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.unslept = map[string][]byte{}
+	p.withoutSleeps = map[string][]byte{}
 	for _, name := range paths {
 		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
 		if !carried && name != policy.FileName && !slices.Contains(proseExtensions, path.Ext(name)) {
-			p.weighFile(name, change.File(name))
+			p.classifyFile(name, change.File(name))
 		}
 	}
 	if flaw, found := p.proof.Change.Flaw(); found {
@@ -194,8 +194,8 @@ func (p *prover) weighChange(ctx context.Context) error {
 	return nil
 }
 
-// weighFile takes a nil file for one that is deleted, or is not text.
-func (p *prover) weighFile(name string, file *diff.File) {
+// classifyFile takes a nil file for one that is deleted, or is not text.
+func (p *prover) classifyFile(name string, file *diff.File) {
 	change, sleeps, more, isTest := &p.proof.Change, false, true, syntax.IsTestPath(name)
 	if file != nil {
 		sleeps, more = file.Substance()
@@ -207,7 +207,7 @@ func (p *prover) weighFile(name string, file *diff.File) {
 	if sleeps && (!isTest || !more) {
 		change.Sleeps = append(change.Sleeps, name)
 		if text, found := file.WithoutAddedSleeps(); found {
-			p.unslept[name] = text
+			p.withoutSleeps[name] = text
 		}
 	}
 	if more && isTest {

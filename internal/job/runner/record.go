@@ -90,30 +90,30 @@ func (r *run) identify(ctx context.Context) {
 	}
 }
 
-// note merges what the probes saw into the record, and returns the detectors that were at work.
+// mergeObservations merges what the probes saw into the record, and returns the detectors that were at work.
 // A job may use several. The record is then filed under the first that has an instrumented binary.
-func (r *run) note(observations []probe.Observation, conflicts []parsers.Conflict) []parsers.Detector {
+func (r *run) mergeObservations(observations []probe.Observation, conflicts []parsers.Conflict) []parsers.Detector {
 	var detectors []parsers.Detector
-	var chief probe.Observation
+	var primary probe.Observation
 	for _, seen := range observations {
 		r.merge(seen)
 		if seen.Detector == "" {
 			continue
 		}
 		detectors = append(detectors, seen.Detector)
-		if chief.Detector == "" || !hasInstrumented(chief) && hasInstrumented(seen) {
-			chief = seen
+		if primary.Detector == "" || !hasInstrumented(primary) && hasInstrumented(seen) {
+			primary = seen
 		}
 	}
-	if chief.Detector == "" && len(conflicts) > 0 {
-		chief.Detector = conflicts[0].Detector
+	if primary.Detector == "" && len(conflicts) > 0 {
+		primary.Detector = conflicts[0].Detector
 	}
-	if r.record.IsStress() && !hasInstrumented(chief) {
-		chief.Detector = parsers.Stress
+	if r.record.IsStress() && !hasInstrumented(primary) {
+		primary.Detector = parsers.Stress
 	}
-	r.record.Detector = cmp.Or(string(chief.Detector), unknown)
-	r.record.Toolchain = cmp.Or(chief.Toolchain, unknown)
-	r.record.TestTarget = cmp.Or(chief.Target, strings.Join(r.redactor.Args(r.Command), " "))
+	r.record.Detector = cmp.Or(string(primary.Detector), unknown)
+	r.record.Toolchain = cmp.Or(primary.Toolchain, unknown)
+	r.record.TestTarget = cmp.Or(primary.Target, strings.Join(r.redactor.Args(r.Command), " "))
 	return detectors
 }
 

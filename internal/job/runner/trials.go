@@ -20,16 +20,16 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// With no --timeout, a run gets firstLimit until one has ended, and from then on slowFactor times
-// the slowest so far, build included, and at least leastLimit.
+// With no --timeout, a run gets firstTimeout until one has ended, and from then on slowFactor times
+// the slowest so far, build included, and at least minTimeout.
 const (
-	firstLimit = 10 * time.Minute
-	leastLimit = time.Minute
-	slowFactor = 10
+	firstTimeout = 10 * time.Minute
+	minTimeout   = time.Minute
+	slowFactor   = 10
 )
 
-// maxBlindRuns is how many runs before the change may hang, with no target seen, until it is given up.
-const maxBlindRuns = 3
+// maxHangs is how many runs before the change may hang, with no target seen, until it is given up.
+const maxHangs = 3
 
 // side is one commit's part of a proof.
 type side struct {
@@ -53,16 +53,16 @@ func (p *prover) runSide(ctx context.Context, s *side) error {
 	}
 	var told time.Time
 	for n := 1; n <= p.Runs; n++ {
-		options.Timeout = p.limit()
+		options.Timeout = p.timeout()
 		verdict, err := Run(ctx, options)
 		if err != nil || ctx.Err() != nil {
 			return err
 		}
-		if err := p.take(s, verdict, options.Out); err != nil {
+		if err := p.addTrial(s, verdict, options.Out); err != nil {
 			return err
 		}
-		if obstacle := s.obstacle(verdict); obstacle != "" && n < p.Runs {
-			p.say("%s: stopped at run %d of %d, since %s", s.name, n, p.Runs, obstacle)
+		if stopReason := s.stopReason(verdict); stopReason != "" && n < p.Runs {
+			p.say("%s: stopped at run %d of %d, since %s", s.name, n, p.Runs, stopReason)
 			break
 		}
 		if n == p.Runs || time.Since(told) > 2*time.Second {
@@ -77,7 +77,7 @@ func (p *prover) runSide(ctx context.Context, s *side) error {
 func (p *prover) setUp(ctx context.Context, s *side, tree *git.Repo) (Options, error) {
 	p.say("%s: running the command on %.*s", s.name, triage.ShortCommit, s.Commit)
 	options := p.Each
-	options.Command, options.Binaries = moved(options.Command, p.repo.Root, tree.Root), moved(options.Binaries, p.repo.Root, tree.Root)
+	options.Command, options.Binaries = rebasePaths(options.Command, p.repo.Root, tree.Root), rebasePaths(options.Binaries, p.repo.Root, tree.Root)
 	options.Dir, options.Out = filepath.Join(tree.Root, p.workdir), filepath.Join(p.scratch, s.name)
 	options.Origin.Commit, options.Progress = s.Commit, nil
 	// A stress test's reruns tell its invariants from its races. Other reruns decide nothing here.
@@ -112,7 +112,7 @@ func (p *prover) build(ctx context.Context, s *side, tree *git.Repo, dir string)
 	}
 	var output bytes.Buffer
 	exit, err := process.Run(ctx, process.Spec{
-		Args: moved([]string{"sh", "-c", p.Build}, p.repo.Root, tree.Root), Dir: dir, Output: &output,
+		Args: rebasePaths([]string{"sh", "-c", p.Build}, p.repo.Root, tree.Root), Dir: dir, Output: &output,
 		Env: probe.Env(p.Each.Env).Without("RACEDESK_TOKEN").With("PWD", dir),
 	})
 	if err != nil || exit.Status == 0 || ctx.Err() != nil {
@@ -122,18 +122,18 @@ func (p *prover) build(ctx context.Context, s *side, tree *git.Repo, dir string)
 	return fmt.Errorf("--build exited with status %d on the commit %s the change, and a build error proves nothing", exit.Status, s.name)
 }
 
-func (p *prover) limit() time.Duration {
+func (p *prover) timeout() time.Duration {
 	if p.slowest == 0 {
-		return cmp.Or(p.Each.Timeout, firstLimit)
+		return cmp.Or(p.Each.Timeout, firstTimeout)
 	}
-	return cmp.Or(p.Each.Timeout, max(leastLimit, slowFactor*p.slowest).Round(time.Second))
+	return cmp.Or(p.Each.Timeout, max(minTimeout, slowFactor*p.slowest).Round(time.Second))
 }
 
-// take counts a run, and keeps its folder if it tells more than any before it.
-func (p *prover) take(s *side, verdict triage.Verdict, out string) error {
+// addTrial counts a run, and keeps its folder if it tells more than any before it.
+func (p *prover) addTrial(s *side, verdict triage.Verdict, out string) error {
 	trial := p.proof.Note(verdict)
 	s.Trials = append(s.Trials, trial)
-	if has(verdict, triage.CodeTimeout) {
+	if hasReason(verdict, triage.CodeTimeout) {
 		s.hangs++
 	} else {
 		p.slowest = max(p.slowest, time.Duration(verdict.Record.DurationMS)*time.Millisecond)
@@ -156,16 +156,16 @@ func (p *prover) take(s *side, verdict triage.Verdict, out string) error {
 	return publish(out, folder)
 }
 
-// obstacle says why further runs would tell no more, if that is so.
-func (s *side) obstacle(verdict triage.Verdict) string {
+// stopReason says why further runs would tell no more, if that is so.
+func (s *side) stopReason(verdict triage.Verdict) string {
 	for _, reason := range verdict.Reasons {
 		switch reason.Code {
 		case triage.CodeTimeout:
-			if s.name == evidence.AfterDir || s.failed == 0 && s.hangs >= maxBlindRuns {
+			if s.name == evidence.AfterDir || s.failed == 0 && s.hangs >= maxHangs {
 				return reason.Message
 			}
 		case triage.CodeBuildFailed, triage.CodeNotInstrumented, triage.CodeNothingRan:
-			if verdict.RaceCount == 0 && !has(verdict, triage.CodeTimeout) && len(s.Trials) == 1 {
+			if verdict.RaceCount == 0 && !hasReason(verdict, triage.CodeTimeout) && len(s.Trials) == 1 {
 				return verdict.Reasons[0].Message
 			}
 		default:
@@ -174,6 +174,6 @@ func (s *side) obstacle(verdict triage.Verdict) string {
 	return ""
 }
 
-func has(verdict triage.Verdict, code triage.Code) bool {
+func hasReason(verdict triage.Verdict, code triage.Code) bool {
 	return slices.ContainsFunc(verdict.Reasons, func(reason triage.Reason) bool { return reason.Code == code })
 }

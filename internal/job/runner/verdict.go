@@ -44,8 +44,8 @@ func writeProof(dir string, proof triage.Proof, sides ...*side) error {
 	return evidence.WriteProof(dir, proof, views.ProofPacket(proof))
 }
 
-// Entries returns what to paste into a suppression file for each finding that no rule matches.
-func Entries(verdict triage.Verdict) string {
+// SuppressionEntries returns what to paste into a suppression file for each finding that no rule matches.
+func SuppressionEntries(verdict triage.Verdict) string {
 	var entries []string
 	for _, finding := range verdict.Findings {
 		if finding.Suppression != nil {

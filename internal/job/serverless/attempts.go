@@ -10,9 +10,9 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-// RaceNote gives the annotation by which a job that could not add its check tells a rerun of its race.
+// RaceAnnotation gives the annotation by which a job that could not add its check tells a rerun of its race.
 // An annotation takes no token, so a fork's job can leave one too.
-func (s Share) RaceNote() (note views.Annotation, raced bool) {
+func (s JobResult) RaceAnnotation() (note views.Annotation, raced bool) {
 	// A hash comes back from GitHub as it was written, which a job's name may not.
 	job := sha256.Sum256([]byte(s.Run.Job))
 	note = views.Annotation{
@@ -22,9 +22,9 @@ func (s Share) RaceNote() (note views.Annotation, raced bool) {
 	return note, slices.ContainsFunc(s.Run.Reasons, func(reason triage.Reason) bool { return reason.Code == triage.CodeFinding })
 }
 
-// unpostedRaces looks for the RaceNote of an earlier attempt.
-func (p Poster) unpostedRaces(ctx context.Context, own Share) ([]triage.Reason, error) {
-	note, raced := own.RaceNote()
+// unpostedRaces looks for the RaceAnnotation of an earlier attempt.
+func (p Poster) unpostedRaces(ctx context.Context, own JobResult) ([]triage.Reason, error) {
+	note, raced := own.RaceAnnotation()
 	if own.Run.Attempt < 2 || raced {
 		return nil, nil
 	}
@@ -39,7 +39,7 @@ func (p Poster) unpostedRaces(ctx context.Context, own Share) ([]triage.Reason, 
 }
 
 // decideAlone gives the verdict of a job that could not ask GitHub for its other runs.
-func decideAlone(own Share, cause error) triage.CommitVerdict {
+func decideAlone(own JobResult, cause error) triage.CommitVerdict {
 	evidence := triage.CommitEvidence{Commit: own.Run.Commit, Runs: []triage.Run{own.Run}}
 	if own.Run.Attempt > 1 {
 		evidence.Unread = []triage.Reason{{

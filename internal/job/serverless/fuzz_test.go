@@ -10,23 +10,23 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-func FuzzADamagedShareOfAFailedJobNeverPasses(f *testing.F) {
+func FuzzDamagedResultOfAFailedJobNeverPasses(f *testing.F) {
 	run := triage.Run{Result: triage.Failed, Reasons: []triage.Reason{{Code: triage.CodeFinding, Message: "a race"}}}
 	run.Job = "go"
-	data, err := Share{Run: run}.encode()
+	data, err := JobResult{Run: run}.encode()
 	if err != nil {
 		f.Fatal(err)
 	}
 	fuzzing.Run(f, []string{data}, func(t *testing.T, damaged string) {
-		share, err := decode(github.JobCheck{ID: 7, Data: damaged}, "3f9d0b2")
-		if err == nil && (share.Run.Result != triage.Failed || share.Run.Job != "go") || damaged == data && err != nil {
-			t.Errorf("read as %+v", share.Run)
+		result, err := decode(github.JobCheck{ID: 7, Data: damaged}, "3f9d0b2")
+		if err == nil && (result.Run.Result != triage.Failed || result.Run.Job != "go") || damaged == data && err != nil {
+			t.Errorf("read as %+v", result.Run)
 		}
 	})
 }
 
 // Anybody who may edit a comment can write its mark, and each commit in it becomes a part of a URL.
-func FuzzAMarkNamesOnlyCommitsAndSurvivesARewrite(f *testing.F) {
+func FuzzFailedCommitsMarkRoundTrips(f *testing.F) {
 	const head = "3f9d0b2"
 	fuzzing.Run(f, []string{
 		markFailed(nil), markFailed([]string{"0123abc", head, strings.Repeat("e", 40)}) + "## racedesk\n" + markFailed([]string{"7654321"}),

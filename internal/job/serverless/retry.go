@@ -20,7 +20,7 @@ const (
 
 // Post adds the job's check and rewrites the comment. Also with an error it returns the job's
 // verdict, in which a finding of an earlier attempt still counts.
-func (p Poster) Post(ctx context.Context, own Share) (triage.CommitVerdict, error) {
+func (p Poster) Post(ctx context.Context, own JobResult) (triage.CommitVerdict, error) {
 	var read *triage.CommitVerdict
 	for try := 0; ; try++ {
 		verdict, err := p.postOnce(ctx, own)

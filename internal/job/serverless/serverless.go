@@ -37,7 +37,7 @@ type Poster struct {
 }
 
 // postOnce is safe to repeat. Its verdict is nil if the job's other runs could not be read.
-func (p Poster) postOnce(ctx context.Context, own Share) (*triage.CommitVerdict, error) {
+func (p Poster) postOnce(ctx context.Context, own JobResult) (*triage.CommitVerdict, error) {
 	verdict, err := p.addCheck(ctx, own)
 	if err != nil {
 		return verdict, err
@@ -47,29 +47,29 @@ func (p Poster) postOnce(ctx context.Context, own Share) (*triage.CommitVerdict,
 	if err != nil {
 		return verdict, err
 	}
-	shares, pull := decodeAll(checks, own.Run.Commit).shares, own.Run.PR
+	results, pull := decodeAll(checks, own.Run.Commit).jobs, own.Run.PR
 	// The run of a push counts for the pull request of its commit too.
-	for _, share := range shares {
-		pull = cmp.Or(pull, share.Run.PR)
+	for _, result := range results {
+		pull = cmp.Or(pull, result.Run.PR)
 	}
 	if pull == 0 {
 		return verdict, nil
 	}
-	if len(shares) > 0 && shares[0].Run.Job != own.Run.Job {
+	if len(results) > 0 && results[0].Run.Job != own.Run.Job {
 		sleep(ctx, 3*p.Pause)
 	}
 	return verdict, p.comment(ctx, pull)
 }
 
-func (p Poster) addCheck(ctx context.Context, own Share) (*triage.CommitVerdict, error) {
+func (p Poster) addCheck(ctx context.Context, own JobResult) (*triage.CommitVerdict, error) {
 	commit := own.Run.Commit
 	checks, err := p.Repo.JobChecks(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
 	checks = slices.DeleteFunc(checks, func(check github.JobCheck) bool {
-		if share, err := decode(check, commit); err == nil {
-			return share.Run.Job != own.Run.Job
+		if result, err := decode(check, commit); err == nil {
+			return result.Run.Job != own.Run.Job
 		}
 		return check.Job != own.Run.Job
 	})
@@ -83,7 +83,7 @@ func (p Poster) addCheck(ctx context.Context, own Share) (*triage.CommitVerdict,
 		for _, check := range checks {
 			own.Run.ID = max(own.Run.ID, triage.ID(check.ID)+1)
 		}
-		known.shares = append(known.shares, own)
+		known.jobs = append(known.jobs, own)
 	}
 	report := p.report(commit, known, nil)
 	if tooLarge != nil || added {
@@ -102,23 +102,23 @@ func (p Poster) addCheck(ctx context.Context, own Share) (*triage.CommitVerdict,
 	return &report.Verdict, p.Repo.AddJobCheck(ctx, own.Run.Job, check, data)
 }
 
-func (p Poster) report(commit string, known results, required []string) views.Report {
+func (p Poster) report(commit string, known commitResults, required []string) views.Report {
 	evidence := triage.CommitEvidence{Commit: commit, Required: required, Unread: slices.Clone(known.unread), Unmapped: map[triage.ID]bool{}}
-	for _, share := range known.shares {
-		evidence.Runs = append(evidence.Runs, share.Run)
-		evidence.Unmapped[share.Run.ID] = share.Record == nil || share.Record.Change == nil
-		for _, reason := range share.Unread {
+	for _, result := range known.jobs {
+		evidence.Runs = append(evidence.Runs, result.Run)
+		evidence.Unmapped[result.Run.ID] = result.Record == nil || result.Record.Change == nil
+		for _, reason := range result.Unread {
 			if !slices.Contains(evidence.Unread, reason) {
 				evidence.Unread = append(evidence.Unread, reason)
 			}
 		}
 	}
 	report := views.Report{Verdict: triage.DecideCommit(evidence), RepositoryURL: p.RepositoryURL}
-	for _, share := range known.shares {
-		if slices.ContainsFunc(report.Verdict.Runs, func(run triage.CommitRun) bool { return run.ID == share.Run.ID }) {
-			report.Runs, report.URL = append(report.Runs, share.reported()), cmp.Or(report.URL, share.URL)
-		} else if share.Run.Result == triage.Failed {
-			report.Earlier = append(report.Earlier, share.reported())
+	for _, result := range known.jobs {
+		if slices.ContainsFunc(report.Verdict.Runs, func(run triage.CommitRun) bool { return run.ID == result.Run.ID }) {
+			report.Runs, report.URL = append(report.Runs, result.reported()), cmp.Or(report.URL, result.URL)
+		} else if result.Run.Result == triage.Failed {
+			report.Earlier = append(report.Earlier, result.reported())
 		}
 	}
 	return report
@@ -167,7 +167,7 @@ func failedBefore(comment, head string) []string {
 	return failed[:min(len(failed), maxFailedCommits)]
 }
 
-func (p Poster) write(ctx context.Context, pull github.Pull, known results, comments []github.Comment) error {
+func (p Poster) write(ctx context.Context, pull github.Pull, known commitResults, comments []github.Comment) error {
 	var current github.Comment
 	for i, comment := range comments {
 		// Jobs that finish together may each have made one.
@@ -178,8 +178,8 @@ func (p Poster) write(ctx context.Context, pull github.Pull, known results, comm
 		}
 	}
 	var required []string
-	for _, share := range known.shares {
-		required = append(required, share.Required...)
+	for _, result := range known.jobs {
+		required = append(required, result.Required...)
 	}
 	report := p.report(pull.Head, known, slices.Compact(slices.Sorted(slices.Values(required))))
 	failed := failedBefore(current.Body, pull.Head)
@@ -200,9 +200,9 @@ func (p Poster) addContext(ctx context.Context, report *views.Report, pull githu
 		if err != nil && !github.NotFound(err) {
 			return err
 		}
-		for _, share := range decodeAll(checks, commit).shares {
-			if share.Run.Result == triage.Failed {
-				report.Earlier = append(report.Earlier, share.reported())
+		for _, result := range decodeAll(checks, commit).jobs {
+			if result.Run.Result == triage.Failed {
+				report.Earlier = append(report.Earlier, result.reported())
 			}
 		}
 	}

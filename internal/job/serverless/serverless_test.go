@@ -42,7 +42,7 @@ func (p *pullRequest) push(head string) {
 	p.SetPull(githubtest.Pull{Number: 12, Head: head, Branch: "fix"})
 }
 
-func (p *pullRequest) post(own Share) triage.Result { return p.postTo(p.URL, own) }
+func (p *pullRequest) post(own JobResult) triage.Result { return p.postTo(p.URL, own) }
 
 func (p *pullRequest) repo(address string) *github.Repo {
 	api, err := github.New(github.Config{APIURL: address, Token: p.ActionsToken})
@@ -52,7 +52,7 @@ func (p *pullRequest) repo(address string) *github.Repo {
 	return api.Repo(githubtest.Repository)
 }
 
-func (p *pullRequest) postTo(address string, own Share) triage.Result {
+func (p *pullRequest) postTo(address string, own JobResult) triage.Result {
 	verdict, err := Poster{Repo: p.repo(address), Pause: p.pause}.Post(p.t.Context(), own)
 	if err != nil {
 		p.t.Error(err)
@@ -81,8 +81,8 @@ func (p *pullRequest) says(parts ...string) githubtest.Comment {
 }
 
 // job gives a run with that many conflicts, whose names do not compress.
-func job(commit, name string, attempt, conflicts int) Share {
-	own := Share{Record: &triage.Record{}, Run: triage.Run{
+func job(commit, name string, attempt, conflicts int) JobResult {
+	own := JobResult{Record: &triage.Record{}, Run: triage.Run{
 		Origin: triage.Origin{Commit: commit, PR: 12, RunID: commit[:3], Attempt: attempt, Job: name}, Result: triage.Passed,
 	}}
 	for i := range conflicts {
@@ -110,7 +110,7 @@ func TestTwentyJobsThatFinishTogetherGiveOneComment(t *testing.T) {
 	p.says(append(names, "racedesk: failed")...)
 }
 
-func TestAJobThatIsOvertakenWritesAgain(t *testing.T) {
+func TestCommentIsRewrittenAfterAConcurrentUpdate(t *testing.T) {
 	p := newPullRequest(t)
 	target, err := url.Parse(p.WebURL)
 	if err != nil {
@@ -134,7 +134,7 @@ func TestAJobThatIsOvertakenWritesAgain(t *testing.T) {
 	p.says("`a` **passed**", "`b` **failed**", "`c` **passed**")
 }
 
-func TestAFindingSticksAndMissingEvidenceIsReplaced(t *testing.T) {
+func TestRerunKeepsFindingsAndReplacesMissingEvidence(t *testing.T) {
 	p := newPullRequest(t)
 	crashed, err := Load(t.TempDir(), ci.Job{Origin: job(first, "tsan", 1, 0).Run.Origin}, "", time.Now())
 	if err != nil {
@@ -157,7 +157,7 @@ func TestAFindingSticksAndMissingEvidenceIsReplaced(t *testing.T) {
 	}
 }
 
-func TestARepairKeepsTheFailureAndALateResultReplacesNothing(t *testing.T) {
+func TestCommentKeepsEarlierFailureAndIgnoresLateResult(t *testing.T) {
 	p := newPullRequest(t)
 	pasted := github.Marker + "mine"
 	p.AddComment(12, "outsider", pasted)
@@ -174,7 +174,7 @@ func TestARepairKeepsTheFailureAndALateResultReplacesNothing(t *testing.T) {
 	}
 }
 
-func TestALostAnswerAndARateLimitRepeatNothing(t *testing.T) {
+func TestRetriesAfterLostResponseOrRateLimitPostOnce(t *testing.T) {
 	p := newPullRequest(t)
 	p.Fail(githubtest.Fault{Operation: "checks/create", Times: 1, Status: http.StatusBadGateway, AfterWork: true})
 	p.Fail(githubtest.Fault{Operation: "issues/create-comment", Times: 1, Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}})
@@ -233,7 +233,7 @@ func TestARerunThatCannotReadItsEarlierAttemptsIsIncomplete(t *testing.T) {
 
 func TestARaceThatCouldNotBePostedFailsTheRerun(t *testing.T) {
 	p := newPullRequest(t)
-	note, _ := job(first, "race", 1, 1).RaceNote()
+	note, _ := job(first, "race", 1, 1).RaceAnnotation()
 	p.AddFailedJob(first, note.Title, note.Message)
 	if race, other := p.post(job(first, "race", 2, 0)), p.post(job(first, "other", 2, 0)); race != triage.Failed || other != triage.Passed {
 		t.Errorf("the job is %s, and another %s", race, other)
@@ -248,7 +248,7 @@ func TestAPushAndItsPullRequestBothCount(t *testing.T) {
 			p := newPullRequest(t)
 			pull, push := job(first, "race", 1, 0), job(first, "race", 1, 0)
 			push.Run.PR, push.Run.RunID = 0, "push"
-			both := []Share{pull, push}
+			both := []JobResult{pull, push}
 			both[order[2]].Run.Result, both[order[2]].Run.Reasons = triage.Incomplete, []triage.Reason{{Code: triage.CodeTimeout, Message: "it hung"}}
 			p.post(both[order[0]])
 			p.post(both[order[1]])

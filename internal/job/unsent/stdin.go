@@ -1,4 +1,4 @@
-// Package unsent sees to evidence that a server did not get: it keeps it, judges it here, and says how to send it later.
+// Package unsent handles failed uploads: it saves standard input for a retry, gives a local verdict, and builds the retry command.
 package unsent
 
 import (

@@ -21,7 +21,7 @@ func (a amount) full() bool { return a.count >= maxKept || a.bytes >= maxKeptByt
 
 func (a *amount) add(bytes int) { a.count, a.bytes = a.count+1, a.bytes+bytes }
 
-type keeper struct {
+type reportLimiter struct {
 	all, distinct amount
 	// first says where the first report with each fingerprint is kept.
 	first map[string]position
@@ -30,28 +30,28 @@ type keeper struct {
 type position struct{ log, report int }
 
 // add files a conflict of the last of the logs.
-func (k *keeper) add(logs []triage.Log, conflict parsers.Conflict) {
+func (l *reportLimiter) add(logs []triage.Log, conflict parsers.Conflict) {
 	log := &logs[len(logs)-1]
 	fingerprint := triage.Fingerprint(conflict)
-	first, seen := k.first[fingerprint]
+	first, seen := l.first[fingerprint]
 	switch {
-	case seen && k.all.full():
+	case seen && l.all.full():
 		report := &logs[first.log].Reports[first.report]
 		report.Repeats++
 		report.Conflict.First = report.Conflict.First || conflict.First
-	case k.distinct.full() || k.all.bytes >= maxTotalBytes:
+	case l.distinct.full() || l.all.bytes >= maxTotalBytes:
 		log.Overflow++
 	default:
-		if k.first == nil {
-			k.first = map[string]position{}
+		if l.first == nil {
+			l.first = map[string]position{}
 		}
 		if !seen && fingerprint != "" {
-			k.first[fingerprint] = position{len(logs) - 1, len(log.Reports)}
+			l.first[fingerprint] = position{len(logs) - 1, len(log.Reports)}
 		}
 		log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: fingerprint})
 		weight := frames.Weight(conflict)
-		if k.all.add(weight); !seen {
-			k.distinct.add(weight)
+		if l.all.add(weight); !seen {
+			l.distinct.add(weight)
 		}
 	}
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-// Share is what one job tells the others: enough to write its part of the comment.
-type Share struct {
+// JobResult is what one job tells the others: enough to write its part of the comment.
+type JobResult struct {
 	Run     triage.Run           `json:"run"`
 	Verdict triage.Verdict       `json:"verdict"`
 	Record  *triage.Record       `json:"record"`
@@ -37,7 +37,7 @@ const (
 	maxUnpacked   = 32 << 20
 )
 
-func (s Share) reported() views.ReportedRun {
+func (s JobResult) reported() views.ReportedRun {
 	s.Verdict.Record, s.Verdict.Proofs = s.Record, s.Proofs
 	if s.Record != nil {
 		s.Verdict.Checkout = s.Record.Checkout
@@ -45,9 +45,9 @@ func (s Share) reported() views.ReportedRun {
 	return views.ReportedRun{Run: s.Run, Verdict: s.Verdict, URL: s.URL}
 }
 
-// encode fits the share into a check run. It gives up detail first, then findings, and never the result.
-func (s Share) encode() (string, error) {
-	s = s.withoutUnshown()
+// encode fits the result into a check run. It gives up detail first, then findings, and never the result.
+func (s JobResult) encode() (string, error) {
+	s = s.trimmed()
 	all := len(s.Verdict.Findings)
 	warnings := slices.Clip(s.Verdict.Warnings)
 	for {
@@ -68,8 +68,8 @@ func (s Share) encode() (string, error) {
 	}
 }
 
-// withoutUnshown drops what no comment shows.
-func (s Share) withoutUnshown() Share {
+// trimmed drops what no comment shows.
+func (s JobResult) trimmed() JobResult {
 	if s.Record == nil {
 		return s
 	}
@@ -89,38 +89,38 @@ func (s Share) withoutUnshown() Share {
 	return s
 }
 
-func (s Share) pack() (string, error) {
+func (s JobResult) pack() (string, error) {
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	err := errors.Join(json.NewEncoder(packer).Encode(s), packer.Close())
 	return base64.StdEncoding.EncodeToString(packed.Bytes()), err
 }
 
-func decode(check github.JobCheck, commit string) (share Share, err error) {
+func decode(check github.JobCheck, commit string) (result JobResult, err error) {
 	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(check.Data)))
 	if err != nil {
-		return share, err
+		return result, err
 	}
 	// Only at the end is the checksum compared.
 	whole, err := io.ReadAll(io.LimitReader(text, maxUnpacked))
 	if err == nil {
-		err = json.Unmarshal(whole, &share)
+		err = json.Unmarshal(whole, &result)
 	}
-	share.Run.ID, share.Run.Commit = triage.ID(check.ID), commit
-	return share, err
+	result.Run.ID, result.Run.Commit = triage.ID(check.ID), commit
+	return result, err
 }
 
-// results is what the check runs of a commit carry.
-type results struct {
-	// shares has the newest first.
-	shares []Share
+// commitResults is what the check runs of a commit carry.
+type commitResults struct {
+	// jobs has the newest first.
+	jobs   []JobResult
 	unread []triage.Reason
 }
 
-func decodeAll(checks []github.JobCheck, commit string) (all results) {
+func decodeAll(checks []github.JobCheck, commit string) (all commitResults) {
 	for _, check := range checks {
-		if share, err := decode(check, commit); err == nil {
-			all.shares = append(all.shares, share)
+		if result, err := decode(check, commit); err == nil {
+			all.jobs = append(all.jobs, result)
 			continue
 		}
 		all.unread = append(all.unread, triage.Reason{
@@ -128,6 +128,6 @@ func decodeAll(checks []github.JobCheck, commit string) (all results) {
 			Remedy: "Use one version of racedesk in all jobs, and push again.",
 		})
 	}
-	slices.SortFunc(all.shares, func(a, b Share) int { return cmp.Compare(b.Run.ID, a.Run.ID) })
+	slices.SortFunc(all.jobs, func(a, b JobResult) int { return cmp.Compare(b.Run.ID, a.Run.ID) })
 	return all
 }
