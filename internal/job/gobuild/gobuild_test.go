@@ -50,7 +50,7 @@ func TestCountersOfAnUnknownShapeAreNotCalledHidden(t *testing.T) {
 
 func TestALinkerThatRefusesTheAtomicAddIsAskedAgain(t *testing.T) {
 	link := filepath.Join(t.TempDir(), "link")
-	script := "#!/bin/sh\n[ \"$1\" = -checklinkname=0 ] && exit\necho \"link: shop: invalid reference to $3\"; exit 1\n"
+	script := "#!/bin/sh\n[ \"$1\" = -checklinkname=0 ] && exit\necho \"link: shop: invalid reference to $2\"; exit 1\n"
 	if err := os.WriteFile(link, []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
