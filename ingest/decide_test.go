@@ -68,6 +68,7 @@ func (d *desk) wantClustersOf(model *desk, when string) {
 }
 
 func TestRegroupingThatIsCutOffEndsAsOneTransactionWould(t *testing.T) {
+	testenv.SkipIfShort(t, "starts over for each point of failure")
 	for seed := range uint64(3) {
 		model, d, random, cutOff := quickDesk(t), quickDesk(t), rand.New(rand.NewPCG(seed, 1)), 0
 		for step := range 100 {
@@ -132,6 +133,7 @@ func TestARuleThatChangesDuringAMergeReachesEveryRun(t *testing.T) {
 }
 
 func TestAReindexThatIsCutOffEndsAsOneThatIsNot(t *testing.T) {
+	testenv.SkipIfShort(t, "starts over for each point of failure")
 	prepare := func() *desk {
 		d := quickDesk(t)
 		underFingerprints(func(frame parsers.Frame) string { return triage.ID(frame.Line).String() }, func() {

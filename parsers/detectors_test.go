@@ -86,9 +86,6 @@ func checkOptions(t *testing.T, report reporter) {
 }
 
 func TestGoOwnRaceSuite(t *testing.T) {
-	if testing.Short() {
-		t.Skip("Go's race suite takes about half a minute")
-	}
 	t.Parallel()
 	goroot := strings.TrimSpace(testenv.Command{}.MustRun(t, "go", "env", "GOROOT"))
 	suite := testenv.Command{Dir: filepath.Join(goroot, "src", "runtime", "race", "testdata")}

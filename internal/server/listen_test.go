@@ -170,6 +170,7 @@ func TestSilentConnectionsAreClosed(t *testing.T) {
 }
 
 func TestSteadyTransfersOutlastTheTimeouts(t *testing.T) {
+	testenv.SkipIfShort(t, "waits for real timeouts")
 	t.Parallel()
 	const timeout, steps = 3 * time.Second, 70
 	l := listen(t, func(s *Server) { s.timeouts.read, s.timeouts.write = timeout, timeout })

@@ -16,6 +16,7 @@ import (
 	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/retention"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -68,6 +69,7 @@ var anyValue = strings.Fields(`
 	variants-by-fingerprint verified-fixes`)
 
 func TestCheckFindsDamageInEveryBucket(t *testing.T) {
+	testenv.SkipIfShort(t, "checks the database three times for each bucket")
 	db, err := bolt.Open(filepath.Join(fullFolder(t), "racedesk.db"), 0o600, nil)
 	must(t, err)
 	defer func() { must(t, db.Close()) }()

@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
 // failing runs work on a thread of its own, on which the kernel fails one system call.
@@ -57,6 +59,7 @@ func wantRuns(t *testing.T, s *Store, want int) {
 }
 
 func TestEachFailedSystemCallIsNamedAndGotOver(t *testing.T) {
+	testenv.SkipIfShort(t, "starts over for each point of failure")
 	// A small map has to grow at once, and the file with it.
 	defer func(size int) { initialMapSize = size }(initialMapSize)
 	initialMapSize = 0

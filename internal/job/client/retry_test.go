@@ -72,6 +72,7 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
 }
 
 func TestStalledServerTimesOut(t *testing.T) {
+	testenv.SkipIfShort(t, "waits for real timeouts")
 	dir := t.TempDir()
 	testenv.WriteFiles(t, dir, map[string]string{"small": "ok\n", "large": strings.Repeat("more than a socket holds\n", 1<<20)})
 	for name, test := range map[string]struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/github/githubtest"
 	"github.com/racedesk/racedesk/internal/job/ci"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -97,6 +98,7 @@ func job(commit, name string, attempt, conflicts int) JobResult {
 }
 
 func TestTwentyJobsThatFinishTogetherGiveOneComment(t *testing.T) {
+	testenv.SkipIfShort(t, "waits for real retries")
 	p := newPullRequest(t)
 	p.pause = time.Second
 	var jobs sync.WaitGroup

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -80,6 +81,7 @@ func TestAChildThatHoldsTheOutputIsEnded(t *testing.T) {
 }
 
 func TestASlowReaderLosesNothing(t *testing.T) {
+	testenv.SkipIfShort(t, "waits for real timeouts")
 	t.Parallel()
 	output := &watchedOutput{delay: flushGrace + 100*time.Millisecond}
 	exit := runScript(t.Context(), t, "head -c 60000 /dev/zero", output)

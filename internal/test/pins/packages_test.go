@@ -19,6 +19,7 @@ import (
 // exported returns the exported names of packages, which are given as folders.
 func exported(t *testing.T, folders ...string) (objects []types.Object) {
 	t.Helper()
+	testenv.SkipIfShort(t, "compiles packages")
 	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: testenv.Root()}, folders...)
 	if err != nil || packages.PrintErrors(loaded) > 0 {
 		t.Fatalf("cannot load %s: %v", folders, err)

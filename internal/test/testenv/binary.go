@@ -3,6 +3,7 @@ package testenv
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -23,8 +25,17 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 	if err := touchSources(); err != nil {
 		return "", err
 	}
+	// Packages that are tested at once take turns, so that only the first one links.
+	lock, err := os.Open(filepath.Join(Root(), "cmd", "racedesk"))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = lock.Close() }()
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX) // Without the lock, the build is only slower.
+
+	// Unlike go build, go run keeps the program in the build cache, under a hash of its sources.
 	path := filepath.Join(binaryDir, "racedesk")
-	build := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/racedesk")
+	build := exec.Command("go", "run", "-exec=cp", "./cmd/racedesk", path)
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build racedesk: %w\n%s", err, output)
@@ -44,7 +55,12 @@ func touchSources() error {
 }
 
 // Main runs the tests of a package that uses Binary, and removes the binary afterwards.
+// Under -short it runs none, as most would set up a repository only to be skipped.
 func Main(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		fmt.Println("skipped under -short: these tests build racedesk")
+		return
+	}
 	dir, err := os.MkdirTemp("", "racedesk-test-")
 	if err != nil {
 		panic(err)
@@ -54,9 +70,10 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Binary returns the path of racedesk, built once from this checkout.
+// Binary returns the path of racedesk, built from this checkout once for all packages. It skips the test under -short.
 func Binary(t testing.TB) string {
 	t.Helper()
+	SkipIfShort(t, "builds racedesk")
 	path, err := buildBinary()
 	if err != nil {
 		t.Fatal(err)
@@ -79,7 +96,9 @@ type Outcome struct {
 }
 
 // Prepare returns the command unstarted, for a test that signals it or leaves it running.
+// Under -short, any program but git skips the test.
 func (c Command) Prepare(t testing.TB, program string, args ...string) *exec.Cmd {
+	skipSlowProgram(t, program)
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Stdin = c.Dir, c.Stdin
 	for _, variable := range os.Environ() {

@@ -10,9 +10,10 @@ import (
 )
 
 // Tool returns the path of the first of the named programs that is installed. With none, the
-// test is skipped, except in CI, where it fails.
+// test is skipped, except in CI, where it fails. Under -short, any but git skips it too.
 func Tool(t testing.TB, names ...string) string {
 	t.Helper()
+	skipSlowProgram(t, names[0])
 	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
@@ -20,6 +21,21 @@ func Tool(t testing.TB, names ...string) string {
 	}
 	Missing(t, names[0]+" is not installed")
 	return ""
+}
+
+// SkipIfShort skips the test under -short. The reason says what is slow about it.
+func SkipIfShort(t testing.TB, reason string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped under -short: it " + reason)
+	}
+}
+
+func skipSlowProgram(t testing.TB, program string) {
+	t.Helper()
+	if name := filepath.Base(program); name != "git" {
+		SkipIfShort(t, "runs "+name)
+	}
 }
 
 // Missing skips the test for the given reason, except in CI, where it fails.

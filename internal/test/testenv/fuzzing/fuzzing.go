@@ -9,11 +9,18 @@ import (
 	"testing"
 )
 
-// mutations is how many inputs a plain run derives from all the seeds of a target together.
-const mutations = 400
+// rounds is how many inputs a plain run tries for each seed, the seed itself first.
+func rounds(seeds int) int {
+	const mutations = 400 // Of all the seeds of a target together.
+	if testing.Short() {
+		return 1
+	}
+	return 2 + mutations/seeds
+}
 
 // Run is the body of a fuzz target. Under go test -fuzz, the coverage-guided fuzzer drives check. Otherwise check gets
 // each seed and some mutations of it, the same ones every time, and a failure prints the input that caused it.
+// Under -short it gets only the seeds.
 func Run[Input string | []byte](f *testing.F, seeds []Input, check func(*testing.T, Input)) {
 	f.Helper()
 	if len(seeds) == 0 {
@@ -39,7 +46,7 @@ func Run[Input string | []byte](f *testing.F, seeds []Input, check func(*testing
 			}
 		}()
 		random := randomFor(seed)
-		for range 2 + mutations/len(texts) {
+		for range rounds(len(texts)) {
 			if check(t, Input(tried)); t.Failed() {
 				return
 			}

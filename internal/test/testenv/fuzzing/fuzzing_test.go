@@ -19,7 +19,7 @@ func TestMutationsAreTheSameEveryTime(t *testing.T) {
 func FuzzAPlainRunTriesManyInputs(f *testing.F) {
 	tried := map[string]bool{}
 	Run(f, seeds, func(_ *testing.T, input string) { tried[input] = true })
-	if flag.Lookup("test.fuzz").Value.String() == "" && len(tried) < mutations/2 {
+	if flag.Lookup("test.fuzz").Value.String() == "" && len(tried) < len(seeds)*rounds(len(seeds))/2 {
 		f.Errorf("only %d inputs were tried", len(tried))
 	}
 }
