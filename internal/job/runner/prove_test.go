@@ -1,0 +1,79 @@
+package runner
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func TestClassifyChange(t *testing.T) {
+	code := func(body string) string { return "package a\n\nfunc f() {\n\t" + body + "\n\tn++\n}\n" }
+	for name, test := range map[string]struct {
+		after       map[string]string
+		with        []string
+		code, tests int
+		sleeps      []string
+	}{
+		"prose and policy": {after: map[string]string{"README.md": "text", policy.FileName: "{}"}},
+		"comment":          {after: map[string]string{"a.go": code("// Safe.")}},
+		"lock":             {after: map[string]string{"a.go": code("mu.Lock()")}, code: 1},
+		"sleep":            {after: map[string]string{"a.go": code("time.Sleep(time.Second)")}, sleeps: []string{"a.go"}},
+		"test":             {after: map[string]string{"a_test.go": code("")}, tests: 1},
+		"carried test":     {after: map[string]string{"a_test.go": code("")}, with: []string{"a_test.go"}},
+	} {
+		repo, base := change(t, map[string]string{"a.go": code("")}, test.after)
+		p := &prover{ProofOptions: ProofOptions{
+			Each: Options{Command: []string{"true"}, Dir: repo.Dir, Out: t.TempDir()}, Before: base, After: "HEAD", Runs: 1, With: test.with,
+		}}
+		if err := errors.Join(p.prepare(t.Context()), p.classifyChange(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		got := p.proof.Change
+		if diff := cmp.Diff([]any{test.code, test.tests, test.sleeps}, []any{got.Code, got.Tests, got.Sleeps}); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestTimeoutFollowsTheSlowestRun(t *testing.T) {
+	for _, test := range []struct{ given, slowest, want time.Duration }{
+		{0, 0, 10 * time.Minute},
+		{0, time.Second, time.Minute},
+		{0, 30 * time.Second, 5 * time.Minute},
+		{time.Second, time.Hour, time.Second},
+	} {
+		p := &prover{ProofOptions: ProofOptions{Each: Options{Timeout: test.given}}, slowest: test.slowest}
+		if got := p.timeout(); got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
+func TestWhenASideStopsEarly(t *testing.T) {
+	const before, after = evidence.BeforeDir, evidence.AfterDir
+	for name, test := range map[string]struct {
+		side   side
+		trials int
+		code   triage.Code
+		stops  bool
+	}{
+		"a hang after the fix":         {side{name: after, hangs: 1}, 1, triage.CodeTimeout, true},
+		"one hang before it":           {side{name: before, hangs: 1}, 1, triage.CodeTimeout, false},
+		"only hangs before it":         {side{name: before, hangs: maxHangs}, 3, triage.CodeTimeout, true},
+		"hangs beside the target":      {side{name: before, hangs: maxHangs, failed: 1}, 4, triage.CodeTimeout, false},
+		"the first run fails to build": {side{name: before}, 1, triage.CodeBuildFailed, true},
+		"a later run fails to build":   {side{name: before}, 2, triage.CodeBuildFailed, false},
+		"a finding":                    {side{name: after}, 1, triage.CodeFinding, false},
+	} {
+		test.side.ProofSide = &triage.ProofSide{Trials: make([]triage.ProofRun, test.trials)}
+		if got := test.side.stopReason(triage.Verdict{Reasons: []triage.Reason{{Code: test.code, Message: "why"}}}); (got != "") != test.stops {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
