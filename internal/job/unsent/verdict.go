@@ -84,7 +84,7 @@ func Proof(ctx context.Context, upload client.Upload) (proof triage.Proof, err e
 	if origin.Trust.Foreign() {
 		proof.Distrust()
 	}
-	return proof, err
+	return proof.Brief(), err
 }
 
 // unpack reads the very form that would have been sent, so that the same files count as logs.

@@ -1,8 +1,10 @@
 package unsent
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +17,10 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
+func newServer(t *testing.T) *ingest.Pipeline {
+	return ingest.New(storetest.Open(t, t.TempDir()), time.Now)
+}
+
 func TestLocalVerdictIsThatOfANewServer(t *testing.T) {
 	race := testenv.RaceLog("Push")
 	raced := map[string]any{"result": "failed", "exit_code": 66, "race_count": 1, "first_conflict": "queue/ring.go:41"}
@@ -25,7 +31,7 @@ func TestLocalVerdictIsThatOfANewServer(t *testing.T) {
 	})
 	stress := testenv.Zip(t, map[string]string{
 		"record.json": testenv.ScriptRecord(map[string]any{"format": 1, "detector": "stress", "workload": map[string]any{"name": "soak", "stress": true}}),
-		"output.log":  testenv.CleanLog, "policy.yaml": "required_jobs: {soak: ['**']}",
+		"output.log":  testenv.CleanLog, "policy.yaml": "required_jobs: {soak: {paths: ['**']}}",
 	})
 	seen := map[string]string{}
 	for name, test := range map[string]struct {
@@ -47,7 +53,7 @@ func TestLocalVerdictIsThatOfANewServer(t *testing.T) {
 		testenv.WriteFiles(t, dir, test.files)
 		upload.Paths, _ = filepath.Glob(filepath.Join(dir, "*"))
 		form := upload.Form()
-		run, _, want := ingest.New(storetest.Open(t, t.TempDir()), time.Now).Ingest(t.Context(),
+		run, _, want := newServer(t).Ingest(t.Context(),
 			ingest.Upload{Project: upload.Project, Origin: upload.Origin, Body: form, ContentType: form.ContentType})
 		_ = form.Close()
 		local, err := Verdict(t.Context(), upload)
@@ -60,6 +66,30 @@ func TestLocalVerdictIsThatOfANewServer(t *testing.T) {
 			t.Errorf("%q and %q both give %s", name, other, outcome)
 		}
 		seen[outcome] = name
+	}
+}
+
+func TestLocalProofIsThatOfAServer(t *testing.T) {
+	side := func(digit string) string {
+		return fmt.Sprintf(`{"commit": %q, "runs": 20, "record": %s}`, strings.Repeat(digit, 40), testenv.ScriptRecord(nil))
+	}
+	dir := t.TempDir()
+	testenv.WriteFiles(t, dir, map[string]string{
+		"proof.json":        fmt.Sprintf(`{"format": 1, "verified": true, "before": %s, "after": %s}`, side("a"), side("b")),
+		"before/output.log": testenv.RaceLog("Push"), "after/output.log": testenv.CleanLog,
+	})
+	for _, trust := range []triage.Trust{triage.Own, triage.Fork} {
+		upload := client.Upload{Project: "acme/shop", Origin: triage.Origin{Trust: trust}, Paths: []string{dir}}
+		form := upload.Form()
+		stored, _, err := newServer(t).IngestProof(t.Context(),
+			ingest.Upload{Project: upload.Project, Origin: upload.Origin, Body: form, ContentType: form.ContentType})
+		local, localErr := Proof(t.Context(), upload)
+		if err := errors.Join(err, localErr, form.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(stored.Proof, local); diff != "" || local.Verified {
+			t.Errorf("trust %q: verified = %t\n%s", trust, local.Verified, diff)
+		}
 	}
 }
 
