@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
@@ -29,7 +31,9 @@ const maxStalls = 2
 
 // retry runs attempt until it succeeds, fails for good, or has used up the retries.
 func (c *Client) retry(ctx context.Context, attempt func() error) error {
-	backoff, stalls := c.firstWait, 0
+	// The jitter keeps the jobs of a matrix from coming back all at once.
+	waits := backoff.ExponentialBackOff{InitialInterval: c.firstWait, Multiplier: 2, MaxInterval: longestWait, RandomizationFactor: 0.25}
+	stalls := 0
 	for tries := 0; ; tries++ {
 		err := attempt()
 		if errors.Is(err, errStalled) {
@@ -38,12 +42,10 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		if err == nil || !IsRetryable(err) || tries >= c.Retries || stalls == maxStalls || ctx.Err() != nil {
 			return err
 		}
-		// The jitter keeps the jobs of a matrix from coming back all at once.
-		wait := backoff * 3 / 4
-		if answer, ok := errors.AsType[*Error](err); ok {
-			wait = max(wait, answer.retryAfter)
+		wait := waits.NextBackOff()
+		if answer, ok := errors.AsType[*Error](err); ok && answer.retryAfter > 0 {
+			wait = max(wait, answer.retryAfter+rand.N(answer.retryAfter*2/3))
 		}
-		wait += rand.N(wait * 2 / 3)
 		if c.OnRetry != nil {
 			c.OnRetry(err, wait)
 		}
@@ -52,7 +54,6 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		case <-ctx.Done():
 			return fmt.Errorf("%w, and then: %w", err, context.Cause(ctx))
 		}
-		backoff = min(2*backoff, longestWait)
 	}
 }
 

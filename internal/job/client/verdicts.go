@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -31,7 +33,8 @@ func (c *Client) Baseline(ctx context.Context, project string, of BaselineQuery)
 // or the time is up. It retries while the server is down, and tells waiting of each job that it starts to wait for.
 func (c *Client) AwaitCommit(ctx context.Context, project, commit string, timeout time.Duration, waiting func(string)) (triage.CommitVerdict, error) {
 	deadline, told := time.Now().Add(timeout), map[string]bool{}
-	for pause := c.firstWait; ; pause = min(2*pause, longestPoll) {
+	waits := backoff.ExponentialBackOff{InitialInterval: c.firstWait, Multiplier: 2, MaxInterval: longestPoll}
+	for {
 		var verdict triage.CommitVerdict
 		err := c.getWatched(ctx, "/commits/"+url.PathEscape(commit), inProject(project), &verdict)
 		if err == nil && (verdict.Result == "" || verdict.Commit == "") {
@@ -47,7 +50,7 @@ func (c *Client) AwaitCommit(ctx context.Context, project, commit string, timeou
 			}
 		}
 		select {
-		case <-time.After(min(pause, time.Until(deadline))):
+		case <-time.After(min(waits.NextBackOff(), time.Until(deadline))):
 		case <-ctx.Done():
 			return verdict, ctx.Err()
 		}

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racedesk/racedesk/internal/store"
@@ -208,7 +210,12 @@ func (w *Worker) schedule(delivery *store.Delivery, failure error) bool {
 		delivery.Attempts, delivery.Problem, delivery.FailingSince, delivery.NextAt = 0, "", time.Time{}, wait.until
 		return true
 	}
-	delivery.NextAt = now.Add(min(firstDelay<<min(delivery.Attempts, 20), longestDelay))
+	// Only the count of attempts is stored, so the earlier waits are stepped over.
+	delays := backoff.ExponentialBackOff{InitialInterval: firstDelay, Multiplier: 2, MaxInterval: longestDelay}
+	for range delivery.Attempts {
+		delays.NextBackOff()
+	}
+	delivery.NextAt = now.Add(delays.NextBackOff())
 	if waits && wait.until.After(delivery.NextAt) {
 		delivery.NextAt = wait.until
 	}
