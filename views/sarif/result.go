@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
@@ -23,11 +26,15 @@ const (
 
 var baselineStates = map[triage.Novelty]string{triage.NewInChange: "new", triage.PreExisting: "unchanged"}
 
-func (f Finding) result() result {
+func (f Finding) result() *sarif.Result {
 	conflict := f.Conflict
-	out := result{
-		RuleID: string(conflict.Kind), Level: "error", Message: plain(triage.Title(conflict) + "."),
-		Stacks: f.stacks(), OccurrenceCount: f.Count, BaselineState: baselineStates[f.Baseline],
+	out := sarif.NewResult().WithRuleID(string(conflict.Kind)).WithLevel("error").WithMessage(plain(triage.Title(conflict) + "."))
+	out.Stacks = append(out.Stacks, f.stacks()...)
+	if f.Count > 0 {
+		out.WithOccurrenceCount(f.Count)
+	}
+	if state, known := baselineStates[f.Baseline]; known {
+		out.WithBaselineState(state)
 	}
 	if f.Fingerprint != "" {
 		// GitHub reads only the first of these.
@@ -36,25 +43,24 @@ func (f Finding) result() result {
 	sites := f.Checkout.Sites(conflict)
 	sites = sites[:min(len(sites), maxAccesses)]
 	for i, site := range sites {
-		text := plain(strings.TrimSuffix(accessName(site.Access)+" at "+f.Checkout.Place(site.Frame), " at "))
-		out.RelatedLocations = append(out.RelatedLocations, location{ID: i + 1, Physical: f.place(site.Frame), Message: text})
-		out.Message.Text += fmt.Sprintf(" [%s](%d).", text.Text, i+1)
+		label := plain(strings.TrimSuffix(accessName(site.Access)+" at "+f.Checkout.Place(site.Frame), " at "))
+		out.AddRelatedLocation(f.place(site.Frame).WithID(i + 1).WithMessage(label))
+		*out.Message.Text += fmt.Sprintf(" [%s](%d).", *label.Text, i+1)
 	}
-	out.Locations = []location{{Physical: f.primary(sites)}}
+	out.AddLocation(f.primary(sites))
 	if f.Excused() {
 		rule := f.Suppression.Rule
-		out.Level = "note"
-		out.Suppressions = []suppression{{Kind: "external", Status: "accepted", Justification: fmt.Sprintf(
-			"%s (owner: %s; remove when: %s; expires: %s)", rule.Reason, rule.Owner, rule.Removal, suppressions.FormatTime(rule.ExpiresAt))}}
+		out.WithLevel("note").AddSuppression(sarif.NewSuppression().WithKind("external").WithStatus("accepted").WithJustification(fmt.Sprintf(
+			"%s (owner: %s; remove when: %s; expires: %s)", rule.Reason, rule.Owner, rule.Removal, suppressions.FormatTime(rule.ExpiresAt))))
 	}
 	return out
 }
 
 // primary does not depend on which side the detector printed first, or an alert would move from run to run.
-func (f Finding) primary(sites []triage.Site) physicalLocation {
+func (f Finding) primary(sites []triage.Site) *sarif.Location {
 	sites = slices.DeleteFunc(slices.Clone(sites), func(site triage.Site) bool { return site.Frame.File == "" })
 	if len(sites) == 0 {
-		return physical(f.LogName, f.Conflict.Lines.Start)
+		return location(f.LogName, f.Conflict.Lines.Start)
 	}
 	outside := map[string]int{"": 1}
 	return f.place(slices.MinFunc(sites, func(a, b triage.Site) int {
@@ -62,16 +68,19 @@ func (f Finding) primary(sites []triage.Site) physicalLocation {
 	}).Frame)
 }
 
-func (f Finding) stacks() []stack {
-	var stacks []stack
+func (f Finding) stacks() []*sarif.Stack {
+	var stacks []*sarif.Stack
 	add := func(heading string, calls []parsers.Frame) {
-		next := stack{Message: plain(heading)}
+		next := sarif.NewStack().WithMessage(plain(heading))
 		for _, frame := range calls[:min(len(calls), maxFrames)] {
-			place := location{Physical: f.place(frame), Message: plain(cmp.Or(frame.Function, f.Checkout.Place(frame), "unknown"))}
-			next.Frames = append(next.Frames, stackFrame{Location: place, Module: frame.Module})
+			call := sarif.NewStackFrame().WithLocation(f.place(frame).WithMessage(plain(cmp.Or(frame.Function, f.Checkout.Place(frame), "unknown"))))
+			if frame.Module != "" {
+				call.WithModule(frame.Module)
+			}
+			next.AddFrame(call)
 		}
 		// The schema takes no stack twice.
-		same := func(s stack) bool { return s.Message == next.Message && slices.Equal(s.Frames, next.Frames) }
+		same := func(s *sarif.Stack) bool { return *s.Message.Text == *next.Message.Text && reflect.DeepEqual(s, next) }
 		if len(calls) > 0 && !slices.ContainsFunc(stacks, same) {
 			stacks = append(stacks, next)
 		}
@@ -97,29 +106,32 @@ func accessName(access parsers.Access) string {
 	return strings.ToUpper(name[:1]) + name[1:]
 }
 
-func (f Finding) place(frame parsers.Frame) physicalLocation {
+func (f Finding) place(frame parsers.Frame) *sarif.Location {
 	if frame.File == "" {
-		return physicalLocation{}
+		return sarif.NewLocation()
 	}
-	return physical(cmp.Or(f.Checkout.RepositoryPath(frame), frame.File), frame.Line)
+	return location(cmp.Or(f.Checkout.RepositoryPath(frame), frame.File), frame.Line)
 }
 
-// physical gives a relative path as a relative URI, and any other as a file URI.
-func physical(file string, line int) (place physicalLocation) {
+// location gives a relative path as a relative URI, and any other as a file URI.
+func location(file string, line int) *sarif.Location {
 	address := url.URL{Path: path.Clean(frames.Slashed(file))}
 	if drive := strings.Index(address.Path, ":/") == 1; drive || path.IsAbs(address.Path) {
 		address = url.URL{Scheme: "file", Path: path.Join("/", address.Path)}
 	}
-	place.Artifact.URI, place.Region.StartLine = address.String(), max(0, line)
-	return place
+	place := sarif.NewPhysicalLocation().WithArtifactLocation(sarif.NewArtifactLocation().WithURI(address.String()))
+	if line > 0 {
+		place.WithRegion(sarif.NewRegion().WithStartLine(line))
+	}
+	return sarif.NewLocation().WithPhysicalLocation(place)
 }
 
 // textEscapes keeps a log's text from being read as a link or a placeholder.
 var textEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
-func plain(text string) message {
+func plain(text string) *sarif.Message {
 	if len(text) > maxText {
 		text = strings.ToValidUTF8(text[:maxText], "") + "…"
 	}
-	return message{textEscapes.Replace(text)}
+	return sarif.NewMessage().WithText(textEscapes.Replace(text))
 }

@@ -10,7 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+
 	"github.com/racedesk/racedesk/internal/text/version"
+	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -84,34 +87,40 @@ func packedSize(text []byte) int {
 	return packed.Len()
 }
 
-func (l Log) document(kept int) document {
-	out := run{Results: []result{}}
-	driver := &out.Tool.Driver
-	driver.Name, driver.Version, driver.Rules = "racedesk", version.Number, []rule{}
+func (l Log) document(kept int) *sarif.Report {
+	driver := sarif.NewToolComponent().WithName("racedesk").WithVersion(version.Number)
+	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver))
 	if l.Job != "" {
-		out.AutomationDetails.ID = "racedesk/" + l.Job + "/"
+		run.WithAutomationDetails(sarif.NewRunAutomationDetails().WithID("racedesk/" + l.Job + "/"))
 	}
+	described := map[parsers.Kind]bool{}
 	for _, finding := range l.Findings[:kept] {
-		out.Results = append(out.Results, finding.result())
-		if kind := finding.Conflict.Kind; !slices.ContainsFunc(driver.Rules, func(r rule) bool { return r.ID == string(kind) }) {
-			name := triage.KindName(kind)
-			driver.Rules = append(driver.Rules, rule{
-				ID: string(kind), ShortDescription: message{strings.ToUpper(name[:1]) + name[1:]},
-				FullDescription: message{"A detector reported this while the tests ran: " + name + "."},
-				Help:            message{"Fix it, or suppress it with an owner, a reason, a removal condition and an expiry."},
-			})
+		run.Results = append(run.Results, finding.result())
+		if kind := finding.Conflict.Kind; !described[kind] {
+			described[kind] = true
+			driver.AddRule(rule(kind))
 		}
 	}
-	call := invocation{ExecutionSuccessful: len(l.Problems) == 0}
+	call := sarif.NewInvocation().WithExecutionSuccessful(len(l.Problems) == 0)
+	notify := func(level, text string) {
+		call.AddToolExecutionNotification(sarif.NewNotification().WithLevel(level).WithMessage(plain(text)))
+	}
 	for _, problem := range l.Problems[:min(len(l.Problems), maxProblems)] {
-		call.Notifications = append(call.Notifications, notification{"error", plain(problem)})
+		notify("error", problem)
 	}
 	if left := len(l.Findings) - kept + l.Omitted; left > 0 {
-		call.Notifications = append(call.Notifications, notification{"warning", plain(fmt.Sprintf("%d more findings are left out, to keep within GitHub's limits.", left))})
+		notify("warning", fmt.Sprintf("%d more findings are left out, to keep within GitHub's limits.", left))
 	}
-	out.Invocations = []invocation{call}
-	return document{
-		Schema:  "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-		Version: "2.1.0", Runs: []run{out},
-	}
+	report := sarif.NewReport()
+	report.Schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+	report.Runs = append(report.Runs, run.AddInvocation(call))
+	return report
+}
+
+func rule(kind parsers.Kind) *sarif.ReportingDescriptor {
+	name := triage.KindName(kind)
+	return sarif.NewReportingDescriptor().WithID(string(kind)).
+		WithShortDescription(sarif.NewMultiformatMessageString().WithText(strings.ToUpper(name[:1]) + name[1:])).
+		WithFullDescription(sarif.NewMultiformatMessageString().WithText("A detector reported this while the tests ran: " + name + ".")).
+		WithHelp(sarif.NewMultiformatMessageString().WithText("Fix it, or suppress it with an owner, a reason, a removal condition and an expiry."))
 }

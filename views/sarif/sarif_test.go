@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
-	reference "github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
@@ -40,11 +41,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func written(t *testing.T, log Log, limit int) (text []byte, only run) {
+func written(t *testing.T, log Log, limit int) (text []byte, only *sarif.Run) {
 	t.Helper()
 	var out bytes.Buffer
 	must(t, write(&out, log, limit))
-	var read document
+	var read sarif.Report
 	must(t, json.Unmarshal(out.Bytes(), &read))
 	return out.Bytes(), read.Runs[0]
 }
@@ -84,8 +85,8 @@ func TestDocumentsAreValidAgainstTheSchema(t *testing.T) {
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 		must(t, err)
 		must(t, schema.Validate(value))
-		if read, err := reference.FromBytes(text); err != nil || len(read.Runs[0].Results) != len(log.Findings) || bytes.Contains(text, []byte("##[")) {
-			t.Errorf("another reader fails (%v), or a runner would obey it:\n%s", err, text)
+		if read, err := sarif.FromBytes(text); err != nil || len(read.Runs[0].Results) != len(log.Findings) || bytes.Contains(text, []byte("##[")) {
+			t.Errorf("it cannot be read back (%v), or a runner would obey it:\n%s", err, text)
 		}
 	}
 	if schema.Validate(map[string]any{"version": "2.1.0", "runs": []any{map[string]any{}}}) == nil {
@@ -96,11 +97,11 @@ func TestDocumentsAreValidAgainstTheSchema(t *testing.T) {
 func TestAResultHasBothAccessesAndStaysPutWhenTheySwap(t *testing.T) {
 	_, out := written(t, Log{Findings: []Finding{race("/work/q/b c.go", "/work/q/a.go"), race("/work/q/a.go", "/work/q/b c.go")}}, maxPacked)
 	one, swapped := out.Results[0], out.Results[1]
-	if one.Locations[0] != swapped.Locations[0] || one.Locations[0].Physical != physical("q/a.go", 4) || one.PartialFingerprints["primaryLocationLineHash"] != "v1-ab" {
+	if !reflect.DeepEqual(one.Locations, swapped.Locations) || !reflect.DeepEqual(one.Locations[0], location("q/a.go", 4)) || one.PartialFingerprints["primaryLocationLineHash"] != "v1-ab" {
 		t.Errorf("got %+v and %+v", one, swapped)
 	}
-	if len(one.RelatedLocations) != 2 || one.RelatedLocations[0].Physical.Artifact.URI != "q/b%20c.go" || len(one.Stacks) != 2 ||
-		!strings.HasSuffix(one.Message.Text, " [Write by thread 7 at q/b c.go:4](1). [Read by thread 7 at q/a.go:4](2).") {
+	if len(one.RelatedLocations) != 2 || *one.RelatedLocations[0].PhysicalLocation.ArtifactLocation.URI != "q/b%20c.go" || len(one.Stacks) != 2 ||
+		!strings.HasSuffix(*one.Message.Text, " [Write by thread 7 at q/b c.go:4](1). [Read by thread 7 at q/a.go:4](2).") {
 		t.Errorf("got %+v", one)
 	}
 }
@@ -109,19 +110,19 @@ func TestGitHubsLimitsHoldAndSuppressedFindingsGoFirst(t *testing.T) {
 	excused := race("/work/a.go", "/work/b.go")
 	excused.Suppression = &suppressions.Judgement{Excused: true, Rule: suppressions.Rule{Owner: "@acme/payments"}}
 	log := Log{Findings: []Finding{excused}}
-	if _, out := written(t, log, maxPacked); !strings.Contains(out.Results[0].Suppressions[0].Justification, "@acme/payments") {
+	if _, out := written(t, log, maxPacked); !strings.Contains(*out.Results[0].Suppressions[0].Justification, "@acme/payments") {
 		t.Errorf("got %+v", out.Results[0])
 	}
 	for i := range MaxResults {
 		log.Findings = append(log.Findings, race(fmt.Sprintf("/work/%d.go", i), "/work/b.go"))
 	}
 	_, out := written(t, log, maxPacked)
-	if len(out.Results) != MaxResults || slices.ContainsFunc(out.Results, func(r result) bool { return r.Suppressions != nil }) ||
-		!strings.HasPrefix(out.Invocations[0].Notifications[0].Message.Text, "1 more") {
+	if len(out.Results) != MaxResults || slices.ContainsFunc(out.Results, func(r *sarif.Result) bool { return r.Suppressions != nil }) ||
+		!strings.HasPrefix(*out.Invocations[0].ToolExecutionNotifications[0].Message.Text, "1 more") {
 		t.Errorf("%d results, and %+v", len(out.Results), out.Invocations)
 	}
 	log.Findings = log.Findings[:400]
-	if text, out := written(t, log, 5000); packedSize(text) > 5000 || len(out.Results) == 0 || len(out.Invocations[0].Notifications) != 1 {
+	if text, out := written(t, log, 5000); packedSize(text) > 5000 || len(out.Results) == 0 || len(out.Invocations[0].ToolExecutionNotifications) != 1 {
 		t.Errorf("%d results in %d bytes", len(out.Results), packedSize(text))
 	}
 }
