@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/racedesk/racedesk/internal/text"
 )
 
 // MaxSize is the size from which GitHub ignores the file.
@@ -19,10 +19,8 @@ const MaxSize = 3 << 20
 type Codeowners struct{ rules []rule }
 
 type rule struct {
-	globs  []string
-	owners []string
-	// literal is in every path that matches, and is much quicker to look for.
-	literal string
+	pattern string
+	owners  []string
 }
 
 // Find gives the text of a repository's CODEOWNERS file, and nil if it has none that GitHub would use.
@@ -43,21 +41,20 @@ func Find(repository fs.FS) ([]byte, error) {
 var (
 	field     = regexp.MustCompile(`(?:\\.|\S)+`)
 	ownerForm = regexp.MustCompile(`^(?:@[\w-]+(?:/[\w.-]+)?|[^@\s]+@[^@\s]+\.[^@\s]+)$`)
-	// Brackets and braces are plain characters in CODEOWNERS.
-	literal = regexp.MustCompile(`\\.|[\[\]{}]`)
 )
 
 // Parse reads the text of a CODEOWNERS file. Like GitHub, it skips a line that it cannot read.
 func Parse(text []byte) Codeowners {
 	var file Codeowners
 	for fields := range ruleLines(text) {
-		file.rules = append(file.rules, rule{globs: globs(fields[0]), owners: fields[1:], literal: longestLiteral(fields[0])})
+		file.rules = append(file.rules, rule{pattern: fields[0], owners: fields[1:]})
 	}
 	return file
 }
 
-// ruleLines yields the pattern and the owners of each rule.
-func ruleLines(text []byte) iter.Seq[[]string] {
+// ruleLines yields the pattern and the owners of each rule. The codeowners package would reject
+// the whole file for one line that GitHub skips, and some owners that GitHub accepts.
+func ruleLines(data []byte) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
 		// A few owners stand on thousands of lines.
 		valid := map[string]bool{}
@@ -65,7 +62,7 @@ func ruleLines(text []byte) iter.Seq[[]string] {
 			valid[text] = valid[text] || ownerForm.MatchString(text)
 			return !valid[text]
 		}
-		for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r", "\n")) {
+		for line := range strings.Lines(strings.ReplaceAll(string(text.Bytes(data)), "\r", "\n")) {
 			fields := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' || r == '\f' })
 			if strings.Contains(line, `\`) {
 				fields = field.FindAllString(line, -1)
@@ -80,46 +77,12 @@ func ruleLines(text []byte) iter.Seq[[]string] {
 	}
 }
 
-func longestLiteral(pattern string) (longest string) {
-	for part := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return strings.ContainsRune(`*?/\`, r) }) {
-		if len(part) > len(longest) {
-			longest = part
-		}
-	}
-	return longest
-}
-
-func globs(pattern string) []string {
-	if strings.ContainsAny(pattern, `\[]{}`) {
-		pattern = literal.ReplaceAllStringFunc(pattern, func(sign string) string { return `\` + sign[len(sign)-1:] })
-	}
-	glob, folder := strings.CutSuffix(pattern, "/")
-	if !strings.Contains(glob, "/") {
-		glob = "**/" + glob
-	}
-	glob = strings.TrimPrefix(glob, "/")
-	switch {
-	case folder:
-		return []string{glob + "/**/*"}
-	case strings.HasSuffix(pattern, "/*"):
-		// Unlike in .gitignore, this leaves out what lies in folders further down.
-		return []string{glob}
-	default:
-		return []string{glob, glob + "/**"}
-	}
-}
-
 // Of gives the owners of a file, whose path is relative to the repository's root. The last rule
 // that matches wins, also when it names nobody.
 func (c Codeowners) Of(path string) []string {
 	for _, rule := range slices.Backward(c.rules) {
-		if !strings.Contains(path, rule.literal) {
-			continue
-		}
-		for _, glob := range rule.globs {
-			if matches, _ := doublestar.Match(glob, path); matches {
-				return rule.owners
-			}
+		if matches(rule.pattern, path) {
+			return rule.owners
 		}
 	}
 	return nil

@@ -20,13 +20,16 @@ apps/        @acme/apps docs@example.com
 **/tmp       @acme/tmp
 /a\ b/é.c    @acme/spaces
 /[id]/       @acme/brackets
+**/**/gen    @acme/gen
+/v***        @acme/stars
 *.c          not-an-owner
 !*.h         @acme/negated
 `))
 	for path, want := range map[string]string{
 		"README": "@acme/all", "x/y.go": "@acme/go", "docs/a.md": "@acme/docs", "docs/deep/a.go": "@acme/go", "x/docs/a.go": "@acme/go",
 		"x/apps/a/b.go": "@acme/apps docs@example.com", "apps/free/b.go": "", "build/logs/a/b": "@acme/logs", "x/build/logs/a.go": "@acme/go",
-		"x/y/tmp/z": "@acme/tmp", "a b/é.c": "@acme/spaces", "[id]/a.go": "@acme/brackets", "i/a.go": "@acme/go", "A/B.GO": "@acme/all",
+		"x/y/tmp/z": "@acme/tmp", "a b/é.c": "@acme/spaces", "[id]/a.go": "@acme/brackets", "i/a.go": "@acme/go",
+		"x/gen/a": "@acme/gen", "v1/a": "@acme/stars", "a b/d.c": "@acme/all", "aidb/[id]/a.go": "@acme/go", "A/B.GO": "@acme/all",
 	} {
 		if got := file.Owner(path); got != want {
 			t.Errorf("%s: got %q, want %q", path, got, want)
