@@ -1,7 +1,6 @@
 package parsers
 
 import (
-	"archive/tar"
 	"bufio"
 	"bytes"
 	"errors"
@@ -21,7 +20,8 @@ import (
 var ErrBinary = errors.New("not a text log")
 
 const (
-	sniffSize = 4096
+	// sniffSize is what http.DetectContentType reads, and the size of a tar header.
+	sniffSize = 512
 	// maxLayers allows for a compressed log that was compressed again in transit.
 	maxLayers = 3
 	// maxZstdWindow covers every level of the zstd command but --ultra -22 and --long.
@@ -61,7 +61,7 @@ func (d *decoded) Close() error {
 // peel takes off one layer, and reports whether what is left is text.
 func (d *decoded) peel() (bool, error) {
 	// A fixed look-ahead makes the answer the same however the input is split into reads.
-	buffered := bufio.NewReaderSize(&stickyReader{from: d.Reader}, sniffSize)
+	buffered := bufio.NewReader(&stickyReader{from: d.Reader})
 	head, err := buffered.Peek(sniffSize)
 	if len(head) == 0 && !errors.Is(err, io.EOF) {
 		return false, err
@@ -121,9 +121,6 @@ func (r labelledReader) Read(p []byte) (int, error) {
 // refuseBinary takes the start of a file, after its byte order mark.
 func refuseBinary(head []byte) error {
 	kind := http.DetectContentType(head)
-	if _, err := tar.NewReader(bytes.NewReader(head)).Next(); err == nil {
-		kind = "application/x-tar"
-	}
 	switch {
 	// Whoever decodes the text again, without its mark, would inflate it past every limit on its size.
 	case text.IsGzip(head) || text.IsZstd(head):
@@ -131,12 +128,12 @@ func refuseBinary(head []byte) error {
 	case strings.HasPrefix(kind, "application/") && kind != "application/octet-stream":
 		return fmt.Errorf("%w: it looks like %s; unpack it first if it holds logs", ErrBinary, kind)
 	case !strings.HasPrefix(kind, "text/") && isLargelyUnprintable(head):
-		return fmt.Errorf("%w: it looks like binary data; a log is UTF-8, or UTF-16 with a byte order mark", ErrBinary)
+		return fmt.Errorf("%w: it looks like binary data; unpack it first if it holds logs. A log is UTF-8, or UTF-16 with a byte order mark", ErrBinary)
 	}
 	return nil
 }
 
-// isLargelyUnprintable is false for a log with stray control bytes, or in a legacy code page.
+// isLargelyUnprintable spares a log with a stray control byte, which DetectContentType calls binary.
 func isLargelyUnprintable(head []byte) bool {
 	var controls, invalid int
 	for _, r := range string(head) {

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/racedesk/racedesk/internal/text"
 )
 
 // File is what a suppression file holds.
@@ -25,8 +24,9 @@ type File struct {
 // with the rules in string literals, or the JSON export. A rule that lacks a part is read as it is:
 // see Rule.Standing.
 func Read(data []byte) (File, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+	// A comment in a legacy code page must not make an export invalid UTF-8.
+	data = bytes.ToValidUTF8(text.Bytes(data), []byte("\ufffd"))
+	if bytes.IndexByte(data, 0) >= 0 {
 		return File{}, errors.New("not a text file: save it as UTF-8")
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))

@@ -29,9 +29,9 @@ type Excerpt struct {
 // Source holds the excerpts for some frames.
 type Source []Excerpt
 
-// Cut takes the excerpt around a line from the text of a file, which must be redacted already.
+// Cut takes the excerpt around a line from the text of a file, which must be decoded and redacted already.
 func Cut(file, text string, line int) (Excerpt, bool) {
-	lines := strings.Split(strings.TrimSuffix(strings.TrimPrefix(text, "\ufeff"), "\n"), "\n")
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	if line < 1 || line > len(lines) || strings.ContainsRune(text, 0) {
 		return Excerpt{}, false
 	}

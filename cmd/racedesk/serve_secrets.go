@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text"
 )
 
 const (
@@ -61,8 +63,7 @@ func readSecret(variable string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s_FILE: %w", variable, err)
 	}
-	// Editors on Windows begin a file with a byte order mark.
-	if secret = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")); secret == "" {
+	if secret = strings.TrimSpace(string(text.Bytes(data))); secret == "" {
 		return "", fmt.Errorf("%s_FILE names an empty file", variable)
 	}
 	return secret, nil
