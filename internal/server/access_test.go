@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/service/accounts"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
@@ -88,7 +89,7 @@ func TestLinksAndSessionsExpireAndStayOutOfTheLog(t *testing.T) {
 	defer func() { _ = log.Close() }()
 	a := newAPIServer(t, Config{PublicURL: "https://races.example.com", Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	cookie, unused := a.sessionCookie(a.signInLine()), a.signInLine()
-	a.ahead.Store(int64(sessionLifetime + time.Minute))
+	a.ahead.Store(int64(accounts.AdminSessionLifetime + time.Minute))
 	link, session := a.call("", unused, ""), a.call("", "GET /api/v1/projects", "", "Cookie", cookie.Name+"="+cookie.Value)
 	if !cookie.Secure || link.status != http.StatusUnauthorized || session.status != http.StatusUnauthorized {
 		t.Errorf("secure %t, link %d, session %d", cookie.Secure, link.status, session.status)

@@ -5,16 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 )
-
-// lastUseStep keeps a busy token from costing a write to disk for each request.
-const lastUseStep = time.Minute
 
 // authenticate finds the caller from a bearer token or, without one, from the session cookie.
 func (s *Server) authenticate(c echo.Context) (caller, error) {
@@ -47,18 +43,9 @@ func (s *Server) tokenCaller(secret string) (caller, error) {
 			return caller{role: adminRole}, nil
 		}
 	}
-	token, err := store.Read(s.store, func(tx *store.Tx) (store.Token, error) { return tx.Token(secret) })
-	if errors.Is(err, store.ErrNotFound) {
-		return caller{}, refusal.Unauthenticated.Errorf("the token is not one of this server's, or it was revoked")
-	}
+	token, err := s.services.Accounts.UseToken(secret)
 	if err != nil {
 		return caller{}, err
-	}
-	if now := s.now(); now.Sub(token.LastUsedAt) >= lastUseStep {
-		// A full disk must not stop reads.
-		if err := s.store.Update(func(tx *store.Tx) error { return tx.TouchToken(secret, now) }); err != nil {
-			s.log.Warn("cannot note the use of a token", "token", token.ID, "error", err)
-		}
 	}
 	return caller{role: ciRole, project: token.Project}, nil
 }

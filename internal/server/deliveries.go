@@ -58,19 +58,15 @@ func (s *Server) showDeliveries(c echo.Context, about subject) error {
 	return renderPage(c, http.StatusOK, views.DeliveriesPage(s.viewPage(c, about), list.Items, pagingOf(c, list), s.onGitHub(about)))
 }
 
-func (s *Server) retryNow(about subject) error {
-	return s.store.Update(func(tx *store.Tx) error { return tx.RetryDeliveriesNow(about.project) })
-}
-
 func (s *Server) postRetry(c echo.Context, about subject) error {
-	if err := s.retryNow(about); err != nil {
+	if err := s.outbox.RetryNow(about.project); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
 }
 
 func (s *Server) submitRetry(c echo.Context, about subject) error {
-	if err := s.retryNow(about); err != nil {
+	if err := s.outbox.RetryNow(about.project); err != nil {
 		return err
 	}
 	return c.Redirect(http.StatusSeeOther, views.DeliveriesURL(about.project.Name))

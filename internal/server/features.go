@@ -1,12 +1,11 @@
 package server
 
-// addFeatures lists every feature. Each adds its routes, and what it runs in the background.
+// addFeatures lists every feature. Each adds its routes.
 func (s *Server) addFeatures() {
 	s.routeOperations()
 	s.routeOpenAPI()
 	s.routeCheck()
 	s.routeBackup()
-	s.startHousekeeping()
 
 	s.routeSignIn()
 	s.routeProviders()
@@ -33,5 +32,4 @@ func (s *Server) addFeatures() {
 	s.routeIssues()
 	s.routeWebhook()
 	s.routeDeliveries()
-	s.startNotifications()
 }

@@ -35,28 +35,10 @@ func (s *Server) connectGitHub(config GitHubConfig) error {
 		s.github = &githubsync.Sync{GitHub: config.Client, Store: s.store, Ingest: s.ingest, PublicURL: s.publicURL, Now: s.now}
 		s.github.Register(s.outbox)
 		s.githubSecret = config.WebhookSecret
-		s.background = append(s.background, func(ctx context.Context) { s.pollGitHub(ctx, cmp.Or(config.PollEvery, 5*time.Minute)) })
+		// The first poll makes up for the webhooks that came while the server was down.
+		s.every(cmp.Or(config.PollEvery, 5*time.Minute), "cannot ask for a poll of GitHub", func(context.Context) error { return s.github.Poll() })
 	}
-	// Only a change is written, so that a server starts on a full disk.
-	was, err := store.Read(s.store, func(tx *store.Tx) (bool, error) { return tx.GitHubConnected(), nil })
-	if err != nil || was == (config.Client != nil) {
-		return err
-	}
-	return s.store.Update(func(tx *store.Tx) error { return tx.ConnectGitHub(config.Client != nil) })
-}
-
-// pollGitHub starts at once, to make up for the webhooks that came while the server was down.
-func (s *Server) pollGitHub(ctx context.Context, every time.Duration) {
-	for {
-		if err := s.github.Poll(); err != nil {
-			s.log.Error("cannot ask for a poll of GitHub", "error", err)
-		}
-		select {
-		case <-time.After(every):
-		case <-ctx.Done():
-			return
-		}
-	}
+	return githubsync.SetConnected(s.store, config.Client != nil)
 }
 
 func (s *Server) receiveWebhook(c echo.Context, _ subject) error {

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 )
 
 const maxHeaderBytes = 64 << 10
@@ -41,17 +40,4 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return errors.Join(fmt.Errorf("requests still in flight after %s were cut off", s.timeouts.drain), server.Close())
 	}
 	return nil
-}
-
-// startBackground returns a function that stops the work and waits for it.
-func (s *Server) startBackground(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	for _, work := range s.background {
-		running.Go(func() { work(ctx) })
-	}
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }

@@ -45,7 +45,7 @@ func newChatRoom(t *testing.T) *chatRoom {
 // hears lets the server work, and checks how each message since the last call starts.
 func (r *chatRoom) hears(starts ...string) {
 	r.t.Helper()
-	r.check(r.notifyOfExpiries())
+	r.check(r.services.Webhooks.NotifyOfExpiries())
 	r.check(r.outbox.Drain(r.t.Context()))
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"github.com/racedesk/racedesk/internal/service/diagnoses"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/triage/diagnosis"
@@ -24,7 +25,7 @@ func (s *Server) diagnoses(about subject) (views.Diagnoses, error) {
 	all := views.Diagnoses{Cluster: about.cluster, MayTriage: about.may(doTriage)}
 	err := s.store.View(func(tx *store.Tx) error {
 		briefs, err := tx.Briefs(about.cluster.ID, store.Page{Limit: 5})
-		parts, partsErr := s.clusterParts(tx, about)
+		parts, partsErr := s.tracker(tx, about).MergedWith(about.cluster.ID)
 		all.Briefs, err = briefs.Items, errors.Join(err, partsErr)
 		for _, part := range parts {
 			list, listErr := tx.Diagnoses(part, store.Page{})
@@ -47,7 +48,7 @@ func (s *Server) submitDiagnosis(c echo.Context, about subject) error {
 		return err
 	}
 	brief, _ := triage.ParseID(form.Get("brief"))
-	_, _, err = s.addDiagnosis(about, answerRequest{Brief: brief, Analyst: form.Get("analyst"), Answer: views.AnswerOf(form)})
+	_, _, err = s.services.Diagnoses.Add(about.project, about.cluster.ID, diagnoses.Answer{Brief: brief, Analyst: form.Get("analyst"), Answer: views.AnswerOf(form)}, about.who.name())
 	if problems, ok := errors.AsType[diagnosis.Problems](err); ok {
 		all, err := s.diagnoses(about)
 		if err != nil {
@@ -67,10 +68,10 @@ func (s *Server) submitReproduction(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	var request reproductionRequest
+	var request diagnoses.Reproduction
 	request.Diagnosis, _ = triage.ParseID(form.Get("diagnosis"))
 	request.Run, _ = triage.ParseID(form.Get("run"))
-	if _, err := s.linkReproduction(about, request); err != nil {
+	if _, err := s.services.Diagnoses.LinkReproduction(about.project, about.cluster.ID, request, about.who.name()); err != nil {
 		return err
 	}
 	return c.Redirect(http.StatusSeeOther, about.cluster.Path()+"#diagnoses")

@@ -30,7 +30,7 @@ func (s *Server) routeSettings() {
 		func(c echo.Context, about subject, _ url.Values) error { return s.removeToken(c, about) }))
 	s.route(http.MethodPost, "/settings/members", administer, namedProject, s.settingsForm("members",
 		func(_ echo.Context, about subject, form url.Values) error {
-			_, err := s.grant(about, form.Get("member"), form.Get("role"))
+			_, err := s.services.Accounts.Grant(about.project.Name, form.Get("member"), form.Get("role"), about.who.name())
 			return err
 		}))
 	s.route(http.MethodPost, "/settings/members/:id", administer, namedProject, s.settingsForm("members",
@@ -71,7 +71,7 @@ func (s *Server) submitProject(_ echo.Context, about subject, form url.Values) e
 			patterns = append(patterns, strings.TrimRight(line, "\r\n"))
 		}
 	}
-	_, err := s.applyProjectChange(about, triage.ProjectChange{
+	_, err := s.services.Projects.Change(about.project.Name, triage.ProjectChange{
 		DefaultBranch: new(form.Get("default_branch")), AllowAttested: new(form.Has("allow_attested")), Redact: &patterns,
 	})
 	return err
@@ -79,7 +79,7 @@ func (s *Server) submitProject(_ echo.Context, about subject, form url.Values) e
 
 // submitToken answers with the page itself, because the secret must not travel in an address.
 func (s *Server) submitToken(c echo.Context, about subject, form url.Values) error {
-	token, err := s.addToken(about, form.Get("token"))
+	token, err := s.services.Accounts.AddToken(about.project.Name, form.Get("token"))
 	if err != nil {
 		return err
 	}

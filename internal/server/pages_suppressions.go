@@ -67,7 +67,7 @@ func (s *Server) showRules(c echo.Context, about subject) error {
 }
 
 func (s *Server) terms(about subject) (suppressions.Terms, error) {
-	return readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Terms, error) { return rules.Terms, nil })
+	return registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Terms, error) { return rules.Terms, nil })
 }
 
 func (s *Server) showNewRule(c echo.Context, about subject) error {
@@ -89,7 +89,7 @@ func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt
 		return err
 	}
 	if request := addRequestOf(attempt.Form); request.Pattern != "" || request.Cluster != "" {
-		preview, err := s.previewRule(about.project, request)
+		preview, err := s.services.Rules.Preview(about.project, request)
 		refusedWith, refused := formRefusal(err)
 		switch {
 		case refused != nil:
@@ -126,7 +126,7 @@ func (s *Server) submitNewRule(c echo.Context, about subject) error {
 
 func (s *Server) showRule(c echo.Context, about subject, status int, attempt views.Attempt) error {
 	desk := views.Desk{Attempt: attempt, MayAct: about.may(doTriage)}
-	item, err := readRegistry(s, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
+	item, err := registry.Read(s.services.Rules, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
 		desk.Terms = rules.Terms
 		return itemInPath(c, tx, rules)
 	})
@@ -165,7 +165,7 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 
 func (s *Server) showReview(c echo.Context, about subject, status int, attempt views.Attempt) error {
 	desk := views.Desk{Attempt: attempt, MayAct: about.may(doTriage)}
-	agenda, err := readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
+	agenda, err := registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
 		desk.Terms = rules.Terms
 		return rules.Agenda()
 	})
@@ -205,7 +205,7 @@ func (s *Server) showMinutes(c echo.Context, about subject) error {
 
 // rulesOfCluster gives the rules that a cluster's page shows.
 func (s *Server) rulesOfCluster(about subject) ([]suppressions.Item, error) {
-	return readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) ([]suppressions.Item, error) {
+	return registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) ([]suppressions.Item, error) {
 		cluster, err := rules.Cluster(about.cluster.ID.String())
 		if err != nil {
 			return nil, err

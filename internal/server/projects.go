@@ -2,19 +2,11 @@ package server
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/text/redact"
-	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
-)
-
-const (
-	maxTokenName  = 100
-	maxBranchName = 255
 )
 
 func (s *Server) routeProjects() {
@@ -48,30 +40,11 @@ func (s *Server) changeProject(c echo.Context, about subject) error {
 	if err := readJSON(c, &change); err != nil {
 		return err
 	}
-	project, err := s.applyProjectChange(about, change)
+	project, err := s.services.Projects.Change(about.project.Name, change)
 	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, projectJSON{Project: project})
-}
-
-func (s *Server) applyProjectChange(about subject, change triage.ProjectChange) (project triage.Project, err error) {
-	if change.Redact != nil {
-		if _, err := redact.New(*change.Redact, nil); err != nil {
-			return project, refusal.Invalid.Errorf("%v", err)
-		}
-	}
-	if change.DefaultBranch != nil && len(*change.DefaultBranch) > maxBranchName {
-		return project, refusal.Invalid.Errorf("default_branch is longer than %d bytes", maxBranchName)
-	}
-	err = s.store.Update(func(tx *store.Tx) (err error) {
-		if project, err = tx.EnsureProject(about.project.Name, s.now()); err != nil {
-			return err
-		}
-		change.Apply(&project)
-		return tx.SaveProject(project)
-	})
-	return project, err
 }
 
 func (s *Server) createToken(c echo.Context, about subject) error {
@@ -81,32 +54,11 @@ func (s *Server) createToken(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	token, err := s.addToken(about, request.Name)
+	token, err := s.services.Accounts.AddToken(about.project.Name, request.Name)
 	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusCreated, token)
-}
-
-// newToken is a token at the one moment when its secret is known.
-type newToken struct {
-	store.Token
-	Secret string `json:"token"`
-}
-
-func (s *Server) addToken(about subject, name string) (newToken, error) {
-	if name = strings.TrimSpace(name); name == "" || len(name) > maxTokenName {
-		return newToken{}, refusal.Invalid.Errorf("a token needs a name of 1 to %d bytes that says what it is for", maxTokenName)
-	}
-	token := newToken{Secret: newSecret("rdp_")}
-	err := s.store.Update(func(tx *store.Tx) error {
-		project, err := tx.EnsureProject(about.project.Name, s.now())
-		if err == nil {
-			token.Token, err = tx.AddToken(project, name, token.Secret, s.now())
-		}
-		return err
-	})
-	return token, err
 }
 
 func (s *Server) listTokens(c echo.Context, about subject) error {
@@ -127,5 +79,5 @@ func (s *Server) removeToken(c echo.Context, about subject) error {
 	if err != nil {
 		return err
 	}
-	return s.store.Update(func(tx *store.Tx) error { return tx.RevokeToken(about.project, id) })
+	return s.services.Accounts.RevokeToken(about.project, id)
 }

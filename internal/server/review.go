@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -13,23 +12,14 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// errPreviewed undoes the transaction of an import that was only to be shown.
-var errPreviewed = errors.New("only a preview")
-
 func (s *Server) postImport(c echo.Context, about subject) error {
 	var request api.ImportRequest
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	results, err := writeRegistry(s, c, about.project, true,
-		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) ([]api.Imported, error) {
-			results, err := rules.Import(request.Items, known, about.who.signature(request.By))
-			if err == nil && request.Preview {
-				err = errPreviewed
-			}
-			return results, err
-		})
-	if err != nil && !errors.Is(err, errPreviewed) {
+	request.By = about.who.signature(request.By)
+	results, err := s.services.Rules.Import(c.Request().Context(), about.project, request)
+	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, store.List[api.Imported]{Items: results, Total: len(results)})
@@ -41,10 +31,7 @@ func (s *Server) postAdoption(c echo.Context, about subject) error {
 		return err
 	}
 	request.By = about.who.signature(request.By)
-	plan, err := writeRegistry(s, c, about.project, true,
-		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) ([]suppressions.Adoption, error) {
-			return rules.Adopt(request, known)
-		})
+	plan, err := s.services.Rules.Adopt(c.Request().Context(), about.project, request)
 	if err != nil {
 		return err
 	}
@@ -52,7 +39,7 @@ func (s *Server) postAdoption(c echo.Context, about subject) error {
 }
 
 func (s *Server) getAgenda(c echo.Context, about subject) error {
-	agenda, err := readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
+	agenda, err := registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
 		return rules.Agenda()
 	})
 	if err != nil {
@@ -73,9 +60,7 @@ type closeRequest struct {
 }
 
 func (s *Server) closeMeeting(c echo.Context, about subject, request closeRequest) (suppressions.Meeting, error) {
-	return writeRegistry(s, c, about.project, false, func(_ *store.Tx, rules *registry.Registry, _ suppressions.Known) (suppressions.Meeting, error) {
-		return rules.CloseMeeting(request.Number, about.who.signature(request.By), request.Notes)
-	})
+	return s.services.Rules.CloseMeeting(c.Request().Context(), about.project, request.Number, about.who.signature(request.By), request.Notes)
 }
 
 func (s *Server) postMeeting(c echo.Context, about subject) error {

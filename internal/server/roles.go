@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/service/accounts"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -33,7 +34,7 @@ var (
 )
 
 // memberRoles are the roles that a person can have in a project.
-var memberRoles = map[string]role{"viewer": viewerRole, "triager": triagerRole, "admin": adminRole}
+var memberRoles = map[string]role{accounts.Viewer: viewerRole, accounts.Triager: triagerRole, accounts.Admin: adminRole}
 
 // caller is who sent a request: the server's admin, a project's CI, or a person.
 type caller struct {

@@ -2,12 +2,14 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -167,4 +169,15 @@ func (s *Server) getRunPacket(c echo.Context, about subject) error {
 		return err
 	}
 	return c.Blob(http.StatusOK, "text/markdown; charset=utf-8", packet.Bytes())
+}
+
+// missingRun tells whoever may see the run's project that retention removed it. To others it was not found.
+func missingRun(c echo.Context, tx *store.Tx, who caller, notFound error) error {
+	id, _ := triage.ParseID(c.Param("id"))
+	run, removed, err := tx.RemovedRun(id)
+	if err != nil || !removed || !who.reaches(run.Project) {
+		return cmp.Or(err, notFound)
+	}
+	return refusal.Gone.Errorf("run %s passed on %s with no race observed, and has since been removed as an old clean run",
+		id, run.ReceivedAt.Format(time.DateOnly))
 }

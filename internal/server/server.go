@@ -5,7 +5,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -16,6 +15,8 @@ import (
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/server/certificate"
 	"github.com/racedesk/racedesk/internal/server/signin"
+	"github.com/racedesk/racedesk/internal/service"
+	"github.com/racedesk/racedesk/internal/service/accounts"
 	"github.com/racedesk/racedesk/internal/service/githubsync"
 	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
@@ -49,6 +50,7 @@ type Config struct {
 type Server struct {
 	echo           *echo.Echo
 	store          *store.Store
+	services       *service.Services
 	ingest         *ingest.Pipeline
 	outbox         *outbox.Worker
 	log            *slog.Logger
@@ -94,11 +96,13 @@ func New(config Config) (*Server, error) {
 		s.now = func() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 	}
 	s.ingest, s.outbox = ingest.New(s.store, s.now), outbox.New(s.store, s.now, s.log)
-	s.background = append(s.background, s.outbox.Run)
+	s.services = service.New(s.store, s.now, s.log)
+	s.services.Rules.Changed = func(ctx context.Context) { s.settle(ctx) }
+	s.addBackgroundWork()
 	if err := s.connectGitHub(config.GitHub); err != nil {
 		return nil, err
 	}
-	fresh := newSecret("rda_")
+	fresh := accounts.NewSecret("rda_")
 	kept, err := s.store.AdminToken(fresh)
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep the admin token: %w", err)
@@ -127,6 +131,3 @@ func (s *Server) url(c echo.Context, path string) string {
 	}
 	return scheme + "://" + c.Request().Host + path
 }
-
-// newSecret has a prefix, so that people and secret scanners can tell what it is.
-func newSecret(prefix string) string { return prefix + strings.ToLower(rand.Text() + rand.Text())[:40] }

@@ -13,11 +13,7 @@ import (
 	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
-const (
-	linkLifetime    = 24 * time.Hour
-	sessionLifetime = 30 * 24 * time.Hour
-	signInAdvice    = "an admin gets a sign-in link with 'racedesk signin'"
-)
+const signInAdvice = "an admin gets a sign-in link with 'racedesk signin'"
 
 func (s *Server) routeSignIn() {
 	s.route(http.MethodGet, "/signin", public, nil, s.signIn)
@@ -27,9 +23,8 @@ func (s *Server) routeSignIn() {
 
 // SignInPath makes a link that signs a browser in as the admin. It works once, except in a demo.
 func (s *Server) SignInPath() (string, error) {
-	code, now := newSecret("rdl_"), s.now()
-	link := store.Session{Link: true, Reusable: s.demo, ExpiresAt: now.Add(linkLifetime)}
-	return "/signin?code=" + code, s.store.Update(func(tx *store.Tx) error { return tx.AddSession(code, link, now) })
+	code, err := s.services.Accounts.NewLink(s.demo)
+	return "/signin?code=" + code, err
 }
 
 func (s *Server) createSignInLink(c echo.Context, _ subject) error {
@@ -48,18 +43,7 @@ func (s *Server) signIn(c echo.Context, _ subject) error {
 		}
 		return c.Redirect(http.StatusSeeOther, "/")
 	}
-	err := s.beginSession(c, sessionLifetime, func(tx *store.Tx, _ *store.Session) error {
-		link, err := tx.Session(code, s.now())
-		switch {
-		case err != nil:
-			return err
-		case !link.Link:
-			return store.ErrNotFound
-		case link.Reusable:
-			return nil
-		}
-		return tx.EndSession(code)
-	})
+	session, err := s.services.Accounts.SignInWithLink(code, sessionSecret(c))
 	if errors.Is(err, store.ErrNotFound) {
 		// Whoever opens their link a second time is signed in already.
 		if who, err := s.authenticate(c); err != nil || !who.isServerAdmin() {
@@ -67,35 +51,22 @@ func (s *Server) signIn(c echo.Context, _ subject) error {
 		}
 	} else if err != nil {
 		return err
+	} else {
+		s.setCookie(c, cookieName(c), session.Secret, session.Lifetime)
 	}
 	return c.Redirect(http.StatusSeeOther, "/")
 }
 
-// beginSession signs the browser in, in the place of any session that it had, unless admit fails.
-func (s *Server) beginSession(c echo.Context, lifetime time.Duration, admit func(*store.Tx, *store.Session) error) error {
-	secret, now := newSecret("rds_"), s.now()
-	err := s.store.Update(func(tx *store.Tx) error {
-		session := store.Session{ExpiresAt: now.Add(lifetime)}
-		if err := admit(tx, &session); err != nil {
-			return err
-		}
-		return errors.Join(endSession(c, tx), tx.AddSession(secret, session, now))
-	})
-	if err == nil {
-		s.setCookie(c, cookieName(c), secret, lifetime)
-	}
-	return err
-}
-
-func endSession(c echo.Context, tx *store.Tx) error {
+// sessionSecret is empty for a browser with no session.
+func sessionSecret(c echo.Context) string {
 	if cookie, err := c.Cookie(cookieName(c)); err == nil {
-		return tx.EndSession(cookie.Value)
+		return cookie.Value
 	}
-	return nil
+	return ""
 }
 
 func (s *Server) signOut(c echo.Context, _ subject) error {
-	if err := s.store.Update(func(tx *store.Tx) error { return endSession(c, tx) }); err != nil {
+	if err := s.services.Accounts.SignOut(sessionSecret(c)); err != nil {
 		return err
 	}
 	s.clearCookie(c, cookieName(c))

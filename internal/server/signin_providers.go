@@ -12,7 +12,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/server/signin"
-	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/views"
@@ -20,8 +19,6 @@ import (
 
 const (
 	attemptLifetime = 15 * time.Minute
-	// personSessionLifetime bounds how long someone whom the provider has shut out stays signed in.
-	personSessionLifetime = 7 * 24 * time.Hour
 	// maxNext keeps an attempt within the 4096 bytes that browsers allow a cookie.
 	maxNext = 1000
 )
@@ -115,17 +112,11 @@ func (s *Server) finishSignIn(c echo.Context, provider signin.Provider) error {
 		redactor, _ := redact.New(nil, []string{code, attempt.Verifier}) // Only a pattern can be refused.
 		return s.providerFailed(provider, errors.New(redactor.String(err.Error())))
 	}
-	err = s.beginSession(c, personSessionLifetime, func(tx *store.Tx, session *store.Session) error {
-		saved, err := tx.SavePerson(person)
-		if err != nil {
-			return err
-		}
-		session.Person = saved.ID
-		return tx.AcceptInvitations(saved, s.now())
-	})
+	session, err := s.services.Accounts.SignIn(person, sessionSecret(c))
 	if err != nil {
 		return err
 	}
+	s.setCookie(c, cookieName(c), session.Secret, session.Lifetime)
 	return c.Redirect(http.StatusSeeOther, next)
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/server/signin"
+	"github.com/racedesk/racedesk/internal/service/accounts"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv/provider"
 )
@@ -115,7 +116,7 @@ func TestRolesFollowTheAccountAndNotItsName(t *testing.T) {
 		a.expect(http.StatusForbidden, first, "GET /settings"+inShop, "")
 		a.must(http.StatusNoContent, "DELETE /api/v1/members/2"+inShop, "")
 		a.expect(http.StatusNotFound, first, readShop, "")
-		a.ahead.Store(int64(personSessionLifetime + time.Minute))
+		a.ahead.Store(int64(accounts.PersonSessionLifetime + time.Minute))
 		a.expect(http.StatusUnauthorized, first, readShop, "")
 	}
 }

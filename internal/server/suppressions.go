@@ -39,43 +39,6 @@ func ruleInPath(c echo.Context, tx *store.Tx, who caller) (subject, error) {
 	return projectSubject(tx, who, rule.Project)
 }
 
-func readRegistry[T any](s *Server, project triage.Project, read func(*store.Tx, *registry.Registry) (T, error)) (T, error) {
-	return store.Read(s.store, func(tx *store.Tx) (value T, err error) {
-		rules, err := registry.Open(tx, project, s.now())
-		if err != nil {
-			return value, err
-		}
-		return read(tx, rules)
-	})
-}
-
-// writeRegistry makes one change, and then has the verdicts follow it. It loads the known clusters if asked to.
-func writeRegistry[T any](s *Server, c echo.Context, project triage.Project, withKnown bool,
-	write func(*store.Tx, *registry.Registry, suppressions.Known) (T, error),
-) (value T, err error) {
-	var known suppressions.Known
-	if withKnown {
-		if known, err = registry.LoadKnown(s.store, project); err != nil {
-			return value, err
-		}
-	}
-	err = s.store.Update(func(tx *store.Tx) error {
-		project, err := tx.EnsureProject(project.Name, s.now())
-		if err != nil {
-			return err
-		}
-		rules, err := registry.Open(tx, project, s.now())
-		if err == nil {
-			value, err = write(tx, rules, known)
-		}
-		return err
-	})
-	if err == nil {
-		s.settle(c.Request().Context())
-	}
-	return value, err
-}
-
 type ruleJSON struct {
 	suppressions.Item
 	URL string `json:"url"`
@@ -98,7 +61,7 @@ func (s *Server) rulePage(c echo.Context, about subject) (list store.List[suppre
 	if err != nil {
 		return list, err
 	}
-	return readRegistry(s, about.project, func(_ *store.Tx, rules *registry.Registry) (store.List[suppressions.Item], error) {
+	return registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (store.List[suppressions.Item], error) {
 		return rules.List(c.QueryParam("removed") == "true", page)
 	})
 }
@@ -112,7 +75,7 @@ func itemInPath(c echo.Context, tx *store.Tx, rules *registry.Registry) (suppres
 }
 
 func (s *Server) getRule(c echo.Context, about subject) error {
-	item, err := readRegistry(s, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
+	item, err := registry.Read(s.services.Rules, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
 		return itemInPath(c, tx, rules)
 	})
 	if err != nil {
@@ -121,38 +84,16 @@ func (s *Server) getRule(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, s.ruleJSON(c, item))
 }
 
-func (s *Server) previewRule(project triage.Project, request api.AddRequest) (api.Preview, error) {
-	known, err := registry.LoadKnown(s.store, project)
-	if err != nil {
-		return api.Preview{}, err
-	}
-	return readRegistry(s, project, func(_ *store.Tx, rules *registry.Registry) (api.Preview, error) {
-		return rules.Preview(request, known)
-	})
-}
-
 func (s *Server) postPreview(c echo.Context, about subject) error {
 	var request api.AddRequest
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	preview, err := s.previewRule(about.project, request)
+	preview, err := s.services.Rules.Preview(about.project, request)
 	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, preview)
-}
-
-func (s *Server) addRule(c echo.Context, about subject, request api.AddRequest) (suppressions.Item, error) {
-	request.By = about.who.signature(request.By)
-	return writeRegistry(s, c, about.project, true,
-		func(_ *store.Tx, rules *registry.Registry, known suppressions.Known) (suppressions.Item, error) {
-			entry, err := rules.Add(request, known)
-			if err != nil {
-				return suppressions.Item{}, err
-			}
-			return rules.Item(entry)
-		})
 }
 
 func (s *Server) postRule(c echo.Context, about subject) error {
@@ -166,22 +107,6 @@ func (s *Server) postRule(c echo.Context, about subject) error {
 	}
 	c.Response().Header().Set(echo.HeaderLocation, "/api/v1"+item.Path())
 	return c.JSON(http.StatusCreated, s.ruleJSON(c, item))
-}
-
-func (s *Server) changeRule(c echo.Context, about subject, request api.ChangeRequest) (suppressions.Item, error) {
-	request.By = about.who.signature(request.By)
-	return writeRegistry(s, c, about.project, request.NeedsKnown(),
-		func(tx *store.Tx, rules *registry.Registry, known suppressions.Known) (item suppressions.Item, err error) {
-			stored, err := loadByID(c, tx.Rule)
-			if err != nil {
-				return item, err
-			}
-			entry, err := rules.Change(stored.Entry, request, known)
-			if err != nil {
-				return item, err
-			}
-			return rules.Item(entry)
-		})
 }
 
 func (s *Server) postChange(c echo.Context, about subject) error {
@@ -202,7 +127,7 @@ func (s *Server) exportRules(c echo.Context, about subject) error {
 	if !known {
 		return refusal.Malformed.Errorf("format must be native, json or csv, and is %q", format)
 	}
-	file, err := s.ruleFile(about.project, format, c.QueryParam("job"))
+	file, err := s.services.Rules.Export(about.project, format, c.QueryParam("job"))
 	if err != nil {
 		return err
 	}
@@ -210,24 +135,14 @@ func (s *Server) exportRules(c echo.Context, about subject) error {
 	return c.Blob(http.StatusOK, contentType+"; charset=utf-8", file)
 }
 
-func (s *Server) ruleFile(project triage.Project, format, job string) (file []byte, err error) {
-	var known suppressions.Known
-	if format == "native" {
-		if known, err = registry.LoadKnown(s.store, project); err != nil {
-			return nil, err
-		}
-	}
-	return readRegistry(s, project, func(_ *store.Tx, rules *registry.Registry) ([]byte, error) {
-		if format == "native" {
-			return rules.Export(known, job)
-		}
-		all, err := rules.Rules()
-		if err != nil {
-			return nil, err
-		}
-		if format == "json" {
-			return suppressions.JSON(all)
-		}
-		return suppressions.CSV(all, rules.Terms)
+func (s *Server) addRule(c echo.Context, about subject, request api.AddRequest) (suppressions.Item, error) {
+	request.By = about.who.signature(request.By)
+	return s.services.Rules.Add(c.Request().Context(), about.project, request)
+}
+
+func (s *Server) changeRule(c echo.Context, about subject, request api.ChangeRequest) (suppressions.Item, error) {
+	request.By = about.who.signature(request.By)
+	return loadByID(c, func(id triage.ID) (suppressions.Item, error) {
+		return s.services.Rules.Change(c.Request().Context(), about.project, id, request)
 	})
 }

@@ -2,48 +2,24 @@ package server
 
 import (
 	"net/http"
-	"strings"
-	"time"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/service/webhooks"
-	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/text/refusal"
+	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
 
 func (s *Server) routeWebhook() {
 	s.route(http.MethodGet, "/api/v1/webhook", administer, namedProject, s.getWebhook)
 	s.route(http.MethodPut, "/api/v1/webhook", administer, namedProject, s.putWebhook)
-	s.route(http.MethodDelete, "/api/v1/webhook", administer, namedProject, s.thenWebhook(s.removeWebhook))
-	s.route(http.MethodPost, "/api/v1/webhook/test", administer, namedProject, s.thenWebhook(s.testWebhook))
+	s.route(http.MethodDelete, "/api/v1/webhook", administer, namedProject, s.thenWebhook(s.services.Webhooks.Remove))
+	s.route(http.MethodPost, "/api/v1/webhook/test", administer, namedProject, s.thenWebhook(s.services.Webhooks.SendTest))
 	s.route(http.MethodPost, "/settings/webhook", administer, namedProject, s.submitWebhook)
 }
 
-// webhookStatus never holds the URL.
-func (s *Server) webhookStatus(about subject) (views.WebhookStatus, error) {
-	return store.Read(s.store, func(tx *store.Tx) (status views.WebhookStatus, err error) {
-		hook, set, err := tx.Webhook(about.project)
-		if !set {
-			return status, err
-		}
-		status = views.WebhookStatus{Set: true, SetAt: hook.SetAt, SetBy: hook.SetBy}
-		status.Host, _ = webhooks.Host(hook.URL) // It was checked when it was set.
-		waiting, err := tx.Deliveries(about.project, store.WebhookKind)
-		status.Waiting = len(waiting)
-		for _, delivery := range waiting {
-			if delivery.Problem != "" {
-				status.Problem = delivery.Problem
-			}
-		}
-		return status, err
-	})
-}
-
 func (s *Server) getWebhook(c echo.Context, about subject) error {
-	status, err := s.webhookStatus(about)
+	status, err := s.services.Webhooks.Status(about.project)
 	if err != nil {
 		return err
 	}
@@ -51,9 +27,9 @@ func (s *Server) getWebhook(c echo.Context, about subject) error {
 }
 
 // thenWebhook answers a change with how the webhook stands after it.
-func (s *Server) thenWebhook(change func(subject) error) handler {
+func (s *Server) thenWebhook(change func(triage.Project) error) handler {
 	return func(c echo.Context, about subject) error {
-		if err := change(about); err != nil {
+		if err := change(about.project); err != nil {
 			return err
 		}
 		return s.getWebhook(c, about)
@@ -67,34 +43,10 @@ func (s *Server) putWebhook(c echo.Context, about subject) error {
 	if err := readJSON(c, &request); err != nil {
 		return err
 	}
-	if err := s.setWebhook(c, about, request.URL); err != nil {
+	if err := s.services.Webhooks.Set(about.project, request.URL, s.url(c, ""), about.who.name()); err != nil {
 		return err
 	}
 	return s.getWebhook(c, about)
-}
-
-func (s *Server) setWebhook(c echo.Context, about subject, address string) error {
-	hook := store.Webhook{URL: strings.TrimSpace(address), Origin: s.url(c, ""), SetAt: s.now(), SetBy: about.who.name()}
-	if _, err := webhooks.Host(hook.URL); err != nil {
-		return refusal.Invalid.Errorf("%v", err)
-	}
-	return s.store.Update(func(tx *store.Tx) error { return tx.SaveWebhook(about.project, hook) })
-}
-
-func (s *Server) removeWebhook(about subject) error {
-	return s.store.Update(func(tx *store.Tx) error { return tx.DeleteWebhook(about.project) })
-}
-
-func (s *Server) testWebhook(about subject) error {
-	return s.store.Update(func(tx *store.Tx) error {
-		if _, set, err := tx.Webhook(about.project); err != nil {
-			return err
-		} else if !set {
-			return refusal.Conflict.Errorf("%s has no webhook: set one first", about.project.Name)
-		}
-		subject := "test-" + s.now().UTC().Format(time.RFC3339)
-		return tx.Enqueue(about.project, store.WebhookKind, subject, store.Notification{Event: store.WebhookTest})
-	})
 }
 
 func (s *Server) submitWebhook(c echo.Context, about subject) error {
@@ -104,11 +56,11 @@ func (s *Server) submitWebhook(c echo.Context, about subject) error {
 	}
 	switch form.Get("action") {
 	case "remove":
-		err = s.removeWebhook(about)
+		err = s.services.Webhooks.Remove(about.project)
 	case "test":
-		err = s.testWebhook(about)
+		err = s.services.Webhooks.SendTest(about.project)
 	default:
-		err = s.setWebhook(c, about, form.Get("url"))
+		err = s.services.Webhooks.Set(about.project, form.Get("url"), s.url(c, ""), about.who.name())
 	}
 	if err != nil {
 		return err
@@ -117,6 +69,6 @@ func (s *Server) submitWebhook(c echo.Context, about subject) error {
 }
 
 func (s *Server) webhookSection(c echo.Context, about subject) (templ.Component, error) {
-	status, err := s.webhookStatus(about)
+	status, err := s.services.Webhooks.Status(about.project)
 	return views.WebhookSection(s.viewPage(c, about), status), err
 }

@@ -19,10 +19,6 @@ var (
 	uncertainFixes    = newBucket("doubted-fixes")                // project, cluster
 )
 
-// clusterHooks run in SaveCluster, after every change of any cluster. before is the zero Cluster for
-// a new one. A feature that keeps an index or a counter of clusters adds its own in init.
-var clusterHooks = []func(tx *Tx, project triage.Project, before, after triage.Cluster) error{(*Tx).indexCluster}
-
 func clusterCounter(project triage.Project) key { return idKey(project.ID).text("clusters") }
 
 // Cluster returns one cluster, which may have been merged into another.
@@ -66,15 +62,9 @@ func (tx *Tx) ClusterOf(project triage.Project, fingerprint string) triage.ID {
 // NewClusterID reserves the ID of a cluster that is about to be saved.
 func (tx *Tx) NewClusterID() (triage.ID, error) { return clusters.nextID(tx) }
 
-// SaveCluster is the one way in which a cluster is stored. It works its state out, and runs
-// clusterHooks. One whose ID is 0 is given one.
-func (tx *Tx) SaveCluster(project triage.Project, cluster *triage.Cluster) error {
-	_, err := tx.ReplaceCluster(project, cluster)
-	return err
-}
-
-// ReplaceCluster is SaveCluster, and returns what was stored before: the zero Cluster for a new one.
-func (tx *Tx) ReplaceCluster(project triage.Project, cluster *triage.Cluster) (triage.Cluster, error) {
+// SaveCluster stores a cluster, keeps its indexes and counters, and returns what was stored before: the zero
+// Cluster for a new one. One whose ID is 0 is given one.
+func (tx *Tx) SaveCluster(project triage.Project, cluster *triage.Cluster) (triage.Cluster, error) {
 	before, _, err := clusters.find(tx, idKey(cluster.ID))
 	if err == nil && cluster.ID == 0 {
 		cluster.ID, err = tx.NewClusterID()
@@ -83,7 +73,6 @@ func (tx *Tx) ReplaceCluster(project triage.Project, cluster *triage.Cluster) (t
 		return before, err
 	}
 	cluster.Project = project.Name
-	cluster.Conclude()
 	for i, fingerprint := range cluster.Fingerprints {
 		known := i < len(before.Fingerprints) && before.Fingerprints[i] == fingerprint
 		if !known && tx.OriginalCluster(project, fingerprint) == 0 {
@@ -91,8 +80,10 @@ func (tx *Tx) ReplaceCluster(project triage.Project, cluster *triage.Cluster) (t
 		}
 	}
 	err = errors.Join(err, clusters.put(tx, idKey(cluster.ID), *cluster))
-	for _, hook := range clusterHooks {
-		err = errors.Join(err, hook(tx, project, before, *cluster))
+	for _, index := range []func(triage.Project, triage.Cluster, triage.Cluster) error{
+		tx.indexCluster, tx.rankCluster, tx.keepTerms, tx.keepSearchText, tx.tallyCluster,
+	} {
+		err = errors.Join(err, index(project, before, *cluster))
 	}
 	return before, err
 }

@@ -33,10 +33,6 @@ const (
 	runsByFile      dimension = "file"
 )
 
-func init() {
-	clusterHooks = append(clusterHooks, (*Tx).rankCluster, (*Tx).keepTerms, (*Tx).keepSearchText, (*Tx).tallyCluster)
-}
-
 // inLists is false before a cluster is made and after it is merged into another.
 func inLists(cluster triage.Cluster) bool { return cluster.ID != 0 && cluster.MergedInto == 0 }
 

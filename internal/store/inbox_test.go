@@ -31,7 +31,9 @@ func TestIndexesFindWhatAScanWould(t *testing.T) {
 			if c.LastSeen.At = time.Unix(random.Int64N(1e9), 0); n >= len(all) && n%7 == 0 {
 				c.MergedInto = 499
 			}
-			check(t, tx.SaveCluster([]triage.Project{shop, shop, shop, other}[n%4], c))
+			c.Conclude()
+			_, err := tx.SaveCluster([]triage.Project{shop, shop, shop, other}[n%4], c)
+			check(t, err)
 		}
 		slices.SortFunc(all, func(a, b triage.Cluster) int {
 			return slices.Compare([]uint64{uint64(viewNumber(b.InboxView())), b.Harm()}, []uint64{uint64(viewNumber(a.InboxView())), a.Harm()})

@@ -69,6 +69,15 @@ func (s *Store) Update(write func(*Tx) error) (err error) {
 	return s.noteWrite(s.commit(tx))
 }
 
+// Write is Update for a function that returns a value.
+func Write[T any](s *Store, write func(*Tx) (T, error)) (value T, err error) {
+	err = s.Update(func(tx *Tx) error {
+		value, err = write(tx)
+		return err
+	})
+	return value, err
+}
+
 var errWrecked = damaged("it was emptied or overwritten while the server ran")
 
 func (s *Store) begin(writable bool) (*bolt.Tx, error) {

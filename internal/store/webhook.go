@@ -30,6 +30,11 @@ func (tx *Tx) Webhook(project triage.Project) (Webhook, bool, error) {
 	return webhooks.find(tx, idKey(project.ID))
 }
 
+// HasWebhook reports whether a project has a webhook.
+func (tx *Tx) HasWebhook(project triage.Project) bool {
+	return webhooks.in(tx).Get(idKey(project.ID)) != nil
+}
+
 // SaveWebhook sets a project's webhook, and makes what has been failing due at once.
 func (tx *Tx) SaveWebhook(project triage.Project, webhook Webhook) error {
 	return errors.Join(webhooks.put(tx, idKey(project.ID), webhook), tx.RetryDeliveriesNow(project))
@@ -56,27 +61,6 @@ type Notification struct {
 	Event   NotificationEvent   `json:"event"`
 	Cluster triage.Cluster      `json:"cluster,omitzero"`
 	Rules   []suppressions.Item `json:"rules,omitempty"`
-}
-
-func init() { clusterHooks = append(clusterHooks, (*Tx).notifyOfCluster) }
-
-// notifyOfCluster calls a race new when it enters the main inbox. A merge or a split brings no news.
-func (tx *Tx) notifyOfCluster(project triage.Project, before, after triage.Cluster) error {
-	if !after.Open() || webhooks.in(tx).Get(idKey(project.ID)) == nil {
-		return nil
-	}
-	news, subject := Notification{Cluster: after}, "cluster-"+after.ID.String()
-	born := before.ID == 0 && after.SplitFrom == 0
-	switch {
-	case after.State == triage.ClusterRegressed && before.State != triage.ClusterRegressed:
-		news.Event, subject = ClusterRegressed, subject+"-regressed-"+after.LastSeen.Run.String()
-	case !after.PullRequestOnly && (born || before.PullRequestOnly && after.LastSeen.Run > before.LastSeen.Run):
-		news.Event = ClusterNew
-	}
-	if news.Event == "" || tx.Notified(project, subject) {
-		return nil
-	}
-	return errors.Join(tx.MarkNotified(project, subject), tx.Enqueue(project, WebhookKind, subject, news))
 }
 
 // Notified reports whether MarkNotified was called for a subject.

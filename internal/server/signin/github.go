@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-github/v66/github"
 	"golang.org/x/oauth2"
 
+	"github.com/racedesk/racedesk/internal/service/accounts"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -73,7 +74,7 @@ func (g gitHub) Finish(ctx context.Context, attempt Attempt, code string) (store
 	emails, emailsErr := listIfAllowed(ctx, api.Users.ListEmails)
 	for _, email := range emails {
 		switch {
-		case !email.GetVerified() || !IsEmail(email.GetEmail()):
+		case !email.GetVerified() || !accounts.IsEmail(email.GetEmail()):
 		case email.GetPrimary():
 			person.Emails = slices.Insert(person.Emails, 0, email.GetEmail())
 		default:

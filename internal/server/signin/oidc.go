@@ -12,6 +12,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
+	"github.com/racedesk/racedesk/internal/service/accounts"
 	"github.com/racedesk/racedesk/internal/store"
 )
 
@@ -82,7 +83,7 @@ func (o *openID) Finish(ctx context.Context, attempt Attempt, code string) (stor
 	}
 	said, err := profileOf(ctx, provider, identity, token)
 	person := store.Person{Provider: o.Kind(), Issuer: o.issuer, Subject: identity.Subject, Teams: said.teams()}
-	if said.verified() && IsEmail(said.Email) {
+	if said.verified() && accounts.IsEmail(said.Email) {
 		person.Emails = []string{said.Email}
 	}
 	return person, err

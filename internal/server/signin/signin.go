@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/mail"
 	"net/url"
-	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/oauth2"
 
@@ -63,12 +60,4 @@ func parseAddress(text string) (*url.URL, error) {
 		}
 	}
 	return nil, fmt.Errorf("%q is not an https URL", text)
-}
-
-// IsEmail reports whether text is a bare address. It must be ASCII, because other letters can
-// fold into those of someone else's, and it must not look like another kind of name.
-func IsEmail(text string) bool {
-	address, err := mail.ParseAddress(text)
-	return err == nil && address.Address == text &&
-		!strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII || r == ':' })
 }

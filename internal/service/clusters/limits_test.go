@@ -20,7 +20,7 @@ func withClusters(t *testing.T, count int, test func(open func() *Tracker, ids [
 	must(t, st.Update(func(tx *store.Tx) error {
 		project, err := tx.EnsureProject("acme/shop", time.Now())
 		for range count {
-			err = errors.Join(err, tx.SaveCluster(project, &triage.Cluster{Files: []string{"a.go"}}))
+			err = errors.Join(err, Open(tx, project, time.Now()).put(&triage.Cluster{Files: []string{"a.go"}}))
 		}
 		test(func() *Tracker { return Open(tx, project, time.Now()) }, tx.ClusterIDs(project))
 		return err

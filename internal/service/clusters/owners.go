@@ -48,7 +48,7 @@ func (t *Tracker) UpdateOwners(spent Budget) (finished bool, err error) {
 		cluster, err := t.tx.Cluster(id)
 		before := cluster.Owners
 		if err = errors.Join(err, t.own(&cluster)); err == nil && !slices.Equal(before, cluster.Owners) {
-			err = t.tx.SaveCluster(t.project, &cluster)
+			err = t.put(&cluster)
 		}
 		if after = id; err != nil {
 			return false, err

@@ -31,7 +31,7 @@ func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (
 			return 0, err
 		}
 	}
-	if err := t.tx.SaveCluster(t.project, &whole); err != nil {
+	if err := t.put(&whole); err != nil {
 		return 0, err
 	}
 	if err := t.regroup(whole.Merged[had:], []triage.ID{whole.ID}); err != nil || !settled {
@@ -46,7 +46,7 @@ func (t *Tracker) join(part triage.Cluster, whole *triage.Cluster, event triage.
 	part.MergedInto, whole.Merged = whole.ID, append(whole.Merged, part.ID)
 	event.Part, event.Whole = part.ID, whole.ID
 	// The whole shows the history of its parts, so the event is kept once.
-	return errors.Join(t.tx.SaveCluster(t.project, &part), t.record(part.ID, event))
+	return errors.Join(t.put(&part), t.record(part.ID, event))
 }
 
 func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event triage.Event) (triage.ID, error) {
@@ -69,7 +69,7 @@ func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event tr
 		err = errors.Join(err, t.tx.SaveVariant(t.project, &variant))
 	}
 	event.Part, event.Whole, event.Detail = part.ID, whole.ID, strings.Join(sides, "; ")
-	return part.ID, errors.Join(err, t.tx.SaveCluster(t.project, &part), t.record(whole.ID, event), t.record(part.ID, event),
+	return part.ID, errors.Join(err, t.put(&part), t.record(whole.ID, event), t.record(part.ID, event),
 		t.regroup([]triage.ID{whole.ID}, []triage.ID{part.ID}))
 }
 
@@ -120,7 +120,7 @@ func (t *Tracker) unmerge(part triage.Cluster, event triage.Event) error {
 	parent.Merged = slices.DeleteFunc(parent.Merged, func(id triage.ID) bool { return id == part.ID })
 	part.MergedInto = 0
 	return errors.Join(
-		t.tx.SaveCluster(t.project, &parent), t.tx.SaveCluster(t.project, &part),
+		t.put(&parent), t.put(&part),
 		t.record(parent.ID, event), t.record(part.ID, event), t.regroup([]triage.ID{t.tx.MergeRoot(parent.ID)}, []triage.ID{part.ID}))
 }
 
@@ -166,6 +166,6 @@ func (t *Tracker) unsplit(part triage.Cluster, event triage.Event) (triage.ID, e
 	}
 	part.MergedInto = whole.ID
 	event.Action, event.Part, event.Whole = triage.Unsplit, part.ID, whole.ID
-	return whole.ID, errors.Join(err, t.tx.SaveCluster(t.project, &part), t.record(whole.ID, event), t.record(part.ID, event),
+	return whole.ID, errors.Join(err, t.put(&part), t.record(whole.ID, event), t.record(part.ID, event),
 		t.regroup([]triage.ID{part.ID}, gainers))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/checkout/owners"
+	"github.com/racedesk/racedesk/internal/service/webhooks"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
@@ -122,7 +123,7 @@ func (t *Tracker) save(cluster *triage.Cluster, events ...*triage.Event) error {
 	if err := t.fold(cluster); err != nil {
 		return err
 	}
-	before, err := t.tx.ReplaceCluster(t.project, cluster)
+	before, err := t.replace(cluster)
 	for _, event := range events {
 		if event != nil {
 			err = errors.Join(err, t.record(cluster.ID, *event))
@@ -134,6 +135,21 @@ func (t *Tracker) save(cluster *triage.Cluster, events ...*triage.Event) error {
 	if before.ID != 0 && leading(before) != leading(*cluster) {
 		err = errors.Join(err, t.refoldFollowers(*cluster))
 	}
+	return err
+}
+
+// replace is the one way in which a cluster is stored: with its state worked out, and its news queued.
+func (t *Tracker) replace(cluster *triage.Cluster) (before triage.Cluster, err error) {
+	cluster.Conclude()
+	if before, err = t.tx.SaveCluster(t.project, cluster); err != nil {
+		return before, err
+	}
+	return before, webhooks.NotifyOfCluster(t.tx, t.project, before, *cluster)
+}
+
+// put is save for a change that nothing else depends on.
+func (t *Tracker) put(cluster *triage.Cluster) error {
+	_, err := t.replace(cluster)
 	return err
 }
 
@@ -211,7 +227,7 @@ func (t *Tracker) refoldFollowers(leader triage.Cluster) error {
 	for _, follower := range followers {
 		if under := follower.FoldUnder(leader); under != follower.Follows {
 			follower.Follows = under
-			err = errors.Join(err, t.tx.SaveCluster(t.project, &follower))
+			err = errors.Join(err, t.put(&follower))
 		}
 	}
 	return err
@@ -248,6 +264,15 @@ func (t *Tracker) Parts(cluster triage.Cluster) ([]triage.ID, error) {
 		ids = append(ids, part.Merged...)
 	}
 	return ids, nil
+}
+
+// MergedWith is Parts of the cluster that id is now part of.
+func (t *Tracker) MergedWith(id triage.ID) ([]triage.ID, error) {
+	root, err := t.Cluster(id)
+	if err != nil {
+		return nil, err
+	}
+	return t.Parts(root)
 }
 
 // History lists what has happened to a cluster and to its parts, newest first.

@@ -33,6 +33,15 @@ type Sync struct {
 	Now       func() time.Time
 }
 
+// SetConnected says whether verdicts are sent to GitHub. It writes only a change, so that a server starts on a full disk.
+func SetConnected(st *store.Store, connected bool) error {
+	was, err := store.Read(st, func(tx *store.Tx) (bool, error) { return tx.GitHubConnected(), nil })
+	if err != nil || was == connected {
+		return err
+	}
+	return st.Update(func(tx *store.Tx) error { return tx.ConnectGitHub(connected) })
+}
+
 // task is one delivery as it is being made.
 type task struct {
 	*Sync

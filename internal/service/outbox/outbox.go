@@ -68,6 +68,11 @@ func New(st *store.Store, now func() time.Time, log *slog.Logger) *Worker {
 // Handle adds a kind, before the worker runs. Deliveries of other kinds stay stored.
 func (w *Worker) Handle(name string, kind Kind) { w.kinds[name] = kind }
 
+// RetryNow makes a project's postponed deliveries due.
+func (w *Worker) RetryNow(project triage.Project) error {
+	return w.store.Update(func(tx *store.Tx) error { return tx.RetryDeliveriesNow(project) })
+}
+
 // Title says what a delivery is.
 func (w *Worker) Title(delivery store.Delivery) string {
 	if kind, known := w.kinds[delivery.Kind]; known {

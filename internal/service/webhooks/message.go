@@ -1,4 +1,5 @@
-// Package webhooks words and sends a project's notifications, in the form that Slack's incoming webhooks take.
+// Package webhooks decides what a project is notified of, and sends it
+// in the form that Slack's incoming webhooks take.
 package webhooks
 
 import (

@@ -1,0 +1,39 @@
+// Package projects keeps a project's settings, and reads the policy that its default branch has set.
+package projects
+
+import (
+	"time"
+
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/internal/text/refusal"
+	"github.com/racedesk/racedesk/triage"
+)
+
+const maxBranchName = 255
+
+// Service changes the projects of one store.
+type Service struct {
+	Store *store.Store
+	Now   func() time.Time
+}
+
+// Change changes the settings of a project, which is made if it is new.
+func (s Service) Change(name string, change triage.ProjectChange) (triage.Project, error) {
+	if change.Redact != nil {
+		if _, err := redact.New(*change.Redact, nil); err != nil {
+			return triage.Project{}, refusal.Invalid.Errorf("%v", err)
+		}
+	}
+	if change.DefaultBranch != nil && len(*change.DefaultBranch) > maxBranchName {
+		return triage.Project{}, refusal.Invalid.Errorf("default_branch is longer than %d bytes", maxBranchName)
+	}
+	return store.Write(s.Store, func(tx *store.Tx) (triage.Project, error) {
+		project, err := tx.EnsureProject(name, s.Now())
+		if err != nil {
+			return project, err
+		}
+		change.Apply(&project)
+		return project, tx.SaveProject(project)
+	})
+}

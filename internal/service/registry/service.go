@@ -1,0 +1,146 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/api"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// Service gives each use of a registry its transaction.
+type Service struct {
+	Store *store.Store
+	Now   func() time.Time
+	// Changed is called after each change, to have stored verdicts follow it.
+	Changed func(context.Context)
+}
+
+// Read runs read on a project's registry.
+func Read[T any](s Service, project triage.Project, read func(*store.Tx, *Registry) (T, error)) (T, error) {
+	return store.Read(s.Store, func(tx *store.Tx) (value T, err error) {
+		rules, err := Open(tx, project, s.Now())
+		if err != nil {
+			return value, err
+		}
+		return read(tx, rules)
+	})
+}
+
+// write makes one change, and the project if it is new. It loads the known clusters if asked to.
+func write[T any](ctx context.Context, s Service, project triage.Project, withKnown bool, change func(*Registry, suppressions.Known) (T, error)) (value T, err error) {
+	var known suppressions.Known
+	if withKnown {
+		if known, err = LoadKnown(s.Store, project); err != nil {
+			return value, err
+		}
+	}
+	err = s.Store.Update(func(tx *store.Tx) error {
+		project, err := tx.EnsureProject(project.Name, s.Now())
+		if err != nil {
+			return err
+		}
+		rules, err := Open(tx, project, s.Now())
+		if err == nil {
+			value, err = change(rules, known)
+		}
+		return err
+	})
+	if err == nil {
+		s.Changed(ctx)
+	}
+	return value, err
+}
+
+// Preview says what Add would do.
+func (s Service) Preview(project triage.Project, request api.AddRequest) (api.Preview, error) {
+	known, err := LoadKnown(s.Store, project)
+	if err != nil {
+		return api.Preview{}, err
+	}
+	return Read(s, project, func(_ *store.Tx, r *Registry) (api.Preview, error) { return r.Preview(request, known) })
+}
+
+// Add adds a rule.
+func (s Service) Add(ctx context.Context, project triage.Project, request api.AddRequest) (suppressions.Item, error) {
+	return write(ctx, s, project, true, func(r *Registry, known suppressions.Known) (suppressions.Item, error) {
+		entry, err := r.Add(request, known)
+		if err != nil {
+			return suppressions.Item{}, err
+		}
+		return r.Item(entry)
+	})
+}
+
+// Change changes one of the project's rules.
+func (s Service) Change(ctx context.Context, project triage.Project, id triage.ID, request api.ChangeRequest) (suppressions.Item, error) {
+	return write(ctx, s, project, request.NeedsKnown(), func(r *Registry, known suppressions.Known) (item suppressions.Item, err error) {
+		stored, err := r.tx.Rule(id)
+		if err != nil {
+			return item, err
+		}
+		entry, err := r.Change(stored.Entry, request, known)
+		if err != nil {
+			return item, err
+		}
+		return r.Item(entry)
+	})
+}
+
+// errPreviewed undoes the transaction of an import that was only to be shown.
+var errPreviewed = errors.New("only a preview")
+
+// Import adds the rules of a file, or shows what that would do.
+func (s Service) Import(ctx context.Context, project triage.Project, request api.ImportRequest) ([]api.Imported, error) {
+	results, err := write(ctx, s, project, true, func(r *Registry, known suppressions.Known) ([]api.Imported, error) {
+		results, err := r.Import(request.Items, known, request.By)
+		if err == nil && request.Preview {
+			err = errPreviewed
+		}
+		return results, err
+	})
+	if errors.Is(err, errPreviewed) {
+		err = nil
+	}
+	return results, err
+}
+
+// Adopt is Registry.Adopt in a transaction of its own.
+func (s Service) Adopt(ctx context.Context, project triage.Project, request api.AdoptRequest) ([]suppressions.Adoption, error) {
+	return write(ctx, s, project, true, func(r *Registry, known suppressions.Known) ([]suppressions.Adoption, error) {
+		return r.Adopt(request, known)
+	})
+}
+
+// CloseMeeting ends the review meeting with that number.
+func (s Service) CloseMeeting(ctx context.Context, project triage.Project, number int, by, notes string) (suppressions.Meeting, error) {
+	return write(ctx, s, project, false, func(r *Registry, _ suppressions.Known) (suppressions.Meeting, error) {
+		return r.CloseMeeting(number, by, notes)
+	})
+}
+
+// Export writes a project's rules as "native", "json" or "csv". Only the native format heeds job.
+func (s Service) Export(project triage.Project, format, job string) (file []byte, err error) {
+	var known suppressions.Known
+	if format == "native" {
+		if known, err = LoadKnown(s.Store, project); err != nil {
+			return nil, err
+		}
+	}
+	return Read(s, project, func(_ *store.Tx, rules *Registry) ([]byte, error) {
+		if format == "native" {
+			return rules.Export(known, job)
+		}
+		all, err := rules.Rules()
+		if err != nil {
+			return nil, err
+		}
+		if format == "json" {
+			return suppressions.JSON(all)
+		}
+		return suppressions.CSV(all, rules.Terms)
+	})
+}
