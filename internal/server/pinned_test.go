@@ -165,7 +165,16 @@ func TestPinnedAPI(t *testing.T) {
 		reflect.TypeFor[ruleJSON](): "Suppression", reflect.TypeFor[diagnosisJSON](): "Diagnosis",
 	})}
 	a.echo.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error { return next(watchedContext{c, tour, pinnedName(a.routeOf(c))}) }
+		return func(c echo.Context) error {
+			watched := watchedContext{c, tour, pinnedName(a.routeOf(c))}
+			err := next(watched)
+			// Only a refused rule is promised more than a message.
+			if err != nil && strings.HasPrefix(watched.route, "POST /api/v1/suppressions") {
+				a.handleError(err, watched)
+				return nil
+			}
+			return err
+		}
 	})
 	// A request for an issue waits until GitHub has been tried.
 	defer a.startBackground(t.Context())()
