@@ -159,7 +159,7 @@ func TestOnlyWhatCanBeStoredIsToBeSentLater(t *testing.T) {
 	testenv.WriteFiles(t, dir, map[string]string{"jobs/a/record.json": "{}", "jobs/b/record.json": testenv.ScriptRecord(nil)})
 	pass := func(w http.ResponseWriter, r *http.Request, next http.Handler) { next.ServeHTTP(w, r) }
 	cli := testenv.Command{Dir: dir, Env: proxyTo(t, server, pass, answerWith(http.StatusServiceUnavailable, ""))}
-	got := expectCLI(t, cli, "upload --project acme/shop --retries 0 jobs", 2, "and then: racedesk upload --project acme/shop jobs/a\n")
+	got := expectCLI(t, cli, "upload --project acme/shop --retries 0 jobs", 2, "retry with: racedesk upload --project acme/shop jobs/a\n")
 	later := laterCommand.FindAllString(got.Stderr, -1)
 	if len(later) != 1 || !strings.HasSuffix(later[0], "jobs/b") || strings.Count(got.Stderr, "the record lacks") != 1 {
 		t.Errorf("the advice is:\n%s", got.Stderr)

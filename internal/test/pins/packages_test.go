@@ -102,7 +102,7 @@ var proofRefusal = regexp.MustCompile(`\.refuse\("([a-z-]+)"`)
 
 func TestPinnedWords(t *testing.T) {
 	var entries []string
-	for _, object := range exported(t, "./triage", "./suppressions", "./views", "./internal/service/registry", "./internal/store") {
+	for _, object := range exported(t, "./triage", "./suppressions", "./views", "./internal/api", "./internal/store") {
 		value, isConst := object.(*types.Const)
 		name := wordTypes[spelt(object.Type())]
 		if !isConst || name == "" {
