@@ -15,7 +15,7 @@ import (
 const fingerprintVersion = "v1"
 
 // Fingerprint identifies the defect behind a conflict: it is the same whenever the same pieces of
-// code collide. It is empty for a conflict whose report is missing. docs/fingerprints.md has the rules.
+// code collide. It is empty for a conflict whose report is missing. docs/reference.md has the rules.
 func Fingerprint(conflict parsers.Conflict) string {
 	if conflict.Unreported {
 		return ""

@@ -24,7 +24,7 @@ var (
 func manual(t *testing.T) map[string]string {
 	t.Helper()
 	pages := map[string]string{}
-	for _, pattern := range []string{"README.md", "examples/README.md", "docs/*.md"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "examples/README.md", "docs/*.md"} {
 		paths, err := filepath.Glob(filepath.Join(testenv.Root(), pattern))
 		if err != nil || len(paths) == 0 {
 			t.Fatalf("nothing matches %s: %v", pattern, err)
