@@ -191,7 +191,7 @@ func (c *crowd) addRules(tx *store.Tx) error {
 		entry, err := rules.Add(api.AddRequest{Aim: api.Aim{Pattern: patternOf(race)}, By: "bench", Parts: api.Parts{
 			Owner: "@bench/team1", Reason: "Only a statistic.", Removal: suppressions.ParseCondition("the cache is gone"),
 			ExpiresAt: time.Now().AddDate(0, 0, 3+i%100).Format(time.DateOnly),
-		}}, suppressions.Known{cluster})
+		}}, suppressions.Clusters{cluster})
 		if err != nil {
 			return err
 		}

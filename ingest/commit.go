@@ -62,7 +62,7 @@ func changedPaths(tx *store.Tx, project triage.Project, commit string, runs []tr
 		if err != nil {
 			return nil, err
 		}
-		if record != nil && !run.Trust.Foreign() {
+		if record != nil && !run.Trust.Untrusted() {
 			changed = append(changed, record.ChangedPaths...)
 		}
 	}

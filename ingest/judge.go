@@ -48,7 +48,7 @@ func (in *intake) maxRuleDays(tx *store.Tx) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if in.record != nil && !in.run.Trust.Foreign() && (stored.Run == 0 || in.run.OnDefaultBranch(in.project)) {
+	if in.record != nil && !in.run.Trust.Untrusted() && (stored.Run == 0 || in.run.OnDefaultBranch(in.project)) {
 		return in.record.MaxSuppressionDays, nil
 	}
 	kept, err := keptPolicy(tx, in.project)

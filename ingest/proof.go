@@ -59,8 +59,8 @@ func (in *intake) readProof() (stored triage.StoredProof, err error) {
 	if err := errors.Join(in.settleOrigin(), in.settleTrust()); err != nil {
 		return stored, err
 	}
-	if in.run.Trust.Foreign() {
-		proof.Distrust()
+	if in.run.Trust.Untrusted() {
+		proof.RejectUntrusted()
 	}
 	stored = triage.StoredProof{Proof: proof, Commit: proof.After.Commit, PR: in.run.PR, ReceivedAt: in.run.ReceivedAt, Logs: in.bundle.RunLogs}
 	// A pull request's test merge never reaches the default branch. Its head does.

@@ -115,7 +115,7 @@ func (p *Pipeline) findStale(ctx context.Context, project triage.Project, result
 func sharingStacks(reports []triage.Reported, samples map[string]triage.Sample) []triage.Reported {
 	for i := range reports {
 		key, sample := reports[i].Shape.Key(), &reports[i].Sample
-		if held, known := samples[key]; known && held.Worth() == sample.Worth() {
+		if held, known := samples[key]; known && held.Quality() == sample.Quality() {
 			held.Log, held.Conflict.Lines = sample.Log, sample.Conflict.Lines
 			*sample = held
 		} else {
@@ -144,7 +144,7 @@ func remembering(renames triage.Renames) (carry func([]string) []string) {
 	return func(approved []string) []string {
 		key := sha256.Sum256([]byte(strings.Join(approved, " ")))
 		if _, seen := known[key]; !seen {
-			known[key], _ = renames.Carry(approved)
+			known[key], _ = renames.Translate(approved)
 		}
 		return known[key]
 	}

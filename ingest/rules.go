@@ -78,7 +78,7 @@ func (in *intake) followRules(tx *store.Tx) (err error) {
 
 // countHits tells the registry what the run showed of its rules.
 func (in *intake) countHits(tx *store.Tx) error {
-	if in.run.Trust.Foreign() {
+	if in.run.Trust.Untrusted() {
 		return nil
 	}
 	seen := registry.Observation{Run: in.run, Record: in.record, Rules: in.grounds.Rules[len(in.grounds.Rules)-in.grounds.Registered:]}

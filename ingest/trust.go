@@ -23,7 +23,7 @@ func (in *intake) settleTrust() error {
 // dropForeignRules keeps, of the suppression file that came from a fork, only the rules that the
 // default branch has too. Otherwise a change could excuse its own races.
 func (in *intake) dropForeignRules() error {
-	if !in.run.Trust.Foreign() || len(in.grounds.Rules) == 0 {
+	if !in.run.Trust.Untrusted() || len(in.grounds.Rules) == 0 {
 		return nil
 	}
 	accepted, err := store.Read(in.store, in.acceptedRules)

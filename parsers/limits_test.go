@@ -58,7 +58,7 @@ func TestAReportWithoutEndIsCutAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestStreamsThatAreEndedToSaveMemoryLoseNoFailure(t *testing.T) {
+func TestEvictedStreamsLoseNoFailure(t *testing.T) {
 	var log strings.Builder
 	for i := range 50_000 {
 		fmt.Fprintf(&log, "node-%d | --- FAIL: TestShard%d (0.00s)\n", i/500, i)
@@ -70,7 +70,7 @@ func TestStreamsThatAreEndedToSaveMemoryLoseNoFailure(t *testing.T) {
 	}
 }
 
-func TestAStackThatGoesOnLeavesTheSameStackOfAnotherConflictAlone(t *testing.T) {
+func TestExtendingASharedStackCopiesIt(t *testing.T) {
 	const end = "table.go:40 +0x24\n"
 	longer := strings.Replace(goReport, end, end+"=== RUN   TestOther\n  acme.dev/till/rates.watch()\n      /builds/watch.go:7 +0x1\n", 1)
 	plain := strings.Replace(goReport, end, end+"=== RUN   TestOther\n", 1)

@@ -48,7 +48,7 @@ func TestAPrefixMayNameThePipe(t *testing.T) {
 	same(t, only(t, tsanLog), only(t, piped), wrapping)
 }
 
-func TestAPanicThatShouldPanicQuotesIsOneFinding(t *testing.T) {
+func TestShouldPanicMessageIsNotASecondFinding(t *testing.T) {
 	const note = "note: panic did not contain expected string\n" +
 		`      panic message: "\nCausality violation: Concurrent load and mut accesses.\n  load: thread #1 @ src/flag.rs:12:14\n"` + "\n"
 	same(t, only(t, loomLog), only(t, cargoFailure(loomPanic+modelBacktrace+note)))

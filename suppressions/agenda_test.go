@@ -86,7 +86,7 @@ func TestWeeklyHits(t *testing.T) {
 }
 
 func TestChanges(t *testing.T) {
-	known := Known{
+	known := Clusters{
 		{Fingerprints: []string{"put"}, Sample: goRace("StorePut", "Z")}, {Fingerprints: []string{"get"}, Sample: goRace("StoreGet", "Z")},
 		{Fingerprints: []string{"len"}, Sample: goRace("StoreLen", "Z")}, {Fingerprints: []string{"other"}, Sample: goRace("Other", "Z")},
 	}

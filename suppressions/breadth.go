@@ -184,7 +184,7 @@ func (p Pattern) coversRoot(root string) bool {
 	}
 	// A root is seen at the start of a Go function's name, and in the middle of a path.
 	return p.firstFit(below(root)) != "" || p.firstFit(below("/"+root)) != "" ||
-		p.Fits(modulePath(root)) || p.firstFit([]string{"github.com/" + root + "/~.~"}) != ""
+		p.MatchesName(modulePath(root)) || p.firstFit([]string{"github.com/" + root + "/~.~"}) != ""
 }
 
 // firstFit gives, for display, the first of the names that the pattern fits. In them "~" stands for
@@ -192,7 +192,7 @@ func (p Pattern) coversRoot(root string) bool {
 func (p Pattern) firstFit(names []string) string {
 	p.template = strings.ReplaceAll(p.template, "~", "\x00") // a destructor's own
 	for _, name := range names {
-		if p.Fits(name) {
+		if p.MatchesName(name) {
 			return strings.ReplaceAll(name, "~", "…")
 		}
 	}

@@ -88,7 +88,7 @@ func (e *Entry) complete(to Rule, terms Terms) (string, error) {
 }
 
 func (e *Entry) renew(to Rule, terms Terms) (string, error) {
-	e.ExpiresAt = cmp.Or(to.ExpiresAt, terms.UsualExpiry())
+	e.ExpiresAt = cmp.Or(to.ExpiresAt, terms.DefaultExpiry())
 	detail := "until " + e.ExpiresAt.UTC().Format(time.DateOnly)
 	if to.Removal.Kind != "" && to.Removal != e.Removal {
 		e.Removal = to.Removal

@@ -9,7 +9,7 @@ import (
 // confiner keeps the patterns of an export from hiding known clusters that its rules do not excuse.
 // The detector applies a pattern whole, whichever clusters its rule is for.
 type confiner struct {
-	known Known
+	known Clusters
 	rules []Rule
 	job   string
 	terms Terms
@@ -73,7 +73,7 @@ func (c confiner) entries(rule Rule) []string {
 }
 
 // PatternFor gives the narrowest pattern that hides all of a rule's clusters and no other, or "" if there is none.
-func (k Known) PatternFor(rule Rule, terms Terms) string {
+func (k Clusters) PatternFor(rule Rule, terms Terms) string {
 	own := k.HiddenBy(rule)
 	var samples []parsers.Conflict
 	for _, cluster := range own {

@@ -21,7 +21,7 @@ const nativeHeader = `# Suppressions exported by racedesk, for racedesk run --su
 // The detector knows nothing of drafts, expiry or jobs. So a rule that is not in force, or is limited
 // to a job other than the one given, is written as a comment. Nor does it know of clusters, so no
 // pattern is written that would hide a known one that the rules do not excuse.
-func Native(rules []Rule, known Known, job string, terms Terms) []byte {
+func Native(rules []Rule, known Clusters, job string, terms Terms) []byte {
 	out := bytes.NewBufferString(nativeHeader)
 	confined := confiner{known: known, rules: rules, job: job, terms: terms, excused: map[int]bool{}}
 	for _, rule := range rules {

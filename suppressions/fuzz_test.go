@@ -81,7 +81,7 @@ func FuzzAnExportGivesTheDetectorOnlyRulesInForce(f *testing.F) {
 	})
 }
 
-func FuzzAConditionSurvivesItsWords(f *testing.F) {
+func FuzzConditionRoundTrip(f *testing.F) {
 	fuzzing.Run(f, []string{
 		"date 2027-03-01", "not hit in 20 runs", "https://github.com/acme/shop/pull/7 is merged", "acme/shop#12 is closed",
 		"dependency: example.com/zlib >= v1.4.2", "the fix is verified", "manual: fix verified", "when the pool is rewritten",
@@ -93,7 +93,7 @@ func FuzzAConditionSurvivesItsWords(f *testing.F) {
 	})
 }
 
-func FuzzATimeSurvivesItsFormat(f *testing.F) {
+func FuzzTimeRoundTrip(f *testing.F) {
 	fuzzing.Run(f, []string{"2027-03-01", "2027/3/1", "2027-03-01T10:20:30+02:00", "2027-03-01 10:20:30.5Z", "9999-12-31T23:59:59-08:00"}, func(t *testing.T, text string) {
 		parsed, err := ParseTime(text)
 		if err != nil || parsed.IsZero() {
@@ -116,7 +116,7 @@ func FuzzAPatternAgreesWithARegularExpression(f *testing.F) {
 		template, _, _ := strings.Cut(strings.TrimPrefix(pattern.template, "^"), "$")
 		expression := strings.ReplaceAll(regexp.QuoteMeta(template), `\*`, ".*")
 		model, err := regexp.MatchString("(?s)"+expression, name)
-		if fits := pattern.Fits(name); err == nil && (fits && !model || template == pattern.template && fits != model) {
+		if fits := pattern.MatchesName(name); err == nil && (fits && !model || template == pattern.template && fits != model) {
 			t.Errorf("fits is %t", fits)
 		}
 	})

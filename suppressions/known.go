@@ -33,12 +33,12 @@ type Cluster struct {
 	Fixed bool
 }
 
-// Known are a project's clusters.
-type Known []Cluster
+// Clusters are the known clusters of a project.
+type Clusters []Cluster
 
 // HiddenBy gives the clusters that the rule matches, in whichever job they were seen.
-func (k Known) HiddenBy(rule Rule) Known {
-	var hidden Known
+func (k Clusters) HiddenBy(rule Rule) Clusters {
+	var hidden Clusters
 	for _, cluster := range k {
 		if slices.ContainsFunc(cluster.Fingerprints, func(fingerprint string) bool {
 			return rule.Matches(Finding{Conflict: cluster.Sample, Fingerprint: fingerprint, Job: rule.Job})
@@ -50,12 +50,12 @@ func (k Known) HiddenBy(rule Rule) Known {
 }
 
 // Unfixed gives the clusters that a rule may be approved for without a person naming them.
-func (k Known) Unfixed() Known {
+func (k Clusters) Unfixed() Clusters {
 	return slices.DeleteFunc(slices.Clone(k), func(cluster Cluster) bool { return cluster.Fixed })
 }
 
 // Fingerprints gives those of all the clusters.
-func (k Known) Fingerprints() []string {
+func (k Clusters) Fingerprints() []string {
 	var fingerprints []string
 	for _, cluster := range k {
 		fingerprints = append(fingerprints, cluster.Fingerprints...)
@@ -64,7 +64,7 @@ func (k Known) Fingerprints() []string {
 }
 
 // WithShared adds to the terms which functions the clusters share, for a proposed pattern to avoid.
-func (k Known) WithShared(terms Terms) Terms {
+func (k Clusters) WithShared(terms Terms) Terms {
 	terms.shared = map[string]int{}
 	for _, cluster := range k {
 		functions := map[string]bool{}
@@ -79,7 +79,7 @@ func (k Known) WithShared(terms Terms) Terms {
 }
 
 // WithRoots adds to the terms the roots that the clusters show.
-func (k Known) WithRoots(terms Terms) Terms {
+func (k Clusters) WithRoots(terms Terms) Terms {
 	roots := slices.Clone(terms.Roots)
 	for _, cluster := range k {
 		roots = append(append(roots, cluster.Roots...), rootsOf(cluster.Sample)...)
@@ -89,8 +89,8 @@ func (k Known) WithRoots(terms Terms) Terms {
 	return terms
 }
 
-// Offers gives the narrowest pattern for each of the first few clusters.
-func (k Known) Offers(terms Terms) []string {
+// SuggestPatterns gives the narrowest pattern for each of the first few clusters.
+func (k Clusters) SuggestPatterns(terms Terms) []string {
 	var offers []string
 	for _, cluster := range k {
 		if offer := cluster.narrowest(terms); offer != "" && !slices.Contains(offers, offer) {
@@ -108,8 +108,8 @@ func (c Cluster) narrowest(terms Terms) string {
 	return narrowest(slices.Concat(terms.Roots, c.Roots), func(site parsers.Frame) int { return terms.shared[site.Function] }, c.Sample)
 }
 
-// Breadth says why a rule's pattern is too broad for this project, or gives "" if it is not.
-func (k Known) Breadth(rule Rule, terms Terms) string {
+// WhyTooBroad says why a rule's pattern is too broad for this project, or gives "" if it is not.
+func (k Clusters) WhyTooBroad(rule Rule, terms Terms) string {
 	pattern, err := ParsePattern(rule.Pattern)
 	if err != nil {
 		return ""
@@ -142,11 +142,11 @@ type Adoption struct {
 
 // Adopt plans one narrow, expiring rule for each unfixed cluster that none of the rules is for. A cluster's
 // owner is that of its code, or else the model's, or else nobody. The model's other parts have defaults.
-func (k Known) Adopt(rules []Rule, model Rule, ownerOf func(path string) string, terms Terms) []Adoption {
+func (k Clusters) Adopt(rules []Rule, model Rule, ownerOf func(path string) string, terms Terms) []Adoption {
 	model.FillFrom(Rule{
 		Reason:    "Known before the gate was turned on, and adopted on " + terms.Now.UTC().Format(time.DateOnly) + ".",
 		Removal:   Condition{Kind: FixVerified},
-		ExpiresAt: terms.UsualExpiry(),
+		ExpiresAt: terms.DefaultExpiry(),
 	})
 	// An expired rule counts, so that adopting again is no way round a renewal.
 	rules = slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool {
@@ -170,7 +170,7 @@ func (k Known) Adopt(rules []Rule, model Rule, ownerOf func(path string) string,
 
 func (c Cluster) hasRule(rule Rule) bool {
 	if len(rule.Fingerprints) == 0 {
-		return len(Known{c}.HiddenBy(rule)) > 0
+		return len(Clusters{c}.HiddenBy(rule)) > 0
 	}
 	return slices.ContainsFunc(c.Fingerprints, func(fingerprint string) bool { return slices.Contains(rule.Fingerprints, fingerprint) })
 }

@@ -61,7 +61,7 @@ func TestHeadingIsNoStrayLimit(t *testing.T) {
 	}
 }
 
-func TestKeyWithAnotherKeyboardsColon(t *testing.T) {
+func TestKeyWithNonASCIIColon(t *testing.T) {
 	for _, key := range []string{"job\u00a0: tsan", "job：tsan"} {
 		if rule := read(t, "# "+key+"\n"+fourParts+"race:drain_pump").Rules[0]; rule.Job != "tsan" {
 			t.Errorf("%q: got %+v", key, rule)

@@ -73,7 +73,7 @@ func (p Pattern) Matches(conflict parsers.Conflict) bool { return p.matchedName(
 
 func (p Pattern) matchedName(conflict parsers.Conflict) string {
 	for name := range p.names(conflict) {
-		if p.Fits(name) {
+		if p.MatchesName(name) {
 			return name
 		}
 	}
@@ -163,9 +163,9 @@ func modulePath(module string) string {
 	return "/" + module
 }
 
-// Fits matches one name as the runtime does. Each literal piece takes its first occurrence with no
+// MatchesName matches one name as the runtime does. Each literal piece takes its first occurrence with no
 // backtracking, and "$" ends the pattern wherever it stands, so a regular expression would differ.
-func (p Pattern) Fits(name string) bool {
+func (p Pattern) MatchesName(name string) bool {
 	if name == "" {
 		return false
 	}

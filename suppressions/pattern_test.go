@@ -40,7 +40,7 @@ func complete(pattern string, fingerprints ...string) Rule {
 	}
 }
 
-func TestFits(t *testing.T) {
+func TestMatchesName(t *testing.T) {
 	for _, c := range []struct {
 		template, name string
 		want           bool
@@ -50,13 +50,13 @@ func TestFits(t *testing.T) {
 		{"fl*$", "flush", true}, {"flus?", "flush", false}, {"h*f", "flush", false}, {"f^l", "f^l", true},
 		{"f::$_0", "f::$_0", false}, {"f::*_0", "f::$_0", true}, {"", "f", true}, {"*", "", false}, {"$", "f", false},
 	} {
-		if got := (Pattern{template: c.template}).Fits(c.name); got != c.want {
+		if got := (Pattern{template: c.template}).MatchesName(c.name); got != c.want {
 			t.Errorf("%q on %q: %v", c.template, c.name, got)
 		}
 	}
 }
 
-func TestWhatAPatternIsTriedOn(t *testing.T) {
+func TestWhichNamesAPatternMatches(t *testing.T) {
 	tsan := func(kind parsers.Kind) parsers.Conflict {
 		return parsers.Conflict{
 			Detector: parsers.TSan, Kind: kind, Sleep: stack("nap"),
@@ -90,7 +90,7 @@ func TestWhatAPatternIsTriedOn(t *testing.T) {
 	}
 }
 
-func TestBreadth(t *testing.T) {
+func TestWhyTooBroad(t *testing.T) {
 	terms := Terms{Now: now, Roots: []string{"acme/shop", "shop", "/builds/x7/tree", "git.example.com/team/store"}}
 	for want, patterns := range map[State]string{
 		Draft: `race: race:* race:^ race:^*$ race:e race:*.* race::: race:a*b deadlock:* race:std:: race:^std::* race:std::chrono::
@@ -123,14 +123,14 @@ func TestAReportShowsItsOwnRoots(t *testing.T) {
 }
 
 func TestAPatternThatMatchesMostClustersIsTooBroad(t *testing.T) {
-	var known Known
+	var known Clusters
 	for _, letter := range "ABCDEFGHIJKL" {
 		known = append(known, Cluster{Fingerprints: []string{string(letter)}, Sample: goRace("Evict"+string(letter), "Fill")})
 	}
-	if why := known.Breadth(complete("race:cache.Evict"), Terms{}); !strings.Contains(why, "12 of the 12") {
+	if why := known.WhyTooBroad(complete("race:cache.Evict"), Terms{}); !strings.Contains(why, "12 of the 12") {
 		t.Errorf("a prefix of twelve functions: %q", why)
 	}
-	if why := known.Breadth(complete("race:cache.Fill"), Terms{}); why != "" {
+	if why := known.WhyTooBroad(complete("race:cache.Fill"), Terms{}); why != "" {
 		t.Errorf("one function that races with twelve: %q", why)
 	}
 }

@@ -24,7 +24,7 @@ func noCost(parsers.Frame) int { return 0 }
 func (r Rule) Narrower(roots []string, conflict parsers.Conflict) string {
 	pattern, _ := ParsePattern(r.Pattern)
 	return narrowest(roots, func(site parsers.Frame) int {
-		if pattern.Fits(runtimeName(site)) || pattern.Fits(site.File) {
+		if pattern.MatchesName(runtimeName(site)) || pattern.MatchesName(site.File) {
 			return 0
 		}
 		return 1
@@ -57,7 +57,7 @@ func Propose(finding Finding, terms Terms) Rule {
 		Pattern:      Narrowest(terms.Roots, finding.Conflict),
 		Fingerprints: []string{finding.Fingerprint},
 		Removal:      Condition{Kind: FixVerified},
-		ExpiresAt:    terms.UsualExpiry(),
+		ExpiresAt:    terms.DefaultExpiry(),
 	}
 }
 

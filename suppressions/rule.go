@@ -115,8 +115,8 @@ func (t Terms) maxDays() int { return cmp.Or(t.MaxDays, defaultMaxDays) }
 // LatestExpiry is the last moment at which a rule may expire.
 func (t Terms) LatestExpiry() time.Time { return t.Now.Add(time.Duration(t.maxDays()) * day) }
 
-// UsualExpiry is the day that racedesk suggests for a new or renewed rule.
-func (t Terms) UsualExpiry() time.Time {
+// DefaultExpiry is the day that racedesk suggests for a new or renewed rule.
+func (t Terms) DefaultExpiry() time.Time {
 	return t.Now.UTC().Truncate(day).AddDate(0, 0, min(usualDays, t.maxDays()))
 }
 

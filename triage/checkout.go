@@ -32,14 +32,14 @@ func (c Checkout) Own(frame parsers.Frame) (string, bool) {
 	if frame.File == "" || frames.IsRuntime(frame) || frames.IsDependency(frame) {
 		return "", false
 	}
-	file := path.Clean(frames.Slashed(frame.File))
+	file := path.Clean(frames.ToSlash(frame.File))
 	if !isAbsolute(file) {
 		return c.fromRelative(file), true
 	}
 	if c.Root == "" {
 		return c.guess(file, frames.GoPackage(frame)), true
 	}
-	return strings.CutPrefix(file, strings.TrimSuffix(frames.Slashed(c.Root), "/")+"/")
+	return strings.CutPrefix(file, strings.TrimSuffix(frames.ToSlash(c.Root), "/")+"/")
 }
 
 func isAbsolute(file string) bool {
@@ -94,7 +94,7 @@ func (c Checkout) Place(frame parsers.Frame) string {
 	case frame.File == "":
 		return frame.Module + "+" + frame.Offset
 	case !own:
-		file = path.Clean(frames.Slashed(frame.File))
+		file = path.Clean(frames.ToSlash(frame.File))
 	}
 	if frame.Line == 0 {
 		return file

@@ -98,12 +98,12 @@ type Workings struct {
 	// Excused is true when a rule excused each of its fingerprints in the latest run that reported it.
 	Excused bool `json:"excused,omitempty"`
 	// Regressed is true from a regression until somebody deals with it.
-	Regressed bool    `json:"regressed,omitempty"`
-	Counts    Tallies `json:"counts,omitzero"`
+	Regressed bool     `json:"regressed,omitempty"`
+	Counts    Counters `json:"counts,omitzero"`
 }
 
-// Tallies are the part of the workings that is counted again with Seen.
-type Tallies struct {
+// Counters are the part of the workings that is counted again with Seen.
+type Counters struct {
 	// Days counts runs by the number of their day since 1970.
 	Days      map[int]int      `json:"days,omitempty"`
 	Workloads map[string]Tally `json:"workloads,omitempty"`
@@ -134,8 +134,8 @@ type Sample struct {
 	Log int `json:"log,omitempty"`
 }
 
-// Worth ranks samples: a complete report beats a cut one, and one with its source beats one without.
-func (s Sample) Worth() int {
+// Quality ranks samples: a complete report beats a cut one, and one with its source beats one without.
+func (s Sample) Quality() int {
 	worth := 1 + min(len(s.Source), 1)
 	if s.Conflict.Complete {
 		worth += 2
@@ -152,7 +152,7 @@ func (c Cluster) Open() bool { return c.MergedInto == 0 && c.State != ClusterFix
 // Conclude works the state out. No count of clean runs is among its grounds.
 func (c *Cluster) Conclude() {
 	switch {
-	case c.Fix.Stands():
+	case c.Fix.Holds():
 		c.State = ClusterFixed
 	case c.Workings.Regressed:
 		c.State = ClusterRegressed
@@ -235,7 +235,7 @@ func (c Cluster) confinedTo(run Run) bool {
 	if run.PR == 0 && run.Trust == Own {
 		return false
 	}
-	return c.Occurrences == 1 || (!run.Trust.Foreign() && slices.Equal(c.Branches, []string{run.Branch}))
+	return c.Occurrences == 1 || (!run.Trust.Untrusted() && slices.Equal(c.Branches, []string{run.Branch}))
 }
 
 // listed moves an item to the end of a bounded list.
@@ -250,7 +250,7 @@ func listed[T comparable](list []T, item T) []T {
 
 func dayOf(t time.Time) int { return int(t.Unix() / (24 * 60 * 60)) }
 
-func (t *Tallies) countDay(at time.Time) {
+func (t *Counters) countDay(at time.Time) {
 	days := map[int]int{}
 	maps.Copy(days, t.Days)
 	days[dayOf(at)]++

@@ -114,7 +114,7 @@ func (r Run) sameCommand(later Run) bool {
 // and no run of the project's own by an outsider's.
 func (e CommitEvidence) replaces(other, r Run) bool {
 	switch {
-	case hasCode(r.Reasons, CodeFinding), !r.SameJob(other), other.Trust.Foreign() && !r.Trust.Foreign():
+	case hasCode(r.Reasons, CodeFinding), !r.SameJob(other), other.Trust.Untrusted() && !r.Trust.Untrusted():
 		return false
 	case r.RunID == other.RunID:
 		// Runs of one attempt are the legs of a matrix, and all count.

@@ -82,8 +82,8 @@ type Event struct {
 	Whole ID `json:"whole,omitempty"`
 }
 
-// Tidy trims what was typed, and refuses what no action could take.
-func (d *Decision) Tidy() error {
+// Normalize trims what was typed, and refuses what no action could take.
+func (d *Decision) Normalize() error {
 	d.Note = strings.TrimSpace(strings.ReplaceAll(d.Note, "\r\n", "\n"))
 	d.URL, d.Commit = strings.TrimSpace(d.URL), strings.ToLower(strings.TrimSpace(d.Commit))
 	d.Severity = strings.ToLower(strings.TrimSpace(d.Severity))
@@ -109,7 +109,7 @@ func (d *Decision) Tidy() error {
 	return nil
 }
 
-// Decide applies a tidy decision that concerns this cluster alone. The event is nil if nothing changed.
+// Decide applies a normalized decision that concerns this cluster alone. The event is nil if nothing changed.
 func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 	event := &Event{Action: d.Action, By: by, Note: d.Note}
 	var changed bool
@@ -165,20 +165,20 @@ func (c *Cluster) move(action Action, fix Fix) (changed bool, err error) {
 	workings := &c.Workings
 	switch {
 	case action == Reopen:
-		if !c.Fix.Stands() && c.Proposal == nil {
+		if !c.Fix.Holds() && c.Proposal == nil {
 			return false, nil
 		}
-		if c.Proposal = nil; c.Fix.Stands() {
+		if c.Proposal = nil; c.Fix.Holds() {
 			c.Fix = nil
 		}
 	case action == MarkFixed && fix.Commit == "":
 		return false, refusal.Invalid.Errorf("name the commit that fixed it: clean runs alone never do")
 	case action == MarkFixed:
-		if c.Fix.Stands() && SameCommit(c.Fix.Commit, fix.Commit) {
+		if c.Fix.Holds() && SameCommit(c.Fix.Commit, fix.Commit) {
 			return false, nil
 		}
 		c.Fix, c.Proposal = &fix, nil
-	case c.Fix.Stands():
+	case c.Fix.Holds():
 		return false, refusal.Invalid.Errorf("cluster %s is fixed: reopen it first", c.ID)
 	case action == Confirm:
 		if workings.Confirmed && !workings.Regressed {
@@ -201,7 +201,7 @@ func (c Cluster) CanJoin(whole Cluster) error {
 	switch {
 	case c.ID == whole.ID:
 		return refusal.Invalid.Errorf("cluster %s cannot be merged into itself", c.ID)
-	case whole.Fix.Stands() && !c.Fix.Stands():
+	case whole.Fix.Holds() && !c.Fix.Holds():
 		return refusal.Invalid.Errorf("cluster %s is fixed and cluster %s is not: mark this one fixed, or reopen that one, first", whole.ID, c.ID)
 	}
 	return nil

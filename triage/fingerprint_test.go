@@ -185,7 +185,7 @@ func TestFingerprintsSurviveTheCompiler(t *testing.T) {
 	checkClusters(t, defects)
 }
 
-func TestSystemFramesWithNoSourceArePassedOver(t *testing.T) {
+func TestSystemFramesWithNoSourceAreSkipped(t *testing.T) {
 	under := func(stack ...parsers.Frame) parsers.Conflict {
 		stack = append(stack, parsers.Frame{Function: "load", File: "a.c", Line: 4, Module: "till"})
 		return parsers.Conflict{Detector: parsers.TSan, Kind: parsers.DataRace, Accesses: []parsers.Access{{Stack: stack}}}

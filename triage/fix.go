@@ -27,12 +27,12 @@ type Fix struct {
 	Unplaced []Sighting `json:"ancestry_unknown,omitempty"`
 }
 
-// Stands reports whether there is a fix, and no report has refuted it.
-func (f *Fix) Stands() bool { return f != nil && f.Regression == nil }
+// Holds reports whether there is a fix, and no report has refuted it.
+func (f *Fix) Holds() bool { return f != nil && f.Regression == nil }
 
-// Weigh takes a report of a fixed cluster, and says what to put in its history, if anything.
-func (c *Cluster) Weigh(report Sighting, answer Containment) *Event {
-	if !c.Fix.Stands() {
+// CheckRegression takes a report of a fixed cluster, and says what to put in its history, if anything.
+func (c *Cluster) CheckRegression(report Sighting, answer Containment) *Event {
+	if !c.Fix.Holds() {
 		return nil
 	}
 	fix := *c.Fix
@@ -62,7 +62,7 @@ func (c *Cluster) Weigh(report Sighting, answer Containment) *Event {
 
 // Verify takes a proof's word for a fix, which counts once Land says that it is on the default branch.
 func (c *Cluster) Verify(fix Fix) *Event {
-	if c.Fix.Stands() && (c.Fix.Proof != 0 || !SameCommit(c.Fix.Commit, fix.Commit)) {
+	if c.Fix.Holds() && (c.Fix.Proof != 0 || !SameCommit(c.Fix.Commit, fix.Commit)) {
 		return nil
 	}
 	if c.Proposal != nil {
@@ -72,8 +72,8 @@ func (c *Cluster) Verify(fix Fix) *Event {
 	return &Event{Action: Verify, By: fix.By, Commit: fix.Commit, Proof: fix.Proof}
 }
 
-// Awaited gives the commit whose arrival on the default branch will fix the cluster, if there is one.
-func (c Cluster) Awaited() string {
+// AwaitedCommit gives the commit whose arrival on the default branch will fix the cluster, if there is one.
+func (c Cluster) AwaitedCommit() string {
 	if c.Proposal == nil || c.Proposal.Proof == 0 || c.MergedInto != 0 {
 		return ""
 	}

@@ -58,8 +58,8 @@ type Filter struct {
 	Handles []string
 }
 
-// UsualView is the inbox's view when none is named. Whoever asks for a state wants it wherever it lies.
-func (f Filter) UsualView() InboxView {
+// DefaultView is the inbox's view when none is named. Whoever asks for a state wants it wherever it lies.
+func (f Filter) DefaultView() InboxView {
 	if f.State != "" {
 		return AllView
 	}
@@ -80,10 +80,10 @@ const (
 	blockedWeight = 25
 )
 
-// Harm ranks a cluster. A regression beats all else. Beyond that each report and each blocked pull
+// Priority ranks a cluster. A regression beats all else. Beyond that each report and each blocked pull
 // request has a weight that halves every week. All weights fade alike, so the order never needs working
 // out again: the rank is the second at which the sum will have faded to one report's.
-func (c Cluster) Harm() uint64 {
+func (c Cluster) Priority() uint64 {
 	last := c.LastSeen.At
 	fade := func(since time.Duration) float64 { return math.Exp2(-max(0, float64(since)) / float64(harmHalfLife)) }
 	weight := blockedWeight * float64(c.Blocked) * fade(last.Sub(c.LastBlockedAt))

@@ -24,8 +24,8 @@ func (c Checkout) KnownCluster(conflict parsers.Conflict, fingerprints ...string
 }
 
 // KnownClusters describes each of the run's findings that a rule could be for.
-func (v Verdict) KnownClusters() suppressions.Known {
-	var known suppressions.Known
+func (v Verdict) KnownClusters() suppressions.Clusters {
+	var known suppressions.Clusters
 	for _, finding := range v.Findings {
 		if finding.Fingerprint != "" {
 			known = append(known, v.Checkout.KnownCluster(finding.Conflict, finding.Fingerprint))

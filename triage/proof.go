@@ -222,8 +222,8 @@ func (p *Proof) Judge(before, after Verdict) {
 	p.markFixed()
 }
 
-// Distrust refuses a proof that was made by code that anybody may have written.
-func (p *Proof) Distrust() {
+// RejectUntrusted refuses a proof that was made by code that anybody may have written.
+func (p *Proof) RejectUntrusted() {
 	p.refuse("untrusted", "It comes from a fork, whose runs cannot verify a fix. A maintainer can run it again on the same commits.")
 	p.Verified = false
 	p.count()

@@ -43,8 +43,8 @@ func (p *Proof) checkRecord(side ProofSide, verdict Verdict) {
 	}
 }
 
-// Flaw gives the refusal that the change earns whatever its runs show, if any.
-func (c ProofChange) Flaw() (Objection, bool) {
+// Objection gives the refusal that the change earns whatever its runs show, if any.
+func (c ProofChange) Objection() (Objection, bool) {
 	switch {
 	case c.Code == 0 && len(c.Sleeps) > 0:
 		return Objection{"only-sleeps", "The change only adds sleeps (" + firstFew(c.Sleeps) + "). A sleep makes a bad schedule rarer " +
@@ -59,7 +59,7 @@ func (p *Proof) checkChange() {
 	if p.Before.Commit == p.After.Commit {
 		p.Change = ProofChange{}
 	}
-	if flaw, found := p.Change.Flaw(); found {
+	if flaw, found := p.Change.Objection(); found {
 		p.Refusals = append(p.Refusals, flaw)
 		return
 	}

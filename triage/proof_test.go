@@ -8,7 +8,7 @@ import (
 	"github.com/racedesk/racedesk/parsers"
 )
 
-func TestLuckIsTheShareOfOrdersWithEveryFailureBefore(t *testing.T) {
+func TestLuckIsTheExactPValue(t *testing.T) {
 	const before, after = 6, 5
 	all, early := map[int]float64{}, map[int]float64{}
 	for runs := range 1 << (before + after) {
@@ -53,7 +53,7 @@ func provedSides() (proof *Proof, before, after Verdict) {
 	return proof, before, after
 }
 
-func TestARareFindingDoesNotRideOnAFrequentOne(t *testing.T) {
+func TestEachFindingNeedsItsOwnSignificance(t *testing.T) {
 	proof, before, after := provedSides()
 	if proof.Judge(before, after); !proof.Verified || !slices.Equal(proof.Fixes(), []string{"often"}) || len(proof.Warnings) != 1 {
 		t.Errorf("%+v", proof)

@@ -45,7 +45,7 @@ func WorkloadKey(project Project, run Run, record *Record) string {
 	}
 	parts := []string{run.Detector, record.Directory, record.TestTarget, record.WorkloadProfile}
 	if !run.OnDefaultBranch(project) {
-		parts = append(parts, strconv.Itoa(run.PR), run.Branch, strconv.FormatBool(run.Trust.Foreign()))
+		parts = append(parts, strconv.Itoa(run.PR), run.Branch, strconv.FormatBool(run.Trust.Untrusted()))
 	}
 	for i, arg := range record.Command {
 		if match := testFilter.FindStringSubmatch(arg); match != nil {
@@ -62,7 +62,7 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func (t *Tallies) tally(trial Trial) {
+func (t *Counters) tally(trial Trial) {
 	tally, known := t.Workloads[trial.Workload]
 	if trial.Workload == "" || (!known && len(t.Workloads) >= maxWorkloads) {
 		return

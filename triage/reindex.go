@@ -23,9 +23,9 @@ func (r Renames) Changed() Renames {
 	return changed
 }
 
-// Carry translates the fingerprints that a rule was approved for. One that now also stands for conflicts
+// Translate gives the new values of the fingerprints that a rule was approved for. One that now also stands for conflicts
 // which the rule was never approved for is withheld, since to rebuild an index must not excuse a race.
-func (r Renames) Carry(approved []string) (carried, withheld []string) {
+func (r Renames) Translate(approved []string) (carried, withheld []string) {
 	isApproved, wider, listed := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, old := range approved {
 		isApproved[old] = true

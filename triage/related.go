@@ -44,7 +44,7 @@ func Traits(sample Sample) []Trait {
 	for _, stack := range collidingStacks(sample.Conflict) {
 		if at := frames.SiteIndex(stack); at >= 0 {
 			name := frames.ShortName(stack[at])
-			add(name, false, name, path.Base(frames.Slashed(stack[at].File)))
+			add(name, false, name, path.Base(frames.ToSlash(stack[at].File)))
 		}
 	}
 	return traits

@@ -43,7 +43,7 @@ func (v Verdict) Reports(logs []Log, source Source) []Reported {
 					Fingerprint: fingerprint, Baseline: findings[fingerprint].Baseline, Excused: findings[fingerprint].Excused(),
 					Log: logIndex, Lines: conflict.Lines, Test: shortTestName(conflict.Test),
 				}})
-			} else if sample.Worth() > all[at].Sample.Worth() {
+			} else if sample.Quality() > all[at].Sample.Quality() {
 				all[at].Sample = sample
 			}
 			all[at].Occurrence.Count += 1 + report.Repeats

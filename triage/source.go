@@ -29,8 +29,8 @@ type Excerpt struct {
 // Source holds the excerpts for some frames.
 type Source []Excerpt
 
-// Cut takes the excerpt around a line from the text of a file, which must be decoded and redacted already.
-func Cut(file, text string, line int) (Excerpt, bool) {
+// ExcerptAround takes the excerpt around a line from the text of a file, which must be decoded and redacted already.
+func ExcerptAround(file, text string, line int) (Excerpt, bool) {
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	if line < 1 || line > len(lines) || strings.ContainsRune(text, 0) {
 		return Excerpt{}, false
@@ -46,7 +46,7 @@ func Cut(file, text string, line int) (Excerpt, bool) {
 	return Excerpt{File: file, Line: line, Start: start, Text: strings.Join(lines, "\n")}, true
 }
 
-// usable turns away what Cut would not have made, since a record may come from anywhere.
+// usable turns away what ExcerptAround would not have made, since a record may come from anywhere.
 func (e Excerpt) usable() bool {
 	lines := strings.Count(e.Text, "\n") + 1
 	return e.Start > 0 && e.Line >= e.Start && e.Line-e.Start < lines &&

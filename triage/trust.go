@@ -37,12 +37,12 @@ func TrustOf(event string, fork bool) Trust {
 // Known reports whether the trust is one of the kinds above.
 func (t Trust) Known() bool { return slices.Contains(trustOrder, t) }
 
-// Foreign reports whether an outsider may have written the evidence. It then speaks for its own
+// Untrusted reports whether an outsider may have written the evidence. It then speaks for its own
 // commit alone, and changes no cluster's state, no policy and no suppression.
-func (t Trust) Foreign() bool { return t != Own && t != Queued }
+func (t Trust) Untrusted() bool { return t != Own && t != Queued }
 
-// Lesser returns the lower of two trusts. One that is not known counts as Fork.
-func (t Trust) Lesser(other Trust) Trust {
+// Min returns the lower of two trusts. One that is not known counts as Fork.
+func (t Trust) Min(other Trust) Trust {
 	if !t.Known() || !other.Known() {
 		return Fork
 	}

@@ -6,7 +6,7 @@ func TestTrustOnlyGoesDown(t *testing.T) {
 	for _, c := range []struct{ got, want Trust }{
 		{TrustOf("push", false), Own}, {TrustOf("push", true), Fork}, {TrustOf("merge_group", false), Queued},
 		{TrustOf("issue_comment", false), Relayed}, {TrustOf("pull_request_target", false), Relayed},
-		{Fork.Lesser(Own), Fork}, {Queued.Lesser(Relayed), Relayed}, {Own.Lesser("total"), Fork},
+		{Fork.Min(Own), Fork}, {Queued.Min(Relayed), Relayed}, {Own.Min("total"), Fork},
 	} {
 		if c.got != c.want {
 			t.Errorf("got %q, want %q", c.got, c.want)
@@ -17,7 +17,7 @@ func TestTrustOnlyGoesDown(t *testing.T) {
 	}
 }
 
-func TestAnOutsidersRunReplacesNoneOfTheProjectsOwn(t *testing.T) {
+func TestUntrustedRunReplacesNoTrustedRun(t *testing.T) {
 	for trust, want := range map[Trust]Result{Own: Passed, Fork: Incomplete, Relayed: Incomplete} {
 		runs := []Run{
 			{ID: 1, Origin: Origin{Job: "go"}, Result: Incomplete},

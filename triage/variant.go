@@ -108,7 +108,7 @@ type Variant struct {
 	// Reports counts its conflicts, in all runs.
 	Reports  int      `json:"reports"`
 	LastSeen Sighting `json:"last_seen"`
-	// Worth is that of its sample.
+	// Worth is the Quality of its sample.
 	Worth int `json:"worth"`
 	// Pins are the splits that have moved it, the latest last. Without any, it goes with its fingerprint.
 	Pins []Pin `json:"pins,omitempty"`

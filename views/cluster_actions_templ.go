@@ -311,7 +311,7 @@ func clusterActions(page Page, detail ClusterDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if cluster.Fix.Stands() {
+		if cluster.Fix.Holds() {
 			templ_7745c5c3_Err = decisionDrawer(detail, triage.Reopen, "Reopen…", "Reopen").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

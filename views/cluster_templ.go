@@ -273,7 +273,7 @@ func clusterStanding(page Page, detail ClusterDetail) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		cluster := detail.Cluster
-		if fix := cluster.Fix; fix.Stands() {
+		if fix := cluster.Fix; fix.Holds() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p class=\"notice good\" id=\"fix\"><strong>Fixed</strong> in")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -65,7 +65,7 @@ var inboxKeyHelp = []struct {
 }
 
 func inboxURL(project string, filter triage.Filter) string {
-	if filter.View == filter.UsualView() {
+	if filter.View == filter.DefaultView() {
 		filter.View = ""
 	}
 	address := ClustersURL(project)

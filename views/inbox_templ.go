@@ -302,7 +302,7 @@ func inboxFilters(page Page, inbox Inbox) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if inbox.Filter.View != inbox.Filter.UsualView() {
+		if inbox.Filter.View != inbox.Filter.DefaultView() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<input type=\"hidden\" name=\"view\" value=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

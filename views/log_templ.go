@@ -16,7 +16,7 @@ import (
 )
 
 // LogPage shows part of one log of a run, with an anchor for each line.
-func LogPage(page Page, run triage.Run, place LogPlace, excerpt LogExcerpt) templ.Component {
+func LogPage(page Page, run triage.Run, place LogView, excerpt LogExcerpt) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -296,7 +296,7 @@ func logRow(line logLine, marked bool) templ.Component {
 	})
 }
 
-func logPager(place LogPlace, excerpt LogExcerpt) templ.Component {
+func logPager(place LogView, excerpt LogExcerpt) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -59,7 +59,7 @@ func TestLogExcerptReportsADamagedLog(t *testing.T) {
 
 func TestAReportAcrossAPageBoundaryIsShownWhole(t *testing.T) {
 	marked := parsers.LineRange{Start: logPageLines - 5, End: logPageLines + 30}
-	if first := (LogPlace{Marked: marked}).FirstLine(); first > marked.Start || first+logPageLines <= marked.End {
+	if first := (LogView{Marked: marked}).FirstLine(); first > marked.Start || first+logPageLines <= marked.End {
 		t.Errorf("the page starts at line %d", first)
 	}
 }

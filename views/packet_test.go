@@ -128,7 +128,7 @@ func TestPacketFoldsLibraryFrames(t *testing.T) {
 	}
 }
 
-func TestAShellReadsTheRerunCommandBack(t *testing.T) {
+func TestRerunCommandIsShellQuoted(t *testing.T) {
 	args := []string{"A=1", "", "it's", "$HOME `id` \\", "*", "~", "a;b", "-run=^X$"}
 	script := `racedesk() { printf '%s\n' "$@"; }; ` + packetCommand(&triage.Record{Command: args})
 	output, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()

@@ -28,14 +28,14 @@ type agendaPage struct {
 }
 
 // agendaPageAt gives the page that holds the rule of a refused attempt, or else the anchor, or else the first.
-func agendaPageAt(project string, sections []suppressions.Section, desk Desk, anchor string) agendaPage {
+func agendaPageAt(project string, sections []suppressions.Section, controls RuleControls, anchor string) agendaPage {
 	p, at := agendaPage{project: project, sections: sections}, 0
 	for _, section := range sections {
 		if p.starts = append(p.starts, len(p.anchors)); string(section.Kind) == anchor {
 			at = len(p.anchors)
 		}
 		for _, item := range section.Items {
-			if item.ID == desk.Rule || ruleAnchor(item) == anchor {
+			if item.ID == controls.Rule || ruleAnchor(item) == anchor {
 				at = len(p.anchors)
 			}
 			p.anchors = append(p.anchors, ruleAnchor(item))

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import "github.com/racedesk/racedesk/suppressions"
 
 // ReviewPage is the open meeting, at the page of the agenda that holds the anchor.
-func ReviewPage(page Page, agenda suppressions.Agenda, desk Desk, anchor string) templ.Component {
+func ReviewPage(page Page, agenda suppressions.Agenda, controls RuleControls, anchor string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -30,7 +30,7 @@ func ReviewPage(page Page, agenda suppressions.Agenda, desk Desk, anchor string)
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		sections, decided, others := agenda.Open(), agenda.Decided(), agenda.Others()
-		shown := agendaPageAt(page.Project, sections, desk, anchor)
+		shown := agendaPageAt(page.Project, sections, controls, anchor)
 		templ_7745c5c3_Var2 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -123,12 +123,12 @@ func ReviewPage(page Page, agenda suppressions.Agenda, desk Desk, anchor string)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if desk.Refusal != nil && !onAgenda(sections, desk.Rule) {
-				templ_7745c5c3_Err = refusalNotice(desk.Refusal).Render(ctx, templ_7745c5c3_Buffer)
+			if controls.Refusal != nil && !onAgenda(sections, controls.Rule) {
+				templ_7745c5c3_Err = refusalNotice(controls.Refusal).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if why := desk.Form.Get("why"); why != "" {
+				if why := controls.Form.Get("why"); why != "" {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p class=\"muted\">You wrote: ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -172,7 +172,7 @@ func ReviewPage(page Page, agenda suppressions.Agenda, desk Desk, anchor string)
 						return templ_7745c5c3_Err
 					}
 					for i := from; i < to; i++ {
-						templ_7745c5c3_Err = ruleCard(section.Items[i], desk.before(sections, s, i)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ruleCard(section.Items[i], controls.before(sections, s, i)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -193,8 +193,8 @@ func ReviewPage(page Page, agenda suppressions.Agenda, desk Desk, anchor string)
 					return templ_7745c5c3_Err
 				}
 			}
-			if desk.MayAct {
-				templ_7745c5c3_Err = closeForm(page, agenda, desk).Render(ctx, templ_7745c5c3_Buffer)
+			if controls.MayAct {
+				templ_7745c5c3_Err = closeForm(page, agenda, controls).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -482,7 +482,7 @@ func decisions(items []suppressions.Item) templ.Component {
 	})
 }
 
-func closeForm(page Page, agenda suppressions.Agenda, desk Desk) templ.Component {
+func closeForm(page Page, agenda suppressions.Agenda, controls RuleControls) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -530,9 +530,9 @@ func closeForm(page Page, agenda suppressions.Agenda, desk Desk) templ.Component
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var24 string
-		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(desk.Form.Get("notes"))
+		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(controls.Form.Get("notes"))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/review.templ`, Line: 101, Col: 102}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/review.templ`, Line: 101, Col: 106}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 		if templ_7745c5c3_Err != nil {
@@ -542,7 +542,7 @@ func closeForm(page Page, agenda suppressions.Agenda, desk Desk) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField("Chaired by", "by", desk.Form.Get("by"), false).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField("Chaired by", "by", controls.Form.Get("by"), false).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

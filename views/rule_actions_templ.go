@@ -15,7 +15,7 @@ import (
 	"github.com/racedesk/racedesk/suppressions"
 )
 
-func ruleActions(item suppressions.Item, desk Desk) templ.Component {
+func ruleActions(item suppressions.Item, controls RuleControls) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -37,7 +37,7 @@ func ruleActions(item suppressions.Item, desk Desk) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		for _, action := range actionsFor(item) {
-			step := step{desk, item, action}
+			step := step{controls, item, action}
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<details name=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -152,7 +152,7 @@ func ruleActions(item suppressions.Item, desk Desk) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if desk.Meeting != 0 {
+		if controls.Meeting != 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<div data-action=\"keep\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -175,7 +175,7 @@ func ruleActions(item suppressions.Item, desk Desk) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = stepForm(step{desk, item, suppressions.Keep}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stepForm(step{controls, item, suppressions.Keep}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -19,7 +19,7 @@ import (
 )
 
 // RulePage shows one suppression, with its audit trail.
-func RulePage(page Page, item suppressions.Item, desk Desk) templ.Component {
+func RulePage(page Page, item suppressions.Item, controls RuleControls) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -65,7 +65,7 @@ func RulePage(page Page, item suppressions.Item, desk Desk) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ruleCard(item, desk).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ruleCard(item, controls).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -238,7 +238,7 @@ func ruleTitle(item suppressions.Item) templ.Component {
 	})
 }
 
-func ruleCard(item suppressions.Item, desk Desk) templ.Component {
+func ruleCard(item suppressions.Item, controls RuleControls) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -338,7 +338,7 @@ func ruleCard(item suppressions.Item, desk Desk) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = ruleFacts(item, desk).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ruleFacts(item, controls).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -346,7 +346,7 @@ func ruleCard(item suppressions.Item, desk Desk) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ruleDetail(item, desk).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ruleDetail(item, controls).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -354,14 +354,14 @@ func ruleCard(item suppressions.Item, desk Desk) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if desk.Refusal != nil && desk.Rule == item.ID {
-			templ_7745c5c3_Err = refusalNotice(desk.Refusal).Render(ctx, templ_7745c5c3_Buffer)
+		if controls.Refusal != nil && controls.Rule == item.ID {
+			templ_7745c5c3_Err = refusalNotice(controls.Refusal).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		if item.State != suppressions.Removed && desk.MayAct {
-			templ_7745c5c3_Err = ruleActions(item, desk).Render(ctx, templ_7745c5c3_Buffer)
+		if item.State != suppressions.Removed && controls.MayAct {
+			templ_7745c5c3_Err = ruleActions(item, controls).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -374,7 +374,7 @@ func ruleCard(item suppressions.Item, desk Desk) templ.Component {
 	})
 }
 
-func ruleFacts(item suppressions.Item, desk Desk) templ.Component {
+func ruleFacts(item suppressions.Item, controls RuleControls) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -538,7 +538,7 @@ func ruleFacts(item suppressions.Item, desk Desk) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = hitBars(item.Usage.Weekly(desk.Terms.Now, hitWeeks)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = hitBars(item.Usage.Weekly(controls.Terms.Now, hitWeeks)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -621,7 +621,7 @@ func ruleFacts(item suppressions.Item, desk Desk) templ.Component {
 	})
 }
 
-func ruleDetail(item suppressions.Item, desk Desk) templ.Component {
+func ruleDetail(item suppressions.Item, controls RuleControls) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -808,7 +808,7 @@ func ruleDetail(item suppressions.Item, desk Desk) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if desk.Meeting != 0 {
+		if controls.Meeting != 0 {
 			templ_7745c5c3_Var42 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -11,17 +11,17 @@ import (
 	"github.com/racedesk/racedesk/suppressions"
 )
 
-// Attempt is a form as it was sent, so that a refusal loses nothing that was typed.
-type Attempt struct {
+// SubmittedForm is a form as it was sent, so that a refusal loses nothing that was typed.
+type SubmittedForm struct {
 	// Rule is the ID of the rule that the form was about, if any.
 	Rule    string
 	Form    url.Values
 	Refusal *refusal.Error
 }
 
-// Desk is what the forms that act on a rule need.
-type Desk struct {
-	Attempt
+// RuleControls is what the forms that act on a rule need.
+type RuleControls struct {
+	SubmittedForm
 	Terms suppressions.Terms
 	// Meeting is the number of the open meeting, and 0 away from it.
 	Meeting int
@@ -33,7 +33,7 @@ type Desk struct {
 
 // RuleForm is the form for a new rule, and what that rule would hide.
 type RuleForm struct {
-	Attempt
+	SubmittedForm
 	Terms     suppressions.Terms
 	Previewed bool
 	Hides     []suppressions.ClusterRef
@@ -58,8 +58,8 @@ func exportURL(project, format string) string {
 
 func ruleAnchor(item suppressions.Item) string { return "rule-" + item.ID }
 
-// before gives the desk for an item that the one at index i of the sections follows.
-func (d Desk) before(sections []suppressions.Section, section, i int) Desk {
+// before gives the controls for an item that the one at index i of the sections follows.
+func (d RuleControls) before(sections []suppressions.Section, section, i int) RuleControls {
 	switch items := sections[section].Items; {
 	case i+1 < len(items):
 		d.next = ruleAnchor(items[i+1])
@@ -73,7 +73,7 @@ func (d Desk) before(sections []suppressions.Section, section, i int) Desk {
 
 // step is one action on one rule.
 type step struct {
-	Desk
+	RuleControls
 	item   suppressions.Item
 	action suppressions.Action
 }
@@ -99,10 +99,10 @@ func (s step) expiry() string {
 		return s.value("expires", day(s.item.ExpiresAt))
 	}
 	// Renewing never offers to bring the expiry forward.
-	if s.item.State == suppressions.Active && s.item.ExpiresAt.After(s.Terms.UsualExpiry()) {
+	if s.item.State == suppressions.Active && s.item.ExpiresAt.After(s.Terms.DefaultExpiry()) {
 		return s.value("expires", day(s.Terms.LatestExpiry()))
 	}
-	return s.value("expires", day(s.Terms.UsualExpiry()))
+	return s.value("expires", day(s.Terms.DefaultExpiry()))
 }
 
 func actionsFor(item suppressions.Item) []suppressions.Action {

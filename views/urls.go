@@ -27,8 +27,8 @@ func projectQuery(project string) string {
 	return "?project=" + strings.ReplaceAll(url.QueryEscape(project), "%2F", "/")
 }
 
-// LogPlace is a view of one log of a run.
-type LogPlace struct {
+// LogView is a view of one log of a run.
+type LogView struct {
 	Run triage.ID
 	// Log is an index into the run's logs.
 	Log int
@@ -38,7 +38,7 @@ type LogPlace struct {
 }
 
 // FirstLine returns the first line shown, which brings the marked lines into view unless Start is set.
-func (p LogPlace) FirstLine() int {
+func (p LogView) FirstLine() int {
 	switch {
 	case p.Start > 0:
 		return p.Start
@@ -48,16 +48,16 @@ func (p LogPlace) FirstLine() int {
 	return max(1, p.Marked.Start-logLeadIn)
 }
 
-func (p LogPlace) startingAt(line int) LogPlace {
+func (p LogView) startingAt(line int) LogView {
 	p.Start = max(1, line)
 	return p
 }
 
-func (p LogPlace) marks(line int) bool {
+func (p LogView) marks(line int) bool {
 	return line == p.Marked.Start || line > p.Marked.Start && line <= p.Marked.End
 }
 
-func (p LogPlace) url() string {
+func (p LogView) url() string {
 	address := url.URL{Path: triage.Run{ID: p.Run}.Path() + "/log"}
 	query := url.Values{}
 	for name, n := range map[string]int{"file": p.Log, "start": p.Start, "from": p.Marked.Start, "to": p.Marked.End} {
@@ -83,6 +83,6 @@ func linesLabel(lines parsers.LineRange) string {
 
 func runAPIURL(run triage.ID) string { return "/api/v1/runs/" + run.String() }
 
-func rawLogURL(place LogPlace) string {
+func rawLogURL(place LogView) string {
 	return runAPIURL(place.Run) + "/log?file=" + strconv.Itoa(place.Log)
 }

@@ -125,9 +125,9 @@ func (j *briefJob) briefDocument() error {
 	return err
 }
 
-// write renders a world, with a key that is saved before the brief can leave.
-func (j *briefJob) write(world *brief.World) (err error) {
-	j.stored.Commit, j.stored.Text = world.Commit, world.Markdown(nil)
+// write renders the material, with a key that is saved before the brief can leave.
+func (j *briefJob) write(material *brief.Material) (err error) {
+	j.stored.Commit, j.stored.Text = material.Commit, material.Markdown(nil)
 	if j.sent = j.stored.Text; !j.mask {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (j *briefJob) write(world *brief.World) (err error) {
 	if len(j.key.Originals) == 0 && j.answers != nil {
 		return fmt.Errorf("there is no masking key in %s: name the one that masked the brief with --key", j.keyFile)
 	}
-	j.sent = world.Markdown(j.key)
+	j.sent = material.Markdown(j.key)
 	j.warn("the masking key is in %s: keep it here", j.keyFile)
 	return j.key.Save(j.keyFile)
 }

@@ -45,14 +45,14 @@ func (j *briefJob) briefCode(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	defer remove()
-	world, err := brief.Gather(ctx, subject)
+	material, err := brief.Gather(ctx, subject)
 	if err != nil {
 		return err
 	}
-	for _, note := range world.Notes {
+	for _, note := range material.Notes {
 		j.warn("%s", note)
 	}
-	return j.write(world)
+	return j.write(material)
 }
 
 func (j *briefJob) readCluster(ctx context.Context, subject *brief.Subject) error {

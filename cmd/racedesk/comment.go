@@ -47,9 +47,9 @@ func postComment(cmd *cobra.Command, dir, name string) error {
 	verdict, err := poster.Post(ctx, own)
 	if err != nil {
 		note := views.Annotation{Level: "warning", Title: "racedesk did not comment", Message: err.Error() + "."}
-		if github.Denied(err) && job.NoSecrets {
+		if github.IsForbidden(err) && job.NoSecrets {
 			note.Level, note.Message = "notice", "GitHub gives this job a token that can only read."
-		} else if github.Denied(err) {
+		} else if github.IsForbidden(err) {
 			note.Message += " Give the job the permissions 'checks: write' and 'pull-requests: write'."
 		}
 		note.Message += " The evidence is in the step summary and in the job's artifact."

@@ -49,7 +49,7 @@ func (l *reportLimiter) add(logs []triage.Log, conflict parsers.Conflict) {
 			l.first[fingerprint] = position{len(logs) - 1, len(log.Reports)}
 		}
 		log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: fingerprint})
-		weight := frames.Weight(conflict)
+		weight := frames.MemorySize(conflict)
 		if l.all.add(weight); !seen {
 			l.distinct.add(weight)
 		}

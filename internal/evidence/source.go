@@ -36,7 +36,7 @@ func Excerpts(conflicts []parsers.Conflict, checkout triage.Checkout, redactor *
 			if _, known := texts[file]; !known {
 				texts[file] = redactedSource(string(text.Bytes(read(file))), redactor)
 			}
-			if excerpt, ok := triage.Cut(file, texts[file], frame.Line); ok && texts[file] != "" {
+			if excerpt, ok := triage.ExcerptAround(file, texts[file], frame.Line); ok && texts[file] != "" {
 				source = append(source, excerpt)
 			}
 		}

@@ -24,7 +24,7 @@ func (a *asInstallation) RoundTrip(request *http.Request) (*http.Response, error
 		return nil, err
 	}
 	response, err := transport.RoundTrip(request)
-	if statusOf(err) == http.StatusUnauthorized || Denied(err) || isTokenFailure(err) {
+	if statusOf(err) == http.StatusUnauthorized || IsForbidden(err) || isTokenFailure(err) {
 		// The App may have been installed anew or given more permissions, which takes a new token.
 		a.mutex.Lock()
 		a.transport = nil
@@ -71,7 +71,7 @@ func (c *Client) guardOf(installation int64) *guard {
 
 func (r *Repo) installation(ctx context.Context) (*gh.Installation, error) {
 	installation, _, err := r.client.api.Apps.FindRepositoryInstallation(ctx, r.owner, r.name)
-	if NotFound(err) {
+	if IsNotFound(err) {
 		// Not an *Error, or callers would take it for the absence of what they asked for.
 		return nil, fmt.Errorf("the App is not installed on %s/%s", r.owner, r.name)
 	}

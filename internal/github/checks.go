@@ -57,16 +57,16 @@ func (r *Repo) PutCheck(ctx context.Context, check Check) error {
 	err := r.putCheckRun(ctx, check)
 	if err == nil {
 		// A status of the same name, from before checks could be written, would have to pass too.
-		if err := r.putStatus(ctx, check, false); !Denied(err) {
+		if err := r.putStatus(ctx, check, false); !IsForbidden(err) {
 			return err
 		}
 		return nil
 	}
-	if !Denied(err) {
+	if !IsForbidden(err) {
 		return err
 	}
 	if failure := r.putStatus(ctx, check, true); failure != nil {
-		if r.client.IsApp() && Denied(failure) {
+		if r.client.IsApp() && IsForbidden(failure) {
 			return err
 		}
 		return failure

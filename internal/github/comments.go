@@ -48,7 +48,7 @@ func (r *Repo) self(ctx context.Context) (int64, error) {
 		login = app.GetSlug() + "[bot]"
 	}
 	user, _, err := r.api.Users.Get(ctx, login)
-	if login == "" && Denied(err) {
+	if login == "" && IsForbidden(err) {
 		user, err = r.viewer(ctx)
 	}
 	if err != nil {
@@ -100,7 +100,7 @@ func (r *Repo) OwnComments(ctx context.Context, pull int) ([]Comment, error) {
 // Comment reads a comment by its ID, and gives the zero Comment for one that was deleted.
 func (r *Repo) Comment(ctx context.Context, id int64) (Comment, error) {
 	comment, _, err := r.api.Issues.GetComment(ctx, r.owner, r.name, id)
-	if NotFound(err) {
+	if IsNotFound(err) {
 		return Comment{}, nil
 	}
 	return Comment{comment.GetID(), strings.TrimSpace(strings.TrimPrefix(comment.GetBody(), Marker))}, explain(err)
@@ -163,7 +163,7 @@ func (r *Repo) findComment(ctx context.Context, pull int, known int64) (Comment,
 
 // DeleteComment removes one of OwnComments. One that is gone already is no error.
 func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
-	if _, err := r.api.Issues.DeleteComment(ctx, r.owner, r.name, id); !NotFound(err) {
+	if _, err := r.api.Issues.DeleteComment(ctx, r.owner, r.name, id); !IsNotFound(err) {
 		return explain(err)
 	}
 	return nil

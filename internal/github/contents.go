@@ -35,7 +35,7 @@ func (r *Repo) File(ctx context.Context, ref, path string) ([]byte, error) {
 	// The JSON form leaves out the content of a file above 1 MB.
 	request.Header.Set("Accept", "application/vnd.github.raw+json")
 	response, err := r.api.BareDo(ctx, request)
-	if NotFound(err) {
+	if IsNotFound(err) {
 		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
 	} else if err != nil {
 		return nil, explain(err)

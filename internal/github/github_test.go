@@ -64,7 +64,7 @@ func TestOneCommentAmongOthersThatCarryTheMarker(t *testing.T) {
 	}
 }
 
-func TestAnnotationsAreSentOnceAndTakenBackByANewRun(t *testing.T) {
+func TestAnnotationsAreSentOnceAndClearedByANewCheckRun(t *testing.T) {
 	fake, repo := asApp(t)
 	check := github.Check{Commit: head, State: github.Failure, Title: "Failed", Summary: strings.Repeat("é", 40_000)}
 	for line := range 120 {
@@ -87,7 +87,7 @@ func TestAnnotationsAreSentOnceAndTakenBackByANewRun(t *testing.T) {
 	}
 }
 
-func TestAStatusStandsInForACheckAndIsKeptInStep(t *testing.T) {
+func TestCheckFallsBackToCommitStatus(t *testing.T) {
 	fake, app := asApp(t)
 	repo, check := withToken(fake, fake.Token), github.Check{Commit: head, State: github.Failure, Title: strings.Repeat("é", 200), Summary: "s"}
 	must(0, errors.Join(repo.PutCheck(t.Context(), check), repo.PutCheck(t.Context(), check)))
@@ -98,7 +98,7 @@ func TestAStatusStandsInForACheckAndIsKeptInStep(t *testing.T) {
 	if must(0, app.PutCheck(t.Context(), check)); fake.Statuses(head)[0].State != "success" {
 		t.Error("the old status still blocks beside the check run")
 	}
-	if err := withToken(fake, fake.ReadOnlyToken).PutCheck(t.Context(), github.Check{Commit: head, State: github.Failure, Title: "t", Summary: "s"}); !github.Denied(err) {
+	if err := withToken(fake, fake.ReadOnlyToken).PutCheck(t.Context(), github.Check{Commit: head, State: github.Failure, Title: "t", Summary: "s"}); !github.IsForbidden(err) {
 		t.Errorf("a read-only token: %v", err)
 	}
 }
@@ -117,7 +117,7 @@ func TestRateLimitsHoldBackEveryRequest(t *testing.T) {
 		repo, before, start := withToken(fake, fake.Token), fake.Requests(""), time.Now()
 		for range 2 {
 			_, err := repo.Pull(t.Context(), 1)
-			if limit, ok := errors.AsType[*github.Error](err); !ok || github.Denied(err) || limit.RetryAt.Sub(start).Round(time.Minute) != wait {
+			if limit, ok := errors.AsType[*github.Error](err); !ok || github.IsForbidden(err) || limit.RetryAt.Sub(start).Round(time.Minute) != wait {
 				t.Errorf("want to wait %s: %v", wait, err)
 			}
 		}
@@ -256,7 +256,7 @@ func TestAnotherAppsTokenIsNotTakenForTheActionsBot(t *testing.T) {
 	}
 }
 
-func TestAnotherAppsTokenKeepsToOneCommentWithoutGraphQL(t *testing.T) {
+func TestOtherAppTokenUpdatesOneCommentWithoutGraphQL(t *testing.T) {
 	fake, _ := asApp(t)
 	fake.Revoke("graphql")
 	for _, body := range []string{"first", "second"} {

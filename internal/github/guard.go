@@ -34,11 +34,11 @@ func statusOf(err error) int {
 	return 0
 }
 
-// Denied reports whether GitHub refused for want of a permission, and not for a rate limit.
-func Denied(err error) bool { return statusOf(err) == http.StatusForbidden }
+// IsForbidden reports whether GitHub refused for want of a permission, and not for a rate limit.
+func IsForbidden(err error) bool { return statusOf(err) == http.StatusForbidden }
 
-// NotFound reports whether the thing is not there, or is hidden from the token.
-func NotFound(err error) bool {
+// IsNotFound reports whether the thing is not there, or is hidden from the token.
+func IsNotFound(err error) bool {
 	return statusOf(err) == http.StatusNotFound || statusOf(err) == http.StatusGone
 }
 

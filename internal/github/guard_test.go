@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestWritesKeepToEightyAMinuteAndFiveHundredAnHour(t *testing.T) {
+func TestWritesAreRateLimited(t *testing.T) {
 	base := &url.URL{Scheme: "http", Host: "127.0.0.1", Path: "/"}
 	start := time.Now()
 	now, g := start, newGuard(base, new(failures))

@@ -88,8 +88,8 @@ func (r *Repo) checkApp(ctx context.Context) []Finding {
 // checkToken writes to things that cannot exist. GitHub checks the permission first, and only then finds them missing.
 func (r *Repo) checkToken(ctx context.Context) (findings []Finding) {
 	probe := func(name, purpose string, err error) {
-		finding := permission(name, purpose, !Denied(err))
-		if err != nil && !Denied(err) && !NotFound(err) && statusOf(err) != http.StatusUnprocessableEntity {
+		finding := permission(name, purpose, !IsForbidden(err))
+		if err != nil && !IsForbidden(err) && !IsNotFound(err) && statusOf(err) != http.StatusUnprocessableEntity {
 			finding.Problem = explain(err).Error()
 		}
 		findings = append(findings, finding)

@@ -115,7 +115,7 @@ func (job *actionsJob) vouch(origin triage.Origin) triage.Origin {
 	attempt, _ := strconv.Atoi(job.RunAttempt)
 	origin.Branch, origin.PR, origin.RunID, origin.Attempt = ref.Branch, ref.PR, job.RunID, cmp.Or(attempt, origin.Attempt)
 	trust := triage.TrustOf(job.Event, false)
-	origin.Trust = origin.Trust.Lesser(trust)
+	origin.Trust = origin.Trust.Min(trust)
 	// The token of a pull request names only its test merge, and that of a relay the default branch.
 	if ref.PR == 0 && trust != triage.Relayed {
 		origin.Commit = job.SHA

@@ -71,7 +71,7 @@ func readInbox(c echo.Context, tx *store.Tx, about subject) (triage.Filter, stor
 	if err != nil {
 		return filter, store.Inbox{}, err
 	}
-	filter.View = cmp.Or(filter.View, filter.UsualView())
+	filter.View = cmp.Or(filter.View, filter.DefaultView())
 	inbox, err := tx.Inbox(about.project, filter, page)
 	return filter, inbox, err
 }

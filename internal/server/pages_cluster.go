@@ -136,7 +136,7 @@ func (r clusterReader) runs() error {
 	for _, occurrence := range occurrences.Items {
 		run, failure := r.tx.Run(occurrence.Run)
 		// People paste the rerun command into a shell, so it is never an outsider's.
-		if r.Record == nil && failure == nil && !run.Trust.Foreign() {
+		if r.Record == nil && failure == nil && !run.Trust.Untrusted() {
 			r.Record, failure = r.tx.Record(run.ID)
 		}
 		r.Occurrences, err = append(r.Occurrences, views.RunOccurrence{Occurrence: occurrence, In: run}), errors.Join(err, failure)

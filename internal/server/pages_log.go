@@ -13,7 +13,7 @@ import (
 )
 
 func (s *Server) showLog(c echo.Context, about subject) error {
-	place, err := logPlaceOf(c, about.run)
+	place, err := logViewOf(c, about.run)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (s *Server) showLog(c echo.Context, about subject) error {
 	return renderPage(c, http.StatusOK, views.LogPage(s.viewPage(c, about), about.run, place, excerpt))
 }
 
-func logPlaceOf(c echo.Context, run triage.Run) (place views.LogPlace, err error) {
+func logViewOf(c echo.Context, run triage.Run) (place views.LogView, err error) {
 	place.Run = run.ID
 	for name, into := range map[string]*int{
 		"file": &place.Log, "start": &place.Start, "from": &place.Marked.Start, "to": &place.Marked.End,

@@ -20,11 +20,11 @@ func (s *Server) routeSuppressionPages() {
 	s.route(http.MethodGet, "/suppressions/new", doTriage, namedProject, s.showNewRule)
 	s.route(http.MethodPost, "/suppressions", doTriage, namedProject, s.submitNewRule)
 	s.route(http.MethodGet, "/suppressions/:id", readEvidence, ruleInPath, func(c echo.Context, about subject) error {
-		return s.showRule(c, about, http.StatusOK, views.Attempt{})
+		return s.showRule(c, about, http.StatusOK, views.SubmittedForm{})
 	})
 	s.route(http.MethodPost, "/suppressions/:id", doTriage, ruleInPath, s.submitChange)
 	s.route(http.MethodGet, "/review", readEvidence, namedProject, func(c echo.Context, about subject) error {
-		return s.showReview(c, about, http.StatusOK, views.Attempt{})
+		return s.showReview(c, about, http.StatusOK, views.SubmittedForm{})
 	})
 	s.route(http.MethodPost, "/meetings", doTriage, namedProject, s.submitClose)
 	s.route(http.MethodGet, "/meetings/:id", readEvidence, namedProject, s.showMinutes)
@@ -76,15 +76,15 @@ func (s *Server) showNewRule(c echo.Context, about subject) error {
 		return err
 	}
 	form := url.Values{
-		"cluster": {c.QueryParam("cluster")}, "expires": {terms.UsualExpiry().Format(time.DateOnly)},
+		"cluster": {c.QueryParam("cluster")}, "expires": {terms.DefaultExpiry().Format(time.DateOnly)},
 		"removal": {suppressions.Condition{Kind: suppressions.FixVerified}.String()},
 	}
-	return s.showRuleForm(c, about, http.StatusOK, views.Attempt{Form: form})
+	return s.showRuleForm(c, about, http.StatusOK, views.SubmittedForm{Form: form})
 }
 
 // showRuleForm shows the form for a new rule, with what the rule would hide if it has an aim.
-func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt views.Attempt) (err error) {
-	form := views.RuleForm{Attempt: attempt}
+func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt views.SubmittedForm) (err error) {
+	form := views.RuleForm{SubmittedForm: attempt}
 	if form.Terms, err = s.terms(about); err != nil {
 		return err
 	}
@@ -112,11 +112,11 @@ func (s *Server) submitNewRule(c echo.Context, about subject) error {
 	}
 	// A pattern is saved only once its author has seen what it hides.
 	if form.Has("preview") || form.Get("previewed") != form.Get("pattern") {
-		return s.showRuleForm(c, about, http.StatusOK, views.Attempt{Form: form})
+		return s.showRuleForm(c, about, http.StatusOK, views.SubmittedForm{Form: form})
 	}
 	item, err := s.addRule(c, about, addRequestOf(form))
 	if status, refused := formRefusal(err); refused != nil {
-		return s.showRuleForm(c, about, status, views.Attempt{Form: form, Refusal: refused})
+		return s.showRuleForm(c, about, status, views.SubmittedForm{Form: form, Refusal: refused})
 	}
 	if err != nil {
 		return err
@@ -124,16 +124,16 @@ func (s *Server) submitNewRule(c echo.Context, about subject) error {
 	return c.Redirect(http.StatusSeeOther, item.Path())
 }
 
-func (s *Server) showRule(c echo.Context, about subject, status int, attempt views.Attempt) error {
-	desk := views.Desk{Attempt: attempt, MayAct: about.may(doTriage)}
+func (s *Server) showRule(c echo.Context, about subject, status int, attempt views.SubmittedForm) error {
+	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage)}
 	item, err := registry.Read(s.services.Rules, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
-		desk.Terms = rules.Terms
+		controls.Terms = rules.Terms
 		return itemInPath(c, tx, rules)
 	})
 	if err != nil {
 		return err
 	}
-	return renderPage(c, status, views.RulePage(s.viewPage(c, about), item, desk))
+	return renderPage(c, status, views.RulePage(s.viewPage(c, about), item, controls))
 }
 
 func (s *Server) submitChange(c echo.Context, about subject) error {
@@ -155,7 +155,7 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 		show, next = s.showReview, views.AgendaURL(about.project.Name, form.Get("next"))
 	}
 	if status, refused := formRefusal(err); refused != nil {
-		return show(c, about, status, views.Attempt{Rule: c.Param("id"), Form: form, Refusal: refused})
+		return show(c, about, status, views.SubmittedForm{Rule: c.Param("id"), Form: form, Refusal: refused})
 	}
 	if err != nil {
 		return err
@@ -163,17 +163,17 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 	return c.Redirect(http.StatusSeeOther, next)
 }
 
-func (s *Server) showReview(c echo.Context, about subject, status int, attempt views.Attempt) error {
-	desk := views.Desk{Attempt: attempt, MayAct: about.may(doTriage)}
+func (s *Server) showReview(c echo.Context, about subject, status int, attempt views.SubmittedForm) error {
+	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage)}
 	agenda, err := registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
-		desk.Terms = rules.Terms
+		controls.Terms = rules.Terms
 		return rules.Agenda()
 	})
 	if err != nil {
 		return err
 	}
-	desk.Meeting = agenda.Meeting
-	return renderPage(c, status, views.ReviewPage(s.viewPage(c, about), agenda, desk, c.QueryParam("cursor")))
+	controls.Meeting = agenda.Meeting
+	return renderPage(c, status, views.ReviewPage(s.viewPage(c, about), agenda, controls, c.QueryParam("cursor")))
 }
 
 func (s *Server) submitClose(c echo.Context, about subject) error {
@@ -183,7 +183,7 @@ func (s *Server) submitClose(c echo.Context, about subject) error {
 	}
 	meeting, err := s.closeMeeting(c, about, closeRequest{Number: formNumber(form, "meeting"), Notes: form.Get("notes"), By: form.Get("by")})
 	if status, refused := formRefusal(err); refused != nil {
-		return s.showReview(c, about, status, views.Attempt{Form: form, Refusal: refused})
+		return s.showReview(c, about, status, views.SubmittedForm{Form: form, Refusal: refused})
 	}
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func (c *checker) implyInbox(project triage.Project, cluster triage.Cluster) err
 		c.imply(inboxFollowers, idKey(cluster.Follows).id(cluster.ID), nil)
 	}
 	// The harm is that of the racedesk which last saved the cluster.
-	view, harm := viewPrefix(project, cluster.InboxView()), triage.ID(cluster.Harm())
+	view, harm := viewPrefix(project, cluster.InboxView()), triage.ID(cluster.Priority())
 	if stored := inboxPlaces.in(c.tx).Get(idKey(cluster.ID)); bytes.HasPrefix(stored, view) {
 		harm = firstID(stored[len(view):])
 	}

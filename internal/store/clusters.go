@@ -106,10 +106,10 @@ func clusterEntries(project triage.Project, cluster triage.Cluster) []indexEntry
 	if leader := cluster.Workings.Counts.Leader; leader != 0 && cluster.FiledRuns == 0 {
 		entries = append(entries, indexEntry{index: followers, key: string(idKey(leader).id(cluster.ID))})
 	}
-	if commit := cluster.Awaited(); commit != "" {
+	if commit := cluster.AwaitedCommit(); commit != "" {
 		entries = append(entries, indexEntry{awaitedFixes, own, commit})
 	}
-	if cluster.Fix.Stands() && len(cluster.Fix.Unplaced) > 0 {
+	if cluster.Fix.Holds() && len(cluster.Fix.Unplaced) > 0 {
 		entries = append(entries, indexEntry{index: uncertainFixes, key: own})
 	}
 	return entries

@@ -57,7 +57,7 @@ func (tx *Tx) rankCluster(project triage.Project, before, after triage.Cluster) 
 	if after.Follows != 0 {
 		err = errors.Join(err, inboxFollowers.mark(tx, idKey(after.Follows).id(after.ID)))
 	}
-	place := viewPrefix(project, after.InboxView()).id(triage.ID(after.Harm())).id(after.ID)
+	place := viewPrefix(project, after.InboxView()).id(triage.ID(after.Priority())).id(after.ID)
 	return errors.Join(err, inboxOrder.in(tx).Put(place, idKey(after.Follows)), inboxPlaces.in(tx).Put(id, place))
 }
 

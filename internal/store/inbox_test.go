@@ -36,7 +36,7 @@ func TestIndexesFindWhatAScanWould(t *testing.T) {
 			check(t, err)
 		}
 		slices.SortFunc(all, func(a, b triage.Cluster) int {
-			return slices.Compare([]uint64{uint64(viewNumber(b.InboxView())), b.Harm()}, []uint64{uint64(viewNumber(a.InboxView())), a.Harm()})
+			return slices.Compare([]uint64{uint64(viewNumber(b.InboxView())), b.Priority()}, []uint64{uint64(viewNumber(a.InboxView())), a.Priority()})
 		})
 		for range 150 {
 			word := []rune(name())

@@ -38,7 +38,7 @@ func isDependencyFolder(folder, below string) bool {
 
 // IsDependency reports whether a frame is in another project's code, going by its path.
 func IsDependency(frame parsers.Frame) bool {
-	file := Slashed(frame.File)
+	file := ToSlash(frame.File)
 	// "@v" is a Go module's version, and "external" is where Bazel puts other repositories.
 	if isGo(frame) && strings.Contains(file, "@v") || strings.HasPrefix(file, "external/") {
 		return true
@@ -54,7 +54,7 @@ func IsDependency(frame parsers.Frame) bool {
 
 // IsTest reports whether a frame is in a file that is named or placed like a test.
 func IsTest(frame parsers.Frame) bool {
-	file := Slashed(frame.File)
+	file := ToSlash(frame.File)
 	if isGo(frame) {
 		return strings.HasSuffix(file, "_test.go")
 	}
@@ -96,7 +96,7 @@ func SiteIndex(stack []parsers.Frame) int {
 func ShortName(frame parsers.Frame) string {
 	switch {
 	case frame.Function == "" && frame.File != "":
-		return path.Base(Slashed(frame.File)) + ":" + strconv.Itoa(frame.Line)
+		return path.Base(ToSlash(frame.File)) + ":" + strconv.Itoa(frame.Line)
 	case frame.Function == "" && frame.Module != "":
 		return frame.Module + "+" + frame.Offset
 	case frame.Function == "":
@@ -108,7 +108,7 @@ func ShortName(frame parsers.Frame) string {
 	name := parseNativeName(frame)
 	switch {
 	case name.closure && len(name.parts) == 0:
-		return "lambda in " + path.Base(Slashed(frame.File))
+		return "lambda in " + path.Base(ToSlash(frame.File))
 	case name.closure:
 		return "closure in " + name.String()
 	}
@@ -132,7 +132,7 @@ func Identity(stack []parsers.Frame, at int, related [][]parsers.Frame) string {
 
 // FileIdentity names a frame's file by as much of its path as every checkout shares.
 func FileIdentity(frame parsers.Frame) string {
-	file := path.Clean(Slashed(frame.File))
+	file := path.Clean(ToSlash(frame.File))
 	return path.Join(path.Base(path.Dir(file)), path.Base(file))
 }
 
@@ -145,8 +145,8 @@ func offsetIdentity(stack []parsers.Frame) string {
 	return strings.Join(offsets, "<")
 }
 
-// Slashed gives a path with forward slashes, whatever system printed it.
-func Slashed(file string) string {
+// ToSlash gives a path with forward slashes, whatever system printed it.
+func ToSlash(file string) string {
 	if strings.IndexByte(file, '\\') < 0 {
 		return file
 	}

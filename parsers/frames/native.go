@@ -38,7 +38,7 @@ var (
 )
 
 func isNativeRuntime(frame parsers.Frame) bool {
-	file := "/" + Slashed(frame.File)
+	file := "/" + ToSlash(frame.File)
 	if hasAnyPrefix(path.Base(frame.Module), runtimeModules) || containsAny(file, runtimeFolders) {
 		return true
 	}
@@ -134,7 +134,7 @@ func nativeIdentity(stack []parsers.Frame) string {
 	}
 	file := ""
 	if stack[0].Line > 0 {
-		file = path.Base(Slashed(stack[0].File))
+		file = path.Base(ToSlash(stack[0].File))
 	}
 	identity := name.String()
 	if name.mayLoseScope(file) {

@@ -22,7 +22,7 @@ func FuzzTokensAndFunctionsLieInTheSource(f *testing.F) {
 				if line := lines[token.Line-1]; token.Column < 1 || token.Column > len(line) || token.IsWord() && utf8.ValidString(text) && !strings.HasPrefix(line[token.Column-1:], token.Text) {
 					t.Fatalf("language %d: %+v is not in %q", language, token, line)
 				}
-				if file.Partner(file.Partner(i)) != i && language != C {
+				if file.MatchingBracket(file.MatchingBracket(i)) != i && language != C {
 					t.Fatalf("language %d: %+v is not its partner's partner", language, token)
 				}
 			}

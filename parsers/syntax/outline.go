@@ -32,15 +32,15 @@ func (f *File) outline(first, end int, in scope) {
 				f.Globals = append(f.Globals, Span{head[0], i})
 			}
 			head = nil
-		case text == "}" || text == "{" && f.Partner(i) == i:
+		case text == "}" || text == "{" && f.MatchingBracket(i) == i:
 			head = nil
 		case text == ":" && slices.Contains([]string{"public", "private", "protected"}, f.Text(i-1)):
 			head = nil
 		case text == "{" && len(head) > 0 && f.block(head, i, in):
-			head, i = nil, f.Partner(i)
+			head, i = nil, f.MatchingBracket(i)
 		default:
 			head = append(head, i)
-			i = max(i, f.Partner(i))
+			i = max(i, f.MatchingBracket(i))
 		}
 	}
 }
@@ -51,8 +51,8 @@ func (f *File) block(head []int, open int, in scope) bool {
 		return f.rustBlock(head, open, in)
 	}
 	if name, ok := f.cFunction(head, open); ok {
-		function := Function{Span: Span{head[0], f.Partner(open)}, Body: open, Name: in.prefix + f.cName(name)}
-		if arguments := f.In(Span{name + 1, f.Partner(name + 1)}); testMacro.MatchString(f.Text(name)) && len(arguments) > 2 {
+		function := Function{Span: Span{head[0], f.MatchingBracket(open)}, Body: open, Name: in.prefix + f.cName(name)}
+		if arguments := f.In(Span{name + 1, f.MatchingBracket(name + 1)}); testMacro.MatchString(f.Text(name)) && len(arguments) > 2 {
 			function.Test, function.Name = true, strings.Trim(arguments[1].Text, `"`)
 			if len(arguments) == 5 && arguments[3].IsWord() {
 				function.Name += "." + arguments[3].Text
@@ -75,11 +75,11 @@ func (f *File) block(head []int, open int, in scope) bool {
 				name = f.cName(i)
 			}
 		}
-		f.outline(open+1, f.Partner(open), in.enter(name, f.Text(head[keyword]) != "namespace"))
+		f.outline(open+1, f.MatchingBracket(open), in.enter(name, f.Text(head[keyword]) != "namespace"))
 		// A struct with no name is the type of the variable that follows it.
 		return name != "" || f.Text(head[keyword]) == "namespace"
 	case f.Text(open-2) == "extern":
-		f.outline(open+1, f.Partner(open), in)
+		f.outline(open+1, f.MatchingBracket(open), in)
 		return true
 	}
 	return false
@@ -104,7 +104,7 @@ func (f *File) cFunction(head []int, open int) (int, bool) {
 			return i - 1, n > 0 && f.Text(i+1) == "[" // A lambda kept in a variable.
 		case text == ":" && max(name, macro) >= 0 && (f.Text(i-1) == ")" || f.Text(i-1) == "noexcept"):
 			// Among a constructor's initialisers, a brace after a name holds that member's value.
-			return max(name, macro), slices.Contains([]string{")", "}", "."}, f.Text(head[len(head)-1])) || f.Partner(head[len(head)-1]) > head[len(head)-1]
+			return max(name, macro), slices.Contains([]string{")", "}", "."}, f.Text(head[len(head)-1])) || f.MatchingBracket(head[len(head)-1]) > head[len(head)-1]
 		case text == "namespace" || text == "class" || text == "struct":
 			name, macro = -1, -1 // What came before was a macro that needs no semicolon.
 		case text != "(" || n == 0 || !f.Tokens[head[n-1]].IsWord() || slices.Contains(notNames, f.Text(head[n-1])):
@@ -176,7 +176,7 @@ func (f *File) find(head []int, texts ...string) int {
 func (f *File) rustBlock(head []int, open int, in scope) bool {
 	start := head[0]
 	for _, i := range head {
-		if attribute := (Span{i, f.Partner(i)}); f.Text(i) == "[" && f.Text(i-1) == "#" && f.Has(attribute, "test") && !f.Has(attribute, "not", "any", "cfg_attr") {
+		if attribute := (Span{i, f.MatchingBracket(i)}); f.Text(i) == "[" && f.Text(i-1) == "#" && f.Has(attribute, "test") && !f.Has(attribute, "not", "any", "cfg_attr") {
 			in.test = true
 		}
 	}
@@ -184,7 +184,7 @@ func (f *File) rustBlock(head []int, open int, in scope) bool {
 	keyword := f.find(head, "fn", "mod", "impl", "trait", "struct", "enum", "union", "use", "=")
 	if keyword < 0 {
 		// The braces of a macro, which often hold items.
-		f.outline(open+1, f.Partner(open), in)
+		f.outline(open+1, f.MatchingBracket(open), in)
 		return true
 	}
 	switch name := f.Text(head[keyword] + 1); f.Text(head[keyword]) {
@@ -192,9 +192,9 @@ func (f *File) rustBlock(head []int, open int, in scope) bool {
 		if name == "(" {
 			return false
 		}
-		f.Functions = append(f.Functions, Function{Span: Span{start, f.Partner(open)}, Body: open, Name: in.prefix + name, Test: in.test})
+		f.Functions = append(f.Functions, Function{Span: Span{start, f.MatchingBracket(open)}, Body: open, Name: in.prefix + name, Test: in.test})
 	case "mod", "trait":
-		f.outline(open+1, f.Partner(open), in.enter(name, false))
+		f.outline(open+1, f.MatchingBracket(open), in.enter(name, false))
 	case "impl":
 		for _, i := range head[keyword+1:] {
 			if f.Text(i) == "where" {
@@ -203,7 +203,7 @@ func (f *File) rustBlock(head []int, open int, in scope) bool {
 				name = f.Text(i)
 			}
 		}
-		f.outline(open+1, f.Partner(open), in.enter(name, true))
+		f.outline(open+1, f.MatchingBracket(open), in.enter(name, true))
 	case "use", "=":
 		return false
 	}

@@ -107,8 +107,8 @@ func (f *File) Text(index int) string {
 	return f.Tokens[index].Text
 }
 
-// Partner returns the index of the bracket that pairs with the one at index, or else index.
-func (f *File) Partner(index int) int { return f.partners[index] }
+// MatchingBracket returns the index of the bracket that pairs with the one at index, or else index.
+func (f *File) MatchingBracket(index int) int { return f.partners[index] }
 
 // On returns the tokens that lie wholly or partly on the lines from first to last.
 func (f *File) On(first, last int) Span {

@@ -10,7 +10,7 @@ import (
 	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 )
 
-func FuzzAnAcceptedAnswerRestsOnItsBrief(f *testing.F) {
+func FuzzAcceptedAnswerQuotesItsBrief(f *testing.F) {
 	seeds := []string{plain, with("S1. ", "1. ", "S2. ", "| S2 | ", "Finding:", "**Finding 1** —", "A:S1 -> B:S1", "`A:S1` (a -> b) → B.S1\n ")}
 	fuzzing.Run(f, seeds, func(t *testing.T, answer string) {
 		diagnosis, err := New(testBrief, "a", answer, time.Time{})
@@ -43,7 +43,7 @@ func FuzzAnAcceptedAnswerRestsOnItsBrief(f *testing.F) {
 	})
 }
 
-func FuzzABriefGivesBackItsExcerpt(f *testing.F) {
+func FuzzExcerptRoundTrip(f *testing.F) {
 	fuzzing.Run(f, []string{"a := 1\n```\n### `b.go:1`\n  12 | x\n\n### Earlier schedule E1"}, func(t *testing.T, source string) {
 		lines := strings.Split(source, "\n")
 		read := readBrief(Excerpt{File: "a.go", First: 7, Lines: lines}.Markdown(""))

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func TestASearchInTextThatRepeatsItselfIsGivenUp(t *testing.T) {
+func TestQuoteSearchInRepetitiveTextIsBounded(t *testing.T) {
 	brief := Brief{Text: Excerpt{File: "bank/bank.go", First: 10, Lines: []string{strings.Repeat("a ", 20_000), "b", "c", "d"}}.Markdown("")}
 	_, err := New(brief, "scripted", with("if a.cents < n { return false }", strings.Repeat("a ", 5000)+"b"), time.Time{})
 	if err == nil || !strings.Contains(err.Error(), "match in too many places") {

@@ -19,6 +19,6 @@ func (b *budget) takes(conflict parsers.Conflict) bool {
 	if b.spent >= maxExampleBytes {
 		return false
 	}
-	b.spent += frames.Weight(conflict)
+	b.spent += frames.MemorySize(conflict)
 	return true
 }

@@ -39,7 +39,7 @@ func (f *fingerprints) of(conflict *parsers.Conflict) string {
 			*f = fingerprints{known: map[sharedStacks]string{}}
 		}
 		fingerprint = triage.Fingerprint(*conflict)
-		f.known[key], f.size = fingerprint, f.size+frames.Weight(*conflict)
+		f.known[key], f.size = fingerprint, f.size+frames.MemorySize(*conflict)
 	}
 	return fingerprint
 }

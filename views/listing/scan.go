@@ -52,7 +52,7 @@ func Scan(name string, log io.Reader, w Writer) (conflicts int, err error) {
 	}
 	summary, err := parsers.Scan(log, func(conflict parsers.Conflict) error {
 		batch, conflicts = append(batch, conflict), conflicts+1
-		if weight += frames.Weight(conflict); weight < batchBytes {
+		if weight += frames.MemorySize(conflict); weight < batchBytes {
 			return nil
 		}
 		return send()

@@ -115,7 +115,7 @@ func (f Finding) place(frame parsers.Frame) *sarif.Location {
 
 // location gives a relative path as a relative URI, and any other as a file URI.
 func location(file string, line int) *sarif.Location {
-	address := url.URL{Path: path.Clean(frames.Slashed(file))}
+	address := url.URL{Path: path.Clean(frames.ToSlash(file))}
 	if drive := strings.Index(address.Path, ":/") == 1; drive || path.IsAbs(address.Path) {
 		address = url.URL{Scheme: "file", Path: path.Join("/", address.Path)}
 	}

@@ -94,7 +94,7 @@ func TestDocumentsAreValidAgainstTheSchema(t *testing.T) {
 	}
 }
 
-func TestAResultHasBothAccessesAndStaysPutWhenTheySwap(t *testing.T) {
+func TestResultLocationIgnoresAccessOrder(t *testing.T) {
 	_, out := written(t, Log{Findings: []Finding{race("/work/q/b c.go", "/work/q/a.go"), race("/work/q/a.go", "/work/q/b c.go")}}, maxPacked)
 	one, swapped := out.Results[0], out.Results[1]
 	if !reflect.DeepEqual(one.Locations, swapped.Locations) || !reflect.DeepEqual(one.Locations[0], location("q/a.go", 4)) || one.PartialFingerprints["primaryLocationLineHash"] != "v1-ab" {

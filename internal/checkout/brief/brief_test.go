@@ -36,7 +36,7 @@ func invariant(test string) parsers.Conflict {
 	return parsers.Conflict{Detector: parsers.Stress, Kind: parsers.Invariant, Test: test, Message: "zqleft is negative for /zq/zqclient"}
 }
 
-func TestBriefsGatherTheWorldAndMaskIt(t *testing.T) {
+func TestBriefGathersRelatedCodeAndMasksIt(t *testing.T) {
 	root := t.TempDir()
 	testenv.WriteFiles(t, root, zqProject)
 	redactor, _ := redact.New(nil, nil)
@@ -54,19 +54,19 @@ func TestBriefsGatherTheWorldAndMaskIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			earlier := diagnosis.Finding{Title: "zq", Schedules: []diagnosis.Schedule{{Verdict: diagnosis.Possible, BadState: "zq is lost"}}}
 			subject := Subject{Conflict: c.conflict, Root: root, Commit: "zq", Redactor: redactor, Earlier: []diagnosis.Finding{earlier}}
-			world, err := Gather(t.Context(), subject)
+			material, err := Gather(t.Context(), subject)
 			if err != nil {
 				t.Fatal(err)
 			}
-			text := world.Markdown(nil)
+			text := material.Markdown(nil)
 			for _, want := range c.shows {
 				if !strings.Contains(text, want) || strings.Contains(text, "ZqNamesake() int") {
 					t.Errorf("the brief lacks %q, or shows a field of another type:\n%s", want, text)
 				}
 			}
 			key, _ := LoadKey(filepath.Join(root, "none"))
-			world.Repaired = true
-			masked := world.Markdown(key)
+			material.Repaired = true
+			masked := material.Markdown(key)
 			if leak := regexp.MustCompile(`(?i).*zq.*`).FindString(masked); leak != "" {
 				t.Errorf("the masked brief has %q", leak)
 			}

@@ -65,7 +65,7 @@ func (x *nameIndex) uses(s *source) []use {
 		}
 		before, after := s.Text(i-1), s.Text(i+1)
 		if after == "[" {
-			after = s.Text(s.Partner(i+1) + 1)
+			after = s.Text(s.MatchingBracket(i+1) + 1)
 		}
 		state, isDeclared := declared[token.Text]
 		switch {
@@ -119,7 +119,7 @@ func addDeclarations(declared map[string]symbol, s *source) {
 		if last, ok := bodies[i]; ok {
 			i = last
 		} else if token.Text == "(" {
-			i = s.Partner(i)
+			i = s.MatchingBracket(i)
 		} else if token.IsWord() && token.Directive == 0 && slices.Contains(ends, s.Text(i+1)) &&
 			!slices.Contains([]string{"class", "struct", "namespace", "enum", "union", "using", "public", "::", "<", "="}, s.Text(i-1)) {
 			declared[token.Text] = symbol{name: token.Text, file: s.path, line: token.Line}

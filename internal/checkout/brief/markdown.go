@@ -14,7 +14,7 @@ import (
 
 // page is a brief being written. Every word of the project passes through key on its way in.
 type page struct {
-	*World
+	*Material
 	out   strings.Builder
 	key   *Key
 	lines map[*source][]string
@@ -27,8 +27,8 @@ func (p *page) block(lines []string) {
 }
 
 // Markdown gives the brief, masked unless key is nil.
-func (w *World) Markdown(key *Key) string {
-	p := &page{World: w, key: key, lines: map[*source][]string{}}
+func (w *Material) Markdown(key *Key) string {
+	p := &page{Material: w, key: key, lines: map[*source][]string{}}
 	p.opening()
 	p.report()
 	p.invariant()

@@ -20,7 +20,7 @@ const (
 )
 
 // followStacks shows the functions of each stack, and returns the innermost of each.
-func (w *World) followStacks() (sites []*unit) {
+func (w *Material) followStacks() (sites []*unit) {
 	for _, access := range w.Conflict.Accesses {
 		next := thread{access, w.calls(access.Stack), w.calls(access.Creation)}
 		// Many goroutines of a deadlock wait at one place, and two show all that there is to see.
@@ -50,14 +50,14 @@ func (w *World) followStacks() (sites []*unit) {
 	return sites
 }
 
-func (w *World) addInnermost(calls []call, why role) {
+func (w *Material) addInnermost(calls []call, why role) {
 	if at := slices.IndexFunc(calls, func(c call) bool { return c.unit != nil }); at >= 0 {
 		w.add(calls[at].unit, why, calls[at].frame.Line)
 	}
 }
 
 // calls finds the project's own frames of a stack in the source.
-func (w *World) calls(stack []parsers.Frame) (found []call) {
+func (w *Material) calls(stack []parsers.Frame) (found []call) {
 	for _, frame := range stack {
 		file, own := w.Checkout.Own(frame)
 		if !own {
@@ -82,7 +82,7 @@ func (w *World) calls(stack []parsers.Frame) (found []call) {
 }
 
 // functionOf goes by a frame's line and, where the source has moved since, by its name.
-func (w *World) functionOf(s *source, frame parsers.Frame) (found *unit, exact bool) {
+func (w *Material) functionOf(s *source, frame parsers.Frame) (found *unit, exact bool) {
 	if s.Language == 0 {
 		return s.whole(), true
 	}
@@ -113,7 +113,7 @@ func (w *World) functionOf(s *source, frame parsers.Frame) (found *unit, exact b
 var testParameters = regexp.MustCompile(`\[.*`)
 
 // findTest returns the conflict's test, or its whole file in a language that is not parsed.
-func (w *World) findTest() *unit {
+func (w *Material) findTest() *unit {
 	name := testParameters.ReplaceAllString(w.Conflict.Test, "")
 	goName, _, _ := strings.Cut(name, "/")
 	words := word.FindAllString(name, -1)
@@ -140,7 +140,7 @@ func (w *World) findTest() *unit {
 	return tests[file]
 }
 
-func (w *World) testIn(file, goName string, words []string) *unit {
+func (w *Material) testIn(file, goName string, words []string) *unit {
 	name := words[len(words)-1]
 	if syntax.LanguageOf(file) == syntax.Go {
 		if name = goName; !syntax.IsTestPath(file) {
@@ -166,7 +166,7 @@ func (w *World) testIn(file, goName string, words []string) *unit {
 
 // followTest stands in for stacks. It shows what the test calls, as far as that leads to code that
 // synchronises or writes a field, and returns that code.
-func (w *World) followTest(test *unit) (sites []*unit) {
+func (w *Material) followTest(test *unit) (sites []*unit) {
 	w.add(test, onPath)
 	if test.Language == 0 {
 		w.addNamedFiles(test)
@@ -203,7 +203,7 @@ func (w *World) followTest(test *unit) (sites []*unit) {
 	return sites
 }
 
-func (w *World) hasRoom() bool {
+func (w *Material) hasRoom() bool {
 	if len(w.pieces) >= maxPathUnits {
 		w.note("The paths call more functions than are shown.")
 	}
@@ -211,7 +211,7 @@ func (w *World) hasRoom() bool {
 }
 
 // addNamedFiles shows the modules or classes that a test in Python or Java names.
-func (w *World) addNamedFiles(test *unit) {
+func (w *Material) addNamedFiles(test *unit) {
 	for _, file := range w.tree.files {
 		stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
 		if path.Ext(file) == path.Ext(test.path) && test.Has(test.On(test.first, test.last), stem) && w.hasRoom() {
@@ -221,7 +221,7 @@ func (w *World) addNamedFiles(test *unit) {
 }
 
 // addCallees shows the helpers, two calls deep, through which the sites lock or signal.
-func (w *World) addCallees(sites []*unit) {
+func (w *Material) addCallees(sites []*unit) {
 	for _, site := range sites {
 		for _, callee := range w.callees(site, 0) {
 			inner := slices.DeleteFunc(w.callees(callee, 0), func(u *unit) bool { return !u.synchronises() })
@@ -239,7 +239,7 @@ func (w *World) addCallees(sites []*unit) {
 
 // addStarters shows where the threads start. A creation stack can lack that frame: one made by
 // WaitGroup.Go does, and Loom prints none.
-func (w *World) addStarters(test *unit) {
+func (w *Material) addStarters(test *unit) {
 	for _, t := range w.threads {
 		w.addInnermost(t.creation, starter)
 		if len(t.stack) == 0 || len(t.creation) > 0 {
@@ -254,7 +254,7 @@ func (w *World) addStarters(test *unit) {
 	}
 }
 
-func (w *World) addStartersOf(function *unit) {
+func (w *Material) addStartersOf(function *unit) {
 	index := w.indexes[function.Language]
 	if index == nil {
 		return

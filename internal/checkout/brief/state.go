@@ -17,7 +17,7 @@ const (
 
 // findState names what the threads share: what all of their lines touch or, with no such lines,
 // what the code on the paths writes.
-func (w *World) findState() {
+func (w *Material) findState() {
 	var touched [][]symbol
 	for _, t := range w.threads {
 		if len(t.stack) > 0 && t.stack[0].exact && t.Op != "" {
@@ -50,7 +50,7 @@ func (w *World) findState() {
 	}
 }
 
-func (w *World) addDeclaration(s symbol) {
+func (w *Material) addDeclaration(s symbol) {
 	if s.file != "" && s.kind == stateSymbol {
 		w.add(w.tree.source(s.file).declarationAt(s.line), declaration, s.line)
 	}
@@ -58,7 +58,7 @@ func (w *World) addDeclaration(s symbol) {
 
 // symbolsAt takes in what the line's callees touch if the line itself has no state, because an
 // inlined getter leaves no frame.
-func (w *World) symbolsAt(u *unit, line int) []symbol {
+func (w *Material) symbolsAt(u *unit, line int) []symbol {
 	symbols := w.variables(u, func(use use) bool { return use.at == line })
 	if len(withoutLocals(symbols)) == 0 {
 		for _, callee := range w.callees(u, line) {
@@ -68,7 +68,7 @@ func (w *World) symbolsAt(u *unit, line int) []symbol {
 	return symbols
 }
 
-func (w *World) variables(u *unit, keep func(use) bool) (symbols []symbol) {
+func (w *Material) variables(u *unit, keep func(use) bool) (symbols []symbol) {
 	for _, use := range w.uses(u) {
 		if use.kind != functionSymbol && keep(use) {
 			symbols = append(symbols, use.symbol)
@@ -77,12 +77,12 @@ func (w *World) variables(u *unit, keep func(use) bool) (symbols []symbol) {
 	return symbols
 }
 
-func (w *World) usesState(u *unit) bool {
+func (w *Material) usesState(u *unit) bool {
 	return w.variables(u, func(use use) bool { return use.kind == stateSymbol }) != nil
 }
 
 // captured keeps the variables that the sites can share as closures of one function.
-func (w *World) captured(symbols []symbol) []symbol {
+func (w *Material) captured(symbols []symbol) []symbol {
 	for _, t := range w.threads {
 		if len(t.stack) == 0 || len(w.threads[0].stack) == 0 || t.stack[0].unit != w.threads[0].stack[0].unit {
 			return nil
@@ -91,7 +91,7 @@ func (w *World) captured(symbols []symbol) []symbol {
 	return symbols
 }
 
-func (w *World) written() (symbols []symbol) {
+func (w *Material) written() (symbols []symbol) {
 	for _, p := range w.withRole(onPath) {
 		if !p.test {
 			symbols = append(symbols, w.variables(p.unit, func(use use) bool { return use.write })...)
@@ -125,7 +125,7 @@ type touch struct {
 	writes bool
 }
 
-func (w *World) touchOf(u *unit) touch {
+func (w *Material) touchOf(u *unit) touch {
 	found := touch{unit: u}
 	for _, use := range w.uses(u) {
 		if slices.ContainsFunc(w.state, use.same) && !slices.Contains(found.lines, use.at) {
@@ -137,7 +137,7 @@ func (w *World) touchOf(u *unit) touch {
 }
 
 // addBystanders shows the other functions that touch the state: the product's before the tests', and writers first.
-func (w *World) addBystanders() {
+func (w *Material) addBystanders() {
 	var touches []touch
 	for _, file := range w.filesInReach() {
 		for _, function := range w.tree.source(file).functions {
@@ -166,7 +166,7 @@ func (w *World) addBystanders() {
 }
 
 // filesInReach returns the files that may touch the state, nearest first.
-func (w *World) filesInReach() []string {
+func (w *Material) filesInReach() []string {
 	var files, folders []string
 	for _, s := range withoutLocals(w.state) {
 		if index := w.indexes[syntax.LanguageOf(cmp.Or(s.file, w.pieces[0].path))]; index != nil {

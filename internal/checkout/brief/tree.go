@@ -72,7 +72,7 @@ func (t *tree) text(name string) string {
 
 // match returns the file whose path ends most like a path from a log, or "".
 func (t *tree) match(file string) string {
-	file = path.Clean(frames.Slashed(file))
+	file = path.Clean(frames.ToSlash(file))
 	return t.best(t.files, func(name string) int {
 		if path.Base(name) != path.Base(file) {
 			return 0
@@ -165,7 +165,7 @@ func (s *source) functionAt(line int) *unit {
 func (s *source) declarationAt(line int) *unit {
 	declaration := &unit{source: s, first: line, last: line}
 	for i := s.On(line, line).Last; i >= 0; i-- {
-		if open, end := s.Tokens[i], s.Partner(i); open.Text == "{" && s.Tokens[end].Line >= line {
+		if open, end := s.Tokens[i], s.MatchingBracket(i); open.Text == "{" && s.Tokens[end].Line >= line {
 			if !s.Has(s.On(open.Line, open.Line), "namespace", "mod", "extern") && s.Text(i-2) != "namespace" {
 				declaration.first, declaration.last = s.Tokens[max(i-1, 0)].Line, s.Tokens[end].Line
 			}

@@ -92,7 +92,7 @@ func (d *declared) findTyped(file *syntax.File) {
 func declaredAfter(file *syntax.File, index int) int {
 	if file.Text(index) == "_Atomic" {
 		if index++; file.Text(index) == "(" {
-			index = file.Partner(index)
+			index = file.MatchingBracket(index)
 		}
 	}
 	for i, depth := index+1, 0; i < len(file.Tokens) && file.Text(i) != ";"; i++ {
@@ -144,7 +144,7 @@ func (d *declared) findVariables(file *syntax.File, declaration syntax.Span) {
 		case !inValue && i > declaration.First && file.Tokens[i].IsWord() && slices.Contains([]string{"=", ";", ",", "[", "{"}, file.Text(i+1)):
 			d.globals[text] = true
 		}
-		i = max(i, file.Partner(i))
+		i = max(i, file.MatchingBracket(i))
 	}
 }
 
@@ -159,8 +159,8 @@ func isLocal(file *syntax.File, index int) bool {
 		return false
 	}
 	for i := index; i > function.First; i-- {
-		if file.Text(i) == "}" && file.Partner(i) < i {
-			i = file.Partner(i)
+		if file.Text(i) == "}" && file.MatchingBracket(i) < i {
+			i = file.MatchingBracket(i)
 		} else if file.Text(i) == file.Text(index) && declaresLocal(file, i, i < function.Body) {
 			return true
 		}
@@ -204,7 +204,7 @@ func isWrite(file *syntax.File, index int) bool {
 	for i := index + 1; ; {
 		switch file.Text(i) {
 		case "[":
-			i = max(i, file.Partner(i)) + 1
+			i = max(i, file.MatchingBracket(i)) + 1
 		case ".", "->":
 			i += 2
 		case "(":

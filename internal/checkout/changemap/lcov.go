@@ -193,10 +193,10 @@ func (c lineCoverage) enclosing(token int, function syntax.Function) syntax.Span
 	}
 	first, last := token, token
 	for first > function.Body && c.file.Text(first) != "{" && !isBranch(first) {
-		first = min(first, c.file.Partner(first)) - 1
+		first = min(first, c.file.MatchingBracket(first)) - 1
 	}
 	for last < function.Last && c.file.Text(last) != "}" && !isBranch(last) {
-		last = max(last, c.file.Partner(last)) + 1
+		last = max(last, c.file.MatchingBracket(last)) + 1
 	}
 	return syntax.Span{First: first + 1, Last: last - 1}
 }

@@ -136,7 +136,7 @@ func (d *declared) touch(file *syntax.File, i int) string {
 func (d *declared) method(file *syntax.File, i int) string {
 	word, receiver, bare := file.Text(i), file.Text(i-2), file.Text(i+2) == ")"
 	if receiver == ")" {
-		receiver = file.Text(file.Partner(i-2) - 1)
+		receiver = file.Text(file.MatchingBracket(i-2) - 1)
 	}
 	switch {
 	case d.weak[receiver] || slices.Contains([]string{"stdout", "stderr", "stdin", "weak_from_this"}, receiver):

@@ -12,13 +12,13 @@ import (
 
 var fuzzNames = []string{"a.go", "a.cc", "a.rs"}
 
-func FuzzSourceIsNewOrUnchangedAsAWhole(f *testing.F) {
+func FuzzWholeFileIsAddedOrUnchanged(f *testing.F) {
 	fuzzing.Run(f, append([]string{"import time\ndef f():\n    time.sleep(1) # wait\n"}, testenv.Sources...), func(t *testing.T, source string) {
 		text := []byte(source)
 		lines := countLines(text)
 		for _, name := range append([]string{"a.py", "A.java"}, fuzzNames...) {
 			same := &File{Path: name, OldPath: name, Text: text, OldText: text, hunks: []hunk{{1, lines, 1, lines}}}
-			if sleeps, more := same.Substance(); sleeps || more {
+			if sleeps, more := same.Classify(); sleeps || more {
 				t.Errorf("%s differs from itself", name)
 			}
 		}

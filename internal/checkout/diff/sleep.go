@@ -18,7 +18,7 @@ func (c *Code) AddedSleeps() []syntax.Span {
 			// Outside a select, which makes it a timeout, receiving from time.After is a sleep.
 			waits := c.New.Text(i) == "After" && c.New.Text(i-2) == "time" && c.New.Text(i-3) == "<-" && !c.New.Has(on, "case")
 			if (waits || slices.Contains(sleepCalls, c.New.Text(i))) && c.New.Text(i+1) == "(" {
-				sleeps = append(sleeps, syntax.Span{First: i, Last: c.New.Partner(i + 1)})
+				sleeps = append(sleeps, syntax.Span{First: i, Last: c.New.MatchingBracket(i + 1)})
 			}
 		}
 	}

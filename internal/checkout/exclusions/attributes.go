@@ -32,7 +32,7 @@ func effect(file *syntax.File, index int, macros map[string]macro, parameters []
 	case file.Text(index+1) != "(":
 		return harmless
 	}
-	arguments := syntax.Span{First: index + 1, Last: file.Partner(index + 1)}
+	arguments := syntax.Span{First: index + 1, Last: file.MatchingBracket(index + 1)}
 	if word == "sanitize" && file.Language == syntax.Rust {
 		for i := arguments.First; i < arguments.Last; i++ {
 			if file.Text(i) == "thread" && file.Text(i+2) == `"off"` {
@@ -62,7 +62,7 @@ func findMacros(files []*syntax.File) map[string]macro {
 		for _, file := range files {
 			for _, define := range file.Defines() {
 				name, parameters := file.Text(define.First+2), []string{"__VA_ARGS__"}
-				for i := define.First + 4; file.Text(define.First+3) == "(" && i < file.Partner(define.First+3); i++ {
+				for i := define.First + 4; file.Text(define.First+3) == "(" && i < file.MatchingBracket(define.First+3); i++ {
 					parameters = append(parameters, file.Text(i))
 				}
 				for i := define.First + 3; i <= define.Last; i++ {
@@ -151,7 +151,7 @@ func attributeMark(file *syntax.File, index int) mark {
 	for end < rest.Last && file.Text(end) != ";" && file.Text(end) != "{" {
 		end++
 	}
-	m := mark{covers: syntax.Span{First: index, Last: max(end, file.Partner(end))}}
+	m := mark{covers: syntax.Span{First: index, Last: max(end, file.MatchingBracket(end))}}
 	if file.Language == syntax.C {
 		m.name = prototypeName(file, index, end)
 		m.declares = m.name
@@ -164,7 +164,7 @@ func prototypeName(file *syntax.File, attribute, end int) string {
 	for start > 0 && file.Tokens[start-1].Directive == 0 && !slices.Contains([]string{";", "{", "}"}, file.Text(start-1)) {
 		start--
 	}
-	for i := start; i < end; i = max(i, file.Partner(i)) + 1 {
+	for i := start; i < end; i = max(i, file.MatchingBracket(i)) + 1 {
 		word := file.Text(i)
 		if i != attribute && file.Tokens[i].IsWord() && file.Text(i+1) == "(" && word != "__attribute__" && word != strings.ToUpper(word) {
 			return word

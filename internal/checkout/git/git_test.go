@@ -87,7 +87,7 @@ func TestShowTargetFollowsALink(t *testing.T) {
 	}
 }
 
-func TestAFetchEndsWhenItsTimeIsUp(t *testing.T) {
+func TestFetchTimesOut(t *testing.T) {
 	made, repo := open(t, nil)
 	ctx, cancel := context.WithCancel(t.Context())
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

@@ -8,7 +8,7 @@ import (
 	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 )
 
-func FuzzTheStoredFileNamesTheSameHandles(f *testing.F) {
+func FuzzWithoutAddressesKeepsHandles(f *testing.F) {
 	fuzzing.Run(f, []string{
 		"* @acme/all ana@example.com\n/queue/ @acme/queue # the ring\n*.md docs@example.com\ndocs/* @bo\nmy\\ dir/ @cy\n[id].go @di\n/queue/gen\n",
 	}, func(t *testing.T, text string) {

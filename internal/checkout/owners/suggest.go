@@ -68,7 +68,7 @@ func (c Codeowners) ofPattern(text string, files []string) string {
 	}
 	found := ""
 	for _, file := range files {
-		if !pattern.Fits("/" + file) {
+		if !pattern.MatchesName("/" + file) {
 			continue
 		}
 		owners := c.Owner(file)

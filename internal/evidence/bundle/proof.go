@@ -43,6 +43,6 @@ func (b *Bundle) ReadProof(ctx context.Context, redactor *redact.Redactor, sink 
 
 // ProofDigest is Digest for the proof that ReadProof has read.
 func (b *Bundle) ProofDigest(trust triage.Trust) []byte {
-	digest := sha256.Sum256(fmt.Append(nil, b.files[0].sum, b.files[1].sum, b.files[2].sum, trust.Foreign()))
+	digest := sha256.Sum256(fmt.Append(nil, b.files[0].sum, b.files[1].sum, b.files[2].sum, trust.Untrusted()))
 	return digest[:]
 }

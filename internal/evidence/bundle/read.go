@@ -98,7 +98,7 @@ func (b *Bundle) Origin(origin triage.Origin, vouched bool) (triage.Origin, erro
 	if record := b.Record; record != nil {
 		origin.Commit, origin.TestedCommit = cmp.Or(origin.Commit, record.Commit), cmp.Or(origin.TestedCommit, record.TestedCommit)
 		origin.Attempt, origin.Job = cmp.Or(origin.Attempt, record.Attempt), cmp.Or(origin.Job, record.Job)
-		origin.Trust = origin.Trust.Lesser(record.Trust)
+		origin.Trust = origin.Trust.Min(record.Trust)
 		if !vouched {
 			origin.Branch, origin.PR = cmp.Or(origin.Branch, record.Branch), cmp.Or(origin.PR, record.PR)
 			origin.RunID = cmp.Or(origin.RunID, record.RunID)
@@ -115,7 +115,7 @@ func (b *Bundle) Origin(origin triage.Origin, vouched bool) (triage.Origin, erro
 		}
 	}
 	if strings.HasPrefix(origin.Branch, queueBranches) {
-		origin.Trust = origin.Trust.Lesser(triage.Queued)
+		origin.Trust = origin.Trust.Min(triage.Queued)
 	}
 	return origin, nil
 }

@@ -112,8 +112,8 @@ type Fault struct {
 // Fail adds a fault.
 func (g *GitHub) Fail(fault Fault) { g.locked(func() { g.faults = append(g.faults, &fault) }) }
 
-// Heal removes all faults, and grants all permissions again.
-func (g *GitHub) Heal() { g.locked(func() { g.faults, g.revoked = nil, map[string]bool{} }) }
+// ClearFaults removes all faults, and grants all permissions again.
+func (g *GitHub) ClearFaults() { g.locked(func() { g.faults, g.revoked = nil, map[string]bool{} }) }
 
 // Revoke takes a permission, such as "checks", from every token.
 func (g *GitHub) Revoke(permission string) { g.locked(func() { g.revoked[permission] = true }) }

@@ -80,7 +80,7 @@ func (j Job) InCheckout(ctx context.Context, dir string) Job {
 	case head == origin.Commit:
 		origin.TestedCommit = ""
 	case head != named:
-		origin.Trust = origin.Trust.Lesser(triage.Relayed)
+		origin.Trust = origin.Trust.Min(triage.Relayed)
 		// A job may test another project against the change. The change's base is none of that project's.
 		if project := repo.Project(ctx); project != "" && j.Project != "" && !strings.HasSuffix(strings.ToLower(j.Project), strings.ToLower(project)) {
 			j.Base = ""
@@ -99,7 +99,7 @@ func (j Job) Fill(given triage.Origin) triage.Origin {
 	}
 	given.Commit, given.Branch, given.PR = cmp.Or(given.Commit, found.Commit), cmp.Or(given.Branch, found.Branch), cmp.Or(given.PR, found.PR)
 	given.RunID, given.Attempt, given.Job = cmp.Or(given.RunID, found.RunID), cmp.Or(given.Attempt, found.Attempt), cmp.Or(given.Job, found.Job)
-	given.Trust = given.Trust.Lesser(found.Trust)
+	given.Trust = given.Trust.Min(found.Trust)
 	return given
 }
 
@@ -110,7 +110,7 @@ func (j Job) FillUpload(given triage.Origin, record *triage.Record) triage.Origi
 		return j.Fill(given)
 	}
 	if !triage.SameCommit(record.Commit, j.Origin.Commit) && !triage.SameCommit(record.Commit, j.Origin.TestedCommit) {
-		given.Trust = given.Trust.Lesser(j.Origin.Trust)
+		given.Trust = given.Trust.Min(j.Origin.Trust)
 		return given
 	}
 	found := &j.Origin

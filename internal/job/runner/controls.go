@@ -27,7 +27,7 @@ func (p *prover) runControls(ctx context.Context) (err error) {
 		p.say("the change alters tests, so they are tried on the earlier code")
 		change.LaterTests, err = p.control(ctx, p.proof.Before.Commit, func(tree *git.Repo) error {
 			for _, name := range p.changedTests {
-				if err := tree.Carry(ctx, p.proof.After.Commit, name); err != nil {
+				if err := tree.RestorePath(ctx, p.proof.After.Commit, name); err != nil {
 					return err
 				}
 			}

@@ -90,7 +90,7 @@ func (p *project) addMissing(message, remedy string) {
 // checkCommit keeps a job that checked out other code from passing a pull request.
 // Such a job has lost its trust by now. A merge or a commit on top of that commit still tests it.
 func (p *project) checkCommit(ctx context.Context, origin triage.Origin) {
-	if p.repo == nil || !origin.Trust.Foreign() || !triage.IsCommitHash(origin.Commit) {
+	if p.repo == nil || !origin.Trust.Untrusted() || !triage.IsCommitHash(origin.Commit) {
 		return
 	}
 	head, err := p.repo.Resolve(ctx, "HEAD")

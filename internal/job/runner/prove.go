@@ -188,7 +188,7 @@ func (p *prover) classifyChange(ctx context.Context) error {
 			p.classifyFile(name, change.File(name))
 		}
 	}
-	if flaw, found := p.proof.Change.Flaw(); found {
+	if flaw, found := p.proof.Change.Objection(); found {
 		p.say("%s The runs can only measure the failure rates.", flaw.Message)
 	}
 	return nil
@@ -198,7 +198,7 @@ func (p *prover) classifyChange(ctx context.Context) error {
 func (p *prover) classifyFile(name string, file *diff.File) {
 	change, sleeps, more, isTest := &p.proof.Change, false, true, syntax.IsTestPath(name)
 	if file != nil {
-		sleeps, more = file.Substance()
+		sleeps, more = file.Classify()
 		if file.LosesAssertions() {
 			change.FewerAssertions = append(change.FewerAssertions, name)
 		}

@@ -88,7 +88,7 @@ func (p *prover) setUp(ctx context.Context, s *side, tree *git.Repo) (Options, e
 		carried = append(carried, policy.FileName)
 	}
 	for _, name := range carried {
-		if err := tree.Carry(ctx, p.proof.After.Commit, name); err != nil {
+		if err := tree.RestorePath(ctx, p.proof.After.Commit, name); err != nil {
 			return options, err
 		}
 	}

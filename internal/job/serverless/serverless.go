@@ -140,7 +140,7 @@ func (p Poster) comment(ctx context.Context, number int) error {
 		if err != nil || len(comments) == 1 && slices.Equal(checks, written) {
 			return err
 		}
-		if err := p.write(ctx, pull, decodeAll(checks, pull.Head), comments); github.NotFound(err) && len(comments) > 0 {
+		if err := p.write(ctx, pull, decodeAll(checks, pull.Head), comments); github.IsNotFound(err) && len(comments) > 0 {
 			continue
 		} else if err != nil {
 			return err
@@ -197,7 +197,7 @@ func (p Poster) write(ctx context.Context, pull github.Pull, known commitResults
 func (p Poster) addContext(ctx context.Context, report *views.Report, pull github.Pull, failed []string) error {
 	for _, commit := range failed {
 		checks, err := p.Repo.JobChecks(ctx, commit)
-		if err != nil && !github.NotFound(err) {
+		if err != nil && !github.IsNotFound(err) {
 			return err
 		}
 		for _, result := range decodeAll(checks, commit).jobs {

@@ -226,7 +226,7 @@ func TestARerunThatCannotReadItsEarlierAttemptsIsIncomplete(t *testing.T) {
 			t.Errorf("attempt %d: %+v, %v", attempt, verdict, err)
 		}
 	}
-	p.Heal()
+	p.ClearFaults()
 	limit(1, "1")
 	if got := p.post(job(first, "race", 3, 0)); got != triage.Passed {
 		t.Errorf("after a limit that was waited out: %s", got)

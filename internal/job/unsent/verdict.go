@@ -53,7 +53,7 @@ func judge(ctx context.Context, b *bundle.Bundle, upload client.Upload) (none tr
 	project := triage.Project{Name: upload.Project}
 	found := triage.Evidence{Record: b.Record, LogProblem: b.LogProblem, Job: origin.Job, Repository: project.Repository(), Now: time.Now()}
 	// A fork's rules count only where the default branch has them too, which only a server knows.
-	if b.Record != nil && !origin.Trust.Foreign() {
+	if b.Record != nil && !origin.Trust.Untrusted() {
 		found.Rules, found.MaxDays = b.ReadRules(), b.Record.MaxSuppressionDays
 	}
 	if b.Record.IsStress() && b.Policy != nil && origin.OnDefaultBranch(project) && b.Policy.RequiresDetector(origin.Job) {
@@ -81,8 +81,8 @@ func Proof(ctx context.Context, upload client.Upload) (proof triage.Proof, err e
 		return proof, err
 	}
 	origin, err := b.Origin(upload.Origin, false)
-	if origin.Trust.Foreign() {
-		proof.Distrust()
+	if origin.Trust.Untrusted() {
+		proof.RejectUntrusted()
 	}
 	return proof.Brief(), err
 }

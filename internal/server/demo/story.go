@@ -94,7 +94,7 @@ type rule struct {
 }
 
 // withRegistry gives an act the project's suppressions, and the clusters that they are checked against.
-func withRegistry(change func(*shop, *store.Tx, triage.Project, *registry.Registry, suppressions.Known) error) act {
+func withRegistry(change func(*shop, *store.Tx, triage.Project, *registry.Registry, suppressions.Clusters) error) act {
 	return func(s *shop) error {
 		project, err := store.Read(s.store, func(tx *store.Tx) (triage.Project, error) { return tx.Project(projectName) })
 		if err != nil {
@@ -115,7 +115,7 @@ func withRegistry(change func(*shop, *store.Tx, triage.Project, *registry.Regist
 }
 
 func suppress(location string, r rule) act {
-	return withRegistry(func(s *shop, tx *store.Tx, project triage.Project, rules *registry.Registry, known suppressions.Known) error {
+	return withRegistry(func(s *shop, tx *store.Tx, project triage.Project, rules *registry.Registry, known suppressions.Clusters) error {
 		cluster, err := clusterAt(tx, project, location)
 		if err != nil {
 			return err
@@ -134,7 +134,7 @@ func suppress(location string, r rule) act {
 }
 
 func importDraft(pattern string) act {
-	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Known) error {
+	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Clusters) error {
 		_, err := rules.Import([]suppressions.Rule{{Target: suppressions.ByPattern, Pattern: pattern}}, known, platform)
 		return err
 	})
@@ -142,7 +142,7 @@ func importDraft(pattern string) act {
 
 // closeMeeting keeps the first rule on the agenda, and leaves the others for the next meeting.
 func closeMeeting(notes string) act {
-	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Known) error {
+	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Clusters) error {
 		agenda, err := rules.Agenda()
 		if err != nil {
 			return err

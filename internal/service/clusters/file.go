@@ -24,7 +24,7 @@ func (t *Tracker) File(run triage.Run, record *triage.Record, reports []triage.R
 		id := t.tx.ClusterOfVariant(t.project, variant)
 		occurrences[i] = report.Occurrence
 		occurrences[i].Variant, occurrences[i].Cluster = variant.ID, id
-		if known, has := better[id]; improved && (!has || report.Sample.Worth() > known.Worth()) {
+		if known, has := better[id]; improved && (!has || report.Sample.Quality() > known.Quality()) {
 			better[id] = report.Sample
 		}
 	}
@@ -73,8 +73,8 @@ func (t *Tracker) count(run triage.Run, report *triage.Reported) (variant triage
 		variant.LastSeen = run.Sighting()
 	}
 	// A fork's text never replaces what the project's own runs have shown.
-	if improved = variant.Worth == 0 || (report.Sample.Worth() > variant.Worth && !run.Trust.Foreign()); improved {
-		variant.Worth = report.Sample.Worth()
+	if improved = variant.Worth == 0 || (report.Sample.Quality() > variant.Worth && !run.Trust.Untrusted()); improved {
+		variant.Worth = report.Sample.Quality()
 	}
 	if err := t.tx.SaveVariant(t.project, &variant); err != nil || !improved {
 		return variant, false, err
@@ -104,7 +104,7 @@ func (t *Tracker) observe(seen triage.Appearance, better map[triage.ID]triage.Sa
 		cluster, err = triage.Cluster{ID: id}, nil
 	}
 	if sample, has := better[id]; has && err == nil {
-		err = t.offerSample(&cluster, sample, seen.Run.Trust.Foreign())
+		err = t.offerSample(&cluster, sample, seen.Run.Trust.Untrusted())
 	}
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func holdFingerprints(cluster *triage.Cluster, occurrences []triage.Occurrence) 
 // offerSample shows a cluster by a sample, if that is better than the one it has.
 func (t *Tracker) offerSample(cluster *triage.Cluster, sample triage.Sample, fork bool) error {
 	if cluster.Occurrences > 0 {
-		if kept, err := t.tx.Sample(*cluster); err != nil || fork || kept.Worth() >= sample.Worth() {
+		if kept, err := t.tx.Sample(*cluster); err != nil || fork || kept.Quality() >= sample.Quality() {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (t *Tracker) show(cluster *triage.Cluster, sample triage.Sample) error {
 // noteExcuse keeps the judgement of the latest run, among those that speak for the project.
 func (t *Tracker) noteExcuse(run triage.Run, fingerprint string, excused bool) error {
 	kept, err := t.tx.Excuse(t.project, fingerprint)
-	next := store.Excuse{Run: run.ID, Excused: excused, Fork: run.Trust.Foreign(), OnDefaultBranch: run.OnDefaultBranch(t.project)}
+	next := store.Excuse{Run: run.ID, Excused: excused, Fork: run.Trust.Untrusted(), OnDefaultBranch: run.OnDefaultBranch(t.project)}
 	if err != nil || kept == next || !next.Replaces(kept) {
 		return err
 	}

@@ -28,11 +28,11 @@ func tested(run triage.Run) triage.Sighting {
 
 // weigh holds a report against the cluster's fix, if it has one. A fork's report counts for nothing.
 func (t *Tracker) weigh(cluster *triage.Cluster, run triage.Run) *triage.Event {
-	if !cluster.Fix.Stands() || run.Trust.Foreign() {
+	if !cluster.Fix.Holds() || run.Trust.Untrusted() {
 		return nil
 	}
 	report := tested(run)
-	return cluster.Weigh(report, t.contains(report.Commit, cluster.Fix.Commit))
+	return cluster.CheckRegression(report, t.contains(report.Commit, cluster.Fix.Commit))
 }
 
 // refutation finds a stored report from a commit that contains the cluster's fix. With none, it
@@ -49,7 +49,7 @@ func (t *Tracker) refutation(cluster triage.Cluster) (found *triage.Sighting, un
 			return nil, nil, err
 		}
 		report := tested(run)
-		if run.Trust.Foreign() || asked[report.Commit] {
+		if run.Trust.Untrusted() || asked[report.Commit] {
 			continue
 		}
 		asked[report.Commit] = true
@@ -66,16 +66,16 @@ func (t *Tracker) refutation(cluster triage.Cluster) (found *triage.Sighting, un
 
 // recheck is for a cluster that has gained a fix, or reports, other than by an upload.
 func (t *Tracker) recheck(cluster *triage.Cluster) (*triage.Event, error) {
-	if !cluster.Fix.Stands() {
+	if !cluster.Fix.Holds() {
 		return nil, nil
 	}
 	report, unplaced, err := t.refutation(*cluster)
 	if report != nil {
-		return cluster.Weigh(*report, triage.Contains), nil
+		return cluster.CheckRegression(*report, triage.Contains), nil
 	}
 	var doubt *triage.Event
 	for _, report := range slices.Backward(unplaced) {
-		doubt = cmp.Or(doubt, cluster.Weigh(report, triage.AncestryUnknown))
+		doubt = cmp.Or(doubt, cluster.CheckRegression(report, triage.AncestryUnknown))
 	}
 	return doubt, err
 }
@@ -149,7 +149,7 @@ func (t *Tracker) land(arrivedAs func(awaited string) string) error {
 // Learn takes what a run shows of the project's history, before the run is filed. That can bring a
 // verified fix to the default branch, and settle a report whose ancestry was unknown.
 func (t *Tracker) Learn(run triage.Run, ancestry triage.Ancestry) error {
-	if run.Trust.Foreign() {
+	if run.Trust.Untrusted() {
 		return nil
 	}
 	var news []string
@@ -216,7 +216,7 @@ func (t *Tracker) settleDoubts() error {
 		var events []*triage.Event
 		for _, report := range cluster.Fix.Unplaced {
 			if answer := t.contains(report.Commit, cluster.Fix.Commit); answer != triage.AncestryUnknown {
-				events = append(events, cluster.Weigh(report, answer))
+				events = append(events, cluster.CheckRegression(report, answer))
 			}
 		}
 		if len(events) == 0 {

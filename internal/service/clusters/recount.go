@@ -151,7 +151,7 @@ func (t *Tracker) moveRuns(move store.Move, holders map[triage.ID]triage.ID) err
 func (t *Tracker) weighMoved(into, id triage.ID) error {
 	whole, err := t.tx.Cluster(into)
 	run, runErr := t.tx.RunWithoutReasons(id)
-	if err := errors.Join(err, runErr); err != nil || !whole.Fix.Stands() || !run.ReceivedAt.After(whole.Fix.At) {
+	if err := errors.Join(err, runErr); err != nil || !whole.Fix.Holds() || !run.ReceivedAt.After(whole.Fix.At) {
 		return err
 	}
 	return t.save(&whole, t.weigh(&whole, run))

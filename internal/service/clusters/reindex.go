@@ -142,12 +142,12 @@ func (r *reindexing) unite(a, b triage.ID) error {
 		return err
 	}
 	whole.Inherit(part)
-	if whole.Proposal == nil && !whole.Fix.Stands() {
+	if whole.Proposal == nil && !whole.Fix.Holds() {
 		whole.Proposal = part.Proposal
 	}
 	r.result.Merged = append(r.result.Merged, part.ID)
 	return errors.Join(r.join(part, &whole, triage.Event{Action: triage.Merge, Note: "They now have the same fingerprint."}), r.save(&whole),
-		r.tx.SaveMove(r.project, store.Move{Cluster: part.ID, Weigh: whole.Fix.Stands() && !part.Fix.Stands()}),
+		r.tx.SaveMove(r.project, store.Move{Cluster: part.ID, Weigh: whole.Fix.Holds() && !part.Fix.Holds()}),
 		r.askRecount(part.ID), r.askRecount(whole.ID))
 }
 
@@ -211,7 +211,7 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 	if from != nil {
 		r.Renames.Add(from.Fingerprint, fingerprint)
 		err = r.rehome(*from, fingerprint)
-		if len(report.Sample.Source) == 0 && from.Worth > report.Sample.Worth() {
+		if len(report.Sample.Source) == 0 && from.Worth > report.Sample.Quality() {
 			kept, failure := r.tx.VariantSample(r.project, from.ID)
 			report.Sample.Source, err = kept.Source, errors.Join(err, failure)
 		}

@@ -9,7 +9,7 @@ import (
 
 // askForSource has GitHub asked for the lines that a variant's sample came without.
 func (t *Tracker) askForSource(run triage.Run, sample triage.Sample) error {
-	if len(sample.Source) > 0 || run.Trust.Foreign() || !triage.IsCommitHash(run.Commit) || !t.tx.OnGitHub(t.project) {
+	if len(sample.Source) > 0 || run.Trust.Untrusted() || !triage.IsCommitHash(run.Commit) || !t.tx.OnGitHub(t.project) {
 		return nil
 	}
 	return t.tx.Enqueue(t.project, store.FetchSource, sample.Variant.String(), nil)
@@ -22,7 +22,7 @@ func (t *Tracker) AddSource(read triage.Sample) error {
 	if err := errors.Join(err, keptErr); err != nil || kept.Run != read.Run || len(read.Source) == 0 {
 		return err
 	}
-	variant.Worth = read.Worth()
+	variant.Worth = read.Quality()
 	cluster, err := t.tx.Cluster(t.tx.ClusterOfVariant(t.project, variant))
 	if err != nil {
 		return err

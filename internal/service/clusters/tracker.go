@@ -94,7 +94,7 @@ func (t *Tracker) admit(decision *triage.Decision) error {
 	if slices.Contains([]triage.Action{triage.Merge, triage.Split, triage.Undo}, decision.Action) && t.tx.IsReindexing(t.project) {
 		return refusal.Invalid.Errorf("a reindex of %s is under way: merge or split once it has ended", t.project.Name)
 	}
-	return decision.Tidy()
+	return decision.Normalize()
 }
 
 func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by string) error {
@@ -158,7 +158,7 @@ func (t *Tracker) record(cluster triage.ID, event triage.Event) error {
 	return t.tx.AddEvent(event)
 }
 
-func proven(cluster triage.Cluster) bool { return cluster.Fix.Stands() && cluster.Fix.Proof != 0 }
+func proven(cluster triage.Cluster) bool { return cluster.Fix.Holds() && cluster.Fix.Proof != 0 }
 
 // tellRules feeds the removal condition "fix verified", which holds once every part of a fingerprint is proven.
 func (t *Tracker) tellRules(fingerprints []string) (err error) {

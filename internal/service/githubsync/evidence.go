@@ -87,7 +87,7 @@ func (f *fetcher) fetchWorkflow() error {
 		f.Uploads = f.Uploads && !workflow.Finished
 		err = f.note(listed)
 	}
-	if err = cmp.Or(err, unknown); github.NotFound(err) {
+	if err = cmp.Or(err, unknown); github.IsNotFound(err) {
 		return f.fileDeleted(nil)
 	} else if err != nil {
 		return err
@@ -175,7 +175,7 @@ func (t *task) originOf(workflow github.Workflow) (origin triage.Origin, err err
 		confirmed, err = t.repo.IsAncestor(t.ctx, origin.Commit, "refs/heads/"+origin.Branch)
 	}
 	if !confirmed {
-		origin.Trust = origin.Trust.Lesser(triage.Relayed)
+		origin.Trust = origin.Trust.Min(triage.Relayed)
 	}
 	return origin, err
 }

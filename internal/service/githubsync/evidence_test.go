@@ -99,7 +99,7 @@ func TestAWorkflowDeletedInMidFetchDoesNotPassOnAnother(t *testing.T) {
 			d.SetWorkflow(workflow, d.passing("tsan", 1))
 			d.wantCheck(sha("a"), waits)
 			d.DeleteWorkflow(workflow.ID)
-			d.Heal()
+			d.ClearFaults()
 			workflow.ID++
 			d.SetWorkflow(workflow, d.passing("tsan", 1))
 			d.wantLost("racedesk-tsan-1")

@@ -61,7 +61,7 @@ func (t *task) readCodeowners(head string) error {
 // answer leaves a question open while GitHub does not know one of its commits.
 func (t *task) answer(question clusters.Question) error {
 	contains, err := t.repo.IsAncestor(t.ctx, question.Fix, question.Commit)
-	if github.NotFound(err) {
+	if github.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return err

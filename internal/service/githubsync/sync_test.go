@@ -129,7 +129,7 @@ func TestARerunDoesNotPassACommitOnHalfItsEvidence(t *testing.T) {
 	workflow.Running = true
 	d.SetWorkflow(workflow)
 	d.wantCheck(sha("a"), waits)
-	d.Heal()
+	d.ClearFaults()
 	workflow.Running = false
 	d.SetWorkflow(workflow)
 	d.wantCheck(sha("a"), passes)

@@ -13,7 +13,7 @@ import (
 )
 
 // Import takes in a file's rules, the unfinished ones as drafts. Doing it twice changes nothing.
-func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, by string) ([]api.Imported, error) {
+func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Clusters, by string) ([]api.Imported, error) {
 	entries, err := r.tx.AllRules(r.project, true)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Known, b
 }
 
 // importNew keeps a rule that names no cluster from excusing the return of a fixed one that it matches.
-func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, matched suppressions.Known) (suppressions.Entry, error) {
+func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, matched suppressions.Clusters) (suppressions.Entry, error) {
 	unfixed := matched.Unfixed()
 	if len(rule.Fingerprints) > 0 || len(unfixed) == len(matched) {
 		return r.enrol(rule, event, matched.Fingerprints())
@@ -65,7 +65,7 @@ func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, m
 }
 
 // Export writes the rules as a native file for a job.
-func (r *Registry) Export(known suppressions.Known, job string) ([]byte, error) {
+func (r *Registry) Export(known suppressions.Clusters, job string) ([]byte, error) {
 	rules, err := r.Rules()
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func indexByKey(entries []suppressions.Entry) map[string]*suppressions.Entry {
 }
 
 // Adopt plans one rule for each open cluster that has none, and saves those of the chosen clusters: all or none.
-func (r *Registry) Adopt(request api.AdoptRequest, known suppressions.Known) ([]suppressions.Adoption, error) {
+func (r *Registry) Adopt(request api.AdoptRequest, known suppressions.Clusters) ([]suppressions.Adoption, error) {
 	model, invalid := request.Rule()
 	rules, err := r.Rules()
 	if err := errors.Join(invalid, err); err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Preview shows what Add would do.
-func (r *Registry) Preview(request api.AddRequest, known suppressions.Known) (api.Preview, error) {
+func (r *Registry) Preview(request api.AddRequest, known suppressions.Clusters) (api.Preview, error) {
 	rule, err := request.RuleWith(request.Parts)
 	if err != nil {
 		return api.Preview{}, err
@@ -29,12 +29,12 @@ func (r *Registry) Preview(request api.AddRequest, known suppressions.Known) (ap
 		if err != nil {
 			return api.Preview{}, err
 		}
-		if chosen = (suppressions.Known{cluster}); rule.Pattern == "" {
+		if chosen = (suppressions.Clusters{cluster}); rule.Pattern == "" {
 			rule = cluster.Rule(rule, r.Terms)
 		}
 	}
 	rule.Fingerprints = chosen.Fingerprints()
-	preview := api.Preview{Rule: rule, Hides: []suppressions.ClusterRef{}, Narrowest: chosen.Offers(r.Terms)}
+	preview := api.Preview{Rule: rule, Hides: []suppressions.ClusterRef{}, Narrowest: chosen.SuggestPatterns(r.Terms)}
 	for _, cluster := range known.HiddenBy(rule) {
 		preview.Hides = append(preview.Hides, cluster.ClusterRef)
 	}
@@ -48,7 +48,7 @@ func (r *Registry) Preview(request api.AddRequest, known suppressions.Known) (ap
 	return preview, err
 }
 
-func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Known) error {
+func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Clusters) error {
 	err := rule.Check(known.HiddenBy(rule).WithRoots(r.Terms))
 	if err == nil {
 		err = r.checkBreadth(rule, known)
@@ -57,22 +57,22 @@ func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Know
 		return r.withOffers(err, chosen)
 	}
 	if len(chosen.HiddenBy(rule)) < len(chosen) {
-		return &refusal.Error{Message: "the rule does not match cluster " + chosen[0].ID, Narrowest: chosen.Offers(r.Terms)}
+		return &refusal.Error{Message: "the rule does not match cluster " + chosen[0].ID, Narrowest: chosen.SuggestPatterns(r.Terms)}
 	}
 	return r.checkUnique(rule)
 }
 
-func (r *Registry) checkBreadth(rule suppressions.Rule, known suppressions.Known) error {
-	if why := known.Breadth(rule, r.Terms); why != "" {
+func (r *Registry) checkBreadth(rule suppressions.Rule, known suppressions.Clusters) error {
+	if why := known.WhyTooBroad(rule, r.Terms); why != "" {
 		return &refusal.Error{Message: "the pattern " + rule.Pattern + " is too broad: " + why, TooBroad: true}
 	}
 	return nil
 }
 
 // withOffers adds the narrowest patterns to the refusal of one that is too broad.
-func (r *Registry) withOffers(err error, chosen suppressions.Known) error {
+func (r *Registry) withOffers(err error, chosen suppressions.Clusters) error {
 	if refused := refusal.From(err); refused != nil && refused.TooBroad {
-		refused.Narrowest = chosen.Offers(r.Terms)
+		refused.Narrowest = chosen.SuggestPatterns(r.Terms)
 	}
 	return err
 }
@@ -92,7 +92,7 @@ func (r *Registry) checkUnique(rule suppressions.Rule) error {
 }
 
 // Add saves the rule that Preview shows.
-func (r *Registry) Add(request api.AddRequest, known suppressions.Known) (suppressions.Entry, error) {
+func (r *Registry) Add(request api.AddRequest, known suppressions.Clusters) (suppressions.Entry, error) {
 	preview, err := r.Preview(request, known)
 	if err != nil {
 		return suppressions.Entry{}, err
@@ -135,7 +135,7 @@ func (r *Registry) changeOf(request api.ChangeRequest) (change suppressions.Chan
 }
 
 // Change does one thing to a rule.
-func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, known suppressions.Known) (suppressions.Entry, error) {
+func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, known suppressions.Clusters) (suppressions.Entry, error) {
 	change, err := r.changeOf(request)
 	if err != nil {
 		return entry, err

@@ -74,8 +74,8 @@ const knownPage = 500
 
 // LoadKnown reads all of a project's clusters, oldest first. It is slow for a large project, and so is
 // done before the write that needs it. A cluster that arrives in between is not approved: that is safe.
-func LoadKnown(s *store.Store, project triage.Project) (suppressions.Known, error) {
-	var known suppressions.Known
+func LoadKnown(s *store.Store, project triage.Project) (suppressions.Clusters, error) {
+	var known suppressions.Clusters
 	for page := (store.Page{Limit: knownPage}); ; {
 		err := s.View(func(tx *store.Tx) error {
 			list, err := tx.Clusters(project, page)
@@ -97,7 +97,7 @@ func describe(tx *store.Tx, project triage.Project, cluster triage.Cluster) (sup
 	sample, err := tx.Sample(cluster)
 	known := sample.Checkout.KnownCluster(sample.Conflict, cluster.Fingerprints...)
 	known.ID, known.Title, known.Fixed = cluster.ID.String(), cluster.Title, cluster.Fix != nil
-	if err != nil || cluster.Fix == nil || cluster.Fix.Stands() {
+	if err != nil || cluster.Fix == nil || cluster.Fix.Holds() {
 		return known, err
 	}
 	// A change that undoes the fix has not reopened the race until it is merged.

@@ -13,7 +13,7 @@ import (
 func (r *Registry) Rename(result *triage.Reindexing) error {
 	entries, err := r.tx.AllRules(r.project, false)
 	for _, entry := range entries {
-		carried, withheld := result.Renames.Carry(entry.Fingerprints)
+		carried, withheld := result.Renames.Translate(entry.Fingerprints)
 		usage, failure := r.tx.RuleUsage(r.project, entry.ID)
 		drift := withheld
 		for _, old := range usage.Drift {

@@ -40,7 +40,7 @@ func (r *Registry) Covering(cluster suppressions.Cluster) ([]suppressions.Item, 
 	}
 	approved := r.approved(inUse)
 	return r.assessAll(slices.DeleteFunc(inUse, func(entry suppressions.Entry) bool {
-		return !slices.Contains(entry.Fingerprints, cluster.Fingerprint) && len(suppressions.Known{cluster}.HiddenBy(entry.Rule)) == 0
+		return !slices.Contains(entry.Fingerprints, cluster.Fingerprint) && len(suppressions.Clusters{cluster}.HiddenBy(entry.Rule)) == 0
 	}), approved)
 }
 

@@ -31,8 +31,8 @@ func Read[T any](s Service, project triage.Project, read func(*store.Tx, *Regist
 }
 
 // write makes one change, and the project if it is new. It loads the known clusters if asked to.
-func write[T any](ctx context.Context, s Service, project triage.Project, withKnown bool, change func(*Registry, suppressions.Known) (T, error)) (value T, err error) {
-	var known suppressions.Known
+func write[T any](ctx context.Context, s Service, project triage.Project, withKnown bool, change func(*Registry, suppressions.Clusters) (T, error)) (value T, err error) {
+	var known suppressions.Clusters
 	if withKnown {
 		if known, err = LoadKnown(s.Store, project); err != nil {
 			return value, err
@@ -66,7 +66,7 @@ func (s Service) Preview(project triage.Project, request api.AddRequest) (api.Pr
 
 // Add adds a rule.
 func (s Service) Add(ctx context.Context, project triage.Project, request api.AddRequest) (suppressions.Item, error) {
-	return write(ctx, s, project, true, func(r *Registry, known suppressions.Known) (suppressions.Item, error) {
+	return write(ctx, s, project, true, func(r *Registry, known suppressions.Clusters) (suppressions.Item, error) {
 		entry, err := r.Add(request, known)
 		if err != nil {
 			return suppressions.Item{}, err
@@ -77,7 +77,7 @@ func (s Service) Add(ctx context.Context, project triage.Project, request api.Ad
 
 // Change changes one of the project's rules.
 func (s Service) Change(ctx context.Context, project triage.Project, id triage.ID, request api.ChangeRequest) (suppressions.Item, error) {
-	return write(ctx, s, project, request.NeedsKnown(), func(r *Registry, known suppressions.Known) (item suppressions.Item, err error) {
+	return write(ctx, s, project, request.NeedsKnown(), func(r *Registry, known suppressions.Clusters) (item suppressions.Item, err error) {
 		stored, err := r.tx.Rule(id)
 		if err != nil {
 			return item, err
@@ -95,7 +95,7 @@ var errPreviewed = errors.New("only a preview")
 
 // Import adds the rules of a file, or shows what that would do.
 func (s Service) Import(ctx context.Context, project triage.Project, request api.ImportRequest) ([]api.Imported, error) {
-	results, err := write(ctx, s, project, true, func(r *Registry, known suppressions.Known) ([]api.Imported, error) {
+	results, err := write(ctx, s, project, true, func(r *Registry, known suppressions.Clusters) ([]api.Imported, error) {
 		results, err := r.Import(request.Items, known, request.By)
 		if err == nil && request.Preview {
 			err = errPreviewed
@@ -110,21 +110,21 @@ func (s Service) Import(ctx context.Context, project triage.Project, request api
 
 // Adopt is Registry.Adopt in a transaction of its own.
 func (s Service) Adopt(ctx context.Context, project triage.Project, request api.AdoptRequest) ([]suppressions.Adoption, error) {
-	return write(ctx, s, project, true, func(r *Registry, known suppressions.Known) ([]suppressions.Adoption, error) {
+	return write(ctx, s, project, true, func(r *Registry, known suppressions.Clusters) ([]suppressions.Adoption, error) {
 		return r.Adopt(request, known)
 	})
 }
 
 // CloseMeeting ends the review meeting with that number.
 func (s Service) CloseMeeting(ctx context.Context, project triage.Project, number int, by, notes string) (suppressions.Meeting, error) {
-	return write(ctx, s, project, false, func(r *Registry, _ suppressions.Known) (suppressions.Meeting, error) {
+	return write(ctx, s, project, false, func(r *Registry, _ suppressions.Clusters) (suppressions.Meeting, error) {
 		return r.CloseMeeting(number, by, notes)
 	})
 }
 
 // Export writes a project's rules as "native", "json" or "csv". Only the native format heeds job.
 func (s Service) Export(project triage.Project, format, job string) (file []byte, err error) {
-	var known suppressions.Known
+	var known suppressions.Clusters
 	if format == "native" {
 		if known, err = LoadKnown(s.Store, project); err != nil {
 			return nil, err

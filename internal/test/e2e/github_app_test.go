@@ -82,7 +82,7 @@ func TestGitHubEvidenceThatIsMissingOrDamagedBlocks(t *testing.T) {
 			t.Errorf("on half the evidence, the check was %s", run.Conclusion)
 		}
 	}
-	h.Heal()
+	h.ClearFaults()
 	h.call("POST /deliveries"+inHub, "")
 	h.await(h.check(sha("a")), "completed/success", "second")
 

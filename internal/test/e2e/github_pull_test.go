@@ -101,7 +101,7 @@ func TestGitHubOutageLimitsAndRefusalsLoseNothing(t *testing.T) {
 	h.await(h.get("/deliveries"+inHub), "pull request #1", "503", "down for &lt;b&gt;maintenance")
 
 	for _, status := range []int{429, 403} {
-		h.Heal()
+		h.ClearFaults()
 		h.Fail(githubtest.Fault{Times: 1, Status: status, Header: http.Header{"Retry-After": {"1"}}})
 		before := h.Requests("")
 		h.call("POST /deliveries"+inHub, "")
@@ -117,7 +117,7 @@ func TestGitHubOutageLimitsAndRefusalsLoseNothing(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 
-	h.Heal()
+	h.ClearFaults()
 	cli.MustRun(t, testenv.Binary(t), check...)
 	h.await(func() string { h.call("POST /deliveries"+inHub, ""); return h.deliveries() }, `"total":0`)
 	h.await(h.check(sha("a")), "completed/failure")

@@ -1,5 +1,5 @@
 // Package prefix recognises the text that a CI system puts before each line, knowing no system by
-// name. A prefix is a row of tokens: some tell the time, and others say which stream is speaking.
+// name. A prefix is a row of tokens: some are timestamps, and others identify the stream.
 package prefix
 
 import (

@@ -6,8 +6,8 @@ import (
 	"github.com/racedesk/racedesk/parsers"
 )
 
-// Weight estimates the memory that a conflict holds.
-func Weight(c parsers.Conflict) int {
+// MemorySize estimates the memory that a conflict holds.
+func MemorySize(c parsers.Conflict) int {
 	total := int(unsafe.Sizeof(c)) + len(c.Message) + len(c.Package) + len(c.Test) + stackWeight(c.Sleep)
 	for _, access := range c.Accesses {
 		total += int(unsafe.Sizeof(access)) + len(access.Thread) + len(access.ThreadName) + len(access.Acquires) +

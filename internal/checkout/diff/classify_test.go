@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestSubstance(t *testing.T) {
+func TestClassify(t *testing.T) {
 	bases := map[string]string{
 		"a.go":   "package a\n\nTOP\nfunc Put() {\n\tBODY\n\tn++\n}\n",
 		"a.cpp":  "TOP\nvoid put() {\n  BODY\n  n++;\n}\n",
@@ -38,7 +38,7 @@ func TestSubstance(t *testing.T) {
 		old := []byte(strings.NewReplacer("TOP", "", "BODY", test.old).Replace(bases[test.path]))
 		text := []byte(strings.NewReplacer("TOP", test.top, "BODY", test.body).Replace(bases[test.path]))
 		file := &File{Path: test.path, OldPath: test.path, Text: text, OldText: old, hunks: []hunk{{1, countLines(old), 1, countLines(text)}}}
-		if sleeps, more := file.Substance(); sleeps != test.sleeps || more != test.more {
+		if sleeps, more := file.Classify(); sleeps != test.sleeps || more != test.more {
 			t.Errorf("sleeps %t and more %t for\n%s", sleeps, more, text)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 )
 
-// Carry makes a file or folder of the working tree what it is at a commit.
-func (r *Repo) Carry(ctx context.Context, commit, path string) error {
+// RestorePath makes a file or folder of the working tree what it is at a commit.
+func (r *Repo) RestorePath(ctx context.Context, commit, path string) error {
 	_, err := r.run(ctx, "--literal-pathspecs", "restore", "--source="+commit, "--staged", "--worktree", "--", path)
 	return err
 }

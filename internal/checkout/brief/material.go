@@ -1,5 +1,5 @@
-// Package brief gathers the smallest concurrent world around a conflict into one Markdown file,
-// masks it, and puts it to an analyst.
+// Package brief gathers the code that bears on a conflict into one Markdown file, masks its names,
+// and sends it to an analyst, which is a person or a model.
 package brief
 
 import (
@@ -29,8 +29,8 @@ type Subject struct {
 	Redactor *redact.Redactor
 }
 
-// World is what a brief shows.
-type World struct {
+// Material is what a brief shows.
+type Material struct {
 	Subject
 	// Notes say what is missing or uncertain. They name nothing of the project.
 	Notes []string
@@ -79,12 +79,12 @@ type piece struct {
 }
 
 // Gather finds the code that bears on a conflict.
-func Gather(ctx context.Context, subject Subject) (*World, error) {
+func Gather(ctx context.Context, subject Subject) (*Material, error) {
 	t, err := openTree(subject.Root, subject.Workdir)
 	if err != nil {
 		return nil, err
 	}
-	w := &World{Subject: subject, tree: t, golang: newGoIndex(ctx, t)}
+	w := &Material{Subject: subject, tree: t, golang: newGoIndex(ctx, t)}
 	w.indexes = map[syntax.Language]index{syntax.Go: w.golang}
 	for _, language := range []syntax.Language{syntax.C, syntax.Rust} {
 		w.indexes[language] = &nameIndex{t, language, map[*source][]use{}}
@@ -113,14 +113,14 @@ func Gather(ctx context.Context, subject Subject) (*World, error) {
 	return w, ctx.Err()
 }
 
-func (w *World) note(text string) {
+func (w *Material) note(text string) {
 	if !slices.Contains(w.Notes, text) {
 		w.Notes = append(w.Notes, text)
 	}
 }
 
 // add shows a unit, in the first role that it is given.
-func (w *World) add(u *unit, why role, marks ...int) {
+func (w *Material) add(u *unit, why role, marks ...int) {
 	if shown := w.pieceOf(u); shown != nil {
 		shown.marks = append(shown.marks, marks...)
 		return
@@ -128,7 +128,7 @@ func (w *World) add(u *unit, why role, marks ...int) {
 	w.pieces = append(w.pieces, &piece{u, why, marks})
 }
 
-func (w *World) pieceOf(u *unit) *piece {
+func (w *Material) pieceOf(u *unit) *piece {
 	for _, p := range w.pieces {
 		if p.source == u.source && p.first <= u.first && u.last <= p.last {
 			return p
@@ -137,11 +137,11 @@ func (w *World) pieceOf(u *unit) *piece {
 	return nil
 }
 
-func (w *World) withRole(why role) []*piece {
+func (w *Material) withRole(why role) []*piece {
 	return slices.DeleteFunc(slices.Clone(w.pieces), func(p *piece) bool { return p.role != why })
 }
 
-func (w *World) uses(u *unit) []use {
+func (w *Material) uses(u *unit) []use {
 	index := w.indexes[u.Language]
 	if index == nil {
 		return nil
@@ -150,7 +150,7 @@ func (w *World) uses(u *unit) []use {
 }
 
 // callees returns the project's functions that a unit names on one line or, for line 0, anywhere.
-func (w *World) callees(u *unit, line int) (found []*unit) {
+func (w *Material) callees(u *unit, line int) (found []*unit) {
 	var seen []symbol
 	for _, use := range w.uses(u) {
 		if use.kind != functionSymbol || line != 0 && use.at != line || slices.Contains(seen, use.symbol) {

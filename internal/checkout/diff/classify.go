@@ -13,9 +13,9 @@ import (
 // yieldCalls give up the processor, which orders no more than a sleep does.
 var yieldCalls = []string{"Gosched", "yield", "yield_now", "sched_yield", "onSpinWait", "spin_loop", "parkNanos"}
 
-// Substance says what a change to a file amounts to. sleeps is true if it adds or alters sleeps,
+// Classify says what a change to a file amounts to. sleeps is true if it adds or alters sleeps,
 // and more if it changes anything but those, what only they need, comments and layout.
-func (f *File) Substance() (sleeps, more bool) {
+func (f *File) Classify() (sleeps, more bool) {
 	var old, now outline
 	switch extension := path.Ext(f.Path); {
 	case extension == ".py":
@@ -109,7 +109,7 @@ func (s *sieve) dropImports() {
 	for i, token := range s.Tokens {
 		switch {
 		case token.Text == "import" && s.Text(i+1) == "(":
-			s.drop(i, s.Partner(i+1))
+			s.drop(i, s.MatchingBracket(i+1))
 		case token.Text == "throws" && s.Text(i+1) == "InterruptedException":
 			s.drop(i, i+1)
 		case s.line(i).First != i:
@@ -131,7 +131,7 @@ func (s *sieve) dropCalls(names []string) {
 		if s.dropped[i] || s.Text(i+1) != "(" || !waits && !slices.Contains(names, token.Text) {
 			continue
 		}
-		first, last := i, s.Partner(i+1)
+		first, last := i, s.MatchingBracket(i+1)
 		for first >= 2 && (s.Text(first-1) == "." || s.Text(first-1) == "::" || s.Text(first-1) == "->") && s.Tokens[first-2].IsWord() {
 			first -= 2
 		}
@@ -153,7 +153,7 @@ func (s *sieve) dropCalls(names []string) {
 // onlySleeps reports whether the block that opens at index holds sleeps and nothing else.
 func (s *sieve) onlySleeps(open int) bool {
 	found := false
-	for i := open + 1; i < s.Partner(open); i++ {
+	for i := open + 1; i < s.MatchingBracket(open); i++ {
 		if !s.dropped[i] && s.Text(i) != ";" {
 			return false
 		}
@@ -184,15 +184,15 @@ func (s *sieve) dropWrappers() {
 		if token.Text != "{" || !s.onlySleeps(i) {
 			continue
 		}
-		first, last := s.line(i).First, s.Partner(i)
+		first, last := s.line(i).First, s.MatchingBracket(i)
 		var head []string
 		for _, part := range s.Tokens[first:i] {
 			head = append(head, part.Text)
 		}
 		if countedLoop.MatchString(strings.Join(head, " ")) {
 			s.drop(first, last)
-		} else if s.Text(i-1) == "try" && s.Text(last+1) == "catch" && s.Text(last+2) == "(" && s.Text(s.Partner(last+2)+1) == "{" {
-			s.drop(i-1, s.Partner(s.Partner(last+2)+1))
+		} else if s.Text(i-1) == "try" && s.Text(last+1) == "catch" && s.Text(last+2) == "(" && s.Text(s.MatchingBracket(last+2)+1) == "{" {
+			s.drop(i-1, s.MatchingBracket(s.MatchingBracket(last+2)+1))
 		}
 	}
 }
