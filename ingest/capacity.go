@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"context"
 	"runtime"
 	"time"
 
@@ -20,12 +19,6 @@ const (
 	// An upload that has not been sent yet is cheap to send again, and one that has been is not.
 	receiveTimeout = 10 * time.Second
 	workTimeout    = 2 * time.Minute
-	rereadTimeout  = 30 * time.Second
-
-	smallRun  = 1 << 20
-	mediumRun = 32 << 20
-	// fileWeight is the length of text that takes as long as opening and syncing one more file.
-	fileWeight = 64 << 10
 
 	// sharedScratch must exceed what one upload can need: an archive, its contents, and one layer between.
 	sharedScratch = 4 << 30
@@ -36,9 +29,7 @@ const (
 type capacity struct {
 	receiving, piped *admit.Limiter
 	// working is held from the end of an upload's body until it is filed, as its conflicts are.
-	working lanes
-	// rereading is for stored runs. An upload may need it while it holds its place in working.
-	rereading lanes
+	working admit.Lanes
 	// parsing leaves a parser for each core to the small uploads, whose other places wait for the disk.
 	parsing *admit.Limiter
 	// windows counts the bytes that zstd decoders hold.
@@ -48,19 +39,14 @@ type capacity struct {
 
 func newCapacity() capacity {
 	cores := runtime.GOMAXPROCS(0)
-	medium, large := max(2, cores/2), max(1, cores/4)
+	medium, large := admit.LaneWidths()
 	return capacity{
 		receiving: admit.NewLimiter("other uploads", maxReceiving, maxQueued, receiveTimeout),
 		piped:     admit.NewLimiter("other uploads from a pipe", maxPiped, maxQueued/2, receiveTimeout),
-		working: lanes{
-			small:  admit.NewLimiter("other uploads", maxGroup, maxAdmitted, workTimeout),
-			medium: admit.NewLimiter("other uploads", medium, maxAdmitted, workTimeout),
-			large:  admit.NewLimiter("other large uploads", large, maxReceiving/4, workTimeout),
-		},
-		rereading: lanes{
-			small:  admit.NewLimiter("reading other runs", cores, maxReceiving, rereadTimeout),
-			medium: admit.NewLimiter("reading other runs", medium, 32, rereadTimeout),
-			large:  admit.NewLimiter("reading other large runs", large, 8, rereadTimeout),
+		working: admit.Lanes{
+			Small:  admit.NewLimiter("other uploads", maxGroup, maxAdmitted, workTimeout),
+			Medium: admit.NewLimiter("other uploads", medium, maxAdmitted, workTimeout),
+			Large:  admit.NewLimiter("other large uploads", large, maxReceiving/4, workTimeout),
 		},
 		parsing: admit.NewLimiter("other uploads", cores+medium+large, maxReceiving, workTimeout),
 		windows: admit.NewLimiter("other uploads in zstd", sharedWindows, maxReceiving, receiveTimeout),
@@ -73,18 +59,4 @@ func (c *capacity) entrance(upload Upload) *admit.Limiter {
 		return c.piped
 	}
 	return c.receiving
-}
-
-// lanes sort runs by size, so that none waits behind one that is far larger.
-type lanes struct{ small, medium, large *admit.Limiter }
-
-func (l lanes) enter(ctx context.Context, bytes int64, files int) (leave func(), err error) {
-	switch weight := bytes + int64(files)*fileWeight; {
-	case weight <= smallRun:
-		return l.small.Enter(ctx)
-	case weight <= mediumRun:
-		return l.medium.Enter(ctx)
-	default:
-		return l.large.Enter(ctx)
-	}
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/racedesk/racedesk/internal/service/servicetest"
+	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/system/admit"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/text/refusal"
@@ -36,26 +38,26 @@ func expectBusy(t *testing.T, err error) {
 
 func TestLargerRunsHoldUpNoSmallOne(t *testing.T) {
 	d := newDesk(t)
-	larger := d.send(triage.Origin{}, logOfSize(smallRun))
-	d.capacity.working.medium, d.capacity.rereading.medium = fullLimiter(), fullLimiter()
-	_, _, err := d.try(triage.Origin{Job: "larger"}, testenv.Gzip(t, logOfSize(smallRun)))
+	larger := d.Send(triage.Origin{}, logOfSize(admit.SmallSize))
+	d.capacity.working.Medium, d.Verdicts.Rereading.Medium = fullLimiter(), fullLimiter()
+	_, _, err := d.Try(triage.Origin{Job: "larger"}, testenv.Gzip(t, logOfSize(admit.SmallSize)))
 	expectBusy(t, err)
-	_, err = d.Verdict(t.Context(), larger)
+	_, err = d.Verdicts.OfRun(t.Context(), larger)
 	expectBusy(t, err)
-	if verdict, err := d.Verdict(t.Context(), d.send(triage.Origin{}, logOfSize(0))); err != nil || verdict.RaceCount != 1 {
+	if verdict, err := d.Verdicts.OfRun(t.Context(), d.Send(triage.Origin{}, logOfSize(0))); err != nil || verdict.RaceCount != 1 {
 		t.Errorf("verdict %+v, error %v", verdict, err)
 	}
 }
 
 func TestWhatIsDecodedWholeIsSoonNoSmallUpload(t *testing.T) {
 	d := newDesk(t)
-	d.capacity.working.medium = fullLimiter()
-	text := strings.Repeat(" ", smallRun/16)
+	d.capacity.working.Medium = fullLimiter()
+	text := strings.Repeat(" ", admit.SmallSize/16)
 	for _, name := range []string{"record.json", ".racedesk.yaml", "policy.yaml", "suppressions.json"} {
-		_, _, err := d.try(triage.Origin{}, testenv.Zip(t, map[string]string{name: text}))
+		_, _, err := d.Try(triage.Origin{}, testenv.Zip(t, map[string]string{name: text}))
 		expectBusy(t, err)
 	}
-	d.send(triage.Origin{}, text+logOfSize(0))
+	d.Send(triage.Origin{}, text+logOfSize(0))
 }
 
 func TestPipesHoldNothingThatOtherUploadsNeed(t *testing.T) {
@@ -67,16 +69,16 @@ func TestPipesHoldNothingThatOtherUploadsNeed(t *testing.T) {
 	body, job := io.Pipe()
 	ended := make(chan error)
 	go func() {
-		_, _, err := d.Ingest(t.Context(), Upload{Project: projectName, Origin: triage.Origin{Job: "piped"}, Body: body, Piped: true})
+		_, _, err := d.Ingest(t.Context(), Upload{Project: servicetest.Project, Origin: triage.Origin{Job: "piped"}, Body: body, Piped: true})
 		_ = body.Close()
 		ended <- err
 	}()
 	// This is more than is read to tell the format.
 	_, _ = job.Write(log[:len(log)-1])
-	d.send(triage.Origin{}, string(log))
+	d.Send(triage.Origin{}, string(log))
 	_, _ = job.Write(log[len(log)-1:])
-	if err := errors.Join(job.Close(), <-ended); err != nil || d.runCount() != 2 {
-		t.Errorf("error %v, %d runs", err, d.runCount())
+	if err := errors.Join(job.Close(), <-ended); err != nil || d.RunCount() != 2 {
+		t.Errorf("error %v, %d runs", err, d.RunCount())
 	}
 }
 
@@ -84,25 +86,26 @@ func TestScratchSpaceIsSharedAndGivenBack(t *testing.T) {
 	d := newDesk(t)
 	const shared, ownScratch = 1 << 20, 4 << 20
 	d.capacity.scratch = semaphore.NewWeighted(shared)
-	_, _, err := d.try(triage.Origin{}, testenv.TarGz(t, map[string]string{"a.log": logOfSize(ownScratch + shared)}))
+	_, _, err := d.Try(triage.Origin{}, testenv.TarGz(t, map[string]string{"a.log": logOfSize(ownScratch + shared)}))
 	expectBusy(t, err)
 	if !d.capacity.scratch.TryAcquire(shared) {
 		t.Fatal("a refused upload kept its scratch space")
 	}
 	// It outgrows memory, and has room although the shared space is all taken.
 	log := logOfSize(192 << 10)
-	if run := d.send(triage.Origin{}, testenv.Zip(t, map[string]string{"a.log": log})); d.text(run.Logs[0]) != log {
+	if run := d.Send(triage.Origin{}, testenv.Zip(t, map[string]string{"a.log": log})); d.text(run.Logs[0]) != log {
 		t.Error("the stored log is not the one that was sent")
 	}
 }
 
 func TestABusyServerTakesNoLogForLost(t *testing.T) {
 	d := newDesk(t)
-	passed := d.run(job{Origin: triage.Origin{Commit: "aaaaaaa"}})
-	d.send(triage.Origin{}, logOfSize(0))
-	d.capacity.rereading.small = fullLimiter()
-	expectBusy(t, d.rejudge(t.Context(), passed.ID))
-	_, err := d.Reindex(t.Context(), d.project)
+	d.Send(triage.Origin{}, logOfSize(0))
+	d.Verdicts.Rereading.Small = fullLimiter()
+	d.Must(d.Store.Update(func(tx *store.Tx) error { return tx.QueueReevaluation(1) }))
+	_, err := d.Verdicts.Reevaluate(t.Context(), 1)
+	expectBusy(t, err)
+	_, err = d.Reindexer.Reindex(t.Context(), d.Project)
 	expectBusy(t, err)
 }
 
@@ -110,7 +113,7 @@ func TestAnUploadThatWasGivenUpIsNotRead(t *testing.T) {
 	d := newDesk(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := d.Ingest(ctx, Upload{Project: projectName, Body: strings.NewReader(logOfSize(0))}); !errors.Is(err, context.Canceled) || d.runCount() != 0 {
-		t.Errorf("error %v, %d runs", err, d.runCount())
+	if _, _, err := d.Ingest(ctx, Upload{Project: servicetest.Project, Body: strings.NewReader(logOfSize(0))}); !errors.Is(err, context.Canceled) || d.RunCount() != 0 {
+		t.Errorf("error %v, %d runs", err, d.RunCount())
 	}
 }

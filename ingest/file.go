@@ -5,8 +5,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/racedesk/racedesk/internal/service/projects"
+	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/suppressions"
 )
 
 // filingSteps run in order in the upload's one transaction. Whatever must be stored with a run, or
@@ -16,13 +18,12 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	// A retry may have overtaken the upload since it was first looked for.
 	(*intake).findRepeat,
 	(*intake).addRun,
-	(*intake).saveEquivalenceHash,
 	(*intake).learnHistory,
 	(*intake).keepCodeowners,
 	(*intake).joinClusters,
 	(*intake).applyProofs,
 	(*intake).keepPolicy,
-	(*intake).followRules,
+	(*intake).WatchRules,
 	(*intake).countHits,
 }
 
@@ -64,7 +65,7 @@ func (in *intake) file() error {
 	if err != nil {
 		return in.withdrawLogs(err)
 	}
-	in.run = filed.run
+	in.Run = filed.Run
 	return outcome
 }
 
@@ -86,47 +87,36 @@ func (in *intake) noteFiled() error {
 }
 
 func (in *intake) ensureProject(tx *store.Tx) (err error) {
-	in.project, err = tx.EnsureProject(in.project.Name, in.run.ReceivedAt)
+	in.Project, err = tx.EnsureProject(in.Project.Name, in.Run.ReceivedAt)
 	return err
 }
 
-func (in *intake) addRun(tx *store.Tx) error {
-	if err := tx.AddRun(in.project, &in.run, in.digest); err != nil {
-		return err
-	}
-	if in.record != nil {
-		// The repository's facts have places of their own, and would otherwise be stored again with every run.
-		record := *in.record
-		record.Repository = nil
-		if err := tx.SaveRecord(in.run.ID, record); err != nil {
-			return err
-		}
-	}
-	return tx.SaveVerdictInputs(in.run.ID, in.grounds)
-}
+func (in *intake) addRun(tx *store.Tx) error { return in.Save(tx, in.digest) }
 
-// keepPolicy lets no rerun of an old commit bring an old policy back. A run with no policy leaves the
-// kept one alone, since a job that merely failed to send it must not switch it off.
+// keepPolicy leaves the kept policy alone for a run with none, since a job that merely failed to send
+// it must not switch it off.
 func (in *intake) keepPolicy(tx *store.Tx) error {
-	if in.policy == nil || !in.run.OnDefaultBranch(in.project) {
+	if in.policy == nil {
 		return nil
 	}
-	kept, err := tx.Policy(in.project)
-	if err != nil {
-		return err
-	}
-	if older, err := in.isOlderThan(tx, kept.Run, kept.Commit); err != nil || older {
-		return err
-	}
-	return tx.SavePolicy(in.project, store.Policy{Text: in.bundle.PolicyText, Run: in.run.ID, Commit: in.run.Commit})
+	return projects.SetPolicy(tx, in.Project, in.Run, in.bundle.PolicyText)
 }
 
-// isOlderThan reports whether the run's commit came to the default branch before that of another run.
-func (in *intake) isOlderThan(tx *store.Tx, run triage.ID, commit string) (bool, error) {
-	other, err := arrivalOf(tx, in.project, triage.Run{ID: run, Origin: triage.Origin{Commit: commit}})
-	if err != nil {
-		return false, err
+// countHits tells the registry what the run showed of its rules.
+func (in *intake) countHits(tx *store.Tx) error {
+	if in.Run.Trust.Untrusted() {
+		return nil
 	}
-	arrival, err := arrivalOf(tx, in.project, in.run)
-	return arrival < other, err
+	seen := registry.Observation{Run: in.Run, Record: in.Record, Rules: in.Inputs.Rules[len(in.Inputs.Rules)-in.Inputs.Registered:]}
+	for _, log := range in.Logs {
+		seen.NativeHits = append(seen.NativeHits, log.Summary.SuppressionHits...)
+		for _, report := range log.Reports {
+			seen.Findings = append(seen.Findings, suppressions.Finding{Conflict: report.Conflict, Fingerprint: report.Fingerprint, Job: in.Run.Job})
+		}
+	}
+	rules, err := registry.Open(tx, in.Project, in.Run.ReceivedAt)
+	if err != nil {
+		return err
+	}
+	return rules.Observe(seen)
 }

@@ -35,9 +35,9 @@ func (d *desk) inOneGroup(jobs ...func()) {
 
 func (d *desk) uploading(job string, wantID triage.ID, wantCreated bool) func() {
 	return func() {
-		run, created, err := d.try(triage.Origin{Job: job}, testenv.RaceLog("Push"))
+		run, created, err := d.Try(triage.Origin{Job: job}, testenv.RaceLog("Push"))
 		if err != nil || run.ID != wantID && wantID != 0 || run.Job != job || created != wantCreated {
-			d.t.Errorf("job %s: run %s of job %s, created %t, error %v", job, run.ID, run.Job, created, err)
+			d.T.Errorf("job %s: run %s of job %s, created %t, error %v", job, run.ID, run.Job, created, err)
 		}
 	}
 }
@@ -55,8 +55,8 @@ func TestAGroupSharesOneTransactionAndTellsARepeat(t *testing.T) {
 	if len(seen) != 2 || seen[0] != seen[1] {
 		t.Errorf("the writes ran in %v", seen)
 	}
-	if d.runCount() != 2 || d.clusters()[0].Occurrences != 2 {
-		t.Errorf("%d runs, clusters %+v", d.runCount(), d.clusters())
+	if d.RunCount() != 2 || d.AllClusters()[0].Occurrences != 2 {
+		t.Errorf("%d runs, clusters %+v", d.RunCount(), d.AllClusters())
 	}
 }
 
@@ -80,11 +80,11 @@ func TestAFailureInAGroupStaysItsOwn(t *testing.T) {
 				})
 			}
 			d.inOneGroup(d.uploading("a", 0, true), failing, d.uploading("b", 0, true))
-			_, err := store.Read(d.store, func(tx *store.Tx) (triage.Project, error) { return tx.Project("acme/half") })
+			_, err := store.Read(d.Store, func(tx *store.Tx) (triage.Project, error) { return tx.Project("acme/half") })
 			if outcome == nil || !errors.Is(err, store.ErrNotFound) {
 				t.Errorf("the failing write ended with %v, and its project gives %v", outcome, err)
 			}
-			if got := fmt.Sprint(d.runCount(), len(d.clusters()), d.clusters()[0].Occurrences); got != "2 1 2" {
+			if got := fmt.Sprint(d.RunCount(), len(d.AllClusters()), d.AllClusters()[0].Occurrences); got != "2 1 2" {
 				t.Errorf("runs, clusters and occurrences: %s", got)
 			}
 		})

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/racedesk/racedesk/internal/evidence/bundle"
+	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/text/refusal"
@@ -26,7 +27,7 @@ var binary = "\x7fELF\x02\x01\x01" + strings.Repeat("\x00\x01\x02\x03", 300)
 
 func TestEveryPackingIsTheSameUpload(t *testing.T) {
 	d, log := newDesk(t), testenv.RaceLog("Push")
-	first := d.send(triage.Origin{}, log)
+	first := d.Send(triage.Origin{}, log)
 	if first.Result != triage.Failed || first.RaceCount != 1 || first.FirstConflict != "queue/ring.go:41" || d.text(first.Logs[0]) != log {
 		t.Fatalf("run = %+v", first)
 	}
@@ -39,12 +40,12 @@ func TestEveryPackingIsTheSameUpload(t *testing.T) {
 		"tar.gz":        testenv.TarGz(t, files),
 		"tar.gz in zip": testenv.Zip(t, map[string]string{"logs.tgz": testenv.TarGz(t, files)}),
 	} {
-		if run, created, err := d.try(triage.Origin{}, body); err != nil || created || run.ID != first.ID {
+		if run, created, err := d.Try(triage.Origin{}, body); err != nil || created || run.ID != first.ID {
 			t.Errorf("%s: run %s, created %t, error %v", name, run.ID, created, err)
 		}
 	}
-	if got := d.clusters()[0].Occurrences; got != 1 || d.runCount() != 1 {
-		t.Errorf("the repeats left %d occurrences and %d runs", got, d.runCount())
+	if got := d.AllClusters()[0].Occurrences; got != 1 || d.RunCount() != 1 {
+		t.Errorf("the repeats left %d occurrences and %d runs", got, d.RunCount())
 	}
 }
 
@@ -54,7 +55,7 @@ func TestRetriesAtOnceMakeOneRun(t *testing.T) {
 	var retries sync.WaitGroup
 	for range 8 {
 		retries.Go(func() {
-			run, created, err := d.try(triage.Origin{RunID: "7"}, testenv.RaceLog("Push"))
+			run, created, err := d.Try(triage.Origin{RunID: "7"}, testenv.RaceLog("Push"))
 			if err != nil || run.ID != 1 {
 				t.Errorf("run %s, error %v", run.ID, err)
 			}
@@ -64,28 +65,28 @@ func TestRetriesAtOnceMakeOneRun(t *testing.T) {
 		})
 	}
 	retries.Wait()
-	if made.Load() != 1 || d.clusters()[0].Occurrences != 1 {
-		t.Errorf("%d were created: %+v", made.Load(), d.clusters())
+	if made.Load() != 1 || d.AllClusters()[0].Occurrences != 1 {
+		t.Errorf("%d were created: %+v", made.Load(), d.AllClusters())
 	}
 }
 
 func TestJobsAttemptsAndOtherContentAreSeparateRuns(t *testing.T) {
 	d, log := newDesk(t), testenv.RaceLog("Push")
-	d.send(triage.Origin{RunID: "7", Job: "a", Attempt: 1}, log)
-	d.send(triage.Origin{RunID: "7", Job: "b", Attempt: 1}, log)
-	d.send(triage.Origin{RunID: "7", Job: "a", Attempt: 2}, log)
-	clean := d.send(triage.Origin{RunID: "7", Job: "a", Attempt: 1}, testenv.CleanLog)
-	if clean.Result != triage.Incomplete || codes(clean.Reasons) != "no-record" {
+	d.Send(triage.Origin{RunID: "7", Job: "a", Attempt: 1}, log)
+	d.Send(triage.Origin{RunID: "7", Job: "b", Attempt: 1}, log)
+	d.Send(triage.Origin{RunID: "7", Job: "a", Attempt: 2}, log)
+	clean := d.Send(triage.Origin{RunID: "7", Job: "a", Attempt: 1}, testenv.CleanLog)
+	if clean.Result != triage.Incomplete || servicetest.Codes(clean.Reasons) != "no-record" {
 		t.Errorf("a clean bare log is %s: %v", clean.Result, clean.Reasons)
 	}
-	if clusters := d.clusters(); d.runCount() != 4 || len(clusters) != 1 || clusters[0].Occurrences != 3 {
-		t.Errorf("%d runs, clusters %+v", d.runCount(), clusters)
+	if clusters := d.AllClusters(); d.RunCount() != 4 || len(clusters) != 1 || clusters[0].Occurrences != 3 {
+		t.Errorf("%d runs, clusters %+v", d.RunCount(), clusters)
 	}
 }
 
 func TestRunIsFiledUnderTheFirstConflictOfEachProcess(t *testing.T) {
 	d := newDesk(t)
-	run := d.send(triage.Origin{}, testenv.TarGz(t, map[string]string{
+	run := d.Send(triage.Origin{}, testenv.TarGz(t, map[string]string{
 		"race.101":       testenv.RaceLog("Push", "Grow", "Grow"),
 		"../../race.102": testenv.RaceLog("Pop"),
 		"queue.test":     binary,
@@ -96,7 +97,7 @@ func TestRunIsFiledUnderTheFirstConflictOfEachProcess(t *testing.T) {
 	if len(run.Skipped) != 1 || run.Skipped[0].Name != "queue.test" {
 		t.Errorf("skipped = %v", run.Skipped)
 	}
-	clusters := d.clusters()
+	clusters := d.AllClusters()
 	for _, cluster := range clusters {
 		if follower := strings.Contains(cluster.Title, "Grow"); cluster.Occurrences != 1 || follower != (cluster.FiledRuns == 0) {
 			t.Errorf("cluster = %+v", cluster)
@@ -137,50 +138,50 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 		"bad record":    {testenv.Zip(t, map[string]string{"record.json": "{}", "output.log": log}), "lacks run_id", refusal.Invalid},
 		"two records":   {testenv.Zip(t, map[string]string{"a/record.json": record, "b/record.json": record}), "two records", refusal.Invalid},
 	} {
-		_, _, err := d.try(triage.Origin{}, test.body)
+		_, _, err := d.Try(triage.Origin{}, test.body)
 		expectRefusal(t, name, err, test.kind, test.says)
 	}
-	logs, _ := filepath.Glob(filepath.Join(d.dir, "logs", "*", "*"))
-	scratch, _ := filepath.Glob(filepath.Join(d.dir, "tmp", "*"))
-	if d.runCount() != 0 || len(logs)+len(scratch) > 0 {
-		t.Errorf("left %d runs and %v %v", d.runCount(), logs, scratch)
+	logs, _ := filepath.Glob(filepath.Join(d.Dir, "logs", "*", "*"))
+	scratch, _ := filepath.Glob(filepath.Join(d.Dir, "tmp", "*"))
+	if d.RunCount() != 0 || len(logs)+len(scratch) > 0 {
+		t.Errorf("left %d runs and %v %v", d.RunCount(), logs, scratch)
 	}
 }
 
 func TestFailedWriteStoresNothingAndClears(t *testing.T) {
 	d, log := newDesk(t), testenv.RaceLog("Push")
-	logs := filepath.Join(d.dir, "logs")
+	logs := filepath.Join(d.Dir, "logs")
 	if err := os.Rename(logs, logs+".away"); err != nil {
 		t.Fatal(err)
 	}
-	_, _, err := d.try(triage.Origin{}, log)
-	if refused := refusal.From(err) != nil; err == nil || refused || d.runCount() != 0 || len(d.clusters()) != 0 {
-		t.Fatalf("error %v, %d runs", err, d.runCount())
+	_, _, err := d.Try(triage.Origin{}, log)
+	if refused := refusal.From(err) != nil; err == nil || refused || d.RunCount() != 0 || len(d.AllClusters()) != 0 {
+		t.Fatalf("error %v, %d runs", err, d.RunCount())
 	}
 	if err := os.Rename(logs+".away", logs); err != nil {
 		t.Fatal(err)
 	}
-	d.send(triage.Origin{}, log)
+	d.Send(triage.Origin{}, log)
 }
 
 func TestRedactionComesBeforeStorage(t *testing.T) {
 	d := newDesk(t)
-	d.change(triage.ProjectChange{Redact: &[]string{`order-\d+`}})
-	d.run(job{Origin: triage.Origin{Branch: "main", Commit: "aaaaaaa"}, policy: "redact: ['tenant-\\d+']\n"})
+	d.ChangeProject(triage.ProjectChange{Redact: &[]string{`order-\d+`}})
+	d.Run(servicetest.Job{Origin: triage.Origin{Branch: "main", Commit: "aaaaaaa"}, Policy: "redact: ['tenant-\\d+']\n"})
 	token := "ghp_" + strings.Repeat("a1B2", 9)
-	run := d.send(triage.Origin{}, testenv.Zip(t, map[string]string{
+	run := d.Send(triage.Origin{}, testenv.Zip(t, map[string]string{
 		"record.json":  testenv.ScriptRecord(map[string]any{"test_target": "order-77"}),
 		"output.log":   "using " + token + " for order-77 of tenant-5\n" + testenv.RaceLog("Push"),
 		"order-77.log": "",
 	}))
-	record := read(d, func(tx *store.Tx) (*triage.Record, error) { return tx.Record(run.ID) })
+	record := servicetest.Read(d.Desk, func(tx *store.Tx) (*triage.Record, error) { return tx.Record(run.ID) })
 	stored := fmt.Sprint(d.text(run.Logs[0]), run, *record)
 	for _, secret := range []string{token, "order-77", "tenant-5"} {
 		if strings.Contains(stored, secret) {
 			t.Errorf("%s was stored", secret)
 		}
 	}
-	if !strings.Contains(stored, "/build/shop/queue/ring.go:41") || !strings.Contains(codes(run.Reasons), "not-redacted") {
+	if !strings.Contains(stored, "/build/shop/queue/ring.go:41") || !strings.Contains(servicetest.Codes(run.Reasons), "not-redacted") {
 		t.Errorf("stored %s", stored)
 	}
 }
@@ -206,8 +207,8 @@ func TestVerdictIsWorkedOutAgain(t *testing.T) {
 		"other commit":     {files: map[string]string{"record.json": record, "output.log": clean}, commit: "abcdef0", codes: "record-mismatch"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run := newDesk(t).send(triage.Origin{Commit: test.commit}, testenv.Zip(t, test.files))
-			if codes(run.Reasons) != test.codes || (run.Result == triage.Passed) != (test.codes == "") {
+			run := newDesk(t).Send(triage.Origin{Commit: test.commit}, testenv.Zip(t, test.files))
+			if servicetest.Codes(run.Reasons) != test.codes || (run.Result == triage.Passed) != (test.codes == "") {
 				t.Errorf("%s: %+v", run.Result, run.Reasons)
 			}
 		})
@@ -216,12 +217,12 @@ func TestVerdictIsWorkedOutAgain(t *testing.T) {
 
 func TestAttestedRecordsRequireOptIn(t *testing.T) {
 	d := newDesk(t)
-	allowed := d.run(job{Origin: triage.Origin{Commit: "aaaaaaa"}})
-	d.change(triage.ProjectChange{AllowAttested: new(false)})
-	if run := d.run(job{Origin: triage.Origin{Commit: "bbbbbbb"}}); codes(run.Reasons) != "not-instrumented" {
+	allowed := d.Run(servicetest.Job{Origin: triage.Origin{Commit: "aaaaaaa"}})
+	d.ChangeProject(triage.ProjectChange{AllowAttested: new(false)})
+	if run := d.Run(servicetest.Job{Origin: triage.Origin{Commit: "bbbbbbb"}}); servicetest.Codes(run.Reasons) != "not-instrumented" {
 		t.Errorf("reasons = %v", run.Reasons)
 	}
-	if verdict, err := d.Verdict(t.Context(), allowed); err != nil || !verdict.Attested || verdict.Result != triage.Passed {
+	if verdict, err := d.Verdicts.OfRun(t.Context(), allowed); err != nil || !verdict.Attested || verdict.Result != triage.Passed {
 		t.Errorf("the earlier verdict became %+v, %v", verdict, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -28,15 +29,10 @@ func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage
 		if err := in.ensureProject(tx); err != nil {
 			return err
 		}
-		if created, err = tx.AddProof(in.project, &proof, in.digest); err != nil || !created {
+		if created, err = tx.AddProof(in.Project, &proof, in.digest); err != nil || !created {
 			return err
 		}
-		for _, fingerprint := range proof.Fixes() {
-			if cluster := tx.ClusterOf(in.project, fingerprint); cluster != 0 {
-				err = errors.Join(err, in.tracker(tx).Verify(cluster, proof.ID, proof.Commit, prover))
-			}
-		}
-		return err
+		return errors.Join(outbox.ProofAdded(tx, in.Project, proof), in.tracker(tx).ApplyProof(proof))
 	})
 	if err = in.withdrawLogs(err); err == nil && created {
 		err = in.noteFiled()
@@ -44,47 +40,26 @@ func (p *Pipeline) IngestProof(ctx context.Context, upload Upload) (proof triage
 	return proof, created, err
 }
 
-// prover is who a cluster's history says verified its fix.
-const prover = "racedesk prove"
-
 func (in *intake) readProof() (stored triage.StoredProof, err error) {
 	done, err := in.capacity.parsing.Enter(in.ctx)
 	if err != nil {
 		return stored, err
 	}
-	proof, err := in.bundle.ReadProof(in.ctx, in.redactor, in.storeLog, in.run.ReceivedAt)
+	proof, err := in.bundle.ReadProof(in.ctx, in.redactor, in.storeLog, in.Run.ReceivedAt)
 	if done(); err != nil {
 		return stored, err
 	}
-	if err := errors.Join(in.settleOrigin(), in.settleTrust()); err != nil {
+	if err := errors.Join(in.resolveOrigin(), in.resolveTrust()); err != nil {
 		return stored, err
 	}
-	if in.run.Trust.Untrusted() {
+	if in.Run.Trust.Untrusted() {
 		proof.RejectUntrusted()
 	}
-	stored = triage.StoredProof{Proof: proof, Commit: proof.After.Commit, PR: in.run.PR, ReceivedAt: in.run.ReceivedAt, Logs: in.bundle.RunLogs}
+	stored = triage.StoredProof{Proof: proof, Commit: proof.After.Commit, PR: in.Run.PR, ReceivedAt: in.Run.ReceivedAt, Logs: in.bundle.RunLogs}
 	// A pull request's test merge never reaches the default branch. Its head does.
-	if triage.SameCommit(in.run.TestedCommit, stored.Commit) && triage.IsCommitHash(in.run.Commit) {
-		stored.Commit = in.run.Commit
+	if triage.SameCommit(in.Run.TestedCommit, stored.Commit) && triage.IsCommitHash(in.Run.Commit) {
+		stored.Commit = in.Run.Commit
 	}
-	in.digest = in.bundle.ProofDigest(in.run.Trust)
+	in.digest = in.bundle.ProofDigest(in.Run.Trust)
 	return stored, nil
-}
-
-// applyProofs is for a cluster whose first report comes after its proof, as from an old branch.
-func (in *intake) applyProofs(tx *store.Tx) error {
-	for _, finding := range in.verdict.Findings {
-		found, err := tx.FixingProofs(in.project, finding.Fingerprint)
-		id := tx.ClusterOf(in.project, finding.Fingerprint)
-		if err == nil && len(found) > 0 && id != 0 {
-			var cluster triage.Cluster
-			if cluster, err = tx.Cluster(id); err == nil && cluster.Occurrences == 1 && cluster.Fix == nil && cluster.Proposal == nil {
-				err = in.tracker(tx).Verify(id, found[0].ID, found[0].Commit, prover)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"slices"
 
+	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -17,47 +16,38 @@ func (in *intake) readPolicy() error {
 	return err
 }
 
-// loadProject also makes the redactor, from the settings, the kept policy and the upload's own.
+// loadProject also makes the redactor, which heeds the upload's own policy too.
 func (in *intake) loadProject() error {
 	var patterns []string
-	err := in.store.View(func(tx *store.Tx) (err error) {
-		if in.project, err = tx.Project(in.upload.Project); err != nil {
+	if in.policy != nil {
+		patterns = in.policy.Redact
+	}
+	return in.store.View(func(tx *store.Tx) (err error) {
+		if in.Project, err = tx.Project(in.upload.Project); errors.Is(err, store.ErrNotFound) {
+			in.Project = triage.Project{Name: in.upload.Project}
+		} else if err != nil {
 			return err
 		}
-		kept, err := keptPolicy(tx, in.project)
-		if err == nil {
-			patterns = slices.Concat(in.project.Redact, kept.Redact)
-		}
+		in.redactor, err = projects.Redactor(tx, in.Project, patterns...)
 		return err
 	})
-	if errors.Is(err, store.ErrNotFound) {
-		in.project = triage.Project{Name: in.upload.Project}
-	} else if err != nil {
-		return err
-	}
-	if in.policy != nil {
-		patterns = append(patterns, in.policy.Redact...)
-	}
-	slices.Sort(patterns)
-	in.redactor, err = redact.New(slices.Compact(patterns), nil)
-	return err
 }
 
 func (in *intake) readRecord() error {
 	err := in.bundle.ReadRecord(in.redactor)
 	// Redaction may have spoilt the policy.
-	in.record, in.policy, in.grounds.LogProblem = in.bundle.Record, in.bundle.Policy, in.bundle.LogProblem
+	in.Record, in.policy, in.Inputs.LogProblem = in.bundle.Record, in.bundle.Policy, in.bundle.LogProblem
 	return err
 }
 
-func (in *intake) settleOrigin() (err error) {
-	in.run.Origin, err = in.bundle.Origin(in.upload.Origin, in.upload.Vouched)
+func (in *intake) resolveOrigin() (err error) {
+	in.Run.Origin, err = in.bundle.Origin(in.upload.Origin, in.upload.Vouched)
 	return err
 }
 
 // stopIfRepeat lets the same job with other content through: that is a run of its own, and erases nothing.
 func (in *intake) stopIfRepeat() (err error) {
-	if in.digest, err = in.bundle.Digest(in.run.Origin); err != nil {
+	if in.digest, err = in.bundle.Digest(in.Run.Origin); err != nil {
 		return err
 	}
 	if err := in.store.View(in.findRepeat); !errors.Is(err, errRepeat) {
@@ -68,16 +58,16 @@ func (in *intake) stopIfRepeat() (err error) {
 }
 
 func (in *intake) findRepeat(tx *store.Tx) error {
-	run, found, err := tx.RunByDigest(in.project, in.digest)
+	run, found, err := tx.RunByDigest(in.Project, in.digest)
 	if !found {
 		return err
 	}
-	in.run = run
+	in.Run = run
 	return errRepeat
 }
 
 func (in *intake) readRules() error {
-	in.grounds.Rules = in.bundle.ReadRules()
+	in.Inputs.Rules = in.bundle.ReadRules()
 	return nil
 }
 
@@ -87,8 +77,8 @@ func (in *intake) readLogs() error {
 		return err
 	}
 	defer done()
-	in.logs, err = in.bundle.ReadLogs(in.ctx, in.storeLog)
-	in.run.Logs, in.run.Skipped = in.bundle.RunLogs, in.bundle.Skipped
+	in.Logs, err = in.bundle.ReadLogs(in.ctx, in.storeLog)
+	in.Run.Logs, in.Run.Skipped = in.bundle.RunLogs, in.bundle.Skipped
 	return err
 }
 

@@ -1,6 +1,9 @@
 package triage
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Receipt is what a server knows of a run besides its evidence.
 type Receipt struct {
@@ -9,11 +12,18 @@ type Receipt struct {
 	// Answered is the stored run, where its verdict is only shown again. What was answered stands,
 	// even if a later racedesk would read the logs otherwise.
 	Answered *Run
+	// Previous is the stored run, where it is judged again after a change of its rules.
+	Previous *Run
+	// Unreadable says that the evidence of Previous cannot be read now.
+	Unreadable bool
 }
 
 // DecideUpload is Decide for a run that a server took in. A LogProblem with no record stands for
 // a run whose evidence is known to have existed, and is lost.
 func DecideUpload(evidence Evidence, receipt Receipt) Verdict {
+	if receipt.Unreadable {
+		return decideUnreadable(*receipt.Previous)
+	}
 	verdict, record, origin := Decide(evidence), evidence.Record, receipt.Origin
 	switch {
 	case receipt.Answered != nil:
@@ -33,7 +43,27 @@ func DecideUpload(evidence Evidence, receipt Receipt) Verdict {
 			Remedy:  "Leave the commit out of the upload, or run the job on that commit.",
 		})
 	}
+	if receipt.Previous != nil {
+		// A record that claimed to start in the future is not mended by that time coming.
+		for _, reason := range receipt.Previous.Reasons {
+			if reason.Code == CodeRecordMismatch && !slices.Contains(verdict.Reasons, reason) {
+				verdict.Reasons = append(verdict.Reasons, reason)
+			}
+		}
+	}
 	verdict.Result = ResultOf(verdict.Reasons)
+	return verdict
+}
+
+// decideUnreadable takes a pass back, since it may have rested on the rule that changed.
+func decideUnreadable(run Run) Verdict {
+	verdict := run.Brief()
+	if run.Result == Passed {
+		verdict.Result, verdict.Reasons = Incomplete, []Reason{{
+			Code: CodeArtifactMissing, Message: "a suppression has changed, and the stored log cannot be read to judge the run again",
+			Remedy: "The server keeps trying. If this stays, run the job again, and run 'racedesk check'.",
+		}}
+	}
 	return verdict
 }
 

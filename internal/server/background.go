@@ -13,11 +13,19 @@ const (
 	// tidyEvery is long, because retention reads every run that it keeps.
 	tidyEvery        = 6 * time.Hour
 	expiryCheckEvery = time.Minute
+	catchUpEvery     = 2 * time.Second
 )
 
 func (s *Server) addBackgroundWork() {
 	s.services.Webhooks.Register(s.outbox, s.publicURL)
 	s.background = append(s.background, s.outbox.Run)
+	s.every(catchUpEvery, "cannot finish a merge, a split, a reindex or a change of owners", func(ctx context.Context) error {
+		for {
+			if err := s.services.Resume(ctx); !s.services.CatchUp(ctx) {
+				return err
+			}
+		}
+	})
 	s.every(tidyEvery, "cannot remove old clean runs or unused logs", s.tidy)
 	s.every(expiryCheckEvery, "cannot look for suppressions that are expiring", func(context.Context) error {
 		return s.services.Webhooks.NotifyOfExpiries()

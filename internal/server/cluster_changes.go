@@ -25,14 +25,7 @@ func (s *Server) routeClusterChanges() {
 
 // applyDecision carries a decision out. by is the name that a holder of the admin token gives.
 func (s *Server) applyDecision(ctx context.Context, about subject, decision triage.Decision, by string) (triage.Cluster, error) {
-	changed, err := s.ingest.Decide(ctx, about.project, func(tracker *clusters.Tracker) ([]triage.ID, error) {
-		cluster, err := tracker.Apply(about.cluster.ID, decision, about.who.signature(by))
-		return []triage.ID{cluster.ID}, err
-	})
-	if err != nil {
-		return triage.Cluster{}, err
-	}
-	return changed[0], nil
+	return s.services.Clusters.Apply(ctx, about.project, about.cluster.ID, decision, about.who.signature(by))
 }
 
 func (s *Server) postDecision(c echo.Context, about subject) error {
@@ -96,7 +89,7 @@ func (s *Server) postReindex(c echo.Context, about subject) error {
 	// It takes as long as the project's logs take to read. A writer with no deadlines has none to lift.
 	control := http.NewResponseController(c.Response())
 	_ = cmp.Or(control.SetReadDeadline(time.Time{}), control.SetWriteDeadline(time.Time{}))
-	result, err := s.ingest.Reindex(c.Request().Context(), about.project)
+	result, err := s.services.Reindexer.Reindex(c.Request().Context(), about.project)
 	if err != nil {
 		return err
 	}

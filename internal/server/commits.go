@@ -7,7 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
@@ -36,13 +36,13 @@ func pullNumber(c echo.Context) (int, error) {
 
 func pullVerdicts(tx *store.Tx, project triage.Project, number int, page store.Page) (store.List[triage.CommitVerdict], error) {
 	commits, err := tx.PullCommits(project, number, page)
-	verdicts := mapList(commits, func(commit string) (verdict triage.CommitVerdict) {
+	results := mapList(commits, func(commit string) (verdict triage.CommitVerdict) {
 		if err == nil {
-			verdict, err = ingest.CommitVerdict(tx, project, commit)
+			verdict, err = verdicts.OfCommit(tx, project, commit)
 		}
 		return verdict
 	})
-	return verdicts, err
+	return results, err
 }
 
 func (s *Server) listPullCommits(c echo.Context, about subject) error {
@@ -62,7 +62,7 @@ func (s *Server) showCommit(c echo.Context, about subject) error {
 		commit = unescaped
 	}
 	return s.showJobs(c, about, func(tx *store.Tx) (detail views.CommitDetail, err error) {
-		detail.Verdict, err = ingest.CommitVerdict(tx, about.project, commit)
+		detail.Verdict, err = verdicts.OfCommit(tx, about.project, commit)
 		return detail, err
 	})
 }

@@ -32,7 +32,7 @@ func (s *Server) routeGitHub() {
 
 func (s *Server) connectGitHub(config GitHubConfig) error {
 	if config.Client != nil {
-		s.github = &githubsync.Sync{GitHub: config.Client, Store: s.store, Ingest: s.ingest, PublicURL: s.publicURL, Now: s.now}
+		s.github = &githubsync.Sync{GitHub: config.Client, Services: s.services, Ingest: s.ingest.Ingest, PublicURL: s.publicURL}
 		s.github.Register(s.outbox)
 		s.githubSecret = config.WebhookSecret
 		// The first poll makes up for the webhooks that came while the server was down.

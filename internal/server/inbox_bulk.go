@@ -8,7 +8,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
@@ -22,11 +21,8 @@ type bulkRequest struct {
 	By string `json:"by"`
 }
 
-// applyBulk changes all the clusters or none, and returns what they are afterwards.
 func (s *Server) applyBulk(c echo.Context, about subject, request bulkRequest) ([]triage.Cluster, error) {
-	return s.ingest.Decide(c.Request().Context(), about.project, func(tracker *clusters.Tracker) ([]triage.ID, error) {
-		return tracker.ApplyAll(request.Clusters, request.Decision, about.who.signature(request.By))
-	})
+	return s.services.Clusters.ApplyAll(c.Request().Context(), about.project, request.Clusters, request.Decision, about.who.signature(request.By))
 }
 
 func (s *Server) postBulk(c echo.Context, about subject) error {

@@ -24,7 +24,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ReadHeaderTimeout: s.timeouts.header, IdleTimeout: s.timeouts.idle,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	defer s.settleInBackground(ctx)()
 	defer s.startBackground(ctx)()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

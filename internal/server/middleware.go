@@ -67,3 +67,15 @@ func (s *Server) recoverPanic(next echo.HandlerFunc) echo.HandlerFunc {
 		return next(c)
 	}
 }
+
+// reevaluateExpired keeps a request from seeing a run as passed in the moments after its rule has expired.
+func (s *Server) reevaluateExpired(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		// An upload reads each rule's expiry itself, and must not wait for a reindex as Reevaluate does.
+		upload := c.Request().Method == http.MethodPost && (c.Path() == "/api/v1/runs" || c.Path() == "/api/v1/proofs")
+		if c.Path() != "/healthz" && !upload && s.services.Verdicts.ExpiryDue() {
+			s.services.CatchUp(c.Request().Context())
+		}
+		return next(c)
+	}
+}

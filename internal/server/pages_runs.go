@@ -45,7 +45,7 @@ func (s *Server) showRun(c echo.Context, about subject) error {
 }
 
 func (s *Server) runDetail(ctx context.Context, project triage.Project, run triage.Run) (views.RunDetail, error) {
-	verdict, err := s.ingest.Verdict(ctx, run)
+	verdict, err := s.services.Verdicts.OfRun(ctx, run)
 	if err != nil {
 		return views.RunDetail{}, err
 	}

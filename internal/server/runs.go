@@ -73,8 +73,8 @@ func (s *Server) uploadRun(c echo.Context, about subject) error {
 	}
 	if !created {
 		// The stored verdict may rest on a rule that has just expired.
-		if s.ingest.ExpiryDue() {
-			s.settle(c.Request().Context())
+		if s.services.Verdicts.ExpiryDue() {
+			s.services.CatchUp(c.Request().Context())
 			if run, err = store.Read(s.store, func(tx *store.Tx) (triage.Run, error) { return tx.Run(run.ID) }); err != nil {
 				return err
 			}
@@ -160,7 +160,7 @@ func (s *Server) copyLog(w io.Writer, heading string, log triage.RunLog) error {
 }
 
 func (s *Server) getRunPacket(c echo.Context, about subject) error {
-	verdict, err := s.ingest.Verdict(c.Request().Context(), about.run)
+	verdict, err := s.services.Verdicts.OfRun(c.Request().Context(), about.run)
 	if err != nil {
 		return err
 	}

@@ -95,9 +95,8 @@ func New(config Config) (*Server, error) {
 	if s.now == nil {
 		s.now = func() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 	}
-	s.ingest, s.outbox = ingest.New(s.store, s.now), outbox.New(s.store, s.now, s.log)
 	s.services = service.New(s.store, s.now, s.log)
-	s.services.Rules.Changed = func(ctx context.Context) { s.settle(ctx) }
+	s.ingest, s.outbox = ingest.New(s.services), outbox.New(s.store, s.now, s.log)
 	s.addBackgroundWork()
 	if err := s.connectGitHub(config.GitHub); err != nil {
 		return nil, err
@@ -112,7 +111,7 @@ func New(config Config) (*Server, error) {
 		s.adminTokens = append(s.adminTokens, token)
 	}
 	s.echo.Binder, s.echo.HTTPErrorHandler = strictJSON{}, s.handleError
-	s.echo.Use(s.observe, s.recoverPanic, secureHeaders, s.settleExpired)
+	s.echo.Use(s.observe, s.recoverPanic, secureHeaders, s.reevaluateExpired)
 	s.addFeatures()
 	return s, nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/suppressions"
@@ -142,14 +143,14 @@ func TestStoredVerdictsFollowTheirRule(t *testing.T) {
 
 func TestOlderRunsAreSettledAfterTheAnswer(t *testing.T) {
 	a := newAPIServer(t, Config{})
-	const runs = settledInRequest + 15
+	const runs = service.CatchUpRuns + 15
 	for range runs {
 		a.attested("", nil, "Push")
 	}
 	a.must(http.StatusCreated, postRule, a.rule(`"cluster": "1"`))
 	a.expectField(fmt.Sprint("/runs/", runs), "result", "passed")
 	a.expectField("/runs/1", "result", "failed")
-	for a.settle(t.Context()) {
+	for a.services.CatchUp(t.Context()) {
 		t.Log("more to settle")
 	}
 	a.expectField("/runs"+inShop+"&result=passed", "total", fmt.Sprint(runs))
@@ -177,7 +178,7 @@ func TestAnImportedRuleIsApprovedOnTheDefaultBranchAndThenDrifts(t *testing.T) {
 	if item := a.item("1"); item.Usage.Hits != 3 || len(item.Drifts) != 1 || item.Drifts[0].ID != "1" || item.Hides[0].ID != "2" {
 		t.Errorf("%+v", item)
 	}
-	a.settle(t.Context())
+	a.services.CatchUp(t.Context())
 	a.expectField("/runs/"+early, "result", "failed")
 
 	a.change(http.StatusOK, "1", `"action": "widen", "clusters": ["1"]`)

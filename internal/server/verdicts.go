@@ -5,7 +5,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/service/baselines"
+	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -18,13 +19,13 @@ func (s *Server) routeVerdicts() {
 
 func (s *Server) getCommitVerdict(c echo.Context, about subject) error {
 	return answerRead(s, c, func(tx *store.Tx) (triage.CommitVerdict, error) {
-		return ingest.CommitVerdict(tx, about.project, c.Param("commit"))
+		return verdicts.OfCommit(tx, about.project, c.Param("commit"))
 	})
 }
 
 func (s *Server) getBaseline(c echo.Context, about subject) error {
 	return answerRead(s, c, func(tx *store.Tx) (triage.Baseline, error) {
-		return ingest.Baseline(tx, about.project, ingest.BaselineQuery{
+		return baselines.Find(tx, about.project, baselines.Query{
 			Job: c.QueryParam("job"), Detector: c.QueryParam("detector"), Commit: c.QueryParam("commit"),
 		})
 	})

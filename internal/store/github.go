@@ -42,41 +42,6 @@ func (tx *Tx) OnGitHub(project triage.Project) bool {
 	return tx.GitHubConnected() && strings.Count(project.Name, "/") == 1
 }
 
-// announce has GitHub told of a run, in the run's own transaction.
-func (tx *Tx) announce(project triage.Project, run triage.Run) error {
-	switch {
-	case !tx.OnGitHub(project):
-		return nil
-	case run.PR != 0:
-		return tx.EnqueuePull(project, run.PR)
-	case triage.IsCommitHash(run.Commit):
-		return tx.Enqueue(project, DeliverCommit, strings.ToLower(run.Commit), nil)
-	}
-	return nil
-}
-
-// announceAgain is for a run that was judged again. It leaves alone what can no longer be merged, or
-// one new suppression would use up the rate limit on old commits.
-func (tx *Tx) announceAgain(project triage.Project, run triage.Run) error {
-	err := tx.announceOpenPulls(project, func(pull OpenPull) bool {
-		return pull.Number == run.PR || triage.SameCommit(pull.Head, run.Commit)
-	})
-	if run.Trust == triage.Queued && time.Since(run.ReceivedAt) < 24*time.Hour {
-		err = errors.Join(err, tx.announce(project, run))
-	}
-	return err
-}
-
-func (tx *Tx) announceOpenPulls(project triage.Project, affected func(OpenPull) bool) error {
-	pulls, err := tx.OpenPulls(project)
-	for _, pull := range pulls {
-		if affected(pull) {
-			err = errors.Join(err, tx.EnqueuePull(project, pull.Number))
-		}
-	}
-	return err
-}
-
 // EnqueuePull asks for a pull request's comment and check to be brought up to date.
 func (tx *Tx) EnqueuePull(project triage.Project, number int) error {
 	return tx.Enqueue(project, DeliverPull, strconv.Itoa(number), nil)

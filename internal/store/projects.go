@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -67,11 +66,7 @@ func (tx *Tx) Policy(project triage.Project) (Policy, error) {
 	return policy, err
 }
 
-// SavePolicy replaces the project's policy. Another one may require other jobs of the open pull requests.
+// SavePolicy replaces the project's policy.
 func (tx *Tx) SavePolicy(project triage.Project, policy Policy) error {
-	kept, err := tx.Policy(project)
-	if err == nil && kept.Text != policy.Text {
-		err = tx.announceOpenPulls(project, func(pull OpenPull) bool { return pull.Comment != 0 })
-	}
-	return errors.Join(err, policies.put(tx, idKey(project.ID), policy))
+	return policies.put(tx, idKey(project.ID), policy)
 }

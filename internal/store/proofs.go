@@ -44,7 +44,6 @@ func (tx *Tx) AddProof(project triage.Project, proof *triage.StoredProof, digest
 		proofs.put(tx, idKey(proof.ID), *proof),
 		proofUploads.in(tx).Put(upload, idKey(proof.ID)),
 		tx.addCount(proofCounter(project), 1),
-		tx.announceAgain(project, triage.Run{Origin: triage.Origin{Commit: proof.Commit, PR: cmp.Or(proof.PR, -1)}}),
 	)
 	for _, subject := range proofSubjects(*proof) {
 		err = errors.Join(err, proofIndex.mark(tx, proofPrefix(project, subject).id(proof.ID)))

@@ -125,6 +125,5 @@ func (tx *Tx) SaveVerdict(project triage.Project, id triage.ID, result triage.Re
 	return errors.Join(err,
 		runs.save(tx, id, after), tx.indexRun(runEntries(project, before), runEntries(project, after)),
 		tx.tallyRun(project, before.Run, -1), tx.addCount(runCounter(project, before.Result), -1),
-		tx.tallyRun(project, after.Run, 1), tx.addCount(runCounter(project, result), 1),
-		tx.announceAgain(project, after.Run))
+		tx.tallyRun(project, after.Run, 1), tx.addCount(runCounter(project, result), 1))
 }

@@ -117,7 +117,7 @@ func (tx *Tx) AddRun(project triage.Project, run *triage.Run, digest []byte) (er
 	run.Project = project.Name
 	return errors.Join(
 		tx.putRun(project, storedRun{*run, shortDigest(digest)}),
-		tx.tallyRun(project, *run, 1), tx.countRun(project, run.Result, 1), tx.announce(project, *run))
+		tx.tallyRun(project, *run, 1), tx.countRun(project, run.Result, 1))
 }
 
 func (tx *Tx) putRun(project triage.Project, run storedRun) error {

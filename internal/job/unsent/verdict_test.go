@@ -12,13 +12,14 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/job/client"
+	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 
 func newServer(t *testing.T) *ingest.Pipeline {
-	return ingest.New(storetest.Open(t, t.TempDir()), time.Now)
+	return ingest.New(service.New(storetest.Open(t, t.TempDir()), time.Now, nil))
 }
 
 func TestLocalVerdictIsThatOfANewServer(t *testing.T) {

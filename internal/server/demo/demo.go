@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/triage"
 )
 
 const (
@@ -24,8 +24,8 @@ const (
 
 // shop is the project as its history is played.
 type shop struct {
-	ctx      context.Context
-	store    *store.Store
+	ctx context.Context
+	*service.Services
 	pipeline *ingest.Pipeline
 	chance   *rand.Rand
 	// end is the present, and now the moment that is being played.
@@ -39,8 +39,9 @@ type shop struct {
 // Load plays the history into a new store, which it makes unfit for data that must last.
 func Load(ctx context.Context, into *store.Store) error {
 	into.SkipSyncs()
-	s := &shop{ctx: ctx, store: into, chance: rand.New(rand.NewPCG(7, 41)), end: time.Now().UTC().Truncate(time.Second)}
-	s.pipeline = ingest.New(into, func() time.Time { return s.now })
+	s := &shop{ctx: ctx, chance: rand.New(rand.NewPCG(7, 41)), end: time.Now().UTC().Truncate(time.Second)}
+	s.Services = service.New(into, func() time.Time { return s.now }, nil)
+	s.pipeline = ingest.New(s.Services)
 	for s.daysAgo = days; s.daysAgo >= 0; s.daysAgo-- {
 		if err := s.playDay(); err != nil {
 			return fmt.Errorf("load the demo, %d days ago: %w", s.daysAgo, err)
@@ -59,17 +60,6 @@ func (s *shop) playDay() error {
 	if err != nil {
 		return err
 	}
-	_, err = s.pipeline.Reevaluate(s.ctx, math.MaxInt)
+	_, err = s.Verdicts.Reevaluate(s.ctx, math.MaxInt)
 	return err
-}
-
-// update runs a change in a transaction.
-func (s *shop) update(change func(*store.Tx, triage.Project) error) error {
-	return s.store.Update(func(tx *store.Tx) error {
-		project, err := tx.Project(projectName)
-		if err != nil {
-			return err
-		}
-		return change(tx, project)
-	})
 }

@@ -3,6 +3,7 @@ package demo
 import (
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/service/diagnoses"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/triage/diagnosis"
@@ -36,29 +37,23 @@ Test:
 	)
 }`)
 
-func (s *shop) diagnoseCheckout() error {
-	return s.update(func(tx *store.Tx, project triage.Project) error {
-		cluster, err := clusterAt(tx, project, "checkout/order.go:15")
-		if err != nil {
-			return err
-		}
-		sample, err := tx.Sample(cluster)
-		if err != nil {
-			return err
-		}
-		brief := diagnosis.Brief{Cluster: cluster.ID, Commit: s.head, CreatedAt: s.now, Text: "# " + cluster.Title + "\n"}
-		for _, excerpt := range sample.Source {
-			brief.Text += "\n" + diagnosis.Excerpt{File: excerpt.File, First: excerpt.Start, Lines: strings.Split(excerpt.Text, "\n")}.Markdown("")
-		}
-		if _, err := tx.AddBrief(&brief); err != nil {
-			return err
-		}
-		checked, err := diagnosis.New(brief, "demo", answer, s.now)
-		if err != nil {
-			return err
-		}
-		checked.Reproduction = &diagnosis.Reproduction{Run: cluster.LastSeen.Run, By: payments, At: s.now}
-		_, err = tx.AddDiagnosis(&checked)
+func (s *shop) diagnose(project triage.Project, cluster triage.Cluster) error {
+	sample, err := store.Read(s.Store, func(tx *store.Tx) (triage.Sample, error) { return tx.Sample(cluster) })
+	if err != nil {
 		return err
-	})
+	}
+	text := "# " + cluster.Title + "\n"
+	for _, excerpt := range sample.Source {
+		text += "\n" + diagnosis.Excerpt{File: excerpt.File, First: excerpt.Start, Lines: strings.Split(excerpt.Text, "\n")}.Markdown("")
+	}
+	brief, _, err := s.Diagnoses.AddBrief(project, cluster.ID, s.head, text)
+	if err != nil {
+		return err
+	}
+	checked, _, err := s.Diagnoses.Add(project, cluster.ID, diagnoses.Answer{Brief: brief.ID, Analyst: "demo", Answer: answer}, payments)
+	if err != nil {
+		return err
+	}
+	_, err = s.Diagnoses.LinkReproduction(project, cluster.ID, diagnoses.Reproduction{Diagnosis: checked.ID, Run: cluster.LastSeen.Run}, payments)
+	return err
 }

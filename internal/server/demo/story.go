@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/api"
-	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
@@ -44,7 +43,7 @@ var story = map[int][]act{
 			reason: "The audit count is only logged.", removal: "fix verified", endsIn: 50,
 		}),
 	},
-	10: {(*shop).diagnoseCheckout},
+	10: {onCluster("checkout/order.go:15", (*shop).diagnose)},
 	7:  {decide("src/", platform, triage.Decision{Action: triage.Assign, Owners: []string{payments}, Note: "Receipts belong to payments."})},
 	2: {
 		propose("cart/", storefront),
@@ -52,25 +51,37 @@ var story = map[int][]act{
 	},
 }
 
-func clusterAt(tx *store.Tx, project triage.Project, location string) (triage.Cluster, error) {
-	for _, id := range tx.ClusterIDs(project) {
-		if cluster, err := tx.Cluster(id); err != nil || strings.HasPrefix(cluster.Location, location) {
-			return cluster, err
+func (s *shop) project() (triage.Project, error) {
+	return store.Read(s.Store, func(tx *store.Tx) (triage.Project, error) { return tx.Project(projectName) })
+}
+
+// onCluster makes an act of something that is done to the cluster at a location.
+func onCluster(location string, do func(*shop, triage.Project, triage.Cluster) error) act {
+	return func(s *shop) error {
+		project, err := s.project()
+		if err != nil {
+			return err
 		}
+		cluster, err := store.Read(s.Store, func(tx *store.Tx) (triage.Cluster, error) {
+			for _, id := range tx.ClusterIDs(project) {
+				if cluster, err := tx.Cluster(id); err != nil || strings.HasPrefix(cluster.Location, location) {
+					return cluster, err
+				}
+			}
+			return triage.Cluster{}, fmt.Errorf("no cluster is at %s", location)
+		})
+		if err != nil {
+			return err
+		}
+		return do(s, project, cluster)
 	}
-	return triage.Cluster{}, fmt.Errorf("no cluster is at %s", location)
 }
 
 func decide(location, by string, decision triage.Decision) act {
-	return func(s *shop) error {
-		return s.update(func(tx *store.Tx, project triage.Project) error {
-			cluster, err := clusterAt(tx, project, location)
-			if err == nil {
-				_, err = clusters.Open(tx, project, s.now).Apply(cluster.ID, decision, by)
-			}
-			return err
-		})
-	}
+	return onCluster(location, func(s *shop, project triage.Project, cluster triage.Cluster) error {
+		_, err := s.Clusters.Apply(s.ctx, project, cluster.ID, decision, by)
+		return err
+	})
 }
 
 // fix names the day's commit as the fix.
@@ -93,66 +104,49 @@ type rule struct {
 	removalIn, endsIn               int
 }
 
-// withRegistry gives an act the project's suppressions, and the clusters that they are checked against.
-func withRegistry(change func(*shop, *store.Tx, triage.Project, *registry.Registry, suppressions.Clusters) error) act {
-	return func(s *shop) error {
-		project, err := store.Read(s.store, func(tx *store.Tx) (triage.Project, error) { return tx.Project(projectName) })
-		if err != nil {
-			return err
-		}
-		known, err := registry.LoadKnown(s.store, project)
-		if err != nil {
-			return err
-		}
-		return s.store.Update(func(tx *store.Tx) error {
-			rules, err := registry.Open(tx, project, s.now)
-			if err != nil {
-				return err
-			}
-			return change(s, tx, project, rules, known)
-		})
-	}
-}
-
 func suppress(location string, r rule) act {
-	return withRegistry(func(s *shop, tx *store.Tx, project triage.Project, rules *registry.Registry, known suppressions.Clusters) error {
-		cluster, err := clusterAt(tx, project, location)
-		if err != nil {
-			return err
-		}
+	return onCluster(location, func(s *shop, project triage.Project, cluster triage.Cluster) error {
 		date := func(in int) string { return s.end.AddDate(0, 0, in).Format(time.DateOnly) }
 		removal := suppressions.ParseCondition(r.removal)
 		if r.removalIn != 0 {
 			removal = suppressions.Condition{Kind: suppressions.OnDate, Date: date(r.removalIn)}
 		}
-		_, err = rules.Add(api.AddRequest{
+		_, err := s.Rules.Add(s.ctx, project, api.AddRequest{
 			Aim: api.Aim{Pattern: r.pattern}, Cluster: api.ClusterID(cluster.ID.String()), By: r.owner,
 			Parts: api.Parts{Owner: r.owner, Reason: r.reason, Removal: removal, ExpiresAt: date(r.endsIn)},
-		}, known)
+		})
 		return err
 	})
 }
 
 func importDraft(pattern string) act {
-	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Clusters) error {
-		_, err := rules.Import([]suppressions.Rule{{Target: suppressions.ByPattern, Pattern: pattern}}, known, platform)
+	return func(s *shop) error {
+		project, err := s.project()
+		if err == nil {
+			_, err = s.Rules.Import(s.ctx, project, api.ImportRequest{Items: []suppressions.Rule{{Target: suppressions.ByPattern, Pattern: pattern}}, By: platform})
+		}
 		return err
-	})
+	}
 }
 
 // closeMeeting keeps the first rule on the agenda, and leaves the others for the next meeting.
 func closeMeeting(notes string) act {
-	return withRegistry(func(_ *shop, _ *store.Tx, _ triage.Project, rules *registry.Registry, known suppressions.Clusters) error {
-		agenda, err := rules.Agenda()
+	return func(s *shop) error {
+		project, err := s.project()
+		if err != nil {
+			return err
+		}
+		agenda, err := registry.Read(s.Rules, project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) { return rules.Agenda() })
 		if err != nil {
 			return err
 		}
 		first := agenda.Items[0]
+		id, _ := triage.ParseID(first.ID) // The store made it.
 		keep := api.ChangeRequest{Action: suppressions.Keep, Revision: first.Revision, Meeting: agenda.Meeting, By: platform}
-		if _, err := rules.Change(first.Entry, keep, known); err != nil {
+		if _, err := s.Rules.Change(s.ctx, project, id, keep); err != nil {
 			return err
 		}
-		_, err = rules.CloseMeeting(agenda.Meeting, platform, notes)
+		_, err = s.Rules.CloseMeeting(s.ctx, project, agenda.Meeting, platform, notes)
 		return err
-	})
+	}
 }

@@ -24,7 +24,7 @@ func (t *Tracker) SetCodeowners(file store.Codeowners) error {
 	if err := t.tx.SaveOwnerUpdate(t.project, 0); err != nil {
 		return err
 	}
-	_, err = t.UpdateOwners(Step())
+	_, err = t.UpdateOwners(TimeBudget())
 	return err
 }
 

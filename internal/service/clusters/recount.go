@@ -15,8 +15,8 @@ type Budget func() (spent bool)
 // stepTime leaves most of a second for the commit, and for the uploads that waited.
 const stepTime = 100 * time.Millisecond
 
-// Step is the budget of a transaction that starts now, while uploads wait.
-func Step() Budget {
+// TimeBudget is the budget of a transaction that starts now, while uploads wait.
+func TimeBudget() Budget {
 	start := time.Now()
 	return func() bool { return time.Since(start) >= stepTime }
 }

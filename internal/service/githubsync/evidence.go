@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/evidence/bundle"
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
@@ -190,7 +190,7 @@ func (f *fetcher) fetch(artifact github.Artifact) error {
 	}
 	defer func() { _ = zip.Close() }()
 	download := &watchedReader{Reader: zip}
-	_, _, err = f.Ingest.Ingest(f.ctx, ingest.Upload{Project: f.project.Name, Origin: f.Origin, Vouched: true, Body: download})
+	_, _, err = f.Ingest(f.ctx, bundle.Upload{Project: f.project.Name, Origin: f.Origin, Vouched: true, Body: download})
 	if refused := refusal.From(err); refused != nil && !download.failed {
 		return f.fileUnread(artifact.Name, refused.Message)
 	}

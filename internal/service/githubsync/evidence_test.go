@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/evidence/bundle"
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/github/githubtest"
 	"github.com/racedesk/racedesk/triage"
@@ -120,7 +120,7 @@ func TestAWorkflowThatUploadsIsNotWaitedForAndLosesNothing(t *testing.T) {
 	d := newDesk(t)
 	workflow, artifact := d.openPull(), d.passing("go", 1)
 	workflow.Running = true
-	_, _, err := d.sync.Ingest.Ingest(t.Context(), ingest.Upload{
+	_, _, err := d.sync.Ingest(t.Context(), bundle.Upload{
 		Project: githubtest.Repository, Origin: triage.Origin{PR: 1, RunID: "1"}, Body: strings.NewReader(artifact.Zip),
 	})
 	must(t, err)

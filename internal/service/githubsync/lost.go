@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/evidence/bundle"
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/printable"
@@ -94,7 +94,7 @@ func (f *fetcher) fileLost(what string, attempt int, problem string) error {
 	origin := cmp.Or(f.Origin, triage.Origin{Commit: f.Commit, RunID: f.delivery.Subject, Trust: triage.Relayed})
 	origin.Job, origin.Attempt = fmt.Sprintf("%.60s", what), attempt
 	lost := fmt.Sprintf("the evidence in %s is lost: %s", what, problem)
-	_, _, err := f.Ingest.Ingest(f.ctx, ingest.Upload{
+	_, _, err := f.Ingest(f.ctx, bundle.Upload{
 		Project: f.project.Name, Origin: origin, Vouched: true, Lost: lost, Body: strings.NewReader(lost + "\n"),
 	})
 	return err

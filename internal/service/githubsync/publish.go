@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
@@ -141,7 +141,7 @@ func (t *task) report(commit string, pull int) (views.Report, error) {
 	report := views.Report{RepositoryURL: t.repo.URL(), URL: t.link(views.CommitURL(t.project.Name, commit))}
 	var own, earlier []triage.Run
 	err := t.Store.View(func(tx *store.Tx) (err error) {
-		if report.Verdict, err = ingest.CommitVerdict(tx, t.project, commit); err != nil {
+		if report.Verdict, err = verdicts.OfCommit(tx, t.project, commit); err != nil {
 			return err
 		}
 		if own, err = tx.CommitRuns(t.project, commit); err == nil && pull != 0 {
@@ -165,7 +165,7 @@ func (t *task) report(commit string, pull int) (views.Report, error) {
 
 // verdictOf does without the conflicts of a run whose log is lost, or an older check would stay up.
 func (t *task) verdictOf(run triage.Run) triage.Verdict {
-	verdict, err := t.Ingest.Verdict(t.ctx, run)
+	verdict, err := t.Verdicts.OfRun(t.ctx, run)
 	if err != nil {
 		return run.Brief()
 	}

@@ -8,5 +8,5 @@ func (t *task) fetchSource() error {
 	if err != nil {
 		return err
 	}
-	return t.Ingest.FillSource(t.project, variant, func(commit, file string) ([]byte, error) { return t.repo.File(t.ctx, commit, file) })
+	return t.Clusters.FillSource(t.project, variant, func(commit, file string) ([]byte, error) { return t.repo.File(t.ctx, commit, file) })
 }

@@ -6,10 +6,10 @@ package githubsync
 import (
 	"context"
 	"errors"
-	"time"
 
-	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/evidence/bundle"
 	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
@@ -25,12 +25,12 @@ const (
 
 // Sync joins one store to one GitHub.
 type Sync struct {
+	*service.Services
 	GitHub *github.Client
-	Store  *store.Store
-	Ingest *ingest.Pipeline
+	// Ingest takes in an artifact as an upload.
+	Ingest func(context.Context, bundle.Upload) (run triage.Run, created bool, err error)
 	// PublicURL is the server's. Without it nothing on GitHub links back.
 	PublicURL string
-	Now       func() time.Time
 }
 
 // SetConnected says whether verdicts are sent to GitHub. It writes only a change, so that a server starts on a full disk.

@@ -10,11 +10,14 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/evidence/bundle"
 	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/internal/github/githubtest"
+	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/service/githubsync"
 	"github.com/racedesk/racedesk/internal/service/outbox"
+	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/store/storetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
@@ -45,7 +48,8 @@ func newDesk(t *testing.T) *desk {
 	d := &desk{GitHub: githubtest.New(t), t: t, worker: outbox.New(st, time.Now, slog.New(slog.DiscardHandler))}
 	client, err := github.New(github.Config{APIURL: d.WebURL, AppID: githubtest.AppID, PrivateKey: d.PrivateKey})
 	must(t, err)
-	d.sync = &githubsync.Sync{GitHub: client, Store: st, Ingest: ingest.New(st, time.Now), Now: time.Now}
+	services := service.New(st, time.Now, nil)
+	d.sync = &githubsync.Sync{GitHub: client, Services: services, Ingest: ingest.New(services).Ingest}
 	d.sync.Register(d.worker)
 	d.report(triage.Origin{Commit: sha("1"), Branch: "main"})
 	must(t, st.Update(func(tx *store.Tx) (err error) {
@@ -58,8 +62,8 @@ func newDesk(t *testing.T) *desk {
 
 func (d *desk) report(origin triage.Origin) {
 	d.t.Helper()
-	upload := ingest.Upload{Project: githubtest.Repository, Origin: origin, Body: strings.NewReader(testenv.RaceLog("Push"))}
-	_, _, err := d.sync.Ingest.Ingest(d.t.Context(), upload)
+	upload := bundle.Upload{Project: githubtest.Repository, Origin: origin, Body: strings.NewReader(testenv.RaceLog("Push"))}
+	_, _, err := d.sync.Ingest(d.t.Context(), upload)
 	must(d.t, err)
 }
 
@@ -105,7 +109,7 @@ const passes, waits, blocks = "completed/success", "in_progress/", "completed/fa
 // verdict is what the API, the page and racedesk wait go by.
 func (d *desk) verdict(commit string) triage.CommitVerdict {
 	d.t.Helper()
-	verdict, err := store.Read(d.sync.Store, func(tx *store.Tx) (triage.CommitVerdict, error) { return ingest.CommitVerdict(tx, d.project, commit) })
+	verdict, err := store.Read(d.sync.Store, func(tx *store.Tx) (triage.CommitVerdict, error) { return verdicts.OfCommit(tx, d.project, commit) })
 	must(d.t, err)
 	return verdict
 }

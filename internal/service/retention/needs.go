@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/service/baselines"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -58,7 +58,7 @@ func (n *needs) byBaseline(run triage.Run) (_ bool, err error) {
 	}
 	its := job{run.Job, run.Detector}
 	if _, known := n.baselines[its]; !known {
-		n.baselines[its], err = ingest.StandingBaselines(n.tx, n.project, run.Job, run.Detector)
+		n.baselines[its], err = baselines.Standing(n.tx, n.project, run.Job, run.Detector)
 	}
 	return slices.ContainsFunc(n.baselines[its], func(baseline triage.Run) bool { return baseline.ID == run.ID }), err
 }

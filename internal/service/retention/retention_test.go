@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/service"
+	"github.com/racedesk/racedesk/internal/service/baselines"
+	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
@@ -33,7 +36,7 @@ func newDesk(t *testing.T) *desk {
 	d.check(err)
 	t.Cleanup(func() { _ = st.Close() })
 	st.SkipSyncs()
-	d.pipeline = ingest.New(st, func() time.Time { return d.now })
+	d.pipeline = ingest.New(service.New(st, func() time.Time { return d.now }, nil))
 	d.update(func(tx *store.Tx) (err error) {
 		d.project, err = tx.EnsureProject("acme/shop", d.now)
 		d.project.AllowAttested = true
@@ -142,7 +145,7 @@ func (d *desk) wait(days time.Duration) { d.now = d.now.Add(days * day) }
 
 func (d *desk) verdict(n int) triage.CommitVerdict {
 	return read(d, func(tx *store.Tx) (triage.CommitVerdict, error) {
-		return ingest.CommitVerdict(tx, d.project, commit(n))
+		return verdicts.OfCommit(tx, d.project, commit(n))
 	})
 }
 
@@ -266,7 +269,7 @@ func TestARerunOfARemovedCommitIsNotTheLatest(t *testing.T) {
 		t.Errorf("the policy is that of %s", policy.Commit)
 	}
 	baseline := read(d, func(tx *store.Tx) (triage.Baseline, error) {
-		return ingest.Baseline(tx, d.project, ingest.BaselineQuery{Job: "race"})
+		return baselines.Find(tx, d.project, baselines.Query{Job: "race"})
 	})
 	if baseline.Commit != commit(3) {
 		t.Errorf("the baseline is %s", baseline.Commit)

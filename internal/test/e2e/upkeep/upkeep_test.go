@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 )
@@ -131,7 +132,7 @@ func oldFolder(t *testing.T) string {
 	for _, body := range []string{
 		testenv.Zip(t, map[string]string{"record.json": testenv.ScriptRecord(nil), "output.log": testenv.CleanLog}), testenv.RaceLog("Push"),
 	} {
-		_, _, err := ingest.New(st, func() time.Time { return then }).Ingest(t.Context(), ingest.Upload{Project: "acme/shop", Body: strings.NewReader(body)})
+		_, _, err := ingest.New(service.New(st, func() time.Time { return then }, nil)).Ingest(t.Context(), ingest.Upload{Project: "acme/shop", Body: strings.NewReader(body)})
 		check(t, err)
 	}
 	// A server died between keeping this log and storing its run.

@@ -1,8 +1,7 @@
-package ingest
+// Package baselines finds the runs of the default branch that a run is compared with.
+package baselines
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -10,24 +9,24 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// baselineReach is how many of a job's runs are searched for a complete one. Further back, the
+// reach is how many of a job's runs are searched for a complete one. Further back, the
 // branch has moved on too far for the comparison to mean much.
-const baselineReach = 100
+const reach = 100
 
-// BaselineQuery says which runs are comparable.
-type BaselineQuery struct {
+// Query says which runs are comparable.
+type Query struct {
 	// Detector may be empty, and any will then do.
 	Job, Detector string
 	// Commit is the base commit, if it is known.
 	Commit string
-	// head is the commit being judged, which is never its own baseline.
-	head string
+	// Head is the commit being judged, which is never its own baseline.
+	Head string
 }
 
-// Baseline returns what a job reported on the base commit or, with no complete run of that, on the
+// Find returns what a job reported on the base commit or, with no complete run of that, on the
 // default branch's latest commit that has one. It joins all attempts, so a clean rerun undoes no
 // report. Runs of pull requests, forks and merge queues never count.
-func Baseline(tx *store.Tx, project triage.Project, query BaselineQuery) (triage.Baseline, error) {
+func Find(tx *store.Tx, project triage.Project, query Query) (triage.Baseline, error) {
 	onBase, err := query.runsOf(tx, project, query.Commit)
 	if err != nil {
 		return triage.Baseline{}, err
@@ -38,7 +37,7 @@ func Baseline(tx *store.Tx, project triage.Project, query BaselineQuery) (triage
 	// What an incomplete run did report is known all the same, but only a complete one shows what is absent.
 	baseline := triage.Baseline{Commit: query.Commit, Detail: "the server has no complete run of this job on the default branch"}
 	for _, onlyComplete := range []bool{false, true} {
-		latest, err := query.latest(tx, project, onlyComplete)
+		latest, err := query.Latest(tx, project, onlyComplete)
 		if err != nil {
 			return baseline, err
 		}
@@ -59,12 +58,12 @@ func Baseline(tx *store.Tx, project triage.Project, query BaselineQuery) (triage
 	return baselineOf(tx, onBase, baseline)
 }
 
-func (q BaselineQuery) accepts(run triage.Run) bool {
+func (q Query) accepts(run triage.Run) bool {
 	return run.PR == 0 && run.Trust == triage.Own && run.Job == q.Job && (q.Detector == "" || run.Detector == q.Detector) &&
-		(!triage.SameCommit(run.Commit, q.head) || triage.SameCommit(q.Commit, q.head))
+		(!triage.SameCommit(run.Commit, q.Head) || triage.SameCommit(q.Commit, q.Head))
 }
 
-func (q BaselineQuery) runsOf(tx *store.Tx, project triage.Project, commit string) (runs []triage.Run, err error) {
+func (q Query) runsOf(tx *store.Tx, project triage.Project, commit string) (runs []triage.Run, err error) {
 	for run, err := range tx.DistinctCommitRuns(project, commit) {
 		if err != nil {
 			return nil, err
@@ -76,15 +75,15 @@ func (q BaselineQuery) runsOf(tx *store.Tx, project triage.Project, commit strin
 	return runs, nil
 }
 
-// latest returns a run of the default branch's latest commit that has one, or the zero Run.
+// Latest returns a run of the default branch's latest commit that has one, or the zero Run.
 // A rerun of an old commit does not make that commit the latest.
-func (q BaselineQuery) latest(tx *store.Tx, project triage.Project, onlyComplete bool) (latest triage.Run, err error) {
+func (q Query) Latest(tx *store.Tx, project triage.Project, onlyComplete bool) (latest triage.Run, err error) {
 	var latestArrival triage.ID
-	weighed := map[string]bool{}
+	seen := map[string]bool{}
 	for _, branch := range project.DefaultBranches() {
 		searched := 0
 		for id, complete := range tx.BranchRuns(project, branch, q.Job) {
-			if searched++; searched > baselineReach || id < latestArrival {
+			if searched++; searched > reach || id < latestArrival {
 				break
 			}
 			if onlyComplete && !complete {
@@ -94,10 +93,10 @@ func (q BaselineQuery) latest(tx *store.Tx, project triage.Project, onlyComplete
 			if err != nil {
 				return latest, err
 			}
-			if !q.accepts(run) || weighed[run.Commit] {
+			if !q.accepts(run) || seen[run.Commit] {
 				continue
 			}
-			weighed[run.Commit] = run.Commit != ""
+			seen[run.Commit] = run.Commit != ""
 			arrival, err := arrivalOf(tx, project, run)
 			if err != nil {
 				return latest, err
@@ -123,22 +122,6 @@ func arrivalOf(tx *store.Tx, project triage.Project, run triage.Run) (triage.ID,
 	return run.ID, nil
 }
 
-// saveEquivalenceHash must take in all that is asked of the runs that store.Tx.DistinctCommitRuns gives.
-func (in *intake) saveEquivalenceHash(tx *store.Tx) error {
-	run := in.run
-	run.RunID, run.Attempt = "", 0
-	asked := []any{run.Origin, run.Detector, run.Command, run.Complete(), run.RaceCount == 0, in.fingerprints()}
-	if in.record != nil {
-		asked = append(asked, in.record.TestTarget, in.record.WorkloadProfile)
-	}
-	text, err := json.Marshal(asked)
-	if err != nil {
-		return err
-	}
-	sum := sha256.Sum256(text)
-	return tx.SaveEquivalenceHash(in.project, in.run, sum[:])
-}
-
 func baselineOf(tx *store.Tx, runs []triage.Run, baseline triage.Baseline) (triage.Baseline, error) {
 	known := map[string]bool{}
 	for _, run := range runs {
@@ -152,4 +135,36 @@ func baselineOf(tx *store.Tx, runs []triage.Run, baseline triage.Baseline) (tria
 	}
 	baseline.Fingerprints = slices.Sorted(maps.Keys(known))
 	return baseline, nil
+}
+
+// Standing returns the runs of the default branch that the job's next upload may be held against,
+// or take its accepted rules from, whatever its base commit is.
+func Standing(tx *store.Tx, project triage.Project, job, detector string) (runs []triage.Run, err error) {
+	for _, query := range []Query{{Job: job, Detector: detector}, {Job: job}} {
+		for _, onlyComplete := range []bool{false, true} {
+			latest, err := query.Latest(tx, project, onlyComplete)
+			if err != nil {
+				return nil, err
+			}
+			// A rerun of the latest commit is held against the one before.
+			rerun := query
+			rerun.Head = latest.Commit
+			previous, err := rerun.Latest(tx, project, onlyComplete)
+			if err != nil {
+				return nil, err
+			}
+			runs = append(runs, latest, previous)
+		}
+	}
+	return runs, nil
+}
+
+// IsOlder reports whether a run's commit came to the default branch before that of another run.
+func IsOlder(tx *store.Tx, project triage.Project, run triage.Run, other triage.ID, otherCommit string) (bool, error) {
+	otherArrival, err := arrivalOf(tx, project, triage.Run{ID: other, Origin: triage.Origin{Commit: otherCommit}})
+	if err != nil {
+		return false, err
+	}
+	arrival, err := arrivalOf(tx, project, run)
+	return arrival < otherArrival, err
 }

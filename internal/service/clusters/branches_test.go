@@ -1,4 +1,4 @@
-package ingest
+package clusters_test
 
 import (
 	"fmt"
@@ -6,15 +6,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/service/clusters"
+	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 
 // excusing uploads a run that reports Push, and brings a committed rule for it.
-func (d *desk) excusing(origin triage.Origin) {
-	d.t.Helper()
-	run := d.send(origin, testenv.Zip(d.t, map[string]string{
+func excusing(d *servicetest.Desk, origin triage.Origin) {
+	d.T.Helper()
+	run := d.Send(origin, testenv.Zip(d.T, map[string]string{
 		"record.json": testenv.ScriptRecord(map[string]any{
 			"commit": origin.Commit, "result": "failed", "exit_code": 66, "race_count": 1, "first_conflict": "queue/ring.go:41",
 		}),
@@ -23,21 +25,21 @@ func (d *desk) excusing(origin triage.Origin) {
 			"removal_condition": {"kind": "manual", "text": "the rewrite lands"}, "expires_at": %q}]}`, time.Now().AddDate(0, 0, 10).Format(time.RFC3339)),
 	}))
 	if run.Result != triage.Passed {
-		d.t.Fatalf("the rule did not excuse %+v", run)
+		d.T.Fatalf("the rule did not excuse %+v", run)
 	}
 }
 
 func TestOnlyTheDefaultBranchSuppressesItsClusters(t *testing.T) {
-	d := newDesk(t)
-	d.run(at([]int{2, 1}, "Push"))
-	d.decide(1, triage.Decision{Action: triage.MarkFixed, Commit: hashOf(3)})
-	d.run(at([]int{4, 3, 2}, "Push"))
-	d.excusing(triage.Origin{Commit: hashOf(20), Branch: "topic", PR: 7})
-	d.expect(1, triage.ClusterRegressed, "with a rule in an open pull request")
-	d.excusing(triage.Origin{Commit: hashOf(5), Branch: "main"})
-	d.expect(1, triage.ClusterSuppressed, "with the rule on the default branch")
-	d.run(at([]int{30, 4}, "Push").in(8, triage.Own))
-	d.expect(1, triage.ClusterSuppressed, "after a branch from before the rule")
+	d := servicetest.New(t, ingest.New)
+	d.Run(servicetest.At([]int{2, 1}, "Push"))
+	d.Decide(1, triage.Decision{Action: triage.MarkFixed, Commit: servicetest.Hash(3)})
+	d.Run(servicetest.At([]int{4, 3, 2}, "Push"))
+	excusing(d, triage.Origin{Commit: servicetest.Hash(20), Branch: "topic", PR: 7})
+	d.WantState(1, triage.ClusterRegressed, "with a rule in an open pull request")
+	excusing(d, triage.Origin{Commit: servicetest.Hash(5), Branch: "main"})
+	d.WantState(1, triage.ClusterSuppressed, "with the rule on the default branch")
+	d.Run(servicetest.At([]int{30, 4}, "Push").InPull(8, triage.Own))
+	d.WantState(1, triage.ClusterSuppressed, "after a branch from before the rule")
 }
 
 func TestAPullRequestHidesOnlyItsOwnClustersFromTheInbox(t *testing.T) {
@@ -51,10 +53,10 @@ func TestAPullRequestHidesOnlyItsOwnClustersFromTheInbox(t *testing.T) {
 		"its own branch":         {"topic", triage.Own, true},
 		"a namesake of a fork's": {"topic", triage.Fork, false},
 	} {
-		d := newDesk(t)
-		d.run(job{Origin: triage.Origin{Commit: hashOf(1), Branch: c.earlier}, races: []string{"Push"}})
-		d.run(at([]int{2, 1}, "Push").in(7, c.trust))
-		if got := d.cluster(1).PullRequestOnly; got != c.hidden {
+		d := servicetest.New(t, ingest.New)
+		d.Run(servicetest.Job{Origin: triage.Origin{Commit: servicetest.Hash(1), Branch: c.earlier}, Races: []string{"Push"}})
+		d.Run(servicetest.At([]int{2, 1}, "Push").InPull(7, c.trust))
+		if got := d.Cluster(1).PullRequestOnly; got != c.hidden {
 			t.Errorf("after %s, PullRequestOnly = %t", name, got)
 		}
 	}
@@ -76,20 +78,20 @@ SUMMARY: ThreadSanitizer: data race /build/shop/count.c:5 in %[1]s
 ==================
 `, writer, reader, variable)
 	}
-	d := newDesk(t)
-	d.log(onGlobal("add", "show", "hits"))
-	d.log(onGlobal("reset", "export", "hits"))
-	d.log(onGlobal("miss", "tally", "misses"))
-	d.log(strings.Replace(onGlobal("miss", "tally", "others"), "#0 tally /build/shop/count.c:9 (app+0x22)", "[failed to restore the stack]", 1))
+	d := servicetest.New(t, ingest.New)
+	d.Log(onGlobal("add", "show", "hits"))
+	d.Log(onGlobal("reset", "export", "hits"))
+	d.Log(onGlobal("miss", "tally", "misses"))
+	d.Log(strings.Replace(onGlobal("miss", "tally", "others"), "#0 tally /build/shop/count.c:9 (app+0x22)", "[failed to restore the stack]", 1))
 	for id, want := range map[triage.ID]string{
 		1: "2: Both are on the variable hits.",
 		3: "4: That report shows one side only, miss, which fits this complete one.",
 		4: "3: This report shows one side only, miss, which fits that complete one.",
 	} {
 		var got []string
-		cluster := d.cluster(id)
-		err := d.track(func(clusters *clusters.Tracker) error {
-			related, err := clusters.Related(cluster)
+		cluster := d.Cluster(id)
+		err := d.Track(func(tracker *clusters.Tracker) error {
+			related, err := tracker.Related(cluster)
 			for _, other := range related {
 				got = append(got, fmt.Sprintf("%s: %s", other.Cluster.ID, other.Reason))
 			}

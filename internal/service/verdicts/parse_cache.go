@@ -1,4 +1,4 @@
-package ingest
+package verdicts
 
 import (
 	"bytes"
@@ -38,11 +38,6 @@ func textSize(logs []triage.RunLog) (size int64) {
 		size += log.Size
 	}
 	return size
-}
-
-func (in *intake) rememberLogs() error {
-	in.parsed.put(in.run.Logs, in.logs)
-	return nil
 }
 
 // get returns nil for logs that it does not know.

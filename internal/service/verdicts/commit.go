@@ -1,21 +1,20 @@
-package ingest
+package verdicts
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// CommitVerdict returns the verdict over all runs of a commit, under the default branch's policy.
-func CommitVerdict(tx *store.Tx, project triage.Project, commit string) (triage.CommitVerdict, error) {
+// OfCommit returns the verdict over all runs of a commit, under the default branch's policy.
+func OfCommit(tx *store.Tx, project triage.Project, commit string) (triage.CommitVerdict, error) {
 	runs, err := tx.CommitRuns(project, commit)
 	if err != nil {
 		return triage.CommitVerdict{}, err
 	}
-	kept, err := keptPolicy(tx, project)
+	kept, err := projects.Policy(tx, project)
 	if err != nil {
 		return triage.CommitVerdict{}, err
 	}
@@ -67,17 +66,4 @@ func changedPaths(tx *store.Tx, project triage.Project, commit string, runs []tr
 		}
 	}
 	return changed, nil
-}
-
-// keptPolicy gives a value that is shared, and must not be changed.
-func keptPolicy(tx *store.Tx, project triage.Project) (*policy.File, error) {
-	kept, err := tx.Policy(project)
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := policy.ParseKept(kept.Text)
-	if err != nil {
-		return nil, fmt.Errorf("the policy kept for %s: %w", project.Name, err)
-	}
-	return parsed, nil
 }

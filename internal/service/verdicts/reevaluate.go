@@ -1,10 +1,12 @@
-package ingest
+package verdicts
 
 import (
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/service/clusters"
+	"github.com/racedesk/racedesk/internal/service/outbox"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/system/admit"
 	"github.com/racedesk/racedesk/triage"
@@ -13,33 +15,26 @@ import (
 // roundLength is how many runs of one cluster are judged again before the next cluster has its turn.
 const roundLength = 10
 
-// rejudgingSteps run in the transaction that stores a run's new verdict. intake.before is the run as it was.
-var rejudgingSteps = []func(*intake, *store.Tx) error{
-	(*intake).replaceVerdict,
-	(*intake).showExcuses,
-	(*intake).followRules,
-}
-
 // Reevaluate judges again, newest first, the runs that a suppression bears on which was added, changed or
 // removed, or has expired. It stops after about limit runs. The work is stored, so a restart loses none.
-func (p *Pipeline) Reevaluate(ctx context.Context, limit int) (finished bool, err error) {
-	release, err := p.holdSettling(ctx)
+func (s *Service) Reevaluate(ctx context.Context, limit int) (finished bool, err error) {
+	release, err := s.Pause(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer release()
-	if p.ExpiryDue() {
-		if err := p.store.Update(func(tx *store.Tx) error { return tx.QueueExpired(p.now()) }); err != nil {
+	if s.ExpiryDue() {
+		if err := s.store.Update(func(tx *store.Tx) error { return tx.QueueExpired(s.now()) }); err != nil {
 			return false, err
 		}
 	}
 
-	round := settlement{Pipeline: p, ctx: ctx, limit: limit}
-	for round.count < limit {
+	r := round{Service: s, ctx: ctx, limit: limit}
+	for r.count < limit {
 		var waiting []store.Reevaluation
-		err := p.store.View(func(tx *store.Tx) (err error) {
-			if version := tx.RulesVersion(); round.judged == nil || version != round.version {
-				round.version, round.judged, round.reruns = version, map[triage.ID]bool{}, reruns{}
+		err := s.store.View(func(tx *store.Tx) (err error) {
+			if version := tx.RulesVersion(); r.judged == nil || version != r.version {
+				r.version, r.judged, r.reruns = version, map[triage.ID]bool{}, reruns{}
 			}
 			// A cluster that waits for a recount may not list all of its runs yet.
 			recounting := tx.RecountingClusters()
@@ -51,35 +46,35 @@ func (p *Pipeline) Reevaluate(ctx context.Context, limit int) (finished bool, er
 			return false, err
 		}
 		if len(waiting) == 0 {
-			return round.retryUnreadable()
+			return r.retryUnreadable()
 		}
-		if err := round.advance(waiting); err != nil {
+		if err := r.advance(waiting); err != nil {
 			return false, err
 		}
 	}
 	return false, nil
 }
 
-// holdSettling keeps a run from being judged again while its rules and its log disagree about fingerprints,
-// and two reindexes from meeting.
-func (p *Pipeline) holdSettling(ctx context.Context) (release func(), err error) {
+// Pause holds Reevaluate and other callers of Pause back. A reindex needs that while the rules and
+// the logs disagree about fingerprints.
+func (s *Service) Pause(ctx context.Context) (release func(), err error) {
 	select {
-	case p.settling <- struct{}{}:
-		return func() { <-p.settling }, nil
+	case s.reevaluating <- struct{}{}:
+		return func() { <-s.reevaluating }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
 // ExpiryDue reports whether a rule that excused a stored run has expired since Reevaluate last ran.
-func (p *Pipeline) ExpiryDue() bool {
-	due, _ := store.Read(p.store, func(tx *store.Tx) (bool, error) { return tx.ExpiryDue(p.now()), nil })
+func (s *Service) ExpiryDue() bool {
+	due, _ := store.Read(s.store, func(tx *store.Tx) (bool, error) { return tx.ExpiryDue(s.now()), nil })
 	return due
 }
 
-// settlement is one call of Reevaluate.
-type settlement struct {
-	*Pipeline
+// round is one call of Reevaluate.
+type round struct {
+	*Service
 	ctx          context.Context
 	limit, count int
 	// judged holds the runs that were judged under this version of the rules.
@@ -88,29 +83,29 @@ type settlement struct {
 	reruns  reruns
 }
 
-func (s *settlement) advance(waiting []store.Reevaluation) error {
+func (r *round) advance(waiting []store.Reevaluation) error {
 	cursors := map[store.Reevaluation]string{}
 	// Clusters whose newest runs have not been judged yet go first.
 	slices.SortStableFunc(waiting, func(a, b store.Reevaluation) int { return len(a.Cursor) - len(b.Cursor) })
 	for _, work := range waiting {
-		runs, err := store.Read(s.store, func(tx *store.Tx) (store.List[triage.ID], error) { return s.affectedRuns(tx, work) })
+		runs, err := store.Read(r.store, func(tx *store.Tx) (store.List[triage.ID], error) { return r.affectedRuns(tx, work) })
 		if err != nil {
 			return err
 		}
-		runs.Items = slices.DeleteFunc(runs.Items, func(id triage.ID) bool { return s.judged[id] })
-		if len(runs.Items) > 0 && s.count >= s.limit {
+		runs.Items = slices.DeleteFunc(runs.Items, func(id triage.ID) bool { return r.judged[id] })
+		if len(runs.Items) > 0 && r.count >= r.limit {
 			continue
 		}
 		for _, id := range runs.Items {
-			if err := s.rejudge(s.ctx, id); err != nil {
+			if err := r.reevaluate(r.ctx, id); err != nil {
 				return err
 			}
-			s.judged[id] = true
-			s.count++
+			r.judged[id] = true
+			r.count++
 		}
 		cursors[work] = runs.Next
 	}
-	return s.store.Update(func(tx *store.Tx) (err error) {
+	return r.store.Update(func(tx *store.Tx) (err error) {
 		for work, cursor := range cursors {
 			err = errors.Join(err, tx.AdvanceReevaluation(work, cursor))
 		}
@@ -119,8 +114,8 @@ func (s *settlement) advance(waiting []store.Reevaluation) error {
 }
 
 // affectedRuns gives the next runs that reported a cluster, and the reruns that answer for their reports.
-func (s *settlement) affectedRuns(tx *store.Tx, work store.Reevaluation) (ids store.List[triage.ID], err error) {
-	// A cluster that was merged has no runs of its own left, and the merge unsettled the whole.
+func (r *round) affectedRuns(tx *store.Tx, work store.Reevaluation) (ids store.List[triage.ID], err error) {
+	// A cluster that was merged has no runs of its own left, and the merge queued the whole.
 	cluster, err := tx.Cluster(work.Cluster)
 	if err != nil {
 		return ids, err
@@ -132,7 +127,7 @@ func (s *settlement) affectedRuns(tx *store.Tx, work store.Reevaluation) (ids st
 	}
 	ids.Next = occurrences.Next
 	for _, occurrence := range occurrences.Items {
-		later, err := s.reruns.of(tx, project, occurrence.Run)
+		later, err := r.reruns.of(tx, project, occurrence.Run)
 		if err != nil {
 			return ids, err
 		}
@@ -170,49 +165,42 @@ func (r reruns) of(tx *store.Tx, project triage.Project, id triage.ID) ([]triage
 	return r[id], err
 }
 
-func (p *Pipeline) rejudge(ctx context.Context, id triage.ID) error {
-	in := &intake{Pipeline: p, ctx: ctx}
-	err := p.store.View(func(tx *store.Tx) (err error) {
-		if in.run, err = tx.Run(id); err == nil {
-			in.project, err = tx.Project(in.run.Project)
+func (s *Service) reevaluate(ctx context.Context, id triage.ID) error {
+	e := &Evaluation{}
+	err := s.store.View(func(tx *store.Tx) (err error) {
+		if e.Run, err = tx.Run(id); err == nil {
+			e.Project, err = tx.Project(e.Run.Project)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	in.before = in.run
-	if err = in.reopen(); err == nil {
-		in.grounds.JudgedAt = p.now()
-		err = errors.Join(in.takeRegistry(), in.judge())
+	previous := e.Run
+	if err = s.Load(ctx, e); err == nil {
+		e.Inputs.JudgedAt = s.now()
+		err = s.judge(ctx, e, &previous)
 	}
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		return ctx.Err()
-	}
-	if errors.Is(err, admit.ErrBusy) {
+	case errors.Is(err, admit.ErrBusy):
 		return err
+	case err != nil:
+		return s.markUnreadable(e.Project, previous)
 	}
-	if err != nil {
-		return in.markUnreadable()
-	}
-	return p.store.Update(func(tx *store.Tx) error {
-		for _, step := range rejudgingSteps {
-			if err := step(in, tx); err != nil {
-				return err
+	return s.store.Update(func(tx *store.Tx) error {
+		err := errors.Join(saveVerdict(tx, e.Project, previous, e.Verdict), tx.SaveVerdictInputs(id, e.Inputs), tx.SetUnreadable(id, false))
+		tracker := clusters.Open(tx, e.Project, e.Run.ReceivedAt)
+		for _, finding := range e.Verdict.Findings {
+			if finding.Fingerprint != "" && finding.EarlierRun == "" {
+				err = errors.Join(err, tracker.Judged(e.Run, finding.Fingerprint, finding.Excused()))
 			}
 		}
-		return nil
+		return errors.Join(err, e.WatchRules(tx))
 	})
 }
 
-func (in *intake) replaceVerdict(tx *store.Tx) error {
-	// A record that claimed to start in the future is not mended by that time coming.
-	for _, reason := range in.before.Reasons {
-		if reason.Code == triage.CodeRecordMismatch && !slices.Contains(in.run.Reasons, reason) {
-			in.run.Reasons = append(in.run.Reasons, reason)
-		}
-	}
-	in.run.Result = triage.ResultOf(in.run.Reasons)
-	return errors.Join(tx.SaveVerdict(in.project, in.run.ID, in.run.Result, in.run.Reasons),
-		tx.SaveVerdictInputs(in.run.ID, in.grounds), tx.SetUnreadable(in.run.ID, false))
+func saveVerdict(tx *store.Tx, project triage.Project, run triage.Run, verdict triage.Verdict) error {
+	return errors.Join(tx.SaveVerdict(project, run.ID, verdict.Result, verdict.Reasons), outbox.VerdictChanged(tx, project, run))
 }

@@ -1,0 +1,130 @@
+package verdicts
+
+import (
+	"github.com/racedesk/racedesk/internal/service/baselines"
+	"github.com/racedesk/racedesk/internal/service/projects"
+	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// gatherInputs collects what the store knows that bears on the verdict.
+func (s *Service) gatherInputs(e *Evaluation) error {
+	e.Run.Project, e.Run.Detector = e.Project.Name, e.detector()
+	query := baselines.Query{Job: e.Run.Job, Detector: e.Run.Detector, Head: e.Run.Commit}
+	if e.Record != nil {
+		e.Run.Command = e.Record.Command
+		query.Commit, e.Inputs.AllowAttested = e.Record.BaseCommit, e.Project.AllowAttested
+		for _, log := range e.Logs {
+			received := store.ReceivedLog{SHA256: log.SHA256, HasMarker: log.HasMarker}
+			for _, leak := range log.Leaks {
+				received.Leaks = append(received.Leaks, store.Leak(leak))
+			}
+			e.Inputs.Received = append(e.Inputs.Received, received)
+		}
+	}
+	return s.store.View(func(tx *store.Tx) (err error) {
+		if e.Inputs.MaxDays, err = e.maxRuleDays(tx); err != nil {
+			return err
+		}
+		if e.Inputs.Earlier, err = e.earlierRuns(tx); err != nil {
+			return err
+		}
+		if len(e.fingerprints()) == 0 && len(e.Inputs.Earlier) == 0 {
+			return nil
+		}
+		baseline, err := baselines.Find(tx, e.Project, query)
+		if baseline.Comparable || len(baseline.Fingerprints) > 0 {
+			e.Inputs.Baseline = &baseline
+		}
+		return err
+	})
+}
+
+// maxRuleDays takes the record's word only where the run may set the policy, or there is none yet.
+func (e *Evaluation) maxRuleDays(tx *store.Tx) (int, error) {
+	stored, err := tx.Policy(e.Project)
+	if err != nil {
+		return 0, err
+	}
+	if e.Record != nil && !e.Run.Trust.Untrusted() && (stored.Run == 0 || e.Run.OnDefaultBranch(e.Project)) {
+		return e.Record.MaxSuppressionDays, nil
+	}
+	kept, err := projects.Policy(tx, e.Project)
+	if err != nil {
+		return 0, err
+	}
+	return kept.MaxSuppressionDays, nil
+}
+
+func (e *Evaluation) detector() string {
+	if e.Record != nil {
+		return e.Record.Detector
+	}
+	for _, log := range e.Logs {
+		if len(log.Reports) == 0 {
+			continue
+		}
+		return string(log.Reports[0].Conflict.Detector.Info().Family)
+	}
+	return ""
+}
+
+func (e *Evaluation) fingerprints() map[string]bool {
+	set := map[string]bool{}
+	for _, log := range e.Logs {
+		for _, report := range log.Reports {
+			set[report.Fingerprint] = true
+		}
+	}
+	return set
+}
+
+// earlierRuns finds the runs of the same commit and job that reported what this one does not, so
+// that pressing "re-run" until the race hides does not pass. A bare log can never pass, and needs none.
+func (e *Evaluation) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
+	if e.Record == nil || !triage.IsCommitHash(e.Run.Commit) {
+		return nil, nil
+	}
+	var earlier []triage.ID
+	known := e.fingerprints()
+	for run, err := range tx.DistinctCommitRuns(e.Project, e.Run.Commit) {
+		if err != nil {
+			return nil, err
+		}
+		if run.RaceCount == 0 || !run.SameJob(e.Run) {
+			continue
+		}
+		same, err := e.isSameWorkload(tx, run)
+		if err != nil {
+			return nil, err
+		}
+		if !same {
+			continue
+		}
+		occurrences, err := tx.RunOccurrences(run.ID)
+		if err != nil {
+			return nil, err
+		}
+		before := len(known)
+		for _, occurrence := range occurrences {
+			known[occurrence.Fingerprint] = true
+		}
+		if len(occurrences) == 0 {
+			// All it has is a sign of a race with no report.
+			known[""] = true
+		}
+		if len(known) > before {
+			earlier = append(earlier, run.ID)
+		}
+	}
+	return earlier, nil
+}
+
+// isSameWorkload tells jobs with no name apart by their records too, since another script's has no command.
+func (e *Evaluation) isSameWorkload(tx *store.Tx, run triage.Run) (bool, error) {
+	if run.Job != "" {
+		return true, nil
+	}
+	record, err := tx.Record(run.ID)
+	return record != nil && record.TestTarget == e.Record.TestTarget && record.WorkloadProfile == e.Record.WorkloadProfile, err
+}
