@@ -38,7 +38,7 @@ type Condition struct {
 
 var (
 	issueForm      = regexp.MustCompile(`^(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/|/pull/)(\d+)(?:[/#?]\S*)?$`)
-	dateForm       = regexp.MustCompile(`(?is)^["']?(?:(?:(date)|after|on):? +)?(.*)$`)
+	dateForm       = regexp.MustCompile(`(?is)^["']?(?:(date)(?:[:=] *| +)|(?:after|on):? +)?(.*)$`)
 	numericDate    = regexp.MustCompile(`^["']?(?:\d{4}[-/]\d\d?[-/]\d|\d\d?[-/]\d\d?[-/]\d\d)\S*$`)
 	notHitForm     = regexp.MustCompile(`(?i)^not[ -]hit(?: in| for)? (\d{1,9})(?: runs?)?$`)
 	closedForm     = regexp.MustCompile(`(?i)^(?:(?:closed|merged|issue-closed):? +)?(\S+)(?: is)?(?: closed| merged| closed or merged)?$`)
@@ -84,9 +84,7 @@ func conditionDate(text string) string {
 	switch {
 	case err == nil && (declared || !runsOn):
 		return FormatTime(parsed)
-	case errors.Is(err, errAmbiguous), numericDate.MatchString(date):
-		return date
-	case declared && len(strings.Fields(date)) <= 4 && strings.ContainsAny(date, "0123456789"):
+	case declared, errors.Is(err, errAmbiguous), numericDate.MatchString(date):
 		return date
 	}
 	return ""
@@ -144,7 +142,7 @@ func (c Condition) validate() error {
 		}
 	case OnDate:
 		if _, err := ParseTime(c.Date); err != nil {
-			return fmt.Errorf("in the removal condition, %w", err)
+			return fmt.Errorf("in the removal condition, %w (a condition in words starts with manual:)", err)
 		}
 	case NotHit:
 		if c.Runs < 1 {

@@ -16,18 +16,31 @@ var dayLayouts = []string{
 	"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2006 Jan 2", "2006 January 2",
 }
 
-var clockLayouts = []string{"15:04:05Z07:00", "15:04:05Z0700", "15:04:05", "15:04Z07:00", "15:04", "3:04PM", "3:04:05PM"}
+var clockLayouts = []string{"15:04:05Z07:00", "15:04:05Z0700", "15:04:05", "15:04:05Z07", "15:04Z07:00", "15:04Z0700", "15:04Z07", "15:04", "3:04PM", "3:04:05PM"}
+
+const (
+	monthName = `(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)`
+	ordinal   = `(?:st|nd|rd|th)?`
+)
 
 var (
-	// dateParts are a weekday, the day's three parts, a time and the rest.
-	dateParts = regexp.MustCompile(`(?is)^(?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?` +
-		`(?:(\d{8})|(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?: of)?[ ,./年-]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[ ,./月-]+(\d{1,4})日?)` +
-		`(?:(?:T|,? +(?:at )?)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d)?)(?: UTC| GMT)?)?["']?\.?(.*)$`)
+	// dateParts are a weekday, the day's three parts, a time, the name of its zone and the rest.
+	dateParts = regexp.MustCompile(`(?is)^(?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(?:the )?` +
+		`(?:(\d{8})|(\d{1,4}|[a-z]{3,9})` + ordinal + `(?: of| the)?[ ,./年-]+(\d{1,2}|[a-z]{3,9})` + ordinal + `[ ,./月-]+(\d{1,4})日?)` +
+		`(?:(?:T|,? +(?:at )?)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d(?::?\d\d)?)?)(?: UTC| GMT| ((?-i:[A-Z]{2,4}T))\b)?)?["']?\.?(.*)$`)
+	// yearLast is how date and git print a time: Sat Jan 30 00:00:00 UTC 2027.
+	yearLast = regexp.MustCompile(`^([\pL ,.]*\d\d?[\pL ,.]*) (\d\d?:\d\d(?::\d\d)?(?: [AP]M)?(?: [A-Z]{3,5}| [+-]\d+)?) (\d{4})\b`)
+	// joinedMonth is a month with nothing between it and a number: 30Jan2027.
+	joinedMonth = regexp.MustCompile(`(?i)^(?:(\d+)(` + monthName + `)|(` + monthName + `))(\d| )`)
+	// remarkStart tells a remark from more of the date, as in 2027-01-30/31 and 10:00 UTC+2.
+	remarkStart = regexp.MustCompile(`^(?:$|[#(\[;,!]|//|:(?:\D|$)|\s+(?:[^\s+-]|[+-]+(?:\D|$)))`)
+	// aside is a remark that is no part of the value, whatever it holds.
+	aside = regexp.MustCompile(`^\s*(?:[#(;]|//)`)
 	// setOff is a remark that punctuation parts from the date.
-	setOff = regexp.MustCompile(`^(?:$|\s*(?:[#(;]|//)|(?:,|\s+-+)\s+\pL)`)
-	// plainRemark has no digit, so it names no other day.
-	plainRemark = regexp.MustCompile(`^\s+\pL\D*$`)
-	typography  = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\t", " ", "–", "-", "—", "-", "\u2011", "-", "\u2212", "-",
+	setOff      = regexp.MustCompile(`^(?:$|\s*(?:[#(\[;,:!]|//)|\s+-+\s)`)
+	anotherDate = regexp.MustCompile(`(?i)\b(?:\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-.]\d\d?[-.]\d{4}|\d\d?/\d\d?/\d\d|20\d\d[01]\d[0-3]\d\b|` +
+		monthName + `[ .-]*\d)|[^#\w]\d\d?` + ordinal + `(?: of)?[ .-]*` + monthName + `(?:\b|\d)`)
+	typography = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\t", " ", "–", "-", "—", "-", "\u2011", "-", "\u2212", "-",
 		"“", `"`, "”", `"`, "‘", "'", "’", "'", "`", "'")
 )
 
@@ -45,30 +58,36 @@ func parseTime(text string) (parsed time.Time, runsOn bool, err error) {
 	notDate := func() (time.Time, bool, error) {
 		return time.Time{}, false, fmt.Errorf("%.80q is not a date: write YYYY-MM-DD", text)
 	}
-	m := dateParts.FindStringSubmatch(strings.TrimLeft(strings.TrimSpace(typography.Replace(text)), `"'`))
+	plain := strings.Trim(strings.Join(strings.Fields(typography.Replace(text)), " "), `"' `)
+	plain = yearLast.ReplaceAllString(joinedMonth.ReplaceAllString(plain, "$1 $2$3 $4"), "$1 $3 $2")
+	m := dateParts.FindStringSubmatch(strings.TrimSpace(plain))
 	if m == nil {
 		return notDate()
 	}
-	weekday, clock, rest := m[1], m[6], m[7]
+	weekday, clock, zone, rest := m[1], m[6], m[7], m[8]
 	days := readDays(m[2:6])
 	if len(days) > 1 {
 		return time.Time{}, false, fmt.Errorf("%.80q %w: write %s or %s", text, errAmbiguous, dayOf(days[0]), dayOf(days[1]))
 	}
-	// A word after a time may be its zone.
-	if runsOn = !setOff.MatchString(rest); len(days) == 0 || runsOn && (clock != "" || !plainRemark.MatchString(rest)) {
+	if len(days) == 0 || !remarkStart.MatchString(rest) {
 		return notDate()
 	}
+	if !aside.MatchString(rest) && anotherDate.MatchString(rest) {
+		return time.Time{}, false, fmt.Errorf("%.80q %w: write one date, or put the remark after a #", text, errAmbiguous)
+	}
+	runsOn = !setOff.MatchString(rest)
 	if actual := days[0].Weekday().String(); weekday != "" && !strings.EqualFold(weekday, actual[:3]) {
 		return time.Time{}, false, fmt.Errorf("%.80q %w: %s is a %s", text, errAmbiguous, dayOf(days[0]), actual)
 	}
-	if clock == "" {
+	// A name such as CST stands for several zones, so only the day is sure.
+	if clock == "" || zone != "" {
 		return days[0], runsOn, nil
 	}
 	for _, layout := range clockLayouts {
 		parsed, err := time.Parse(time.DateOnly+" "+layout, dayOf(days[0])+" "+strings.ToUpper(strings.ReplaceAll(clock, " ", "")))
 		// Its zone may put it in a year that JSON cannot hold, as with 9999-12-31T23:59:59-08:00.
 		if parsed = parsed.UTC(); err == nil && parsed.Year() >= 0 && parsed.Year() <= 9999 {
-			return parsed, false, nil
+			return parsed, runsOn, nil
 		}
 	}
 	return notDate()
