@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,32 +28,47 @@ func flagValue(text []byte, i int) span {
 		return span{}
 	}
 	for _, short := range shortFlags {
-		if start := i + len(short.flag); hasPrefix(text[i:], short.flag) && short.joined != (at(text, start) == ' ') &&
+		if start := i + len(short.flag); hasPrefix(text[i:], short.flag) && short.joined != spaceBytes[at(text, start)] &&
 			runs(text[max(0, i-lookBehind):i], short.programs) {
 			return flagArgument(text, skip(text, start, &spaceBytes), Literal)
 		}
 	}
 	end := skip(text[:min(len(text), i+lookBehind)], i, &dottedBytes)
-	if at(text, end) != ' ' || at(text, end+1) == '-' {
+	value := skip(text, end, &spaceBytes)
+	if value == end || at(text, value) == '-' {
 		return span{}
 	}
-	flag := text[i:end]
+	// A padded flag is as often in a table as in a command, so it never counts as a credential.
+	flag, isPadded := text[i:end], string(text[end:value]) != " "
 	if (string(flag) == "-u" || string(flag) == "--user") && bytes.Contains(text[max(0, i-lookBehind):i], []byte("curl")) {
-		found, _ := valueAt(text, end+1, false)
+		found, _ := valueAt(text, value, false)
 		name, _, _ := bytes.Cut(text[found.start:found.end], []byte(":"))
 		found.start = min(found.end, found.start+len(name)+1)
+		if isPadded {
+			found.kind = Literal
+		}
 		return unlessWord(text, found)
 	}
 	if !isSecretFlag(flag) || inTestName(text, i) {
 		return span{}
 	}
-	found := flagArgument(text, end+1, Literal)
-	if hasPrefix(flag, "--") && all(flag, &nameBytes) && classifyKey(flag) != notSecret {
+	found := flagArgument(text, value, Literal)
+	if isPadded && isHelpRow(text, i, found) {
+		return span{}
+	}
+	if !isPadded && hasPrefix(flag, "--") && all(flag, &nameBytes) && classifyKey(flag) != notSecret {
 		found.kind = Password
 	} else if isPath(text[found.start:found.end]) {
 		return span{}
 	}
 	return unlessWord(text, found)
+}
+
+// isHelpRow reports whether a flag opens its line, or follows its short form, and a sentence comes after it.
+func isHelpRow(text []byte, flag int, next span) bool {
+	lead := skipBack(text, flag, &spaceBytes)
+	return (lead == 0 || at(text, lead-1) == ',') && all(text[next.start:next.end], &letterBytes) &&
+		at(text, next.end) == ' ' && letterBytes[at(text, next.end+1)]
 }
 
 func flagArgument(text []byte, start int, kind Kind) span {
@@ -78,24 +94,32 @@ var (
 	quotedStatements = regexp.MustCompile(` '[^']*[;|&][^']*' | "[^"]*[;|&][^"]*" `)
 )
 
-// runs reports whether the command that before ends in runs one of the programs. In "-tags mysql" and
-// "./mysql" the word is no program.
+// runs reports whether the command that before ends in runs one of the programs. In "-tags mysql",
+// "go test ./mysql" and "DB=mysql make" the word is no program.
 func runs(before []byte, programs []string) bool {
 	if !slices.ContainsFunc(programs, func(name string) bool { return bytes.Contains(before, []byte(name)) }) {
 		return false
 	}
-	previous := ""
 	line := quotedStatements.ReplaceAllString(listedArguments.Replace(string(before)), " _ ")
-	for word := range strings.FieldsSeq(line[strings.LastIndexAny(line, ";|&")+1:]) {
+	words := strings.Fields(line[strings.LastIndexAny(line, ";|&")+1:])
+	previous, takesPackages := "", false
+	for i, word := range words {
 		program := strings.TrimSuffix(word[strings.LastIndexAny(word, "\"'`($[>\\")+1:], ".exe")
-		if _, name, installed := strings.Cut(program, "bin/"); installed {
-			program = name
-		}
 		isValue := program == word && len(previous) > len("-c") && previous[0] == '-' && !strings.Contains(previous, "=")
-		if !isValue && slices.Contains(programs, program) {
+		if _, value, assigned := strings.Cut(program, "="); assigned {
+			isValue = word[0] == '-' || i+1 < len(words) && words[i+1][0] != '-'
+			program = value
+		}
+		folder, name := path.Split(program)
+		if strings.HasSuffix(folder, "bin/") {
+			isValue = isValue && strings.Contains(word, "=")
+		} else if folder != "" && (takesPackages || strings.HasPrefix(previous, folder)) {
+			isValue = true
+		}
+		if !isValue && slices.Contains(programs, name) {
 			return true
 		}
-		previous = word
+		previous, takesPackages = word, takesPackages || name == "go" || name == "gotestsum"
 	}
 	return false
 }

@@ -62,6 +62,9 @@ func findLiterals(spans []span, text []byte, open claim, depth int) ([]span, cla
 		return spans, claim{}
 	}
 	from, done := len(spans), 0
+	if depth == 0 {
+		spans = findSetVariables(spans, text)
+	}
 	telling, name := open.class != notSecret, open
 	var generated []span
 	for {

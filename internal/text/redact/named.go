@@ -109,8 +109,11 @@ func assignedValue(text []byte, i int) span {
 	if onlyHinted {
 		class = tokenKey
 	}
-	if class == notSecret || text[i+1] == ':' || text[i+1] == '=' || hasPrefix(text[i:], "=> ") || isCode(text, start, i) {
+	if class == notSecret || text[i+1] == ':' || text[i+1] == '=' || isCode(text, start, i) {
 		return span{}
+	}
+	if text[i+1] == '>' && spaceBytes[at(text, i+2)] {
+		return bareValue(text, i+2, class)
 	}
 	value := skip(text, i+1, &spaceBytes)
 	if text[i] == '=' && end == i && value > i+1 {
@@ -148,6 +151,42 @@ func assignedValue(text []byte, i int) span {
 		found.kind = Token
 	}
 	return found
+}
+
+// bareValue matches a word without quotes after the blanks at text[i]. It spares code, since an arrow
+// also leads to the body of a function or of a match arm.
+func bareValue(text []byte, i int, class keyClass) span {
+	start := skip(text, i, &spaceBytes)
+	if bytes.ContainsAny(text[start:skip(text[:min(len(text), start+longValue)], start, &wordBytes)], "({[\"'`") {
+		return span{}
+	}
+	found := flagArgument(text, start, Literal)
+	value := text[found.start:found.end]
+	if start == i || isPath(value) || bytes.Contains(value, []byte("::")) || class != passwordKey && !looksRandom(value) {
+		return span{}
+	}
+	return unlessWord(text, found)
+}
+
+// variableSetters part a variable's name from its value with a blank.
+var variableSetters = strings.Fields("ENV setenv SetEnv setx")
+
+// findSetVariables matches NAME VALUE after a word that sets a variable. Anywhere else that is a sentence.
+func findSetVariables(spans []span, text []byte) []span {
+	for start := 0; start < len(text); start++ {
+		end := skip(text, start, &nameBytes)
+		if slices.Contains(variableSetters, string(text[start:end])) {
+			name := skip(text, end, &spaceBytes)
+			end = skip(text, name, &nameBytes)
+			if class := classOfName(text[name:end]); class != notSecret && spaceBytes[at(text, end)] {
+				if found := bareValue(text, end, class); found.start < found.end {
+					spans, end = append(spans, found), found.end
+				}
+			}
+		}
+		start = end
+	}
+	return spans
 }
 
 // isCode reports whether the name at text[start] belongs to a path, a symbol or a test's name.
