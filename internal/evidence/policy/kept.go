@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -74,14 +75,15 @@ func parseKept(text []byte) (*File, error) {
 		file.RequiredJobs = append(file.RequiredJobs, job)
 	}
 	// No pattern may be dropped, or what it removes would be stored.
-	redact := resolve(&kept.Redact)
-	for _, item := range append([]*yaml.Node{redact}, redact.Content...) {
+	patterns := resolve(&kept.Redact)
+	for _, item := range append([]*yaml.Node{patterns}, patterns.Content...) {
 		if item = resolve(item); item.Kind == yaml.ScalarNode && !isNull(item) {
 			file.Redact = append(file.Redact, strings.TrimSpace(item.Value))
 		}
 	}
 	slices.Sort(file.Redact)
 	file.Redact = slices.Compact(file.Redact)
+	redact.Retain(file.Redact)
 	if !kept.Days.IsZero() {
 		file.MaxSuppressionDays = r.days(resolve(&kept.Days), "max_suppression_days")
 	}

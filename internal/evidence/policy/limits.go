@@ -2,7 +2,6 @@ package policy
 
 import (
 	"regexp"
-	"regexp/syntax"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -20,8 +19,6 @@ const (
 	maxPatternSize = 4096
 	// maxPaths bounds all path patterns together, counting each choice that their braces give.
 	maxPaths = 10_000
-	// maxSteps bounds all redact patterns together as compiled, where x{100} has 100 steps.
-	maxSteps = 20_000
 )
 
 // checkExpansion stops counting at the limit, so it also ends for an alias that holds itself.
@@ -83,21 +80,6 @@ func (r *reader) countPaths(node *yaml.Node, pattern string) {
 	if r.paths += choices(pattern); before <= maxPaths && r.paths > maxPaths {
 		r.fail(node, "with their braces written out the file has more than %d path patterns", maxPaths)
 	}
-}
-
-// countSteps reports whether the expression is within the limit. One that does not parse has no steps.
-func (r *reader) countSteps(node *yaml.Node, expression string) bool {
-	if r.steps > maxSteps {
-		return false
-	}
-	if parsed, err := syntax.Parse(expression, syntax.Perl); err == nil {
-		program, _ := syntax.Compile(parsed.Simplify())
-		r.steps += len(program.Inst)
-	}
-	if r.steps > maxSteps {
-		r.fail(node, "with their repeats written out the redact patterns have more than %d steps: write x+ or x{20,} for a long run", maxSteps)
-	}
-	return r.steps <= maxSteps
 }
 
 // shortText is text for what is matched against every file or line.

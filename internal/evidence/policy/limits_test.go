@@ -2,11 +2,13 @@ package policy
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -82,5 +84,49 @@ func TestStoredPolicyCacheIsBounded(t *testing.T) {
 		if again, _ := held.parse(text); err != nil || again != first || first.MaxSuppressionDays != days || len(held.byText) > 4 {
 			t.Fatalf("%+v, error %v, %d are held", first, err, len(held.byText))
 		}
+	}
+}
+
+// allocated counts the bytes that work allocates.
+func allocated(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestCostlyPatternsAreRefusedBeforeTheWork(t *testing.T) {
+	// The parser would name the bracket that is not closed, had it been given the pattern.
+	for text, want := range map[string]string{
+		"- &p '(?i)" + strings.Repeat(`[B-\x{1e942}]`, 300) + "('\n" + strings.Repeat("- *p\n", 60): "wide ranges",
+		"- '(?si:" + strings.Repeat("[B-\U0001e942]", 300) + "'":                                    "wide ranges",
+		numbered(`- '(?i)[B-\x{00001e942}]%d'`+"\n", 17):                                            "wide ranges",
+		numbered("- '(?i)"+strings.Repeat(`[\pL\pN]`, 500)+"%d('\n", 20):                            "too many classes",
+		"- '(?:" + strings.Repeat("a", 3000) + "){1000}'":                                           "20000 steps",
+		numbered(`- '^\pL{990}%d$'`+"\n", 20):                                                       "20000 steps",
+		numbered("- '["+strings.Repeat("a", 4000)+"]%d'\n", 20):                                     "64 KiB in all",
+	} {
+		var err error
+		size := allocated(func() { _, err = Parse([]byte("redact:\n" + text)) })
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") || size > 40<<20 {
+			t.Errorf("%.40q: got %.200v after %d bytes, want %s", text, err, size, want)
+		}
+	}
+	mustParse(t, "redact:\n"+`- &p '(?i)kunde-[\x{80}-\x{10ffff}а-я\pL]{4,64}'`+"\n"+strings.Repeat("- *p\n", 60))
+}
+
+func TestStoredCostlyPatternIsCompiledOnce(t *testing.T) {
+	file, err := ParseKept("redact: 'id-" + strings.Repeat(`\pL`, 600) + "'")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var redactor *redact.Redactor
+	upload := func() { redactor, err = redact.New(file.Redact, nil) }
+	if first, second := allocated(upload), allocated(upload); err != nil || second > first/100 {
+		t.Fatalf("%d bytes, then %d, error %v", first, second, err)
+	}
+	if got := redactor.String("id-" + strings.Repeat("é", 600)); got != "[REDACTED]" {
+		t.Errorf("got %.40q", got)
 	}
 }

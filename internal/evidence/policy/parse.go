@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -192,13 +191,11 @@ func (r *reader) pattern(node *yaml.Node, key string) string {
 
 func (r *reader) expression(node *yaml.Node, key string) string {
 	text := r.shortText(node, key)
-	if !r.countSteps(node, text) {
+	if text == "" || r.patterns.Spent() {
 		return ""
 	}
-	if compiled, err := regexp.Compile(text); err != nil {
+	if err := r.patterns.Check(text); err != nil {
 		r.fail(node, "%s: %v", key, err)
-	} else if text != "" && compiled.MatchString("") {
-		r.fail(node, "%s: %q also matches empty text", key, text)
 	}
 	return text
 }

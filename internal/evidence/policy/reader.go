@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/internal/text/spelling"
 )
 
@@ -20,8 +21,9 @@ const maxMistakes = 20
 // reader checks each value at its node, because decoding into structs loses the line of a bad one.
 type reader struct {
 	mistakes []error
-	// paths and steps count towards maxPaths and maxSteps.
-	paths, steps int
+	// paths counts towards maxPaths.
+	paths    int
+	patterns redact.Budget
 }
 
 // fields maps each key that a mapping may hold to what reads its value.

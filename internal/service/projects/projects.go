@@ -21,8 +21,11 @@ type Service struct {
 // Change changes the settings of a project, which is made if it is new.
 func (s Service) Change(name string, change triage.ProjectChange) (triage.Project, error) {
 	if change.Redact != nil {
-		if _, err := redact.New(*change.Redact, nil); err != nil {
-			return triage.Project{}, refusal.Invalid.Errorf("%v", err)
+		var budget redact.Budget
+		for _, pattern := range *change.Redact {
+			if err := budget.Check(pattern); err != nil {
+				return triage.Project{}, refusal.Invalid.Errorf("redaction pattern %.80q: %v", pattern, err)
+			}
 		}
 	}
 	if change.DefaultBranch != nil && len(*change.DefaultBranch) > maxBranchName {

@@ -26,6 +26,10 @@ func compilePattern(source string) (pattern, error) {
 	if expression.MatchString("") {
 		return pattern{}, errors.New("it matches the empty text: make it match at least one character")
 	}
+	if listedCharacters(source) > maxListed {
+		// The literal is not worth parsing this again.
+		return pattern{expression: expression}, nil
+	}
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		return pattern{}, err

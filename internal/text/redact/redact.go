@@ -6,6 +6,7 @@ package redact
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -50,8 +51,8 @@ type Redactor struct {
 // New adds a project's regular expressions and known secret values to the built-in rules.
 func New(patterns, secrets []string) (*Redactor, error) {
 	r := &Redactor{secrets: spellings(secrets)}
-	for _, source := range patterns {
-		compiled, err := compilePattern(source)
+	for _, source := range slices.Compact(slices.Sorted(slices.Values(patterns))) {
+		compiled, err := patternFor(source)
 		if err != nil {
 			return nil, fmt.Errorf("redaction pattern %q: %w", source, err)
 		}
