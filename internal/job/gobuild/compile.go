@@ -15,6 +15,9 @@ import (
 	"strings"
 )
 
+// ownPrefix starts the names of the files that are added.
+const ownPrefix = "racedesk_"
+
 // compilation is one call of the compiler, for one package.
 type compilation struct {
 	// flags start with the compiler itself, and ours are those that were taken out of them.
@@ -70,7 +73,7 @@ func (c *compilation) asked(flag string) bool {
 
 // write puts a file beside the compiler's output, where the go command cleans up.
 func (c *compilation) write(name string, text []byte) (string, error) {
-	path := filepath.Join(filepath.Dir(c.value("-o")), "racedesk_"+name)
+	path := filepath.Join(filepath.Dir(c.value("-o")), ownPrefix+name)
 	c.changed = true
 	return path, os.WriteFile(path, text, 0o600)
 }
@@ -96,6 +99,14 @@ func (c *compilation) addHook(name, more string) error {
 		return err
 	}
 	return c.add(name, string(body)+more)
+}
+
+// addSink declares, once, the variables through which packages reach the hooks in package testing.
+func (c *compilation) addSink() error {
+	if slices.ContainsFunc(c.files, func(file string) bool { return filepath.Base(file) == ownPrefix+"sink.go" }) {
+		return nil
+	}
+	return c.addHook("sink", "")
 }
 
 // replace has the compiler read text for one of its files, under that file's name and line numbers.

@@ -59,7 +59,7 @@ func (p Plan) addMarks(c *compilation) error {
 	}
 	more := fmt.Sprintf("\nconst _racedeskRan, _racedeskPrints = %q, %t\n\nvar _racedeskEvents = [...]string{%s}\n",
 		strings.TrimSpace(RanPrefix), prints, strings.Join(events, ", "))
-	if err := c.addHook("sink", ""); err != nil {
+	if err := c.addSink(); err != nil {
 		return err
 	}
 	return c.addHook("marks", more)
@@ -136,12 +136,13 @@ func bodies(node ast.Node) []*ast.BlockStmt {
 	return slices.DeleteFunc(blocks, func(block *ast.BlockStmt) bool { return block == nil })
 }
 
-// generated is true for a counter of the cover tool's, and for the closure in which cgo makes a call.
+// generated is true for a counter or a mark, and for the closure in which cgo makes a call.
 func generated(node ast.Node) bool {
 	switch node := node.(type) {
 	case *ast.AssignStmt:
 		index, isIndex := node.Lhs[0].(*ast.IndexExpr)
-		return isIndex && hasName(index.X, counterPrefix)
+		call, isCall := node.Rhs[0].(*ast.CallExpr)
+		return isIndex && hasName(index.X, counterPrefix) || isCall && hasName(call.Fun, "_racedesk")
 	case *ast.FuncLit:
 		for _, statement := range node.Body.List {
 			if assignment, ok := statement.(*ast.AssignStmt); ok && hasName(assignment.Lhs[0], "_cgo") {
@@ -209,11 +210,7 @@ func (m *marker) list(current *mark, statements []ast.Stmt) {
 	for _, statement := range statements {
 		at := statement.Pos()
 		for labelled, ok := statement.(*ast.LabeledStmt); ok; labelled, ok = statement.(*ast.LabeledStmt) {
-			current, statement = nil, labelled.Stmt
-			switch statement.(type) {
-			case *ast.ForStmt, *ast.RangeStmt, *ast.SwitchStmt, *ast.TypeSwitchStmt, *ast.SelectStmt:
-				// break and continue need the label to stay on its statement.
-			default:
+			if current, statement = nil, labelled.Stmt; !keepsLabel(statement) {
 				at = statement.Pos()
 			}
 		}
@@ -233,6 +230,15 @@ func (m *marker) list(current *mark, statements []ast.Stmt) {
 			current = nil
 		}
 	}
+}
+
+// keepsLabel is true for a statement whose label a break or continue may name.
+func keepsLabel(statement ast.Stmt) bool {
+	switch statement.(type) {
+	case *ast.ForStmt, *ast.RangeStmt, *ast.SwitchStmt, *ast.TypeSwitchStmt, *ast.SelectStmt:
+		return true
+	}
+	return false
 }
 
 func alwaysCompletes(statement ast.Stmt) bool {

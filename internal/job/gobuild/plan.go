@@ -19,7 +19,7 @@ import (
 // sources are the rewriters and their hooks. They name the cache's entries, so that no object
 // outlives the code that made it.
 //
-//go:embed hooks compile.go counters.go marks.go stdlib.go
+//go:embed hooks compile.go counters.go describe.go marks.go sites.go stdlib.go
 var sources embed.FS
 
 // FlagPrefix starts our compiler flag. The real compiler refuses it, so a build that bypasses Tool
@@ -29,15 +29,18 @@ const FlagPrefix = "-racedesk-"
 const (
 	hooksFlag = FlagPrefix + "hooks="
 	marksFlag = FlagPrefix + "marks="
+	sitesFlag = FlagPrefix + "sites="
 	// maxPatterns keeps GOFLAGS below the size limit of a variable.
 	maxPatterns = 400
 )
 
-// Plan says which of the project's code records that it ran.
+// Plan says which code records that it ran, and which can be paused.
 type Plan struct {
 	// Root is the folder that paths start from. It is no part of the cache's key.
 	Root  string
 	Files []File
+	// Paused are the patterns of the packages whose statements get hooks for pauses.
+	Paused []string
 	// Program is true when the job is the go run of a program, which has no package testing to report for it.
 	Program bool
 }
@@ -75,9 +78,25 @@ func (p Plan) GCFlags(users []string, dir string) []string {
 		folders[file.Package] = filepath.Join(p.Root, filepath.Dir(file.Path))
 	}
 	general := func(pattern string) bool { return pattern == "" || pattern == "all" || pattern == "work" }
-	if len(folders) > maxPatterns {
+	// Hooks name their file by its path.
+	sites := sitesFlag + version(p.Root)
+	many := len(folders) > maxPatterns
+	if many {
 		add("all", marks, general)
-	} else if len(folders) > 0 {
+	}
+	for _, paused := range p.Paused {
+		flags := sites
+		if many {
+			flags += " " + marks
+		}
+		add(paused, flags, func(pattern string) bool {
+			return general(pattern) || pattern == "./..." || matchPattern(pattern, strings.TrimSuffix(paused, "/..."))
+		})
+	}
+	if len(p.Paused) > 0 {
+		marks += " " + sites
+	}
+	if !many && len(folders) > 0 {
 		if add("command-line-arguments", marks, general); p.Program {
 			add("", marks, general)
 		}
@@ -93,8 +112,9 @@ func (p Plan) GCFlags(users []string, dir string) []string {
 			}
 		}
 	}
+	hooks := hooksFlag + version()
 	for _, name := range hookedPackages {
-		add(name, hooksFlag+version(), func(pattern string) bool { return pattern == "all" || pattern == "std" || matchPattern(pattern, name) })
+		add(name, hooks, func(pattern string) bool { return pattern == "all" || pattern == "std" || matchPattern(pattern, name) })
 	}
 	return values
 }

@@ -22,6 +22,8 @@ const (
 	ChildrenFile = "children"
 	// StderrDir has a copy of what each such child wrote to its standard error.
 	StderrDir = "stderr"
+	// PlanFile, if it is there, has the pauses. The events then include a trace.
+	PlanFile = "plan"
 	// ToolexecLink leads to the -toolexec for a build with coverage that a test starts.
 	ToolexecLink = "toolexec"
 	// ReportsDir takes the detector's log_path files, whose names start with ReportsName.
@@ -53,7 +55,7 @@ var testingEntries = map[string]string{
 	"T.report":    "_racedeskEnd(&$0.common)",
 	"F.report":    "_racedeskEnd(&$0.common)",
 	"common.Fail": "_racedeskFail($0)",
-	"M.Run":       "_racedeskMain(); defer _racedeskLine(`end`, ``)",
+	"M.Run":       "_racedeskMain(); defer _racedeskLine(`end`, ``); defer _racedeskRelease()",
 	"runExample":  "_racedeskLine(`RUN`, $0.Name); defer func() { _racedeskExample($0.Name, ok) }()",
 }
 
@@ -72,7 +74,7 @@ func (c *compilation) hookStdlib() error {
 	case !c.asked(hooksFlag):
 		return nil
 	case name == "testing":
-		return errors.Join(c.hookEntries(testingEntries), c.hookText(testingText), c.addHook("sink", ""), c.addHook("testing", ""))
+		return errors.Join(c.hookEntries(testingEntries), c.hookText(testingText), c.addSink(), c.addHook("testing", ""), c.addHook("pause", ""))
 	case name == "os/exec" && c.has("-race"):
 		return errors.Join(c.hookText(execText), c.addHook("exec", ""))
 	}

@@ -57,11 +57,15 @@ func (p Plan) Tool(outer, args, env []string) (process.Relayed, error) {
 }
 
 func (p Plan) rewrite(c *compilation) error {
-	if err := c.hookStdlib(); err != nil || !c.has("-race") {
-		return err
+	steps := []func() error{c.hookStdlib, c.hideCounters, func() error { return p.addMarks(c) }, c.addSites}
+	if !c.has("-race") {
+		// A stress test has no detector, and can still be paused.
+		steps = []func() error{c.hookStdlib, c.addSites}
 	}
-	if err := c.hideCounters(); err != nil {
-		return err
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	return p.addMarks(c)
+	return nil
 }

@@ -61,6 +61,8 @@ type Job struct {
 	Terms suppressions.Terms
 	// Marks names the Go code that is to record whether it ran.
 	Marks gobuild.Plan
+	// Pauses is set when the test programs are to be run again under plans.
+	Pauses *Pauses
 	// NoReruns forbids running a failed test or model again.
 	NoReruns bool
 	// Exec runs a further program with the care that the command gets: it ends the whole process

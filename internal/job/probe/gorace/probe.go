@@ -44,7 +44,7 @@ func (p *goProbe) Arm(_ context.Context, job *probe.Job) error {
 		Scratch: job.Scratch, Self: job.Self, Reruns: !job.NoReruns, Redact: job.RedactPatterns,
 		CountPrograms: direct != "" || isGoRun(job.Command), Excuses: job.Excuses(), Plan: job.Marks,
 	}
-	p.hooks.Plan.Program = isGoRun(job.Command)
+	p.hooks.Plan.Root, p.hooks.Plan.Program, p.hooks.Plan.Paused = job.Root, isGoRun(job.Command), pausedPackages(job)
 	// See processDir.make.
 	if err := os.Chmod(job.Scratch, 0o711); err != nil {
 		return err

@@ -40,6 +40,9 @@ type sighting struct {
 	// MaySkip is true for a binary that may have skipped its tests without a word.
 	MaySkip bool
 
+	// Launch is set where the binary is kept for further runs.
+	Launch *launch
+
 	// Ended is false if the hook was killed, or is still running.
 	Ended   bool
 	Status  int
@@ -71,7 +74,7 @@ func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error)
 		// A program that go run starts may be a test runner.
 		env = h.withGoHook(env)
 	}
-	if err := writeJSON(s.Path, s); err != nil {
+	if err := errors.Join(h.keep(s, args, env), writeJSON(s.Path, s)); err != nil {
 		return process.Relayed{}, err
 	}
 	if !s.Build.Test && !s.Build.Race {
