@@ -99,6 +99,9 @@ type PlanStep struct {
 	Access bool `json:"access,omitempty"`
 }
 
+// FileName is the plan's name in a run's folder.
+func (p *Plan) FileName() string { return "plan-" + p.Fingerprint + ".json" }
+
 // Places lists all that the plan names.
 func (p *Plan) Places() []Place {
 	var places []Place
@@ -160,6 +163,8 @@ type Schedules struct {
 	Replayed []string `json:"replayed,omitempty"`
 	// Sensitive are the tests that failed or hung only under pauses.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Crashed are the programs that panicked or died under pauses, and not without.
+	Crashed []string `json:"crashed,omitempty"`
 	// Shared are the changed lines that touch shared state.
 	Shared []SharedLine `json:"shared,omitempty"`
 }
@@ -172,4 +177,30 @@ type SharedLine struct {
 	// Held is true if a thread was held there, and Met if another was at the same state meanwhile.
 	Held bool `json:"held"`
 	Met  bool `json:"met"`
+}
+
+// Reproduction is the outcome of a search for a plan.
+type Reproduction struct {
+	// Reproduced is true if the race fired in at least half of the fresh runs, which Hits counts.
+	Reproduced  bool   `json:"reproduced"`
+	Title       string `json:"title"`
+	Fingerprint string `json:"fingerprint"`
+	// SearchRuns counts the runs that tried a new plan.
+	SearchRuns int `json:"search_runs"`
+	Hits
+	Plan *Plan `json:"plan,omitempty"`
+	// Saved is the plan's file, and Replay the command that replays it.
+	Saved  string `json:"saved,omitempty"`
+	Replay string `json:"replay,omitempty"`
+
+	// Tests were searched, or all if there are none. The sites are the statements that ran, and that were held.
+	Tests        []string `json:"tests,omitempty"`
+	SitesReached int      `json:"sites_reached"`
+	SitesHeld    int      `json:"sites_held"`
+	Unreached    []Place  `json:"unreached,omitempty"`
+	// Broken tests fail with no pause, and Sensitive ones only under pauses.
+	Broken    []string `json:"broken,omitempty"`
+	Sensitive []string `json:"sensitive,omitempty"`
+	// Others are the titles of other races that fired.
+	Others []string `json:"others,omitempty"`
 }

@@ -77,6 +77,8 @@ type Record struct {
 	Reruns          []Rerun          `json:"reruns,omitempty"`
 	// Problems are test processes that did not build or finish, where the log does not show that.
 	Problems []parsers.Problem `json:"problems,omitempty"`
+	// Schedules is set where the tests also ran under pauses.
+	Schedules *Schedules `json:"schedules,omitempty"`
 	// Missing is evidence that the runner knew it could not get. Any entry makes the run incomplete.
 	Missing []Reason `json:"missing,omitempty"`
 	// AddedRules are the rules, as TYPE:PATTERN, that the change adds to the suppression file or alters there.

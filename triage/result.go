@@ -36,6 +36,7 @@ const (
 	CodeNotRedacted          Code = "not-redacted"
 	CodeChangeNotReached     Code = "change-not-reached"
 	CodeJobMissing           Code = "job-missing"
+	CodePlanNotApplied       Code = "plan-not-applied"
 )
 
 // Reason is one cause of a result other than Passed.
@@ -62,7 +63,7 @@ func ResultOf(reasons []Reason) Result {
 var codeOrder = []Code{
 	CodeFinding, CodeTestFailed, CodeNoRecord, CodeArtifactMissing, CodeBuildFailed, CodeTimeout, CodeCrashed,
 	CodeNotInstrumented, CodeNothingRan, CodeMarkerMissing, CodeModelBound, CodeUnexplainedExclusion,
-	CodeRecordMismatch, CodeNotRedacted, CodeChangeNotReached, CodeJobMissing,
+	CodeRecordMismatch, CodeNotRedacted, CodeChangeNotReached, CodePlanNotApplied, CodeJobMissing,
 }
 
 // maxReasonsOfCode keeps a run with thousands of failures small enough to store and to read.

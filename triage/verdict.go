@@ -136,6 +136,7 @@ func weigh(evidence Evidence) *judge {
 	c.checkTests()
 	c.checkEnding()
 	c.checkMissing()
+	c.checkSchedules()
 	c.checkInstrumentation()
 	c.checkSomethingRan()
 	c.checkModels()

@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/brief"
 	"github.com/racedesk/racedesk/internal/checkout/git"
-	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/triage/diagnosis"
 )
@@ -24,7 +21,7 @@ func (j *briefJob) briefCode(ctx context.Context, args []string) (err error) {
 	if j.cluster != "" {
 		err = j.readCluster(ctx, &subject)
 	} else {
-		err = j.readLog(args[0], &subject)
+		subject.Conflict, subject.Commit, err = conflictChoice{finding: j.finding}.fromReport(j.cmd, args[0], j.redactor)
 	}
 	if err != nil {
 		return err
@@ -77,61 +74,6 @@ func (j *briefJob) readCluster(ctx context.Context, subject *brief.Subject) erro
 		}
 	}
 	return err
-}
-
-func (j *briefJob) readLog(name string, subject *brief.Subject) error {
-	logs, err := j.logsIn(name, subject)
-	if err != nil {
-		return err
-	}
-	var titles, matching []string
-	for _, log := range logs {
-		for _, report := range log.Reports {
-			title := report.Fingerprint + "  " + triage.Title(report.Conflict)
-			if report.Conflict.Unreported || slices.Contains(titles, title) {
-				continue
-			}
-			if titles = append(titles, title); strings.Contains(title, j.finding) {
-				if matching = append(matching, title); len(matching) == 1 {
-					subject.Conflict = report.Conflict
-				}
-			}
-		}
-	}
-	switch {
-	case titles == nil:
-		return fmt.Errorf("%s holds no report and no failed invariant to write a brief about", name)
-	case matching == nil:
-		return fmt.Errorf("no finding matches %q. %s has:\n  %s", j.finding, name, strings.Join(titles, "\n  "))
-	case len(matching) > 1:
-		j.warn("the brief is about the first of these; pick another with --finding:\n  %s", strings.Join(matching, "\n  "))
-	}
-	return nil
-}
-
-func (j *briefJob) logsIn(name string, subject *brief.Subject) ([]triage.Log, error) {
-	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		run, err := evidence.Load(name)
-		if err == nil && run.LogProblem != "" {
-			err = errors.New(run.LogProblem)
-		}
-		if run.Record != nil {
-			subject.Commit = run.Record.Commit
-		}
-		return run.Logs, err
-	}
-	log := j.cmd.InOrStdin()
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }()
-		log = file
-	}
-	reader := evidence.Reader{Redactor: j.redactor}
-	err := reader.Read(name, log, io.Discard)
-	return reader.Logs(), err
 }
 
 // checkOut finds the source: the commit that is asked about, in a worktree unless it is checked out.

@@ -14,6 +14,7 @@ func addCommands(root *cobra.Command) {
 	}
 	group("In a CI job",
 		newRunCommand(),
+		newHuntCommand(),
 		newGateCommand(),
 		newUploadCommand(),
 		newWaitCommand(),
@@ -21,6 +22,7 @@ func addCommands(root *cobra.Command) {
 	)
 	group("Working on a race",
 		newParseCommand(),
+		newReproduceCommand(),
 		newBriefCommand(),
 		newProveCommand(),
 		newSuppressionsCommand(),

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +46,7 @@ func newProveCommand() *cobra.Command {
 	flags.StringArrayVar(&options.With, "with", nil, "carry this `PATH`, such as a new test, back to the earlier commit (may be repeated)")
 	flags.StringVar(&options.Target, "target", "", "count only the findings with this `NAME`: a fingerprint, a test, file:line, or part of a title")
 	flags.StringVar(&options.Build, "build", "", "a shell `COMMAND` to run once on each commit, before its runs")
+	flags.StringArrayVar(&each.Plans, "plan", nil, "make the race fire by the plan in this `FILE`, in each run (may be repeated)")
 	flags.StringVar(&format, "format", "text", "text or json")
 	flags.StringVar(&each.Out, "out", "", "write the proof to this `DIR` (default: a folder inside .git)")
 	flags.DurationVar(&each.Timeout, "timeout", 0, "take a run this long for a hang (default: ten times the slowest so far, and at least 1m)")
@@ -64,6 +66,10 @@ func prove(cmd *cobra.Command, options runner.ProofOptions, format string) error
 	// In a git hook these would point the worktrees' commands at the user's own index and files.
 	for _, name := range []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"} {
 		_ = os.Unsetenv(name)
+	}
+	// A plan need not be committed, so the worktrees may lack it.
+	for i, plan := range options.Each.Plans {
+		options.Each.Plans[i], _ = filepath.Abs(plan)
 	}
 	options.Each.Env, options.Each.Progress = os.Environ(), cmd.ErrOrStderr()
 	each, job := &options.Each, ci.Detect(os.Getenv).InCheckout(ctx, ".")

@@ -30,6 +30,11 @@ func newRunCommand() *cobra.Command {
 			return runJob(cmd, options)
 		},
 	}
+	addRunFlags(cmd, &options)
+	return cmd
+}
+
+func addRunFlags(cmd *cobra.Command, options *runner.Options) {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&options.Out, "out", "racedesk-out", "write the evidence to this `DIR`")
@@ -38,6 +43,7 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&options.Base, "base", "", "require the tests to reach the concurrent code that has changed since `REV`")
 	flags.BoolVar(&options.Baseline, "baseline", false, "run the command on the base commit too, to tell new findings from old")
 	flags.StringVar(&options.Suppressions, "suppressions", "", "excuse the findings that the rules in this `FILE` match")
+	flags.StringArrayVar(&options.Plans, "plan", nil, "also run the tests of the plan in this `FILE` under its pauses (may be repeated)")
 	flags.StringArrayVar(&options.Binaries, "binary", nil, "the `PATH` of a test binary that racedesk cannot find (may be repeated)")
 	flags.StringArrayVar(&options.LCOV, "lcov", nil, "an LCOV `FILE` with the coverage of C, C++ or Rust code (may be repeated)")
 	flags.StringVar(&options.Workload, "workload", "", "the `NAME` of a workload in .racedesk.yaml (default: the job's name)")
@@ -45,7 +51,6 @@ func newRunCommand() *cobra.Command {
 	flags.BoolVar(&options.NoReruns, "no-reruns", false, "do not run failed tests or models again")
 	flags.StringVar(&options.Project, "project", "", "the project, as `OWNER/REPO` (default: from the remote origin)")
 	addOriginFlags(cmd, &options.Origin)
-	return cmd
 }
 
 func runJob(cmd *cobra.Command, options runner.Options) error {

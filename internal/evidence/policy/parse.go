@@ -90,6 +90,7 @@ func (r *reader) file(node *yaml.Node, file *File) {
 		"waivers":              into(&file.waivers, listOf(r, r.waiver)),
 		"redact":               into(&file.Redact, listOf(r, r.expression)),
 		"suppressions":         into(&file.Suppressions, r.localPath),
+		"plans":                into(&file.Plans, listOf(r, r.pattern)),
 		"max_suppression_days": into(&file.MaxSuppressionDays, r.days),
 	})
 }

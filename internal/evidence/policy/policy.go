@@ -29,6 +29,8 @@ type File struct {
 	Redact []string
 	// Suppressions is the committed suppression file, relative to the repository root.
 	Suppressions string
+	// Plans are patterns for the files of plans that each run replays.
+	Plans []string
 	// MaxSuppressionDays is how far ahead a suppression may expire, or 0 for the default.
 	MaxSuppressionDays int
 	// Warnings say how a change loosens its own workloads. Against sets them.

@@ -14,6 +14,8 @@ type Pauses struct {
 	// Frames and Packages name dependencies to pause too.
 	Frames   []parsers.Frame
 	Packages []string
+	// BuildOnly lets a probe keep the command's own run of the tests from taking place.
+	BuildOnly bool
 }
 
 // Repeater is a Probe that can run the command's test programs again, if Job.Pauses was set.

@@ -40,7 +40,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 		if err != nil {
 			return detection{}, err
 		}
-		job.Marks = marks
+		job.Marks, job.Pauses = marks, r.pauses()
 		if err := each.Arm(context.WithoutCancel(ctx), job); err != nil {
 			return detection{}, err
 		}
@@ -61,7 +61,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 		return detection{}, fmt.Errorf("write the log: %w", err)
 	}
 
-	logs, err := evidence.ReadLog(r.stage, r.record.Marker, r.redactor)
+	logs, err := r.readLog()
 	if err != nil {
 		return detection{}, err
 	}
@@ -120,6 +120,8 @@ func (r *run) capture(ctx context.Context, probes []probe.Probe, spec process.Sp
 		out.startLine = true
 		err = errors.Join(err, r.redacted(out, each.WriteReports))
 	}
+	r.programs, out.startLine = programsOf(probes), true
+	err = errors.Join(err, r.redacted(out, func(log io.Writer) error { return r.force(ctx, r.programs, log) }))
 	if out.midLine {
 		_, _ = io.WriteString(r.Console, "\n")
 	}
@@ -146,6 +148,10 @@ func (l *log) Write(data []byte) (int, error) {
 	_, _ = l.console.Write(text)
 	_, err := l.file.Write(text)
 	return len(data), err
+}
+
+func (r *run) readLog() ([]triage.Log, error) {
+	return evidence.ReadLog(r.stage, r.record.Marker, r.redactor)
 }
 
 func (r *run) logPath() string { return filepath.Join(r.stage, evidence.LogFile) }

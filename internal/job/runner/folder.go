@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/probe"
@@ -15,7 +16,7 @@ import (
 )
 
 // clearFolder makes the folder, and removes what an earlier run wrote there and nothing else.
-func clearFolder(dir string) error {
+func clearFolder(dir string, keep ...string) error {
 	if err := makeFolder(dir); err != nil {
 		return err
 	}
@@ -32,6 +33,14 @@ func clearFolder(dir string) error {
 	} else if earlier.Models != nil {
 		for _, replay := range earlier.Models.Replays {
 			stale = append(stale, replay.Log, replay.Checkpoint)
+		}
+	}
+	if earlier.Schedules != nil {
+		for _, plan := range earlier.Schedules.Plans {
+			// A plan may be replayed from where it lies.
+			if !slices.Contains(keep, filepath.Join(dir, plan.FileName())) {
+				stale = append(stale, plan.FileName())
+			}
 		}
 	}
 	for _, name := range stale {

@@ -69,6 +69,9 @@ func (r *run) noteFlags() {
 	for _, path := range r.LCOV {
 		r.record.Flags = append(r.record.Flags, "--lcov", path)
 	}
+	for _, path := range r.Plans {
+		r.record.Flags = append(r.record.Flags, "--plan", path)
+	}
 	if r.Suppressions != "" {
 		r.record.Flags = append(r.record.Flags, "--suppressions", r.Suppressions)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/exclusions"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/system/tempdir"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/internal/text/redact"
@@ -44,6 +45,10 @@ type Options struct {
 	Suppressions string
 	// Registry, if set, is asked for a server's rules.
 	Registry func(ctx context.Context, project string) ([]suppressions.Rule, error)
+
+	// Plans are files of plans to replay. Hunt, if set, asks for more schedules.
+	Plans []string
+	Hunt  *HuntOptions
 
 	Binaries, LCOV []string
 	Workload       string
@@ -81,6 +86,10 @@ type run struct {
 	// reports are the workload's patterns for JUnit files.
 	reports  []string
 	registry []suppressions.Rule
+	plans    []namedPlan
+	// keepOnly asks for programs that can be paused, and for no run of them.
+	keepOnly *probe.Pauses
+	programs []schedule.Program
 }
 
 // Run runs the command and writes the evidence, also when the command cannot start, runs out of
@@ -137,9 +146,14 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	// This comes first, so that no later error leaves an earlier run's verdict in place.
-	if err := clearFolder(r.Out); err != nil {
+	if err := clearFolder(r.Out, r.planPaths()...); err != nil {
 		return fmt.Errorf("cannot use %s for the evidence: %w", r.Out, err)
 	}
+	return r.open(ctx)
+}
+
+// open reads the project, and makes the private folder.
+func (r *run) open(ctx context.Context) error {
 	if len(r.Command) == 0 || r.Command[0] == "" {
 		return errors.New("no command to run: put it after --, as in 'racedesk run -- go test -race ./...'")
 	}
@@ -156,7 +170,7 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	// The code under test has no use for the server's token.
 	r.Env = probe.Env(r.Env).Without("RACEDESK_TOKEN").With("PWD", r.Dir)
-	if err := r.startRecord(ctx); err != nil {
+	if err := errors.Join(r.readPlans(), r.startRecord(ctx)); err != nil {
 		return err
 	}
 	if r.scratch, r.removeScratch, err = tempdir.New("racedesk-run-"); err != nil {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -123,6 +122,6 @@ func (r *run) noteOwnFailures(seen *detection) error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	seen.logs, err = evidence.ReadLog(r.stage, r.record.Marker, r.redactor)
+	seen.logs, err = r.readLog()
 	return err
 }

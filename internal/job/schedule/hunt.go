@@ -121,7 +121,7 @@ func (h *hunter) step(ctx context.Context, left time.Duration) error {
 	if h.runs == 0 && !result.Hooked {
 		return fmt.Errorf("%s: %w", h.program.Name(), ErrNoHooks)
 	}
-	h.runs, h.spent = h.runs+1, h.spent+result.Duration
+	h.runs, h.spent = h.runs+1+result.Controls, h.spent+result.Duration
 	if len(plan.Pauses) == 0 {
 		h.known.plain, h.plain = max(h.known.plain, result.Duration), append(h.plain, Result{Conflicts: result.Conflicts})
 	}

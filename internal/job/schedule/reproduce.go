@@ -24,8 +24,9 @@ const (
 
 // Why a search could not start.
 var (
-	ErrNoHooks = errors.New("the hooks did not run")
-	ErrNoSites = errors.New("no frame of the report is in code that can be paused")
+	ErrNoHooks    = errors.New("the hooks did not run")
+	ErrNotReached = errors.New("no test comes near the report's code")
+	ErrNoSites    = errors.New("no frame of the report is in code that can be paused")
 )
 
 // Target is a race to reproduce.
@@ -33,6 +34,8 @@ type Target struct {
 	Conflict parsers.Conflict
 	// Tests are those that the report names.
 	Tests []string
+	// OnlyIfReached gives up at once on a program whose tests run none of the report's frames.
+	OnlyIfReached bool
 	// Budget is spent by the runs' own time. When it ends, the best plan so far is confirmed.
 	Budget time.Duration
 	// Progress, if set, is called after each run.
@@ -46,6 +49,8 @@ type Search struct {
 	// Runs counts those that tried a new plan, and AllRuns also those that measured one.
 	Runs, AllRuns int
 	Spent         time.Duration
+	// Best is the rate of the plan that leads.
+	Best triage.Hits
 	// Tests are the last that were searched, and empty for all of the program's.
 	Tests                   []string
 	SitesReached, SitesHeld int
@@ -54,6 +59,8 @@ type Search struct {
 	// Others are the other races that fired, and Sensitive the tests that failed or hung under pauses.
 	Others    []parsers.Conflict
 	Sensitive []string
+	// Broken are the tests that fail with no pause.
+	Broken []string
 }
 
 // tried is a plan, and how it did.
@@ -141,13 +148,23 @@ const polishRuns = 12
 // narrow finds the tests that reach the race, and learns what they do with no pause.
 func (s *search) narrow(ctx context.Context) error {
 	s.Tests = s.target.Tests
-	for range 2 {
+	for i := range 2 {
 		result, err := s.run(ctx, s.plan(nil))
-		if s.Runs++; err != nil {
-			return err
-		} else if !result.Hooked {
-			return ErrNoHooks
+		if s.Runs++; err == nil && !result.Hooked && len(s.Tests) > 0 {
+			// The test may have been renamed.
+			s.Tests = nil
+			result, err = s.run(ctx, s.plan(nil))
 		}
+		near := slices.ContainsFunc(s.sides, func(of side) bool { return slices.ContainsFunc(s.program.Neighbours(of.stack[0]), s.known.reached) })
+		switch {
+		case err != nil:
+			return err
+		case !result.Hooked:
+			return ErrNoHooks
+		case !near && s.target.OnlyIfReached:
+			return ErrNotReached
+		}
+		s.Broken = slices.DeleteFunc(slices.Clone(result.Failed), func(test string) bool { return i > 0 && !slices.Contains(s.Broken, test) })
 		s.known.plain, s.plainProgress = max(s.known.plain, result.Duration), max(s.plainProgress, s.progress(triage.Plan{}, result)|1)
 		if len(s.Tests) == 0 {
 			s.Tests = s.testsAtBothSides()
@@ -284,6 +301,7 @@ func (s *search) try(ctx context.Context, plan triage.Plan) (*tried, error) {
 		slices.SortStableFunc(s.leads, func(a, b *tried) int {
 			return cmp.Or(cmp.Compare(b.estimate(), a.estimate()), b.progress-a.progress, len(a.plan.Pauses)-len(b.plan.Pauses))
 		})
+		s.Best = s.leads[0].rate
 	}
 	return t, err
 }
@@ -380,6 +398,7 @@ func (s *search) run(ctx context.Context, plan triage.Plan) (Result, error) {
 	}
 	if len(plan.Pauses) > 0 {
 		s.Sensitive = addOnce(addOnce(s.Sensitive, result.Failed...), result.Hung...)
+		s.Sensitive = slices.DeleteFunc(s.Sensitive, func(test string) bool { return slices.Contains(s.Broken, test) })
 	}
 	s.AllRuns, s.Spent, s.SitesReached, s.SitesHeld = s.AllRuns+1, s.Spent+result.Duration, len(s.known.sites), len(s.held)
 	if s.target.Progress != nil {

@@ -60,6 +60,8 @@ type Result struct {
 	Unplaced []triage.Place
 	Trace    []Event
 	Duration time.Duration
+	// Controls counts further processes that were started to check this one.
+	Controls int
 }
 
 // EventKind is what happened at a site.

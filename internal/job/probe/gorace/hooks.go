@@ -38,9 +38,11 @@ type hooks struct {
 	// CountPrograms is true when the command is itself a Go program, or the go run of one. Any
 	// other program that go run starts is a helper.
 	CountPrograms bool
-	Reruns        bool
-	Redact        []string
-	Excuses       probe.Excuses
+	// BuildOnly has test binaries kept, and not run.
+	BuildOnly bool
+	Reruns    bool
+	Redact    []string
+	Excuses   probe.Excuses
 	// GoTest is true in a copy made for one go test, Status is then how that ended, and Unbuilt
 	// the packages that it could not build.
 	GoTest  bool

@@ -45,6 +45,7 @@ func (p *goProbe) Arm(_ context.Context, job *probe.Job) error {
 		CountPrograms: direct != "" || isGoRun(job.Command), Excuses: job.Excuses(), Plan: job.Marks,
 	}
 	p.hooks.Plan.Root, p.hooks.Plan.Program, p.hooks.Plan.Paused = job.Root, isGoRun(job.Command), pausedPackages(job)
+	p.hooks.BuildOnly = job.Pauses != nil && job.Pauses.BuildOnly
 	// See processDir.make.
 	if err := os.Chmod(job.Scratch, 0o711); err != nil {
 		return err

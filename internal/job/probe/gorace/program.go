@@ -53,7 +53,7 @@ func (p *goProbe) Programs() []schedule.Program {
 	index := newSiteIndex(p.job)
 	for _, s := range p.sightings {
 		listed := slices.ContainsFunc(programs, func(other schedule.Program) bool { return other.Name() == s.Build.Package })
-		if s.Launch != nil && s.Ended && s.Tally.ran() > 0 && !listed {
+		if s.Launch != nil && (s.Tally.ran() > 0 || p.hooks.BuildOnly && s.Build.Race) && !listed {
 			programs = append(programs, &program{sighting: s, probe: p, siteIndex: index})
 		}
 	}

@@ -77,6 +77,9 @@ func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error)
 	if err := errors.Join(h.keep(s, args, env), writeJSON(s.Path, s)); err != nil {
 		return process.Relayed{}, err
 	}
+	if s.Launch != nil && h.BuildOnly {
+		return process.Relayed{}, nil
+	}
 	if !s.Build.Test && !s.Build.Race {
 		return process.Relay{Args: slices.Concat(h.Own[execHook], args), Env: env}.Run()
 	}

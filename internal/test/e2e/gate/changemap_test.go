@@ -115,6 +115,8 @@ func TestGoChangeMap(t *testing.T) {
 			before: func(t *testing.T, repo testenv.Repo) { repo.Git(t, "update-ref", "refs/remotes/origin/HEAD", "base") }},
 		{name: "a shallow clone has no merge base", files: files, change: reached, flags: sinceBase, command: tallyJob,
 			before: func(t *testing.T, repo testenv.Repo) {
+				// A base that is the parent of HEAD is found even at depth 1.
+				repo.Commit(t, nil)
 				if err := os.WriteFile(filepath.Join(repo.Dir, ".git", "shallow"), []byte(repo.Git(t, "rev-parse", "HEAD")+"\n"), 0o600); err != nil {
 					t.Fatal(err)
 				}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/internal/text/redact"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// conflictChoice holds --cluster and --finding.
+type conflictChoice struct{ cluster, finding string }
+
+// conflict takes the cluster's sample, or else reads the one report that is named.
+func (c conflictChoice) conflict(ctx context.Context, cmd *cobra.Command, report []string) (parsers.Conflict, error) {
+	if c.cluster == "" {
+		conflict, _, err := c.fromReport(cmd, report[0], nil)
+		return conflict, err
+	}
+	id, err := triage.ParseID(c.cluster)
+	if err != nil {
+		return parsers.Conflict{}, fmt.Errorf("--cluster: %w", err)
+	}
+	server, err := connect(cmd)
+	if err != nil {
+		return parsers.Conflict{}, err
+	}
+	cluster, err := server.SampledCluster(ctx, id)
+	return cluster.Conflict, err
+}
+
+// fromReport reads a log or a run's folder. Only the folder names a commit.
+func (c conflictChoice) fromReport(cmd *cobra.Command, name string, redactor *redact.Redactor) (chosen parsers.Conflict, commit string, err error) {
+	logs, commit, err := logsIn(cmd, name, redactor)
+	if err != nil {
+		return chosen, "", err
+	}
+	var titles, matching []string
+	for _, log := range logs {
+		for _, report := range log.Reports {
+			title := report.Fingerprint + "  " + triage.Title(report.Conflict)
+			if report.Conflict.Unreported || slices.Contains(titles, title) {
+				continue
+			}
+			if titles = append(titles, title); strings.Contains(title, c.finding) {
+				if matching = append(matching, title); len(matching) == 1 {
+					chosen = report.Conflict
+				}
+			}
+		}
+	}
+	switch {
+	case titles == nil:
+		err = fmt.Errorf("%s holds no report and no failed invariant", name)
+	case matching == nil:
+		err = fmt.Errorf("no finding matches %q. %s has:\n  %s", c.finding, name, strings.Join(titles, "\n  "))
+	case len(matching) > 1:
+		cmd.PrintErrln(printable.Text("racedesk: this is about the first of these; pick another with --finding:\n  " + strings.Join(matching, "\n  ")))
+	}
+	return chosen, commit, err
+}
+
+func logsIn(cmd *cobra.Command, name string, redactor *redact.Redactor) (logs []triage.Log, commit string, err error) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		run, err := evidence.Load(name)
+		if err == nil && run.LogProblem != "" {
+			err = errors.New(run.LogProblem)
+		}
+		if run.Record != nil {
+			commit = run.Record.Commit
+		}
+		return run.Logs, commit, err
+	}
+	log := cmd.InOrStdin()
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, "", err
+		}
+		defer func() { _ = file.Close() }()
+		log = file
+	}
+	reader := evidence.Reader{Redactor: redactor}
+	err = reader.Read(name, log, io.Discard)
+	return reader.Logs(), "", err
+}

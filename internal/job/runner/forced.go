@@ -1,0 +1,246 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/job/schedule"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// HuntOptions ask for the tests to be run under many schedules.
+type HuntOptions struct {
+	// Runs is the most fresh processes of each test program, the command's own included.
+	Runs   int
+	Budget time.Duration
+	// Shard is from 1 to Shards, and both are 0 for a whole hunt.
+	Shard, Shards int
+}
+
+// replayTries is how often a plan is replayed unless it fires.
+const replayTries = 3
+
+// forcedRuns are the runs of the test programs that follow the command's own.
+type forcedRuns struct {
+	*run
+	log io.Writer
+	sum triage.Schedules
+	// logged holds the fingerprints that the log has, and crashed the programs whose crash it has.
+	logged, crashed map[string]bool
+	err             error
+}
+
+func (r *run) pauses() *probe.Pauses {
+	if r.Hunt == nil && len(r.plans) == 0 {
+		return r.keepOnly
+	}
+	pauses := &probe.Pauses{}
+	for _, plan := range r.plans {
+		for _, place := range plan.Places() {
+			if place.Package != "" {
+				pauses.Packages = append(pauses.Packages, place.Package)
+			}
+		}
+	}
+	return pauses
+}
+
+func programsOf(probes []probe.Probe) (programs []schedule.Program) {
+	for _, each := range probes {
+		if repeater, ok := each.(probe.Repeater); ok {
+			programs = append(programs, repeater.Programs()...)
+		}
+	}
+	return programs
+}
+
+// force replays the plans and hunts, and adds what fires to the log.
+func (r *run) force(ctx context.Context, programs []schedule.Program, log io.Writer) error {
+	if r.Hunt == nil && len(r.plans) == 0 || r.record.Ending != triage.Exited {
+		return nil
+	}
+	f := &forcedRuns{run: r, log: log, logged: map[string]bool{}, crashed: map[string]bool{}}
+	logs, err := r.readLog()
+	if err != nil {
+		return err
+	}
+	for _, report := range logs[0].Reports {
+		f.logged[report.Fingerprint] = true
+	}
+	for i, program := range programs {
+		programs[i] = &checked{Program: program}
+	}
+	if r.Hunt != nil {
+		f.hunt(ctx, programs)
+	}
+	for _, plan := range r.plans {
+		f.replay(ctx, programs, plan)
+	}
+	if ctx.Err() != nil {
+		f.lack(triage.CodeTimeout, "the job was cancelled before its schedules had run", "Run it again, with a smaller --budget if CI's time limit cancelled it.")
+	}
+	if f.sum.Runs > 0 {
+		r.record.Schedules = &f.sum
+	}
+	return errors.Join(f.err, r.keepPlans(f.sum.Plans))
+}
+
+func (f *forcedRuns) lack(code triage.Code, message, remedy string) {
+	f.record.Missing = append(f.record.Missing, triage.Reason{Code: code, Message: message, Remedy: remedy})
+}
+
+func (f *forcedRuns) hunt(ctx context.Context, programs []schedule.Program) {
+	if len(programs) == 0 {
+		f.lack(triage.CodePlanNotApplied, "no test program was seen that can be paused", noHooksRemedy)
+		return
+	}
+	runs, told := 0, time.Now()
+	hunt := schedule.Hunt{Runs: f.Hunt.Runs - 1, Budget: f.Hunt.Budget, Shard: f.Hunt.Shard, Shards: f.Hunt.Shards}
+	hunt.Seen = func(program schedule.Program, plan triage.Plan, result schedule.Result) {
+		f.take(program, plan, result)
+		if runs++; time.Since(told) > progressEvery {
+			told = time.Now()
+			f.say("hunting: %d schedules run, %d races found", runs, len(f.sum.Forced))
+		}
+	}
+	change := f.change
+	if change == nil && f.baseCommit != "" {
+		change, _ = diff.Load(ctx, f.repo, f.baseCommit)
+	}
+	if change != nil {
+		hunt.Changed = func(place triage.Place) bool {
+			return place.Package == "" && change.File(place.File).OldLine(place.Line) == 0
+		}
+	}
+	sum, err := hunt.Run(ctx, programs)
+	sum.Forced, sum.Sensitive, sum.Crashed = f.sum.Forced, f.sum.Sensitive, f.sum.Crashed
+	if f.sum = sum; err != nil {
+		f.lack(triage.CodePlanNotApplied, "the hunt stopped: "+err.Error(), noHooksRemedy)
+	}
+}
+
+const (
+	progressEvery = 5 * time.Second
+	noHooksRemedy = "Have the command start the tests itself, with go test or as ThreadSanitizer programs. 'racedesk reproduce --help' says what can be paused."
+)
+
+func (f *forcedRuns) replay(ctx context.Context, programs []schedule.Program, plan namedPlan) {
+	notApplied := func(why string) {
+		f.lack(triage.CodePlanNotApplied, fmt.Sprintf("the plan %s was not applied: %s", plan.file, why), fmt.Sprintf(
+			"Renew it with 'racedesk reproduce --save %s REPORT -- COMMAND' on code that has the race, mend its places by hand, or remove it.", plan.file))
+	}
+	i := slices.IndexFunc(programs, func(program schedule.Program) bool { return program.Name() == plan.Program })
+	if i < 0 {
+		// Another job may be the one that tests it.
+		if !plan.committed || !f.isInCheckout(plan.Plan) {
+			notApplied("the command ran no test of " + plan.Program)
+		}
+		return
+	}
+	applied, hooked, rate := map[int]bool{}, false, triage.Hits{}
+	for rate.Hits == 0 && rate.Runs < replayTries {
+		limit := schedule.Limit(plan.Plan, time.Duration(f.record.DurationMS)*time.Millisecond)
+		result, err := programs[i].Run(ctx, plan.Plan, limit)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			notApplied(err.Error())
+			return
+		case len(result.Unplaced) > 0:
+			notApplied(fmt.Sprintf("%s in %s has nothing like `%s` any more", result.Unplaced[0].Function, result.Unplaced[0].File, result.Unplaced[0].Statement))
+			return
+		}
+		f.take(programs[i], plan.Plan, result)
+		f.sum.Runs, rate.Runs, hooked = f.sum.Runs+1, rate.Runs+1, hooked || result.Hooked
+		for n := range plan.Pauses {
+			applied[n] = applied[n] || result.Applied(n)
+		}
+		if _, fired := result.Fired(plan.Fingerprint); fired {
+			f.sum.Plans, rate.Hits = append(f.sum.Plans, plan.Plan), 1
+		}
+	}
+	for n, pause := range plan.Pauses {
+		if !applied[n] && rate.Hits == 0 {
+			notApplied(fmt.Sprintf("no test reached `%s` in %s", pause.At.Statement, pause.At.Function))
+			return
+		}
+	}
+	if !hooked {
+		notApplied("none of its tests ran")
+		return
+	}
+	f.sum.Replayed = append(f.sum.Replayed, plan.file)
+}
+
+// take adds to the log what counts against the verdict: a race, a crash, or a broken invariant.
+func (f *forcedRuns) take(program schedule.Program, plan triage.Plan, result schedule.Result) {
+	broke := f.record.IsStress() && len(result.Failed) > 0 && len(plan.Pauses) > 0
+	whole := (result.Crashed || broke) && !f.crashed[program.Name()]
+	var text strings.Builder
+	for i, conflict := range result.Conflicts {
+		if fingerprint := triage.Fingerprint(conflict); !f.logged[fingerprint] {
+			if f.logged[fingerprint] = true; len(plan.Pauses) > 0 {
+				f.sum.Forced = append(f.sum.Forced, fingerprint)
+			}
+			if !whole || !strings.Contains(result.Output, result.Reports[i]) {
+				text.WriteString(result.Reports[i])
+			}
+		}
+	}
+	switch {
+	case whole:
+		f.crashed[program.Name()] = true
+		text.WriteString(result.Output)
+		if result.Crashed {
+			f.sum.Crashed = append(f.sum.Crashed, program.Name())
+		}
+	case !result.Crashed && !broke:
+		for _, test := range slices.Concat(result.Failed, result.Hung) {
+			if name := test + " in " + program.Name(); !slices.Contains(f.sum.Sensitive, name) {
+				f.sum.Sensitive = append(f.sum.Sensitive, name)
+			}
+		}
+	}
+	if text.Len() > 0 && f.err == nil {
+		_, f.err = fmt.Fprintf(f.log, "racedesk: a further run of %s, under another schedule, printed this\n%s\n", program.Name(), strings.TrimSuffix(text.String(), "\n"))
+	}
+}
+
+// checked is a program whose crashes count only if the same tests pass with no pause. Run alone, or
+// after the command has ended, they may lack what another test or a script sets up.
+type checked struct {
+	schedule.Program
+	// broken holds the answer for each choice of tests.
+	broken map[string]bool
+}
+
+func (c *checked) Run(ctx context.Context, plan triage.Plan, limit time.Duration) (schedule.Result, error) {
+	result, err := c.Program.Run(ctx, plan, limit)
+	if err != nil || !result.Crashed {
+		return result, err
+	}
+	key := fmt.Sprint(plan.Tests, plan.Shuffle)
+	if _, known := c.broken[key]; !known {
+		plan.Pauses = nil
+		control, err := c.Program.Run(ctx, plan, limit)
+		if err != nil {
+			return result, err
+		}
+		if c.broken == nil {
+			c.broken = map[string]bool{}
+		}
+		c.broken[key], result.Duration, result.Controls = control.Crashed, result.Duration+control.Duration, 1
+	}
+	if c.broken[key] {
+		result.Crashed, result.Failed = false, append(result.Failed, "a test that crashes when it is run again")
+	}
+	return result, nil
+}
