@@ -25,6 +25,11 @@ func (t *Tracker) ApplyAll(ids []triage.ID, decision triage.Decision, by string)
 		return nil, refusal.Invalid.Errorf("split one cluster at a time")
 	case decision.Action == triage.Merge:
 		return t.mergeAll(ids, decision, by)
+	case decision.Action == triage.Undo:
+		if err := t.admit(&decision); err != nil {
+			return nil, err
+		}
+		return t.undo(ids, triage.Event{By: by, Note: decision.Note})
 	}
 	var changed []triage.ID
 	for done, id := range ids {

@@ -48,18 +48,20 @@ func (t *Tracker) regroup(losers, gainers []triage.ID) error {
 		}
 	}
 	var err error
-	for _, id := range losers {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(losers))) {
 		err = errors.Join(err, t.tx.SaveMove(t.project, store.Move{Cluster: id}))
 	}
 	fingerprints = slices.Compact(slices.Sorted(slices.Values(fingerprints)))
+	held, failure := t.variantsByCluster(fingerprints)
+	err = errors.Join(err, failure)
 	for _, cluster := range live {
-		variants, failure := t.Variants(triage.Cluster{ID: cluster.ID, Fingerprints: fingerprints})
+		variants := held[cluster.ID]
 		cluster.Fingerprints = []string{}
 		for _, variant := range variants {
 			cluster.Fingerprints = append(cluster.Fingerprints, variant.Fingerprint)
 		}
 		cluster.Fingerprints = slices.Compact(cluster.Fingerprints)
-		err = errors.Join(err, failure, t.describe(&cluster, variants), t.save(&cluster))
+		err = errors.Join(err, t.describe(&cluster, variants), t.save(&cluster))
 	}
 	if err = errors.Join(err, t.tellRules(fingerprints)); err == nil {
 		var finished bool

@@ -79,7 +79,10 @@ func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (tria
 	case triage.Split:
 		id, err = t.split(cluster, decision, event)
 	case triage.Undo:
-		id, err = t.undo(cluster, event)
+		var next []triage.ID
+		if next, err = t.undo([]triage.ID{id}, event); err == nil {
+			id = next[0]
+		}
 	default:
 		err = t.decide(cluster, decision, by)
 	}
@@ -235,17 +238,25 @@ func (t *Tracker) refoldFollowers(leader triage.Cluster) error {
 
 // Variants returns the variants that are in a cluster.
 func (t *Tracker) Variants(cluster triage.Cluster) ([]triage.Variant, error) {
-	var all []triage.Variant
-	for _, fingerprint := range cluster.Fingerprints {
+	held, err := t.variantsByCluster(cluster.Fingerprints)
+	return held[cluster.ID], err
+}
+
+func (t *Tracker) variantsByCluster(fingerprints []string) (map[triage.ID][]triage.Variant, error) {
+	held := map[triage.ID][]triage.Variant{}
+	for _, fingerprint := range fingerprints {
 		variants, err := t.tx.Variants(t.project, fingerprint)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, slices.DeleteFunc(variants, func(v triage.Variant) bool {
-			return v.Reports == 0 || t.tx.ClusterOfVariant(t.project, v) != cluster.ID
-		})...)
+		for _, variant := range variants {
+			if variant.Reports > 0 {
+				id := t.tx.ClusterOfVariant(t.project, variant)
+				held[id] = append(held[id], variant)
+			}
+		}
 	}
-	return all, nil
+	return held, nil
 }
 
 // Rate says how often a cluster reproduces.
