@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 const expiringWithin = 14 * day
@@ -100,10 +102,10 @@ func Assess(entry Entry, usage Usage, facts Facts, terms Terms) Item {
 	item.Progress = progress
 	need(met, NeedConditionMet, progress)
 	need(item.State == Expired, NeedExpired, item.Problem)
-	need(len(usage.Drift) > 0, NeedDrifting, "it matches "+count(len(usage.Drift), "cluster")+" that it was not approved for")
+	need(len(usage.Drift) > 0, NeedDrifting, "it matches "+plural.Count(len(usage.Drift), "cluster")+" that it was not approved for")
 	need(staleness != "", NeedStale, staleness)
 	need(item.State == Draft, NeedDraft, item.Problem)
-	need(item.State == Active && left <= expiringWithin, NeedExpiring, "it expires in "+count(int((left+day-1)/day), "day"))
+	need(item.State == Active && left <= expiringWithin, NeedExpiring, "it expires in "+plural.Count(int((left+day-1)/day), "day"))
 	need(entry.Removal.Kind == Manual, NeedManual, "has this happened? "+entry.Removal.Text)
 	return item
 }
@@ -167,7 +169,7 @@ func (item *Item) recount(last Meeting) {
 		item.Changes = append(item.Changes, "Expired on "+dayOf(item.ExpiresAt))
 	}
 	if hits := item.Usage.Hits - last.Hits[item.ID]; hits > 0 {
-		item.Changes = append(item.Changes, "Hit in "+count(hits, "run"))
+		item.Changes = append(item.Changes, "Hit in "+plural.Count(hits, "run"))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
@@ -139,7 +140,7 @@ func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (strin
 		before, after = old.Fingerprints, e.Fingerprints
 	}
 	if more := without(after, slices.Concat(before, old.Fingerprints)); len(more) > 0 {
-		return "", refusal.Invalid.Errorf("that is not narrower: it takes in %s that the rule did not hide", count(len(more), "cluster"))
+		return "", refusal.Invalid.Errorf("that is not narrower: it takes in %s that the rule did not hide", plural.Count(len(more), "cluster"))
 	}
 	// With no fingerprints left, the rule would excuse whatever it matches next.
 	if e.Target == ByPattern && len(old.Fingerprints) > 0 && e.Pattern != old.Pattern {
@@ -154,7 +155,7 @@ func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (strin
 func (r Rule) aim() string {
 	aim := r.Pattern
 	if r.Target == ByCluster {
-		aim = count(len(r.Fingerprints), "cluster")
+		aim = plural.Count(len(r.Fingerprints), "cluster")
 	}
 	if limits := r.Limits(); limits != "" {
 		aim += " (" + limits + ")"

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/semver"
+
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 // ConditionKind is a way of telling that a rule can go.
@@ -96,7 +98,7 @@ func (c Condition) String() string {
 	case OnDate:
 		return "date " + c.Date
 	case NotHit:
-		return "not hit in " + count(c.Runs, "run")
+		return "not hit in " + plural.Count(c.Runs, "run")
 	case IssueClosed:
 		if strings.Contains(c.Issue, "/pull/") {
 			return c.Issue + " is merged"
@@ -167,10 +169,3 @@ func (c Condition) validate() error {
 }
 
 func asSemver(version string) string { return "v" + strings.TrimPrefix(version, "v") }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}

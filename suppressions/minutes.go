@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
@@ -82,7 +83,7 @@ func (item Item) task() string {
 	case item.State != Active:
 		return "it excuses nothing, because " + plain(item.Problem) + ". Mend or remove it."
 	case len(item.Usage.Drift) > 0:
-		return "fix the " + count(len(item.Usage.Drift), "cluster") + " that it was not approved for, or widen it."
+		return "fix the " + plural.Count(len(item.Usage.Drift), "cluster") + " that it was not approved for, or widen it."
 	default:
 		return fmt.Sprintf("end the need for it before it expires on %s. Remove when: %s.", dayOf(item.ExpiresAt), plain(item.Removal.String()))
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 const (
@@ -45,8 +47,8 @@ func (a Agenda) TrendSummary() string {
 	}
 	now, before := a.Trend[len(a.Trend)-1], a.Trend[len(a.Trend)-1-trendSpan]
 	return fmt.Sprintf("%s (%s), with a median age of %s (%s), against %d weeks ago.",
-		count(now.Rules, "rule"), direction(now.Rules-before.Rules),
-		count(now.MedianAgeDays, "day"), direction(now.MedianAgeDays-before.MedianAgeDays), trendSpan)
+		plural.Count(now.Rules, "rule"), direction(now.Rules-before.Rules),
+		plural.Count(now.MedianAgeDays, "day"), direction(now.MedianAgeDays-before.MedianAgeDays), trendSpan)
 }
 
 func direction(change int) string {

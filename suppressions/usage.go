@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/mod/semver"
+
+	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 const (
@@ -70,7 +72,7 @@ func (u Usage) staleness(rule Rule, now time.Time) string {
 	if pattern.ruleType == typeLibrary || u.QuietRuns == 0 || (u.QuietRuns < staleRuns && now.Sub(since) < staleAfter) {
 		return ""
 	}
-	return "it matched nothing in the last " + count(u.QuietRuns, "run") + " that would have hit it"
+	return "it matched nothing in the last " + plural.Count(u.QuietRuns, "run") + " that would have hit it"
 }
 
 // Facts are what the world outside a rule says of its removal condition.
@@ -93,7 +95,7 @@ func (r Rule) ConditionMet(usage Usage, facts Facts, now time.Time) (bool, strin
 		}
 		return false, "not yet"
 	case NotHit:
-		return c.Runs > 0 && usage.QuietRuns >= c.Runs, "not hit in the last " + count(usage.QuietRuns, "run") + " that would have hit it"
+		return c.Runs > 0 && usage.QuietRuns >= c.Runs, "not hit in the last " + plural.Count(usage.QuietRuns, "run") + " that would have hit it"
 	case IssueClosed:
 		if facts.Closed[c.IssueKey()] {
 			return true, c.String()
@@ -116,7 +118,7 @@ func (r Rule) ConditionMet(usage Usage, facts Facts, now time.Time) (bool, strin
 		if verified == 0 {
 			return false, "no fix is verified yet"
 		}
-		return verified == len(r.Fingerprints), fmt.Sprintf("the fix is verified for %d of %s", verified, count(len(r.Fingerprints), "cluster"))
+		return verified == len(r.Fingerprints), fmt.Sprintf("the fix is verified for %d of %s", verified, plural.Count(len(r.Fingerprints), "cluster"))
 	}
 	return false, ""
 }

@@ -1,6 +1,6 @@
 package triage
 
-import "strings"
+import "github.com/racedesk/racedesk/internal/text/printable"
 
 // maxShapes is how many shapes of one fingerprint a run keeps apart. More are counted with the first.
 const maxShapes = 16
@@ -41,7 +41,7 @@ func (v Verdict) Reports(logs []Log, source Source) []Reported {
 				byShape[shape.Key()], byFingerprint[fingerprint] = at, append(known, at)
 				all = append(all, Reported{Shape: shape, Sample: sample, After: -1, Occurrence: Occurrence{
 					Fingerprint: fingerprint, Baseline: findings[fingerprint].Baseline, Excused: findings[fingerprint].Excused(),
-					Log: logIndex, Lines: conflict.Lines, Test: shortTestName(conflict.Test),
+					Log: logIndex, Lines: conflict.Lines, Test: printable.Truncate(conflict.Test, maxTestName),
 				}})
 			} else if sample.Quality() > all[at].Sample.Quality() {
 				all[at].Sample = sample
@@ -57,11 +57,5 @@ func (v Verdict) Reports(logs []Log, source Source) []Reported {
 	return all
 }
 
-// shortTestName keeps a generated subtest's name from filling the store.
-func shortTestName(test string) string {
-	const most = 120
-	if len(test) <= most {
-		return test
-	}
-	return strings.ToValidUTF8(test[:most], "") + "…"
-}
+// maxTestName keeps a generated subtest's name from filling the store.
+const maxTestName = 120

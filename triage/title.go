@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 )
@@ -32,11 +33,7 @@ const (
 )
 
 func titleName(frame parsers.Frame) string {
-	name := frames.ShortName(frame)
-	if len(name) > maxTitleName {
-		return strings.ToValidUTF8(name[:maxTitleName], "") + "…"
-	}
-	return name
+	return printable.Truncate(frames.ShortName(frame), maxTitleName)
 }
 
 // Title names a conflict in one line, by its kind and the code that collided.

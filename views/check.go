@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -95,10 +96,7 @@ func (f reportedFinding) annotations() []Annotation {
 }
 
 func annotationTitle(text string) string {
-	if text = mdLine(capitalised(text)); len(text) > annotationTitleBytes {
-		return strings.ToValidUTF8(text[:annotationTitleBytes], "") + "…"
-	}
-	return text
+	return printable.Truncate(mdLine(capitalised(text)), annotationTitleBytes)
 }
 
 func gapAnnotations(record *triage.Record) (annotations []Annotation) {

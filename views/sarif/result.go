@@ -11,6 +11,7 @@ import (
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/suppressions"
@@ -130,8 +131,5 @@ func location(file string, line int) *sarif.Location {
 var textEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
 func plain(text string) *sarif.Message {
-	if len(text) > maxText {
-		text = strings.ToValidUTF8(text[:maxText], "") + "…"
-	}
-	return sarif.NewMessage().WithText(textEscapes.Replace(text))
+	return sarif.NewMessage().WithText(textEscapes.Replace(printable.Truncate(text, maxText)))
 }

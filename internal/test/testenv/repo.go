@@ -42,7 +42,7 @@ func (r Repo) Commit(t testing.TB, files map[string]string) string {
 	t.Helper()
 	WriteFiles(t, r.Dir, files)
 	r.Git(t, "add", "--all")
-	r.Git(t, "commit", "--quiet", "--allow-empty", "--message=Change")
+	r.Git(t, "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--message=Change")
 	return r.Git(t, "rev-parse", "HEAD")
 }
 

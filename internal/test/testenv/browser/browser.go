@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
@@ -92,15 +91,6 @@ func (b *Browser) URL() string {
 func (b *Browser) Resize(width, height int64) {
 	b.t.Helper()
 	run(b, "resize", chromedp.EmulateViewport(width, height))
-}
-
-// PreferScheme sets the colour scheme that the user prefers, "light" or "dark".
-func (b *Browser) PreferScheme(scheme string) {
-	b.t.Helper()
-	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
-	if _, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, media); err != nil {
-		b.t.Fatalf("prefer the %s scheme: %v", scheme, err)
-	}
 }
 
 // Screenshot writes the whole page to a PNG file.
