@@ -13,9 +13,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/system/admit"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
@@ -49,7 +49,7 @@ func TestLargerRunsHoldUpNoSmallOne(t *testing.T) {
 	}
 }
 
-func TestWhatIsDecodedWholeIsSoonNoSmallUpload(t *testing.T) {
+func TestDecodedFilesWeighMoreThanLogs(t *testing.T) {
 	d := newDesk(t)
 	d.capacity.working.Medium = fullLimiter()
 	text := strings.Repeat(" ", admit.SmallSize/16)
@@ -98,7 +98,7 @@ func TestScratchSpaceIsSharedAndGivenBack(t *testing.T) {
 	}
 }
 
-func TestABusyServerTakesNoLogForLost(t *testing.T) {
+func TestABusyServerMarksNoRunUnreadable(t *testing.T) {
 	d := newDesk(t)
 	d.Send(triage.Origin{}, logOfSize(0))
 	d.Verdicts.Rereading.Small = fullLimiter()

@@ -5,7 +5,7 @@ import (
 	"io"
 	"testing"
 
-	"github.com/racedesk/racedesk/internal/service/servicetest"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -42,7 +42,7 @@ func (d *desk) uploading(job string, wantID triage.ID, wantCreated bool) func() 
 	}
 }
 
-func TestAGroupSharesOneTransactionAndTellsARepeat(t *testing.T) {
+func TestAGroupSharesOneTransactionAndDetectsARepeat(t *testing.T) {
 	d := newDesk(t)
 	var seen []*store.Tx
 	watch := func() {

@@ -16,8 +16,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/racedesk/racedesk/internal/evidence/bundle"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"

@@ -28,6 +28,11 @@ func (v CommitVerdict) Waiting() bool {
 	return v.Result == Incomplete && hasCode(v.Reasons, CodeJobMissing)
 }
 
+// Pending reports whether nothing is wrong but jobs that may yet report.
+func (v CommitVerdict) Pending() bool {
+	return v.Waiting() && !slices.ContainsFunc(v.Runs, func(run CommitRun) bool { return run.Result != Passed })
+}
+
 // CommitEvidence is all that a commit's verdict rests on.
 type CommitEvidence struct {
 	Commit   string

@@ -223,7 +223,7 @@ func TestRefusalsReachTheClient(t *testing.T) {
 	chunked.expect(http.StatusRequestEntityTooLarge, "larger than the 1 MiB")
 }
 
-func TestQuietConnectionsMakeWay(t *testing.T) {
+func TestIdleConnectionsAreEvicted(t *testing.T) {
 	l := listen(t, func(s *Server) { s.maxConnections = 3 })
 	working := l.begin(postRun, len(testenv.CleanLog), asAdmin, "Expect: 100-continue")
 	working.expect(http.StatusContinue, "")

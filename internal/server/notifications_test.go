@@ -61,7 +61,7 @@ func (r *chatRoom) setDown(down bool) {
 	r.down = down
 }
 
-func TestWebhookTellsOfNewAndRegressedClustersOnce(t *testing.T) {
+func TestWebhookNotifiesOfNewAndRegressedClustersOnce(t *testing.T) {
 	room := newChatRoom(t)
 	room.report("pr=7", "Push")
 	room.hears()
@@ -75,7 +75,7 @@ func TestWebhookTellsOfNewAndRegressedClustersOnce(t *testing.T) {
 	room.hears("Regressed in acme/shop")
 }
 
-func TestWebhookTellsOfEachExpiryOnce(t *testing.T) {
+func TestWebhookNotifiesOfEachExpiryOnce(t *testing.T) {
 	room := newChatRoom(t)
 	room.report("branch=main", "Push")
 	room.must(http.StatusCreated, "POST /api/v1/suppressions"+inShop, fmt.Sprintf(

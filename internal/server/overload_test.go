@@ -68,7 +68,7 @@ func TestAFloodOfUploadsIsTurnedAwayAndPagesStillAnswer(t *testing.T) {
 	}
 }
 
-func TestAFullRoomHoldsUpNoOther(t *testing.T) {
+func TestAFullLimiterBlocksNoOther(t *testing.T) {
 	l := listen(t, func(s *Server) { s.limiters.requests = admit.NewLimiter("other requests", 1, 1, brief) })
 	body := `{"name": "nightly"}`
 	holder := l.begin(postToken, len(body), asAdmin, "Expect: 100-continue")
@@ -81,7 +81,7 @@ func TestAFullRoomHoldsUpNoOther(t *testing.T) {
 	holder.expect(http.StatusCreated, "nightly")
 }
 
-func TestRoomsNameRoutesThatExist(t *testing.T) {
+func TestLimitedRoutesExist(t *testing.T) {
 	routes := map[string]bool{}
 	for _, route := range newAPIServer(t, Config{}).echo.Routes() {
 		routes[route.Method+" "+route.Path] = true

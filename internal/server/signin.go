@@ -44,14 +44,15 @@ func (s *Server) signIn(c echo.Context, _ subject) error {
 		return c.Redirect(http.StatusSeeOther, "/")
 	}
 	session, err := s.services.Accounts.SignInWithLink(code, sessionSecret(c))
-	if errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		// Whoever opens their link a second time is signed in already.
 		if who, err := s.authenticate(c); err != nil || !who.isServerAdmin() {
 			return refusal.Unauthenticated.Errorf("this sign-in link has been used or has expired: %s", signInAdvice)
 		}
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else {
+	default:
 		s.setCookie(c, cookieName(c), session.Secret, session.Lifetime)
 	}
 	return c.Redirect(http.StatusSeeOther, "/")

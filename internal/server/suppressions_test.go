@@ -141,7 +141,7 @@ func TestStoredVerdictsFollowTheirRule(t *testing.T) {
 	a.expectField("/suppressions"+inShop+"&removed=true", "total", "1")
 }
 
-func TestOlderRunsAreSettledAfterTheAnswer(t *testing.T) {
+func TestOlderRunsAreReevaluatedAfterTheAnswer(t *testing.T) {
 	a := newAPIServer(t, Config{})
 	const runs = service.CatchUpRuns + 15
 	for range runs {
@@ -151,7 +151,7 @@ func TestOlderRunsAreSettledAfterTheAnswer(t *testing.T) {
 	a.expectField(fmt.Sprint("/runs/", runs), "result", "passed")
 	a.expectField("/runs/1", "result", "failed")
 	for a.services.CatchUp(t.Context()) {
-		t.Log("more to settle")
+		t.Log("more to judge")
 	}
 	a.expectField("/runs"+inShop+"&result=passed", "total", fmt.Sprint(runs))
 }

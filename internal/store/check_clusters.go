@@ -28,7 +28,7 @@ func (c *checker) checkClusters() {
 		return errors.Join(c.issued(events.bucket, event.ID, k),
 			c.has(clusters.bucket, firstID(k), event.Cluster, event.Part, event.Whole), c.hasRuns(event.Run), c.has(proofs.bucket, event.Proof))
 	})
-	c.eachOfProject(fingerprints, func(_ triage.Project, _ key, home []byte) error { return c.has(clusters.bucket, lastID(home)) })
+	c.eachOfProject(fingerprints, func(_ triage.Project, _ key, original []byte) error { return c.has(clusters.bucket, lastID(original)) })
 	eachValue(c, reevaluations, func(k key, work Reevaluation) error { return c.has(clusters.bucket, lastID(k), work.Cluster) })
 	c.each(unreadableRuns, func(k key, _ []byte) error { return c.hasRuns(lastID(k)) })
 	c.each(expiries, func(k key, _ []byte) error { return c.has(clusters.bucket, lastID(k)) })
@@ -117,13 +117,13 @@ func (c *checker) checkVariants() {
 
 func (c *checker) checkVariant(project triage.Project, variant triage.Variant) (err error) {
 	c.imply(variantsByShape, idKey(project.ID).text(variant.Key()), idKey(variant.ID))
-	home := c.tx.OriginalCluster(project, variant.Fingerprint)
+	original := c.tx.OriginalCluster(project, variant.Fingerprint)
 	for _, pin := range variant.Pins {
-		if home = pin.Cluster; splits.in(c.tx).Get(idKey(project.ID).text(variant.Fingerprint).id(home)) == nil {
-			c.problem(splits, "the split of variant %s into cluster %s is missing", variant.ID, home)
+		if original = pin.Cluster; splits.in(c.tx).Get(idKey(project.ID).text(variant.Fingerprint).id(original)) == nil {
+			c.problem(splits, "the split of variant %s into cluster %s is missing", variant.ID, original)
 		}
 	}
-	holder, err := c.whole(home)
+	holder, err := c.whole(original)
 	c.counted(variantReportCounts, variantCountKey(variant.ID, c.countedUnder(holder), variant.Fingerprint), variant.Reports)
 	// The variant's own checks report a sample that cannot be read.
 	if sample, failure := c.tx.VariantSample(project, variant.ID); failure == nil {

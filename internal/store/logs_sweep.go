@@ -32,8 +32,8 @@ func (s *Store) SweepLogs(ctx context.Context) (removed int, err error) {
 		if err != nil || len(suspects) == 0 {
 			return removed, err
 		}
-		gone, settled, err := s.sweep(ctx, suspects)
-		if removed += gone; err != nil || settled == 0 || len(suspects) < sweptAtOnce {
+		gone, resolved, err := s.sweep(ctx, suspects)
+		if removed += gone; err != nil || resolved == 0 || len(suspects) < sweptAtOnce {
 			return removed, err
 		}
 	}
@@ -69,7 +69,7 @@ func (s *Store) isOrphanMark(sum string) bool {
 	return err == nil && isLogSum(sum) && s.guard.held[sum] == 0
 }
 
-func (s *Store) sweep(ctx context.Context, suspects []string) (removed, settled int, err error) {
+func (s *Store) sweep(ctx context.Context, suspects []string) (removed, resolved int, err error) {
 	defer s.watchUploads()()
 	used := make(map[string]bool, len(suspects))
 	for _, sum := range suspects {
@@ -87,9 +87,9 @@ func (s *Store) sweep(ctx context.Context, suspects []string) (removed, settled 
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(used)), sweepBatch) {
 		var done []string
 		for _, sum := range batch {
-			gone, busy, err := s.settleLog(sum, used[sum])
+			gone, busy, err := s.resolveLog(sum, used[sum])
 			if err != nil {
-				return removed, settled, err
+				return removed, resolved, err
 			}
 			if gone {
 				removed++
@@ -99,11 +99,11 @@ func (s *Store) sweep(ctx context.Context, suspects []string) (removed, settled 
 			}
 		}
 		if err := errors.Join(s.forgetReleased(done), ctx.Err()); err != nil {
-			return removed, settled, err
+			return removed, resolved, err
 		}
-		settled += len(done)
+		resolved += len(done)
 	}
-	return removed, settled, nil
+	return removed, resolved, nil
 }
 
 // watchUploads notes the logs whose references may be committed too late for the sweep to see.
@@ -121,9 +121,9 @@ func (s *Store) watchUploads() (stop func()) {
 	}
 }
 
-// settleLog removes a log's file, unless it is used, before its mark: a crash between the two loses no orphan.
+// resolveLog removes a log's file, unless it is used, before its mark: a crash between the two loses no orphan.
 // A log that is busy stays a suspect.
-func (s *Store) settleLog(sum string, used bool) (gone, busy bool, err error) {
+func (s *Store) resolveLog(sum string, used bool) (gone, busy bool, err error) {
 	s.guard.Lock()
 	defer s.guard.Unlock()
 	if !used {

@@ -91,7 +91,7 @@ func TestSweepSparesWorkInFlight(t *testing.T) {
 	// A retry comes and goes after the sweep has read the runs.
 	stop := s.watchUploads()
 	keptLog(t, s, "slow").Discard()
-	if gone, busy, err := s.settleLog(upload.SHA256(), false); gone || !busy || err != nil {
+	if gone, busy, err := s.resolveLog(upload.SHA256(), false); gone || !busy || err != nil {
 		t.Errorf("gone %v, busy %v, %v", gone, busy, err)
 	}
 	stop()

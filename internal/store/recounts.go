@@ -12,7 +12,7 @@ var (
 	recounts      = newTable[Recount]("recounts")       // project, cluster
 	reownings     = newBucket("reownings")              // project -> the last cluster that has the owners of its CODEOWNERS
 	reindexes     = newTable[ReindexState]("reindexes") // project
-	reindexedRuns = newDense("reindexed-runs")          // project, a run whose grounds still name old fingerprints
+	reindexedRuns = newDense("reindexed-runs")          // project, a run whose verdict inputs still name old fingerprints
 )
 
 // Move is a cluster that lists runs whose occurrences may now belong to others.
@@ -89,11 +89,11 @@ func (tx *Tx) EndOwnerUpdate(project triage.Project) error {
 // ReindexState is what a reindex must remember from one transaction to the next.
 type ReindexState struct {
 	Renames triage.Renames `json:"renames"`
-	// Heirs maps an old fingerprint to the new one that took its home over.
+	// Heirs maps an old fingerprint to the new one that took its cluster over.
 	Heirs map[string]string `json:"heirs"`
 	// Lineage holds each cluster that a report left, with the one that it went to.
 	Lineage [][2]triage.ID `json:"lineage,omitempty"`
-	// Taken lists each old fingerprint whose heir had another home already.
+	// Taken lists each old fingerprint whose heir had another cluster already.
 	Taken []string `json:"taken,omitempty"`
 }
 

@@ -58,7 +58,7 @@ func wantRuns(t *testing.T, s *Store, want int) {
 	}
 }
 
-func TestEachFailedSystemCallIsNamedAndGotOver(t *testing.T) {
+func TestEachFailedSystemCallIsNamedAndRecoveredFrom(t *testing.T) {
 	testenv.SkipIfShort(t, "starts over for each point of failure")
 	// A small map has to grow at once, and the file with it.
 	defer func(size int) { initialMapSize = size }(initialMapSize)

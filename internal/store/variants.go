@@ -13,7 +13,7 @@ var (
 	variantsByShape       = newBucket("variants-by-shape")             // project, key of the shape -> variant
 	variantsByFingerprint = newBucket("variants-by-fingerprint")       // project, fingerprint, variant
 	splits                = newBucket("splits")                        // project, fingerprint, cluster
-	traits                = newBucket("traits")                        // project, trait, home of a fingerprint
+	traits                = newBucket("traits")                        // project, trait, original cluster of a fingerprint
 	excuses               = newQuickTable("excuses", excuseLayout)     // project, fingerprint
 	trials                = newPacked("trials", trialLayout)
 )
@@ -125,20 +125,6 @@ type Excuse struct {
 	Fork    bool      `json:"fork,omitempty"`
 	// OnDefaultBranch is true of the run.
 	OnDefaultBranch bool `json:"on_default_branch,omitempty"`
-}
-
-// Replaces reports whether this judgement stands in place of a kept one. A branch brings rules of its
-// own choosing, so the default branch speaks before any other, and any other before a fork.
-func (e Excuse) Replaces(kept Excuse) bool {
-	switch {
-	case e.Run == 0 || kept.Run == 0:
-		return e.Run != 0
-	case e.OnDefaultBranch != kept.OnDefaultBranch:
-		return e.OnDefaultBranch
-	case e.Fork != kept.Fork:
-		return kept.Fork
-	}
-	return e.Run >= kept.Run
 }
 
 // Excuse returns the zero Excuse for a fingerprint that was never reported.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/service/clusters"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/service/clusters"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -144,7 +144,7 @@ func (t *Tracker) show(cluster *triage.Cluster, sample triage.Sample) error {
 func (t *Tracker) noteExcuse(run triage.Run, fingerprint string, excused bool) error {
 	kept, err := t.tx.Excuse(t.project, fingerprint)
 	next := store.Excuse{Run: run.ID, Excused: excused, Fork: run.Trust.Untrusted(), OnDefaultBranch: run.OnDefaultBranch(t.project)}
-	if err != nil || kept == next || !next.Replaces(kept) {
+	if err != nil || kept == next || !outranks(next, kept) {
 		return err
 	}
 	return t.tx.SaveExcuse(t.project, fingerprint, next)
@@ -180,4 +180,18 @@ func (t *Tracker) Judged(run triage.Run, fingerprint string, excused bool) error
 		}
 	}
 	return nil
+}
+
+// outranks reports whether a new judgement stands in place of a kept one. A branch brings rules of its
+// own choosing, so the default branch speaks before any other, and any other before a fork.
+func outranks(next, kept store.Excuse) bool {
+	switch {
+	case next.Run == 0 || kept.Run == 0:
+		return next.Run != 0
+	case next.OnDefaultBranch != kept.OnDefaultBranch:
+		return next.OnDefaultBranch
+	case next.Fork != kept.Fork:
+		return kept.Fork
+	}
+	return next.Run >= kept.Run
 }

@@ -147,7 +147,7 @@ func (t *Tracker) land(arrivedAs func(awaited string) string) error {
 }
 
 // Learn takes what a run shows of the project's history, before the run is filed. That can bring a
-// verified fix to the default branch, and settle a report whose ancestry was unknown.
+// verified fix to the default branch, and place a report whose ancestry was unknown.
 func (t *Tracker) Learn(run triage.Run, ancestry triage.Ancestry) error {
 	if run.Trust.Untrusted() {
 		return nil
@@ -184,7 +184,7 @@ func (t *Tracker) Learn(run triage.Run, ancestry triage.Ancestry) error {
 		err = errors.Join(err, t.landAccepted())
 	}
 	if len(news) > 0 {
-		err = errors.Join(err, t.settleDoubts())
+		err = errors.Join(err, t.resolveUncertainFixes())
 	}
 	return err
 }
@@ -207,7 +207,7 @@ func (t *Tracker) accept(queue []string) error {
 	return nil
 }
 
-func (t *Tracker) settleDoubts() error {
+func (t *Tracker) resolveUncertainFixes() error {
 	for _, id := range t.tx.UncertainFixes(t.project) {
 		cluster, err := t.tx.Cluster(id)
 		if err != nil {
@@ -266,5 +266,5 @@ func (t *Tracker) Answer(q Question, contains bool) error {
 	if contains && t.tx.Accepted(t.project, q.Commit) {
 		err = errors.Join(err, t.accept([]string{q.Fix}), t.landAccepted())
 	}
-	return errors.Join(err, t.settleDoubts())
+	return errors.Join(err, t.resolveUncertainFixes())
 }

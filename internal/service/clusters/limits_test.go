@@ -69,7 +69,7 @@ func TestOwnersThatOneTransactionCannotWorkOutFollowInSteps(t *testing.T) {
 	})
 }
 
-func TestAFixIsHeldAgainstACommitOnce(t *testing.T) {
+func TestAFixIsComparedWithACommitOnce(t *testing.T) {
 	hash := func(n int) string { return fmt.Sprintf("%08x%032x", n<<8, 0) }
 	withClusters(t, 2, func(open func() *Tracker, ids []triage.ID) {
 		tracker := open()

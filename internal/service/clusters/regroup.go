@@ -18,14 +18,14 @@ func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (
 	if err != nil {
 		return 0, err
 	}
-	settled, had := !t.tx.IsReevaluationQueued(whole.ID), len(whole.Merged)
+	upToDate, had := !t.tx.IsReevaluationQueued(whole.ID), len(whole.Merged)
 	for _, id := range parts {
 		part, err := t.Cluster(id)
 		if err == nil {
 			err = part.CanJoin(whole)
 		}
 		if err == nil {
-			settled, err = settled && !t.tx.IsReevaluationQueued(part.ID), t.join(part, &whole, event)
+			upToDate, err = upToDate && !t.tx.IsReevaluationQueued(part.ID), t.join(part, &whole, event)
 		}
 		if err != nil {
 			return 0, err
@@ -34,10 +34,10 @@ func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (
 	if err := t.put(&whole); err != nil {
 		return 0, err
 	}
-	if err := t.regroup(whole.Merged[had:], []triage.ID{whole.ID}); err != nil || !settled {
+	if err := t.regroup(whole.Merged[had:], []triage.ID{whole.ID}); err != nil || !upToDate {
 		return whole.ID, err
 	}
-	// A merge changes no verdict, and the part's alarms lead to the whole: no log need be read again.
+	// A merge changes no verdict, and the part's expiries lead to the whole: no log need be read again.
 	return whole.ID, t.tx.CancelReevaluation(whole.ID)
 }
 

@@ -122,8 +122,8 @@ func (r *reindexing) joinNext() error {
 	if len(r.Taken) > 0 {
 		old := r.Taken[0]
 		r.Taken = r.Taken[1:]
-		home, other := r.tx.OriginalCluster(r.project, old), r.tx.OriginalCluster(r.project, r.Heirs[old])
-		return errors.Join(r.unite(home, other), r.tx.SetOriginalCluster(r.project, r.Heirs[old], min(home, other)))
+		original, other := r.tx.OriginalCluster(r.project, old), r.tx.OriginalCluster(r.project, r.Heirs[old])
+		return errors.Join(r.unite(original, other), r.tx.SetOriginalCluster(r.project, r.Heirs[old], min(original, other)))
 	}
 	step := r.Lineage[0]
 	r.Lineage = r.Lineage[1:]
@@ -210,7 +210,7 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 	var err error
 	if from != nil {
 		r.Renames.Add(from.Fingerprint, fingerprint)
-		err = r.rehome(*from, fingerprint)
+		err = r.assignCluster(*from, fingerprint)
 		if len(report.Sample.Source) == 0 && from.Worth > report.Sample.Quality() {
 			kept, failure := r.tx.VariantSample(r.project, from.ID)
 			report.Sample.Source, err = kept.Source, errors.Join(err, failure)
@@ -238,31 +238,31 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 	return occurrence, errors.Join(err, r.touch(occurrence.Cluster))
 }
 
-// rehome gives a new fingerprint a home. The first that comes of an old one takes its place. Each
+// assignCluster gives a new fingerprint its original cluster. The first that comes of an old one takes its place. Each
 // further one is a defect that was hidden in that cluster, and gets one of its own.
-func (r *reindexing) rehome(from triage.Variant, now string) error {
+func (r *reindexing) assignCluster(from triage.Variant, now string) error {
 	old := from.Fingerprint
 	if old == now {
 		r.Heirs[old] = now
 		return nil
 	}
 	excuse, err := r.tx.Excuse(r.project, old)
-	if kept, failure := r.tx.Excuse(r.project, now); err == nil && failure == nil && kept.Run != excuse.Run && excuse.Replaces(kept) {
+	if kept, failure := r.tx.Excuse(r.project, now); err == nil && failure == nil && kept.Run != excuse.Run && outranks(excuse, kept) {
 		err = r.tx.SaveExcuse(r.project, now, excuse)
 	}
-	home, other := r.tx.OriginalCluster(r.project, old), r.tx.OriginalCluster(r.project, now)
-	if other != 0 && other != home && r.Heirs[old] == "" && len(from.Pins) == 0 {
+	original, other := r.tx.OriginalCluster(r.project, old), r.tx.OriginalCluster(r.project, now)
+	if other != 0 && other != original && r.Heirs[old] == "" && len(from.Pins) == 0 {
 		r.Heirs[old], r.Taken = now, append(r.Taken, old)
 	}
 	if err != nil || other != 0 {
 		return err
 	}
 	// What a person has merged or split stays so, however finely fingerprints tell it apart.
-	if r.Heirs[old] == "" || len(from.Pins) > 0 || r.tx.MergeRoot(home) != home {
+	if r.Heirs[old] == "" || len(from.Pins) > 0 || r.tx.MergeRoot(original) != original {
 		if len(from.Pins) == 0 {
 			r.Heirs[old] = now
 		}
-		return r.tx.SetOriginalCluster(r.project, now, home)
+		return r.tx.SetOriginalCluster(r.project, now, original)
 	}
 	id, err := r.tx.NewClusterID()
 	return errors.Join(err, r.tx.SetOriginalCluster(r.project, now, id))

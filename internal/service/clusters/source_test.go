@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/racedesk/racedesk/ingest"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/triage"
 )
 

@@ -2,7 +2,7 @@
 // do to them. The decisions are package triage's.
 //
 // A cluster is a set of variants. A variant belongs to the cluster that its last split pinned it to,
-// or else to the home of its fingerprint; and a merge only points one cluster at another. So nothing
+// or else to the original cluster of its fingerprint; and a merge only points one cluster at another. So nothing
 // is lost by either, and each can be undone.
 package clusters
 

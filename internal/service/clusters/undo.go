@@ -54,11 +54,11 @@ func (t *Tracker) readFamily(f family, root triage.ID) error {
 	}
 	variants, err := t.Variants(*f.members[root])
 	for _, variant := range variants {
-		home := t.tx.OriginalCluster(t.project, variant.Fingerprint)
+		original := t.tx.OriginalCluster(t.project, variant.Fingerprint)
 		if last := len(variant.Pins) - 1; last >= 0 {
-			home = variant.Pins[last].Cluster
+			original = variant.Pins[last].Cluster
 		}
-		f.own[home]++
+		f.own[original]++
 	}
 	f.held[root] = len(variants)
 	return err

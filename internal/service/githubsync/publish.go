@@ -124,12 +124,12 @@ func (t *task) putCheck(report views.Report) error {
 	return t.repo.PutCheck(t.ctx, check)
 }
 
-// stateOf is pending only while nothing is wrong but jobs that may yet report. That blocks too.
+// stateOf may be pending, which blocks too.
 func stateOf(verdict triage.CommitVerdict) github.State {
 	switch {
 	case verdict.Result == triage.Passed:
 		return github.Success
-	case verdict.Waiting() && !slices.ContainsFunc(verdict.Runs, func(run triage.CommitRun) bool { return run.Result != triage.Passed }):
+	case verdict.Pending():
 		return github.Pending
 	default:
 		return github.Failure

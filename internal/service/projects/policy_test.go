@@ -8,8 +8,8 @@ import (
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/service/projects"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 )
 
 func TestTheKeptPolicyIsRedactedAndStillWorks(t *testing.T) {

@@ -57,7 +57,7 @@ func (r *Registry) save(entry *suppressions.Entry, moreFingerprints []string) er
 }
 
 // queueUnlisted is for a rule that is about to change. With no clusters yet it has excused all that it
-// matched, and what it excused in a fork's run is not in its drift: only the alarm of its expiry tells.
+// matched, and what it excused in a fork's run is not in its drift: only its queued expiry tells.
 func (r *Registry) queueUnlisted(id string) error {
 	if id == "" {
 		return nil

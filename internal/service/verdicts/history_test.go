@@ -10,10 +10,10 @@ import (
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/service/baselines"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/store/storetest"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )

@@ -18,9 +18,9 @@ const parseCacheSize = 4 << 20
 // parseCache remembers what the logs of large runs showed, since to read a gibibyte again takes seconds.
 // It keeps them encoded and compressed, so that its size is known and each caller gets a copy of its own.
 type parseCache struct {
-	// leastText is the size of logs that are not worth remembering, and room that of all entries.
-	leastText int64
-	room      int
+	// minText is the size of logs that are not worth remembering, and capacity that of all entries.
+	minText  int64
+	capacity int
 
 	mutex sync.Mutex
 	// entries has the one that was used last at its end.
@@ -60,14 +60,14 @@ func (c *parseCache) get(stored []triage.RunLog) []triage.Log {
 
 func (c *parseCache) put(stored []triage.RunLog, logs []triage.Log) {
 	var encoded bytes.Buffer
-	if textSize(stored) <= c.leastText || encodeLogs(&encoded, stored, logs) != nil || encoded.Len() > c.room {
+	if textSize(stored) <= c.minText || encodeLogs(&encoded, stored, logs) != nil || encoded.Len() > c.capacity {
 		return
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.take(stored)
 	c.add(parsedRun{slices.Clone(stored), bytes.Clone(encoded.Bytes())})
-	for c.size > c.room {
+	for c.size > c.capacity {
 		c.take(c.entries[0].logs)
 	}
 }

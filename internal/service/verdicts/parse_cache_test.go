@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/racedesk/racedesk/ingest"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/system/admit"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -24,7 +24,7 @@ func asJSON(t *testing.T, verdict triage.Verdict) string {
 	return string(text)
 }
 
-func TestARememberedRunHasTheVerdictOfItsLogs(t *testing.T) {
+func TestACachedRunHasTheVerdictOfItsLogs(t *testing.T) {
 	d := servicetest.New(t, ingest.New)
 	d.Verdicts.RememberSmallRuns()
 	paths, _ := filepath.Glob(filepath.Join(testenv.Root(), "internal/server/demo/recorded/*/output.log"))
@@ -53,7 +53,7 @@ func TestARememberedRunHasTheVerdictOfItsLogs(t *testing.T) {
 	}
 }
 
-func TestTheRunThatWasUsedLongestAgoIsForgotten(t *testing.T) {
+func TestTheLeastRecentlyUsedRunIsEvicted(t *testing.T) {
 	d := servicetest.New(t, ingest.New)
 	d.Verdicts.RememberSmallRuns()
 	used := d.Send(triage.Origin{}, testenv.RaceLog("Push"))

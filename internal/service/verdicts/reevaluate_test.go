@@ -10,9 +10,9 @@ import (
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/service/registry"
-	"github.com/racedesk/racedesk/internal/service/servicetest"
 	"github.com/racedesk/racedesk/internal/service/verdicts"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )

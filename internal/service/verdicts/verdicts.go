@@ -38,7 +38,7 @@ func New(st *store.Store, now func() time.Time) *Service {
 	medium, large := admit.LaneWidths()
 	return &Service{
 		store: st, now: now, reevaluating: make(chan struct{}, 1),
-		parsed: parseCache{leastText: admit.MediumSize, room: parseCacheSize},
+		parsed: parseCache{minText: admit.MediumSize, capacity: parseCacheSize},
 		Rereading: admit.Lanes{
 			Small:  admit.NewLimiter("reading other runs", runtime.GOMAXPROCS(0), 256, rereadTimeout),
 			Medium: admit.NewLimiter("reading other runs", medium, 32, rereadTimeout),
