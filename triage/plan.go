@@ -153,6 +153,8 @@ type Schedules struct {
 	// SitesReached counts the statements that synchronise and ran, and SitesHeld those at which a thread was held.
 	SitesReached int `json:"sites_reached,omitempty"`
 	SitesHeld    int `json:"sites_held,omitempty"`
+	// Hunt holds the flags of a hunt, which running it again needs. It is empty where only plans were replayed.
+	Hunt []string `json:"hunt,omitempty"`
 	// Shard is "I/N" for a part of a hunt.
 	Shard string `json:"shard,omitempty"`
 	// Plans are those under which a race fired.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -120,6 +121,9 @@ func (f *forcedRuns) hunt(ctx context.Context, programs []schedule.Program) {
 		}
 	}
 	sum, err := hunt.Run(ctx, programs)
+	if sum.Hunt = []string{"--runs", strconv.Itoa(f.Hunt.Runs), "--budget", f.Hunt.Budget.String()}; sum.Shard != "" {
+		sum.Hunt = append(sum.Hunt, "--shard", sum.Shard)
+	}
 	sum.Forced, sum.Sensitive, sum.Crashed = f.sum.Forced, f.sum.Sensitive, f.sum.Crashed
 	if f.sum = sum; err != nil {
 		f.lack(triage.CodePlanNotApplied, "the hunt stopped: "+err.Error(), noHooksRemedy)

@@ -145,15 +145,8 @@ func (h *hunter) note(plan triage.Plan, result Result) {
 			applied = append(applied, pause)
 		}
 	}
-	// Code that only these pauses reach is tried under them.
-	if fresh := h.known.learn(result); len(applied) > 0 && len(applied) < 2*maxAtOnce {
-		for _, each := range h.ideasAt(fresh) {
-			longer := each
-			longer.pauses, longer.alone = join(applied, each.patient()), true
-			if longer.cost--; longer.cost < 0 {
-				h.leads = append(h.leads, longer)
-			}
-		}
+	if fresh := h.known.learn(result); len(fresh) > 0 && len(applied) > 0 && len(applied) < 2*maxAtOnce {
+		h.follow(applied, fresh)
 	}
 	for _, t := range h.found {
 		if keyOf(t.plan) == keyOf(plan) {
@@ -173,6 +166,28 @@ func (h *hunter) note(plan triage.Plan, result Result) {
 			found.Fingerprint, found.Title, found.Steps = fingerprint, named.Title, named.Steps
 			h.found = append(h.found, &tried{plan: found})
 		}
+	}
+}
+
+// follow tries code that only some pauses reach under those pauses. If that code leads on to a branch
+// with shared state that has still not run, a second thread may have to be late as well.
+func (h *hunter) follow(opener []triage.Pause, fresh []*Site) {
+	lead := func(each idea, cost int) {
+		h.leads = append(h.leads, idea{pauses: join(opener, each.patient()), at: fresh[0], cost: cost, alone: true})
+	}
+	for _, each := range h.ideasAt(fresh) {
+		if each.cost < 0 {
+			lead(each, each.cost-1)
+		}
+	}
+	closed := func(site *Site) bool { return !h.known.reached(site) && len(h.rivals(site)) > 0 }
+	if !slices.ContainsFunc(fresh, func(site *Site) bool { return slices.ContainsFunc(h.program.Neighbours(site), closed) }) {
+		return
+	}
+	delays := slices.DeleteFunc(h.ideasAt(h.known.sites), func(each idea) bool { return len(each.pauses[0].Until) > 0 })
+	slices.SortStableFunc(delays, func(a, b idea) int { return a.cost - b.cost })
+	for i, each := range delays[:min(len(delays), maxAtOnce)] {
+		lead(each, 4+i)
 	}
 }
 

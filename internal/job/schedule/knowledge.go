@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"regexp"
 	"slices"
 	"time"
 )
@@ -21,9 +22,12 @@ type facts struct {
 	tests           []string
 	// before are the sites that a thread was at just before this one.
 	before []*Site
-	// concurrent is true if it ran while another thread had yet to finish.
+	// concurrent is true if it ran once its test had a second thread.
 	concurrent bool
 }
+
+// startsThread tells that another thread is there before it has run a statement.
+var startsThread = regexp.MustCompile(`^go |\.Go\(|AfterFunc\(|\.Parallel\(|thread|async`)
 
 // learn takes in a run, and returns the sites that no earlier one reached.
 func (k *knowledge) learn(result Result) (fresh []*Site) {
@@ -31,10 +35,17 @@ func (k *knowledge) learn(result Result) (fresh []*Site) {
 		k.facts = map[*Site]*facts{}
 	}
 	threads, last := map[*Site][]int{}, map[int]*Site{}
+	// Each test starts alone, on the thread first.
+	var tests []string
+	first, alone := -1, true
 	for _, event := range result.Trace {
 		if event.Kind != Visited {
 			continue
 		}
+		if first < 0 || len(event.Tests) == 1 && !slices.Equal(event.Tests, tests) {
+			first, alone, tests = event.Thread, true, event.Tests
+		}
+		alone = alone && event.Thread == first
 		f := k.facts[event.Site]
 		if f == nil {
 			f = &facts{}
@@ -46,7 +57,7 @@ func (k *knowledge) learn(result Result) (fresh []*Site) {
 			f.before = addOnce(f.before, previous)
 		}
 		last[event.Thread] = event.Site
-		f.concurrent = f.concurrent || len(last) > 1
+		f.concurrent, alone = f.concurrent || !alone, alone && !startsThread.MatchString(event.Site.Statement)
 	}
 	return fresh
 }

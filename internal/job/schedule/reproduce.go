@@ -165,13 +165,13 @@ func (s *search) narrow(ctx context.Context) error {
 			return ErrNotReached
 		}
 		s.Broken = slices.DeleteFunc(slices.Clone(result.Failed), func(test string) bool { return i > 0 && !slices.Contains(s.Broken, test) })
+		for _, site := range s.known.sites {
+			s.usual[site] = true
+		}
 		s.known.plain, s.plainProgress = max(s.known.plain, result.Duration), max(s.plainProgress, s.progress(triage.Plan{}, result)|1)
 		if len(s.Tests) == 0 {
 			s.Tests = s.testsAtBothSides()
 		}
-	}
-	for _, site := range s.known.sites {
-		s.usual[site] = true
 	}
 	return nil
 }
