@@ -20,6 +20,15 @@ func (f *File) hookFinder() func(elf.Symbol) bool {
 	for name, address := range f.defined {
 		code.hooks[address] = code.hooks[address] || strings.HasPrefix(name, "__tsan_")
 	}
+	for slot, name := range f.slots() {
+		code.hooks[slot] = strings.HasPrefix(name, "__tsan_")
+	}
+	return code.lacksHooks
+}
+
+// slots names the symbols whose addresses the loader fills in, by where it puts them.
+func (f *File) slots() map[uint64]string {
+	slots := map[uint64]string{}
 	symbols, _ := f.elf.DynamicSymbols()
 	for _, name := range []string{".rela.plt", ".rela.dyn"} {
 		var data []byte
@@ -28,11 +37,11 @@ func (f *File) hookFinder() func(elf.Symbol) bool {
 		}
 		for ; len(data) >= relocationSize; data = data[relocationSize:] {
 			if index := int(elf.R_SYM64(binary.LittleEndian.Uint64(data[8:]))); index > 0 && index <= len(symbols) {
-				code.hooks[binary.LittleEndian.Uint64(data)] = strings.HasPrefix(symbols[index-1].Name, "__tsan_")
+				slots[binary.LittleEndian.Uint64(data)] = symbols[index-1].Name
 			}
 		}
 	}
-	return code.lacksHooks
+	return slots
 }
 
 type hookReader struct {
@@ -91,13 +100,19 @@ func reached(arg x86asm.Arg, next uint64) uint64 {
 func (r hookReader) isHook(target uint64) bool {
 	hook, known := r.hooks[target]
 	if !known && target != 0 {
-		const longestStub = 16
-		stub := r.read(target, longestStub)
-		// A stub ends in a jump through a slot, whatever its linker puts first.
-		if at := bytes.Index(stub, []byte("\xff\x25")); at >= 0 && at+6 <= len(stub) {
-			hook = r.hooks[target+uint64(at)+6+uint64(int32(binary.LittleEndian.Uint32(stub[at+2:])))]
-		}
+		slot := r.slotOf(target)
+		hook = slot != 0 && r.hooks[slot]
 		r.hooks[target] = hook
 	}
 	return hook
+}
+
+// slotOf returns the slot that a stub jumps through at its end, whatever its linker puts first, or else zero.
+func (m image) slotOf(address uint64) uint64 {
+	const longestStub = 16
+	stub := m.read(address, longestStub)
+	if at := bytes.Index(stub, []byte("\xff\x25")); at >= 0 && at+6 <= len(stub) {
+		return address + uint64(at) + 6 + uint64(int32(binary.LittleEndian.Uint32(stub[at+2:])))
+	}
+	return 0
 }

@@ -1,7 +1,6 @@
 package tsan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -9,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -38,7 +36,7 @@ const (
 // it. Where the hook cannot be had, the detector's status stands, which stops the job and passes nothing.
 func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
 	socket := "racedesk-" + rand.Text()
-	if !p.wantsHook() || !p.buildHook(ctx, socket) {
+	if !p.wantsHook() || p.buildLibrary(ctx, p.hookPath(), hookSource, `-DSOCKET="`+socket+`"`) != nil {
 		return func() {}
 	}
 	listener, err := net.ListenUnix("unixpacket", &net.UnixAddr{Name: "@" + socket})
@@ -46,7 +44,7 @@ func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
 		return func() {}
 	}
 	env := p.job.Env
-	env.Set("LD_PRELOAD", strings.TrimPrefix(env.Get("LD_PRELOAD")+":"+p.hookPath(), ":"))
+	*env = preloading(*env, p.hookPath())
 	// AddressSanitizer refuses to start behind any preloaded library.
 	env.Set("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+env.Get("ASAN_OPTIONS"), ":"))
 	var serving sync.WaitGroup
@@ -67,7 +65,8 @@ func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
 }
 
 // wantsHook holds without rules too for a command that no race cuts short: a rule may arrive later,
-// and the program's own status is then needed. So it does for a script that sets the options, which may lose the reports.
+// and the program's own status is then needed. So it does for a script that sets the options, which may lose the reports,
+// and for programs that are to be run again, since each has to be seen as it starts.
 func (p *tsanProbe) wantsHook() bool {
 	switch command := p.job.Command[0]; filepath.Base(command) {
 	case "go", "gotestsum":
@@ -75,7 +74,7 @@ func (p *tsanProbe) wantsHook() bool {
 	case "ctest":
 		return true
 	default:
-		if len(p.job.Rules) > 0 || slices.ContainsFunc(p.commandTexts(), assignment.MatchString) {
+		if len(p.job.Rules) > 0 || p.job.Pauses != nil || slices.ContainsFunc(p.commandTexts(), assignment.MatchString) {
 			return true
 		}
 		file, err := binaries.Open(probe.From(p.job.Dir, command))
@@ -85,27 +84,6 @@ func (p *tsanProbe) wantsHook() bool {
 		defer file.Close()
 		return !file.IsGo() && file.TSan().Runtime
 	}
-}
-
-// buildHook reports whether the library was built, and loads without a word.
-func (p *tsanProbe) buildHook(ctx context.Context, socket string) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	quietly := func(env probe.Env, args ...string) bool {
-		var output bytes.Buffer
-		status, err := p.job.Exec(ctx, probe.Program{Args: args, Dir: p.job.Scratch, Env: env, Output: &output})
-		return err == nil && status == 0 && output.Len() == 0
-	}
-	source := filepath.Join(p.job.Scratch, "hook.c")
-	if os.WriteFile(source, hookSource, 0o600) != nil {
-		return false
-	}
-	return slices.ContainsFunc([]string{"cc", "gcc", "clang", p.job.UserEnv.Get("CC")}, func(name string) bool {
-		compiler, err := exec.LookPath(name)
-		return err == nil &&
-			quietly(p.job.UserEnv, compiler, "-w", "-shared", "-fPIC", `-DSOCKET="`+socket+`"`, "-o", p.hookPath(), source) &&
-			quietly(probe.Env{"LD_PRELOAD=" + p.hookPath()}, "/bin/sh", "-c", ":")
-	})
 }
 
 // answer says nothing for "no". The process waits meanwhile.
