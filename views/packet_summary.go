@@ -9,7 +9,7 @@ import (
 )
 
 // Summary writes a verdict in a few lines for a terminal. It needs only the result and the reasons.
-func Summary(w io.Writer, verdict triage.Verdict) error {
+func Summary(w io.Writer, verdict triage.Verdict, _ string) error {
 	var out strings.Builder
 	line := func(indent, format string, args ...any) {
 		out.WriteString(indent + mdLine(fmt.Sprintf(format, args...)) + "\n")

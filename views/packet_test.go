@@ -105,7 +105,7 @@ func packetProse(text string) (prose string) {
 func TestLogTextStaysText(t *testing.T) {
 	verdict := packetVerdict(" 'racedesk @evil'. 'racedesk x'@evil @evil ` [evil](x) <evil> *evil* ```\n```\n# @evil\n::error::evil ##[evil] www.evil.example (`evil`) :evil: \x1b[2J\u202e\\")
 	var summary strings.Builder
-	if err := Summary(&summary, verdict); err != nil {
+	if err := Summary(&summary, verdict, ""); err != nil {
 		t.Fatal(err)
 	}
 	packet := renderedPacket(t, verdict)

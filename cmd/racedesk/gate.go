@@ -43,7 +43,7 @@ func newGateCommand() *cobra.Command {
 			return err
 		}
 		loaded.AllowAttested, loaded.Now = *allowAttested, time.Now()
-		verdict, render := triage.Decide(loaded), views.Summary
+		verdict, render := triage.Decide(loaded), func(w io.Writer, v triage.Verdict) error { return views.Summary(w, v, args[0]) }
 		if *packet {
 			render = views.Packet
 		}

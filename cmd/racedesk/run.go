@@ -108,7 +108,7 @@ func showVerdict(cmd *cobra.Command, verdict triage.Verdict, dir string) {
 			printable.Text(entries))
 	}
 	_, _ = fmt.Fprintln(out)
-	_ = views.Summary(out, verdict)
+	_ = views.Summary(out, verdict, dir)
 	cmd.PrintErrf("racedesk: the evidence is in %s\n", printable.Line(dir))
 }
 
@@ -125,7 +125,7 @@ func sendRun(ctx context.Context, cmd *cobra.Command, server *client.Client, dir
 	}
 	_, _ = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(fmt.Sprintf("The server's verdict is %s: %s", run.Result, run.URL)))
 	if run.Result != local.Result {
-		_ = views.Summary(cmd.OutOrStdout(), run.Brief())
+		_ = views.Summary(cmd.OutOrStdout(), run.Brief(), "")
 	}
 	return run, nil
 }

@@ -106,7 +106,7 @@ func sendOne(ctx context.Context, cmd *cobra.Command, server *client.Client, upl
 	for _, skipped := range run.Skipped {
 		cmd.PrintErrln("racedesk: skipped", printable.Line(skipped.Name+": "+skipped.Reason))
 	}
-	if err := views.Summary(cmd.OutOrStdout(), run.Brief()); err != nil {
+	if err := views.Summary(cmd.OutOrStdout(), run.Brief(), ""); err != nil {
 		return run.Result, err
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), printable.Line(run.URL))

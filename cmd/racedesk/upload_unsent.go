@@ -129,7 +129,7 @@ func showLocalVerdict(ctx context.Context, out io.Writer, upload client.Upload) 
 		return err
 	}
 	_, err = io.WriteString(out, heading)
-	return cmp.Or(err, views.Summary(out, verdict))
+	return cmp.Or(err, views.Summary(out, verdict, upload.Paths[0]))
 }
 
 // exitUnsent ends a command that has shown its own verdict and could not upload it.

@@ -32,7 +32,7 @@ func newWaitCommand() *cobra.Command {
 			return err
 		}
 		var text strings.Builder
-		if err := views.Summary(&text, triage.Verdict{Result: verdict.Result, Reasons: verdict.Reasons}); err != nil {
+		if err := views.Summary(&text, triage.Verdict{Result: verdict.Result, Reasons: verdict.Reasons}, ""); err != nil {
 			return err
 		}
 		for _, run := range verdict.Runs {
