@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// stacksBytes and commandBytes keep one conflict from taking the room of all.
+	// stacksBytes, stepsBytes and commandBytes keep one conflict from taking the room of all.
 	stacksBytes  = 5_000
+	stepsBytes   = 3_000
 	commandBytes = 2_000
 	// maxSites bounds the sides shown of a deadlock among many threads.
 	maxSites = 4
@@ -100,6 +101,16 @@ func (r Report) conflict(number int, finding reportedFinding) string {
 		m.paragraph("<details><summary>Stacks</summary>")
 		m.fence("text", firstLines(stacks, stacksBytes))
 		m.paragraph("</details>")
+	}
+	// Any job's plan is a surer way to see the race than another run.
+	for _, run := range finding.runs {
+		if plan, has := run.Verdict.Record.PlanFor(finding.Fingerprint); has {
+			m.plan(run.Verdict.Record, plan, stepsBytes)
+			if run.URL != "" {
+				m.paragraph("The plan comes from %s.", mdLink(run.name(), run.URL))
+			}
+			return m.String()
+		}
 	}
 	if command := rerunCommand(run.Verdict.Record, conflict.Test); len(command) > commandBytes {
 		m.paragraph("The command to run it again is too long to show. %s", r.restAdvice())

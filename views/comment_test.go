@@ -52,7 +52,7 @@ func commentHTML(t *testing.T, text string) string {
 
 func TestCommentHoldsEachPartInOrder(t *testing.T) {
 	run := reportedRun("race", packetVerdict(""))
-	run.Run.TestedCommit = commentMerge
+	run.Run.TestedCommit, run.Verdict.Record.Schedules = commentMerge, nil
 	run.Verdict.Record.AccessLines = []triage.AccessLine{{Path: "queue/ring.go", Line: 41, Changed: true}, {Path: "queue/ring.go", Line: 60}}
 	whole := Comment(reportOf(run))
 	rest := whole

@@ -31,6 +31,7 @@ func Packet(w io.Writer, verdict triage.Verdict) error {
 	m.section("Suppressions", packetSuppressions(verdict))
 	if record != nil {
 		m.changeMap(record.Change)
+		m.schedules(record.Schedules)
 		m.section("Exclusions", mdEach(record.Exclusions, packetExclusion))
 		m.models(record.Models)
 		m.section("Instrumentation", packetInstrumentation(record))
@@ -126,17 +127,21 @@ func packetCommand(record *triage.Record) string {
 			words = append(words, name+"="+printable.ShellWord(record.DetectorOptions[name]))
 		}
 	}
-	words = append(words, "racedesk", "run")
+	command, flags := "run", record.Flags
+	if schedules := record.Schedules; schedules != nil && len(schedules.Hunt) > 0 {
+		command, flags = "hunt", slices.Concat(schedules.Hunt, flags)
+	}
+	words = append(words, "racedesk", command)
 	if record.Marker != "" {
 		words = append(words, "--marker", printable.ShellWord(record.Marker))
 	}
 	if record.Workload != nil {
 		words = append(words, "--workload", printable.ShellWord(record.Workload.Name))
 	}
-	if record.Change != nil && record.BaseCommit != "" {
+	if (record.Change != nil || command == "hunt") && record.BaseCommit != "" {
 		words = append(words, "--base", printable.ShellWord(record.BaseCommit))
 	}
-	for _, arg := range slices.Concat(record.Flags, []string{"--"}, record.Command) {
+	for _, arg := range slices.Concat(flags, []string{"--"}, record.Command) {
 		words = append(words, printable.ShellWord(arg))
 	}
 	return strings.Join(words, " ")

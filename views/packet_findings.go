@@ -11,10 +11,11 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// The packet shows this many findings in full, and this many frames of a stack. The log has the rest.
+// The packet shows this many findings in full, and this much of a stack and of a plan. The run's folder has the rest.
 const (
 	packetMaxFindings = 100
 	packetMaxFrames   = 40
+	packetStepsBytes  = 20_000
 )
 
 // ByUrgency sorts findings. It puts first what blocks, and of that what the change brought.
@@ -44,6 +45,9 @@ func (m *markdown) findings(verdict triage.Verdict) {
 		m.list(packetFindingFacts(finding))
 		if stacks := packetStacks(finding.Conflict, verdict.Checkout); stacks != "" {
 			m.fence("text", stacks)
+		}
+		if plan, has := verdict.Record.PlanFor(finding.Fingerprint); has {
+			m.plan(verdict.Record, plan, packetStepsBytes)
 		}
 	}
 	m.section("Further conflicts, whose stacks are in the log", mdEach(findings[shown:], func(f triage.Finding) string {

@@ -1,15 +1,19 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
 // Summary writes a verdict in a few lines for a terminal. It needs only the result and the reasons.
-func Summary(w io.Writer, verdict triage.Verdict, _ string) error {
+// folder is where the run's plans are, and is empty if that is unknown.
+func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 	var out strings.Builder
 	line := func(indent, format string, args ...any) {
 		out.WriteString(indent + mdLine(fmt.Sprintf(format, args...)) + "\n")
@@ -34,8 +38,44 @@ func Summary(w io.Writer, verdict triage.Verdict, _ string) error {
 	for _, warning := range verdict.Warnings {
 		line("  ", "warning: %s", warning)
 	}
-	_, err := io.WriteString(w, out.String())
+	if record := verdict.Record; record != nil && record.Schedules != nil {
+		if _, alone := sharedLines(record.Schedules); len(alone) > 0 {
+			line("  ", "seen on one thread only, which proves little: %s of %s with shared state, the first at %s:%d",
+				grouped(len(alone)), counted(len(record.Schedules.Shared), "changed line"), alone[0].Path, alone[0].Line)
+		}
+	}
+	_, err := io.WriteString(w, out.String()+summaryPlans(verdict, cmp.Or(folder, usualFolder)))
 	return err
+}
+
+// summaryMaxPlans keeps the verdict on the screen.
+const summaryMaxPlans = 3
+
+func summaryPlans(verdict triage.Verdict, folder string) string {
+	var out strings.Builder
+	plans := 0
+	for _, finding := range ByUrgency(verdict.Findings) {
+		plan, has := verdict.Record.PlanFor(finding.Fingerprint)
+		if !has {
+			continue
+		}
+		if plans++; plans > summaryMaxPlans {
+			continue
+		}
+		fmt.Fprintf(&out, "\n  %s\n", mdLine("plan: "+triage.Title(finding.Conflict)))
+		for i, step := range plan.Steps {
+			fmt.Fprintf(&out, "    %s\n", mdLine(fmt.Sprintf("%d. %s", i+1, stepSentence(step))))
+		}
+		// The reader is in the job's directory already.
+		here := *verdict.Record
+		here.Directory = ""
+		command := replayCommand(here, filepath.Join(folder, plan.FileName()))
+		fmt.Fprintf(&out, "    %s\n    To replay it: %s\n", planFacts(plan), printable.Line(command))
+	}
+	if more := plans - summaryMaxPlans; more > 0 {
+		fmt.Fprintf(&out, "\n  The packet has %s.\n", counted(more, "more plan"))
+	}
+	return out.String()
 }
 
 func packetNoveltyCounts(findings []triage.Finding) string {

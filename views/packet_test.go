@@ -46,6 +46,13 @@ func packetVerdict(extra string) triage.Verdict {
 				Files: []triage.ChangedFile{{Path: "a.go" + extra, Ran: []int{1}, NotRan: []int{9, 3, 7, 8}}},
 				Gaps:  []triage.Gap{{Path: "a.go" + extra, Line: 7, Touches: "a lock", Waiver: "Windows only" + extra, WaiverAdded: true}},
 			},
+			Schedules: &triage.Schedules{
+				Runs: 9, Plans: []triage.Plan{pushPlan(extra)}, Replayed: []string{"old.plan.json" + extra}, Sensitive: []string{"TestTick" + extra},
+				Shared: []triage.SharedLine{
+					{Path: "a.go" + extra, Line: 1, State: "count" + extra, Held: true, Met: true},
+					{Path: "a.go" + extra, Line: 2, State: "head" + extra, Held: true}, {Path: "a.go", Line: 4, State: "tail"},
+				},
+			},
 			Models: &triage.Models{Count: 1, Bounds: triage.Bounds{Preemptions: new(2)}, Invisible: []string{"lib.rs:3: std::sync::Mutex" + extra},
 				Replays: []triage.Replay{{Test: "model" + extra, Command: "cargo test model" + extra}}},
 		},
@@ -105,7 +112,7 @@ func packetProse(text string) (prose string) {
 func TestLogTextStaysText(t *testing.T) {
 	verdict := packetVerdict(" 'racedesk @evil'. 'racedesk x'@evil @evil ` [evil](x) <evil> *evil* ```\n```\n# @evil\n::error::evil ##[evil] www.evil.example (`evil`) :evil: \x1b[2J\u202e\\")
 	var summary strings.Builder
-	if err := Summary(&summary, verdict, ""); err != nil {
+	if err := Summary(&summary, verdict, "out\n::error::evil"); err != nil {
 		t.Fatal(err)
 	}
 	packet := renderedPacket(t, verdict)

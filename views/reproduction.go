@@ -24,14 +24,14 @@ func Reproduction(r triage.Reproduction) string {
 	if plan := r.Plan; plan != nil {
 		line("")
 		for i, step := range plan.Steps {
-			line("  %d. %s %s.", i+1, step.Thread, step.Text)
+			line("  %d. %s", i+1, stepSentence(step))
 		}
 		line("")
 		if plan.Processors > 0 {
 			line("  with GOMAXPROCS=%d", plan.Processors)
 		}
-		line("  with the plan: %s", plan.Rate)
-		line("  without it:    %s", plan.PlainRate)
+		line("  with the plan: %s", measured(plan.Rate))
+		line("  without it:    %s", measured(plan.PlainRate))
 	}
 	if r.SitesReached > 0 {
 		line("  tried %s on %s, holding %d of the %s that ran", plural.Count(r.SearchRuns, "schedule"),
