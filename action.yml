@@ -6,7 +6,13 @@ inputs:
     description: The job's command, or a bash script.
     required: true
   flags:
-    description: Flags for racedesk run, such as "--timeout 20m --baseline". A "--name=value" on a line of its own may hold spaces.
+    description: Flags for racedesk run or hunt, such as "--timeout 20m --baseline". A "--name=value" on a line of its own may hold spaces.
+    default: ""
+  hunt-budget:
+    description: With a duration such as 5m, the job is a racedesk hunt, which runs the tests under further schedules for that long.
+    default: ""
+  hunt-shard:
+    description: The part of the hunt that this leg of a matrix runs, as I/N. It needs hunt-budget.
     default: ""
   job:
     description: The job's name in the comment. By default, its id and its matrix values.
@@ -76,6 +82,8 @@ runs:
         RACEDESK_BINARY: ${{ steps.source.outputs.binary }}
         RACEDESK_INPUT_RUN: ${{ inputs.run }}
         RACEDESK_INPUT_FLAGS: ${{ inputs.flags }}
+        RACEDESK_INPUT_HUNT_BUDGET: ${{ inputs.hunt-budget }}
+        RACEDESK_INPUT_HUNT_SHARD: ${{ inputs.hunt-shard }}
         RACEDESK_INPUT_JOB: ${{ inputs.job }}
         RACEDESK_INPUT_SERVER: ${{ inputs.server }}
         RACEDESK_INPUT_TOKEN: ${{ inputs.token }}
@@ -101,7 +109,15 @@ runs:
         command=(bash -eo pipefail -c "$script")
         if [[ $script =~ $plain ]]; then read -ra command <<<"$script"; fi
 
-        exec "$RACEDESK_BINARY" run --job "$RACEDESK_INPUT_JOB" "${flags[@]}" --out "$folder" -- "${command[@]}"
+        mode=(run)
+        if [[ -n $RACEDESK_INPUT_HUNT_BUDGET ]]; then
+          mode=(hunt --budget "$RACEDESK_INPUT_HUNT_BUDGET" --shard "$RACEDESK_INPUT_HUNT_SHARD")
+        elif [[ -n $RACEDESK_INPUT_HUNT_SHARD ]]; then
+          echo "::error::hunt-shard splits a hunt: set hunt-budget too, such as 10m."
+          exit 2
+        fi
+
+        exec "$RACEDESK_BINARY" "${mode[@]}" --job "$RACEDESK_INPUT_JOB" "${flags[@]}" --out "$folder" -- "${command[@]}"
 
     # By its name, a server tells whether it has the run of an artifact that it cannot read.
     - id: artifact

@@ -151,6 +151,29 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 	}
 }
 
+func TestABudgetMakesTheJobAHunt(t *testing.T) {
+	p, r := newPull(t), &runner{action: readAction(t), source: testenv.Root(), cache: map[string]string{}}
+	values := map[string]string{
+		"github.token": p.ActionsToken, "toJSON(matrix)": "null", "inputs.run": "go test -race ./...", "inputs.flags": "--runs 6",
+		"inputs.hunt-budget": "90s", "inputs.hunt-shard": "1/2",
+	}
+	hunted := r.run(t, p.push(t, "return c.n", "acme/shop", values))
+	if hunted.status != 1 {
+		t.Fatalf("got %+v", hunted)
+	}
+	holds(t, p.comment(t), "further schedules", "shard `1/2`")
+	holds(t, read(t, hunted.artifact, "packet.md"), "racedesk hunt ", "--budget 1m30s", "--shard 1/2", "--runs 6")
+
+	for budget, message := range map[string]string{"": "set hunt-budget too", "5 $(touch pwned)": "--budget"} {
+		values["inputs.hunt-budget"] = budget
+		refused := r.run(t, p.push(t, lockedRead+" + "+fmt.Sprint(len(budget)), "acme/shop", values))
+		if _, err := os.Stat(filepath.Join(p.repo.Dir, "pwned")); err == nil || refused.status != 2 {
+			t.Errorf("the budget %q gave %+v", budget, refused)
+		}
+		holds(t, refused.log, message)
+	}
+}
+
 func TestNoExpressionReachesAShell(t *testing.T) {
 	for _, step := range readAction(t).Runs.Steps {
 		if strings.Contains(step.Run, "${{") {
