@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/text"
@@ -50,16 +51,6 @@ func ReadPlan(path string) (plan triage.Plan, err error) {
 		return plan, fmt.Errorf("%s is not a plan that racedesk can use: %w", path, err)
 	}
 	return plan, nil
-}
-
-// PlanText is the content of a plan's file.
-func PlanText(plan triage.Plan) []byte {
-	var content bytes.Buffer
-	encoder := json.NewEncoder(&content)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(plan)
-	return content.Bytes()
 }
 
 func (r *run) planPaths() (paths []string) {
@@ -106,7 +97,7 @@ func (r *run) isInCheckout(plan triage.Plan) bool {
 // keepPlans puts the plans under which a race fired beside the log.
 func (r *run) keepPlans(plans []triage.Plan) error {
 	for _, plan := range plans {
-		if err := r.keep(plan.FileName(), bytes.NewReader(PlanText(plan))); err != nil {
+		if err := r.keep(plan.FileName(), bytes.NewReader(evidence.PlanText(plan))); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/system/atomicfile"
@@ -69,7 +70,7 @@ func Reproduce(ctx context.Context, options ReproduceOptions) (Reproduction, err
 		result.Saved, err = filepath.Join(options.Job.Out, result.Plan.FileName()), makeFolder(r.Out)
 	}
 	path := probe.From(r.Dir, result.Saved)
-	return result, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), atomicfile.Write(path, PlanText(*result.Plan)))
+	return result, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), atomicfile.Write(path, evidence.PlanText(*result.Plan)))
 }
 
 // search takes the programs in turn, and moves on from one that never comes near the race.
