@@ -270,6 +270,9 @@ static void redirect(uint8_t *base, const struct call *calls, long count) {
   struct routes { void (*entry)(void); struct { struct route route, *address; } each[]; } *routes;
   long code_size = (count * STUB + PAGE) & -PAGE, size = code_size + ((count * sizeof routes->each[0] + 2 * PAGE) & -PAGE);
   long from = (long)(base + calls[0].end - 6) & -PAGE, span = (long)(base + calls[count - 1].end) - from;
+  // Another file may have the same size and time.
+  for (long i = 0; i < count; i++)
+    if (base[calls[i].end - 5] != (calls[i].length == 5 ? 0xe8 : 0x15)) return;
   uint8_t *stubs = map_near(from, size);
   if (!stubs || sys(SYS_mprotect, from, span, PROT_READ | PROT_WRITE | PROT_EXEC, 0, 0)) return;
   routes = (struct routes *)(stubs + code_size), routes->entry = save_and_visit;

@@ -40,6 +40,10 @@ type launch struct {
 	stdinFile string
 }
 
+func (l launch) isLike(other launch) bool {
+	return l.name == other.name && l.stdinFile == other.stdinFile && slices.Equal(l.env, other.env)
+}
+
 // Programs lists the instrumented programs that the command started. Those that a test started are part of that test.
 func (p *tsanProbe) Programs() []schedule.Program {
 	if p.job.Pauses == nil {
@@ -61,7 +65,7 @@ func (p *tsanProbe) Programs() []schedule.Program {
 			programs = append(programs, byPath[proc.path])
 		}
 		found := byPath[proc.path]
-		if start.args[0] = found.binaries[0]; !slices.ContainsFunc(found.launches, func(other launch) bool { return other.name == start.name }) {
+		if start.args[0] = found.binaries[0]; !slices.ContainsFunc(found.launches, start.isLike) {
 			found.launches = append(found.launches, start)
 		}
 	}
@@ -96,7 +100,8 @@ func (p *tsanProbe) launchOf(proc *process) (launch, bool) {
 			start.name = run.tests[i].name
 		}
 	}
-	return start, err == nil
+	_, gone := os.Stat(start.dir)
+	return start, err == nil && gone == nil
 }
 
 func (p *tsanProbe) newProgram(proc *process, dir string, hooks func() (string, error)) *program {
