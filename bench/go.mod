@@ -9,7 +9,7 @@ require (
 	github.com/racedesk/racedesk v0.0.0-00010101000000-000000000000
 	go.etcd.io/bbolt v1.5.1
 	golang.org/x/sync v0.25.0
-	golang.org/x/text v0.45.0
+	golang.org/x/text v0.44.0
 )
 
 require (
@@ -23,6 +23,9 @@ require (
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/tools v0.53.0 // indirect
 )
 
 replace github.com/racedesk/racedesk => ../
+
+tool golang.org/x/tools/cmd/stress

@@ -18,6 +18,7 @@ type part struct {
 var parts = []part{
 	{"rates", benchRates},
 	{"run", benchRun},
+	{"rare", benchRare},
 	{"parse", benchParse},
 	{"uploads", benchUploads},
 	{"upload-memory", benchUploadMemory},

@@ -62,15 +62,18 @@ func TestSkipped(t *testing.T) {
 // benchRun measures what racedesk run adds to a job, and how that grows.
 func benchRun(l *lab) error {
 	m, err := l.newModule("overhead", "shop.go", "package shop\n", "shop_test.go", cacheTests)
-	if err = errors.Join(err, m.write("shop.go", cache)); err != nil {
+	if err = errors.Join(err, m.write("shop.go", cache, "plan.json", `{"format": 1, "program": "example.com/shop", "tests": ["TestNone"], "pauses": []}`)); err != nil {
 		return err
 	}
-	times, err := medians(m.job(0, goTest()...), m.job(0, l.wrapped(goTest())...), m.job(0, l.wrapped(goTest(), "--base", "HEAD")...))
+	times, err := medians(m.job(0, goTest()...), m.job(0, l.wrapped(goTest())...), m.job(0, l.wrapped(goTest(), "--base", "HEAD")...),
+		// This plan's test does not exist, so all but an instant is the command's own run.
+		m.job(3, l.wrapped(goTest(), "--plan", "plan.json")...))
 	if err != nil {
 		return err
 	}
 	figure{"run, against the bare job", ratio(times[1], times[0]), "x", compared(times[1], times[0])}.atMost(1.15)
 	figure{"run --base, against the bare job", ratio(times[2], times[0]), "x", compared(times[2], times[0])}.atMost(1.15)
+	figure{"a build with hooks for pauses, against the bare job", ratio(times[3], times[0]), "x", compared(times[3], times[0])}.atMost(1.2)
 	return errors.Join(growth("1,000 changed files against 100", 100, l.changedFiles), growth("50,000 skipped subtests against 5,000", 5000, l.skippedSubtests))
 }
 

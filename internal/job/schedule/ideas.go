@@ -70,8 +70,8 @@ func (h *hunter) ideasAt(sites []*Site) []idea {
 		if rivals := h.rivals(site); len(rivals) > 0 && f.concurrent || h.changed(site) && len(h.sharedAt(site)) > 0 {
 			h.aimAt(site, rivals, add)
 		}
-		for n := range site.Cases {
-			add(2, triage.Pause{At: site.point(), Prefer: n + 1})
+		for _, pauses := range choices(site) {
+			add(8-3*len(pauses), pauses...)
 		}
 		if !f.concurrent {
 			continue

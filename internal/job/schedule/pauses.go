@@ -23,6 +23,16 @@ const (
 
 func delay(at triage.Point, ms int) triage.Pause { return triage.Pause{At: at, HoldMS: ms, Times: 1} }
 
+// choices has a select prefer each of its cases: as it is, and after a hold in which more become ready.
+func choices(site *Site) (plans [][]triage.Pause) {
+	for n := range site.Cases {
+		prefer := triage.Pause{At: site.point(), Prefer: n + 1}
+		plans = append(plans, []triage.Pause{prefer, delay(site.point(), usualMS)}, []triage.Pause{prefer})
+	}
+	slices.SortStableFunc(plans, func(a, b []triage.Pause) int { return len(b) - len(a) })
+	return plans
+}
+
 // wait holds a thread until another reaches one of the points.
 func wait(at triage.Point, thenUS int, until ...triage.Point) triage.Pause {
 	return triage.Pause{At: at, HoldMS: usualMS, Times: 1, Until: until, ThenUS: thenUS}

@@ -14,10 +14,10 @@ import (
 func finished(program Program, plan triage.Plan, run Result, fingerprint string) *triage.Plan {
 	conflict, _ := run.Fired(fingerprint)
 	plan.Fingerprint, plan.Title, plan.Pauses = fingerprint, triage.Title(conflict), append([]triage.Pause{}, plan.Pauses...)
-	story := story{letters: map[int]string{}}
+	story := story{letters: map[int]string{}, holds: map[int]hold{}}
 	story.tellPauses(plan, run.Trace)
 	// A report has the later access first.
-	taken := -1
+	taken := noThread
 	for _, access := range slices.Backward(conflict.Accesses) {
 		taken = story.tellAccess(program, access, run.Trace, taken)
 	}
@@ -25,19 +25,27 @@ func finished(program Program, plan triage.Plan, run Result, fingerprint string)
 	return &plan
 }
 
+const noThread = -1
+
 type story struct {
 	steps   []triage.PlanStep
 	letters map[int]string
+	// holds has the first hold that is told of each thread.
+	holds map[int]hold
 }
 
-func (s *story) add(thread int, place triage.Place, format string, args ...any) {
+// hold is an index into the steps, and one into the trace.
+type hold struct{ step, event int }
+
+func (s *story) step(thread int, place triage.Place, text string) triage.PlanStep {
 	if s.letters[thread] == "" {
 		s.letters[thread] = string(rune('A' + len(s.letters)%26))
 	}
-	step := triage.PlanStep{Thread: s.letters[thread], Text: fmt.Sprintf(format, args...), File: place.File, Line: place.Line}
-	if !slices.Contains(s.steps, step) {
-		s.steps = append(s.steps, step)
-	}
+	return triage.PlanStep{Thread: s.letters[thread], Text: text, File: place.File, Line: place.Line}
+}
+
+func (s *story) add(thread int, place triage.Place, text string) {
+	s.steps = addOnce(s.steps, s.step(thread, place, text))
 }
 
 func quoted(place triage.Place) string {
@@ -70,9 +78,12 @@ func (s *story) tellPauses(plan triage.Plan, trace []Event) {
 			}
 		}
 		if before := lastSync[event.Thread]; before != nil && pause.Prefer == 0 {
-			s.add(event.Thread, before.Place, "runs %s", quoted(before.Place))
+			s.add(event.Thread, before.Place, "runs "+quoted(before.Place))
 		}
-		s.add(event.Thread, pause.At.Place, "%s", describe(pause))
+		s.add(event.Thread, pause.At.Place, describe(pause))
+		if _, has := s.holds[event.Thread]; !has && pause.Prefer == 0 {
+			s.holds[event.Thread] = hold{len(s.steps) - 1, i}
+		}
 	}
 }
 
@@ -123,11 +134,20 @@ func (s *story) tellAccess(program Program, access parsers.Access, trace []Event
 	if access.Op == parsers.Write {
 		verb = "writes"
 	}
-	if len(stack) == 0 {
-		s.add(thread, triage.Place{}, "%s, in code that cannot be paused", verb)
-	} else {
-		s.add(thread, stack[0].Place, "%s in %s", verb, quoted(stack[0].Place))
+	step := s.step(thread, triage.Place{}, verb+", in code that cannot be paused")
+	at := len(s.steps)
+	if len(stack) > 0 {
+		step = s.step(thread, stack[0].Place, verb+" in "+quoted(stack[0].Place))
 	}
-	s.steps[len(s.steps)-1].Access = true
+	// The earlier access may come before its thread is held, and not after.
+	for i, event := range trace {
+		if hold, held := s.holds[thread]; taken == noThread && held && len(stack) > 0 && event.Thread == thread && event.Site == stack[0] {
+			if at = hold.step; i > hold.event || s.steps[hold.step].Line == step.Line {
+				at = len(s.steps)
+			}
+		}
+	}
+	step.Access = true
+	s.steps = slices.Insert(s.steps, at, step)
 	return thread
 }

@@ -143,6 +143,8 @@ func (p *program) Run(ctx context.Context, plan triage.Plan, limit time.Duration
 	return result, p.readTrace(&result, dir)
 }
 
+const panicStatus = 2
+
 // judge keeps a race, a failed test, a hang and a crash apart.
 func (p *program) judge(result *schedule.Result, seen *tally, exit process.Exit) {
 	summary := probe.AddReports(result, result.Output, p.Name())
@@ -156,7 +158,7 @@ func (p *program) judge(result *schedule.Result, seen *tally, exit process.Exit)
 		}
 	}
 	crashed := slices.ContainsFunc(summary.Problems, func(problem parsers.Problem) bool { return problem.Kind == parsers.Crashed })
-	result.Crashed = exit.Ending == triage.Signalled || exit.Ending == triage.Exited && !seen.Finished && crashed
+	result.Crashed = exit.Ending == triage.Signalled || exit.Ending == triage.Exited && exit.Status == panicStatus && crashed
 	switch explained := len(result.Hung)+len(result.Failed)+len(result.Conflicts) > 0 || result.Crashed; {
 	case explained:
 	case exit.Ending == triage.TimedOut:

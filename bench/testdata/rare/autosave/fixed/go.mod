@@ -1,0 +1,3 @@
+module example.com/autosave
+
+go 1.25

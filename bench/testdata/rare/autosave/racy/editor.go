@@ -1,0 +1,32 @@
+// Package autosave saves a draft after a quiet period.
+package autosave
+
+import (
+	"time"
+)
+
+type Editor struct {
+	timer *time.Timer
+	text  string
+	dirty bool
+	Saved chan string
+}
+
+func Open(text string) *Editor {
+	e := &Editor{text: text, dirty: true, Saved: make(chan string, 2)}
+	e.timer = time.AfterFunc(70*time.Millisecond, e.save)
+	return e
+}
+
+func (e *Editor) save() {
+	if e.dirty {
+		e.dirty = false
+		e.Saved <- e.text
+	}
+}
+
+func (e *Editor) Close() {
+	// Race: Stop does not wait for a callback that has fired.
+	e.timer.Stop()
+	e.save()
+}

@@ -1,0 +1,3 @@
+module example.com/framepool
+
+go 1.25

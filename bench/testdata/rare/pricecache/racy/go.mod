@@ -1,0 +1,3 @@
+module example.com/pricecache
+
+go 1.25

@@ -1,0 +1,3 @@
+module example.com/rampup
+
+go 1.25

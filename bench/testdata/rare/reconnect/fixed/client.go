@@ -1,0 +1,45 @@
+// Package reconnect keeps a link alive with pings.
+package reconnect
+
+import (
+	"sync"
+	"time"
+)
+
+type Client struct {
+	out   chan<- chan string
+	epoch int
+	wg    sync.WaitGroup
+}
+
+type Pong struct {
+	Body  string
+	Epoch int
+}
+
+func (c *Client) Ping() (Pong, bool) {
+	res := make(chan Pong, 1)
+	epoch := c.epoch
+	c.wg.Go(func() {
+		reply := make(chan string, 1)
+		c.out <- reply
+		body := <-reply
+		res <- Pong{body, epoch}
+	})
+	select {
+	case p := <-res:
+		return p, true
+	case <-time.After(60 * time.Millisecond):
+		c.redial()
+		return Pong{}, false
+	}
+}
+
+func (c *Client) redial() {
+	c.epoch++
+}
+
+func (c *Client) Close() {
+	c.wg.Wait()
+	close(c.out)
+}

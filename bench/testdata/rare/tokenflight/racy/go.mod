@@ -1,0 +1,3 @@
+module example.com/tokenflight
+
+go 1.25
