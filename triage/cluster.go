@@ -224,7 +224,7 @@ func (c *Cluster) Observe(project Project, seen Appearance) {
 	c.PullRequestOnly = !c.OnDefaultBranch && (c.PullRequestOnly || c.confinedTo(run))
 	c.Branches, c.PullRequests = listed(c.Branches, run.Branch), listed(c.PullRequests, run.PR)
 	if run.OnDefaultBranch(project) || !c.OnDefaultBranch {
-		counts.tally(seen.Trial)
+		counts.tally(seen.Trial, slices.ContainsFunc(seen.Occurrences, func(o Occurrence) bool { return !o.Forced }))
 	}
 	counts.countDay(run.ReceivedAt)
 }

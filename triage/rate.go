@@ -62,19 +62,23 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func (t *Counters) tally(trial Trial) {
+// tally counts a run. One whose report was forced shows that the defect is there, and so starts the
+// count, but its own plain sample is a clean one.
+func (t *Counters) tally(trial Trial, natural bool) {
 	tally, known := t.Workloads[trial.Workload]
 	if trial.Workload == "" || (!known && len(t.Workloads) >= maxWorkloads) {
 		return
 	}
 	if !known {
-		tally.First = trial.Before
+		tally.First, tally.Last = trial.Before, trial.Before
 	}
-	tally.Reports++
-	if tally.Last = trial.Before; trial.Complete {
-		tally.Last++
-	} else {
-		tally.Incomplete++
+	if natural {
+		tally.Reports++
+		if tally.Last = trial.Before; trial.Complete {
+			tally.Last++
+		} else {
+			tally.Incomplete++
+		}
 	}
 	workloads := map[string]Tally{}
 	maps.Copy(workloads, t.Workloads)
@@ -82,6 +86,7 @@ func (t *Counters) tally(trial Trial) {
 }
 
 // Rate says how often a cluster reproduces, among the runs of the workloads that have reported it.
+// It is the natural rate: a report that was forced is none of Reports.
 type Rate struct {
 	// Reports of Runs reported it. Runs starts with the first report, since the code may have been sound before.
 	Reports int `json:"reports"`
@@ -104,7 +109,7 @@ func (c Cluster) Rate(completeRuns func(workload string) int) Rate {
 		rate.CleanBefore, rate.CleanSince = rate.CleanBefore+tally.First, rate.CleanSince+clean
 		// The clean runs count in the rate too. Without them one report would be a rate of 100%,
 		// and the next clean run a proof.
-		rate.Luck *= math.Pow(1-float64(tally.Reports)/float64(runs), float64(clean))
+		rate.Luck *= math.Pow(1-float64(tally.Reports)/float64(max(runs, 1)), float64(clean))
 	}
 	return rate
 }

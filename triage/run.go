@@ -146,6 +146,8 @@ type Occurrence struct {
 	Log   int               `json:"log,omitempty"`
 	Lines parsers.LineRange `json:"lines"`
 	Test  string            `json:"test,omitempty"`
+	// Forced is true if only a further schedule showed it, and not the command's own run.
+	Forced bool `json:"forced,omitempty"`
 
 	Variant ID `json:"-"`
 	// Leader is the variant that came first in its process, if another did.

@@ -41,7 +41,7 @@ func (v Verdict) Reports(logs []Log, source Source) []Reported {
 				byShape[shape.Key()], byFingerprint[fingerprint] = at, append(known, at)
 				all = append(all, Reported{Shape: shape, Sample: sample, After: -1, Occurrence: Occurrence{
 					Fingerprint: fingerprint, Baseline: findings[fingerprint].Baseline, Excused: findings[fingerprint].Excused(),
-					Log: logIndex, Lines: conflict.Lines, Test: printable.Truncate(conflict.Test, maxTestName),
+					Log: logIndex, Lines: conflict.Lines, Test: printable.Truncate(conflict.Test, maxTestName), Forced: v.Record.Forced(fingerprint),
 				}})
 			} else if sample.Quality() > all[at].Sample.Quality() {
 				all[at].Sample = sample

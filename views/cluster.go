@@ -25,6 +25,9 @@ type ClusterDetail struct {
 	Record *triage.Record
 	Rate   triage.Rate
 	Rules  []suppressions.Item
+	// Plan is nil if there is none, and PlanRecord if no stored run brought it.
+	Plan       *triage.StoredPlan
+	PlanRecord *triage.Record
 
 	Variants []triage.Variant
 	Related  []triage.Related
@@ -82,6 +85,9 @@ func oddsText(chance float64) string {
 
 // cleanRunsWorth says what the runs since the last report show.
 func cleanRunsWorth(cluster triage.Cluster, rate triage.Rate) string {
+	if rate.Reports == 0 {
+		return "Only forced schedules have shown it, and they do not count here. So clean runs show little."
+	}
 	if rate.CleanSince == 0 {
 		return "No clean run since the last report."
 	}

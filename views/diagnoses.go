@@ -66,7 +66,13 @@ func verdictTone(possible bool) string {
 	return "good"
 }
 
-func stepText(finding diagnosis.Finding, move diagnosis.Move) string {
-	step, _ := finding.Step(move)
-	return step.Text
+func diagnosisLanes(finding diagnosis.Finding, schedule diagnosis.Schedule) (lanes []lane, steps []laneStep) {
+	for _, path := range finding.Paths {
+		lanes = append(lanes, lane{name: path.Name, heading: "Path " + path.Name, detail: path.Title})
+	}
+	for _, move := range schedule.Moves {
+		step, _ := finding.Step(move)
+		steps = append(steps, laneStep{lane: move.Path, label: fmt.Sprint("S", move.Step), text: withCodeSpans(step.Text)})
+	}
+	return lanes, steps
 }

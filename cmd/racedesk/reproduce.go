@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/api"
+	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/job/runner"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/text/printable"
@@ -24,6 +26,8 @@ type reproduceJob struct {
 	runner.ReproduceOptions
 	choice conflictChoice
 	format string
+	// project is the job's, once it has run.
+	project string
 }
 
 func newReproduceCommand() *cobra.Command {
@@ -83,10 +87,37 @@ func (j *reproduceJob) run(cmd *cobra.Command, report []string) (err error) {
 	} else {
 		_, err = io.WriteString(cmd.OutOrStdout(), views.Reproduction(result))
 	}
+	if result.Plan != nil {
+		j.sendPlan(ctx, cmd, result)
+	}
 	if err == nil && !result.Reproduced {
 		return exitWith(triage.Failed)
 	}
 	return err
+}
+
+// sendPlan only reports a failure: the plan is saved, and the exit status is the search's.
+func (j *reproduceJob) sendPlan(ctx context.Context, cmd *cobra.Command, result triage.Reproduction) {
+	server, err := connect(cmd)
+	if errors.Is(err, client.ErrNoServer) {
+		return
+	}
+	var receipt api.PlanReceipt
+	if err == nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
+		defer cancel()
+		// It is 0 without --cluster, and was checked when the report was read.
+		cluster, _ := triage.ParseID(j.choice.cluster)
+		job := currentJob(ctx, triage.Origin{})
+		receipt, err = server.AddPlan(ctx, cmp.Or(j.Job.Project, job.Project, j.project), cluster, job.Origin.Trust, *result.Plan)
+	}
+	message := "the plan is stored on its cluster: " + receipt.URL
+	if err != nil {
+		message = fmt.Sprintf("the plan is in %s, and was not stored on the server: %v", result.Saved, err)
+	} else if !receipt.Kept {
+		message = "its cluster has a better plan already: " + receipt.URL
+	}
+	cmd.PrintErrln("racedesk:", printable.Line(message))
 }
 
 func (j *reproduceJob) search(ctx context.Context, cmd *cobra.Command) (triage.Reproduction, error) {
@@ -99,6 +130,7 @@ func (j *reproduceJob) search(ctx context.Context, cmd *cobra.Command) (triage.R
 		}
 	}
 	found, err := runner.Reproduce(ctx, j.ReproduceOptions)
+	j.project = found.Project
 	result := triage.Reproduction{
 		SearchRuns: found.Runs, Plan: found.Plan, Saved: found.Saved, Tests: found.Tests, Broken: found.Broken,
 		SitesReached: found.SitesReached, SitesHeld: found.SitesHeld, Unreached: found.Unreached, Sensitive: found.Sensitive,

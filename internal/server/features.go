@@ -23,6 +23,7 @@ func (s *Server) addFeatures() {
 	s.routeInbox()
 	s.routeClusters()
 	s.routeClusterChanges()
+	s.routePlans()
 	s.routeDiagnoses()
 	s.routeDiagnosisPages()
 	s.routeSuppressions()

@@ -40,7 +40,7 @@ func (s *Server) renderCluster(c echo.Context, about subject, status int, detail
 		if detail.Cluster, err = reader.tracker.Cluster(about.cluster.ID); err != nil {
 			return err
 		}
-		for _, read := range []func() error{reader.report, reader.kin, reader.history, reader.runs} {
+		for _, read := range []func() error{reader.report, reader.plan, reader.kin, reader.history, reader.runs} {
 			if err := read(); err != nil {
 				return err
 			}
@@ -87,6 +87,17 @@ func (r clusterReader) report() (err error) {
 		err = refusal.NotFound.Errorf("cluster %s has no variant %.20q: it may have been split off", r.Cluster.ID, wanted)
 	} else {
 		r.Sample, err = r.tx.Sample(r.Cluster)
+	}
+	return err
+}
+
+func (r clusterReader) plan() (err error) {
+	if r.Plan, err = r.tracker.Plan(r.Variants); r.Plan == nil || r.Plan.Run == 0 {
+		return err
+	}
+	if r.PlanRecord, err = r.tx.Record(r.Plan.Run); errors.Is(err, store.ErrNotFound) {
+		// Retention has removed the run.
+		return nil
 	}
 	return err
 }

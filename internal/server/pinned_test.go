@@ -152,6 +152,9 @@ func (t *tour) makeThings(stub string) {
 		t.visit(step[0], step[1], step[2])
 	}
 	t.uploadProof()
+	plan := t.planText(t.planOf("1", 20))
+	t.visit("POST /api/v1/plans", "", plan)
+	t.visit("POST /api/v1/clusters/:id/plan", "", plan)
 	t.visit("GET /api/v1/proofs/:id/log", "&side=before", "")
 	// The export is a file, which is written without echo's help.
 	t.check(t.shapes.AddDocument("GET /api/v1/suppressions/export answer", []byte(t.visit("GET /api/v1/suppressions/export", "&format=json", "").body)))

@@ -173,6 +173,7 @@ var checks = []func(*checker){
 	(*checker).checkOccurrences,
 	(*checker).checkClusters,
 	(*checker).checkVariants,
+	(*checker).checkPlans,
 	(*checker).checkProofs,
 	(*checker).checkDiagnoses,
 	(*checker).checkSuppressions,

@@ -45,7 +45,9 @@ func fullFolder(t *testing.T) string {
 		_, tokenErr := tx.AddToken(project, "ci", "secret", now)
 		merged := tx.ClusterIDs(project)
 		_, mergeErr := clusters.Open(tx, project, now).Apply(merged[1], triage.Decision{Action: triage.Merge, Into: merged[0]}, "admin")
-		return errors.Join(mergeErr, personErr, grantErr, tokenErr,
+		variant, variantErr := tx.Variant(1)
+		return errors.Join(mergeErr, personErr, grantErr, tokenErr, variantErr,
+			tx.SavePlan(1, triage.StoredPlan{Plan: triage.Plan{Format: triage.PlanFormat, Fingerprint: variant.Fingerprint, Program: "shop"}}),
 			tx.AddSession("cookie", store.Session{Person: person.ID, ExpiresAt: now.Add(time.Hour)}, now),
 			tx.MarkHandled("delivery", now), tx.MarkNotified(project, "news"), tx.QueueReevaluation(1),
 			tx.SaveWebhook(project, store.Webhook{}), tx.Enqueue(project, store.WebhookKind, "news", nil),
@@ -60,7 +62,7 @@ func fullFolder(t *testing.T) string {
 // Nothing else in the database implies an entry of these buckets, so the loss of one cannot show.
 var freestanding = strings.Fields(`
 	closed-issues codeowners containments dense/accepted-commits dense/commit-parents dense/removed-commits dependencies excuses
-	github-changes github-handled github-issues github-polls github-pulls meetings notified outbox policies released-logs sessions
+	github-changes github-handled github-issues github-polls github-pulls meetings notified outbox plans policies released-logs sessions
 	splits suppression-usage traits unsettled unsettled-at verified-fixes webhooks`)
 
 // The values of these are empty or free text.

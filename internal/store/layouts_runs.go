@@ -126,7 +126,7 @@ func occurrencesLayoutWith(p *packer, all *[]triage.Occurrence, sharedText func(
 		packNumber(p, &o.Cluster, &o.Variant, &o.Leader)
 		packNumber(p, &o.Count, &o.Log, &o.Lines.Start, &o.Lines.End)
 		isNew, isOld := o.Baseline == triage.NewInChange, o.Baseline == triage.PreExisting
-		switch p.flags(&o.First, &o.Excused, &isNew, &isOld); {
+		switch p.flags(&o.First, &o.Excused, &isNew, &isOld, &o.Forced); {
 		case isNew:
 			o.Baseline = triage.NewInChange
 		case isOld:

@@ -103,7 +103,7 @@ components:
           description: Among the runs of the workloads that have reported it. Lists of clusters leave it out.
           required: [reports, runs, clean_before, clean_since, luck]
           properties:
-            reports: {type: integer}
+            reports: {type: integer, description: A report that was forced is not counted.}
             runs: {type: integer, description: Counted from the first report.}
             clean_before: {type: integer, description: Complete runs before the first report.}
             clean_since: {type: integer, description: Complete runs after the last report.}
@@ -154,6 +154,7 @@ components:
         cluster: {$ref: "#/components/schemas/ID"}
         fingerprint: {type: string}
         count: {type: integer, description: The run's conflicts with this fingerprint.}
+        forced: {type: boolean, description: "Only a further schedule showed it, so it is no report in the cluster's rate."}
         first: {type: boolean, description: One of them was the first conflict of its process.}
         baseline: {type: string, enum: [new, pre-existing, unknown]}
         log: {type: integer, default: 0, description: An index into the run's logs.}

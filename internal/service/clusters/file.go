@@ -34,7 +34,7 @@ func (t *Tracker) File(run triage.Run, record *triage.Record, reports []triage.R
 			return err
 		}
 	}
-	return t.tx.SaveOccurrences(run.ID, occurrences)
+	return errors.Join(t.tx.SaveOccurrences(run.ID, occurrences), t.keepPlans(run, record, occurrences))
 }
 
 func linkLeaders(reports []triage.Reported, occurrences []triage.Occurrence) {

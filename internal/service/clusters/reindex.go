@@ -168,6 +168,7 @@ func (r *reindexing) refile(next StaleRun) error {
 		var from *triage.Variant
 		if at := predecessor(report, stored, old); at >= 0 {
 			from, report.Occurrence.Baseline, report.Occurrence.Excused = &old[at], stored[at].Baseline, stored[at].Excused
+			report.Occurrence.Forced = stored[at].Forced
 		}
 		if occurrences[i], err = r.move(next.Run, report, from); err != nil {
 			return err
@@ -231,6 +232,7 @@ func (r *reindexing) move(run triage.Run, report triage.Reported, from *triage.V
 	occurrence := report.Occurrence
 	occurrence.Variant, occurrence.Cluster = variant.ID, r.tx.ClusterOfVariant(r.project, variant)
 	if from != nil {
+		err = errors.Join(err, r.carryPlan(from.ID, variant))
 		if step := [2]triage.ID{r.tx.ClusterOfVariant(r.project, *from), occurrence.Cluster}; step[0] != step[1] && !r.steps[step] {
 			r.Lineage, r.steps[step] = append(r.Lineage, step), true
 		}

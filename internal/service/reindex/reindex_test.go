@@ -106,6 +106,18 @@ func TestReindexKeepsEveryDecisionAndID(t *testing.T) {
 	}
 }
 
+func TestReindexGivesAPlanItsNewFingerprint(t *testing.T) {
+	d := servicetest.New(t, ingest.New)
+	underFingerprints(d, servicetest.FunctionOf, func() { d.Log(testenv.RaceLog("Push")) })
+	d.AddPlan(1, 41, 19)
+	reindex(d)
+	now := d.Cluster(1).Fingerprints[0]
+	if diff := cmp.Diff(servicetest.Plan(now, 41, 19), d.PlanOf(1)); diff != "" || !strings.HasPrefix(now, "v1-") {
+		t.Errorf("under %s: %s", now, diff)
+	}
+	d.WantConsistent("after the reindex")
+}
+
 func TestReindexPartsAndJoinsClustersWithoutWideningARule(t *testing.T) {
 	d := servicetest.New(t, ingest.New)
 	underFingerprints(d, func(frame parsers.Frame) string { return triage.ID(frame.Line).String() }, func() {
