@@ -62,7 +62,7 @@ func (p *program) chosen(plan triage.Plan) []launch {
 	for i, each := range chosen {
 		// The command's own results stay as they are.
 		args := slices.DeleteFunc(slices.Clone(each.args), func(arg string) bool { return strings.HasPrefix(arg, "--gtest_output") })
-		chosen[i].args, chosen[i].env = append(args, more...), each.env.Without("GTEST_OUTPUT").Without("XML_OUTPUT_FILE")
+		chosen[i].args, chosen[i].env = slices.Concat(args, more), each.env.Without("GTEST_OUTPUT").Without("XML_OUTPUT_FILE")
 	}
 	return chosen
 }
@@ -97,8 +97,6 @@ func (p *program) runOnce(ctx context.Context, run forcedRun, result *schedule.R
 		Args: run.args, Dir: run.dir, Env: append(variables, env...), Timeout: run.limit,
 		Output: probe.AsText(&probe.Bounded{Writer: &output, Left: maxOutput}),
 	}
-	var own string
-	spec.Started = func(pid int) { own = fmt.Sprint(log, ".", pid) }
 	if run.stdinFile != "" {
 		if spec.Stdin, err = os.Open(run.stdinFile); err != nil {
 			return err
@@ -119,8 +117,7 @@ func (p *program) runOnce(ctx context.Context, run forcedRun, result *schedule.R
 	for _, path := range probe.LogFiles(log, time.Time{}) {
 		text, _ := os.ReadFile(path)
 		problems := probe.AddReports(result, string(text), "").Problems
-		// A test may mean its child to crash.
-		crashed = crashed || path == own && slices.ContainsFunc(problems, func(problem parsers.Problem) bool { return problem.Kind == parsers.Crashed })
+		crashed = crashed || slices.ContainsFunc(problems, func(problem parsers.Problem) bool { return problem.Kind == parsers.Crashed })
 		output.WriteString("\n" + string(text))
 	}
 	result.Output += output.String()
@@ -149,7 +146,7 @@ func (p *program) runOnce(ctx context.Context, run forcedRun, result *schedule.R
 var (
 	gtestName = regexp.MustCompile(`^[\w/]+\.[\w/]+$`)
 	gtestLine = regexp.MustCompile(`\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[\w/]+)`)
-	// deadly matches an abort that is no failed assertion: an exception that nothing caught, or a damaged heap.
+	// deadly matches an abort that is no failed assertion: an exception that nothing caught, or a smashed stack.
 	deadly = regexp.MustCompile(`(?m)^(terminate called|libc\+\+abi: terminating|pure virtual method called|\*\*\* .* \*\*\*: terminated)`)
 )
 

@@ -176,7 +176,7 @@ func TestHuntInC(t *testing.T) {
 	// The worker is done long before the check, unless it is held. Relaxed atomics order nothing.
 	const deadline = `#include <assert.h>
 #include <pthread.h>
-#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 int done;
 static void *work(void *unused) {
@@ -200,6 +200,7 @@ int main(void) {
 		"a failed assertion": {flags: "-g deadline.c '-DLATE=assert(0)'", sensitive: true},
 		"a hang":             {flags: "-g deadline.c '-DLATE=pause()'", sensitive: true},
 		"a crash":            {flags: "-g deadline.c '-DLATE=*(volatile int *)0 = 1'", status: 1, crashed: true},
+		"a child's crash":    {flags: "-g deadline.c '-DLATE=if (fork()) wait(0); else *(volatile int *)0 = 1'", status: 1, crashed: true},
 		"no lines":           {flags: "ledger.c main.c", status: 3, says: "compile it with -g"},
 	} {
 		t.Run(name, func(t *testing.T) {
