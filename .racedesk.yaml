@@ -4,6 +4,9 @@ workloads:
     operations: [upload, read pages, deliver, run a job]
 
 exclusions:
+  - kind: child-process
+    name: "*"
+    reason: The tests start programs that race on purpose, and read their reports themselves.
   - kind: skipped-test
     name: TestWriteDataFolder
     reason: It writes the test data of a release, and only when it is asked to.

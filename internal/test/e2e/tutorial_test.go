@@ -26,15 +26,15 @@ func TestTutorial(t *testing.T) {
 	for _, block := range shellBlock.FindAllStringSubmatch(string(page), -1) {
 		script += statedStatus.ReplaceAllString(block[1]+block[2], `status=0; $1 || status=$$?; test "$$status" = $2`)
 	}
-	// The script is given this folder in place of one that mktemp would leave behind.
-	dir := t.TempDir()
+	// The script is given these folders in place of those that mktemp would leave behind.
+	first, dir := filepath.Join(t.TempDir(), "prices"), t.TempDir()
 	reader := testenv.Command{Dir: testenv.Root(), Env: []string{
 		"PATH=" + filepath.Dir(testenv.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"GIT_AUTHOR_NAME=tests", "GIT_AUTHOR_EMAIL=tests@example.com", "GIT_COMMITTER_NAME=tests", "GIT_COMMITTER_EMAIL=tests@example.com",
 	}}
-	output := reader.MustRun(t, "sh", "-c", "mktemp() { echo '"+dir+"'; }\n"+script)
-	if !regexp.MustCompile(`(?m)^verified`).MatchString(output) {
-		t.Errorf("the tutorial does not end in a verified proof:\n%s", output)
+	output := reader.MustRun(t, "sh", "-c", "mktemp() { mkdir '"+first+"' 2>/dev/null && echo '"+first+"' || echo '"+dir+"'; }\n"+script)
+	if len(regexp.MustCompile(`(?m)^verified`).FindAllString(output, -1)) != 2 {
+		t.Errorf("not both parts of the tutorial end in a verified proof:\n%s", output)
 	}
 	for file, wants := range map[string][]string{
 		"racedesk-out/packet.md": {"Snapshot", "no_deadlock"},
