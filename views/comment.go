@@ -37,7 +37,7 @@ func Comment(report Report) string {
 		{"Failed tests", report.each(failedTests)},
 		{"Missing evidence", append(report.missingJobs(), report.each(missingEvidence)...)},
 		{"Changed lines that never ran", report.each(report.linesNotRun)},
-		{"Changed lines seen on one thread only, which proves little", report.each(linesOnOneThread)},
+		{"Changed lines not seen with a second thread, which proves little", report.each(linesWithNoSecondThread)},
 		{"Suppressions", report.each(func(run ReportedRun) []string { return packetSuppressions(run.Verdict) })},
 		{"What this change excuses by itself", report.each(ownExcuses)},
 		{"Warnings", report.each(func(run ReportedRun) []string { return mdEach(run.Verdict.Warnings, mdText) })},

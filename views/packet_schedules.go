@@ -85,8 +85,8 @@ func sharedLine(line triage.SharedLine) string {
 	return item + "**no thread was held here,** so it is unknown whether a second one comes."
 }
 
-// linesOnOneThread gives the changed lines at which a hunt never saw two threads.
-func linesOnOneThread(run ReportedRun) []string {
+// linesWithNoSecondThread gives the changed lines at which a hunt never saw two threads.
+func linesWithNoSecondThread(run ReportedRun) []string {
 	if record := run.Verdict.Record; record != nil && record.Schedules != nil {
 		_, alone := sharedLines(record.Schedules)
 		return mdEach(alone, sharedLine)

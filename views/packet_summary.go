@@ -40,7 +40,7 @@ func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 	}
 	if record := verdict.Record; record != nil && record.Schedules != nil {
 		if _, alone := sharedLines(record.Schedules); len(alone) > 0 {
-			line("  ", "seen on one thread only, which proves little: %s of %s with shared state, the first at %s:%d",
+			line("  ", "not seen with a second thread, which proves little: %s of %s with shared state, the first at %s:%d",
 				grouped(len(alone)), counted(len(record.Schedules.Shared), "changed line"), alone[0].Path, alone[0].Line)
 		}
 	}
