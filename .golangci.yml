@@ -82,7 +82,7 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: ^store\.Store\.Update$
+        - pattern: ^store\.(Store\.Update|Write)$
           msg: only internal/service and ingest open write transactions
     misspell:
       # Loom up to 0.5.2 prints this spelling.
