@@ -45,16 +45,14 @@ func (in *intake) readProof() (stored triage.StoredProof, err error) {
 	if err != nil {
 		return stored, err
 	}
-	proof, err := in.bundle.ReadProof(in.ctx, in.redactor, in.storeLog, in.Run.ReceivedAt)
+	proof, sides, err := in.bundle.ReadProof(in.ctx, in.redactor, in.storeLog, in.Run.ReceivedAt)
 	if done(); err != nil {
 		return stored, err
 	}
 	if err := errors.Join(in.resolveOrigin(), in.resolveTrust()); err != nil {
 		return stored, err
 	}
-	if in.Run.Trust.Untrusted() {
-		proof.RejectUntrusted()
-	}
+	proof.JudgeUpload(sides[0], sides[1], in.Run.Trust)
 	stored = triage.StoredProof{Proof: proof, Commit: proof.After.Commit, PR: in.Run.PR, ReceivedAt: in.Run.ReceivedAt, Logs: in.bundle.RunLogs}
 	// A pull request's test merge never reaches the default branch. Its head does.
 	if triage.SameCommit(in.Run.TestedCommit, stored.Commit) && triage.IsCommitHash(in.Run.Commit) {

@@ -222,11 +222,13 @@ func (p *Proof) Judge(before, after Verdict) {
 	p.markFixed()
 }
 
-// RejectUntrusted refuses a proof that was made by code that anybody may have written.
-func (p *Proof) RejectUntrusted() {
-	p.refuse("untrusted", "It comes from a fork, whose runs cannot verify a fix. A maintainer can run it again on the same commits.")
-	p.Verified = false
-	p.count()
+// JudgeUpload is Judge for a proof that came from a CI job. Code that anybody may have written verifies no fix.
+func (p *Proof) JudgeUpload(before, after Verdict, trust Trust) {
+	if p.Judge(before, after); trust.Untrusted() {
+		p.refuse("untrusted", "It comes from a fork, whose runs cannot verify a fix. A maintainer can run it again on the same commits.")
+		p.Verified = false
+		p.count()
+	}
 }
 
 func (p *Proof) count() {

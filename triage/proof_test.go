@@ -53,6 +53,15 @@ func provedSides() (proof *Proof, before, after Verdict) {
 	return proof, before, after
 }
 
+func TestOnlyATrustedUploadVerifiesAFix(t *testing.T) {
+	for trust, verified := range map[Trust]bool{Own: true, Queued: true, Relayed: false, Fork: false} {
+		proof, before, after := provedSides()
+		if proof.JudgeUpload(before, after, trust); proof.Verified != verified || (len(proof.Fixes()) > 0) != verified {
+			t.Errorf("trust %q: %+v", trust, proof)
+		}
+	}
+}
+
 func TestEachFindingNeedsItsOwnSignificance(t *testing.T) {
 	proof, before, after := provedSides()
 	if proof.Judge(before, after); !proof.Verified || !slices.Equal(proof.Fixes(), []string{"often"}) || len(proof.Warnings) != 1 {

@@ -41,9 +41,7 @@ func loadProof(dir string, job ci.Job, name string, now time.Time) (JobResult, e
 	if err != nil {
 		return JobResult{}, err
 	}
-	if proof.Judge(triage.Decide(before), result.Verdict); result.Run.Trust.Untrusted() {
-		proof.RejectUntrusted()
-	}
+	proof.JudgeUpload(triage.Decide(before), result.Verdict, result.Run.Trust)
 	result.Run.Job += " (after the fix)"
 	result.Proofs, result.Required = []triage.StoredProof{{Proof: proof.Brief()}}, nil
 	return result, nil

@@ -77,13 +77,12 @@ func Proof(ctx context.Context, upload client.Upload) (proof triage.Proof, err e
 		return proof, err
 	}
 	defer b.Close()
-	if proof, err = b.ReadProof(ctx, nil, bundle.Discard, time.Now()); err != nil {
+	proof, sides, err := b.ReadProof(ctx, nil, bundle.Discard, time.Now())
+	if err != nil {
 		return proof, err
 	}
 	origin, err := b.Origin(upload.Origin, false)
-	if origin.Trust.Untrusted() {
-		proof.RejectUntrusted()
-	}
+	proof.JudgeUpload(sides[0], sides[1], origin.Trust)
 	return proof.Brief(), err
 }
 
