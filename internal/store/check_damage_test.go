@@ -41,7 +41,7 @@ func fullFolder(t *testing.T) string {
 		must(t, err)
 		project := projects[0]
 		person, personErr := tx.SavePerson(store.Person{Provider: "github", Issuer: "https://github.com", Subject: "1"})
-		_, grantErr := tx.Grant(project, person.Name(), "viewer", "admin", now)
+		_, grantErr := tx.SaveMember(project, store.Member{Person: person.ID, Role: "viewer", GrantedBy: "admin", GrantedAt: now})
 		_, tokenErr := tx.AddToken(project, "ci", "secret", now)
 		merged := tx.ClusterIDs(project)
 		_, mergeErr := clusters.Open(tx, project, now).Apply(merged[1], triage.Decision{Action: triage.Merge, Into: merged[0]}, "admin")

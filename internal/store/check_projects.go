@@ -83,12 +83,12 @@ func (c *checker) checkAccess() {
 		// A name may have passed to someone else, who may have given it up since.
 		held := map[string]bool{}
 		for _, name := range person.Names() {
-			if listed := nameKey(name); c.tx.personNamed(name) == person.ID && !held[string(listed)] {
+			if listed := nameKey(name); c.tx.PersonNamed(name) == person.ID && !held[string(listed)] {
 				held[string(listed)] = true
 				c.imply(peopleByName, listed, k)
 			}
 		}
-		if own := person.Provider + ":" + person.Subject; c.tx.personNamed(own) == 0 {
+		if own := person.Provider + ":" + person.Subject; c.tx.PersonNamed(own) == 0 {
 			c.imply(peopleByName, nameKey(own), k)
 		}
 		return c.issued(people.bucket, person.ID, k)

@@ -13,9 +13,6 @@ var (
 	membersByHolder = newBucket("members-by-holder") // person or invited name, project -> key in members
 )
 
-// invitationLifetime is short, because a name that nobody has used here may pass to someone else.
-const invitationLifetime = 30 * 24 * time.Hour
-
 // Member is one person's role in one project, or an invitation to it.
 type Member struct {
 	ID      triage.ID `json:"id"`
@@ -40,16 +37,6 @@ func (m Member) holder() key {
 }
 
 func memberCounter(project triage.Project) key { return idKey(project.ID).text("members") }
-
-// Grant gives a role to whoever last signed in with the name, or else invites the name.
-// It replaces the role that they had in the project.
-func (tx *Tx) Grant(project triage.Project, name, role, by string, now time.Time) (Member, error) {
-	member := Member{Name: name, Person: tx.personNamed(name), Role: role, GrantedBy: by, GrantedAt: now}
-	if member.Person == 0 {
-		member.InvitedUntil = now.Add(invitationLifetime)
-	}
-	return tx.SaveMember(project, member)
-}
 
 // SaveMember stores a member, in the place of the one with the same person or invited name.
 func (tx *Tx) SaveMember(project triage.Project, member Member) (_ Member, err error) {
@@ -114,40 +101,7 @@ func (tx *Tx) heldBy(holder key) ([]Member, error) {
 	return held, nil
 }
 
-// AcceptInvitations binds the invitations that wait for one of the person's names to the account.
-func (tx *Tx) AcceptInvitations(person Person, now time.Time) error {
-	for _, name := range person.Names() {
-		invitations, err := tx.heldBy(Member{Name: name}.holder())
-		if err != nil {
-			return err
-		}
-		for _, invitation := range invitations {
-			if err := tx.accept(invitation, person, now); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (tx *Tx) accept(invitation Member, person Person, now time.Time) error {
-	if !now.Before(invitation.InvitedUntil) {
-		return nil
-	}
-	project, err := tx.Project(invitation.Project)
-	if err != nil {
-		return err
-	}
-	if err := tx.RemoveMember(project, invitation.ID); err != nil {
-		return err
-	}
-	// Of two grants to one person under different names, the later holds.
-	if k := membersByHolder.in(tx).Get(personHolder(person.ID).id(project.ID)); k != nil {
-		if held, err := tx.Member(project, lastID(k)); err != nil || held.GrantedAt.After(invitation.GrantedAt) {
-			return err
-		}
-	}
-	invitation.Person, invitation.InvitedUntil = person.ID, time.Time{}
-	_, err = tx.SaveMember(project, invitation)
-	return err
+// Invitations returns those that wait for a name, lapsed or not.
+func (tx *Tx) Invitations(name string) ([]Member, error) {
+	return tx.heldBy(Member{Name: name}.holder())
 }

@@ -71,15 +71,15 @@ func (tx *Tx) SavePerson(person Person) (_ Person, err error) {
 func (tx *Tx) releaseNames(id triage.ID) error {
 	before, err := tx.Person(id)
 	for _, name := range before.Names() {
-		if tx.personNamed(name) == id {
+		if tx.PersonNamed(name) == id {
 			err = errors.Join(err, peopleByName.in(tx).Delete(nameKey(name)))
 		}
 	}
 	return err
 }
 
-// personNamed returns who last signed in with a name, and 0 if nobody has it.
-func (tx *Tx) personNamed(name string) triage.ID {
+// PersonNamed returns who last signed in with a name, and 0 if nobody has it.
+func (tx *Tx) PersonNamed(name string) triage.ID {
 	if id := peopleByName.in(tx).Get(nameKey(name)); id != nil {
 		return lastID(id)
 	}

@@ -2,9 +2,12 @@ package accounts
 
 import (
 	"cmp"
+	"errors"
 	"net/mail"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/racedesk/racedesk/internal/store"
@@ -19,7 +22,11 @@ const (
 	Admin   = "admin"
 )
 
-const maxMemberName = 300
+const (
+	maxMemberName = 300
+	// invitationLifetime is short, because a name that nobody has used here may pass to someone else.
+	invitationLifetime = 30 * 24 * time.Hour
+)
 
 // accountName matches a GitHub login, or an account by its provider's own ID.
 var accountName = regexp.MustCompile(`^(@[\w-]+|github:\d+|oidc:[ -~]+)$`)
@@ -49,7 +56,8 @@ func IsEmail(text string) bool {
 		!strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII || r == ':' })
 }
 
-// Grant gives a person a role in a project, which is made if it is new.
+// Grant gives a role to whoever last signed in with the name, or else invites the name.
+// It replaces the role that they had in the project, which is made if it is new.
 func (s Service) Grant(projectName, name, role, by string) (store.Member, error) {
 	name = strings.TrimSpace(name)
 	if err := cmp.Or(checkMemberName(name), checkRole(role)); err != nil {
@@ -60,8 +68,44 @@ func (s Service) Grant(projectName, name, role, by string) (store.Member, error)
 		if err != nil {
 			return store.Member{}, err
 		}
-		return tx.Grant(project, name, role, by, s.Now())
+		member := store.Member{Name: name, Person: tx.PersonNamed(name), Role: role, GrantedBy: by, GrantedAt: s.Now()}
+		if member.Person == 0 {
+			member.InvitedUntil = s.Now().Add(invitationLifetime)
+		}
+		return tx.SaveMember(project, member)
 	})
+}
+
+// acceptInvitations binds the invitations that wait for one of the person's names to the account.
+func (s Service) acceptInvitations(tx *store.Tx, person store.Person) (err error) {
+	for _, name := range person.Names() {
+		invitations, failure := tx.Invitations(name)
+		err = errors.Join(err, failure)
+		for _, invitation := range invitations {
+			if s.Now().Before(invitation.InvitedUntil) {
+				err = errors.Join(err, accept(tx, invitation, person))
+			}
+		}
+	}
+	return err
+}
+
+func accept(tx *store.Tx, invitation store.Member, person store.Person) error {
+	project, err := tx.Project(invitation.Project)
+	if err != nil {
+		return err
+	}
+	roles, err := tx.Memberships(person.ID)
+	// Of two grants to one person under different names, the later holds.
+	superseded := slices.ContainsFunc(roles, func(held store.Member) bool {
+		return held.Project == invitation.Project && held.GrantedAt.After(invitation.GrantedAt)
+	})
+	if err := errors.Join(err, tx.RemoveMember(project, invitation.ID)); err != nil || superseded {
+		return err
+	}
+	invitation.Person, invitation.InvitedUntil = person.ID, time.Time{}
+	_, err = tx.SaveMember(project, invitation)
+	return err
 }
 
 // ChangeRole gives a member another role.

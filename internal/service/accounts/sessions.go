@@ -67,7 +67,7 @@ func (s Service) SignIn(person store.Person, previous string) (Session, error) {
 	return store.Write(s.Store, func(tx *store.Tx) (Session, error) {
 		saved, err := tx.SavePerson(person)
 		if err == nil {
-			err = tx.AcceptInvitations(saved, s.Now())
+			err = s.acceptInvitations(tx, saved)
 		}
 		if err != nil {
 			return Session{}, err

@@ -109,8 +109,8 @@ func addAccess(tx *store.Tx, shop triage.Project, now time.Time) error {
 	_, err := tx.AddToken(shop, "ci", projectToken, now)
 	person, failure := tx.SavePerson(store.Person{Provider: "oidc", Issuer: "https://id.example.com", Subject: "1", Emails: []string{"test-account@example.com"}})
 	err = errors.Join(err, failure, tx.AddSession(sessionCookie, store.Session{Person: person.ID, ExpiresAt: now.Add(time.Hour)}, now))
-	_, failure = tx.Grant(shop, person.Emails[0], "viewer", "admin", now)
-	return errors.Join(err, failure, tx.AcceptInvitations(person, now))
+	_, failure = tx.SaveMember(shop, store.Member{Name: person.Name(), Person: person.ID, Role: "viewer", GrantedBy: "admin", GrantedAt: now})
+	return errors.Join(err, failure)
 }
 
 func addCodeHost(tx *store.Tx, shop triage.Project, now time.Time) error {
