@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/service/clusters"
+	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/internal/text/refusal"
@@ -34,7 +35,7 @@ type Reproduction struct{ Diagnosis, Run triage.ID }
 
 // AddBrief redacts and stores a brief. For a repeat, added is false.
 func (s Service) AddBrief(project triage.Project, cluster triage.ID, commit, text string) (brief diagnosis.Brief, added bool, err error) {
-	if text, err = redactedCode(project, text); err != nil {
+	if text, err = s.redacted(project, text); err != nil {
 		return brief, false, err
 	}
 	brief = diagnosis.Brief{Cluster: cluster, Commit: commit, CreatedAt: s.Now(), Text: text}
@@ -54,7 +55,7 @@ func (s Service) Add(project triage.Project, cluster triage.ID, request Answer, 
 	if errors.Is(err, store.ErrNotFound) || err == nil && brief.Cluster != cluster {
 		return d, false, refusal.NotFound.Errorf("cluster %s has no brief %s", cluster, request.Brief)
 	}
-	answer, redactErr := redactedCode(project, request.Answer)
+	answer, redactErr := s.redacted(project, request.Answer)
 	if err = cmp.Or(err, redactErr); err != nil {
 		return d, false, err
 	}
@@ -101,8 +102,8 @@ func (s Service) LinkReproduction(project triage.Project, cluster triage.ID, req
 	return d, err
 }
 
-func redactedCode(project triage.Project, text string) (string, error) {
-	redactor, err := redact.New(project.Redact, nil)
+func (s Service) redacted(project triage.Project, text string) (string, error) {
+	redactor, err := store.Read(s.Store, func(tx *store.Tx) (*redact.Redactor, error) { return projects.Redactor(tx, project) })
 	if err != nil {
 		return "", err
 	}
