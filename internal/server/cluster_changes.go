@@ -15,12 +15,12 @@ import (
 
 func (s *Server) routeClusterChanges() {
 	const root = "/api/v1/clusters/:id"
-	s.route(http.MethodPost, root+"/changes", doTriage, clusterInPath, s.postDecision)
+	s.route(http.MethodPost, root+"/changes", doTriage, clusterInPath, withJSON(s.postDecision))
 	s.route(http.MethodGet, root+"/history", readEvidence, clusterInPath, s.listHistory)
 	s.route(http.MethodGet, root+"/variants", readEvidence, clusterInPath, s.getVariants)
 	s.route(http.MethodGet, root+"/related", readEvidence, clusterInPath, s.getRelated)
 	s.route(http.MethodPost, "/api/v1/reindex", administer, namedProject, s.postReindex)
-	s.route(http.MethodPost, "/clusters/:id", doTriage, clusterInPath, s.submitDecision)
+	s.route(http.MethodPost, "/clusters/:id", doTriage, clusterInPath, withForm(s.submitDecision))
 }
 
 // applyDecision carries a decision out. by is the name that a holder of the admin token gives.
@@ -28,14 +28,12 @@ func (s *Server) applyDecision(ctx context.Context, about subject, decision tria
 	return s.services.Clusters.Apply(ctx, about.project, about.cluster.ID, decision, about.who.signature(by))
 }
 
-func (s *Server) postDecision(c echo.Context, about subject) error {
-	var request struct {
-		triage.Decision
-		By string `json:"by"`
-	}
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+type decisionRequest struct {
+	triage.Decision
+	By string `json:"by"`
+}
+
+func (s *Server) postDecision(c echo.Context, about subject, request decisionRequest) error {
 	cluster, err := s.applyDecision(c.Request().Context(), about, request.Decision, request.By)
 	if err != nil {
 		return err

@@ -14,10 +14,10 @@ import (
 
 func (s *Server) routeDiagnoses() {
 	s.route(http.MethodGet, "/api/v1/clusters/:id/briefs", readEvidence, clusterInPath, s.listBriefs)
-	s.route(http.MethodPost, "/api/v1/clusters/:id/briefs", doTriage, clusterInPath, s.postBrief)
+	s.route(http.MethodPost, "/api/v1/clusters/:id/briefs", doTriage, clusterInPath, withJSON(s.postBrief))
 	s.route(http.MethodGet, "/api/v1/clusters/:id/diagnoses", readEvidence, clusterInPath, s.listDiagnoses)
-	s.route(http.MethodPost, "/api/v1/clusters/:id/diagnoses", doTriage, clusterInPath, s.postDiagnosis)
-	s.route(http.MethodPost, "/api/v1/clusters/:id/reproductions", doTriage, clusterInPath, s.postReproduction)
+	s.route(http.MethodPost, "/api/v1/clusters/:id/diagnoses", doTriage, clusterInPath, withJSON(s.postDiagnosis))
+	s.route(http.MethodPost, "/api/v1/clusters/:id/reproductions", doTriage, clusterInPath, withJSON(s.postReproduction))
 }
 
 type diagnosisJSON struct {
@@ -47,11 +47,9 @@ func statusOfAdding(added bool) int {
 	return http.StatusOK
 }
 
-func (s *Server) postBrief(c echo.Context, about subject) error {
-	var request struct{ Text, Commit string }
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+type briefRequest struct{ Text, Commit string }
+
+func (s *Server) postBrief(c echo.Context, about subject, request briefRequest) error {
 	brief, added, err := s.services.Diagnoses.AddBrief(about.project, about.cluster.ID, request.Commit, request.Text)
 	if err != nil {
 		return err
@@ -59,11 +57,7 @@ func (s *Server) postBrief(c echo.Context, about subject) error {
 	return c.JSON(statusOfAdding(added), brief)
 }
 
-func (s *Server) postDiagnosis(c echo.Context, about subject) error {
-	var request diagnoses.Answer
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postDiagnosis(c echo.Context, about subject, request diagnoses.Answer) error {
 	d, added, err := s.services.Diagnoses.Add(about.project, about.cluster.ID, request, about.who.name())
 	if problems, ok := errors.AsType[diagnosis.Problems](err); ok {
 		return refusal.Invalid.Errorf("the answer does not hold up:\n%v", problems)
@@ -74,11 +68,7 @@ func (s *Server) postDiagnosis(c echo.Context, about subject) error {
 	return c.JSON(statusOfAdding(added), diagnosisJSONOf(d))
 }
 
-func (s *Server) postReproduction(c echo.Context, about subject) error {
-	var request diagnoses.Reproduction
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postReproduction(c echo.Context, about subject, request diagnoses.Reproduction) error {
 	d, err := s.services.Diagnoses.LinkReproduction(about.project, about.cluster.ID, request, about.who.name())
 	if err != nil {
 		return err

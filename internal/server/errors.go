@@ -79,8 +79,8 @@ func (s *Server) handleError(err error, c echo.Context) {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	}
 	c.Response().Header().Del(echo.HeaderContentType)
-	if s.errorPage != nil && !isAPI(c.Request().URL.Path) {
-		err = s.errorPage(c, status, refused.Message)
+	if !isAPI(c.Request().URL.Path) {
+		err = s.showError(c, status, refused.Message)
 	} else {
 		err = c.JSON(status, refused)
 	}

@@ -20,10 +20,10 @@ const maxSearchLength = 500
 
 func (s *Server) routeInbox() {
 	s.route(http.MethodGet, "/clusters", readEvidence, namedProject, s.showInbox)
-	s.route(http.MethodPost, "/clusters", doTriage, namedProject, s.submitBulk)
+	s.route(http.MethodPost, "/clusters", doTriage, namedProject, withForm(s.submitBulk))
 	s.route(http.MethodGet, "/api/v1/clusters", readEvidence, namedProject, s.listClusters)
 	s.route(http.MethodGet, "/api/v1/inbox", readEvidence, namedProject, s.listInbox)
-	s.route(http.MethodPost, "/api/v1/clusters/changes", doTriage, namedProject, s.postBulk)
+	s.route(http.MethodPost, "/api/v1/clusters/changes", doTriage, namedProject, withJSON(s.postBulk))
 }
 
 // filterOf reads a filter from the query, and leaves its view empty if the query names none.

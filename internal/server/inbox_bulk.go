@@ -25,11 +25,7 @@ func (s *Server) applyBulk(c echo.Context, about subject, request bulkRequest) (
 	return s.services.Clusters.ApplyAll(c.Request().Context(), about.project, request.Clusters, request.Decision, about.who.signature(request.By))
 }
 
-func (s *Server) postBulk(c echo.Context, about subject) error {
-	var request bulkRequest
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postBulk(c echo.Context, about subject, request bulkRequest) error {
 	changed, err := s.applyBulk(c, about, request)
 	if err != nil {
 		return err
@@ -65,11 +61,7 @@ func bulkRequestOf(form url.Values) (request bulkRequest, err error) {
 	return request, err
 }
 
-func (s *Server) submitBulk(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitBulk(c echo.Context, about subject, form url.Values) error {
 	request, err := bulkRequestOf(form)
 	if err == nil {
 		_, err = s.applyBulk(c, about, request)

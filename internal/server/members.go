@@ -11,8 +11,8 @@ import (
 
 func (s *Server) routeMembers() {
 	s.route(http.MethodGet, "/api/v1/members", administer, namedProject, s.listMembers)
-	s.route(http.MethodPost, "/api/v1/members", administer, namedOrNewProject, s.postMember)
-	s.route(http.MethodPatch, "/api/v1/members/:id", administer, namedProject, s.patchMember)
+	s.route(http.MethodPost, "/api/v1/members", administer, namedOrNewProject, withJSON(s.postMember))
+	s.route(http.MethodPatch, "/api/v1/members/:id", administer, namedProject, withJSON(s.patchMember))
 	s.route(http.MethodDelete, "/api/v1/members/:id", administer, namedProject, func(c echo.Context, about subject) error {
 		if err := s.removeMember(c, about); err != nil {
 			return err
@@ -33,14 +33,12 @@ func (s *Server) listMembers(c echo.Context, about subject) error {
 	})
 }
 
-func (s *Server) postMember(c echo.Context, about subject) error {
-	var request struct {
-		Name string `json:"name"`
-		Role string `json:"role"`
-	}
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+type memberRequest struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+}
+
+func (s *Server) postMember(c echo.Context, about subject, request memberRequest) error {
 	member, err := s.services.Accounts.Grant(about.project.Name, request.Name, request.Role, about.who.name())
 	if err != nil {
 		return err
@@ -48,13 +46,11 @@ func (s *Server) postMember(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, memberJSON{Member: member})
 }
 
-func (s *Server) patchMember(c echo.Context, about subject) error {
-	var request struct {
-		Role string `json:"role"`
-	}
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+type roleRequest struct {
+	Role string `json:"role"`
+}
+
+func (s *Server) patchMember(c echo.Context, about subject, request roleRequest) error {
 	member, err := s.changeRole(c, about, request.Role)
 	if err != nil {
 		return err

@@ -13,7 +13,6 @@ import (
 )
 
 func (s *Server) routePages() {
-	s.errorPage = s.showError
 	s.route(http.MethodGet, "/", readEvidence, ownAccount, s.showProjects)
 	s.route(http.MethodGet, "/clusters/:id", readEvidence, clusterInPath, s.showCluster)
 	s.route(http.MethodGet, "/runs", readEvidence, namedProject, s.showRuns)

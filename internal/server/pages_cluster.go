@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func (s *Server) renderCluster(c echo.Context, about subject, status int, detail
 		return err
 	}
 	about.cluster = detail.Cluster
-	if detail.Rules, err = s.rulesOfCluster(about); err != nil {
+	if detail.Rules, err = s.services.Rules.Covering(about.project, about.cluster.ID); err != nil {
 		return err
 	}
 	for _, section := range clusterSections {
@@ -155,16 +156,13 @@ func (r clusterReader) runs() error {
 	return err
 }
 
-func (s *Server) submitDecision(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitDecision(c echo.Context, about subject, form url.Values) error {
 	decision := triage.Decision{
 		Action: triage.Action(form.Get("action")), Note: form.Get("note"), Owners: form["owners"], Severity: form.Get("severity"),
 		URL: form.Get("url"), Commit: form.Get("commit"), SplitBy: triage.SplitBy(form.Get("split_by")), Keys: form["keys"],
 	}
 	var cluster triage.Cluster
+	var err error
 	if decision.Into, err = typedCluster(form.Get("into")); err == nil {
 		cluster, err = s.applyDecision(c.Request().Context(), about, decision, "")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/a-h/templ"
@@ -17,8 +18,8 @@ import (
 )
 
 func (s *Server) routeDiagnosisPages() {
-	s.route(http.MethodPost, "/clusters/:id/diagnoses", doTriage, clusterInPath, s.submitDiagnosis)
-	s.route(http.MethodPost, "/clusters/:id/reproductions", doTriage, clusterInPath, s.submitReproduction)
+	s.route(http.MethodPost, "/clusters/:id/diagnoses", doTriage, clusterInPath, withForm(s.submitDiagnosis))
+	s.route(http.MethodPost, "/clusters/:id/reproductions", doTriage, clusterInPath, withForm(s.submitReproduction))
 }
 
 func (s *Server) diagnoses(about subject) (views.Diagnoses, error) {
@@ -42,13 +43,9 @@ func (s *Server) diagnosisSection(_ echo.Context, about subject) (templ.Componen
 	return views.DiagnosisSection(all), err
 }
 
-func (s *Server) submitDiagnosis(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitDiagnosis(c echo.Context, about subject, form url.Values) error {
 	brief, _ := triage.ParseID(form.Get("brief"))
-	_, _, err = s.services.Diagnoses.Add(about.project, about.cluster.ID, diagnoses.Answer{Brief: brief, Analyst: form.Get("analyst"), Answer: views.AnswerOf(form)}, about.who.name())
+	_, _, err := s.services.Diagnoses.Add(about.project, about.cluster.ID, diagnoses.Answer{Brief: brief, Analyst: form.Get("analyst"), Answer: views.AnswerOf(form)}, about.who.name())
 	if problems, ok := errors.AsType[diagnosis.Problems](err); ok {
 		all, err := s.diagnoses(about)
 		if err != nil {
@@ -63,11 +60,7 @@ func (s *Server) submitDiagnosis(c echo.Context, about subject) error {
 	return c.Redirect(http.StatusSeeOther, about.cluster.Path()+"#diagnoses")
 }
 
-func (s *Server) submitReproduction(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitReproduction(c echo.Context, about subject, form url.Values) error {
 	var request diagnoses.Reproduction
 	request.Diagnosis, _ = triage.ParseID(form.Get("diagnosis"))
 	request.Run, _ = triage.ParseID(form.Get("run"))

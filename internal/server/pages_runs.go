@@ -1,27 +1,24 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
 
 func (s *Server) showRuns(c echo.Context, about subject) error {
 	page, err := pageOf(c)
-	if err != nil {
+	result, invalid := resultParam(c)
+	if err := cmp.Or(err, invalid); err != nil {
 		return err
 	}
-	list := views.RunList{Result: triage.Result(c.QueryParam("result")), Counts: map[triage.Result]int{}}
-	if !slices.Contains(views.RunFilters, list.Result) {
-		return refusal.Malformed.Errorf("result must be passed, failed or incomplete, and is %q", list.Result)
-	}
+	list := views.RunList{Result: result, Counts: map[triage.Result]int{}}
 	err = s.store.View(func(tx *store.Tx) error {
 		for _, result := range views.RunFilters {
 			list.Counts[result] = tx.RunCount(about.project, result)

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/service/registry"
@@ -15,10 +14,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
-
-// settingsSections holds the sections that other features add to the settings page.
-// A nil component is left out.
-var settingsSections = []func(s *Server, c echo.Context, about subject) (templ.Component, error){(*Server).webhookSection}
 
 func (s *Server) routeSettings() {
 	s.route(http.MethodGet, "/settings", administer, namedProject, func(c echo.Context, about subject) error {
@@ -44,12 +39,8 @@ func (s *Server) routeSettings() {
 
 // settingsForm handles a form of one section. Input that is refused comes back in its form, with the cause.
 func (s *Server) settingsForm(section string, submit func(echo.Context, subject, url.Values) error) handler {
-	return func(c echo.Context, about subject) error {
-		form, err := readForm(c)
-		if err != nil {
-			return err
-		}
-		err = submit(c, about, form)
+	return withForm(func(c echo.Context, about subject, form url.Values) error {
+		err := submit(c, about, form)
 		if status, refused := formRefusal(err); refused != nil {
 			return s.showSettings(c, about, status, views.Settings{Refused: section, Problem: refused.Error(), Form: form})
 		}
@@ -61,7 +52,7 @@ func (s *Server) settingsForm(section string, submit func(echo.Context, subject,
 			return c.Redirect(http.StatusSeeOther, "/")
 		}
 		return c.Redirect(http.StatusSeeOther, views.SettingsURL(about.project.Name)+"&saved="+section+"#"+section)
-	}
+	})
 }
 
 func (s *Server) submitProject(_ echo.Context, about subject, form url.Values) error {
@@ -111,14 +102,10 @@ func (s *Server) showSettings(c echo.Context, about subject, status int, setting
 	if err != nil {
 		return err
 	}
-	for _, section := range settingsSections {
-		component, err := section(s, c, about)
-		if err != nil {
-			return err
-		}
-		if component != nil {
-			settings.Sections = append(settings.Sections, component)
-		}
+	webhook, err := s.services.Webhooks.Status(about.project)
+	if err != nil {
+		return err
 	}
+	settings.Sections = append(settings.Sections, views.WebhookSection(s.viewPage(c, about), webhook))
 	return renderPage(c, status, views.SettingsPage(s.viewPage(c, about), settings))
 }

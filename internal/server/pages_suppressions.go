@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -9,8 +10,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/api"
-	"github.com/racedesk/racedesk/internal/service/registry"
-	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/views"
 )
@@ -18,24 +17,16 @@ import (
 func (s *Server) routeSuppressionPages() {
 	s.route(http.MethodGet, "/suppressions", readEvidence, namedProject, s.showRules)
 	s.route(http.MethodGet, "/suppressions/new", doTriage, namedProject, s.showNewRule)
-	s.route(http.MethodPost, "/suppressions", doTriage, namedProject, s.submitNewRule)
+	s.route(http.MethodPost, "/suppressions", doTriage, namedProject, withForm(s.submitNewRule))
 	s.route(http.MethodGet, "/suppressions/:id", readEvidence, ruleInPath, func(c echo.Context, about subject) error {
 		return s.showRule(c, about, http.StatusOK, views.SubmittedForm{})
 	})
-	s.route(http.MethodPost, "/suppressions/:id", doTriage, ruleInPath, s.submitChange)
+	s.route(http.MethodPost, "/suppressions/:id", doTriage, ruleInPath, withForm(s.submitChange))
 	s.route(http.MethodGet, "/review", readEvidence, namedProject, func(c echo.Context, about subject) error {
 		return s.showReview(c, about, http.StatusOK, views.SubmittedForm{})
 	})
-	s.route(http.MethodPost, "/meetings", doTriage, namedProject, s.submitClose)
+	s.route(http.MethodPost, "/meetings", doTriage, namedProject, withForm(s.submitClose))
 	s.route(http.MethodGet, "/meetings/:id", readEvidence, namedProject, s.showMinutes)
-}
-
-func readForm(c echo.Context) (url.Values, error) {
-	request := c.Request()
-	if err := request.ParseForm(); err != nil {
-		return nil, bodyRefusal("the form cannot be read", err)
-	}
-	return request.PostForm, nil
 }
 
 // formNumber gives 0 for what is not a number, which the registry takes as missing.
@@ -66,12 +57,8 @@ func (s *Server) showRules(c echo.Context, about subject) error {
 	return renderPage(c, http.StatusOK, views.RulesPage(s.viewPage(c, about), list.Items, pagingOf(c, list), c.QueryParam("removed") == "true"))
 }
 
-func (s *Server) terms(about subject) (suppressions.Terms, error) {
-	return registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Terms, error) { return rules.Terms, nil })
-}
-
 func (s *Server) showNewRule(c echo.Context, about subject) error {
-	terms, err := s.terms(about)
+	terms, err := s.services.Rules.Terms(about.project)
 	if err != nil {
 		return err
 	}
@@ -85,7 +72,7 @@ func (s *Server) showNewRule(c echo.Context, about subject) error {
 // showRuleForm shows the form for a new rule, with what the rule would hide if it has an aim.
 func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt views.SubmittedForm) (err error) {
 	form := views.RuleForm{SubmittedForm: attempt}
-	if form.Terms, err = s.terms(about); err != nil {
+	if form.Terms, err = s.services.Rules.Terms(about.project); err != nil {
 		return err
 	}
 	if request := addRequestOf(attempt.Form); request.Pattern != "" || request.Cluster != "" {
@@ -105,11 +92,7 @@ func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt
 	return renderPage(c, status, views.NewRulePage(s.viewPage(c, about), form))
 }
 
-func (s *Server) submitNewRule(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitNewRule(c echo.Context, about subject, form url.Values) error {
 	// A pattern is saved only once its author has seen what it hides.
 	if form.Has("preview") || form.Get("previewed") != form.Get("pattern") {
 		return s.showRuleForm(c, about, http.StatusOK, views.SubmittedForm{Form: form})
@@ -125,22 +108,16 @@ func (s *Server) submitNewRule(c echo.Context, about subject) error {
 }
 
 func (s *Server) showRule(c echo.Context, about subject, status int, attempt views.SubmittedForm) error {
-	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage)}
-	item, err := registry.Read(s.services.Rules, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
-		controls.Terms = rules.Terms
-		return itemInPath(c, tx, rules)
-	})
-	if err != nil {
+	item, err := s.itemInPath(c, about)
+	terms, termsErr := s.services.Rules.Terms(about.project)
+	if err := cmp.Or(err, termsErr); err != nil {
 		return err
 	}
+	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage), Terms: terms}
 	return renderPage(c, status, views.RulePage(s.viewPage(c, about), item, controls))
 }
 
-func (s *Server) submitChange(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitChange(c echo.Context, about subject, form url.Values) error {
 	request := api.ChangeRequest{
 		Action: suppressions.Action(form.Get("action")), Why: form.Get("why"),
 		Revision: formNumber(form, "revision"), Meeting: formNumber(form, "meeting"),
@@ -164,23 +141,16 @@ func (s *Server) submitChange(c echo.Context, about subject) error {
 }
 
 func (s *Server) showReview(c echo.Context, about subject, status int, attempt views.SubmittedForm) error {
-	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage)}
-	agenda, err := registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
-		controls.Terms = rules.Terms
-		return rules.Agenda()
-	})
-	if err != nil {
+	agenda, err := s.services.Rules.Agenda(about.project)
+	terms, termsErr := s.services.Rules.Terms(about.project)
+	if err := cmp.Or(err, termsErr); err != nil {
 		return err
 	}
-	controls.Meeting = agenda.Meeting
+	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage), Terms: terms, Meeting: agenda.Meeting}
 	return renderPage(c, status, views.ReviewPage(s.viewPage(c, about), agenda, controls, c.QueryParam("cursor")))
 }
 
-func (s *Server) submitClose(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitClose(c echo.Context, about subject, form url.Values) error {
 	meeting, err := s.closeMeeting(c, about, closeRequest{Number: formNumber(form, "meeting"), Notes: form.Get("notes"), By: form.Get("by")})
 	if status, refused := formRefusal(err); refused != nil {
 		return s.showReview(c, about, status, views.SubmittedForm{Form: form, Refusal: refused})
@@ -201,15 +171,4 @@ func (s *Server) showMinutes(c echo.Context, about subject) error {
 		return c.Blob(http.StatusOK, "text/markdown; charset=utf-8", []byte(meeting.Minutes))
 	}
 	return renderPage(c, http.StatusOK, views.MinutesPage(s.viewPage(c, about), meeting))
-}
-
-// rulesOfCluster gives the rules that a cluster's page shows.
-func (s *Server) rulesOfCluster(about subject) ([]suppressions.Item, error) {
-	return registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) ([]suppressions.Item, error) {
-		cluster, err := rules.Cluster(about.cluster.ID.String())
-		if err != nil {
-			return nil, err
-		}
-		return rules.Covering(cluster)
-	})
 }

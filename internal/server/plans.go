@@ -50,7 +50,7 @@ func (s *Server) postPlan(c echo.Context, about subject) error {
 		return refusal.Forbidden.Errorf("a plan is not taken from a job that may have run an outsider's code")
 	}
 	var plan triage.Plan
-	if err := readJSON(c, &plan); err != nil {
+	if err := c.Bind(&plan); err != nil {
 		return err
 	}
 	redactor, err := store.Read(s.store, func(tx *store.Tx) (*redact.Redactor, error) { return projects.Redactor(tx, about.project) })

@@ -12,8 +12,8 @@ import (
 func (s *Server) routeProjects() {
 	s.route(http.MethodGet, "/api/v1/projects", administer, wholeServer, s.listProjects)
 	s.route(http.MethodGet, "/api/v1/project", administer, namedProject, getProject)
-	s.route(http.MethodPatch, "/api/v1/project", administer, namedOrNewProject, s.changeProject)
-	s.route(http.MethodPost, "/api/v1/tokens", administer, namedOrNewProject, s.createToken)
+	s.route(http.MethodPatch, "/api/v1/project", administer, namedOrNewProject, withJSON(s.changeProject))
+	s.route(http.MethodPost, "/api/v1/tokens", administer, namedOrNewProject, withJSON(s.createToken))
 	s.route(http.MethodGet, "/api/v1/tokens", administer, namedProject, s.listTokens)
 	s.route(http.MethodDelete, "/api/v1/tokens/:id", administer, namedProject, s.revokeToken)
 }
@@ -35,11 +35,7 @@ func getProject(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, projectJSON{Project: about.project})
 }
 
-func (s *Server) changeProject(c echo.Context, about subject) error {
-	var change triage.ProjectChange
-	if err := readJSON(c, &change); err != nil {
-		return err
-	}
+func (s *Server) changeProject(c echo.Context, about subject, change triage.ProjectChange) error {
 	project, err := s.services.Projects.Change(about.project.Name, change)
 	if err != nil {
 		return err
@@ -47,13 +43,11 @@ func (s *Server) changeProject(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, projectJSON{Project: project})
 }
 
-func (s *Server) createToken(c echo.Context, about subject) error {
-	var request struct {
-		Name string `json:"name"`
-	}
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+type tokenRequest struct {
+	Name string `json:"name"`
+}
+
+func (s *Server) createToken(c echo.Context, about subject, request tokenRequest) error {
 	token, err := s.services.Accounts.AddToken(about.project.Name, request.Name)
 	if err != nil {
 		return err

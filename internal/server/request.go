@@ -6,6 +6,8 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -13,6 +15,7 @@ import (
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
 )
 
 const maxPageLimit = 500
@@ -54,8 +57,6 @@ func loadByID[T any](c echo.Context, load func(triage.ID) (T, error)) (value T, 
 	}
 	return load(id)
 }
-
-func readJSON(c echo.Context, into any) error { return c.Bind(into) }
 
 // strictJSON is the server's binder. It decodes the body, whatever its Content-Type, and takes an empty one as {}.
 // An unknown field is an error, so that a misspelt setting is not ignored.
@@ -99,4 +100,35 @@ func answerList[T any](s *Server, c echo.Context, list func(*store.Tx, store.Pag
 		return err
 	}
 	return answerRead(s, c, func(tx *store.Tx) (store.List[T], error) { return list(tx, page) })
+}
+
+// withJSON gives a handler the request's body.
+func withJSON[T any](handle func(echo.Context, subject, T) error) handler {
+	return func(c echo.Context, about subject) error {
+		var request T
+		if err := c.Bind(&request); err != nil {
+			return err
+		}
+		return handle(c, about, request)
+	}
+}
+
+// withForm gives a handler the form that was posted.
+func withForm(handle func(echo.Context, subject, url.Values) error) handler {
+	return func(c echo.Context, about subject) error {
+		request := c.Request()
+		if err := request.ParseForm(); err != nil {
+			return bodyRefusal("the form cannot be read", err)
+		}
+		return handle(c, about, request.PostForm)
+	}
+}
+
+// resultParam reads ?result=, which is empty for all runs.
+func resultParam(c echo.Context) (triage.Result, error) {
+	result := triage.Result(c.QueryParam("result"))
+	if !slices.Contains(views.RunFilters, result) {
+		return "", refusal.Malformed.Errorf("result must be passed, failed or incomplete, and is %q", result)
+	}
+	return result, nil
 }

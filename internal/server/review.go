@@ -6,17 +6,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/api"
-	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
-func (s *Server) postImport(c echo.Context, about subject) error {
-	var request api.ImportRequest
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postImport(c echo.Context, about subject, request api.ImportRequest) error {
 	request.By = about.who.signature(request.By)
 	results, err := s.services.Rules.Import(c.Request().Context(), about.project, request)
 	if err != nil {
@@ -25,11 +20,7 @@ func (s *Server) postImport(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, store.List[api.Imported]{Items: results, Total: len(results)})
 }
 
-func (s *Server) postAdoption(c echo.Context, about subject) error {
-	var request api.AdoptRequest
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postAdoption(c echo.Context, about subject, request api.AdoptRequest) error {
 	request.By = about.who.signature(request.By)
 	plan, err := s.services.Rules.Adopt(c.Request().Context(), about.project, request)
 	if err != nil {
@@ -39,9 +30,7 @@ func (s *Server) postAdoption(c echo.Context, about subject) error {
 }
 
 func (s *Server) getAgenda(c echo.Context, about subject) error {
-	agenda, err := registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) {
-		return rules.Agenda()
-	})
+	agenda, err := s.services.Rules.Agenda(about.project)
 	if err != nil {
 		return err
 	}
@@ -63,11 +52,7 @@ func (s *Server) closeMeeting(c echo.Context, about subject, request closeReques
 	return s.services.Rules.CloseMeeting(c.Request().Context(), about.project, request.Number, about.who.signature(request.By), request.Notes)
 }
 
-func (s *Server) postMeeting(c echo.Context, about subject) error {
-	var request closeRequest
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postMeeting(c echo.Context, about subject, request closeRequest) error {
 	meeting, err := s.closeMeeting(c, about, request)
 	if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -105,9 +104,9 @@ func originOf(c echo.Context) (origin triage.Origin, err error) {
 }
 
 func (s *Server) listRuns(c echo.Context, about subject) error {
-	result := triage.Result(c.QueryParam("result"))
-	if !slices.Contains([]triage.Result{"", triage.Passed, triage.Failed, triage.Incomplete}, result) {
-		return refusal.Malformed.Errorf("result must be passed, failed or incomplete, and is %q", result)
+	result, err := resultParam(c)
+	if err != nil {
+		return err
 	}
 	return answerList(s, c, func(tx *store.Tx, page store.Page) (store.List[runJSON], error) {
 		list, err := tx.Runs(about.project, result, page)

@@ -75,8 +75,6 @@ type Server struct {
 	keepCleanRuns time.Duration
 	// background holds what runs beside Serve, each until its context ends.
 	background []func(context.Context)
-	// errorPage, when set, shows an error outside the API.
-	errorPage func(c echo.Context, status int, message string) error
 }
 
 // New makes a server, and the data folder's admin token if it has none.

@@ -8,7 +8,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/api"
-	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
@@ -18,15 +17,15 @@ import (
 func (s *Server) routeSuppressions() {
 	const root = "/api/v1/suppressions"
 	s.route(http.MethodGet, root, readVerdicts, namedProject, s.listRules)
-	s.route(http.MethodPost, root, doTriage, namedOrNewProject, s.postRule)
-	s.route(http.MethodPost, root+"/preview", doTriage, namedOrNewProject, s.postPreview)
-	s.route(http.MethodPost, root+"/import", administer, namedOrNewProject, s.postImport)
-	s.route(http.MethodPost, root+"/adopt", administer, namedProject, s.postAdoption)
+	s.route(http.MethodPost, root, doTriage, namedOrNewProject, withJSON(s.postRule))
+	s.route(http.MethodPost, root+"/preview", doTriage, namedOrNewProject, withJSON(s.postPreview))
+	s.route(http.MethodPost, root+"/import", administer, namedOrNewProject, withJSON(s.postImport))
+	s.route(http.MethodPost, root+"/adopt", administer, namedProject, withJSON(s.postAdoption))
 	s.route(http.MethodGet, root+"/export", readVerdicts, namedProject, s.exportRules)
 	s.route(http.MethodGet, root+"/:id", readVerdicts, ruleInPath, s.getRule)
-	s.route(http.MethodPost, root+"/:id/changes", doTriage, ruleInPath, s.postChange)
+	s.route(http.MethodPost, root+"/:id/changes", doTriage, ruleInPath, withJSON(s.postChange))
 	s.route(http.MethodGet, "/api/v1/review", readVerdicts, namedProject, s.getAgenda)
-	s.route(http.MethodPost, "/api/v1/meetings", doTriage, namedProject, s.postMeeting)
+	s.route(http.MethodPost, "/api/v1/meetings", doTriage, namedProject, withJSON(s.postMeeting))
 	s.route(http.MethodGet, "/api/v1/meetings/:id", readEvidence, namedProject, s.getMeeting)
 }
 
@@ -61,34 +60,22 @@ func (s *Server) rulePage(c echo.Context, about subject) (list store.List[suppre
 	if err != nil {
 		return list, err
 	}
-	return registry.Read(s.services.Rules, about.project, func(_ *store.Tx, rules *registry.Registry) (store.List[suppressions.Item], error) {
-		return rules.List(c.QueryParam("removed") == "true", page)
-	})
+	return s.services.Rules.List(about.project, c.QueryParam("removed") == "true", page)
 }
 
-func itemInPath(c echo.Context, tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
-	stored, err := loadByID(c, tx.Rule)
-	if err != nil {
-		return suppressions.Item{}, err
-	}
-	return rules.Item(stored.Entry)
+func (s *Server) itemInPath(c echo.Context, about subject) (suppressions.Item, error) {
+	return loadByID(c, func(id triage.ID) (suppressions.Item, error) { return s.services.Rules.Item(about.project, id) })
 }
 
 func (s *Server) getRule(c echo.Context, about subject) error {
-	item, err := registry.Read(s.services.Rules, about.project, func(tx *store.Tx, rules *registry.Registry) (suppressions.Item, error) {
-		return itemInPath(c, tx, rules)
-	})
+	item, err := s.itemInPath(c, about)
 	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, s.ruleJSON(c, item))
 }
 
-func (s *Server) postPreview(c echo.Context, about subject) error {
-	var request api.AddRequest
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postPreview(c echo.Context, about subject, request api.AddRequest) error {
 	preview, err := s.services.Rules.Preview(about.project, request)
 	if err != nil {
 		return err
@@ -96,11 +83,7 @@ func (s *Server) postPreview(c echo.Context, about subject) error {
 	return c.JSON(http.StatusOK, preview)
 }
 
-func (s *Server) postRule(c echo.Context, about subject) error {
-	var request api.AddRequest
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postRule(c echo.Context, about subject, request api.AddRequest) error {
 	item, err := s.addRule(c, about, request)
 	if err != nil {
 		return err
@@ -109,11 +92,7 @@ func (s *Server) postRule(c echo.Context, about subject) error {
 	return c.JSON(http.StatusCreated, s.ruleJSON(c, item))
 }
 
-func (s *Server) postChange(c echo.Context, about subject) error {
-	var request api.ChangeRequest
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+func (s *Server) postChange(c echo.Context, about subject, request api.ChangeRequest) error {
 	item, err := s.changeRule(c, about, request)
 	if err != nil {
 		return err

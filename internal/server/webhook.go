@@ -2,8 +2,8 @@ package server
 
 import (
 	"net/http"
+	"net/url"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/triage"
@@ -12,10 +12,10 @@ import (
 
 func (s *Server) routeWebhook() {
 	s.route(http.MethodGet, "/api/v1/webhook", administer, namedProject, s.getWebhook)
-	s.route(http.MethodPut, "/api/v1/webhook", administer, namedProject, s.putWebhook)
+	s.route(http.MethodPut, "/api/v1/webhook", administer, namedProject, withJSON(s.putWebhook))
 	s.route(http.MethodDelete, "/api/v1/webhook", administer, namedProject, s.thenWebhook(s.services.Webhooks.Remove))
 	s.route(http.MethodPost, "/api/v1/webhook/test", administer, namedProject, s.thenWebhook(s.services.Webhooks.SendTest))
-	s.route(http.MethodPost, "/settings/webhook", administer, namedProject, s.submitWebhook)
+	s.route(http.MethodPost, "/settings/webhook", administer, namedProject, withForm(s.submitWebhook))
 }
 
 func (s *Server) getWebhook(c echo.Context, about subject) error {
@@ -36,24 +36,18 @@ func (s *Server) thenWebhook(change func(triage.Project) error) handler {
 	}
 }
 
-func (s *Server) putWebhook(c echo.Context, about subject) error {
-	var request struct {
-		URL string `json:"url"`
-	}
-	if err := readJSON(c, &request); err != nil {
-		return err
-	}
+type webhookRequest struct {
+	URL string `json:"url"`
+}
+
+func (s *Server) putWebhook(c echo.Context, about subject, request webhookRequest) error {
 	if err := s.services.Webhooks.Set(about.project, request.URL, s.url(c, ""), about.who.name()); err != nil {
 		return err
 	}
 	return s.getWebhook(c, about)
 }
 
-func (s *Server) submitWebhook(c echo.Context, about subject) error {
-	form, err := readForm(c)
-	if err != nil {
-		return err
-	}
+func (s *Server) submitWebhook(c echo.Context, about subject, form url.Values) (err error) {
 	switch form.Get("action") {
 	case "remove":
 		err = s.services.Webhooks.Remove(about.project)
@@ -66,9 +60,4 @@ func (s *Server) submitWebhook(c echo.Context, about subject) error {
 		return err
 	}
 	return c.Redirect(http.StatusSeeOther, views.SettingsURL(about.project.Name)+"#webhook")
-}
-
-func (s *Server) webhookSection(c echo.Context, about subject) (templ.Component, error) {
-	status, err := s.services.Webhooks.Status(about.project)
-	return views.WebhookSection(s.viewPage(c, about), status), err
 }

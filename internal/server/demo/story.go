@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/api"
-	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -136,7 +135,7 @@ func closeMeeting(notes string) act {
 		if err != nil {
 			return err
 		}
-		agenda, err := registry.Read(s.Rules, project, func(_ *store.Tx, rules *registry.Registry) (suppressions.Agenda, error) { return rules.Agenda() })
+		agenda, err := s.Rules.Agenda(project)
 		if err != nil {
 			return err
 		}

@@ -19,15 +19,51 @@ type Service struct {
 	Changed func(context.Context)
 }
 
-// Read runs read on a project's registry.
-func Read[T any](s Service, project triage.Project, read func(*store.Tx, *Registry) (T, error)) (T, error) {
+func read[T any](s Service, project triage.Project, from func(*Registry) (T, error)) (T, error) {
 	return store.Read(s.Store, func(tx *store.Tx) (value T, err error) {
 		rules, err := Open(tx, project, s.Now())
 		if err != nil {
 			return value, err
 		}
-		return read(tx, rules)
+		return from(rules)
 	})
+}
+
+// Terms gives what a project holds its rules to.
+func (s Service) Terms(project triage.Project) (suppressions.Terms, error) {
+	return read(s, project, func(r *Registry) (suppressions.Terms, error) { return r.Terms, nil })
+}
+
+// Item assesses one of the project's rules.
+func (s Service) Item(project triage.Project, id triage.ID) (suppressions.Item, error) {
+	return read(s, project, func(r *Registry) (suppressions.Item, error) {
+		stored, err := r.tx.Rule(id)
+		if err != nil {
+			return suppressions.Item{}, err
+		}
+		return r.Item(stored.Entry)
+	})
+}
+
+// List gives a page of the rules, newest first.
+func (s Service) List(project triage.Project, withRemoved bool, page store.Page) (store.List[suppressions.Item], error) {
+	return read(s, project, func(r *Registry) (store.List[suppressions.Item], error) { return r.List(withRemoved, page) })
+}
+
+// Covering gives the rules that bear on a cluster.
+func (s Service) Covering(project triage.Project, id triage.ID) ([]suppressions.Item, error) {
+	return read(s, project, func(r *Registry) ([]suppressions.Item, error) {
+		cluster, err := r.Cluster(id.String())
+		if err != nil {
+			return nil, err
+		}
+		return r.Covering(cluster)
+	})
+}
+
+// Agenda gives the open meeting.
+func (s Service) Agenda(project triage.Project) (suppressions.Agenda, error) {
+	return read(s, project, (*Registry).Agenda)
 }
 
 // write makes one change, and the project if it is new. It loads the known clusters if asked to.
@@ -61,7 +97,7 @@ func (s Service) Preview(project triage.Project, request api.AddRequest) (api.Pr
 	if err != nil {
 		return api.Preview{}, err
 	}
-	return Read(s, project, func(_ *store.Tx, r *Registry) (api.Preview, error) { return r.Preview(request, known) })
+	return read(s, project, func(r *Registry) (api.Preview, error) { return r.Preview(request, known) })
 }
 
 // Add adds a rule.
@@ -130,7 +166,7 @@ func (s Service) Export(project triage.Project, format, job string) (file []byte
 			return nil, err
 		}
 	}
-	return Read(s, project, func(_ *store.Tx, rules *Registry) ([]byte, error) {
+	return read(s, project, func(rules *Registry) ([]byte, error) {
 		if format == "native" {
 			return rules.Export(known, job)
 		}
