@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -89,12 +88,7 @@ func nativeEntry(rule Rule, problem string) string {
 
 // JSON writes the export that Read takes back.
 func JSON(rules []Rule) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(document{Items: append([]Rule{}, rules...)})
-	return printable.JSON(out.Bytes()), err
+	return printable.JSON(document{Items: append([]Rule{}, rules...)})
 }
 
 // CSV writes a table for a spreadsheet, in which no cell can act as a formula.

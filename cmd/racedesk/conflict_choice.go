@@ -81,15 +81,11 @@ func logsIn(cmd *cobra.Command, name string, redactor *redact.Redactor) (logs []
 		}
 		return run.Logs, commit, err
 	}
-	log := cmd.InOrStdin()
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, "", err
-		}
-		defer func() { _ = file.Close() }()
-		log = file
+	log, err := openOrStdin(cmd.InOrStdin(), name)
+	if err != nil {
+		return nil, "", err
 	}
+	defer func() { _ = log.Close() }()
 	reader := evidence.Reader{Redactor: redactor}
 	err = reader.Read(name, log, io.Discard)
 	return reader.Logs(), "", err

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/job/client"
-	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/views"
 )
 
 func newMemberCommand() *cobra.Command {
@@ -69,8 +68,7 @@ func newMemberRevokeCommand() *cobra.Command {
 }
 
 func printMembers(cmd *cobra.Command, members ...client.Member) error {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "ID\tNAME\tROLE\tGRANTED BY\tSTATE")
+	rows := [][]string{{"ID", "NAME", "ROLE", "GRANTED BY", "STATE"}}
 	for _, member := range members {
 		state := "active"
 		if member.InvitedUntil.After(time.Now()) {
@@ -78,7 +76,7 @@ func printMembers(cmd *cobra.Command, members ...client.Member) error {
 		} else if !member.InvitedUntil.IsZero() {
 			state = "invitation lapsed"
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", member.ID, printable.Line(member.Name), member.Role, printable.Line(member.GrantedBy), state)
+		rows = append(rows, []string{member.ID.String(), member.Name, member.Role, member.GrantedBy, state})
 	}
-	return table.Flush()
+	return views.TextTable(cmd.OutOrStdout(), rows)
 }

@@ -69,15 +69,11 @@ func parseLogs(stdin io.Reader, paths []string, out listing.Writer) error {
 }
 
 func scanLog(stdin io.Reader, path string, out listing.Writer) (conflicts int, err error) {
-	log := stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return 0, err
-		}
-		defer func() { _ = file.Close() }()
-		log = file
+	log, err := openOrStdin(stdin, path)
+	if err != nil {
+		return 0, err
 	}
+	defer func() { _ = log.Close() }()
 	if conflicts, err = listing.Scan(path, log, out); err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -31,8 +30,8 @@ func newProveCommand() *cobra.Command {
 			"Exits 0 only if the fix is verified, and 1 if it is not. With RACEDESK_SERVER set, it uploads the proof.",
 		Example: "  racedesk prove --before main --after HEAD --with queue/drain_test.go -- go test -race ./queue",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if format != "text" && format != "json" {
-				return fmt.Errorf("--format must be text or json, not %q", format)
+			if err := checkTextOrJSON(format); err != nil {
+				return err
 			}
 			options.Each.Command = args
 			return prove(cmd, options, format)
@@ -142,7 +141,5 @@ func showProof(out io.Writer, proof triage.Proof, format string) {
 		_, _ = io.WriteString(out, views.ProofSummary(proof))
 		return
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(proof.Brief())
+	_ = printJSON(out, proof.Brief())
 }

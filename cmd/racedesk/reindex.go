@@ -17,7 +17,7 @@ func newReindexCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "reindex", Short: "Rebuild a project's clusters from its stored logs, after an upgrade that changes fingerprints",
 		Long: "Has the server read a project's stored logs again. Every cluster keeps its URL and all that people decided about it.\n" +
-			"It is done whole or not at all, and is safe to repeat.",
+			"Uploads go on meanwhile. It is safe to repeat, and the server finishes one that was cut off while it wrote.",
 		Args: cobra.NoArgs,
 	}
 	name := requireProject(cmd)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,15 +24,11 @@ func newRestoreCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := interruptible(cmd)
 		defer stop()
-		in := cmd.InOrStdin()
-		if args[0] != "-" {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer func() { _ = file.Close() }()
-			in = file
+		in, err := openOrStdin(cmd.InOrStdin(), args[0])
+		if err != nil {
+			return err
 		}
+		defer func() { _ = in.Close() }()
 		summary, report, err := store.Restore(ctx, *dir, untilDone(ctx, in))
 		if err != nil {
 			return fmt.Errorf("cannot restore %s: %w", args[0], err)

@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"os/user"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,34 +45,8 @@ func addByFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("by", name, "your name, for the audit trail")
 }
 
-func checkRuleFormat(format string, known ...string) error {
-	if !slices.Contains(known, format) {
-		return fmt.Errorf("--format must be one of %s, and is %q", strings.Join(known, ", "), format)
-	}
-	return nil
-}
-
 type ruleList struct {
 	Items []suppressions.Item `json:"items"`
-}
-
-func printIndented(w io.Writer, value any) error {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := w.Write(printable.JSON(out.Bytes()))
-	return err
-}
-
-func openOrStdin(cmd *cobra.Command, path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(cmd.InOrStdin()), nil
-	}
-	return os.Open(path)
 }
 
 func newMatchCommand() *cobra.Command {
@@ -114,7 +82,7 @@ func newMatchCommand() *cobra.Command {
 }
 
 func firstConflictIn(cmd *cobra.Command, path string) (first parsers.Conflict, err error) {
-	log, err := openOrStdin(cmd, path)
+	log, err := openOrStdin(cmd.InOrStdin(), path)
 	if err != nil {
 		return first, err
 	}
@@ -139,7 +107,7 @@ func newRuleListCommand() *cobra.Command {
 	format := cmd.Flags().String("format", "text", "text or json")
 	removed := cmd.Flags().Bool("removed", false, "list removed rules too")
 	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
-		if err := checkRuleFormat(*format, "text", "json"); err != nil {
+		if err := checkTextOrJSON(*format); err != nil {
 			return err
 		}
 		items, err := server.ListRules(cmd.Context(), *project, *removed)
@@ -147,7 +115,7 @@ func newRuleListCommand() *cobra.Command {
 			return err
 		}
 		if *format == "json" {
-			return printIndented(cmd.OutOrStdout(), ruleList{Items: append([]suppressions.Item{}, items...)})
+			return printJSON(cmd.OutOrStdout(), ruleList{Items: append([]suppressions.Item{}, items...)})
 		}
 		rows := [][]string{{"ID", "STATE", "OWNER", "EXPIRES", "CLUSTERS", "HITS", "RULE", "REMOVE WHEN"}}
 		for _, item := range items {
@@ -211,7 +179,7 @@ func newReviewCommand() *cobra.Command {
 		"exit 1 if a rule has one of these needs: condition-met, expired, drifting, stale, draft, expiring, manual; or any, for all but manual")
 	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
 		kinds, err := suppressions.ParseNeeds(*failOn)
-		if err := errors.Join(err, checkRuleFormat(*format, "text", "json")); err != nil {
+		if err := errors.Join(err, checkTextOrJSON(*format)); err != nil {
 			return err
 		}
 		agenda, err := server.Agenda(cmd.Context(), *project)
@@ -219,7 +187,7 @@ func newReviewCommand() *cobra.Command {
 			return err
 		}
 		if *format == "json" {
-			err = printIndented(cmd.OutOrStdout(), agenda)
+			err = printJSON(cmd.OutOrStdout(), agenda)
 		} else {
 			err = views.AgendaText(cmd.OutOrStdout(), agenda)
 		}

@@ -58,7 +58,7 @@ func newImportCommand() *cobra.Command {
 
 // readRuleFile reads a suppression file, and prints its warnings.
 func readRuleFile(cmd *cobra.Command, path string) ([]suppressions.Rule, error) {
-	in, err := openOrStdin(cmd, path)
+	in, err := openOrStdin(cmd.InOrStdin(), path)
 	if err != nil {
 		return nil, err
 	}

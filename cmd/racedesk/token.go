@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +9,7 @@ import (
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
+	"github.com/racedesk/racedesk/views"
 )
 
 func newTokenCommand() *cobra.Command {
@@ -42,16 +42,15 @@ func newTokenListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		_, _ = fmt.Fprintln(table, "ID\tNAME\tCREATED\tLAST USED")
+		rows := [][]string{{"ID", "NAME", "CREATED", "LAST USED"}}
 		for _, token := range tokens {
 			used := "never"
 			if !token.LastUsedAt.IsZero() {
 				used = token.LastUsedAt.Format(time.RFC3339)
 			}
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", token.ID, printable.Line(token.Name), token.CreatedAt.Format(time.RFC3339), used)
+			rows = append(rows, []string{token.ID.String(), token.Name, token.CreatedAt.Format(time.RFC3339), used})
 		}
-		return table.Flush()
+		return views.TextTable(cmd.OutOrStdout(), rows)
 	})
 	return cmd
 }

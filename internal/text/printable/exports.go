@@ -1,6 +1,7 @@
 package printable
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -17,10 +18,15 @@ func Prose(text string) string {
 	return workflowCommand.ReplaceAllString(Text(text), "$1: $2")
 }
 
-// JSON does for encoded JSON what Prose does for text, by escapes that leave its values as they are.
-func JSON(encoded []byte) []byte {
+// JSON encodes a value with indentation. It does for it what Prose does for text, by escapes that leave it the same value.
+func JSON(value any) ([]byte, error) {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
 	var out strings.Builder
-	for _, r := range string(encoded) {
+	for _, r := range encoded.String() {
 		if r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
@@ -29,7 +35,7 @@ func JSON(encoded []byte) []byte {
 	}
 	return []byte(commandSigns.ReplaceAllStringFunc(out.String(), func(sign string) string {
 		return fmt.Sprintf(`\u%04x%s`, sign[0], sign[1:])
-	}))
+	})), err
 }
 
 var commandSigns = regexp.MustCompile(`##(?:vso|teamcity)?\[|::` + commandNames + `\b`)
