@@ -118,11 +118,7 @@ func (r *Repo) putCheckRun(ctx context.Context, check Check) error {
 	for done := unchanged; !done || len(missing) > 0; done = true {
 		output := &gh.CheckRunOutput{Title: &check.Title, Summary: &check.Summary}
 		size := min(len(missing), annotationsPerRequest)
-		for _, a := range missing[:size] {
-			output.Annotations = append(output.Annotations, &gh.CheckRunAnnotation{
-				Path: &a.Path, StartLine: &a.Line, EndLine: &a.Line, AnnotationLevel: &a.Level, Title: optional(a.Title), Message: &a.Message,
-			})
-		}
+		output.Annotations = apiAnnotations(missing[:size])
 		if missing = missing[size:]; run == nil {
 			run, _, err = r.api.Checks.CreateCheckRun(ctx, r.owner, r.name, gh.CreateCheckRunOptions{
 				Name: CheckName, HeadSHA: check.Commit, ExternalID: new(CheckName), DetailsURL: optional(check.URL),
@@ -157,9 +153,7 @@ func (r *Repo) reusableRun(ctx context.Context, check Check) (*gh.CheckRun, []An
 	if run.GetOutput().GetAnnotationsCount() == 0 {
 		return run, wanted, nil
 	}
-	present, err := all(func(page gh.ListOptions) ([]*gh.CheckRunAnnotation, *gh.Response, error) {
-		return r.api.Checks.ListCheckRunAnnotations(ctx, r.owner, r.name, run.GetID(), &page)
-	})
+	present, err := r.annotationsOf(ctx, run)
 	missing := slices.Clone(wanted)
 	for _, a := range present {
 		i := slices.Index(missing, Annotation{a.GetPath(), a.GetStartLine(), a.GetAnnotationLevel(), a.GetTitle(), a.GetMessage()})
@@ -173,14 +167,7 @@ func (r *Repo) reusableRun(ctx context.Context, check Check) (*gh.CheckRun, []An
 
 // latestRun goes by the external ID too, since a workflow's job may have the same name.
 func (r *Repo) latestRun(ctx context.Context, commit string) (latest *gh.CheckRun, err error) {
-	runs, err := all(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
-		list, response, err := r.api.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, commit,
-			&gh.ListCheckRunsOptions{CheckName: new(CheckName), Filter: new("all"), ListOptions: page})
-		if err != nil {
-			return nil, nil, err
-		}
-		return list.CheckRuns, response, nil
-	})
+	runs, err := r.checkRuns(ctx, commit, new(CheckName))
 	for _, run := range runs {
 		own := run.GetExternalID() == CheckName && (!r.client.IsApp() || run.GetApp().GetID() == r.client.config.AppID)
 		if own && run.GetID() > latest.GetID() {
@@ -188,4 +175,31 @@ func (r *Repo) latestRun(ctx context.Context, commit string) (latest *gh.CheckRu
 		}
 	}
 	return latest, err
+}
+
+// checkRuns lists those of all attempts, with that name unless it is nil.
+func (r *Repo) checkRuns(ctx context.Context, commit string, name *string) ([]*gh.CheckRun, error) {
+	return all(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
+		list, response, err := r.api.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, commit,
+			&gh.ListCheckRunsOptions{CheckName: name, Filter: new("all"), ListOptions: page})
+		if err != nil {
+			return nil, nil, err
+		}
+		return list.CheckRuns, response, nil
+	})
+}
+
+func (r *Repo) annotationsOf(ctx context.Context, run *gh.CheckRun) ([]*gh.CheckRunAnnotation, error) {
+	return all(func(page gh.ListOptions) ([]*gh.CheckRunAnnotation, *gh.Response, error) {
+		return r.api.Checks.ListCheckRunAnnotations(ctx, r.owner, r.name, run.GetID(), &page)
+	})
+}
+
+func apiAnnotations(annotations []Annotation) (converted []*gh.CheckRunAnnotation) {
+	for _, a := range annotations {
+		converted = append(converted, &gh.CheckRunAnnotation{
+			Path: &a.Path, StartLine: &a.Line, EndLine: &a.Line, AnnotationLevel: &a.Level, Title: optional(a.Title), Message: &a.Message,
+		})
+	}
+	return converted
 }

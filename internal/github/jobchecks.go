@@ -28,11 +28,7 @@ type JobCheck struct {
 func (r *Repo) AddJobCheck(ctx context.Context, job string, check Check, data string) error {
 	output := &gh.CheckRunOutput{
 		Title: new(clip(check.Title, maxTitle)), Summary: new(clip(check.Summary, maxBody)), Text: new(dataOpening + data + dataClosing),
-	}
-	for _, a := range check.Annotations[:min(len(check.Annotations), annotationsPerRequest)] {
-		output.Annotations = append(output.Annotations, &gh.CheckRunAnnotation{
-			Path: &a.Path, StartLine: &a.Line, EndLine: &a.Line, AnnotationLevel: &a.Level, Title: optional(a.Title), Message: &a.Message,
-		})
+		Annotations: apiAnnotations(check.Annotations[:min(len(check.Annotations), annotationsPerRequest)]),
 	}
 	_, _, err := r.api.Checks.CreateCheckRun(ctx, r.owner, r.name, gh.CreateCheckRunOptions{
 		Name: clip(jobCheckPrefix+job, maxTitle), HeadSHA: check.Commit, DetailsURL: optional(check.URL),
@@ -60,9 +56,7 @@ func (r *Repo) JobAnnotated(ctx context.Context, commit, title string) (bool, er
 		if run.GetOutput().GetAnnotationsCount() == 0 || run.GetConclusion() == string(Success) || strings.HasPrefix(run.GetName(), jobCheckPrefix) {
 			continue
 		}
-		notes, err := all(func(page gh.ListOptions) ([]*gh.CheckRunAnnotation, *gh.Response, error) {
-			return r.api.Checks.ListCheckRunAnnotations(ctx, r.owner, r.name, run.GetID(), &page)
-		})
+		notes, err := r.annotationsOf(ctx, run)
 		if err != nil || slices.ContainsFunc(notes, func(note *gh.CheckRunAnnotation) bool { return note.GetTitle() == title }) {
 			return err == nil, err
 		}
@@ -71,13 +65,6 @@ func (r *Repo) JobAnnotated(ctx context.Context, commit, title string) (bool, er
 }
 
 func (r *Repo) actionsChecks(ctx context.Context, commit string) ([]*gh.CheckRun, error) {
-	runs, err := all(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
-		list, response, err := r.api.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, commit,
-			&gh.ListCheckRunsOptions{Filter: new("all"), ListOptions: page})
-		if err != nil {
-			return nil, nil, err
-		}
-		return list.CheckRuns, response, nil
-	})
+	runs, err := r.checkRuns(ctx, commit, nil)
 	return slices.DeleteFunc(runs, func(run *gh.CheckRun) bool { return run.GetApp().GetSlug() != actionsApp }), err
 }

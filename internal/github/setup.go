@@ -11,23 +11,23 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// Finding is one point of the set-up.
-type Finding struct {
+// SetupCheck is one point of the set-up.
+type SetupCheck struct {
 	Name string `json:"name"`
 	// Problem is empty when the point is in order.
 	Problem string `json:"problem,omitempty"`
 }
 
 // CheckSetup says, point by point, whether racedesk may do its work in the repository. It changes nothing.
-func (r *Repo) CheckSetup(ctx context.Context) []Finding {
-	access := Finding{Name: "access to " + r.URL()}
+func (r *Repo) CheckSetup(ctx context.Context) []SetupCheck {
+	access := SetupCheck{Name: "access to " + r.URL()}
 	repository, response, err := r.api.Repositories.Get(ctx, r.owner, r.name)
 	if err != nil {
 		access.Problem = explain(err).Error()
-		return []Finding{access}
+		return []SetupCheck{access}
 	}
 	if r.client.IsApp() {
-		return append([]Finding{access}, r.checkApp(ctx)...)
+		return append([]SetupCheck{access}, r.checkApp(ctx)...)
 	}
 	// A classic token is told 404 for what it may not do, so no probe would show that.
 	if scopes, classic := response.Header["X-Oauth-Scopes"]; classic {
@@ -37,20 +37,20 @@ func (r *Repo) CheckSetup(ctx context.Context) []Finding {
 		} else if !repository.Permissions["push"] {
 			access.Problem = "the token's user lacks write access to the repository"
 		}
-		return []Finding{access}
+		return []SetupCheck{access}
 	}
-	return append([]Finding{access}, r.checkToken(ctx)...)
+	return append([]SetupCheck{access}, r.checkToken(ctx)...)
 }
 
-func permission(name, purpose string, held bool) Finding {
-	finding := Finding{Name: "permission " + name}
+func permission(name, purpose string, held bool) SetupCheck {
+	check := SetupCheck{Name: "permission " + name}
 	if !held {
-		finding.Problem = "it is missing, and is needed " + purpose
+		check.Problem = "it is missing, and is needed " + purpose
 	}
-	return finding
+	return check
 }
 
-func (r *Repo) checkApp(ctx context.Context) []Finding {
+func (r *Repo) checkApp(ctx context.Context) []SetupCheck {
 	// go-github v66 has no field for the permission of merge queues.
 	var installation struct {
 		Permissions map[string]string
@@ -61,9 +61,9 @@ func (r *Repo) checkApp(ctx context.Context) []Finding {
 		_, err = r.client.api.Do(ctx, request, &installation)
 	}
 	if err != nil {
-		return []Finding{{"the App's installation", explain(err).Error()}}
+		return []SetupCheck{{"the App's installation", explain(err).Error()}}
 	}
-	var findings []Finding
+	var checks []SetupCheck
 	for _, need := range []struct{ key, level, name, purpose string }{
 		{"pull_requests", "write", "Pull requests", "to comment"},
 		{"checks", "write", "Checks", "for the check and its annotations"},
@@ -73,26 +73,26 @@ func (r *Repo) checkApp(ctx context.Context) []Finding {
 		{"merge_queues", "read", "Merge queues", "to hear of queued commits"},
 	} {
 		held := installation.Permissions[need.key]
-		findings = append(findings, permission(need.name+": "+need.level, need.purpose, held == need.level || held == "write"))
+		checks = append(checks, permission(need.name+": "+need.level, need.purpose, held == need.level || held == "write"))
 	}
 	for _, event := range []string{"workflow_run", "pull_request", "merge_group", "issue_comment", "issues"} {
-		finding := Finding{Name: "event " + event}
+		check := SetupCheck{Name: "event " + event}
 		if !slices.Contains(installation.Events, event) {
-			finding.Problem = "the App does not subscribe to it"
+			check.Problem = "the App does not subscribe to it"
 		}
-		findings = append(findings, finding)
+		checks = append(checks, check)
 	}
-	return findings
+	return checks
 }
 
 // checkToken writes to things that cannot exist. GitHub checks the permission first, and only then finds them missing.
-func (r *Repo) checkToken(ctx context.Context) (findings []Finding) {
+func (r *Repo) checkToken(ctx context.Context) (checks []SetupCheck) {
 	probe := func(name, purpose string, err error) {
-		finding := permission(name, purpose, !IsForbidden(err))
+		check := permission(name, purpose, !IsForbidden(err))
 		if err != nil && !IsForbidden(err) && !IsNotFound(err) && statusOf(err) != http.StatusUnprocessableEntity {
-			finding.Problem = explain(err).Error()
+			check.Problem = explain(err).Error()
 		}
-		findings = append(findings, finding)
+		checks = append(checks, check)
 	}
 	_, _, err := r.api.PullRequests.Edit(ctx, r.owner, r.name, math.MaxInt32, &gh.PullRequest{})
 	probe("Pull requests: write", "to comment", err)
@@ -103,5 +103,5 @@ func (r *Repo) checkToken(ctx context.Context) (findings []Finding) {
 	// Of the permission for issues only reading can be tried: each harmless write takes that of pull requests too.
 	_, _, err = r.api.Issues.Get(ctx, r.owner, r.name, math.MaxInt32)
 	probe("Issues: read", "to follow issues; opening one takes write", err)
-	return findings
+	return checks
 }

@@ -59,19 +59,19 @@ func (s *Server) receiveWebhook(c echo.Context, _ subject) error {
 }
 
 func (s *Server) checkGitHub(c echo.Context, about subject) error {
-	point := func(name string, holds bool, problem string) github.Finding {
+	point := func(name string, holds bool, problem string) github.SetupCheck {
 		if holds {
 			problem = ""
 		}
-		return github.Finding{Name: name, Problem: problem}
+		return github.SetupCheck{Name: name, Problem: problem}
 	}
-	findings := []github.Finding{point("a token or an App", s.github != nil, "start the server with RACEDESK_GITHUB_TOKEN, or with --github-app-id and --github-app-key")}
+	checks := []github.SetupCheck{point("a token or an App", s.github != nil, "start the server with RACEDESK_GITHUB_TOKEN, or with --github-app-id and --github-app-key")}
 	if s.github != nil {
-		findings = append(findings, point("links back to the server", s.publicURL != "", "start the server with --public-url"))
+		checks = append(checks, point("links back to the server", s.publicURL != "", "start the server with --public-url"))
 		if s.github.GitHub.IsApp() {
-			findings = append(findings, point("webhooks", s.githubSecret != "", "set RACEDESK_GITHUB_WEBHOOK_SECRET: until then the server only polls"))
+			checks = append(checks, point("webhooks", s.githubSecret != "", "set RACEDESK_GITHUB_WEBHOOK_SECRET: until then the server only polls"))
 		}
-		findings = append(findings, s.github.GitHub.Repo(about.project.Name).CheckSetup(c.Request().Context())...)
+		checks = append(checks, s.github.GitHub.Repo(about.project.Name).CheckSetup(c.Request().Context())...)
 	}
-	return c.JSON(http.StatusOK, store.List[github.Finding]{Items: findings, Total: len(findings)})
+	return c.JSON(http.StatusOK, store.List[github.SetupCheck]{Items: checks, Total: len(checks)})
 }
