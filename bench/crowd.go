@@ -122,7 +122,7 @@ func (c *crowd) found(tx *store.Tx) (err error) {
 	for area := range 100 {
 		fmt.Fprintf(&owners, "/area%d/ @bench/team%d\n", area, area%10)
 	}
-	return tx.SaveCodeowners(c.project, store.Codeowners{Text: owners.String()})
+	return tx.SaveCodeowners(c.project, store.BranchFile{Text: owners.String()})
 }
 
 // pick has the first runs report each race once, so that race n is cluster n+1.

@@ -36,7 +36,7 @@ func (in *intake) keepCodeowners(tx *store.Tx) error {
 	if older, err := baselines.IsOlder(tx, in.Project, in.Run, kept.Run, kept.Commit); err != nil || older {
 		return err
 	}
-	return in.tracker(tx).SetCodeowners(store.Codeowners{Text: *text, Run: in.Run.ID, Commit: in.Run.Commit})
+	return in.tracker(tx).SetCodeowners(store.BranchFile{Text: *text, Run: in.Run.ID, Commit: in.Run.Commit})
 }
 
 func (in *intake) joinClusters(tx *store.Tx) error {

@@ -33,10 +33,10 @@ type Report struct {
 // Leak is the first text of one kind that should have been redacted.
 type Leak struct {
 	// What is worded to follow "the log holds".
-	What string
-	Line int
+	What string `json:"what"`
+	Line int    `json:"line"`
 	// Blocks is false for what the log's writer could not know, or that gives no access to anything.
-	Blocks bool
+	Blocks bool `json:"blocks,omitempty"`
 }
 
 func (l Log) conflictCount() int {

@@ -32,5 +32,5 @@ func (s *Server) getBaseline(c echo.Context, about subject) error {
 }
 
 func (s *Server) getPolicy(c echo.Context, about subject) error {
-	return answerRead(s, c, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(about.project) })
+	return answerRead(s, c, func(tx *store.Tx) (store.BranchFile, error) { return tx.Policy(about.project) })
 }

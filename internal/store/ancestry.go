@@ -10,7 +10,7 @@ var (
 	commitParents   = newScatteredDense("commit-parents")   // project, commit -> its parents
 	acceptedCommits = newScatteredDense("accepted-commits") // project, a commit of the default branch
 	containments    = newBucket("containments")             // project, commit, fix -> what the code host said
-	codeowners      = newTable[Codeowners]("codeowners")    // project
+	codeowners      = newTable[BranchFile]("codeowners")    // project
 )
 
 // hashKey holds the abbreviation of a commit as it is, so that either form finds it, and the rest packed.
@@ -85,20 +85,13 @@ func (tx *Tx) SaveContainment(project triage.Project, commit, fix string, answer
 	return containments.in(tx).Put(idKey(project.ID).text(commit).text(fix), []byte(answer))
 }
 
-// Codeowners is the CODEOWNERS file of the default branch, as of a commit.
-type Codeowners struct {
-	Text   string    `json:"text"`
-	Run    triage.ID `json:"run,omitempty"`
-	Commit string    `json:"commit,omitempty"`
-}
-
-// Codeowners returns the zero Codeowners until a file is known.
-func (tx *Tx) Codeowners(project triage.Project) (Codeowners, error) {
+// Codeowners returns the zero BranchFile until a file is known.
+func (tx *Tx) Codeowners(project triage.Project) (BranchFile, error) {
 	file, _, err := codeowners.find(tx, idKey(project.ID))
 	return file, err
 }
 
 // SaveCodeowners replaces the project's CODEOWNERS.
-func (tx *Tx) SaveCodeowners(project triage.Project, file Codeowners) error {
+func (tx *Tx) SaveCodeowners(project triage.Project, file BranchFile) error {
 	return codeowners.put(tx, idKey(project.ID), file)
 }

@@ -12,7 +12,7 @@ func (c *checker) checkRuns() {
 	c.eachPacked(runs.dense, c.checkRun)
 	c.compareEntries(uploads, runsByProject, runsByBranch, runsByPull)
 	c.eachEntry(runsByCommit, func(k key, _ []byte) error {
-		// A equivalence hash is no part of its run, and any run may lack one.
+		// An equivalence hash is no part of its run, and any run may lack one.
 		c.find(runsByCommit.blocks, k, nil)
 		return nil
 	})

@@ -98,11 +98,6 @@ type ClusterIssue struct {
 	Closed  bool      `json:"closed"`
 }
 
-// ClusterIssue returns the issue of a cluster, if it has one.
-func (tx *Tx) ClusterIssue(project triage.Project, cluster triage.ID) (ClusterIssue, bool, error) {
-	return clusterIssues.find(tx, idKey(project.ID).id(cluster))
-}
-
 // ClusterIssues returns all issues that were opened from a project's clusters.
 func (tx *Tx) ClusterIssues(project triage.Project) ([]ClusterIssue, error) {
 	return clusterIssues.all(tx, idKey(project.ID))

@@ -28,7 +28,7 @@ func (s *Store) Migration() *Migration { return s.migration }
 // transaction, so a crash or a failure leaves the old format whole.
 func (s *Store) migrate(from, to int, steps map[int]func(*Tx) error) error {
 	if from == to {
-		prepare := func(tx *Tx) error { return tx.prepare(to, nil) }
+		prepare := func(tx *Tx) error { return tx.prepare(to) }
 		if err := s.Update(prepare); err != nil {
 			return err
 		}
@@ -40,14 +40,11 @@ func (s *Store) migrate(from, to int, steps map[int]func(*Tx) error) error {
 		return fmt.Errorf("%s must be migrated from format %d to %d, and the backup that comes first failed, so nothing was changed: %w", s.dir, from, to, err)
 	}
 	err = s.Update(func(tx *Tx) error {
-		return tx.prepare(to, func() error {
-			for n := from; n < to; n++ {
-				if err := steps[n](tx); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		err := tx.prepare(to)
+		for n := from; n < to && err == nil; n++ {
+			err = steps[n](tx)
+		}
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("the migration of %s from format %d to %d failed and changed nothing, so the earlier racedesk still opens it: %w", s.dir, from, to, err)
@@ -56,15 +53,10 @@ func (s *Store) migrate(from, to int, steps map[int]func(*Tx) error) error {
 	return nil
 }
 
-// prepare makes the buckets that are missing, lets rewrite change their contents, and notes the format.
-func (tx *Tx) prepare(format int, rewrite func() error) error {
+// prepare makes the buckets that are missing, and notes the format.
+func (tx *Tx) prepare(format int) error {
 	for _, name := range buckets {
 		if _, err := tx.bolt.CreateBucketIfNotExists([]byte(name)); err != nil {
-			return err
-		}
-	}
-	if rewrite != nil {
-		if err := rewrite(); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ func TestEveryOlderFormatHasAMigration(t *testing.T) {
 
 func TestAFormatFromBeforeTheFirstReleaseIsRefused(t *testing.T) {
 	s := open(t, t.TempDir())
-	check(t, errors.Join(s.Update(func(tx *Tx) error { return tx.prepare(oldestFormat-1, nil) }), s.Close()))
+	check(t, errors.Join(s.Update(func(tx *Tx) error { return tx.prepare(oldestFormat - 1) }), s.Close()))
 	if _, err := Open(s.dir); err == nil || !strings.Contains(err.Error(), "which no release of racedesk wrote") {
 		t.Errorf("error %v", err)
 	}

@@ -10,7 +10,7 @@ import (
 
 var (
 	projects = newTable[triage.Project]("projects") // name in lower case
-	policies = newTable[Policy]("policies")         // project
+	policies = newTable[BranchFile]("policies")     // project
 )
 
 func projectKey(name string) key { return key(strings.ToLower(name)) }
@@ -53,20 +53,20 @@ func (tx *Tx) SaveProject(project triage.Project) error {
 	return projects.put(tx, projectKey(project.Name), project)
 }
 
-// Policy is the .racedesk.yaml that came with a run of the default branch.
-type Policy struct {
+// BranchFile is a file of the default branch as of a commit, with the run that brought it if one did.
+type BranchFile struct {
 	Text   string    `json:"text"`
 	Run    triage.ID `json:"run,omitempty"`
 	Commit string    `json:"commit,omitempty"`
 }
 
-// Policy returns the project's policy, which is the zero Policy until one is sent.
-func (tx *Tx) Policy(project triage.Project) (Policy, error) {
+// Policy returns the project's policy, which is the zero BranchFile until one is sent.
+func (tx *Tx) Policy(project triage.Project) (BranchFile, error) {
 	policy, _, err := policies.find(tx, idKey(project.ID))
 	return policy, err
 }
 
 // SavePolicy replaces the project's policy.
-func (tx *Tx) SavePolicy(project triage.Project, policy Policy) error {
+func (tx *Tx) SavePolicy(project triage.Project, policy BranchFile) error {
 	return policies.put(tx, idKey(project.ID), policy)
 }

@@ -8,11 +8,11 @@ import (
 
 // A merge, a split, a reindex or a new CODEOWNERS may touch more than one transaction should. These hold what is left of such work.
 var (
-	moves         = newTable[Move]("moves")             // project, cluster
-	recounts      = newTable[Recount]("recounts")       // project, cluster
-	reownings     = newBucket("reownings")              // project -> the last cluster that has the owners of its CODEOWNERS
-	reindexes     = newTable[ReindexState]("reindexes") // project
-	reindexedRuns = newDense("reindexed-runs")          // project, a run whose verdict inputs still name old fingerprints
+	moves         = newTable[Move]("moves")              // project, cluster
+	recounts      = newTable[triage.Cluster]("recounts") // project, cluster
+	reownings     = newBucket("reownings")               // project -> the last cluster that has the owners of its CODEOWNERS
+	reindexes     = newTable[ReindexState]("reindexes")  // project
+	reindexedRuns = newDense("reindexed-runs")           // project, a run whose verdict inputs still name old fingerprints
 )
 
 // Move is a cluster that lists runs whose occurrences may now belong to others.
@@ -22,11 +22,6 @@ type Move struct {
 	After triage.ID `json:"after,omitempty"`
 	// Weigh says that the runs were never held against the fix of the cluster that they go to.
 	Weigh bool `json:"weigh,omitempty"`
-}
-
-// Recount is a cluster whose counts are behind. It holds what the runs up to Counted.LastSeen add up to.
-type Recount struct {
-	Counted triage.Cluster `json:"counted"`
 }
 
 // SaveMove replaces a cluster's move.
@@ -44,13 +39,13 @@ func (tx *Tx) EndMove(project triage.Project, cluster triage.ID) error {
 	return moves.in(tx).Delete(idKey(project.ID).id(cluster))
 }
 
-// SaveRecount replaces a cluster's recount.
-func (tx *Tx) SaveRecount(project triage.Project, recount Recount) error {
-	return recounts.put(tx, idKey(project.ID).id(recount.Counted.ID), recount)
+// SaveRecount notes that a cluster's counts are behind. counted is what its runs up to counted.LastSeen add up to.
+func (tx *Tx) SaveRecount(project triage.Project, counted triage.Cluster) error {
+	return recounts.put(tx, idKey(project.ID).id(counted.ID), counted)
 }
 
 // NextRecount returns the recount of a project's oldest cluster that has one.
-func (tx *Tx) NextRecount(project triage.Project) (Recount, bool, error) {
+func (tx *Tx) NextRecount(project triage.Project) (triage.Cluster, bool, error) {
 	return recounts.first(tx, idKey(project.ID))
 }
 
@@ -138,9 +133,9 @@ func (tx *Tx) TakeReindexed(project triage.Project) (triage.ID, error) {
 // checkRecounts comes before the checks of counts, which leave out the clusters that it finds.
 func (c *checker) checkRecounts() {
 	c.recounting = map[triage.ID]bool{}
-	eachValueOfProject(c, recounts, func(_ triage.Project, k key, recount Recount) error {
+	eachValueOfProject(c, recounts, func(_ triage.Project, k key, counted triage.Cluster) error {
 		c.recounting[lastID(k)] = true
-		return c.issued(clusters.bucket, recount.Counted.ID, k)
+		return c.issued(clusters.bucket, counted.ID, k)
 	})
 	eachValueOfProject(c, moves, func(_ triage.Project, k key, move Move) error {
 		if !c.recounting[move.Cluster] {

@@ -115,13 +115,10 @@ func (tx *Tx) AddRun(project triage.Project, run *triage.Run, digest []byte) (er
 		return err
 	}
 	run.Project = project.Name
+	stored := storedRun{*run, shortDigest(digest)}
 	return errors.Join(
-		tx.putRun(project, storedRun{*run, shortDigest(digest)}),
+		tx.listPullCommit(project, *run), runs.save(tx, run.ID, stored), tx.indexRun(nil, runEntries(project, stored)),
 		tx.tallyRun(project, *run, 1), tx.countRun(project, run.Result, 1))
-}
-
-func (tx *Tx) putRun(project triage.Project, run storedRun) error {
-	return errors.Join(tx.listPullCommit(project, run.Run), runs.save(tx, run.ID, run), tx.indexRun(nil, runEntries(project, run)))
 }
 
 func (tx *Tx) storedRun(id triage.ID) (storedRun, error) { return tx.loadRun(runs, id) }

@@ -33,16 +33,9 @@ type VerdictInputs struct {
 
 // ReceivedLog holds what redaction took away from a log.
 type ReceivedLog struct {
-	SHA256    string `json:"sha256"`
-	HasMarker bool   `json:"has_marker,omitempty"`
-	Leaks     []Leak `json:"leaks,omitempty"`
-}
-
-// Leak is triage.Leak, with the names under which it is stored.
-type Leak struct {
-	What   string `json:"what"`
-	Line   int    `json:"line"`
-	Blocks bool   `json:"blocks,omitempty"`
+	SHA256    string        `json:"sha256"`
+	HasMarker bool          `json:"has_marker,omitempty"`
+	Leaks     []triage.Leak `json:"leaks,omitempty"`
 }
 
 // RuleSet is rules that many runs are judged by, encoded once. They must not be changed.

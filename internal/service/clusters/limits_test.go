@@ -51,7 +51,7 @@ func TestOwnersThatOneTransactionCannotWorkOutFollowInSteps(t *testing.T) {
 		}
 		weary := open()
 		weary.matching = stepTime
-		must(t, weary.SetCodeowners(store.Codeowners{Text: text}))
+		must(t, weary.SetCodeowners(store.BranchFile{Text: text}))
 		for _, want := range []int{0, leastReowned, 2 * leastReowned} {
 			if got := owned(); got != want {
 				t.Fatalf("%d clusters have their owners, want %d", got, want)

@@ -12,7 +12,7 @@ import (
 
 // SetCodeowners keeps the default branch's CODEOWNERS. If it has changed, every cluster that no person
 // has assigned gets its owners anew, here or in UpdateOwners.
-func (t *Tracker) SetCodeowners(file store.Codeowners) error {
+func (t *Tracker) SetCodeowners(file store.BranchFile) error {
 	kept, err := t.tx.Codeowners(t.project)
 	if err != nil || (kept.Text == file.Text && kept.Commit == file.Commit) {
 		return err

@@ -74,7 +74,7 @@ func (t *Tracker) regroup(losers, gainers []triage.ID) error {
 // askRecount starts a cluster's count from its first run. Verdicts that wait to be judged again are found by
 // cluster, and so are asked for anew.
 func (t *Tracker) askRecount(id triage.ID) error {
-	return errors.Join(t.tx.SaveRecount(t.project, store.Recount{Counted: triage.Cluster{ID: id}}), t.tx.QueueReevaluation(id))
+	return errors.Join(t.tx.SaveRecount(t.project, triage.Cluster{ID: id}), t.tx.QueueReevaluation(id))
 }
 
 // Recount files runs under the clusters that now hold their variants, and then counts those clusters again.
@@ -159,20 +159,19 @@ func (t *Tracker) weighMoved(into, id triage.ID) error {
 	return t.save(&whole, t.weigh(&whole, run))
 }
 
-func (t *Tracker) countRuns(recount store.Recount) error {
-	counted := &recount.Counted
+func (t *Tracker) countRuns(counted triage.Cluster) error {
 	finished, err := t.eachRun(counted.ID, counted.LastSeen.Run, func(id triage.ID) error {
 		run, err := t.tx.RunWithoutReasons(id)
 		trial, trialErr := t.tx.Trial(id)
 		occurrences, occurrencesErr := t.tx.OccurrencesOf(id, counted.ID)
-		holdFingerprints(counted, occurrences)
+		holdFingerprints(&counted, occurrences)
 		counted.Observe(t.project, triage.Appearance{Run: run, Trial: trial, Occurrences: occurrences})
 		return errors.Join(err, trialErr, occurrencesErr)
 	})
 	if finished {
-		return errors.Join(t.tx.EndRecount(t.project, counted.ID), t.takeCounts(*counted))
+		return errors.Join(t.tx.EndRecount(t.project, counted.ID), t.takeCounts(counted))
 	}
-	return errors.Join(err, t.tx.SaveRecount(t.project, recount))
+	return errors.Join(err, t.tx.SaveRecount(t.project, counted))
 }
 
 // takeCounts leaves alone what people have decided while the cluster was being counted.

@@ -32,7 +32,7 @@ func (t *task) readHistory() error {
 		return err
 	}
 	var questions []clusters.Question
-	var kept store.Codeowners
+	var kept store.BranchFile
 	err = t.Store.View(func(tx *store.Tx) (err error) {
 		if kept, err = tx.Codeowners(t.project); err == nil {
 			questions, err = clusters.Open(tx, t.project, t.Now()).Questions(head)
@@ -54,7 +54,7 @@ func (t *task) readCodeowners(head string) error {
 		return err
 	}
 	return t.track(func(clusters *clusters.Tracker) error {
-		return clusters.SetCodeowners(store.Codeowners{Text: string(text), Commit: head})
+		return clusters.SetCodeowners(store.BranchFile{Text: string(text), Commit: head})
 	})
 }
 

@@ -42,7 +42,7 @@ func SetPolicy(tx *store.Tx, project triage.Project, run triage.Run, text string
 	if kept.Text != text {
 		err = outbox.PolicyChanged(tx, project)
 	}
-	return errors.Join(err, tx.SavePolicy(project, store.Policy{Text: text, Run: run.ID, Commit: run.Commit}))
+	return errors.Join(err, tx.SavePolicy(project, store.BranchFile{Text: text, Run: run.ID, Commit: run.Commit}))
 }
 
 // Redactor redacts by a project's settings, its policy, and more patterns.

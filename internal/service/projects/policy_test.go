@@ -22,7 +22,7 @@ exclusions:
     reason: payments@example.com knows why.
 redact: ['order-\d+', 'tenant-blue']
 `})
-	kept := servicetest.Read(d, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(d.Project) }).Text
+	kept := servicetest.Read(d, func(tx *store.Tx) (store.BranchFile, error) { return tx.Policy(d.Project) }).Text
 	for text, want := range map[string]bool{"example.com": false, "order-17": false, "tenant-blue": true, "TestAllocations": true, "go:": true} {
 		if strings.Contains(kept, text) != want {
 			t.Errorf("%q should be there: %t, in\n%s", text, want, kept)
@@ -37,11 +37,11 @@ func TestKeptPolicyPastTheLimitsStillRequiresItsJobs(t *testing.T) {
 		text += fmt.Sprintf(" w%d: *a\n", i)
 	}
 	first := d.Run(servicetest.Job{Origin: servicetest.OnMain("aaaaaaa", 1), Policy: text})
-	if kept := servicetest.Read(d, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(d.Project) }); kept.Text != "" {
+	if kept := servicetest.Read(d, func(tx *store.Tx) (store.BranchFile, error) { return tx.Policy(d.Project) }); kept.Text != "" {
 		t.Fatal("the policy was kept")
 	}
 	if err := d.Store.Update(func(tx *store.Tx) error {
-		return tx.SavePolicy(d.Project, store.Policy{Text: text, Run: first.ID, Commit: first.Commit})
+		return tx.SavePolicy(d.Project, store.BranchFile{Text: text, Run: first.ID, Commit: first.Commit})
 	}); err != nil {
 		t.Fatal(err)
 	}

@@ -265,7 +265,7 @@ func TestARerunOfARemovedCommitIsNotTheLatest(t *testing.T) {
 
 	d.run(lax)
 	d.run(inPull(1, 11))
-	if policy := read(d, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(d.project) }); policy.Commit != commit(3) {
+	if policy := read(d, func(tx *store.Tx) (store.BranchFile, error) { return tx.Policy(d.project) }); policy.Commit != commit(3) {
 		t.Errorf("the policy is that of %s", policy.Commit)
 	}
 	baseline := read(d, func(tx *store.Tx) (triage.Baseline, error) {

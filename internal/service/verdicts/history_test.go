@@ -90,13 +90,13 @@ func TestOnlyTheDefaultBranchSetsThePolicy(t *testing.T) {
 		"a policy that is invalid": {Origin: servicetest.OnMain("eeeeeee", 1), Policy: "required: 3\n"},
 	} {
 		d.Run(next)
-		if kept := servicetest.Read(d, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(d.Project) }); kept.Text != servicetest.TwoJobs {
+		if kept := servicetest.Read(d, func(tx *store.Tx) (store.BranchFile, error) { return tx.Policy(d.Project) }); kept.Text != servicetest.TwoJobs {
 			t.Fatalf("%s set the policy to %q", what, kept.Text)
 		}
 	}
 	d.ChangeProject(triage.ProjectChange{DefaultBranch: new("trunk")})
 	d.Run(servicetest.Job{Origin: triage.Origin{Commit: "fffffff", Branch: "refs/heads/trunk"}, Policy: weaker})
-	if kept := servicetest.Read(d, func(tx *store.Tx) (store.Policy, error) { return tx.Policy(d.Project) }); kept.Text != weaker {
+	if kept := servicetest.Read(d, func(tx *store.Tx) (store.BranchFile, error) { return tx.Policy(d.Project) }); kept.Text != weaker {
 		t.Errorf("the named default branch left the policy at %q", kept.Text)
 	}
 }

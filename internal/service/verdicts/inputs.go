@@ -15,11 +15,7 @@ func (s *Service) gatherInputs(e *Evaluation) error {
 		e.Run.Command = e.Record.Command
 		query.Commit, e.Inputs.AllowAttested = e.Record.BaseCommit, e.Project.AllowAttested
 		for _, log := range e.Logs {
-			received := store.ReceivedLog{SHA256: log.SHA256, HasMarker: log.HasMarker}
-			for _, leak := range log.Leaks {
-				received.Leaks = append(received.Leaks, store.Leak(leak))
-			}
-			e.Inputs.Received = append(e.Inputs.Received, received)
+			e.Inputs.Received = append(e.Inputs.Received, store.ReceivedLog{SHA256: log.SHA256, HasMarker: log.HasMarker, Leaks: log.Leaks})
 		}
 	}
 	return s.store.View(func(tx *store.Tx) (err error) {

@@ -72,10 +72,7 @@ func (s *Service) Load(ctx context.Context, e *Evaluation) error {
 	}
 	for i, received := range e.Inputs.Received {
 		log := &e.Logs[i]
-		log.SHA256, log.HasMarker, log.Leaks = received.SHA256, received.HasMarker, nil
-		for _, leak := range received.Leaks {
-			log.Leaks = append(log.Leaks, triage.Leak(leak))
-		}
+		log.SHA256, log.HasMarker, log.Leaks = received.SHA256, received.HasMarker, received.Leaks
 	}
 	return nil
 }
