@@ -173,7 +173,7 @@ func (c *crowd) file(tx *store.Tx, n int) error {
 		return err
 	}
 	seen.Run = run
-	return errors.Join(tx.SaveVerdictInputs(run.ID, store.VerdictInputs{}), tracker.Learn(run, nil), tracker.File(run, nil, reports), rules.Observe(seen))
+	return errors.Join(tx.SaveVerdictInputs(run.ID, store.VerdictInputs{}), tracker.LearnAncestry(run, nil), tracker.File(run, nil, reports), rules.Observe(seen))
 }
 
 // addRules gives each rule a condition that a person must check, so that all are on the agenda.

@@ -20,7 +20,7 @@ func (in *intake) repository() triage.RepositoryFacts {
 }
 
 func (in *intake) learnHistory(tx *store.Tx) error {
-	return in.tracker(tx).Learn(in.Run, in.repository().Ancestry)
+	return in.tracker(tx).LearnAncestry(in.Run, in.repository().Ancestry)
 }
 
 // keepCodeowners follows the default branch as keepPolicy does.

@@ -128,7 +128,7 @@ func (c *checker) checkVariant(project triage.Project, variant triage.Variant) (
 	// The variant's own checks report a sample that cannot be read.
 	if sample, failure := c.tx.VariantSample(project, variant.ID); failure == nil {
 		for _, trait := range triage.Traits(sample) {
-			if len(c.tx.Sharing(project, trait, 1)) == 0 {
+			if len(c.tx.FingerprintsWithTrait(project, trait, 1)) == 0 {
 				c.problem(traits, "%.80q of variant %s is missing", trait.Key, variant.ID)
 			}
 		}

@@ -121,13 +121,13 @@ func checkRoot(tx *bolt.Tx) error {
 	if info, err := os.Stat(tx.DB().Path()); err == nil && info.Size() < tx.Size() {
 		return damaged("it is cut off after %d of its %d bytes", info.Size(), tx.Size())
 	}
-	return glance(tx, (*pageWalk).root)
+	return checkShallow(tx, (*pageWalk).root)
 }
 
 // checkFreelist keeps bbolt from writing to the pages that a damaged list calls free.
-func checkFreelist(tx *bolt.Tx) error { return glance(tx, (*pageWalk).freelist) }
+func checkFreelist(tx *bolt.Tx) error { return checkShallow(tx, (*pageWalk).freelist) }
 
-func glance(tx *bolt.Tx, walk func(*pageWalk)) error {
+func checkShallow(tx *bolt.Tx, walk func(*pageWalk)) error {
 	file, err := os.Open(tx.DB().Path())
 	if err != nil {
 		return err

@@ -31,8 +31,8 @@ func (tx *Tx) listPullCommit(project triage.Project, run triage.Run) error {
 	return pullCommits.mark(tx, pullKey(project, run.PR).id(run.ID))
 }
 
-// outlastRun keeps a commit in its place when its first run is deleted.
-func (tx *Tx) outlastRun(project triage.Project, run triage.Run) error {
+// keepPullCommit keeps a commit in its place when its first run is deleted.
+func (tx *Tx) keepPullCommit(project triage.Project, run triage.Run) error {
 	if k := pullKey(project, run.PR).id(run.ID); pullCommits.has(tx, k) {
 		return pullCommits.put(tx, k, []byte(run.Commit))
 	}

@@ -10,7 +10,7 @@ import (
 var (
 	moves         = newTable[Move]("moves")              // project, cluster
 	recounts      = newTable[triage.Cluster]("recounts") // project, cluster
-	reownings     = newBucket("reownings")               // project -> the last cluster that has the owners of its CODEOWNERS
+	ownerUpdates  = newBucket("reownings")               // project -> the last cluster that has the owners of its CODEOWNERS
 	reindexes     = newTable[ReindexState]("reindexes")  // project
 	reindexedRuns = newDense("reindexed-runs")           // project, a run whose verdict inputs still name old fingerprints
 )
@@ -65,7 +65,7 @@ func (tx *Tx) RecountingClusters() map[triage.ID]triage.ID {
 
 // OwnerUpdate reports whether the clusters after one still wait for their owners.
 func (tx *Tx) OwnerUpdate(project triage.Project) (after triage.ID, waiting bool) {
-	if value := reownings.in(tx).Get(idKey(project.ID)); value != nil {
+	if value := ownerUpdates.in(tx).Get(idKey(project.ID)); value != nil {
 		return lastID(value), true
 	}
 	return 0, false
@@ -73,12 +73,12 @@ func (tx *Tx) OwnerUpdate(project triage.Project) (after triage.ID, waiting bool
 
 // SaveOwnerUpdate notes that they do.
 func (tx *Tx) SaveOwnerUpdate(project triage.Project, after triage.ID) error {
-	return reownings.in(tx).Put(idKey(project.ID), idKey(after))
+	return ownerUpdates.in(tx).Put(idKey(project.ID), idKey(after))
 }
 
 // EndOwnerUpdate notes that none does.
 func (tx *Tx) EndOwnerUpdate(project triage.Project) error {
-	return reownings.in(tx).Delete(idKey(project.ID))
+	return ownerUpdates.in(tx).Delete(idKey(project.ID))
 }
 
 // ReindexState is what a reindex must remember from one transaction to the next.
@@ -144,7 +144,7 @@ func (c *checker) checkRecounts() {
 		return c.issued(clusters.bucket, move.Cluster, k)
 	})
 	eachValueOfProject(c, reindexes, nil)
-	c.eachOfProject(reownings, func(_ triage.Project, _ key, after []byte) error { return c.has(clusters.bucket, lastID(after)) })
+	c.eachOfProject(ownerUpdates, func(_ triage.Project, _ key, after []byte) error { return c.has(clusters.bucket, lastID(after)) })
 	c.eachEntry(reindexedRuns, func(k key, _ []byte) error {
 		return errors.Join(c.has(reindexes.bucket, firstID(k)), c.hasRuns(lastID(k)))
 	})

@@ -13,7 +13,7 @@ func (tx *Tx) DeleteRun(project triage.Project, id triage.ID) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(tx.indexRun(runEntries(project, run), nil), tx.outlastRun(project, run.Run), tx.countRun(project, run.Result, -1))
+	err = errors.Join(tx.indexRun(runEntries(project, run), nil), tx.keepPullCommit(project, run.Run), tx.countRun(project, run.Result, -1))
 	for _, values := range packedBuckets {
 		err = errors.Join(err, values.drop(tx, id))
 	}

@@ -107,8 +107,8 @@ func (tx *Tx) SaveVariantSample(project triage.Project, fingerprint string, samp
 	return err
 }
 
-// Sharing returns up to limit of the newest fingerprints that have a trait.
-func (tx *Tx) Sharing(project triage.Project, trait triage.Trait, limit int) []string {
+// FingerprintsWithTrait returns up to limit of the newest fingerprints that have a trait.
+func (tx *Tx) FingerprintsWithTrait(project triage.Project, trait triage.Trait, limit int) []string {
 	var found []string
 	for _, fingerprint := range traits.backwards(tx, idKey(project.ID).text(trait.Key), nil) {
 		if found = append(found, string(fingerprint)); len(found) == limit {

@@ -137,9 +137,9 @@ func baselineOf(tx *store.Tx, runs []triage.Run, baseline triage.Baseline) (tria
 	return baseline, nil
 }
 
-// Standing returns the runs of the default branch that the job's next upload may be held against,
+// InUse returns the runs of the default branch that the job's next upload may be held against,
 // or take its accepted rules from, whatever its base commit is.
-func Standing(tx *store.Tx, project triage.Project, job, detector string) (runs []triage.Run, err error) {
+func InUse(tx *store.Tx, project triage.Project, job, detector string) (runs []triage.Run, err error) {
 	for _, query := range []Query{{Job: job, Detector: detector}, {Job: job}} {
 		for _, onlyComplete := range []bool{false, true} {
 			latest, err := query.Latest(tx, project, onlyComplete)

@@ -35,9 +35,9 @@ func (t *Tracker) weigh(cluster *triage.Cluster, run triage.Run) *triage.Event {
 	return cluster.CheckRegression(report, t.contains(report.Commit, cluster.Fix.Commit))
 }
 
-// refutation finds a stored report from a commit that contains the cluster's fix. With none, it
+// reportAfterFix finds a stored report from a commit that contains the cluster's fix. With none, it
 // returns the reports since the fix whose commits cannot be placed.
-func (t *Tracker) refutation(cluster triage.Cluster) (found *triage.Sighting, unplaced []triage.Sighting, err error) {
+func (t *Tracker) reportAfterFix(cluster triage.Cluster) (found *triage.Sighting, unplaced []triage.Sighting, err error) {
 	recent, err := t.tx.ClusterOccurrences(cluster, store.Page{Limit: recentReports})
 	if err != nil {
 		return nil, nil, err
@@ -69,7 +69,7 @@ func (t *Tracker) recheck(cluster *triage.Cluster) (*triage.Event, error) {
 	if !cluster.Fix.Holds() {
 		return nil, nil
 	}
-	report, unplaced, err := t.refutation(*cluster)
+	report, unplaced, err := t.reportAfterFix(*cluster)
 	if report != nil {
 		return cluster.CheckRegression(*report, triage.Contains), nil
 	}
@@ -146,9 +146,9 @@ func (t *Tracker) land(arrivedAs func(awaited string) string) error {
 	return nil
 }
 
-// Learn takes what a run shows of the project's history, before the run is filed. That can bring a
+// LearnAncestry takes what a run shows of the project's history, before the run is filed. That can bring a
 // verified fix to the default branch, and place a report whose ancestry was unknown.
-func (t *Tracker) Learn(run triage.Run, ancestry triage.Ancestry) error {
+func (t *Tracker) LearnAncestry(run triage.Run, ancestry triage.Ancestry) error {
 	if run.Trust.Untrusted() {
 		return nil
 	}

@@ -35,7 +35,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestOwnersThatOneTransactionCannotWorkOutFollowInSteps(t *testing.T) {
-	withClusters(t, 2*leastReowned+1, func(open func() *Tracker, ids []triage.ID) {
+	withClusters(t, 2*minOwnerUpdates+1, func(open func() *Tracker, ids []triage.ID) {
 		text := "*.go"
 		for n := range maxOwners + 5 {
 			text += fmt.Sprint(" @team", n)
@@ -52,7 +52,7 @@ func TestOwnersThatOneTransactionCannotWorkOutFollowInSteps(t *testing.T) {
 		weary := open()
 		weary.matching = stepTime
 		must(t, weary.SetCodeowners(store.BranchFile{Text: text}))
-		for _, want := range []int{0, leastReowned, 2 * leastReowned} {
+		for _, want := range []int{0, minOwnerUpdates, 2 * minOwnerUpdates} {
 			if got := owned(); got != want {
 				t.Fatalf("%d clusters have their owners, want %d", got, want)
 			}
@@ -78,7 +78,7 @@ func TestAFixIsComparedWithACommitOnce(t *testing.T) {
 			for n := from; n < to; n++ {
 				ancestry[hash(n+1)] = []string{hash(n)}
 			}
-			must(t, tracker.Learn(triage.Run{}, ancestry))
+			must(t, tracker.LearnAncestry(triage.Run{}, ancestry))
 		}
 		learn(50, 100)
 		first, walked := tracker.contains(hash(100), hash(10)), tracker.history.walked

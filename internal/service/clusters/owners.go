@@ -31,8 +31,8 @@ func (t *Tracker) SetCodeowners(file store.BranchFile) error {
 const (
 	// maxOwners is as many as a person may assign.
 	maxOwners = 20
-	// leastReowned is how many clusters are worth a transaction, however slow the machine.
-	leastReowned = 50
+	// minOwnerUpdates is how many clusters are worth a transaction, however slow the machine.
+	minOwnerUpdates = 50
 )
 
 // UpdateOwners goes on with giving clusters the owners of a new CODEOWNERS, and stores how far the budget took it.
@@ -42,7 +42,7 @@ func (t *Tracker) UpdateOwners(spent Budget) (finished bool, err error) {
 		return true, nil
 	}
 	for i, id := range slices.DeleteFunc(t.tx.ClusterIDs(t.project), func(id triage.ID) bool { return id <= after }) {
-		if t.matching >= stepTime || (i >= leastReowned && spent()) {
+		if t.matching >= stepTime || (i >= minOwnerUpdates && spent()) {
 			return false, t.tx.SaveOwnerUpdate(t.project, after)
 		}
 		cluster, err := t.tx.Cluster(id)

@@ -21,8 +21,8 @@ func TimeBudget() Budget {
 	return func() bool { return time.Since(start) >= stepTime }
 }
 
-// Within has the tracker leave to Recount what a merge or a split cannot do on a budget.
-func (t *Tracker) Within(budget Budget) *Tracker {
+// WithBudget has the tracker leave to Recount what a merge or a split cannot do on a budget.
+func (t *Tracker) WithBudget(budget Budget) *Tracker {
 	t.spent = budget
 	return t
 }

@@ -27,7 +27,7 @@ func (t *Tracker) Related(cluster triage.Cluster) ([]triage.Related, error) {
 	}
 	var related []triage.Related
 	for _, trait := range triage.Traits(own) {
-		for _, fingerprint := range t.tx.Sharing(t.project, trait, candidatesPerTrait) {
+		for _, fingerprint := range t.tx.FingerprintsWithTrait(t.project, trait, candidatesPerTrait) {
 			for _, id := range t.tx.ClustersOf(t.project, fingerprint) {
 				if seen[id] {
 					continue

@@ -64,7 +64,7 @@ func (s *Service) change(ctx context.Context, project triage.Project, decide fun
 
 // Step opens a Tracker that leaves work beyond the budget for later.
 func (s *Service) Step(tx *store.Tx, project triage.Project) *Tracker {
-	return Open(tx, project, s.Now()).Within(s.Budget())
+	return Open(tx, project, s.Now()).WithBudget(s.Budget())
 }
 
 // InSteps gives each step a transaction of its own, so that uploads get their turn between two.

@@ -41,14 +41,14 @@ func Open(tx *store.Tx, project triage.Project, now time.Time) *Tracker {
 // Cluster returns one of the project's clusters or, if it was merged, the one that it is now part of.
 func (t *Tracker) Cluster(id triage.ID) (triage.Cluster, error) {
 	// Asked first, so that a refusal tells nothing of another project's merges.
-	cluster, err := t.exactly(id)
+	cluster, err := t.unresolved(id)
 	if err != nil || cluster.MergedInto == 0 {
 		return cluster, err
 	}
-	return t.exactly(t.tx.MergeRoot(id))
+	return t.unresolved(t.tx.MergeRoot(id))
 }
 
-func (t *Tracker) exactly(id triage.ID) (triage.Cluster, error) {
+func (t *Tracker) unresolved(id triage.ID) (triage.Cluster, error) {
 	cluster, err := t.tx.Cluster(id)
 	if errors.Is(err, store.ErrNotFound) || (err == nil && cluster.Project != t.project.Name) {
 		return triage.Cluster{}, refusal.Invalid.Errorf("%s has no cluster %s", t.project.Name, id)
@@ -65,7 +65,7 @@ func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (tria
 	}
 	find := t.Cluster
 	if decision.Action == triage.Undo {
-		find = t.exactly
+		find = t.unresolved
 	}
 	cluster, err := find(id)
 	if err != nil {
@@ -106,7 +106,7 @@ func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by st
 		return err
 	}
 	if event.Action == triage.MarkFixed {
-		report, _, err := t.refutation(cluster)
+		report, _, err := t.reportAfterFix(cluster)
 		if err != nil {
 			return err
 		}

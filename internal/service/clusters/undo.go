@@ -14,7 +14,7 @@ import (
 func (t *Tracker) undo(ids []triage.ID, event triage.Event) ([]triage.ID, error) {
 	var merged, split []triage.ID
 	for _, id := range ids {
-		cluster, err := t.exactly(id)
+		cluster, err := t.unresolved(id)
 		switch {
 		case err != nil:
 			return nil, err
@@ -121,7 +121,7 @@ func (t *Tracker) unsplit(ids []triage.ID, event triage.Event) ([]triage.ID, err
 		part, err := t.tx.Cluster(id)
 		root := t.tx.MergeRoot(part.SplitFrom)
 		if _, known := wholes[root]; err == nil && !known {
-			wholes[root], err = t.exactly(root)
+			wholes[root], err = t.unresolved(root)
 		}
 		if err == nil && (len(part.Merged) > 0 || root == id) {
 			err = refusal.Invalid.Errorf("other clusters were merged into cluster %s since it was split off: undo those merges first", id)

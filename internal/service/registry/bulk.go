@@ -52,10 +52,10 @@ func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Clusters
 func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, matched suppressions.Clusters) (suppressions.Entry, error) {
 	unfixed := matched.Unfixed()
 	if len(rule.Fingerprints) > 0 || len(unfixed) == len(matched) {
-		return r.enrol(rule, event, matched.Fingerprints())
+		return r.create(rule, event, matched.Fingerprints())
 	}
 	rule.Fingerprints = unfixed.Fingerprints()
-	entry, err := r.enrol(rule, event, matched.Fingerprints())
+	entry, err := r.create(rule, event, matched.Fingerprints())
 	if err != nil || len(unfixed) > 0 {
 		return entry, err
 	}
@@ -128,7 +128,7 @@ func (r *Registry) Adopt(request api.AdoptRequest, known suppressions.Clusters) 
 		return nil, err
 	}
 	for i, adoption := range plan {
-		entry, err := r.enrol(adoption.Rule, suppressions.Event{Action: suppressions.Adopt, By: request.By}, nil)
+		entry, err := r.create(adoption.Rule, suppressions.Event{Action: suppressions.Adopt, By: request.By}, nil)
 		if err != nil {
 			return nil, err
 		}

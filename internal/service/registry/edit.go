@@ -54,7 +54,7 @@ func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Clus
 		err = r.checkBreadth(rule, known)
 	}
 	if err != nil {
-		return r.withOffers(err, chosen)
+		return r.withNarrowest(err, chosen)
 	}
 	if len(chosen.HiddenBy(rule)) < len(chosen) {
 		return &refusal.Error{Message: "the rule does not match cluster " + chosen[0].ID, Narrowest: chosen.SuggestPatterns(r.Terms)}
@@ -69,8 +69,8 @@ func (r *Registry) checkBreadth(rule suppressions.Rule, known suppressions.Clust
 	return nil
 }
 
-// withOffers adds the narrowest patterns to the refusal of one that is too broad.
-func (r *Registry) withOffers(err error, chosen suppressions.Clusters) error {
+// withNarrowest adds the narrowest patterns to the refusal of one that is too broad.
+func (r *Registry) withNarrowest(err error, chosen suppressions.Clusters) error {
 	if refused := refusal.From(err); refused != nil && refused.TooBroad {
 		refused.Narrowest = chosen.SuggestPatterns(r.Terms)
 	}
@@ -100,11 +100,11 @@ func (r *Registry) Add(request api.AddRequest, known suppressions.Clusters) (sup
 	if preview.Refusal != nil {
 		return suppressions.Entry{}, preview.Refusal
 	}
-	return r.enrol(preview.Rule, suppressions.Event{Action: suppressions.Create, By: request.By}, known.HiddenBy(preview.Rule).Fingerprints())
+	return r.create(preview.Rule, suppressions.Event{Action: suppressions.Create, By: request.By}, known.HiddenBy(preview.Rule).Fingerprints())
 }
 
-// enrol saves a new rule. matched are the known fingerprints that it matches.
-func (r *Registry) enrol(rule suppressions.Rule, event suppressions.Event, matched []string) (suppressions.Entry, error) {
+// create saves a new rule. matched are the known fingerprints that it matches.
+func (r *Registry) create(rule suppressions.Rule, event suppressions.Event, matched []string) (suppressions.Entry, error) {
 	rule.ID, event.At, event.Why = "", r.Terms.Now, cmp.Or(event.Why, rule.Reason)
 	entry := suppressions.NewEntry(rule, event)
 	if err := r.save(&entry, matched); err != nil {
@@ -163,7 +163,7 @@ func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, k
 	}
 	if err != nil {
 		r.Terms = known.WithShared(r.Terms)
-		return entry, r.withOffers(err, known.HiddenBy(entry.Rule))
+		return entry, r.withNarrowest(err, known.HiddenBy(entry.Rule))
 	}
 	if change.Action == suppressions.Keep {
 		return changed, r.tx.SaveRule(r.project, &changed)

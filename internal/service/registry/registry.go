@@ -72,9 +72,9 @@ func (r *Registry) queueUnlisted(id string) error {
 // knownPage is how many clusters are read in one transaction.
 const knownPage = 500
 
-// LoadKnown reads all of a project's clusters, oldest first. It is slow for a large project, and so is
+// LoadClusters reads all of a project's clusters, oldest first. It is slow for a large project, and so is
 // done before the write that needs it. A cluster that arrives in between is not approved: that is safe.
-func LoadKnown(s *store.Store, project triage.Project) (suppressions.Clusters, error) {
+func LoadClusters(s *store.Store, project triage.Project) (suppressions.Clusters, error) {
 	var known suppressions.Clusters
 	for page := (store.Page{Limit: knownPage}); ; {
 		err := s.View(func(tx *store.Tx) error {

@@ -70,7 +70,7 @@ func (s Service) Agenda(project triage.Project) (suppressions.Agenda, error) {
 func write[T any](ctx context.Context, s Service, project triage.Project, withKnown bool, change func(*Registry, suppressions.Clusters) (T, error)) (value T, err error) {
 	var known suppressions.Clusters
 	if withKnown {
-		if known, err = LoadKnown(s.Store, project); err != nil {
+		if known, err = LoadClusters(s.Store, project); err != nil {
 			return value, err
 		}
 	}
@@ -93,7 +93,7 @@ func write[T any](ctx context.Context, s Service, project triage.Project, withKn
 
 // Preview says what Add would do.
 func (s Service) Preview(project triage.Project, request api.AddRequest) (api.Preview, error) {
-	known, err := LoadKnown(s.Store, project)
+	known, err := LoadClusters(s.Store, project)
 	if err != nil {
 		return api.Preview{}, err
 	}
@@ -162,7 +162,7 @@ func (s Service) CloseMeeting(ctx context.Context, project triage.Project, numbe
 func (s Service) Export(project triage.Project, format, job string) (file []byte, err error) {
 	var known suppressions.Clusters
 	if format == "native" {
-		if known, err = LoadKnown(s.Store, project); err != nil {
+		if known, err = LoadClusters(s.Store, project); err != nil {
 			return nil, err
 		}
 	}

@@ -58,7 +58,7 @@ func (n *needs) byBaseline(run triage.Run) (_ bool, err error) {
 	}
 	its := job{run.Job, run.Detector}
 	if _, known := n.baselines[its]; !known {
-		n.baselines[its], err = baselines.Standing(n.tx, n.project, run.Job, run.Detector)
+		n.baselines[its], err = baselines.InUse(n.tx, n.project, run.Job, run.Detector)
 	}
 	return slices.ContainsFunc(n.baselines[its], func(baseline triage.Run) bool { return baseline.ID == run.ID }), err
 }
