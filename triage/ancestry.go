@@ -41,11 +41,11 @@ func (h History) Contains(commit, fix string) Containment {
 	}
 	older := map[string][]string{}
 	h.walk(fix, func(hash string) bool {
-		older[abbreviated(hash)] = append(older[abbreviated(hash)], hash)
+		older[Abbreviate(hash)] = append(older[Abbreviate(hash)], hash)
 		return false
 	})
 	isOlder := func(hash string) bool {
-		for _, other := range older[abbreviated(hash)] {
+		for _, other := range older[Abbreviate(hash)] {
 			if SameCommit(hash, other) {
 				return true
 			}
@@ -58,7 +58,8 @@ func (h History) Contains(commit, fix string) Containment {
 	return AncestryUnknown
 }
 
-func abbreviated(hash string) string { return strings.ToLower(hash[:min(len(hash), ShortCommit)]) }
+// Abbreviate gives the start of a hash that all its forms share.
+func Abbreviate(hash string) string { return strings.ToLower(hash[:min(len(hash), ShortCommit)]) }
 
 // walk visits a commit and its ancestors, nearest first, but none behind one for which stop is true.
 // It reports whether it saw them all.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/racedesk/racedesk/triage"
 )
@@ -52,7 +51,7 @@ func runCounter(project triage.Project, result triage.Result) key {
 
 // commitPrefix files a commit under its abbreviation, so that either form finds the other.
 func commitPrefix(project triage.Project, commit string) key {
-	return idKey(project.ID).text(strings.ToLower(commit[:min(len(commit), triage.ShortCommit)]))
+	return idKey(project.ID).text(triage.Abbreviate(commit))
 }
 
 func branchPrefix(project triage.Project, branch, job string) key {

@@ -3,7 +3,6 @@ package retention
 import (
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/service/baselines"
@@ -44,7 +43,7 @@ func (n *needs) removableWith(run triage.Run) (runs []triage.Run, err error) {
 }
 
 func (n *needs) byPull(run triage.Run) (bool, error) {
-	if n.active.commits[shortCommit(run.Commit)] || n.active.numbers[run.PR] {
+	if n.active.commits[triage.Abbreviate(run.Commit)] || n.active.numbers[run.PR] {
 		return true, nil
 	}
 	// It may have been opened again since the pass began.
@@ -85,13 +84,9 @@ type activePulls struct {
 
 func newActivePulls() activePulls { return activePulls{map[int]bool{}, map[string]bool{}} }
 
-func shortCommit(commit string) string {
-	return strings.ToLower(commit[:min(len(commit), triage.ShortCommit)])
-}
-
 func (a activePulls) addCommit(commit string) {
 	if commit != "" {
-		a.commits[shortCommit(commit)] = true
+		a.commits[triage.Abbreviate(commit)] = true
 	}
 }
 

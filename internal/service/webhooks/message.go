@@ -52,7 +52,7 @@ func (m *Message) aboutCluster(lead string, cluster triage.Cluster) {
 	var facts []string
 	for _, fact := range [][2]string{
 		{"at ", cluster.Location},
-		{"commit ", cluster.LastSeen.Commit[:min(len(cluster.LastSeen.Commit), triage.ShortCommit)]},
+		{"commit ", triage.Abbreviate(cluster.LastSeen.Commit)},
 		{"owned by ", strings.Join(cluster.Owners, " ")},
 	} {
 		if fact[1] != "" {
