@@ -5,7 +5,7 @@ workloads:
 
 exclusions:
   - kind: child-process
-    name: "*"
+    name: "*.test"
     reason: The tests start programs that race on purpose, and read their reports themselves.
   - kind: skipped-test
     name: TestWriteDataFolder
