@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"path"
-	"slices"
 
 	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/store"
@@ -80,14 +78,8 @@ func (in *intake) readLogs() error {
 	}
 	defer done()
 	in.Logs, err = in.bundle.ReadLogs(in.ctx, in.storeLog)
-	in.Run.Logs, in.Run.Skipped = in.bundle.RunLogs, slices.DeleteFunc(in.bundle.Skipped, isPlanFile)
+	in.Run.Logs, in.Run.Skipped = in.bundle.RunLogs, in.bundle.Skipped
 	return err
-}
-
-// isPlanFile knows the plans in a run's folder. Nobody need be told that they are no logs.
-func isPlanFile(file triage.SkippedFile) bool {
-	matches, _ := path.Match((&triage.Plan{Fingerprint: "v*"}).FileName(), path.Base(file.Name))
-	return matches
 }
 
 // storeLog is a bundle.Sink that writes to the store's scratch space.

@@ -85,6 +85,10 @@ func (c *judge) assess(report Report, log int) Finding {
 		Log:         log,
 		Baseline:    c.Baseline.novelty(report.Fingerprint),
 	}
+	// Plain runs of the base say nothing of a race that took another schedule to show.
+	if c.Record != nil && c.Record.Schedules != nil && finding.Baseline == NewInChange && slices.Contains(c.Record.Schedules.Forced, report.Fingerprint) {
+		finding.Baseline = UnknownNovelty
+	}
 	subject := suppressions.Finding{Conflict: report.Conflict, Fingerprint: report.Fingerprint, Job: c.Job}
 	finding.Suppression = suppressions.Judge(c.Rules, subject, c.terms)
 	if finding.Excused() && report.Repeats > 0 {

@@ -159,12 +159,14 @@ type Schedules struct {
 	Shard string `json:"shard,omitempty"`
 	// Plans are those under which a race fired.
 	Plans []Plan `json:"plans,omitempty"`
-	// Forced are the fingerprints that only a run under pauses reported.
+	// Forced are the fingerprints that the command's own run did not report.
 	Forced []string `json:"forced,omitempty"`
 	// Replayed names the files of the plans that were applied.
 	Replayed []string `json:"replayed,omitempty"`
 	// Sensitive are the tests that failed or hung only under pauses.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Unpaused are the programs that the hunt ended before it had paused.
+	Unpaused []string `json:"unpaused,omitempty"`
 	// Crashed are the programs that panicked or died under pauses, and not without.
 	Crashed []string `json:"crashed,omitempty"`
 	// Shared are the changed lines that touch shared state.

@@ -16,6 +16,9 @@ func (c *judge) checkSchedules() {
 	for _, program := range schedules.Crashed {
 		c.add(CodeTestFailed, program+" crashed under another schedule", "Fix the cause. The log ends with the crash.")
 	}
+	if len(schedules.Unpaused) > 0 {
+		c.warn("The hunt ended before it had paused these, and needs a larger budget or shards: %s.", strings.Join(schedules.Unpaused, ", "))
+	}
 	if len(schedules.Sensitive) > 0 {
 		c.warn("These tests are sensitive to timing: they failed or hung under another schedule, which does not fail the run: %s.",
 			strings.Join(schedules.Sensitive, ", "))
@@ -30,6 +33,9 @@ func (s *Schedules) scope() string {
 	parts := []string{plural.Count(s.Runs, "further schedule")}
 	if s.SitesReached > 0 {
 		parts = append(parts, fmt.Sprintf("%d of %s held", s.SitesHeld, plural.Count(s.SitesReached, "sync site")))
+	}
+	if len(s.Unpaused) > 0 {
+		parts = append(parts, plural.Count(len(s.Unpaused), "test program")+" never paused")
 	}
 	if len(s.Replayed) > 0 {
 		parts = append(parts, plural.Count(len(s.Replayed), "plan")+" replayed")

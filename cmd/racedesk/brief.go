@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/checkout/brief"
+	"github.com/racedesk/racedesk/internal/checkout/git"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/internal/text/redact"
@@ -85,7 +87,15 @@ func (j *briefJob) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	if j.redactor, err = redact.New(nil, redact.EnvSecrets(os.Environ())); err != nil {
+	root := "."
+	if repo, _ := git.Open(ctx, root); repo != nil {
+		root = repo.Root
+	}
+	project, err := policy.Read(root)
+	if err != nil {
+		return err
+	}
+	if j.redactor, err = redact.New(project.Redact, redact.EnvSecrets(os.Environ())); err != nil {
 		return err
 	}
 	if j.document != "" {

@@ -27,8 +27,8 @@ func newHuntCommand() *cobra.Command {
 					return fmt.Errorf("--shard must be I/N with I from 1 to N, as in 2/4, and is %q", shard)
 				}
 			}
-			if hunt.Runs < 3 || hunt.Budget <= 0 {
-				return errors.New("--runs must be at least 3, as the first two have no pause, and --budget more than 0")
+			if hunt.Runs < 4 || hunt.Budget <= 0 {
+				return errors.New("--runs must be at least 4, as not every run has a pause, and --budget more than 0")
 			}
 			options.Command = args
 			return runJob(cmd, options)

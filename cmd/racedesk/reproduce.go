@@ -139,7 +139,7 @@ func (j *reproduceJob) search(ctx context.Context, cmd *cobra.Command) (triage.R
 		result.Others = append(result.Others, triage.Title(other))
 	}
 	if err == nil && found.Plan != nil {
-		result.Hits, result.Reproduced = found.Plan.Rate, found.Plan.Rate.Share() >= 0.5
+		result.Hits, result.Reproduced = found.Plan.Rate, found.Plan.Rate.Share() >= 0.5 && found.Plan.Rate.Runs >= schedule.LeastRuns
 		result.Replay = "racedesk run --plan " + printable.ShellWord(found.Saved) + " --"
 		for _, word := range found.Command {
 			result.Replay += " " + printable.ShellWord(word)

@@ -9,9 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/api"
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -46,18 +44,11 @@ func (s *Server) postPlan(c echo.Context, about subject) error {
 	if about.who.job != nil {
 		origin = about.who.job.vouch(origin)
 	}
-	if origin.Trust.Untrusted() {
-		return refusal.Forbidden.Errorf("a plan is not taken from a job that may have run an outsider's code")
-	}
 	var plan triage.Plan
 	if err := c.Bind(&plan); err != nil {
 		return err
 	}
-	redactor, err := store.Read(s.store, func(tx *store.Tx) (*redact.Redactor, error) { return projects.Redactor(tx, about.project) })
-	if err != nil {
-		return err
-	}
-	cluster, kept, err := s.services.Clusters.AddPlan(about.project, about.cluster.ID, evidence.RedactPlan(plan, redactor), about.who.name())
+	cluster, kept, err := s.services.Clusters.AddPlan(about.project, about.cluster.ID, plan, origin.Trust, about.who.name())
 	if err != nil {
 		return err
 	}

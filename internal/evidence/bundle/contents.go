@@ -48,6 +48,8 @@ func (b *Bundle) findCompanions() error {
 			found.rules = &files[i]
 		case beside && (f.named(evidence.PacketFile) || f.named(evidence.SARIFFile) || f.named(evidence.RegistryFile)):
 			// The packet and the SARIF file quote the log's reports, and the server's own rules are the current ones.
+		case beside && isPlanFile(f.name):
+			// The record holds the plans too.
 		case beside && f.named(".gitignore"):
 			// racedesk run leaves one in a new folder.
 		default:
@@ -55,6 +57,11 @@ func (b *Bundle) findCompanions() error {
 		}
 	}
 	return nil
+}
+
+func isPlanFile(name string) bool {
+	matches, _ := path.Match((&triage.Plan{Fingerprint: "v*"}).FileName(), path.Base(name))
+	return matches
 }
 
 // chooseLogs puts the record's own log first, and leaves out what is known to be no log of the run.

@@ -34,16 +34,23 @@ func CountersHidden(executable []byte) bool {
 	return bytes.Contains(executable, []byte(sign(hiddenSign))) && !bytes.Contains(executable, []byte(sign(seenSign)))
 }
 
-func (c *compilation) addSign(how string) error {
-	return c.addHook("sign", fmt.Sprintf("\nconst _racedeskSign = %q\n", sign(how)))
+func (c *compilation) addSign(text string) error {
+	return c.addHook("sign", fmt.Sprintf("\nconst _racedeskSign = %q\n", text))
 }
 
 // disclaim leaves the package as it is, and says so.
 func (c *compilation) disclaim() error {
-	if c.value("-coveragecfg") == "" {
+	var text string
+	if c.value("-coveragecfg") != "" {
+		text = sign(seenSign)
+	}
+	if c.asked(sitesFlag) {
+		text += fmt.Sprintf("racedesk: %s has no hooks;", c.value("-p"))
+	}
+	if text == "" {
 		return nil
 	}
-	return c.addSign(seenSign)
+	return c.addSign(text)
 }
 
 // hideCounters counts with the runtime's own atomic add, which is exact and which the detector does not see.
@@ -91,5 +98,5 @@ func (c *compilation) hideCounters() error {
 		atomics = "runtime/internal/atomic"
 	}
 	link := "\n//go:linkname _racedeskAdd " + atomics + ".Xadd\n"
-	return errors.Join(c.addHook("counters", link), c.addSign(hiddenSign))
+	return errors.Join(c.addHook("counters", link), c.addSign(sign(hiddenSign)))
 }

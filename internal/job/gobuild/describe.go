@@ -38,7 +38,7 @@ func ReadSites(path string) ([]Site, error) {
 		found := Site{
 			Key: each.key, Function: declarationName(each.function), Statement: s.tokens(each.statement.Pos(), end), After: each.after,
 			Line: line(each.statement.Pos()), EndLine: line(end), Last: line(each.statement.End()),
-			Sync: syncs(each.statement), Cases: len(channels(each.statement)),
+			Sync: syncs(each.statement), Cases: len(each.channels()),
 		}
 		for node := range head(each.statement) {
 			if call, ok := node.(*ast.CallExpr); ok {

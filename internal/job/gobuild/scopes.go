@@ -82,7 +82,7 @@ func (s *scopes) state(expression ast.Expr, indexed bool) string {
 		return s.state(expression.X, true)
 	case *ast.Ident:
 		name := expression.Name
-		if s.local[name] && (indexed || s.captured[name]) || !s.local[name] && name != "_" && !s.imported[name] && types.Universe.Lookup(name) == nil {
+		if name != "_" && (s.local[name] && (indexed || s.captured[name]) || !s.local[name] && !s.imported[name] && types.Universe.Lookup(name) == nil) {
 			return name
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	goversion "go/version"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,19 +101,31 @@ func listOf(node ast.Node) []ast.Stmt {
 }
 
 func isLast(statement ast.Stmt, body *ast.BlockStmt) bool {
-	switch statement.(type) {
-	case *ast.ExprStmt, *ast.SendStmt:
-		return body.List[len(body.List)-1] == statement
+	switch simple := statement.(type) {
+	case *ast.ExprStmt:
+		// A function with results may end in a panic, and in nothing after it.
+		if call, ok := simple.X.(*ast.CallExpr); ok && calleeName(call) == "panic" {
+			return false
+		}
+	case *ast.SendStmt:
+	default:
+		return false
 	}
-	return false
+	return body.List[len(body.List)-1] == statement
 }
 
 // channels gives the channel of each case of a select that can be made to prefer one. That evaluates
 // the cases again, so they must have no effect of their own.
-func channels(statement ast.Stmt) []ast.Expr {
-	selection, ok := statement.(*ast.SelectStmt)
+func (at site) channels() []ast.Expr {
+	selection, ok := at.statement.(*ast.SelectStmt)
 	if !ok {
 		return nil
+	}
+	// Its label would move into a block, which no goto may enter.
+	for node := range ast.Preorder(at.body) {
+		if branch, ok := node.(*ast.BranchStmt); ok && branch.Tok == token.GOTO && at.at != selection.Pos() {
+			return nil
+		}
 	}
 	var found []ast.Expr
 	for _, clause := range selection.Body.List {
@@ -151,8 +164,9 @@ func repeatable(expression ast.Expr) bool {
 			return false
 		}
 		if call, ok := node.(*ast.CallExpr); ok {
-			name := calleeName(call)
-			if name != "After" && (len(call.Args) > 0 || !slices.Contains([]string{"Done", "Context", "C", "Chan"}, name)) {
+			method, _ := call.Fun.(*ast.SelectorExpr)
+			timer := method != nil && fmt.Sprint(method.X) == "time" && method.Sel.Name == "After"
+			if !timer && (len(call.Args) > 0 || !slices.Contains([]string{"Done", "Context"}, calleeName(call))) {
 				return false
 			}
 		}
@@ -162,6 +176,16 @@ func repeatable(expression ast.Expr) bool {
 
 // SiteName is how the hooks know a site of the file with the given path.
 func SiteName(key, path string) string { return key + " " + path }
+
+var unhookedSign = regexp.MustCompile(`racedesk: ([^\s%]+) has no hooks;`)
+
+// Unhooked names a package of the executable that was to get hooks, and did not compile with them.
+func Unhooked(executable []byte) string {
+	if match := unhookedSign.FindSubmatch(executable); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
 
 // addSites gives each statement a hook, at which a plan can hold it.
 func (c *compilation) addSites() error {
@@ -209,7 +233,7 @@ func (c *compilation) hookSite(s *source, at site, index int) error {
 	call := fmt.Sprintf("_racedeskAt(%d)", index)
 	hook, err := c.freeStatement(call)
 	_, deferred := at.statement.(*ast.DeferStmt)
-	switch cases := channels(at.statement); {
+	switch cases := at.channels(); {
 	case at.after && deferred:
 		s.insert(at.at, "defer "+call+";")
 	case at.after:

@@ -35,7 +35,9 @@ type forcedRuns struct {
 	sum triage.Schedules
 	// logged holds the fingerprints that the log has, and crashed the programs whose crash it has.
 	logged, crashed map[string]bool
-	err             error
+	// unrelated are the tests that fail when run again with no pause.
+	unrelated map[string]bool
+	err       error
 }
 
 func (r *run) pauses() *probe.Pauses {
@@ -67,7 +69,7 @@ func (r *run) force(ctx context.Context, programs []schedule.Program, log io.Wri
 	if r.Hunt == nil && len(r.plans) == 0 || r.record.Ending != triage.Exited {
 		return nil
 	}
-	f := &forcedRuns{run: r, log: log, logged: map[string]bool{}, crashed: map[string]bool{}}
+	f := &forcedRuns{run: r, log: log, logged: map[string]bool{}, crashed: map[string]bool{}, unrelated: map[string]bool{}}
 	logs, err := r.readLog()
 	if err != nil {
 		return err
@@ -76,7 +78,7 @@ func (r *run) force(ctx context.Context, programs []schedule.Program, log io.Wri
 		f.logged[report.Fingerprint] = true
 	}
 	for i, program := range programs {
-		programs[i] = &checked{Program: program}
+		programs[i] = &checked{Program: program, stress: r.record.IsStress()}
 	}
 	if r.Hunt != nil {
 		f.hunt(ctx, programs)
@@ -103,7 +105,8 @@ func (f *forcedRuns) hunt(ctx context.Context, programs []schedule.Program) {
 		return
 	}
 	runs, told := 0, time.Now()
-	hunt := schedule.Hunt{Runs: f.Hunt.Runs - 1, Budget: f.Hunt.Budget, Shard: f.Hunt.Shard, Shards: f.Hunt.Shards}
+	// One run was the command's own, and one is kept back for a control.
+	hunt := schedule.Hunt{Runs: f.Hunt.Runs - 2, Budget: f.Hunt.Budget, Shard: f.Hunt.Shard, Shards: f.Hunt.Shards}
 	hunt.Seen = func(program schedule.Program, plan triage.Plan, result schedule.Result) {
 		f.take(program, plan, result)
 		if runs++; time.Since(told) > progressEvery {
@@ -126,7 +129,9 @@ func (f *forcedRuns) hunt(ctx context.Context, programs []schedule.Program) {
 	}
 	sum.Forced, sum.Sensitive, sum.Crashed = f.sum.Forced, f.sum.Sensitive, f.sum.Crashed
 	if f.sum = sum; err != nil {
-		f.lack(triage.CodePlanNotApplied, "the hunt stopped: "+err.Error(), noHooksRemedy)
+		f.lack(triage.CodePlanNotApplied, "the hunt could not pause the tests: "+err.Error(), noHooksRemedy)
+	} else if sum.Runs == sum.PlainRuns && len(sum.Unpaused) > 0 {
+		f.lack(triage.CodePlanNotApplied, "the hunt ended before any run had a pause", "Give it a larger --budget, or more --runs.")
 	}
 }
 
@@ -145,6 +150,8 @@ func (f *forcedRuns) replay(ctx context.Context, programs []schedule.Program, pl
 		// Another job may be the one that tests it.
 		if !plan.committed || !f.isInCheckout(plan.Plan) {
 			notApplied("the command ran no test of " + plan.Program)
+		} else {
+			f.warn("The plan %s was not replayed, as this job runs no test of %s.", plan.file, plan.Program)
 		}
 		return
 	}
@@ -191,9 +198,7 @@ func (f *forcedRuns) take(program schedule.Program, plan triage.Plan, result sch
 	var text strings.Builder
 	for i, conflict := range result.Conflicts {
 		if fingerprint := triage.Fingerprint(conflict); !f.logged[fingerprint] {
-			if f.logged[fingerprint] = true; len(plan.Pauses) > 0 {
-				f.sum.Forced = append(f.sum.Forced, fingerprint)
-			}
+			f.logged[fingerprint], f.sum.Forced = true, append(f.sum.Forced, fingerprint)
 			if !whole || !strings.Contains(result.Output, result.Reports[i]) {
 				text.WriteString(result.Reports[i])
 			}
@@ -208,7 +213,9 @@ func (f *forcedRuns) take(program schedule.Program, plan triage.Plan, result sch
 		}
 	case !result.Crashed && !broke:
 		for _, test := range slices.Concat(result.Failed, result.Hung) {
-			if name := test + " in " + program.Name(); !slices.Contains(f.sum.Sensitive, name) {
+			name := test + " in " + program.Name()
+			// One that fails with only the trace on, as a count of allocations does, says nothing of timing.
+			if f.unrelated[name] = f.unrelated[name] || len(plan.Pauses) == 0 && plan.Shuffle == 0; !f.unrelated[name] && !slices.Contains(f.sum.Sensitive, name) {
 				f.sum.Sensitive = append(f.sum.Sensitive, name)
 			}
 		}
@@ -216,35 +223,4 @@ func (f *forcedRuns) take(program schedule.Program, plan triage.Plan, result sch
 	if text.Len() > 0 && f.err == nil {
 		_, f.err = fmt.Fprintf(f.log, "racedesk: a further run of %s, under another schedule, printed this\n%s\n", program.Name(), strings.TrimSuffix(text.String(), "\n"))
 	}
-}
-
-// checked is a program whose crashes count only if the same tests pass with no pause. Run alone, or
-// after the command has ended, they may lack what another test or a script sets up.
-type checked struct {
-	schedule.Program
-	// broken holds the answer for each choice of tests.
-	broken map[string]bool
-}
-
-func (c *checked) Run(ctx context.Context, plan triage.Plan, limit time.Duration) (schedule.Result, error) {
-	result, err := c.Program.Run(ctx, plan, limit)
-	if err != nil || !result.Crashed {
-		return result, err
-	}
-	key := fmt.Sprint(plan.Tests, plan.Shuffle)
-	if _, known := c.broken[key]; !known {
-		plan.Pauses = nil
-		control, err := c.Program.Run(ctx, plan, limit)
-		if err != nil {
-			return result, err
-		}
-		if c.broken == nil {
-			c.broken = map[string]bool{}
-		}
-		c.broken[key], result.Duration, result.Controls = control.Crashed, result.Duration+control.Duration, 1
-	}
-	if c.broken[key] {
-		result.Crashed, result.Failed = false, append(result.Failed, "a test that crashes when it is run again")
-	}
-	return result, nil
 }

@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/job/probe/gorace"
 	"github.com/racedesk/racedesk/internal/text"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -87,9 +89,13 @@ func (r *run) readPlans() error {
 	return nil
 }
 
+// isInCheckout reports whether another job could still run a plan's program.
 func (r *run) isInCheckout(plan triage.Plan) bool {
 	return !slices.ContainsFunc(plan.Places(), func(place triage.Place) bool {
-		_, err := os.Stat(filepath.Join(r.root, filepath.Dir(place.File)))
+		if strings.HasSuffix(place.File, ".go") {
+			return !gorace.HasTests(r.root, plan.Program)
+		}
+		_, err := os.Stat(filepath.Join(r.root, place.File))
 		return place.Package == "" && err != nil
 	})
 }

@@ -85,8 +85,7 @@ func (s *search) aimed() (plans [][]triage.Pause) {
 		}
 	}
 	plans = slices.Insert(plans, min(5, len(plans)), []triage.Pause{wait(a, wellAfterUS, b)}, []triage.Pause{wait(b, wellAfterUS, a)})
-	many := each(meet(a, b), func(p *triage.Pause) { p.Times, p.HoldMS = 100, shortMS })
-	return append(plans, many, times(4, meet(first.point(2), second.point(2))...), each(meet(a, b), func(p *triage.Pause) { p.HoldMS = longMS }))
+	return append(plans, often(meet(a, b)), often(meet(a, b)[:1]), often(meet(b, a)[:1]), times(4, meet(first.point(2), second.point(2))...), each(meet(a, b), func(p *triage.Pause) { p.HoldMS = longMS }))
 }
 
 // approach lists where a thread can wait on its way to the access: at the synchronisation before

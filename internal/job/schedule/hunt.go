@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -52,6 +53,7 @@ type hunter struct {
 	random  *rand.Rand
 	runs    int
 	spent   time.Duration
+	err     error
 	// done holds the ideas that have had their run, and leads those that a run gave.
 	done  map[string]bool
 	leads []idea
@@ -76,16 +78,22 @@ func (h Hunt) Run(ctx context.Context, programs []Program) (triage.Schedules, er
 			byState: map[string][]*Site{}, listed: map[*Site]bool{},
 		})
 	}
-	var err error
 	open := slices.Clone(hunters)
-	for spent := time.Duration(0); spent < h.Budget && err == nil; {
-		if open = slices.DeleteFunc(open, func(each *hunter) bool { return each.runs >= h.Runs || each.pointless() }); len(open) == 0 {
+	for spent := time.Duration(0); spent < h.Budget && ctx.Err() == nil; {
+		if open = slices.DeleteFunc(open, func(each *hunter) bool { return each.runs >= h.Runs || each.err != nil || each.pointless() }); len(open) == 0 {
 			break
 		}
 		next := slices.MinFunc(open, func(a, b *hunter) int { return cmp.Compare(a.share(), b.share()) })
 		before := next.spent
-		err = next.step(ctx, h.Budget-spent)
+		next.err = next.step(ctx, h.Budget-spent)
 		spent += next.spent - before
+	}
+	var err error
+	for _, each := range hunters {
+		err = cmp.Or(err, each.err)
+	}
+	if !slices.ContainsFunc(hunters, func(each *hunter) bool { return each.runs == 0 || len(each.known.sites) > 0 }) {
+		err = cmp.Or(err, ErrNoHooks)
 	}
 	if ctx.Err() != nil {
 		err = nil
@@ -95,7 +103,7 @@ func (h Hunt) Run(ctx context.Context, programs []Program) (triage.Schedules, er
 
 // pointless is true for a program that has shown no second thread.
 func (h *hunter) pointless() bool {
-	return h.runs > 1 && !slices.ContainsFunc(h.known.sites, func(site *Site) bool { return h.known.of(site).concurrent })
+	return h.runs > 0 && !slices.ContainsFunc(h.known.sites, func(site *Site) bool { return h.known.of(site).concurrent })
 }
 
 // share gives a program that reaches the change four times the time of one that does not.
@@ -117,9 +125,6 @@ func (h *hunter) step(ctx context.Context, left time.Duration) error {
 	result, err := h.program.Run(ctx, plan, limit)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return err
-	}
-	if h.runs == 0 && !result.Hooked {
-		return fmt.Errorf("%s: %w", h.program.Name(), ErrNoHooks)
 	}
 	h.runs, h.spent = h.runs+1+result.Controls, h.spent+result.Duration
 	if len(plan.Pauses) == 0 {
@@ -219,6 +224,10 @@ func (h *hunter) next() triage.Plan {
 	if len(ideas) == 0 {
 		return h.atRandom(plan)
 	}
+	// Where state is much shared, the traps would take every run.
+	if holds := slices.DeleteFunc(slices.Clone(ideas), func(each idea) bool { return !each.at.Sync || len(each.pauses[0].Until) > 0 }); h.runs%3 == 2 && len(holds) > 0 && !ideas[0].alone {
+		ideas = holds
+	}
 	// The best ideas get a run to themselves. The others share runs, so that all get one.
 	atOnce := min(maxAtOnce, (len(ideas)-1)/max(h.Runs-h.runs-4, 1)+1)
 	if ideas[0].alone || h.runs < h.Runs/4 && len(ideas) < 4*h.Runs {
@@ -274,11 +283,14 @@ func (h Hunt) summarise(hunters []*hunter) triage.Schedules {
 	synchronising, shared := map[triage.Place]bool{}, map[string]triage.SharedLine{}
 	for _, each := range hunters {
 		sum.Runs, sum.PlainRuns = sum.Runs+each.runs, sum.PlainRuns+len(each.plain)
+		if each.runs == len(each.plain) && !each.pointless() {
+			sum.Unpaused = addOnce(sum.Unpaused, each.program.Name())
+		}
 		for _, site := range each.known.sites {
 			if site.Sync {
 				synchronising[site.Place] = synchronising[site.Place] || each.held[site.Place]
 			}
-			if names := each.sharedAt(site); each.changed(site) && len(names) > 0 {
+			if names := each.sharedAt(site); each.changed(site) && len(names) > 0 && !syntax.IsTestPath(site.File) {
 				key := fmt.Sprintf("%s\x00%09d", site.File, site.Line)
 				was := shared[key]
 				shared[key] = triage.SharedLine{

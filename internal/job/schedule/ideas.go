@@ -118,6 +118,10 @@ func (h *hunter) aimAt(site *Site, rivals []*Site, add func(int, ...triage.Pause
 		cost = 9
 	}
 	add(cost, times(2, meeting[0])...)
+	// Of many objects behind one line, any may be the shared one.
+	if f.visits >= hotVisits {
+		add(cost+2, often(meeting[:1])...)
+	}
 	if len(meeting) > 1 && len(site.Writes) > 0 {
 		add(cost+3, times(2, meeting...)...)
 	}

@@ -59,6 +59,11 @@ func times(n int, pauses ...triage.Pause) []triage.Pause {
 	return each(pauses, func(p *triage.Pause) { p.Times = n })
 }
 
+// often makes holds short and many.
+func often(pauses []triage.Pause) []triage.Pause {
+	return each(pauses, func(p *triage.Pause) { p.Times, p.HoldMS = 100, shortMS })
+}
+
 // join leaves out a later pause at a point that an earlier one holds.
 func join(lists ...[]triage.Pause) []triage.Pause {
 	var joined []triage.Pause

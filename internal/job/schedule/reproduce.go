@@ -16,6 +16,8 @@ const (
 	// confirmRuns is how many fresh runs give a plan's rate, and trialRuns how many rank it before that.
 	confirmRuns = 20
 	trialRuns   = 10
+	// LeastRuns is how many runs a rate needs to be relied on.
+	LeastRuns = trialRuns
 	// goal is the share of fresh runs at which the search ends.
 	goal = 0.9
 	// firstLimit bounds a run before the length of a plain one is known.
@@ -26,7 +28,7 @@ const (
 var (
 	ErrNoHooks    = errors.New("the hooks did not run")
 	ErrNotReached = errors.New("no test comes near the report's code")
-	ErrNoSites    = errors.New("no frame of the report is in code that can be paused")
+	ErrNoSites    = errors.New("no frame of the report is in code that can be paused: check the commit, and build C and C++ with -g")
 )
 
 // Target is a race to reproduce.
@@ -44,7 +46,7 @@ type Target struct {
 
 // Search is how far a search has come.
 type Search struct {
-	// Plan is the best so far, if the race has fired. Its rates are set when the search has ended.
+	// Plan is set when the search has ended, if the race has fired.
 	Plan *triage.Plan
 	// Runs counts those that tried a new plan, and AllRuns also those that measured one.
 	Runs, AllRuns int
@@ -101,6 +103,12 @@ func Reproduce(ctx context.Context, program Program, target Target) (Search, err
 	err := s.search(ctx)
 	if ctx.Err() != nil {
 		err = nil
+		// What has been measured so far is worth keeping.
+		if len(s.leads) > 0 && s.leads[0].rate.Hits > 0 {
+			lead := s.leads[0]
+			s.Plan = finished(program, lead.plan, lead.fired, s.fingerprint)
+			s.Plan.Rate, s.Tests = lead.rate, lead.plan.Tests
+		}
 	}
 	for _, each := range s.sides {
 		if !s.known.reached(each.stack[0]) {
@@ -127,7 +135,7 @@ func (s *search) search(ctx context.Context) error {
 			return err
 		}
 		if best == nil || t.rate.Share() > best.rate.Share() {
-			best, s.Plan = t, &t.plan
+			best = t
 		}
 	}
 	if len(s.leads) > 0 && s.leads[0].rate.Hits > 0 && (best == nil || best.rate.Share() < goal) {
@@ -353,7 +361,7 @@ func (s *search) confirm(ctx context.Context, t *tried) (*tried, error) {
 
 // finish keeps the best plan if it beats plain runs, or they are certain enough themselves.
 func (s *search) finish(ctx context.Context, best *tried) error {
-	if s.Plan = nil; best == nil || best.rate.Hits == 0 {
+	if best == nil || best.rate.Hits == 0 {
 		return nil
 	}
 	plain := best

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -118,5 +119,36 @@ func TestAPlaceSurvivesEdits(t *testing.T) {
 		if got := Find(wanted.Place, sites); got != want {
 			t.Errorf("%s in %s: got %+v", wanted.Statement, wanted.Function, got)
 		}
+	}
+}
+
+// interrupted ends its context after so many runs.
+type interrupted struct {
+	*simulated
+	after  int
+	cancel func()
+}
+
+func (p interrupted) Run(ctx context.Context, plan triage.Plan, limit time.Duration) (Result, error) {
+	if p.runs == p.after {
+		p.cancel()
+	}
+	return p.simulated.Run(ctx, plan, limit)
+}
+
+func TestAnInterruptedSearchKeepsItsBestPlan(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	p := interrupted{simulate(rare["ordered by a logger"]...), 20, cancel}
+	found, err := Reproduce(ctx, p, Target{Conflict: raceOf(p.site("write x"), p.site("read x")), Budget: time.Minute})
+	if err != nil || found.Plan == nil || found.Plan.Fingerprint == "" || found.Plan.Rate.Hits < LeastRuns {
+		t.Errorf("%+v, %v", found.Plan, err)
+	}
+}
+
+func TestHuntNamesTheProgramsThatItsBudgetLeftUnpaused(t *testing.T) {
+	empty := &simulated{}
+	sum, err := Hunt{Runs: 20, Budget: time.Millisecond}.Run(t.Context(), []Program{empty, simulate("write x", "sleep 4; read y")})
+	if err != nil || empty.runs != 1 || sum.Runs != sum.PlainRuns || !slices.Equal(sum.Unpaused, []string{"simulated"}) {
+		t.Errorf("%+v, %v", sum, err)
 	}
 }

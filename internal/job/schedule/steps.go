@@ -34,8 +34,11 @@ type story struct {
 	holds map[int]hold
 }
 
-// hold is an index into the steps, and one into the trace.
-type hold struct{ step, event int }
+// hold has the index of its first step, and its own in the trace.
+type hold struct {
+	step, event int
+	at          triage.Place
+}
 
 func (s *story) step(thread int, place triage.Place, text string) triage.PlanStep {
 	if s.letters[thread] == "" {
@@ -66,23 +69,23 @@ func (s *story) tellPauses(plan triage.Plan, trace []Event) {
 			told[event.Pause] = starts[key]
 		}
 	}
-	lastSync := map[int]*Site{}
 	for i, event := range trace {
-		if event.Kind == Visited || told[event.Pause] != i || event.Kind != Held && event.Kind != Preferred {
+		if told[event.Pause] != i || event.Kind != Held && event.Kind != Preferred {
 			continue
 		}
-		pause := plan.Pauses[event.Pause]
-		for _, earlier := range trace[:i] {
-			if earlier.Kind == Visited && earlier.Site.Sync && earlier.Site.Place != pause.At.Place && !strings.HasPrefix(earlier.Site.Statement, "defer ") {
-				lastSync[earlier.Thread] = earlier.Site
+		pause, first := plan.Pauses[event.Pause], len(s.steps)
+		for _, earlier := range slices.Backward(trace[:i]) {
+			if earlier.Kind != Visited || earlier.Thread != event.Thread || earlier.Site.Place == pause.At.Place {
+				continue
 			}
-		}
-		if before := lastSync[event.Thread]; before != nil && pause.Prefer == 0 {
-			s.add(event.Thread, before.Place, "runs "+quoted(before.Place))
+			if earlier.Site.Sync && pause.Prefer == 0 && !pause.At.After && !strings.HasPrefix(earlier.Site.Statement, "defer ") {
+				s.add(event.Thread, earlier.Site.Place, "runs "+quoted(earlier.Site.Place))
+			}
+			break
 		}
 		s.add(event.Thread, pause.At.Place, describe(pause))
 		if _, has := s.holds[event.Thread]; !has && pause.Prefer == 0 {
-			s.holds[event.Thread] = hold{len(s.steps) - 1, i}
+			s.holds[event.Thread] = hold{first, i, pause.At.Place}
 		}
 	}
 }
@@ -142,7 +145,7 @@ func (s *story) tellAccess(program Program, access parsers.Access, trace []Event
 	// The earlier access may come before its thread is held, and not after.
 	for i, event := range trace {
 		if hold, held := s.holds[thread]; taken == noThread && held && len(stack) > 0 && event.Thread == thread && event.Site == stack[0] {
-			if at = hold.step; i > hold.event || s.steps[hold.step].Line == step.Line {
+			if at = hold.step; i > hold.event || hold.at == stack[0].Place {
 				at = len(s.steps)
 			}
 		}

@@ -3,7 +3,10 @@ package clusters
 import (
 	"errors"
 
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -73,14 +76,22 @@ func (t *Tracker) carryPlan(from triage.ID, to triage.Variant) error {
 }
 
 // AddPlan stores a plan on a cluster or, with the id 0, on the one that has its fingerprint. It
-// returns that cluster, and false if a better plan for the same race was there. The plan is redacted already.
-func (s *Service) AddPlan(project triage.Project, id triage.ID, plan triage.Plan, by string) (holder triage.ID, kept bool, err error) {
+// returns that cluster, and false if a better plan for the same race was there.
+func (s *Service) AddPlan(project triage.Project, id triage.ID, plan triage.Plan, trust triage.Trust, by string) (holder triage.ID, kept bool, err error) {
+	if trust.Untrusted() {
+		return 0, false, refusal.Forbidden.Errorf("a plan is not taken from a job that may have run an outsider's code")
+	}
 	if err := plan.Check(); err != nil {
 		return 0, false, refusal.Invalid.Errorf("the plan cannot be used: %v", err)
 	}
 	if plan.Fingerprint == "" {
 		return 0, false, refusal.Invalid.Errorf("the plan has no fingerprint, so its race is unknown: send what 'racedesk reproduce' saves")
 	}
+	redactor, err := store.Read(s.Store, func(tx *store.Tx) (*redact.Redactor, error) { return projects.Redactor(tx, project) })
+	if err != nil {
+		return 0, false, err
+	}
+	plan = evidence.RedactPlan(plan, redactor)
 	err = s.Store.Update(func(tx *store.Tx) error {
 		t := Open(tx, project, s.Now())
 		variant, err := t.variantFor(id, plan)

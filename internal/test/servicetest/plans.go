@@ -37,6 +37,6 @@ func (d *Desk) PlanOf(id triage.ID) triage.Plan {
 // AddPlan stores a plan for the first fingerprint of a cluster.
 func (d *Desk) AddPlan(id triage.ID, line, hits int) {
 	d.T.Helper()
-	_, _, err := d.Clusters.AddPlan(d.Project, id, Plan(d.Cluster(id).Fingerprints[0], line, hits), "on call")
+	_, _, err := d.Clusters.AddPlan(d.Project, id, Plan(d.Cluster(id).Fingerprints[0], line, hits), "", "on call")
 	d.Must(err)
 }

@@ -47,14 +47,19 @@ func (h *hooks) keep(s *sighting, args []string, env probe.Env) error {
 	return nil
 }
 
-// Programs lists the test binaries that ran. One that ran several times counts as it was first started.
+// Programs lists the test binaries that ran, once for each choice of tests.
 func (p *goProbe) Programs() []schedule.Program {
 	var programs []schedule.Program
-	index := newSiteIndex(p.job)
+	index, listed := newSiteIndex(p.job), map[string]bool{}
 	for _, s := range p.sightings {
-		listed := slices.ContainsFunc(programs, func(other schedule.Program) bool { return other.Name() == s.Build.Package })
-		if s.Launch != nil && (s.Tally.ran() > 0 || p.hooks.BuildOnly && s.Build.Race) && !listed {
-			programs = append(programs, &program{sighting: s, probe: p, siteIndex: index})
+		if s.Launch == nil || s.Tally.ran() == 0 && (!p.hooks.BuildOnly || !s.Build.Race) {
+			continue
+		}
+		each := &program{sighting: s, probe: p, siteIndex: index}
+		args := each.command(triage.Plan{})
+		if key := fmt.Sprint(s.Build.Package, args[slices.Index(args, s.Launch.Args[0])+1:]); !listed[key] {
+			code, _ := os.ReadFile(s.Launch.Args[0])
+			each.unhooked, listed[key], programs = gobuild.Unhooked(code), true, append(programs, each)
 		}
 	}
 	return programs
@@ -65,6 +70,8 @@ type program struct {
 	*sighting
 	*siteIndex
 	probe *goProbe
+	// unhooked is a package that did not compile with its hooks.
+	unhooked string
 }
 
 func (p *program) Name() string { return p.Build.Package }
@@ -75,7 +82,7 @@ func (p *program) Locate(frame parsers.Frame) (*schedule.Site, bool) { return p.
 var notForced = []string{"test.bench", "test.timeout", "test.count", "test.cpu"}
 
 func (p *program) command(plan triage.Plan) []string {
-	args := p.Launch.Args
+	args := slices.Clone(p.Launch.Args)
 	for _, flag := range slices.Concat(notRerun, notForced) {
 		_, args = cutFlag(args, flag)
 	}
@@ -104,6 +111,9 @@ func ownExec(path string) []string {
 const maxOutput = 32 << 20
 
 func (p *program) Run(ctx context.Context, plan triage.Plan, limit time.Duration) (result schedule.Result, err error) {
+	if p.unhooked != "" {
+		return result, fmt.Errorf("the package %s does not compile with racedesk's hooks, which is a fault of racedesk's", p.unhooked)
+	}
 	dir := p.dir() + "-forced"
 	defer func() { _ = os.RemoveAll(string(dir)) }()
 	text, unplaced := p.compile(plan, p.Dir)

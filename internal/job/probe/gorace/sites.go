@@ -2,6 +2,7 @@ package gorace
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -180,6 +181,35 @@ func (x *siteIndex) compile(plan triage.Plan, dir string) (text string, unplaced
 	})
 }
 
+// modulesIn maps the path of each module below root to its folder.
+func modulesIn(root string) map[string]string {
+	modules := map[string]string{}
+	_ = filepath.WalkDir(root, func(file string, entry os.DirEntry, err error) error {
+		if name := filepath.Base(file); err == nil && entry.IsDir() && file != root &&
+			(name[0] == '.' || name[0] == '_' || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)) {
+			return filepath.SkipDir
+		} else if name == "go.mod" {
+			module, folder := moduleOf(filepath.Dir(file))
+			modules[module] = folder
+		}
+		return nil
+	})
+	return modules
+}
+
+// HasTests reports whether a package with tests lies below root.
+func HasTests(root, importPath string) bool {
+	for module, folder := range modulesIn(root) {
+		if below, within := strings.CutPrefix(importPath+"/", module+"/"); within {
+			entries, _ := os.ReadDir(filepath.Join(folder, below))
+			if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasSuffix(entry.Name(), "_test.go") }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // pausedPackages lists the patterns of the packages that get hooks: the repository's modules, and
 // the dependencies that the report or the plans name.
 func pausedPackages(job *probe.Job) []string {
@@ -187,16 +217,9 @@ func pausedPackages(job *probe.Job) []string {
 		return nil
 	}
 	var patterns []string
-	_ = filepath.WalkDir(job.Root, func(file string, entry os.DirEntry, err error) error {
-		if name := filepath.Base(file); err == nil && entry.IsDir() && file != job.Root &&
-			(name[0] == '.' || name[0] == '_' || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)) {
-			return filepath.SkipDir
-		} else if name == "go.mod" {
-			module, _ := moduleOf(filepath.Dir(file))
-			patterns = addOnce(patterns, module+"/...")
-		}
-		return nil
-	})
+	for _, module := range slices.Sorted(maps.Keys(modulesIn(job.Root))) {
+		patterns = append(patterns, module+"/...")
+	}
 	if module, _ := moduleOf(job.Dir); module != "" {
 		patterns = addOnce(patterns, module+"/...")
 	}

@@ -81,7 +81,7 @@ func TestARareRaceIsHuntedReproducedAndProvenFixed(t *testing.T) {
 		}
 		return got.Stdout
 	}
-	wantText(t, racedesk(1, "hunt --runs 12"), "data race at store/banner.go", "11 further schedules", "sync sites held")
+	wantText(t, racedesk(1, "hunt --runs 12"), "data race at store/banner.go", "10 further schedules", "sync sites held")
 	var found triage.Reproduction
 	if err := json.Unmarshal([]byte(racedesk(0, "reproduce --format json --save banner.plan.json racedesk-out")), &found); err != nil {
 		t.Fatal(err)
@@ -104,7 +104,7 @@ func TestGoPlans(t *testing.T) {
 	plan, late := []string{"--plan", "late.json"}, latePlan("banner = text")
 	with := func(code, check string, more ...string) map[string]string {
 		if code == guardedBanner {
-			return bannerModule(code, check, append(more, "late.json", latePlan("logging.Lock()"))...)
+			return bannerModule(code, check, append([]string{"late.json", latePlan("logging.Lock()")}, more...)...)
 		}
 		return bannerModule(code, check, append(more, "late.json", late)...)
 	}
@@ -134,6 +134,14 @@ func TestGoPlans(t *testing.T) {
 			wantText(t, got.Stdout, "close(queue)", "racedesk reproduce --save late.json")
 		}},
 		{name: "a statement that is not reached", files: with(strings.Replace(banner, "\tbanner = text\n", "\tif text == \"\" {\n\t\tbanner = text\n\t}\n", 1), ""), flags: plan, command: goTest(), want: notApplied},
+		{name: "a committed plan whose package is gone", command: goTest(), want: notApplied,
+			files: with(banner, "", ".racedesk.yaml", "plans: ['*.json']", "go.mod", "module example.com/shop/v2\n\ngo 1.24\n")},
+		{
+			name: "an invariant that fails only when its test runs alone", flags: append(plan, "--workload", "greet"), command: []string{"go", "test", "./..."},
+			files: with(guardedBanner, "t.Error()", ".racedesk.yaml", "workloads: {greet: {stress: true, shared_resource: the banner, operations: [load, greet]}}",
+				"store/a_test.go", "package store\n\nimport \"testing\"\n\nvar ready bool\n\nfunc TestSetUp(*testing.T) { ready = true }\n\nfunc TestGreeting(t *testing.T) { if Load(\"hi\"); !ready { t.Fail() } }\n",
+				"late.json", strings.Replace(latePlan("logging.Lock()"), "TestGreet", "TestGreeting", 1)),
+		},
 		{name: "a package that is not tested", files: with(banner, "", "other/a_test.go", "package other\n\nimport \"testing\"\n\nfunc TestA(*testing.T) {}\n"), flags: plan,
 			command: []string{"go", "test", "-race", "./other"}, want: notApplied},
 	})
@@ -182,8 +190,13 @@ again:
 	case out <- 2:
 	default:
 	}
+	if total < 0 {
+		goto again
+	}
 	return total
 }
+
+func Must(ctx context.Context) int { panic(ctx.Err()) }
 `, "store/shapes_test.go", `package store
 
 import (
@@ -211,7 +224,7 @@ func TestBubble(t *testing.T) { synctest.Test(t, shapes) }
 	got.Outcome = testenv.Command{Dir: repo.Dir}.Run(t, testenv.Binary(t), "hunt", "--runs", "16", "--base", "HEAD~1", "--out", got.out, "--", "go", "test", "-race", "./...")
 	got.readFolder(t)
 	sum := got.record.Schedules
-	if sum == nil || sum.Runs != 15 || sum.SitesHeld == 0 || len(sum.Plans)+len(sum.Sensitive)+len(sum.Crashed) > 0 || got.record.RaceCount > 0 {
+	if sum == nil || sum.Runs != 14 || sum.SitesHeld == 0 || len(sum.Plans)+len(sum.Sensitive)+len(sum.Crashed) > 0 || got.record.RaceCount > 0 {
 		t.Fatalf("%+v\n%s%s", sum, got.Stdout, got.Stderr)
 	}
 	if len(sum.Shared) == 0 || sum.Shared[0].State != "value" || !sum.Shared[0].Held {
