@@ -19,7 +19,7 @@ import (
 // sources are the rewriters and their hooks. They name the cache's entries, so that no object
 // outlives the code that made it.
 //
-//go:embed hooks compile.go counters.go describe.go marks.go sites.go stdlib.go
+//go:embed hooks compile.go counters.go describe.go marks.go sites.go stdlib.go tool.go
 var sources embed.FS
 
 // FlagPrefix starts our compiler flag. The real compiler refuses it, so a build that bypasses Tool

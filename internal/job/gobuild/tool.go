@@ -44,8 +44,10 @@ func (p Plan) Tool(outer, args, env []string) (process.Relayed, error) {
 	// Each try changes less. What a try leaves out is missed later, and the run is then incomplete.
 	for _, change := range []func(*compilation) error{p.rewrite, (*compilation).disclaim} {
 		c := newCompilation(args)
-		if change(c) != nil || !c.changed {
+		if change(c) != nil {
 			continue
+		} else if !c.changed {
+			break
 		}
 		output.Reset()
 		if ended, err := run(c.command(), &output, &output); err != nil || ended.Status == 0 || ended.Interrupted {
