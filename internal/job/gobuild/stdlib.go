@@ -26,8 +26,10 @@ const (
 	PlanFile = "plan"
 	// ToolexecLink leads to the -toolexec for a build with coverage that a test starts.
 	ToolexecLink = "toolexec"
-	// ReportsDir takes the detector's log_path files, whose names start with ReportsName.
-	ReportsDir, ReportsName = "reports", "race"
+	// ReportsDir takes the detector's log_path files.
+	ReportsDir = "reports"
+	// ReportsName starts the names of those.
+	ReportsName = "race"
 )
 
 // The events of package testing. TEXT is a test's name, unless a comment says otherwise.

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 )
 
@@ -31,7 +30,7 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer func() { _ = lock.Close() }()
-	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX) // Without the lock, the build is only slower.
+	tryLock(lock)
 
 	// Unlike go build, go run keeps the program in the build cache, under a hash of its sources.
 	path := filepath.Join(binaryDir, "racedesk")
