@@ -68,7 +68,8 @@ func storedFlags(t *testing.T, flags string) string {
 
 func compileTests(flags ...string) func(*testing.T, testenv.Repo) {
 	return func(t *testing.T, repo testenv.Repo) {
-		testenv.Command{Dir: repo.Dir}.MustRun(t, "go", append(append([]string{"test", "-c", "-vet=off"}, flags...), "./store")...)
+		// env keeps the build from a racedesk run around these tests, which would hide its counters.
+		testenv.Command{Dir: repo.Dir}.MustRun(t, "env", append(append([]string{"go", "test", "-c", "-vet=off"}, flags...), "./store")...)
 	}
 }
 
