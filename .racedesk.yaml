@@ -7,6 +7,9 @@ exclusions:
   - kind: child-process
     name: "*.test"
     reason: The tests start programs that race on purpose, and read their reports themselves.
+  - kind: child-process
+    name: warehouse
+    reason: It races on purpose, to show which rules the detector obeys.
   - kind: skipped-test
     name: TestWriteDataFolder
     reason: It writes the test data of a release, and only when it is asked to.

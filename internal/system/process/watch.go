@@ -14,6 +14,8 @@ type Running struct {
 	Env              []string
 	// Relayed is true when its parent is a copy of this program.
 	Relayed bool
+	// Nested is true when it belongs to a tree that another racedesk inside this one has started.
+	Nested bool
 	// Heard is true when its standard error is a pipe of this program's, or of a copy's.
 	Heard bool
 

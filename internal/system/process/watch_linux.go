@@ -56,7 +56,7 @@ type member struct {
 
 // adopt sorts the processes that are new into the family and the others.
 func (w *watcher) adopt() {
-	if w.marks == nil {
+	if len(w.marks) == 0 {
 		w.marks = slices.DeleteFunc(environOf(w.root), func(entry string) bool {
 			return !strings.HasPrefix(entry, markPrefix) || slices.Contains(os.Environ(), entry)
 		})
@@ -122,8 +122,23 @@ func (w *watcher) inspect(pid int, file FileID) (Running, bool) {
 			running.Heard = running.Heard || sameFile(procFile(other, "exe"), self) && holds(other, stderr)
 		}
 	}
+	running.Nested = w.nested(pid)
 	again, alive := executableOf(pid)
 	return running, alive && again == file && !process.forked
+}
+
+// nested goes up through the parents, since a child may have been given an environment of its own.
+func (w *watcher) nested(pid int) bool {
+	for len(w.marks) > 0 && w.family[pid] != nil {
+		if slices.ContainsFunc(environOf(pid), func(entry string) bool {
+			return strings.HasPrefix(entry, markPrefix) && !slices.Contains(w.marks, entry) && !slices.Contains(os.Environ(), entry)
+		}) {
+			return true
+		}
+		process, _ := readStat(pid)
+		pid = process.parent
+	}
+	return false
 }
 
 // holds reports whether a process has a pipe open, other than as one of its standard streams.

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"debug/buildinfo"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -106,6 +109,16 @@ func (c Command) Prepare(t testing.TB, program string, args ...string) *exec.Cmd
 		}
 	}
 	cmd.Env = append(cmd.Env, c.Env...)
+	// Such a program races on purpose, which a racedesk run around the tests is not to collect.
+	if build, err := buildinfo.ReadFile(cmd.Path); err == nil && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		options := "GORACE="
+		for _, variable := range c.Env {
+			if strings.HasPrefix(variable, "GORACE=") {
+				options = variable
+			}
+		}
+		cmd.Env = append(cmd.Env, strings.Replace(options, "=", "=log_path=stderr ", 1))
+	}
 	return cmd
 }
 

@@ -41,7 +41,7 @@ func (p *goProbe) Watch(ctx context.Context, pid int) {
 				binary.seen = true
 			}
 		}
-		if running.Relayed {
+		if running.Relayed || running.Nested {
 			return
 		}
 		b, known := builds[running.File]
