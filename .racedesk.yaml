@@ -10,6 +10,9 @@ exclusions:
   - kind: child-process
     name: warehouse
     reason: It races on purpose, to show which rules the detector obeys.
+  - kind: child-process
+    name: cgo_test_main
+    reason: Go's own race tests start it, and the parser's test reads their output.
   - kind: skipped-test
     name: TestWriteDataFolder
     reason: It writes the test data of a release, and only when it is asked to.

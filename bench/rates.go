@@ -20,6 +20,7 @@ func Level() int { name("out"); return stock }
 `
 
 // Each race shows in a bare run, and not in one that adds ordering: by -v, or by coverage counters.
+// The tests log without fmt, whose pool would order them in some runs.
 const (
 	parallelLoggers = `package shop
 
@@ -32,14 +33,14 @@ func TestRestock(t *testing.T) {
 	t.Parallel()
 	time.Sleep(20 * time.Millisecond)
 	Restock()
-	t.Log("restocked")
+	t.Output().Write([]byte("restocked\n"))
 	time.Sleep(80 * time.Millisecond)
 }
 
 func TestLevel(t *testing.T) {
 	t.Parallel()
 	time.Sleep(60 * time.Millisecond)
-	t.Log("reading")
+	t.Output().Write([]byte("reading\n"))
 	t.Log(Level())
 }
 `

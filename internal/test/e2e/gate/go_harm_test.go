@@ -15,6 +15,7 @@ import (
 )
 
 // The sleeps put the two sides in an order, which -v or a counter would then let the detector see.
+// The tests log without fmt, whose pool would order them in some runs.
 const (
 	parallelLoggers = `package store
 
@@ -23,8 +24,8 @@ import (
 	"time"
 )
 
-func TestWriter(t *testing.T) { t.Parallel(); time.Sleep(200 * time.Millisecond); Bump(); t.Log("wrote"); time.Sleep(time.Second) }
-func TestReader(t *testing.T) { t.Parallel(); time.Sleep(700 * time.Millisecond); t.Log("reading"); Bump() }
+func TestWriter(t *testing.T) { t.Parallel(); time.Sleep(200 * time.Millisecond); Bump(); t.Output().Write([]byte("wrote\n")); time.Sleep(time.Second) }
+func TestReader(t *testing.T) { t.Parallel(); time.Sleep(700 * time.Millisecond); t.Output().Write([]byte("reading\n")); Bump() }
 `
 	sharedHelper = `package store
 

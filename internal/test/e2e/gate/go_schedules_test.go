@@ -12,7 +12,7 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// The logger's lock orders the write before the read, unless the writer is 50 ms late.
+// The logger's lock orders the write before the read, unless the writer is 80 ms late.
 const (
 	banner = `package store
 
@@ -46,7 +46,7 @@ import (
 func TestGreet(t *testing.T) {
 	done := make(chan bool)
 	go func() { Load("hello"); close(done) }()
-	time.Sleep(50 * time.Millisecond)
+	time.Sleep(80 * time.Millisecond)
 	if Greet() == "" {
 		CHECK
 	}
