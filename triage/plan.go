@@ -165,7 +165,7 @@ type Schedules struct {
 	Replayed []string `json:"replayed,omitempty"`
 	// Sensitive are the tests that failed or hung only under pauses.
 	Sensitive []string `json:"sensitive,omitempty"`
-	// Unpaused are the programs that the hunt ended before it had paused.
+	// Unpaused are the programs in which a hunt held no thread, although they may have several.
 	Unpaused []string `json:"unpaused,omitempty"`
 	// Crashed are the programs that panicked or died under pauses, and not without.
 	Crashed []string `json:"crashed,omitempty"`

@@ -17,7 +17,7 @@ func (c *judge) checkSchedules() {
 		c.add(CodeTestFailed, program+" crashed under another schedule", "Fix the cause. The log ends with the crash.")
 	}
 	if len(schedules.Unpaused) > 0 {
-		c.warn("The hunt ended before it had paused these, and needs a larger budget or shards: %s.", strings.Join(schedules.Unpaused, ", "))
+		c.warn("The hunt paused nothing in these, as its budget ended, they reached no hook, or they fail when run again: %s.", strings.Join(schedules.Unpaused, ", "))
 	}
 	if len(schedules.Sensitive) > 0 {
 		c.warn("These tests are sensitive to timing: they failed or hung under another schedule, which does not fail the run: %s.",

@@ -39,6 +39,7 @@ func (c *checked) Run(ctx context.Context, plan triage.Plan, limit time.Duration
 		c.controls = map[string]schedule.Result{}
 	}
 	c.controls[key] = schedule.Result{Crashed: control.Crashed, Failed: control.Failed}
+	result.Broken = control.Crashed || len(control.Failed) > 0
 	result.Crashed = result.Crashed && !control.Crashed
 	// The log would take the whole output, and so the failure that is not the schedule's too.
 	if slices.ContainsFunc(result.Failed, func(test string) bool { return slices.Contains(control.Failed, test) }) {

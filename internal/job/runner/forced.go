@@ -128,10 +128,11 @@ func (f *forcedRuns) hunt(ctx context.Context, programs []schedule.Program) {
 		sum.Hunt = append(sum.Hunt, "--shard", sum.Shard)
 	}
 	sum.Forced, sum.Sensitive, sum.Crashed = f.sum.Forced, f.sum.Sensitive, f.sum.Crashed
-	if f.sum = sum; err != nil {
+	if f.sum = sum; errors.Is(err, schedule.ErrNothingHeld) {
+		f.lack(triage.CodePlanNotApplied, "the hunt held no thread of "+strings.Join(sum.Unpaused, ", "),
+			"Give it a larger --budget, or more --runs. If the tests need what a script sets up, run racedesk inside that script.")
+	} else if err != nil {
 		f.lack(triage.CodePlanNotApplied, "the hunt could not pause the tests: "+err.Error(), noHooksRemedy)
-	} else if sum.Runs == sum.PlainRuns && len(sum.Unpaused) > 0 {
-		f.lack(triage.CodePlanNotApplied, "the hunt ended before any run had a pause", "Give it a larger --budget, or more --runs.")
 	}
 }
 

@@ -36,6 +36,9 @@ const (
 	maxAtOnce = 6
 )
 
+// ErrNothingHeld ends a hunt in which no thread was ever paused.
+var ErrNothingHeld = errors.New("no thread was held")
+
 // idea is a set of pauses that is worth a run.
 type idea struct {
 	pauses []triage.Pause
@@ -54,6 +57,8 @@ type hunter struct {
 	runs    int
 	spent   time.Duration
 	err     error
+	// broken is true if the first run, which has no pause, came to a bad end.
+	broken bool
 	// done holds the ideas that have had their run, and leads those that a run gave.
 	done  map[string]bool
 	leads []idea
@@ -95,10 +100,14 @@ func (h Hunt) Run(ctx context.Context, programs []Program) (triage.Schedules, er
 	if !slices.ContainsFunc(hunters, func(each *hunter) bool { return each.runs == 0 || len(each.known.sites) > 0 }) {
 		err = cmp.Or(err, ErrNoHooks)
 	}
+	sum := h.summarise(hunters)
+	if len(sum.Unpaused) > 0 && !slices.ContainsFunc(hunters, func(each *hunter) bool { return len(each.held) > 0 }) {
+		err = cmp.Or(err, ErrNothingHeld)
+	}
 	if ctx.Err() != nil {
 		err = nil
 	}
-	return h.summarise(hunters), err
+	return sum, err
 }
 
 // pointless is true for a program that has shown no second thread.
@@ -126,6 +135,7 @@ func (h *hunter) step(ctx context.Context, left time.Duration) error {
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
+	h.broken = h.broken || h.runs == 0 && (result.Broken || result.Crashed || len(result.Failed)+len(result.Hung) > 0)
 	h.runs, h.spent = h.runs+1+result.Controls, h.spent+result.Duration
 	if len(plan.Pauses) == 0 {
 		h.known.plain, h.plain = max(h.known.plain, result.Duration), append(h.plain, Result{Conflicts: result.Conflicts})
@@ -283,7 +293,8 @@ func (h Hunt) summarise(hunters []*hunter) triage.Schedules {
 	synchronising, shared := map[triage.Place]bool{}, map[string]triage.SharedLine{}
 	for _, each := range hunters {
 		sum.Runs, sum.PlainRuns = sum.Runs+each.runs, sum.PlainRuns+len(each.plain)
-		if each.runs == len(each.plain) && !each.pointless() {
+		// One thread is no sign of a sequential program if the run broke off, or reached no hook.
+		if len(each.held) == 0 && (!each.pointless() || each.broken || len(each.known.sites) == 0) {
 			sum.Unpaused = addOnce(sum.Unpaused, each.program.Name())
 		}
 		for _, site := range each.known.sites {

@@ -55,6 +55,8 @@ type Result struct {
 	// Hung names those that were running at the limit. Crashed is true after a panic or a deadly signal.
 	Hung    []string
 	Crashed bool
+	// Broken is true if a failure was set aside, since the same tests fail with no pause.
+	Broken bool
 	// Hooked is true if the hooks ran. Unplaced are the places of the plan that the code no longer has.
 	Hooked   bool
 	Unplaced []triage.Place

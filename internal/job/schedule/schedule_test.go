@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -148,7 +149,21 @@ func TestAnInterruptedSearchKeepsItsBestPlan(t *testing.T) {
 func TestHuntNamesTheProgramsThatItsBudgetLeftUnpaused(t *testing.T) {
 	empty := &simulated{}
 	sum, err := Hunt{Runs: 20, Budget: time.Millisecond}.Run(t.Context(), []Program{empty, simulate("write x", "sleep 4; read y")})
-	if err != nil || empty.runs != 1 || sum.Runs != sum.PlainRuns || !slices.Equal(sum.Unpaused, []string{"simulated"}) {
+	if !errors.Is(err, ErrNothingHeld) || empty.runs != 1 || sum.Runs != sum.PlainRuns || !slices.Equal(sum.Unpaused, []string{"simulated"}) {
+		t.Errorf("%+v, %v", sum, err)
+	}
+}
+
+// exitsEarly fails before it starts a thread, as a program does whose fixture is gone.
+type exitsEarly struct{ *simulated }
+
+func (p exitsEarly) Run(context.Context, triage.Plan, time.Duration) (Result, error) {
+	return Result{Hooked: true, Failed: []string{"main"}, Trace: []Event{{Kind: Visited, Site: p.site("read x")}}}, nil
+}
+
+func TestAProgramThatBreaksOffIsNotTakenForSequential(t *testing.T) {
+	sum, err := Hunt{Runs: 20, Budget: time.Hour}.Run(t.Context(), []Program{exitsEarly{simulate("read x")}})
+	if !errors.Is(err, ErrNothingHeld) || len(sum.Unpaused) != 1 {
 		t.Errorf("%+v, %v", sum, err)
 	}
 }

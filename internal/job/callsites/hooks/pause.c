@@ -6,6 +6,7 @@
 // no library: the detector stands in front of the C library's functions. It is built to leave the
 // vector registers alone.
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdint.h>
@@ -154,10 +155,15 @@ static int enter(long site, void **slot) {
   return !continues;
 }
 
+static int is_mapped(void *address) {
+  unsigned char resident;
+  return sys(SYS_mincore, (long)address & -4096, 1, (long)&resident, 0, 0) != -ENOMEM;
+}
+
 // A frame on another stack, as of a coroutine that has ended, must not be read.
 static int called_from(long site, void **slot) {
   for (struct frame *frame = self.frames; frame < self.frames + self.depth - 1; frame++)
-    if (frame->site == site && frame->slot - slot < 1 << 15 && *frame->slot == frame->back) return 1;
+    if (frame->site == site && frame->slot - slot < 1 << 15 && is_mapped(frame->slot) && *frame->slot == frame->back) return 1;
   return 0;
 }
 
