@@ -38,13 +38,18 @@ func (f Finding) result() *sarif.Result {
 		out.WithBaselineState(state)
 	}
 	if f.Fingerprint != "" {
-		// GitHub reads only the first of these.
-		out.PartialFingerprints = map[string]string{"primaryLocationLineHash": f.Fingerprint, "racedeskFingerprint/v1": f.Fingerprint}
+		// GitHub's upload action adds primaryLocationLineHash, and warns of any value but its own.
+		out.PartialFingerprints = map[string]string{"racedeskFingerprint/v1": f.Fingerprint}
 	}
 	sites := f.Checkout.Sites(conflict)
 	sites = sites[:min(len(sites), maxAccesses)]
 	for i, site := range sites {
 		label := plain(strings.TrimSuffix(accessName(site.Access)+" at "+f.Checkout.Place(site.Frame), " at "))
+		// Code scanning refuses the whole file for one related location that is in no file.
+		if site.Frame.File == "" {
+			*out.Message.Text += " " + *label.Text + "."
+			continue
+		}
 		out.AddRelatedLocation(f.place(site.Frame).WithID(i + 1).WithMessage(label))
 		*out.Message.Text += fmt.Sprintf(" [%s](%d).", *label.Text, i+1)
 	}

@@ -101,7 +101,9 @@ func (l Log) document(kept int) *sarif.Report {
 			driver.AddRule(rule(kind))
 		}
 	}
-	call := sarif.NewInvocation().WithExecutionSuccessful(len(l.Problems) == 0)
+	// Code scanning refuses an unsuccessful run. That would lose its results, but is right for one with
+	// none, which would otherwise close every alert.
+	call := sarif.NewInvocation().WithExecutionSuccessful(len(l.Problems) == 0 || kept > 0)
 	notify := func(level, text string) {
 		call.AddToolExecutionNotification(sarif.NewNotification().WithLevel(level).WithMessage(plain(text)))
 	}

@@ -97,12 +97,38 @@ func TestDocumentsAreValidAgainstTheSchema(t *testing.T) {
 func TestResultLocationIgnoresAccessOrder(t *testing.T) {
 	_, out := written(t, Log{Findings: []Finding{race("/work/q/b c.go", "/work/q/a.go"), race("/work/q/a.go", "/work/q/b c.go")}}, maxPacked)
 	one, swapped := out.Results[0], out.Results[1]
-	if !reflect.DeepEqual(one.Locations, swapped.Locations) || !reflect.DeepEqual(one.Locations[0], location("q/a.go", 4)) || one.PartialFingerprints["primaryLocationLineHash"] != "v1-ab" {
+	if !reflect.DeepEqual(one.Locations, swapped.Locations) || !reflect.DeepEqual(one.Locations[0], location("q/a.go", 4)) ||
+		!reflect.DeepEqual(one.PartialFingerprints, map[string]string{"racedeskFingerprint/v1": "v1-ab"}) {
 		t.Errorf("got %+v and %+v", one, swapped)
 	}
 	if len(one.RelatedLocations) != 2 || *one.RelatedLocations[0].PhysicalLocation.ArtifactLocation.URI != "q/b%20c.go" || len(one.Stacks) != 2 ||
 		!strings.HasSuffix(*one.Message.Text, " [Write by thread 7 at q/b c.go:4](1). [Read by thread 7 at q/a.go:4](2).") {
 		t.Errorf("got %+v", one)
+	}
+}
+
+func TestAnAccessInNoFileIsNamedButNotLinked(t *testing.T) {
+	_, out := written(t, Log{Findings: []Finding{race("", "/work/a.c"), race("", "")}}, maxPacked)
+	half, none := out.Results[0], out.Results[1]
+	if len(half.RelatedLocations) != 1 || half.RelatedLocations[0].PhysicalLocation == nil || half.RelatedLocations[0].ID != 2 ||
+		!strings.HasSuffix(*half.Message.Text, " Write by thread 7. [Read by thread 7 at a.c:4](2).") {
+		t.Errorf("got %q with %+v", *half.Message.Text, half.RelatedLocations)
+	}
+	if len(none.RelatedLocations) != 0 || strings.Contains(*none.Message.Text, "](") || !reflect.DeepEqual(none.Locations[0], location("output.log", 0)) {
+		t.Errorf("got %q with %+v", *none.Message.Text, none.RelatedLocations)
+	}
+}
+
+func TestOnlyAnIncompleteRunWithNoResultIsUnsuccessful(t *testing.T) {
+	problems, findings := []string{"timeout"}, []Finding{race("/work/a.go", "/work/b.go")}
+	for _, c := range []struct {
+		log  Log
+		want bool
+	}{{Log{}, true}, {Log{Problems: problems, Findings: findings}, true}, {Log{Problems: problems}, false}} {
+		_, out := written(t, c.log, maxPacked)
+		if call := out.Invocations[0]; *call.ExecutionSuccessful != c.want || len(call.ToolExecutionNotifications) != len(c.log.Problems) {
+			t.Errorf("%+v gave %+v", c.log, call)
+		}
 	}
 }
 

@@ -127,7 +127,7 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 		t.Errorf("an input or the log was obeyed, or a change map was made:\n%s%s", racy.obeyed(), record)
 	}
 	parsed := testenv.Command{Dir: p.repo.Dir}.MustRun(t, racy.values["steps.source.outputs.binary"], "parse", "--format", "sarif", filepath.Join(racy.artifact, "output.log"))
-	holds(t, parsed, `"uri": "counter.go"`, `"primaryLocationLineHash": "v`)
+	holds(t, parsed, `"uri": "counter.go"`, `"racedeskFingerprint/v1": "v`)
 
 	failedAt := p.head[:7]
 	values["inputs.run"], values["inputs.flags"] = "go test -race ./...\n", ""
