@@ -57,6 +57,10 @@ type Conflict struct {
 	// Hint names the setting that would have made the detector print more.
 	Hint  string    `json:"hint,omitempty"`
 	Lines LineRange `json:"lines"`
+
+	// Variable names what raced, as in "Stock.left". It and Explanation come from the source, and not from the log.
+	Variable    string       `json:"variable,omitempty"`
+	Explanation *Explanation `json:"explanation,omitempty"`
 }
 
 // Access is what one thread was doing.
@@ -75,6 +79,13 @@ type Access struct {
 	Holds []HeldLock `json:"holds,omitempty"`
 	// Acquires is the ID of the mutex that an edge of a lock-order inversion takes.
 	Acquires string `json:"acquires,omitempty"`
+
+	// Locks are the source's names for the locks held. It is nil where they are unknown, and empty if none is held.
+	Locks []string `json:"locks,omitzero"`
+	// ReadLocks are those of Locks that are held for reading only.
+	ReadLocks []string `json:"read_locks,omitempty"`
+	// Code is the line of the project's source at which the access is.
+	Code string `json:"code,omitempty"`
 }
 
 // HeldLock is a mutex held during an access.

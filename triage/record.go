@@ -43,6 +43,8 @@ type Record struct {
 	TestedCommit string `json:"tested_commit,omitempty"`
 	// AccessLines holds the lines that the conflicts are at, if the base was at hand.
 	AccessLines []AccessLine `json:"access_lines,omitempty"`
+	// Explained is what the source says about the conflicts.
+	Explained []Explained `json:"explained,omitempty"`
 	// Trust can only lower what a server would give the run.
 	Trust Trust `json:"trust,omitempty"`
 	// ChangedPaths are the files that differ from BaseCommit. They decide which jobs are required.

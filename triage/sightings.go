@@ -23,7 +23,7 @@ func (v Verdict) Reports(logs []Log, source Source) []Reported {
 	}
 	var all []Reported
 	byShape, byFingerprint := map[string]int{}, map[string][]int{}
-	for logIndex, log := range logs {
+	for logIndex, log := range v.Record.Explain(logs) {
 		// The output of Go's packages can be interleaved.
 		leaders := map[string]int{}
 		for _, report := range log.Reports {

@@ -151,7 +151,7 @@ func weigh(evidence Evidence) *judge {
 
 func newJudge(evidence Evidence) *judge {
 	c := &judge{Evidence: evidence}
-	c.Logs = withoutAnswered(c.Logs)
+	c.Logs = c.Record.Explain(withoutAnswered(c.Logs))
 	if record := c.Record; record != nil {
 		c.Checkout = record.Checkout
 		c.Job = cmp.Or(c.Job, record.Job)

@@ -192,7 +192,7 @@ func loadLog(root *os.Root, loaded *triage.Evidence) error {
 	}
 	defer func() { _ = file.Close() }()
 	err := reader.Read(name, file, io.Discard)
-	loaded.Logs = reader.Logs()
+	loaded.Logs = loaded.Record.Explain(reader.Logs())
 	return err
 }
 

@@ -164,7 +164,7 @@ func validate(record triage.Record) error {
 // identifier matches hashes and fingerprints, which a project's pattern for keys may match too.
 var identifier = regexp.MustCompile(`^(v\d+-)?[0-9a-fA-F]{7,64}$`)
 
-var identifierFields = []string{"Commit", "BaseCommit", "TestedCommit", "LogSHA256", "Fingerprint", "Fingerprints", "Forced", "Ancestry"}
+var identifierFields = []string{"Commit", "BaseCommit", "TestedCommit", "LogSHA256", "Fingerprint", "Fingerprints", "Forced", "Stacks", "Ancestry"}
 
 // redactRecord gives a deep copy. It walks by reflection so that a field added later is covered too.
 func redactRecord(record triage.Record, redactor *redact.Redactor) *triage.Record {

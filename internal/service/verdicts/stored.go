@@ -27,15 +27,15 @@ func (s *Service) decide(ctx context.Context, e *Evaluation, receipt triage.Rece
 func (s *Service) earlierFindings(ctx context.Context, ids []triage.ID) ([]triage.Finding, error) {
 	var findings []triage.Finding
 	for _, id := range ids {
-		run, err := store.Read(s.store, func(tx *store.Tx) (triage.Run, error) { return tx.Run(id) })
-		if err != nil {
+		var earlier Evaluation
+		var err error
+		if earlier.Run, err = store.Read(s.store, func(tx *store.Tx) (triage.Run, error) { return tx.Run(id) }); err != nil {
 			return nil, err
 		}
-		logs, err := s.readStored(ctx, run)
-		if err != nil {
+		if err := s.Load(ctx, &earlier); err != nil {
 			return nil, err
 		}
-		for _, finding := range triage.Decide(triage.Evidence{Logs: logs}).Findings {
+		for _, finding := range triage.Decide(triage.Evidence{Logs: earlier.Record.Explain(earlier.Logs)}).Findings {
 			finding.EarlierRun = "run " + id.String()
 			findings = append(findings, finding)
 		}
