@@ -133,11 +133,16 @@ func (r *Repo) CommittedPaths(ctx context.Context, commit string) ([]string, err
 	return r.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--end-of-options", commit, "HEAD", "--")
 }
 
-// Diff returns the unified diff, with no context lines and with renames found, from a commit to
-// the working tree, which is what a command run there sees. It leaves out Untracked files.
-func (r *Repo) Diff(ctx context.Context, commit string) ([]byte, error) {
-	return r.run(ctx, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames", "--unified=0",
-		"--inter-hunk-context=0", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/", "--end-of-options", commit, "--")
+// Diff returns the unified diff, with no context lines and with renames found, between two commits, or
+// from one to the working tree, which is what a command run there sees. It leaves out Untracked files.
+func (r *Repo) Diff(ctx context.Context, commits ...string) ([]byte, error) {
+	return r.run(ctx, slices.Concat([]string{"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames", "--unified=0",
+		"--inter-hunk-context=0", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/", "--end-of-options"}, commits, []string{"--"})...)
+}
+
+// FilesAt lists the files of a commit.
+func (r *Repo) FilesAt(ctx context.Context, commit string) ([]string, error) {
+	return r.paths(ctx, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit)
 }
 
 // ChangedPaths lists the files that differ between a commit and the working tree, untracked ones

@@ -16,7 +16,6 @@ import (
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/system/atomicfile"
-	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -57,7 +56,7 @@ func Reproduce(ctx context.Context, options ReproduceOptions) (Reproduction, err
 	}
 	if len(r.programs) == 0 {
 		output, _ := os.ReadFile(r.logPath())
-		_, _ = io.WriteString(r.Progress, printable.Text(string(output[max(len(output)-4096, 0):])))
+		_, _ = io.WriteString(r.Progress, tail(string(output)))
 		return Reproduction{}, fmt.Errorf("the command exited with status %d, and started no instrumented test program. %s", r.record.ExitCode, noHooksRemedy)
 	}
 
