@@ -57,7 +57,7 @@ type Item struct {
 	// FormerKeys keeps the entry's out of the JSON, as they mean nothing to a reader.
 	FormerKeys struct{} `json:"former_keys,omitzero"`
 	State      State    `json:"state"`
-	// Problem says why the rule is not in force.
+	// Problem says why the rule hides nothing: it is not in force, or no run is of its job.
 	Problem string `json:"problem,omitempty"`
 	Usage   Usage  `json:"usage"`
 	// Progress says how the removal condition stands.
@@ -74,8 +74,10 @@ type Item struct {
 	Drifts []ClusterRef `json:"drifts,omitempty"`
 	// Changes say what happened since the last meeting.
 	Changes []string `json:"changes,omitempty"`
-	// Decision is what the open meeting has decided.
+	// Decision is the latest since the last meeting, on whichever page. A rule that still waits for one has none.
 	Decision *Event `json:"decision,omitempty"`
+	// Overlaps are the other rules in force that hide one of its clusters.
+	Overlaps []Rule `json:"-"`
 }
 
 // Title names the rule for a reader: by its pattern, or by the cluster that it is for.
@@ -84,6 +86,17 @@ func (item Item) Title() string {
 		return item.Hides[0].Title
 	}
 	return item.Name()
+}
+
+// HidesLabel heads the list of the rule's clusters.
+func (item Item) HidesLabel() string {
+	switch {
+	case item.State == Removed:
+		return "Was for"
+	case item.Problem != "":
+		return "Would hide"
+	}
+	return "Hides"
 }
 
 // Assess works out how a rule stands.
@@ -137,7 +150,7 @@ type Agenda struct {
 func NewAgenda(project string, items []Item, last Meeting, now time.Time) Agenda {
 	agenda := Agenda{Project: project, Meeting: last.Number + 1, Since: last.ClosedAt, Items: []Item{}, Trend: trend(items, now)}
 	for _, item := range items {
-		item.recount(last)
+		agenda.recount(&item, last)
 		if item.State != Removed || item.Decision != nil || item.RemovedAt.After(last.ClosedAt) {
 			agenda.Items = append(agenda.Items, item)
 		}
@@ -155,15 +168,44 @@ func NewAgenda(project string, items []Item, last Meeting, now time.Time) Agenda
 	return agenda
 }
 
+// Events gives all that was done to a rule since the last meeting, in this one or on any other page.
+func (a Agenda) Events(item Item) []Event {
+	return slices.DeleteFunc(slices.Clone(item.History), func(event Event) bool {
+		return event.Meeting != a.Meeting && (event.Meeting != 0 || !event.At.After(a.Since))
+	})
+}
+
+// isDecision is false for how a rule came to be.
+func (e Event) isDecision() bool {
+	return !slices.Contains([]Action{Create, Import, Adopt, Approve}, e.Action)
+}
+
+// settles reports whether a decision answers a need that the rule still has. Only the meeting's do. One
+// that hands the rule over, or widens it to some of its drift, leaves the rest to decide.
+func (e Event) settles(need NeedKind, rule Rule) bool {
+	switch {
+	case e.Meeting == 0, need == NeedExpired && e.At.Before(rule.ExpiresAt):
+		return false
+	case e.Action == Renew, e.Action == Complete:
+		return need != NeedDrifting
+	}
+	return e.Action == Keep
+}
+
 // recount finds the item's decision, and what else has happened to it since the last meeting.
-func (item *Item) recount(last Meeting) {
-	for _, event := range item.History {
-		switch {
-		case event.Meeting > last.Number:
+func (a Agenda) recount(item *Item, last Meeting) {
+	waiting := slices.Clone(item.Needs)
+	for _, event := range a.Events(*item) {
+		if event.isDecision() {
 			item.Decision = &event
-		case event.Meeting == 0 && event.At.After(last.ClosedAt):
+			waiting = slices.DeleteFunc(waiting, func(need Need) bool { return event.settles(need.Kind, item.Rule) })
+		}
+		if event.Meeting == 0 {
 			item.Changes = append(item.Changes, event.Summary()+" by "+event.By+" on "+dayOf(event.At))
 		}
+	}
+	if len(waiting) > 0 {
+		item.Decision = nil
 	}
 	if item.State == Expired && item.ExpiresAt.After(last.ClosedAt) {
 		item.Changes = append(item.Changes, "Expired on "+dayOf(item.ExpiresAt))
@@ -173,29 +215,41 @@ func (item *Item) recount(last Meeting) {
 	}
 }
 
-// Section is the items whose most pressing need is of one kind.
+// Section is the waiting items that have one kind of need.
 type Section struct {
-	Kind  NeedKind
-	Items []Item
+	Kind NeedKind
+	// Items are those whose most pressing need it is. Above are the others, which an earlier section holds.
+	Items, Above []Item
 }
 
-// Open gives the items that have a need and no decision yet.
-func (a Agenda) Open() []Section {
-	var sections []Section
-	for _, item := range a.Items {
-		if item.Decision != nil || len(item.Needs) == 0 {
-			continue
+// Count counts the rules that have the need.
+func (s Section) Count() int { return len(s.Items) + len(s.Above) }
+
+// Waiting gives the items that have a need and no decision yet.
+func (a Agenda) Waiting() []Item {
+	return slices.DeleteFunc(slices.Clone(a.Items), func(item Item) bool { return item.Decision != nil || len(item.Needs) == 0 })
+}
+
+// Open sorts the waiting items into sections.
+func (a Agenda) Open() (sections []Section) {
+	waiting := a.Waiting()
+	for _, kind := range NeedKinds() {
+		section := Section{Kind: kind}
+		for _, item := range waiting {
+			if item.Needs[0].Kind == kind {
+				section.Items = append(section.Items, item)
+			} else if item.Has(kind) {
+				section.Above = append(section.Above, item)
+			}
 		}
-		if kind := item.Needs[0].Kind; len(sections) == 0 || sections[len(sections)-1].Kind != kind {
-			sections = append(sections, Section{Kind: kind})
+		if section.Count() > 0 {
+			sections = append(sections, section)
 		}
-		last := &sections[len(sections)-1]
-		last.Items = append(last.Items, item)
 	}
 	return sections
 }
 
-// Decided gives the items that the meeting has dealt with, in the order of its decisions.
+// Decided gives the items that have been dealt with, in the order of their decisions.
 func (a Agenda) Decided() []Item {
 	decided := slices.DeleteFunc(slices.Clone(a.Items), func(item Item) bool { return item.Decision == nil })
 	slices.SortStableFunc(decided, func(a, b Item) int { return a.Decision.At.Compare(b.Decision.At) })
@@ -225,7 +279,10 @@ func ParseNeeds(names []string) ([]NeedKind, error) {
 
 // Has reports whether some rule has a need of one of the kinds, whatever was decided of it.
 func (a Agenda) Has(kinds []NeedKind) bool {
-	return slices.ContainsFunc(a.Items, func(item Item) bool {
-		return slices.ContainsFunc(item.Needs, func(need Need) bool { return slices.Contains(kinds, need.Kind) })
-	})
+	return slices.ContainsFunc(a.Items, func(item Item) bool { return slices.ContainsFunc(kinds, item.Has) })
+}
+
+// Has reports whether the rule has a need of the kind.
+func (item Item) Has(kind NeedKind) bool {
+	return slices.ContainsFunc(item.Needs, func(need Need) bool { return need.Kind == kind })
 }

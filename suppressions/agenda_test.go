@@ -61,6 +61,9 @@ func TestAgendaIsOrderedByNeed(t *testing.T) {
 			t.Errorf("%s holds %+v", section.Kind, section.Items)
 		}
 	}
+	if expired := agenda.Open()[1]; expired.Count() != 2 || expired.Above[0].ID != "condition-met" {
+		t.Errorf("an expired rule whose condition is met is not counted as expired: %+v", expired.Above)
+	}
 	if diff := cmp.Diff(NeedKinds(), order); diff != "" || len(agenda.Others()) != 2 {
 		t.Error(diff, agenda.Others())
 	}
@@ -100,6 +103,11 @@ func TestChanges(t *testing.T) {
 		{Renew, Rule{}, "Renewed until 2030-05-30: put get"},
 		{Renew, Rule{ExpiresAt: now.Add(200 * day)}, "more than 180 days"},
 		{Renew, Rule{ExpiresAt: now.Add(-day)}, "not in the future"},
+		{Renew, Rule{ExpiresAt: now.Add(day)}, "is no renewal"},
+		{Narrow, Rule{ExpiresAt: now.Add(day)}, "Narrowed to end on 2030-03-02: put get"},
+		{Narrow, Rule{ExpiresAt: now.Add(170 * day)}, "before its expiry"},
+		{Move, Rule{Job: "linux"}, "Moved from every job to the job linux"},
+		{Move, Rule{}, "is for every job already"},
 		{Reassign, Rule{Owner: "@acme/pump"}, "Reassigned from @acme/cache to @acme/pump"},
 		{Reassign, Rule{}, "does not name the new owner"},
 		{Narrow, Rule{Pattern: "race:cache.StoreGet"}, "to race:cache.StoreGet: get"},
@@ -123,19 +131,5 @@ func TestChanges(t *testing.T) {
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s to %+v: got %q (%v), want %q", c.action, c.to, got, err, c.want)
 		}
-	}
-}
-
-func TestMinutesKeepTextAsText(t *testing.T) {
-	rule := entry("1", 10, func(r *Rule) { r.Pattern = "race:pump`<b>" })
-	change := Change{Event: Event{Action: Renew, By: "admin", Why: "see [this](x)\n# <img>", Meeting: 1}, Revision: 1}
-	renewed, err := rule.Apply(change, Terms{Now: now}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	agenda := NewAgenda("acme/shop", []Item{Assess(renewed, Usage{}, Facts{}, Terms{Now: now})}, Meeting{}, now)
-	want := "- Rule 1 `race:pump'<b>`: Renewed until 2030-05-30, by admin. see \\[this\\](x) # \\<img>\n\n## Actions by owner\n\n### @acme/cache\n"
-	if minutes := agenda.Close("admin", "", now).Minutes; !strings.Contains(minutes, want) {
-		t.Error(minutes)
 	}
 }

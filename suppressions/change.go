@@ -18,8 +18,8 @@ type Change struct {
 	// Revision is the one that the author saw.
 	Revision int
 	// To holds the new values that the action takes: Complete takes the four parts, Renew the expiry
-	// and perhaps a removal condition, Reassign the owner, and Widen the fingerprints to add.
-	// Narrow takes a pattern, a detector or a job, or else the fingerprints to keep.
+	// and perhaps a removal condition, Reassign the owner, Widen the fingerprints to add, and Move the job, or
+	// none for every job. Narrow takes a pattern or the fingerprints to keep, a detector, a job or an earlier expiry.
 	To Rule
 }
 
@@ -45,8 +45,10 @@ func (e Entry) Apply(change Change, terms Terms, matched func(Rule) []string) (E
 		event.Detail, err = e.narrow(change.To, terms, matched)
 	case Widen:
 		event.Detail, err = e.widen(change.To.Fingerprints, matched)
+	case Move:
+		event.Detail, err = e.move(change.To.Job)
 	default:
-		err = refusal.Invalid.Errorf("action %q is none of complete, renew, reassign, narrow, widen, keep and remove", change.Action)
+		err = refusal.Invalid.Errorf("action %q is none of complete, renew, reassign, narrow, widen, move, keep and remove", change.Action)
 	}
 	if err != nil {
 		return e, err
@@ -89,13 +91,42 @@ func (e *Entry) complete(to Rule, terms Terms) (string, error) {
 }
 
 func (e *Entry) renew(to Rule, terms Terms) (string, error) {
-	e.ExpiresAt = cmp.Or(to.ExpiresAt, terms.DefaultExpiry())
+	expiry := cmp.Or(to.ExpiresAt, e.RenewedExpiry(terms))
+	// A draft may expire too far ahead, which only an earlier date mends.
+	if state, _ := e.Standing(terms); state == Active && expiry.Before(e.ExpiresAt) && expiry.After(terms.Now) {
+		return "", refusal.Invalid.Errorf("the rule runs until %s already, so %s is no renewal: give a later date, or narrow the rule to end it sooner",
+			FormatTime(e.ExpiresAt), FormatTime(expiry))
+	}
+	e.ExpiresAt = expiry
 	detail := "until " + e.ExpiresAt.UTC().Format(time.DateOnly)
 	if to.Removal.Kind != "" && to.Removal != e.Removal {
 		e.Removal = to.Removal
 		detail += ", to be removed when: " + e.Removal.String()
 	}
 	return detail, e.Check(terms)
+}
+
+// RenewedExpiry is the expiry that racedesk suggests for a renewal, which never shortens a rule in force.
+func (r Rule) RenewedExpiry(terms Terms) time.Time {
+	if state, _ := r.Standing(terms); state != Active || r.ExpiresAt.Before(terms.DefaultExpiry()) {
+		return terms.DefaultExpiry()
+	}
+	return slices.MaxFunc([]time.Time{r.ExpiresAt, terms.LatestExpiry().UTC().Truncate(day)}, time.Time.Compare)
+}
+
+func (e *Entry) move(job string) (string, error) {
+	name := func(job string) string {
+		if job == "" {
+			return "every job"
+		}
+		return "the job " + job
+	}
+	if job == e.Job {
+		return "", refusal.Invalid.Errorf("the rule is for %s already", name(job))
+	}
+	detail := "from " + name(e.Job) + " to " + name(job)
+	e.Job = job
+	return detail, e.validateAsRefusal()
 }
 
 func (e *Entry) reassign(owner string) (string, error) {
@@ -119,6 +150,27 @@ func (r Rule) validateAsRefusal() error {
 
 func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (string, error) {
 	old := e.Rule
+	if err := e.narrowAim(to, terms, matched); err != nil {
+		return "", err
+	}
+	var details []string
+	if e.Key() != old.Key() {
+		details = append(details, fmt.Sprintf("from %s to %s", old.aim(), e.aim()))
+	}
+	if !to.ExpiresAt.IsZero() && !to.ExpiresAt.Equal(old.ExpiresAt) {
+		if !to.ExpiresAt.Before(old.ExpiresAt) || !to.ExpiresAt.After(terms.Now) {
+			return "", refusal.Invalid.Errorf("to end the rule sooner, give a date in the future that is before its expiry")
+		}
+		e.ExpiresAt, details = to.ExpiresAt, append(details, "to end on "+dayOf(to.ExpiresAt))
+	}
+	if details == nil {
+		return "", refusal.Invalid.Errorf("that changes nothing: give a narrower pattern, the clusters to keep, a detector, a job or an earlier expiry")
+	}
+	return strings.Join(details, ", and "), nil
+}
+
+func (e *Entry) narrowAim(to Rule, terms Terms, matched func(Rule) []string) error {
+	old := e.Rule
 	if to.Pattern != "" {
 		e.Target, e.Pattern = ByPattern, to.Pattern
 	}
@@ -127,28 +179,28 @@ func (e *Entry) narrow(to Rule, terms Terms, matched func(Rule) []string) (strin
 	}
 	e.Detector, e.Job = cmp.Or(old.Detector, to.Detector), cmp.Or(old.Job, to.Job)
 	if err := e.validateAsRefusal(); err != nil {
-		return "", err
+		return err
 	}
 	if why := e.breadth(terms.Roots); why != "" {
-		return "", &refusal.Error{Message: "the pattern " + e.Pattern + " is too broad: " + why, TooBroad: true}
+		return &refusal.Error{Message: "the pattern " + e.Pattern + " is too broad: " + why, TooBroad: true}
 	}
 	if e.Key() == old.Key() {
-		return "", refusal.Invalid.Errorf("that changes nothing: give a narrower pattern, the clusters to keep, a detector or a job")
+		return nil
 	}
 	before, after := matched(old), matched(e.Rule)
 	if e.Target == ByCluster && len(old.Fingerprints) > 0 {
 		before, after = old.Fingerprints, e.Fingerprints
 	}
 	if more := without(after, slices.Concat(before, old.Fingerprints)); len(more) > 0 {
-		return "", refusal.Invalid.Errorf("that is not narrower: it takes in %s that the rule did not hide", plural.Count(len(more), "cluster"))
+		return refusal.Invalid.Errorf("that is not narrower: it takes in %s that the rule did not hide", plural.Count(len(more), "cluster"))
 	}
 	// With no fingerprints left, the rule would excuse whatever it matches next.
 	if e.Target == ByPattern && len(old.Fingerprints) > 0 && e.Pattern != old.Pattern {
 		if e.Fingerprints = without(old.Fingerprints, without(old.Fingerprints, after)); len(e.Fingerprints) == 0 {
-			return "", refusal.Invalid.Errorf("the pattern %s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
+			return refusal.Invalid.Errorf("the pattern %s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
 		}
 	}
-	return fmt.Sprintf("from %s to %s", old.aim(), e.aim()), nil
+	return nil
 }
 
 // aim says what a rule targets, with its limits.
@@ -193,4 +245,10 @@ func without(all, unwanted []string) []string {
 		drop[text] = true
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(text string) bool { return drop[text] })
+}
+
+// Replaces reports whether the rule, while in force, hides all that other would.
+func (r Rule) Replaces(other Rule) bool {
+	return r.Key() == other.Key() || (r.Job == "" || r.Job == other.Job) &&
+		len(other.Fingerprints) > 0 && len(without(other.Fingerprints, r.Fingerprints)) == 0
 }

@@ -35,13 +35,14 @@ const (
 	Reassign Action = "reassign"
 	Narrow   Action = "narrow"
 	Widen    Action = "widen"
+	Move     Action = "move"
 	Keep     Action = "keep"
 	Remove   Action = "remove"
 )
 
 var pastTense = map[Action]string{
 	Create: "Created", Import: "Imported", Adopt: "Adopted", Approve: "Approved", Complete: "Completed", Renew: "Renewed",
-	Reassign: "Reassigned", Narrow: "Narrowed", Widen: "Widened", Keep: "Kept", Remove: "Removed",
+	Reassign: "Reassigned", Narrow: "Narrowed", Widen: "Widened", Move: "Moved", Keep: "Kept", Remove: "Removed",
 }
 
 // Event is one entry of the audit trail.

@@ -45,7 +45,7 @@ func TestExportsAndMinutesHoldOnlyText(t *testing.T) {
 		t.Fatal(err)
 	}
 	item := Assess(NewEntry(rule, Event{At: now}), Usage{}, Facts{}, terms)
-	minutes := NewAgenda("acme/shop", []Item{item}, Meeting{}, now).Close(hostile, hostile, now).Minutes
+	minutes := NewAgenda("acme/shop", []Item{item}, Meeting{}, now).Close(hostile, Notes{Text: hostile, Chair: hostile}, now).Minutes
 	for _, text := range []string{string(asJSON), string(asCSV), string(Native(rules, nil, "", terms)), string(adopted), minutes} {
 		for _, bad := range []string{"::error::a", "::warning::", "\x1b", "\a", "\u009b", "\u202e", "##["} {
 			if strings.Contains(text, bad) {

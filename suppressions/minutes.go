@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,26 +14,33 @@ import (
 )
 
 // Close ends the meeting, and writes its minutes.
-func (a Agenda) Close(by, notes string, now time.Time) Meeting {
+func (a Agenda) Close(by string, notes Notes, now time.Time) Meeting {
 	meeting := Meeting{Number: a.Meeting, ClosedAt: now, ClosedBy: by, Hits: map[string]int{}}
 	for _, item := range a.Items {
 		meeting.Hits[item.ID] = item.Usage.Hits
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "# Suppression review %d: %s\n\nClosed on %s by %s. %s\n", a.Meeting, plain(a.Project), dayOf(now), plain(by), a.TrendSummary())
+	fmt.Fprintf(&out, "# Suppression review %d: %s\n\n", a.Meeting, plain(a.Project))
+	if chair := plain(notes.Chair); chair != "" {
+		fmt.Fprintf(&out, "Chaired by %s. ", chair)
+	}
+	fmt.Fprintf(&out, "Closed on %s by %s. %s\n", dayOf(now), plain(by), a.TrendSummary())
 	list := func(heading string, lines []string) {
 		if len(lines) > 0 {
 			fmt.Fprintf(&out, "\n%s\n\n- %s\n", heading, strings.Join(lines, "\n- "))
 		}
 	}
 	var noted []string
-	for note := range strings.Lines(notes) {
-		if note = plain(strings.TrimLeft(note, "-* ")); note != "" {
-			noted = append(noted, note)
-		}
+	for _, note := range notes.Items() {
+		noted = append(noted, blockStart.ReplaceAllString(plain(note), `$1\$2$3`))
+	}
+	decisions, changes := a.accounts()
+	if decisions == nil {
+		decisions = []string{"None."}
 	}
 	list("## Notes", noted)
-	list("## Decisions", a.decisions())
+	list("## Decisions", decisions)
+	list("## Other changes", changes)
 	if actions := a.actions(); len(actions) > 0 {
 		out.WriteString("\n## Actions by owner\n")
 		for _, owner := range slices.Sorted(maps.Keys(actions)) {
@@ -43,21 +51,46 @@ func (a Agenda) Close(by, notes string, now time.Time) Meeting {
 	return meeting
 }
 
-func (a Agenda) decisions() []string {
-	var lines []string
-	for _, item := range a.Decided() {
-		for _, event := range item.History {
-			if event.Meeting != a.Meeting {
-				continue
-			}
-			line := fmt.Sprintf("%s: %s, by %s.", item.label(), plain(event.Summary()), plain(event.By))
-			lines = append(lines, strings.TrimSpace(line+" "+plain(event.Why)))
+// accounts tells, for each rule that something happened to, how it stands now and how that came about.
+func (a Agenda) accounts() (decided, changed []string) {
+	for _, item := range a.Items {
+		events, lines := a.Events(item), []string{item.label() + ": " + item.outcome()}
+		for _, event := range events {
+			line := fmt.Sprintf("%s, by %s on %s. %s", item.withTitles(plain(event.Summary())), plain(event.By), dayOf(event.At), plain(event.Why))
+			lines = append(lines, strings.TrimSpace(line))
+		}
+		switch account := strings.Join(lines, "\n  - "); {
+		case slices.ContainsFunc(events, Event.isDecision):
+			decided = append(decided, account)
+		case len(events) > 0, item.State == Expired && item.ExpiresAt.After(a.Since):
+			changed = append(changed, account)
 		}
 	}
-	if lines == nil {
-		return []string{"None."}
+	return decided, changed
+}
+
+func (item Item) outcome() string {
+	owner := ", owned by " + plain(cmp.Or(item.Owner, "nobody")) + "."
+	switch item.State {
+	case Removed:
+		return "**removed**."
+	case Draft:
+		return "**a draft**" + owner
+	case Expired:
+		return "**expired** on " + dayOf(item.ExpiresAt) + owner
 	}
-	return lines
+	return "**active** until " + dayOf(item.ExpiresAt) + owner
+}
+
+// withTitles names the rule's clusters where a text has their fingerprints.
+func (item Item) withTitles(text string) string {
+	var titles []string
+	for _, cluster := range slices.Concat(item.Hides, item.Drifts) {
+		if cluster.ID != "" {
+			titles = append(titles, cluster.Fingerprint, label("cluster", cluster.ID, cluster.Title))
+		}
+	}
+	return strings.NewReplacer(titles...).Replace(text)
 }
 
 // actions gives what each owner has to do after the meeting.
@@ -77,11 +110,15 @@ func (item Item) task() string {
 	case item.Decision == nil && len(item.Needs) == 0:
 		return ""
 	case item.Decision == nil:
-		return fmt.Sprintf("not reached, so decide it. %s: %s.", item.Needs[0].Kind.Title(), plain(item.Needs[0].Detail))
+		task := "not reached, so decide it."
+		for _, need := range item.Needs {
+			task += fmt.Sprintf(" %s: %s.", need.Kind.Title(), plain(InWords(need.Detail)))
+		}
+		return task
 	case item.State == Removed:
 		return "delete it from any suppression file that still holds it."
-	case item.State != Active:
-		return "it excuses nothing, because " + plain(item.Problem) + ". Mend or remove it."
+	case item.Problem != "":
+		return "it excuses nothing, because " + plain(InWords(item.Problem)) + ". Mend or remove it."
 	case len(item.Usage.Drift) > 0:
 		return "fix the " + plural.Count(len(item.Usage.Drift), "cluster") + " that it was not approved for, or widen it."
 	default:
@@ -89,9 +126,37 @@ func (item Item) task() string {
 	}
 }
 
-// label puts the rule's name in a code span that no name can end.
-func (item Item) label() string {
-	return "Rule " + item.ID + " `" + oneLine(strings.ReplaceAll(item.Title(), "`", "'")) + "`"
+func (item Item) label() string { return label("Rule", item.ID, item.Title()) }
+
+// label puts a title in a code span that no title can end.
+func label(noun, id, title string) string {
+	return noun + " " + id + " `" + oneLine(strings.ReplaceAll(title, "`", "'")) + "`"
+}
+
+var (
+	// labels finds nothing in what people wrote, whose backticks are escaped.
+	labels = regexp.MustCompile("\\b(Rule|cluster) (\\d+) `[^`\n]*`")
+	// blockStart finds the sign that would make a heading, a quote, a rule or a list of a line.
+	blockStart = regexp.MustCompile(`^(?:(\d+)([.)](?: |$))|(#+(?: |$)|>|[-+] |-[- ]*$|\+$))`)
+	fieldNames = strings.NewReplacer("no removal_condition", "no removal condition", "no expires_at", "no expiry",
+		"of removal_condition", "of removal condition", "expires_at", "the expiry")
+	// Minutes that were stored by an earlier release name the fields.
+	storedFieldNames = strings.NewReplacer(`no removal\_condition`, "no removal condition", `no expires\_at`, "no expiry", `expires\_at is more`, "the expiry is more")
+)
+
+// InWords spells a rule's problem, which names the API's fields, for a reader.
+func InWords(problem string) string { return fieldNames.Replace(problem) }
+
+// Linked gives the minutes with a link from each rule and cluster to its page on the server at origin.
+// The stored text has none, so that it outlasts the server's address.
+func (m Meeting) Linked(origin string) string {
+	return labels.ReplaceAllStringFunc(storedFieldNames.Replace(m.Minutes), func(label string) string {
+		parts, pages := labels.FindStringSubmatch(label), "/suppressions/"
+		if parts[1] == "cluster" {
+			pages = "/clusters/"
+		}
+		return "[" + label + "](" + origin + pages + parts[2] + ")"
+	})
 }
 
 var markdownSigns = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "|", `\|`, "~", `\~`, "&", `\&`)

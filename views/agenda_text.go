@@ -17,7 +17,10 @@ func AgendaText(w io.Writer, agenda suppressions.Agenda) error {
 	fmt.Fprintf(&out, "Suppression review %d of %s\n%s\n", agenda.Meeting, agenda.Project, agenda.TrendSummary())
 	sections := agenda.Open()
 	for _, section := range sections {
-		fmt.Fprintf(&out, "\n%s (%d)\n", section.Kind.Title(), len(section.Items))
+		fmt.Fprintf(&out, "\n%s (%d)\n", section.Kind.Title(), section.Count())
+		for _, item := range section.Above {
+			fmt.Fprintf(&out, "\n  Rule %s, above: %s\n", item.ID, oneLine(item.Title()))
+		}
 		for _, item := range section.Items {
 			writeAgendaItem(&out, item)
 		}
@@ -39,20 +42,26 @@ func writeAgendaItem(out *strings.Builder, item suppressions.Item) {
 	line := func(label, text string) { fmt.Fprintf(out, "    %s: %s\n", label, oneLine(text)) }
 	fmt.Fprintf(out, "\n  Rule %s: %s\n", item.ID, oneLine(item.Title()))
 	for _, need := range item.Needs {
-		line(need.Kind.Title(), need.Detail)
+		line(need.Kind.Title(), suppressions.InWords(need.Detail))
+	}
+	if item.State == suppressions.Active && item.Problem != "" {
+		line("Hides nothing", item.Problem)
 	}
 	line("Owner", fmt.Sprintf("%s; %s old, %s, hit in %s, expires %s", cmp.Or(item.Owner, "nobody"), counted(item.AgeDays, "day"),
 		counted(item.Renewals(), "renewal"), counted(item.Usage.Hits, "run"), cmp.Or(day(item.ExpiresAt), "(not set)")))
 	line("Reason", cmp.Or(item.Reason, "none given"))
 	line("Remove when", cmp.Or(item.Removal.String(), "not set"))
 	for _, cluster := range item.Hides {
-		line("Hides", cluster.Title)
+		line(item.HidesLabel(), cluster.Title)
 	}
 	if more := item.HiddenCount - len(item.Hides); more > 0 {
-		line("Hides", counted(more, "more cluster"))
+		line(item.HidesLabel(), counted(more, "more cluster"))
 	}
 	for _, cluster := range item.Drifts {
 		line("Also matches", cluster.Title)
+	}
+	if more := len(item.Usage.Drift) - len(item.Drifts); more > 0 {
+		line("Also matches", counted(more, "more cluster"))
 	}
 	if len(item.Changes) > 0 {
 		line("Since last time", strings.Join(item.Changes, ". "))

@@ -58,6 +58,7 @@ func (c *checker) checkSuppressions() {
 		return nil
 	})
 	eachValueOfProject(c, meetings, nil)
+	eachValueOfProject(c, meetingNotes, nil)
 	for _, facts := range []bucket{dependencies, closedIssues, verifiedFixes} {
 		c.eachOfProject(facts, nil)
 	}

@@ -14,6 +14,7 @@ var (
 	rulesEver     = newBucket("suppressions-by-project")            // project, rule; removed ones too
 	ruleUsage     = newQuickTable("suppression-usage", usageLayout) // project, rule
 	meetings      = newTable[suppressions.Meeting]("meetings")      // project, number
+	meetingNotes  = newTable[suppressions.Notes]("meeting-notes")   // project; of the open meeting
 	dependencies  = newBucket("dependencies")                       // project, module -> version
 	closedIssues  = newBucket("closed-issues")                      // project, "owner/repo#12"
 	verifiedFixes = newBucket("verified-fixes")                     // project, fingerprint
@@ -94,6 +95,31 @@ func (tx *Tx) Rules(project triage.Project, withRemoved bool, page Page) (List[s
 	}.page(tx, page)
 }
 
+// RulesAmong pages through what was worked out for some of a project's suppressions, by their IDs, newest first.
+func RulesAmong[T any](tx *Tx, project triage.Project, among map[string]T, page Page) (List[T], error) {
+	return listing[T]{
+		index: rulesEver, prefix: idKey(project.ID), total: len(among),
+		load: func(k, _ []byte) (T, error) { return among[lastID(k).String()], nil },
+		skip: func(k, _ []byte) bool {
+			_, found := among[lastID(k).String()]
+			return !found
+		},
+	}.page(tx, page)
+}
+
+// RecentJobs returns the names of the jobs of a project's latest runs, in order.
+func (tx *Tx) RecentJobs(project triage.Project, runs int) ([]string, error) {
+	list, err := listing[string]{
+		index: runsByProject, prefix: resultPrefix(project, ""),
+		load: func(k, _ []byte) (string, error) {
+			run, err := tx.RunWithoutReasons(lastID(k))
+			return run.Job, err
+		},
+	}.page(tx, Page{Limit: runs})
+	slices.Sort(list.Items)
+	return slices.DeleteFunc(slices.Compact(list.Items), func(job string) bool { return job == "" }), err
+}
+
 // AllRules returns a project's suppressions, oldest first.
 func (tx *Tx) AllRules(project triage.Project, withRemoved bool) ([]suppressions.Entry, error) {
 	list, err := tx.Rules(project, withRemoved, Page{Limit: tx.count(ruleCounter(project, rulesEver)) + 1})
@@ -146,6 +172,22 @@ func (tx *Tx) LastMeeting(project triage.Project) (suppressions.Meeting, error) 
 // SaveMeeting stores a closed meeting.
 func (tx *Tx) SaveMeeting(project triage.Project, meeting suppressions.Meeting) error {
 	return meetings.put(tx, idKey(project.ID).id(triage.ID(meeting.Number)), meeting)
+}
+
+// MeetingNotes returns the notes of the open meeting.
+func (tx *Tx) MeetingNotes(project triage.Project) (suppressions.Notes, error) {
+	notes, _, err := meetingNotes.find(tx, idKey(project.ID))
+	return notes, err
+}
+
+// SaveMeetingNotes replaces the notes of the open meeting.
+func (tx *Tx) SaveMeetingNotes(project triage.Project, notes suppressions.Notes) error {
+	return meetingNotes.put(tx, idKey(project.ID), notes)
+}
+
+// DeleteMeetingNotes leaves the open meeting without notes.
+func (tx *Tx) DeleteMeetingNotes(project triage.Project) error {
+	return meetingNotes.in(tx).Delete(idKey(project.ID))
 }
 
 // SaveDependencies notes the versions that a run of the default branch was built with.

@@ -96,7 +96,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /api/v1/suppressions/{id}/changes:
     post:
-      summary: Complete, renew, reassign, narrow, widen, keep or remove a suppression
+      summary: Complete, renew, reassign, narrow, widen, move, keep or remove a suppression
       description: Answers 409 if the revision is not the latest, or the meeting is not the open one.
       parameters:
         - $ref: "#/components/parameters/id"
@@ -131,9 +131,9 @@ components:
         by: {type: string, description: "Your name, for the audit trail."}
     RuleChange:
       type: object
-      description: Complete takes the four parts, renew the expiry and removal condition, reassign the owner, and narrow the pattern, detector, job or clusters.
+      description: Complete takes the four parts, renew a later expiry and a removal condition, reassign the owner, move the job (none for every job), and narrow the pattern, detector, job, clusters or an earlier expiry.
       properties:
-        action: {type: string, description: "complete, renew, reassign, narrow, widen, keep or remove."}
+        action: {type: string, description: "complete, renew, reassign, narrow, widen, move, keep or remove."}
         revision: {type: integer, description: "The revision that you saw."}
         why: {type: string, description: "Needed for all but keep."}
         by: {type: string, description: "Your name, for the audit trail."}
@@ -298,7 +298,7 @@ components:
         url: {type: string, description: "The rule's page."}
         revision: {type: integer}
         state: {type: string, enum: [active, draft, expired, removed]}
-        problem: {type: string, description: "Why it is not in force."}
+        problem: {type: string, description: "Why it hides nothing: it is not in force, or no run is of its job."}
         progress: {type: string, description: "How its removal condition stands."}
         removed_at: {$ref: "#/components/schemas/Time"}
         age_days: {type: integer}

@@ -91,6 +91,26 @@ func (r *Registry) checkUnique(rule suppressions.Rule) error {
 	return err
 }
 
+// checkNeeded refuses a change that gives a rule another's aim, or that revives one whose place another has taken.
+func (r *Registry) checkNeeded(before, after suppressions.Entry) error {
+	was, _ := before.Standing(r.Terms)
+	is, _ := after.Standing(r.Terms)
+	if was != suppressions.Expired || is != suppressions.Active {
+		if before.Key() == after.Key() && (was == is || is != suppressions.Active) {
+			return nil
+		}
+		return r.checkUnique(after.Rule)
+	}
+	rules, err := r.Rules()
+	for _, other := range rules {
+		if state, _ := other.Standing(r.Terms); state == suppressions.Active && other.Replaces(after.Rule) {
+			return refusal.Invalid.Errorf("rule %s, owned by %s, has taken this one's place, and hides the same until %s: remove this rule, or remove that one first",
+				other.ID, other.Owner, suppressions.FormatTime(other.ExpiresAt))
+		}
+	}
+	return err
+}
+
 // Add saves the rule that Preview shows.
 func (r *Registry) Add(request api.AddRequest, known suppressions.Clusters) (suppressions.Entry, error) {
 	preview, err := r.Preview(request, known)
@@ -157,9 +177,10 @@ func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, k
 			// The old pattern would go on hiding, in the detector, what the rule no longer excuses.
 			changed.Pattern = cmp.Or(known.PatternFor(changed.Rule, r.Terms), changed.Pattern)
 		}
-		if err = r.checkBreadth(changed.Rule, known); err == nil {
-			err = r.checkUnique(changed.Rule)
-		}
+		err = r.checkBreadth(changed.Rule, known)
+	}
+	if err == nil {
+		err = r.checkNeeded(entry, changed)
 	}
 	if err != nil {
 		r.Terms = known.WithShared(r.Terms)
@@ -176,12 +197,4 @@ func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, k
 		return !slices.Contains(still, fingerprint) || slices.Contains(changed.Fingerprints, fingerprint)
 	})
 	return changed, r.tx.SaveRuleUsage(r.project, entry.ID, usage)
-}
-
-func (r *Registry) checkOpen(meeting int) error {
-	last, err := r.tx.LastMeeting(r.project)
-	if err == nil && meeting != last.Number+1 {
-		err = refusal.Conflict.Errorf("someone else changed this first (meeting %d is not the open one), so nothing was saved", meeting)
-	}
-	return err
 }

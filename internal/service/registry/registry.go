@@ -20,6 +20,8 @@ type Registry struct {
 	project triage.Project
 	// Terms are what the project holds its rules to.
 	Terms suppressions.Terms
+	// jobs is nil until recentJobs has read them.
+	jobs []string
 }
 
 // Open gives a project's registry at a moment.

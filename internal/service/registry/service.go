@@ -50,6 +50,16 @@ func (s Service) List(project triage.Project, withRemoved bool, page store.Page)
 	return read(s, project, func(r *Registry) (store.List[suppressions.Item], error) { return r.List(withRemoved, page) })
 }
 
+// Find gives a page of the rules that pass a filter, newest first.
+func (s Service) Find(project triage.Project, filter suppressions.Filter, page store.Page) (store.List[suppressions.Item], error) {
+	return read(s, project, func(r *Registry) (store.List[suppressions.Item], error) { return r.Find(filter, page) })
+}
+
+// Jobs names the jobs of the project's latest runs.
+func (s Service) Jobs(project triage.Project) ([]string, error) {
+	return read(s, project, func(r *Registry) ([]string, error) { return r.recentJobs() })
+}
+
 // Covering gives the rules that bear on a cluster.
 func (s Service) Covering(project triage.Project, id triage.ID) ([]suppressions.Item, error) {
 	return read(s, project, func(r *Registry) ([]suppressions.Item, error) {
@@ -64,6 +74,22 @@ func (s Service) Covering(project triage.Project, id triage.ID) ([]suppressions.
 // Agenda gives the open meeting.
 func (s Service) Agenda(project triage.Project) (suppressions.Agenda, error) {
 	return read(s, project, (*Registry).Agenda)
+}
+
+// Review gives the open meeting with its notes.
+func (s Service) Review(project triage.Project) (Review, error) {
+	return read(s, project, (*Registry).Review)
+}
+
+// EditNotes is Registry.EditNotes in a transaction of its own. No verdict follows from it.
+func (s Service) EditNotes(project triage.Project, meeting int, seen, typed suppressions.Notes) error {
+	return s.Store.Update(func(tx *store.Tx) error {
+		rules, err := Open(tx, project, s.Now())
+		if err != nil {
+			return err
+		}
+		return rules.EditNotes(meeting, seen, typed)
+	})
 }
 
 // write makes one change, and the project if it is new. It loads the known clusters if asked to.
@@ -98,6 +124,11 @@ func (s Service) Preview(project triage.Project, request api.AddRequest) (api.Pr
 		return api.Preview{}, err
 	}
 	return read(s, project, func(r *Registry) (api.Preview, error) { return r.Preview(request, known) })
+}
+
+// DoubtJob is Registry.DoubtJob in a transaction of its own.
+func (s Service) DoubtJob(project triage.Project, rule suppressions.Rule) (string, error) {
+	return read(s, project, func(r *Registry) (string, error) { return r.DoubtJob(rule) })
 }
 
 // Add adds a rule.

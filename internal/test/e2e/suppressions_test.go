@@ -184,13 +184,13 @@ func TestARegistryRulePassesTheGateAndFailsItOnDriftAndExpiry(t *testing.T) {
 func expireRule(t *testing.T, server *testenv.Server) {
 	for term := time.Second; term < time.Minute; term *= 2 {
 		end := time.Now().Add(term)
-		change := fmt.Sprintf(`{"action": "renew", "revision": 1, "why": "nearly done", "expires_at": %q}`, end.Format(time.RFC3339Nano))
+		change := fmt.Sprintf(`{"action": "narrow", "revision": 1, "why": "nearly done", "expires_at": %q}`, end.Format(time.RFC3339Nano))
 		if status, _ := server.Do(t, http.MethodPost, "/api/v1/suppressions/1/changes", strings.NewReader(change)); status == http.StatusOK {
 			time.Sleep(time.Until(end) + 10*time.Millisecond)
 			return
 		}
 	}
-	t.Fatal("the rule could not be renewed")
+	t.Fatal("the rule could not be shortened")
 }
 
 func TestAnOldFileComesInAsDraftsWithSuggestedOwners(t *testing.T) {

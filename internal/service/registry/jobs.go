@@ -1,0 +1,61 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/racedesk/racedesk/suppressions"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// recentRuns is how far back the names of jobs are looked for.
+const recentRuns = 1000
+
+func (r *Registry) recentJobs() (jobs []string, err error) {
+	if r.jobs == nil {
+		r.jobs, err = r.tx.RecentJobs(r.project, recentRuns)
+	}
+	return r.jobs, err
+}
+
+// unknownJob says, as a clause, that a rule is limited to a job of which no run is known, or gives "".
+func (r *Registry) unknownJob(job string) (string, error) {
+	if job == "" || r.tx.WorkloadRuns(r.project, withinLimits("", job)) > 0 {
+		return "", nil
+	}
+	jobs, err := r.recentJobs()
+	if err != nil || slices.Contains(jobs, job) {
+		return "", err
+	}
+	return "it is limited to the job " + job + ", and no recent run has that name", nil
+}
+
+// DoubtJob says, as a clause, why the job that a new rule is limited to looks mistaken, or gives "".
+// It is no refusal, because the job may be about to run for the first time.
+func (r *Registry) DoubtJob(rule suppressions.Rule) (string, error) {
+	if rule.Job == "" {
+		return "", nil
+	}
+	var reporting []string
+	for _, fingerprint := range rule.Fingerprints {
+		cluster, err := r.tx.Cluster(r.tx.ClusterOf(r.project, fingerprint))
+		if err != nil {
+			return "", err
+		}
+		found, err := reportedIn(r.tx, cluster, func(run triage.Run) bool {
+			reporting = addNew(reporting, run.Job)
+			return run.Job == rule.Job
+		})
+		if found || err != nil {
+			return "", err
+		}
+	}
+	if reporting == nil {
+		return r.unknownJob(rule.Job)
+	}
+	doubt := "no run of the job " + rule.Job + " has reported what the rule is for"
+	if reporting = slices.DeleteFunc(reporting, func(job string) bool { return job == "" }); len(reporting) > 0 {
+		doubt += ", which was seen in " + strings.Join(reporting, ", ")
+	}
+	return doubt, nil
+}
