@@ -16,6 +16,9 @@ type ChangedFile struct {
 	NotRan []int  `json:"not_ran,omitempty"`
 }
 
+// GapRemedy is the way past a gap that has no waiver.
+const GapRemedy = "Add a test that reaches it, or waive it with a reason under waivers in .racedesk.yaml."
+
 // Gap is changed concurrent code that the workload did not reach.
 type Gap struct {
 	Path     string `json:"path"`

@@ -201,3 +201,12 @@ var shapes = map[parsers.RaceShape]struct{ name, repair, nativeRepair string }{
 		nativeRepair: "hold one lock across the check and the write, or use `std::call_once` or `pthread_once`",
 	},
 }
+
+// NamedTitle is Title with the variable in it, where that is known: "data race on Stock.left: ...".
+func NamedTitle(conflict parsers.Conflict) string {
+	kind, title := KindName(conflict.Kind), Title(conflict)
+	if conflict.Variable == "" || conflict.Kind != parsers.DataRace {
+		return title
+	}
+	return kind + " on " + printable.Truncate(conflict.Variable, maxTitleName) + strings.TrimPrefix(title, kind)
+}

@@ -156,6 +156,7 @@ func (f Finding) explain() (message, remedy string) {
 	default:
 		message += in(f.Conflict.Test)
 	}
+	message += prefixed(": ", string(AccountOf(f.Conflict).Headline))
 	remedy = "Fix it, or suppress it with an owner, a reason, a removal condition and an expiry."
 	if f.EarlierRun != "" {
 		message += ", reported for this commit by " + f.EarlierRun

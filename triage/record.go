@@ -51,6 +51,8 @@ type Record struct {
 	ChangedPaths []string `json:"changed_paths,omitempty"`
 
 	Command []string `json:"command,omitempty"`
+	// Narrowed holds, for each finding, a command that runs its tests alone.
+	Narrowed []Narrowed `json:"narrowed,omitempty"`
 	// Flags are the --binary, --lcov and --suppressions flags of racedesk run, which a rerun needs too.
 	Flags []string `json:"flags,omitempty"`
 	// Directory is where the command ran, relative to the repository root.

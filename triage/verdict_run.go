@@ -220,8 +220,7 @@ func (c *judge) checkChange() {
 	}
 	for _, gap := range change.Gaps {
 		if gap.Waiver == "" {
-			c.add(CodeChangeNotReached, fmt.Sprintf("%s:%d%s never ran, and it has %s", gap.Path, gap.Line, in(gap.Function), gap.Touches),
-				"Add a test that reaches it, or waive it with a reason under waivers in .racedesk.yaml.")
+			c.add(CodeChangeNotReached, fmt.Sprintf("%s:%d%s never ran, and it has %s", gap.Path, gap.Line, in(gap.Function), gap.Touches), GapRemedy)
 		}
 	}
 }

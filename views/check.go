@@ -56,6 +56,23 @@ func Check(report Report) CheckOutput {
 	return output
 }
 
+// ReasonAnnotations gives those of the runs' reasons that no annotation on a line stands for.
+func ReasonAnnotations(report Report) (annotations []Annotation) {
+	located := slices.ContainsFunc(report.blocking(), func(f reportedFinding) bool { return len(f.annotations()) > 0 })
+	for _, run := range report.Runs {
+		hasGaps := len(gapAnnotations(run.Verdict.Record)) > 0
+		for _, reason := range run.Run.Reasons {
+			if reason.Code == triage.CodeFinding && located || reason.Remedy == triage.GapRemedy && hasGaps {
+				continue
+			}
+			annotations = append(annotations, Annotation{
+				Level: "failure", Title: "racedesk: " + string(reason.Code), Message: strings.TrimSpace(reason.Message + "\n" + reason.Remedy),
+			})
+		}
+	}
+	return annotations
+}
+
 func checkTitle(report Report, findings []reportedFinding) string {
 	result := capitalised(string(report.Verdict.Result))
 	if len(findings) > 0 && report.Verdict.Result == triage.Failed {
@@ -75,7 +92,11 @@ func (f reportedFinding) annotations() []Annotation {
 		if site.Path == "" || site.Frame.Line <= 0 {
 			continue
 		}
-		lines := []string{sides[i] + "."}
+		var lines []string
+		for _, sentence := range triage.AccountOf(f.Conflict).Sentences() {
+			lines = append(lines, mdLine(string(sentence)))
+		}
+		lines = append(lines, sides[i]+".")
 		for _, other := range slices.Delete(slices.Clone(sides), i, i+1) {
 			lines = append(lines, "Conflicts with: "+other+".")
 		}
@@ -89,7 +110,7 @@ func (f reportedFinding) annotations() []Annotation {
 			lines = append(lines, fmt.Sprintf("Line numbers are those of the test merge %s.", mdLine(abbreviatedCommit(run.tested()))))
 		}
 		annotations = append(annotations, Annotation{
-			Path: site.Path, Line: line, Level: "failure", Title: annotationTitle(triage.Title(f.Conflict)), Message: strings.Join(lines, "\n"),
+			Path: site.Path, Line: line, Level: "failure", Title: annotationTitle(triage.NamedTitle(f.Conflict)), Message: strings.Join(lines, "\n"),
 		})
 	}
 	return annotations
@@ -107,7 +128,7 @@ func gapAnnotations(record *triage.Record) (annotations []Annotation) {
 		if gap.Waiver == "" && gap.Line > 0 {
 			annotations = append(annotations, Annotation{
 				Path: gap.Path, Line: gap.Line, Level: "warning", Title: "Changed concurrent code never ran",
-				Message: mdLine("No test reached this code, which has " + gap.Touches + "."),
+				Message: mdLine("No test reached this code, which has " + gap.Touches + ". " + triage.GapRemedy),
 			})
 		}
 	}

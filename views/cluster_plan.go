@@ -34,5 +34,5 @@ func (d ClusterDetail) replayCommand() string {
 	if directory := path.Clean(record.Directory); directory != "." {
 		file = strings.Repeat("../", 1+strings.Count(directory, "/")) + file
 	}
-	return replayCommand(record, file)
+	return replayCommand(record, d.Plan.Plan, file)
 }

@@ -184,7 +184,8 @@ func failedTests(run ReportedRun) []string {
 }
 
 func missingEvidence(run ReportedRun) []string {
-	return reasonsWhere(run.Run.Reasons, func(code triage.Code) bool { return code != triage.CodeTestFailed && code != triage.CodeFinding })
+	reasons := withGapsCounted(run.Run.Reasons, run.Verdict.Record)
+	return reasonsWhere(reasons, func(code triage.Code) bool { return code != triage.CodeTestFailed && code != triage.CodeFinding })
 }
 
 func (r Report) missingJobs() []string {

@@ -1,8 +1,6 @@
 package views
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/triage"
@@ -65,6 +63,9 @@ func (r Report) conflictLine(finding reportedFinding) string {
 	sites := finding.sites()
 	places := mdEach(sites[:min(len(sites), 2)], func(site triage.Site) string { return r.siteLink(finding.runs[0], site) })
 	text := strings.TrimSuffix(mdText(triage.KindName(finding.Conflict.Kind))+" at "+strings.Join(places, " and "), " at ")
+	if headline := triage.AccountOf(finding.Conflict).Headline; headline != "" {
+		text = mdSentence(headline) + ": " + text
+	}
 	if finding.Baseline == triage.UnknownNovelty {
 		return text
 	}
@@ -78,7 +79,8 @@ func (r Report) siteLink(run ReportedRun, site triage.Site) string {
 func (r Report) conflict(number int, finding reportedFinding) string {
 	var m markdown
 	run, conflict := finding.runs[0], finding.Conflict
-	m.paragraph("#### %d. %s", number, mdText(capitalised(triage.Title(conflict))))
+	m.paragraph("#### %d. %s", number, mdText(capitalised(triage.NamedTitle(conflict))))
+	m.account(conflict)
 	seen := noveltyWords[finding.Baseline] + ". Reported by " + jobNames(finding.runs)
 	if conflict.Test != "" {
 		seen += " in " + mdCode(conflict.Test)
@@ -90,8 +92,11 @@ func (r Report) conflict(number int, finding reportedFinding) string {
 
 	sites := finding.sites()
 	facts := mdEach(sites[:min(len(sites), maxSites)], func(site triage.Site) string {
-		heading, place := mdText(accessHeading(conflict, site.Access)), r.siteLink(run, site)
-		return fmt.Sprintf("%s: %s", strings.TrimSuffix(heading+" at "+place, " at "), r.touch(run, site))
+		text := mdSite(conflict, site, r.siteLink(run, site))
+		if r.touches(run, site) {
+			text += " (**this change touches the line**)"
+		}
+		return text
 	})
 	if s := finding.Suppression; s != nil {
 		facts = append(facts, "Not excused by "+mdCode(s.Rule.Name())+": "+packetSentence(s.Problem)+" "+mdText(s.Remedy))
@@ -112,7 +117,7 @@ func (r Report) conflict(number int, finding reportedFinding) string {
 			return m.String()
 		}
 	}
-	if command := rerunCommand(run.Verdict.Record, conflict.Test); len(command) > commandBytes {
+	if command := rerunCommand(run.Verdict.Record, finding.Finding); len(command) > commandBytes {
 		m.paragraph("The command to run it again is too long to show. %s", r.restAdvice())
 	} else if command != "" {
 		m.paragraph("To run it again:")
@@ -127,18 +132,4 @@ func firstLines(text string, budget int) string {
 		return text
 	}
 	return text[:strings.LastIndexByte(text[:budget], '\n')+1] + "... the log has the rest"
-}
-
-// rerunCommand prefers the replay of a Loom model to the whole job.
-func rerunCommand(record *triage.Record, test string) string {
-	if record == nil || len(record.Command) == 0 {
-		return ""
-	}
-	if models := record.Models; models != nil {
-		// A replay from a checkpoint needs a file that only the run's folder has.
-		if i := slices.IndexFunc(models.Replays, func(r triage.Replay) bool { return r.Test == test && r.Checkpoint == "" }); i >= 0 {
-			return models.Replays[i].Command
-		}
-	}
-	return packetCommand(record)
 }

@@ -58,8 +58,8 @@ func TestCommentHoldsEachPartInOrder(t *testing.T) {
 	rest := whole
 	for _, part := range []string{
 		"racedesk: failed", "tested as the merge [`2222222`]", "Scope: go-race on `./queue`", "1 conflict: 1 new in this change", "**New in this change**",
-		"Write by goroutine 8 at [`queue/ring.go:41`](https://github.example.com/acme/shop/blob/" + commentMerge + "/queue/ring.go#L41): " + lineChanged,
-		"ring.go#L60): " + lineUnchanged, "<details>", "queue.Push at queue/ring.go:41", "</details>", "racedesk run --lcov a.info -- go test",
+		"Write by goroutine 8 at [`queue/ring.go:41`](https://github.example.com/acme/shop/blob/" + commentMerge + "/queue/ring.go#L41) (**this change touches",
+		"ring.go#L60)\n", "<details>", "queue.Push at queue/ring.go:41", "</details>", "racedesk run --lcov a.info -- go test",
 		"### Missing evidence", "**job-missing:**", "**not-instrumented:**", "### Changed lines that never ran", "3, 7-9 (4 of 5 changed lines)",
 		"### Suppressions", "Owner: `@acme/payments`", "Remove when: the ring has a lock", "The suppression `race:Reset`", "coverage weakened",
 	} {
@@ -86,25 +86,23 @@ func TestCommentJoinsJobsInAnyOrderAndKeepsTheEarlierFailure(t *testing.T) {
 	}
 }
 
-func TestAMissingPatchOrACutListIsNotUntouched(t *testing.T) {
+func TestOnlyALineThatIsKnownToChangeIsMarked(t *testing.T) {
 	site := triage.Site{Path: "a.go", Frame: parsers.Frame{Line: 4}}
-	const fileOnly = "this change touches the file"
 	for _, c := range []struct {
-		change       *Change
-		tested, want string
+		change *Change
+		tested string
+		want   bool
 	}{
-		{nil, "", lineUnknown},
-		{&Change{Partial: true}, "", lineUnknown},
-		{&Change{}, commentMerge, lineUnchanged},
-		{&Change{Files: map[string][]int{"a.go": nil}}, "", fileOnly},
-		{&Change{Files: map[string][]int{"a.go": {4}}}, commentMerge, fileOnly},
-		{&Change{Files: map[string][]int{"a.go": {4}}}, "", lineChanged},
-		{&Change{Files: map[string][]int{"a.go": {5}}}, "", lineUnchanged},
+		{nil, "", false},
+		{&Change{Files: map[string][]int{"a.go": nil}}, "", false},
+		{&Change{Files: map[string][]int{"a.go": {4}}}, commentMerge, false},
+		{&Change{Files: map[string][]int{"a.go": {4}}}, "", true},
+		{&Change{Files: map[string][]int{"a.go": {5}}}, "", false},
 	} {
 		run := reportedRun("race", triage.Verdict{})
 		run.Run.TestedCommit = c.tested
-		if got := (Report{Change: c.change}).touch(run, site); !strings.HasPrefix(got, c.want) {
-			t.Errorf("%+v, tested %q: got %q, want %q", c.change, c.tested, got, c.want)
+		if got := (Report{Change: c.change}).touches(run, site); got != c.want {
+			t.Errorf("%+v, tested %q: got %t", c.change, c.tested, got)
 		}
 	}
 }

@@ -84,14 +84,20 @@ func mdCode(text string) string {
 // mdPlainWord matches a word that means nothing to Markdown or to GitHub's autolinks.
 var mdPlainWord = regexp.MustCompile(`^[("']*[\pL\pN]+(?:['-]\pL+)*[)"',.;:?]*$`)
 
-// mdWord takes a command that a remedy quotes as one word.
-var mdWord = regexp.MustCompile(`'racedesk [^']*'[,.;:]*(?: |$)|\S+`)
+// mdWord takes as one word a command that a remedy quotes, and whatever stands between backticks.
+var mdWord = regexp.MustCompile(`'racedesk [^']*'[,.;:]*(?: |$)|` + "`[^` ][^`]*`[,.;:]*(?: |$)|" + `\S+`)
+
+var mdQuoted = regexp.MustCompile("^`([^`]+)`([,.;:]*) ?$")
 
 // mdText gives prose in which each word that is not plain is a code span. A backslash would not stop a mention.
 func mdText(text string) string {
 	words := mdWord.FindAllString(mdLine(text), -1)
 	for i, word := range words {
 		if mdPlainWord.MatchString(word) {
+			continue
+		}
+		if quoted := mdQuoted.FindStringSubmatch(word); quoted != nil {
+			words[i] = mdCode(quoted[1]) + quoted[2]
 			continue
 		}
 		if command, quoted := strings.CutPrefix(word, "'"); quoted && strings.Contains(word, " ") {

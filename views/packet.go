@@ -6,13 +6,9 @@ package views
 import (
 	"fmt"
 	"io"
-	"maps"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -20,7 +16,7 @@ import (
 func Packet(w io.Writer, verdict triage.Verdict) error {
 	var m markdown
 	m.verdict(verdict)
-	m.section("Why, and what to do next", mdEach(verdict.Reasons, packetReason))
+	m.section("Why, and what to do next", mdEach(withGapsCounted(verdict.Reasons, verdict.Record), packetReason))
 	m.section("Warnings", mdEach(verdict.Warnings, mdText))
 	record := verdict.Record
 	if record != nil {
@@ -115,36 +111,3 @@ func (m *markdown) rerun(record *triage.Record) {
 	m.paragraph("From the repository root:")
 	m.fence("sh", packetCommand(record))
 }
-
-// packetCommand gives the job as a line for a POSIX shell.
-func packetCommand(record *triage.Record) string {
-	var words []string
-	if record.Directory != "" && record.Directory != "." {
-		words = append(words, "cd", printable.ShellWord("./"+record.Directory), "&&")
-	}
-	for _, name := range slices.Sorted(maps.Keys(record.DetectorOptions)) {
-		if packetVariable.MatchString(name) {
-			words = append(words, name+"="+printable.ShellWord(record.DetectorOptions[name]))
-		}
-	}
-	command, flags := "run", record.Flags
-	if schedules := record.Schedules; schedules != nil && len(schedules.Hunt) > 0 {
-		command, flags = "hunt", slices.Concat(schedules.Hunt, flags)
-	}
-	words = append(words, "racedesk", command)
-	if record.Marker != "" {
-		words = append(words, "--marker", printable.ShellWord(record.Marker))
-	}
-	if record.Workload != nil {
-		words = append(words, "--workload", printable.ShellWord(record.Workload.Name))
-	}
-	if (record.Change != nil || command == "hunt") && record.BaseCommit != "" {
-		words = append(words, "--base", printable.ShellWord(record.BaseCommit))
-	}
-	for _, arg := range slices.Concat(flags, []string{"--"}, record.Command) {
-		words = append(words, printable.ShellWord(arg))
-	}
-	return strings.Join(words, " ")
-}
-
-var packetVariable = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)

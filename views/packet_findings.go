@@ -41,17 +41,21 @@ func (m *markdown) findings(verdict triage.Verdict) {
 	findings := ByUrgency(verdict.Findings)
 	shown := min(len(findings), packetMaxFindings)
 	for i, finding := range findings[:shown] {
-		m.paragraph("### %d. %s", i+1, mdText(triage.Title(finding.Conflict)))
-		m.list(packetFindingFacts(finding))
+		m.paragraph("### %d. %s", i+1, mdText(triage.NamedTitle(finding.Conflict)))
+		m.account(finding.Conflict)
+		m.list(append(packetSites(finding.Conflict, verdict.Checkout), packetFindingFacts(finding)...))
 		if stacks := packetStacks(finding.Conflict, verdict.Checkout); stacks != "" {
 			m.fence("text", stacks)
 		}
 		if plan, has := verdict.Record.PlanFor(finding.Fingerprint); has {
 			m.plan(verdict.Record, plan, packetStepsBytes)
+		} else if _, known := verdict.Record.NarrowedFor(finding.Fingerprint); known {
+			m.paragraph("To run its tests alone, from the repository root:")
+			m.fence("sh", rerunCommand(verdict.Record, finding))
 		}
 	}
 	m.section("Further conflicts, whose stacks are in the log", mdEach(findings[shown:], func(f triage.Finding) string {
-		return mdText(triage.Title(f.Conflict)) + " " + mdCode(f.Place)
+		return mdText(triage.NamedTitle(f.Conflict)) + " " + mdCode(f.Place)
 	}))
 }
 

@@ -24,7 +24,7 @@ func (m *markdown) plan(record *triage.Record, plan triage.Plan, budget int) {
 		m.WriteString("\n")
 	}
 	file := "The plan is " + mdCode(plan.FileName()) + " in the run's folder."
-	command := replayCommand(*record, path.Join(usualFolder, plan.FileName()))
+	command := replayCommand(*record, plan, path.Join(usualFolder, plan.FileName()))
 	if len(record.Command) == 0 || len(command) > commandBytes {
 		m.paragraph("%s Give it to `racedesk run --plan` to replay it.", file)
 		return

@@ -44,7 +44,7 @@ func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 				grouped(len(alone)), counted(len(record.Schedules.Shared), "changed line"), alone[0].Path, alone[0].Line)
 		}
 	}
-	_, err := io.WriteString(w, out.String()+summaryPlans(verdict, cmp.Or(folder, usualFolder)))
+	_, err := io.WriteString(w, summaryAccounts(verdict)+out.String()+summaryPlans(verdict, cmp.Or(folder, usualFolder)))
 	return err
 }
 
@@ -69,7 +69,7 @@ func summaryPlans(verdict triage.Verdict, folder string) string {
 		// The reader is in the job's directory already.
 		here := *verdict.Record
 		here.Directory = ""
-		command := replayCommand(here, filepath.Join(folder, plan.FileName()))
+		command := replayCommand(here, plan, filepath.Join(folder, plan.FileName()))
 		fmt.Fprintf(&out, "    %s\n    To replay it: %s\n", planFacts(plan), printable.Line(command))
 	}
 	if more := plans - summaryMaxPlans; more > 0 {

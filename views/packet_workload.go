@@ -32,6 +32,20 @@ func (m *markdown) changeMap(change *triage.ChangeMap) {
 	}
 }
 
+// withGapsCounted puts one reason in the place of those for each gap, where the change map lists them.
+func withGapsCounted(reasons []triage.Reason, record *triage.Record) []triage.Reason {
+	isGap := func(reason triage.Reason) bool { return reason.Remedy == triage.GapRemedy }
+	at, gaps := slices.IndexFunc(reasons, isGap), len(gapAnnotations(record))
+	if at < 0 || gaps == 0 {
+		return reasons
+	}
+	count := triage.Reason{
+		Code: triage.CodeChangeNotReached, Remedy: triage.GapRemedy,
+		Message: "changed code that touches concurrency never ran, at " + counted(gaps, "place") + " listed below",
+	}
+	return slices.Insert(slices.DeleteFunc(slices.Clone(reasons), isGap), at, count)
+}
+
 func packetGap(gap triage.Gap) string {
 	item := packetPlace(gap.Path, gap.Line)
 	if gap.Function != "" {

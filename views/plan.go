@@ -2,17 +2,9 @@ package views
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/triage"
-)
-
-const (
-	// usualFolder is where run writes unless it is told otherwise.
-	usualFolder = "racedesk-out"
-	// replayFolder keeps a replay from replacing the evidence, and the other plans, that it came with.
-	replayFolder = "racedesk-replay"
 )
 
 // planRates gives a plan's rate, and that of the same tests with no pause.
@@ -58,16 +50,4 @@ func cutStatement(text string) (before, statement, after string) {
 		return text, "", ""
 	}
 	return text[:first], text[first+1 : last], text[last+1:]
-}
-
-// replayCommand gives the job under one plan, as a line for a POSIX shell.
-func replayCommand(record triage.Record, file string) string {
-	flags := []string{"--plan", file, "--out", replayFolder}
-	for pair := range slices.Chunk(record.Flags, 2) {
-		if pair[0] != "--plan" && pair[0] != "--lcov" {
-			flags = append(flags, pair...)
-		}
-	}
-	record.Flags, record.Schedules, record.Change = flags, nil, nil
-	return packetCommand(&record)
 }

@@ -103,34 +103,13 @@ func (r Report) inOrder() Report {
 	return r
 }
 
-const (
-	lineChanged   = "**this change touches the line**"
-	lineUnchanged = "this change does not touch the line"
-	lineUnknown   = "it is unknown whether this change touches the line"
-)
-
-// touch says whether the change touches a site. A missing patch or a cut list is not "untouched".
-func (r Report) touch(run ReportedRun, site triage.Site) string {
-	known := map[bool]string{true: lineChanged, false: lineUnchanged}
-	if line, ok := run.accessLine(site); ok {
-		return known[line.Changed]
+// touches reports whether the change is known to touch a site. That it does not is never said: a
+// change can bring a race from any distance, as by removing a lock in a caller.
+func (r Report) touches(run ReportedRun, site triage.Site) bool {
+	if line, known := run.accessLine(site); known {
+		return line.Changed
 	}
-	if site.Path == "" {
-		return "not known to be in this repository"
-	}
-	if r.Change == nil {
-		return lineUnknown
-	}
-	lines, listed := r.Change.Files[site.Path]
-	switch {
-	case !listed && r.Change.Partial:
-		return lineUnknown
-	case !listed:
-		return lineUnchanged
-	case lines == nil || run.tested() != run.Run.Commit:
-		return "this change touches the file, and it is unknown whether the line"
-	}
-	return known[slices.Contains(lines, site.Frame.Line)]
+	return r.Change != nil && run.tested() == run.Run.Commit && slices.Contains(r.Change.Files[site.Path], site.Frame.Line)
 }
 
 func (r Report) commitLink(commit string) string {

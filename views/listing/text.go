@@ -50,7 +50,7 @@ func (w *textWriter) Conflict(log string, conflict parsers.Conflict) error {
 		return nil
 	}
 	if g == nil {
-		g = &group{fingerprint: fingerprint, title: triage.Title(conflict)}
+		g = &group{fingerprint: fingerprint, title: triage.NamedTitle(conflict)}
 		w.groups, w.byFingerprint[fingerprint] = append(w.groups, g), g
 	}
 	g.count++
@@ -93,6 +93,9 @@ func (w *textWriter) writeGroup(g *group) {
 	if c == nil {
 		w.line("  %s", g.fingerprint)
 		return
+	}
+	for _, sentence := range triage.AccountOf(*c).Sentences() {
+		w.line("  %s", sentence)
 	}
 	facts := []string{g.fingerprint, string(c.Detector), c.Package, c.Test, fmt.Sprintf("%s:%d-%d", g.log, c.Lines.Start, c.Lines.End)}
 	if !c.Complete {
@@ -138,6 +141,9 @@ func (w *textWriter) writeAccess(detector parsers.Detector, access parsers.Acces
 		words = []string{"at"}
 	}
 	w.line("  %s:", strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	if access.Code != "" {
+		w.line("    > %s", access.Code)
+	}
 	w.writeStack(access.Stack)
 	if site, ok := frames.Site(access.Creation); ok {
 		w.line("      started by %s", describe(site))

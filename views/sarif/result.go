@@ -29,7 +29,8 @@ var baselineStates = map[triage.Novelty]string{triage.NewInChange: "new", triage
 
 func (f Finding) result() *sarif.Result {
 	conflict := f.Conflict
-	out := sarif.NewResult().WithRuleID(string(conflict.Kind)).WithLevel("error").WithMessage(plain(triage.Title(conflict) + "."))
+	message := strings.TrimSpace(triage.NamedTitle(conflict) + ". " + triage.AccountOf(conflict).String())
+	out := sarif.NewResult().WithRuleID(string(conflict.Kind)).WithLevel("error").WithMessage(plain(message))
 	out.Stacks = append(out.Stacks, f.stacks()...)
 	if f.Count > 0 {
 		out.WithOccurrenceCount(f.Count)

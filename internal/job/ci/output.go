@@ -51,17 +51,7 @@ func SplitAnnotations(all []views.Annotation) (shown, rest []views.Annotation) {
 // Publish writes the report to out as annotations, and to the step summary if there is one.
 func Publish(out io.Writer, summaryPath string, report views.Report) error {
 	check := views.Check(report)
-	annotations := check.Annotations
-	for _, run := range report.Runs {
-		for _, reason := range run.Run.Reasons {
-			if reason.Code != triage.CodeFinding || len(check.Annotations) == 0 {
-				annotations = append(annotations, views.Annotation{
-					Level: "failure", Title: "racedesk: " + string(reason.Code), Message: strings.TrimSpace(reason.Message + "\n" + reason.Remedy),
-				})
-			}
-		}
-	}
-	shown, _ := SplitAnnotations(annotations)
+	shown, _ := SplitAnnotations(append(check.Annotations, views.ReasonAnnotations(report)...))
 	for _, annotation := range shown {
 		Annotate(out, annotation)
 	}

@@ -32,6 +32,13 @@ type Watcher interface {
 	Watch(ctx context.Context, pid int)
 }
 
+// Narrower is a Probe that can cut a command down to the tests of one report.
+type Narrower interface {
+	// Narrow is called after Observe, with the user's command and the tests that a plan or the
+	// stacks name. It gives no command for a report that it knows nothing of.
+	Narrow(command []string, report triage.Report, tests []string) triage.Narrowed
+}
+
 // Job is what a probe knows of the command.
 type Job struct {
 	// Command is what will be started. A probe may put a program of its own in front.

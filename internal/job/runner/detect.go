@@ -81,6 +81,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 			seen.reached = each.Reached
 		}
 	}
+	r.noteNarrowed(probes, logs[0].Reports)
 	r.notePassed(observations, outcome.Summary.Tests.Held)
 	if r.record.IsStress() {
 		err = r.noteOwnFailures(&seen)

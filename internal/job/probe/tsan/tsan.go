@@ -44,6 +44,8 @@ type tsanProbe struct {
 	// scripted are the options that the command's scripts give, for processes that were not seen.
 	scripted []scriptedOptions
 	warnings []string
+	// reporters maps a fingerprint to the ctest test that reported it, from the first time that is asked.
+	reporters map[string]string
 }
 
 // New returns the probe for one execution of a command.

@@ -116,7 +116,7 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 	blob := p.WebURL + "/acme/shop/blob/" + p.merge
 	for _, text := range []string{p.comment(t), racy.summary} {
 		holds(t, text, "racedesk: failed", "`race (linux)`", p.WebURL+"/acme/shop/actions/runs/7",
-			blob+"/counter.go#L19): **this change touches the line**", blob+"/counter.go#L15): this change does not touch the line")
+			blob+"/counter.go#L19)", "(**this change touches the line**)", blob+"/counter.go#L15)")
 	}
 	holds(t, racy.obeyed(), "::error file=counter.go,line=17,", "::error file=counter.go,line=13,")
 	holds(t, read(t, racy.artifact, "results.sarif"), `"uri": "counter.go"`, `"id": "racedesk/race (linux)/"`)
