@@ -19,8 +19,13 @@ func (in *intake) repository() triage.RepositoryFacts {
 	return *in.Record.Repository
 }
 
+func (in *intake) readAncestry() error {
+	in.ancestry = in.bundle.ReadAncestry()
+	return nil
+}
+
 func (in *intake) learnHistory(tx *store.Tx) error {
-	return in.tracker(tx).LearnAncestry(in.Run, in.repository().Ancestry)
+	return in.tracker(tx).LearnAncestry(in.Run, in.ancestry)
 }
 
 // keepCodeowners follows the default branch as keepPolicy does.

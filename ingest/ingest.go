@@ -55,6 +55,7 @@ type intake struct {
 	policy   *policy.File
 	redactor *redact.Redactor
 	digest   []byte
+	ancestry triage.Ancestry
 	writers  []*store.LogWriter
 	reports  []triage.Reported
 }
@@ -71,6 +72,7 @@ var steps = []func(*intake) error{
 	(*intake).stopIfRepeat,
 	(*intake).readRules,
 	(*intake).dropUntrustedRules,
+	(*intake).readAncestry,
 	(*intake).readLogs,
 	(*intake).requireDetector,
 	(*intake).judge,

@@ -98,8 +98,10 @@ type Workings struct {
 	// Excused is true when a rule excused each of its fingerprints in the latest run that reported it.
 	Excused bool `json:"excused,omitempty"`
 	// Regressed is true from a regression until somebody deals with it.
-	Regressed bool     `json:"regressed,omitempty"`
-	Counts    Counters `json:"counts,omitzero"`
+	Regressed bool `json:"regressed,omitempty"`
+	// Doubted is true while a fixed cluster has a report from a commit that may contain the fix.
+	Doubted bool     `json:"doubted,omitempty"`
+	Counts  Counters `json:"counts,omitzero"`
 }
 
 // Counters are the part of the workings that is counted again with Seen.
@@ -151,6 +153,7 @@ func (c Cluster) Open() bool { return c.MergedInto == 0 && c.State != ClusterFix
 
 // Conclude works the state out. No count of clean runs is among its grounds.
 func (c *Cluster) Conclude() {
+	c.Workings.Doubted = c.Fix.Holds() && len(c.Fix.Unplaced) > 0
 	switch {
 	case c.Fix.Holds():
 		c.State = ClusterFixed
@@ -271,7 +274,7 @@ func (c Cluster) Activity(now time.Time) []int {
 // show beside it would hide it.
 func (c Cluster) FoldUnder(leader Cluster) ID {
 	hidden := !leader.Open() || (leader.PullRequestOnly && !c.PullRequestOnly) || (leader.Workings.Excused && !c.Workings.Excused)
-	if c.FiledRuns > 0 || leader.FiledRuns == 0 || hidden || c.Workings.Regressed {
+	if c.FiledRuns > 0 || leader.FiledRuns == 0 || hidden || c.Workings.Regressed || c.Workings.Doubted {
 		return 0
 	}
 	return leader.ID

@@ -175,7 +175,11 @@ func (c *Cluster) move(action Action, fix Fix) (changed bool, err error) {
 		return false, refusal.Invalid.Errorf("name the commit that fixed it: clean runs alone never do")
 	case action == MarkFixed:
 		if c.Fix.Holds() && SameCommit(c.Fix.Commit, fix.Commit) {
-			return false, nil
+			if len(c.Fix.Unplaced) == 0 {
+				return false, nil
+			}
+			// To say it again is to say that the reports since came from older commits.
+			fix, fix.Older, fix.Unplaced = *c.Fix, c.Fix.Older+len(c.Fix.Unplaced), nil
 		}
 		c.Fix, c.Proposal = &fix, nil
 	case c.Fix.Holds():

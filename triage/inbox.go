@@ -30,6 +30,8 @@ var InboxViews = []InboxView{FixedView, SuppressedView, PullRequestView, OpenVie
 // InboxView says where the inbox lists the cluster.
 func (c Cluster) InboxView() InboxView {
 	switch {
+	case c.Workings.Doubted:
+		return OpenView
 	case c.State == ClusterFixed:
 		return FixedView
 	case c.PullRequestOnly:

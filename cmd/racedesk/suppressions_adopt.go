@@ -2,10 +2,12 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,14 +32,15 @@ type adoptOptions struct {
 func newAdoptCommand() *cobra.Command {
 	var options adoptOptions
 	cmd := &cobra.Command{
-		Use:   "adopt (--project OWNER/REPO | DIR)",
+		Use:   "adopt (--project OWNER/REPO | DIR...)",
 		Short: "Give each open cluster one narrow, expiring rule, so that the gate can be turned on today",
 		Long: "Give each open cluster one narrow, expiring rule, so that the gate can be turned on today.\n\n" +
-			"With --project the clusters and the rules are the server's. With DIR, a folder written by run,\n" +
-			"the rules for its findings are added to a file. Owners come from this repository's CODEOWNERS.\n" +
+			"With --project the clusters and the rules are the server's. With DIR, a folder written by hunt or run,\n" +
+			"the rules for its findings are added to a file. Hunt first: one run shows only some of the races.\n" +
+			"Owners come from this repository's CODEOWNERS.\n" +
 			"Unless flags say otherwise, a rule expires in 90 days, and its removal condition is \"fix verified\".\n" +
 			"It shows the rules first, and saves them only when you agree.",
-		Args: cobra.MaximumNArgs(1),
+		Example: "  racedesk hunt -- go test -race ./...\n  racedesk suppressions adopt --owner @acme/shop racedesk-out",
 	}
 	parts, by := addPartFlags(cmd, " of the rules"), addByFlag(cmd)
 	flags := cmd.Flags()
@@ -47,7 +50,7 @@ func newAdoptCommand() *cobra.Command {
 	flags.BoolVar(&options.yes, "yes", false, "save without asking")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if (options.project == "") == (len(args) == 0) {
-			return errors.New("give either --project OWNER/REPO, or a folder written by run")
+			return errors.New("give either --project OWNER/REPO, or a folder written by hunt or run")
 		}
 		root := "."
 		if repo, err := git.Open(cmd.Context(), root); err == nil {
@@ -58,8 +61,8 @@ func newAdoptCommand() *cobra.Command {
 			return err
 		}
 		options.request = api.AdoptRequest{Parts: parts(), Codeowners: string(codeowners), By: *by}
-		if len(args) == 1 {
-			return options.fromFolder(cmd, args[0])
+		if len(args) > 0 {
+			return options.fromFolders(cmd, args)
 		}
 		return options.onServer(cmd)
 	}
@@ -87,29 +90,53 @@ func (o adoptOptions) onServer(cmd *cobra.Command) error {
 	return err
 }
 
-func (o adoptOptions) fromFolder(cmd *cobra.Command, dir string) error {
+// findingsIn gives each race of the folders once, as the shards of a hunt may share some.
+func findingsIn(cmd *cobra.Command, dirs []string) (known suppressions.Clusters, terms suppressions.Terms, _ error) {
+	hunted := false
+	for i, dir := range dirs {
+		run, err := evidence.Load(dir)
+		if err != nil {
+			return nil, terms, err
+		}
+		if len(run.Logs) == 0 {
+			return nil, terms, fmt.Errorf("%s holds no log: give a folder written by hunt or run", dir)
+		}
+		run.Now = time.Now()
+		verdict := triage.Decide(run)
+		if i == 0 {
+			terms = verdict.Checkout.Terms(run.Now)
+		}
+		if record := run.Record; record != nil {
+			terms.MaxDays = cmp.Or(terms.MaxDays, record.MaxSuppressionDays)
+			hunted = hunted || record.Schedules != nil && len(record.Schedules.Hunt) > 0
+		}
+		seen := known.Fingerprints()
+		for _, cluster := range verdict.KnownClusters() {
+			if !slices.Contains(seen, cluster.Fingerprint) {
+				known = append(known, cluster)
+			}
+		}
+	}
+	if !hunted && slices.ContainsFunc(known, func(c suppressions.Cluster) bool { return !c.Sample.Detector.Info().TestFailure }) {
+		cmd.PrintErrln("One run shows only some of the races, and the others will fail the gate later. 'racedesk hunt' finds more: adopt its folder too.")
+	}
+	return known, terms, nil
+}
+
+func (o adoptOptions) fromFolders(cmd *cobra.Command, dirs []string) error {
 	model, err := o.request.Rule()
 	if err != nil {
 		return errors.New(suppressions.InNativeKeys(err.Error()))
 	}
-	run, err := evidence.Load(dir)
+	known, terms, err := findingsIn(cmd, dirs)
 	if err != nil {
 		return err
-	}
-	if len(run.Logs) == 0 {
-		return fmt.Errorf("%s holds no log: give a folder written by run", dir)
 	}
 	existing, err := readRuleFile(cmd, o.file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	run.Now = time.Now()
-	verdict := triage.Decide(run)
-	terms := verdict.Checkout.Terms(run.Now)
-	if run.Record != nil {
-		terms.MaxDays = run.Record.MaxSuppressionDays
-	}
-	plan := verdict.KnownClusters().Adopt(existing, model, owners.Parse([]byte(o.request.Codeowners)).Owner, terms)
+	plan := known.Adopt(existing, model, owners.Parse([]byte(o.request.Codeowners)).Owner, terms)
 	if agreed, err := o.agree(cmd, plan); !agreed {
 		return err
 	}

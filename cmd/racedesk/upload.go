@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/system/process"
@@ -31,13 +32,14 @@ func newUploadCommand() *cobra.Command {
 		Long: "Send logs, or a folder written by run, and exit with the server's verdict.\n\n" +
 			"A PATH is a log, an archive, a folder, or - for standard input. Each folder written by run\n" +
 			"is a run of its own, and all else is one run. The server is RACEDESK_SERVER, and the token\n" +
-			"RACEDESK_TOKEN. A flag overrides what the record says, and the CI system fills in the rest.\n\n" +
+			"RACEDESK_TOKEN. A flag overrides what the record says. The CI system, and then the checkout,\n" +
+			"fill in the rest.\n\n" +
 			"If anything was not stored, it prints the local verdict and the command to send it later, and exits 2.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: options.upload,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.project, "project", "", "the project, as OWNER/REPO")
+	flags.StringVar(&options.project, "project", "", "the project, as OWNER/REPO (default: from the record, the CI system or the remote origin)")
 	addOriginFlags(cmd, &options.origin)
 	flags.IntVar(&options.retries, "retries", client.DefaultRetries, "how often to try again when the server is down or busy")
 	return cmd
@@ -52,7 +54,7 @@ func (o *uploadOptions) upload(cmd *cobra.Command, paths []string) error {
 	if err != nil && stdin == nil {
 		return err
 	}
-	uploads, planErr := client.Plan(o.project, o.origin, currentJob(context.WithoutCancel(ctx), o.origin), paths)
+	uploads, planErr := o.plan(context.WithoutCancel(ctx), cmd, paths)
 	result, failed := triage.Incomplete, asFailed(uploads...)
 	if err = cmp.Or(err, planErr); err == nil {
 		result, failed, err = o.send(ctx, cmd, uploads)
@@ -70,6 +72,24 @@ func (o *uploadOptions) upload(cmd *cobra.Command, paths []string) error {
 		return reportUnsent(ctx, cmd, err, failed)
 	}
 	return cmp.Or(err, exitWith(result))
+}
+
+func (o *uploadOptions) plan(ctx context.Context, cmd *cobra.Command, paths []string) ([]client.Upload, error) {
+	job := currentJob(ctx, o.origin)
+	repo, err := git.Open(ctx, ".")
+	if err != nil {
+		return client.Plan(o.project, o.origin, job, paths)
+	}
+	if name := repo.Project(ctx); job.Project == "" && triage.CheckProjectName(name) == nil {
+		job.Project = name
+	}
+	uploads, err := client.Plan(o.project, o.origin, job, paths)
+	for i := range uploads {
+		if doubt := uploads[i].FillFromCheckout(ctx, repo); doubt != "" {
+			cmd.PrintErrf("racedesk: the log is sent with no commit, since %s. Name its commit with --commit.\n", printable.Line(doubt))
+		}
+	}
+	return uploads, err
 }
 
 // send returns the worst result, and what was not stored. A run that is refused does not keep the others from being sent.

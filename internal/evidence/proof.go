@@ -26,6 +26,9 @@ const (
 // ProofField is the part of an upload that holds ProofFile. The logs' parts are named after their folders.
 const ProofField = "proof"
 
+// AncestryField is the part of an upload that holds the history of a run with no record of it.
+const AncestryField = "ancestry"
+
 // IsProof reports whether a path is a folder that racedesk prove wrote.
 func IsProof(path string) bool {
 	_, err := os.Stat(filepath.Join(path, ProofFile))

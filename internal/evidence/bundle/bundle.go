@@ -32,8 +32,8 @@ type Options struct {
 	TakeWindow   func(ctx context.Context, bytes int64) (release func(), err error)
 }
 
-// Bundle is an unpacked upload. A run is read with ReadPolicy, ReadRecord, ReadRules and ReadLogs, in that
-// order, and a proof with ReadProof. An error about the upload itself is a refusal.
+// Bundle is an unpacked upload. A run is read with ReadPolicy, ReadRecord, ReadRules, ReadAncestry and
+// ReadLogs, in that order, and a proof with ReadProof. An error about the upload itself is a refusal.
 type Bundle struct {
 	// Policy is nil if the upload has none that is valid. ReadRecord redacts PolicyText.
 	Policy     *policy.File

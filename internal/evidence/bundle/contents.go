@@ -17,7 +17,7 @@ import (
 
 // contents says what each file of an upload is.
 type contents struct {
-	record, policy, rules *file
+	record, policy, rules, ancestry *file
 	// logs starts as all the other files, and chooseLogs narrows it.
 	logs []file
 }
@@ -42,6 +42,8 @@ func (b *Bundle) findCompanions() error {
 		beside := found.record != nil && (!f.archived || path.Dir(f.name) == path.Dir(found.record.name))
 		switch {
 		case f.isRecord():
+		case f.field == evidence.AncestryField:
+			found.ancestry = &files[i]
 		case f.field == policyField, f.named(policy.FileName), beside && f.named(evidence.PolicyFile):
 			found.policy = &files[i]
 		case beside && f.named(evidence.RulesFile):

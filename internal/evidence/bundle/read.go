@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/text"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/parsers"
@@ -23,6 +25,7 @@ import (
 
 const (
 	maxRulesSize     = 4 << 20
+	maxAncestrySize  = 256 << 10
 	maxOriginLength  = 255
 	maxSkippedListed = 100
 )
@@ -84,6 +87,29 @@ func (b *Bundle) ReadRules() []suppressions.Rule {
 		return nil
 	}
 	return evidence.RedactRules(rules.Rules, b.redactor)
+}
+
+// ReadAncestry gives the history that came with the run: in its record, or else beside its logs.
+func (b *Bundle) ReadAncestry() (ancestry triage.Ancestry) {
+	if b.Record != nil && b.Record.Repository != nil {
+		ancestry = b.Record.Repository.Ancestry
+	}
+	f := b.contents.ancestry
+	if f == nil || len(ancestry) > 0 {
+		return ancestry
+	}
+	content, err := readCompanion(f, maxAncestrySize)
+	if err == nil {
+		err = json.Unmarshal(text.Bytes(content), &ancestry)
+	}
+	if err == nil && len(ancestry) > triage.MaxAncestors {
+		err = fmt.Errorf("it has more than %d commits", triage.MaxAncestors)
+	}
+	if err != nil {
+		b.skip(*f, "it is no valid ancestry, which maps each commit to a list of its parents: "+err.Error())
+		return nil
+	}
+	return ancestry
 }
 
 // SkipRules lists the suppression file as skipped, for a caller that does not use all its rules.

@@ -12,10 +12,12 @@ import (
 	"mime"
 	"mime/multipart"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/text"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
@@ -86,8 +88,8 @@ func (u *unpacker) form(form *multipart.Reader) error {
 			return err
 		}
 		field := clip(part.FormName())
-		if part.FileName() == "" && field != logField && field != recordField && field != policyField {
-			return refusal.Malformed.Errorf("the form has a field %q: its parts are record, policy and log, and all else goes in the query", field)
+		if part.FileName() == "" && !slices.Contains([]string{logField, recordField, policyField, evidence.AncestryField}, field) {
+			return refusal.Malformed.Errorf("the form has a field %q: its parts are record, policy, ancestry and log, and all else goes in the query", field)
 		}
 		if err := u.add(file{name: cleanName(part.FileName()), field: field}, part, 0); err != nil {
 			return err

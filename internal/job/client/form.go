@@ -2,6 +2,7 @@ package client
 
 import (
 	"archive/tar"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -31,7 +32,7 @@ func (u Upload) Form() *Form {
 		if evidence.IsProof(u.Paths[0]) {
 			err = writeProof(writer, u.Paths[0])
 		} else {
-			err = writeForm(writer, u.Paths)
+			err = u.writeForm(writer)
 		}
 		pipe.CloseWithError(err)
 		written <- err
@@ -50,8 +51,17 @@ func (f *Form) Close() error {
 
 // writeForm sends each file as it is and each folder as a tar.gz, so that the server alone
 // decides what in a folder is a log.
-func writeForm(form *multipart.Writer, paths []string) error {
-	for _, path := range paths {
+func (u Upload) writeForm(form *multipart.Writer) error {
+	if len(u.Ancestry) > 0 {
+		part, err := form.CreateFormFile(evidence.AncestryField, "ancestry.json")
+		if err != nil {
+			return err
+		}
+		if err := json.NewEncoder(part).Encode(u.Ancestry); err != nil {
+			return err
+		}
+	}
+	for _, path := range u.Paths {
 		info, err := os.Stat(path)
 		if err != nil {
 			return err

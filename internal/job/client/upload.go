@@ -18,6 +18,8 @@ type Upload struct {
 	Origin triage.Origin
 	// Paths are logs, archives, or folders of them. At most one may be a folder written by run.
 	Paths []string
+	// Ancestry is for a run whose record has none.
+	Ancestry triage.Ancestry
 }
 
 // Run is a stored run and the URL of its page.

@@ -36,7 +36,7 @@ func (r *run) noteRepository(ctx context.Context, conflicts []parsers.Conflict) 
 	if r.repo == nil {
 		return
 	}
-	facts.Ancestry, _ = r.repo.Ancestry(ctx, triage.MaxAncestors)
+	facts.Ancestry, _ = r.repo.Ancestry(ctx, "HEAD", triage.MaxAncestors)
 	if text, err := owners.Find(root.FS()); err == nil && r.record.PR == 0 {
 		facts.Codeowners = new(owners.WithoutAddresses(text))
 	}

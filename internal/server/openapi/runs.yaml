@@ -30,6 +30,7 @@ paths:
               properties:
                 record: {type: string, format: binary, description: record.json}
                 policy: {type: string, format: binary, description: .racedesk.yaml}
+                ancestry: {type: string, format: binary, description: "A JSON object that maps up to 200 commits to their parents, for a run whose record has none."}
                 log: {type: array, items: {type: string, format: binary}, description: Logs or archives.}
       responses:
         "201":
