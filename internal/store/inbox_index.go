@@ -110,5 +110,6 @@ func (tx *Tx) Facets(project triage.Project) Facets {
 	names := func(dimension dimension) []string {
 		return slices.Sorted(maps.Keys(tx.tallies(project, dimension, "")))
 	}
-	return Facets{Owners: names(clustersByOwner), Detectors: names(clustersByDetector), Kinds: names(clustersByKind)}
+	owners := slices.Sorted(maps.Keys(tx.ownerTallies(project, clustersByOwner)))
+	return Facets{Owners: owners, Detectors: names(clustersByDetector), Kinds: names(clustersByKind)}
 }

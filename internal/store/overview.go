@@ -28,7 +28,7 @@ func (tx *Tx) Overview(project triage.Project, now time.Time) triage.Overview {
 	files := ranked(tx.tallies(project, runsByFile, ""))
 	overview := triage.Overview{
 		States: map[triage.ClusterState]int{}, Ages: tx.ages(project, today),
-		Files: files[:min(len(files), hottestFiles)], Owners: ranked(tx.tallies(project, unfixedByOwner, "")),
+		Files: files[:min(len(files), hottestFiles)], Owners: ranked(tx.ownerTallies(project, unfixedByOwner)),
 	}
 	for state, count := range tx.tallies(project, clustersByState, "") {
 		overview.States[triage.ClusterState(state)] = count

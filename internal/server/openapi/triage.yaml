@@ -107,7 +107,7 @@ components:
       properties:
         action: {type: string, enum: [confirm, assign, severity, note, link, unlink, propose-fix, fix, reopen, merge, split, undo]}
         note: {type: string, description: May come with any action.}
-        owners: {type: array, items: {type: string}, description: For assign. None hands the cluster back to CODEOWNERS.}
+        owners: {type: array, items: {type: string}, description: "For assign: each is @login, @org/team or an email address, in any case. None hands the cluster back to CODEOWNERS."}
         severity: {type: string, description: "critical, high, medium, low, or empty for none."}
         url: {type: string, description: "For link, unlink and propose-fix."}
         commit: {type: string, description: For fix and propose-fix.}

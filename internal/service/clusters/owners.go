@@ -77,8 +77,8 @@ func (t *Tracker) own(cluster *triage.Cluster) error {
 	cluster.Owners = nil
 	for _, file := range cluster.Files {
 		for _, owner := range t.codeowners.Of(file) {
-			if len(cluster.Owners) < maxOwners && !slices.Contains(cluster.Owners, owner) {
-				cluster.Owners = append(cluster.Owners, owner)
+			if len(cluster.Owners) < maxOwners {
+				cluster.Owners = triage.WithOwner(cluster.Owners, owner)
 			}
 		}
 	}
