@@ -33,11 +33,15 @@ func visible(text string) string {
 	}, terminalCodes.ReplaceAllString(text, ""))
 }
 
+// plainStart matches text that starts with an ordinary word, and not with a path, an address or an identifier.
+var plainStart = regexp.MustCompile(`^\p{Ll}[\p{Ll}'-]*[,:;.]?(\s|$)`)
+
+// capitalised starts a sentence or a label. It leaves a name as it is.
 func capitalised(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if size == 0 {
-		return ""
+	if !plainStart.MatchString(text) {
+		return text
 	}
+	first, size := utf8.DecodeRuneInString(text)
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 

@@ -1,8 +1,6 @@
 package views
 
 import (
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -19,11 +17,6 @@ type Settings struct {
 	Members []MemberRow
 	// CanSignIn is false on a server with no sign-in provider, where no member could get in.
 	CanSignIn bool
-	// NewSecret is that of a token which was just made.
-	NewSecret string
-	// Saved names the section whose change went through. Refused names the one whose Form had a Problem.
-	Saved, Refused, Problem string
-	Form                    url.Values
 	// Sections belong to other features.
 	Sections []templ.Component
 }
@@ -49,25 +42,6 @@ func SettingsURL(project string) string { return "/settings" + projectQuery(proj
 // action is the address of a form. Its anchor brings a refusal into view.
 func (s Settings) action(section, path string) string {
 	return "/settings" + path + projectQuery(s.Project.Name) + "#" + section
-}
-
-// value is what a field holds: what was typed if its section was refused, and otherwise stored.
-func (s Settings) value(section, name, stored string) string {
-	if s.Refused == section {
-		return s.Form.Get(name)
-	}
-	return stored
-}
-
-func (s Settings) patterns() string {
-	return s.value("project", "redact", strings.Join(s.Project.Redact, "\n"))
-}
-
-func (s Settings) attested() bool {
-	if s.Refused == "project" {
-		return s.Form.Has("allow_attested")
-	}
-	return s.Project.AllowAttested
 }
 
 func (s Settings) suppressionDays() int {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 
 	"github.com/labstack/echo/v4"
@@ -33,6 +34,13 @@ type handler func(c echo.Context, about subject) error
 
 // route registers a handler. It is the only way to, and the one place where access is checked.
 func (s *Server) route(method, path string, needs permission, find scope, handle handler) {
+	switch {
+	case needs == public || isAPI(path):
+	case method == http.MethodPost:
+		handle = s.once(handle)
+	default:
+		handle = s.noticed(handle)
+	}
 	handle = s.admitted(needs, handle)
 	s.routes[method+" "+path] = true
 	s.echo.Add(method, path, func(c echo.Context) error {

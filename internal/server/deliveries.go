@@ -69,5 +69,5 @@ func (s *Server) submitRetry(c echo.Context, about subject) error {
 	if err := s.outbox.RetryNow(about.project); err != nil {
 		return err
 	}
-	return c.Redirect(http.StatusSeeOther, views.DeliveriesURL(about.project.Name))
+	return done(c, views.DeliveriesURL(about.project.Name), "All are being tried again.")
 }

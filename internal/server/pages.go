@@ -1,7 +1,7 @@
 package server
 
 import (
-	"bytes"
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -41,11 +41,11 @@ func (s *Server) viewPage(c echo.Context, about subject) views.Page {
 
 // renderPage renders in full before it answers, so that a failure gives an error page and not half a page.
 func renderPage(c echo.Context, status int, page templ.Component) error {
-	var html bytes.Buffer
-	if err := page.Render(c.Request().Context(), &html); err != nil {
+	html, err := pageHTML(c, page)
+	if err != nil {
 		return err
 	}
-	return c.HTMLBlob(status, html.Bytes())
+	return c.HTMLBlob(status, html)
 }
 
 // pagingOf links a list to its first and next page, keeping the rest of the query.
@@ -66,12 +66,16 @@ func pagingOf[T any](c echo.Context, list store.List[T]) views.Paging {
 }
 
 func (s *Server) showError(c echo.Context, status int, message string) error {
-	page := s.viewPage(c, subject{})
-	if status == http.StatusUnauthorized {
+	sent, page := s.submissionOf(c), s.viewPage(c, subject{})
+	explained := views.ErrorPage(page, status, message)
+	if next, signingIn := c.Get(nextKey).(string); signingIn || status == http.StatusUnauthorized {
 		page.SignedIn = false
-		return renderPage(c, status, views.SignInPage(page, strings.TrimSuffix(message, ": "+signInAdvice), s.signInChoices(c)))
+		explained = views.SignInPage(page, strings.TrimSuffix(message, ": "+signInAdvice), s.signInChoices(c, cmp.Or(next, pageAddress(c))))
 	}
-	return renderPage(c, status, views.ErrorPage(page, status, message))
+	if sent != nil {
+		return s.refuseForm(c, sent, status, message, explained)
+	}
+	return renderPage(c, status, explained)
 }
 
 func (s *Server) showProjects(c echo.Context, about subject) error {

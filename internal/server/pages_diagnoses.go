@@ -6,12 +6,14 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/service/diagnoses"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/triage/diagnosis"
 	"github.com/racedesk/racedesk/views"
@@ -63,7 +65,10 @@ func (s *Server) submitDiagnosis(c echo.Context, about subject, form url.Values)
 func (s *Server) submitReproduction(c echo.Context, about subject, form url.Values) error {
 	var request diagnoses.Reproduction
 	request.Diagnosis, _ = triage.ParseID(form.Get("diagnosis"))
-	request.Run, _ = triage.ParseID(form.Get("run"))
+	var err error
+	if request.Run, err = triage.ParseID(strings.TrimSpace(form.Get("run"))); err != nil {
+		return refusal.Invalid.Errorf("%.40q is not a run's number", form.Get("run"))
+	}
 	if _, err := s.services.Diagnoses.LinkReproduction(about.project, about.cluster.ID, request, about.who.name()); err != nil {
 		return err
 	}

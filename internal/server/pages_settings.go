@@ -16,46 +16,55 @@ import (
 )
 
 func (s *Server) routeSettings() {
-	s.route(http.MethodGet, "/settings", administer, namedProject, func(c echo.Context, about subject) error {
-		return s.showSettings(c, about, http.StatusOK, views.Settings{Saved: c.QueryParam("saved")})
-	})
-	s.route(http.MethodPost, "/settings", administer, namedProject, s.settingsForm("project", s.submitProject))
-	s.route(http.MethodPost, "/settings/tokens", administer, namedProject, s.settingsForm("tokens", s.submitToken))
-	s.route(http.MethodPost, "/settings/tokens/:id/revoke", administer, namedProject, s.settingsForm("tokens",
-		func(c echo.Context, about subject, _ url.Values) error { return s.removeToken(c, about) }))
-	s.route(http.MethodPost, "/settings/members", administer, namedProject, s.settingsForm("members",
-		func(_ echo.Context, about subject, form url.Values) error {
-			_, err := s.services.Accounts.Grant(about.project.Name, form.Get("member"), form.Get("role"), about.who.name())
-			return err
-		}))
-	s.route(http.MethodPost, "/settings/members/:id", administer, namedProject, s.settingsForm("members",
-		func(c echo.Context, about subject, form url.Values) error {
-			_, err := s.changeRole(c, about, form.Get("role"))
-			return err
-		}))
-	s.route(http.MethodPost, "/settings/members/:id/revoke", administer, namedProject, s.settingsForm("members",
-		func(c echo.Context, about subject, _ url.Values) error { return s.removeMember(c, about) }))
+	s.route(http.MethodGet, "/settings", administer, namedProject, s.showSettings)
+	s.route(http.MethodPost, "/settings", administer, namedProject, withForm(s.submitProject))
+	s.route(http.MethodPost, "/settings/tokens", administer, namedProject, withForm(s.submitToken))
+	s.route(http.MethodPost, "/settings/tokens/:id/revoke", administer, namedProject, s.submitTokenRemoval)
+	s.route(http.MethodPost, "/settings/members", administer, namedProject, withForm(s.submitMember))
+	s.route(http.MethodPost, "/settings/members/:id", administer, namedProject, withForm(s.submitRole))
+	s.route(http.MethodPost, "/settings/members/:id/revoke", administer, namedProject, s.submitMemberRemoval)
 }
 
-// settingsForm handles a form of one section. Input that is refused comes back in its form, with the cause.
-func (s *Server) settingsForm(section string, submit func(echo.Context, subject, url.Values) error) handler {
-	return withForm(func(c echo.Context, about subject, form url.Values) error {
-		err := submit(c, about, form)
-		if status, refused := formRefusal(err); refused != nil {
-			return s.showSettings(c, about, status, views.Settings{Refused: section, Problem: refused.Error(), Form: form})
-		}
-		if err != nil || c.Response().Committed {
-			return err
-		}
-		// An admin who has just given up their own role can no longer open the page.
-		if about.who, err = s.authenticate(c); err != nil || !about.may(administer) {
-			return c.Redirect(http.StatusSeeOther, "/")
-		}
-		return c.Redirect(http.StatusSeeOther, views.SettingsURL(about.project.Name)+"&saved="+section+"#"+section)
-	})
+// backToSettings answers a form of one section.
+func (s *Server) backToSettings(c echo.Context, about subject, section, format string, args ...any) (err error) {
+	// An admin who has just given up their own role can no longer open the page.
+	if about.who, err = s.authenticate(c); err != nil || !about.may(administer) {
+		return c.Redirect(http.StatusSeeOther, "/")
+	}
+	return done(c, views.SettingsURL(about.project.Name)+"#"+section, format, args...)
 }
 
-func (s *Server) submitProject(_ echo.Context, about subject, form url.Values) error {
+func (s *Server) submitMember(c echo.Context, about subject, form url.Values) error {
+	member, err := s.services.Accounts.AddMember(about.project.Name, form.Get("member"), form.Get("role"), about.who.name())
+	if err != nil {
+		return err
+	}
+	return s.backToSettings(c, about, "members", "Added %s as %s.", member.Name, member.Role)
+}
+
+func (s *Server) submitRole(c echo.Context, about subject, form url.Values) error {
+	member, err := s.changeRole(c, about, form.Get("role"))
+	if err != nil {
+		return err
+	}
+	return s.backToSettings(c, about, "members", "The role of %s is now %s.", member.Name, member.Role)
+}
+
+func (s *Server) submitMemberRemoval(c echo.Context, about subject) error {
+	if err := s.removeMember(c, about); err != nil {
+		return err
+	}
+	return s.backToSettings(c, about, "members", "The member is removed.")
+}
+
+func (s *Server) submitTokenRemoval(c echo.Context, about subject) error {
+	if err := s.removeToken(c, about); err != nil {
+		return err
+	}
+	return s.backToSettings(c, about, "tokens", "The token is revoked.")
+}
+
+func (s *Server) submitProject(c echo.Context, about subject, form url.Values) error {
 	var patterns []string
 	for line := range strings.Lines(form.Get("redact")) {
 		if strings.TrimSpace(line) != "" {
@@ -65,20 +74,22 @@ func (s *Server) submitProject(_ echo.Context, about subject, form url.Values) e
 	_, err := s.services.Projects.Change(about.project.Name, triage.ProjectChange{
 		DefaultBranch: new(form.Get("default_branch")), AllowAttested: new(form.Has("allow_attested")), Redact: &patterns,
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return s.backToSettings(c, about, "project", "Saved. The change holds from now on.")
 }
 
-// submitToken answers with the page itself, because the secret must not travel in an address.
 func (s *Server) submitToken(c echo.Context, about subject, form url.Values) error {
 	token, err := s.services.Accounts.AddToken(about.project.Name, form.Get("token"))
 	if err != nil {
 		return err
 	}
-	return s.showSettings(c, about, http.StatusCreated, views.Settings{NewSecret: token.Secret})
+	return doneWith(c, views.SettingsURL(about.project.Name)+"#tokens", views.NewToken(token.Secret))
 }
 
-func (s *Server) showSettings(c echo.Context, about subject, status int, settings views.Settings) error {
-	settings.Project, settings.CanSignIn = about.project, len(s.providers) > 0
+func (s *Server) showSettings(c echo.Context, about subject) error {
+	settings := views.Settings{Project: about.project, CanSignIn: len(s.providers) > 0}
 	err := s.store.View(func(tx *store.Tx) error {
 		whole := store.Page{Limit: math.MaxInt}
 		tokens, tokensErr := tx.Tokens(about.project, whole)
@@ -107,5 +118,5 @@ func (s *Server) showSettings(c echo.Context, about subject, status int, setting
 		return err
 	}
 	settings.Sections = append(settings.Sections, views.WebhookSection(s.viewPage(c, about), webhook))
-	return renderPage(c, status, views.SettingsPage(s.viewPage(c, about), settings))
+	return renderPage(c, http.StatusOK, views.SettingsPage(s.viewPage(c, about), settings))
 }

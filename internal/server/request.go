@@ -113,14 +113,10 @@ func withJSON[T any](handle func(echo.Context, subject, T) error) handler {
 	}
 }
 
-// withForm gives a handler the form that was posted.
+// withForm gives a handler the form that was posted, which once has read.
 func withForm(handle func(echo.Context, subject, url.Values) error) handler {
 	return func(c echo.Context, about subject) error {
-		request := c.Request()
-		if err := request.ParseForm(); err != nil {
-			return bodyRefusal("the form cannot be read", err)
-		}
-		return handle(c, about, request.PostForm)
+		return handle(c, about, c.Request().PostForm)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/racedesk/racedesk/ingest"
 	"github.com/racedesk/racedesk/internal/server/certificate"
+	"github.com/racedesk/racedesk/internal/server/forms"
 	"github.com/racedesk/racedesk/internal/server/signin"
 	"github.com/racedesk/racedesk/internal/service"
 	"github.com/racedesk/racedesk/internal/service/accounts"
@@ -65,6 +66,7 @@ type Server struct {
 	firstStart     bool
 	metrics        *metrics
 	limiters       limiters
+	forms          *forms.Ledger
 	timeouts       timeouts
 	maxConnections int
 	// routes holds each route as "METHOD /path".
@@ -82,7 +84,7 @@ func New(config Config) (*Server, error) {
 	s := &Server{
 		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now, providers: config.SignIn,
 		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
-		limiters: newLimiters(), timeouts: defaultTimeouts, maxConnections: maxConnections,
+		limiters: newLimiters(), timeouts: defaultTimeouts, maxConnections: maxConnections, forms: forms.NewLedger(),
 		metricsToken: config.MetricsToken, certificate: config.Certificate, routes: map[string]bool{},
 	}
 	s.keepCleanRuns = config.KeepCleanRuns

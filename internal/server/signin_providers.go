@@ -19,8 +19,11 @@ import (
 
 const (
 	attemptLifetime = 15 * time.Minute
+	nextLifetime    = 24 * time.Hour
 	// maxNext keeps an attempt within the 4096 bytes that browsers allow a cookie.
 	maxNext = 1000
+	// nextKey keeps where a sign-in was going, so that one which fails can be begun again.
+	nextKey = "next"
 )
 
 func (s *Server) routeProviders() {
@@ -38,11 +41,11 @@ func startPath(provider signin.Provider) string { return "/signin/" + provider.K
 
 func callbackPath(provider signin.Provider) string { return startPath(provider) + "/callback" }
 
-// signInChoices links to each provider, and from there back to the page that was asked for.
-func (s *Server) signInChoices(c echo.Context) (choices []views.SignInChoice) {
+// signInChoices links to each provider, and from there to next, the page that was asked for.
+func (s *Server) signInChoices(c echo.Context, next string) (choices []views.SignInChoice) {
 	query := ""
-	if request := c.Request(); request.Method == http.MethodGet && !strings.HasPrefix(request.URL.Path, "/signin") {
-		query = "?next=" + url.QueryEscape(request.URL.RequestURI())
+	if next != "/" && !strings.HasPrefix(next, "/signin") {
+		query = "?next=" + url.QueryEscape(next)
 	}
 	for _, provider := range s.providers {
 		// The address is absolute, so that the attempt's cookie lies on the host of the callback.
@@ -51,11 +54,16 @@ func (s *Server) signInChoices(c echo.Context) (choices []views.SignInChoice) {
 	return choices
 }
 
-// ownPath returns next if it is a path of this server, and the start page otherwise. Browsers
-// read a backslash as a slash and drop tabs, so either could lead to another host.
+// isOwnPath reports whether address is a path of this server. Browsers read a backslash as a slash
+// and drop tabs, so either could lead to another host.
+func isOwnPath(address string) bool {
+	return strings.HasPrefix(address, "/") && !strings.HasPrefix(address, "//") &&
+		!strings.ContainsFunc(address, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
+}
+
+// ownPath returns next if it is a path of this server that fits in a cookie, and the start page otherwise.
 func ownPath(next string) string {
-	if len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") ||
-		strings.ContainsFunc(next, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) {
+	if len(next) > maxNext || !isOwnPath(next) {
 		return "/"
 	}
 	return next
@@ -71,13 +79,19 @@ func (s *Server) attemptCookie(c echo.Context, provider signin.Provider, state s
 	return name
 }
 
+// nextCookie names the cookie that still knows where the latest attempt was going when the attempt's own is gone.
+func nextCookie(c echo.Context) string { return cookieName(c) + "_next" }
+
 func (s *Server) startSignIn(c echo.Context, provider signin.Provider) error {
+	next := ownPath(c.QueryParam("next"))
+	c.Set(nextKey, next)
+	s.setCookie(c, nextCookie(c), url.QueryEscape(next), nextLifetime)
 	attempt := signin.NewAttempt(s.url(c, callbackPath(provider)))
 	address, err := provider.Start(c.Request().Context(), attempt)
 	if err != nil {
 		return s.providerFailed(provider, err)
 	}
-	kept := url.Values{"nonce": {attempt.Nonce}, "verifier": {attempt.Verifier}, "next": {ownPath(c.QueryParam("next"))}}
+	kept := url.Values{"nonce": {attempt.Nonce}, "verifier": {attempt.Verifier}, "next": {next}}
 	s.setCookie(c, s.attemptCookie(c, provider, attempt.State), kept.Encode(), attemptLifetime)
 	return c.Redirect(http.StatusSeeOther, address)
 }
@@ -93,11 +107,16 @@ func (s *Server) takeAttempt(c echo.Context, provider signin.Provider) (signin.A
 			}, ownPath(kept.Get("next")), nil
 		}
 	}
-	return signin.Attempt{}, "", refusal.Unauthenticated.Errorf("this sign-in was not begun in this browser, or it took too long")
+	next := ""
+	if cookie, err := c.Cookie(nextCookie(c)); err == nil {
+		next, _ = url.QueryUnescape(cookie.Value) // What cannot be read leads to the start page.
+	}
+	return signin.Attempt{}, ownPath(next), refusal.Unauthenticated.Errorf("this sign-in was not begun in this browser, or it took too long")
 }
 
 func (s *Server) finishSignIn(c echo.Context, provider signin.Provider) error {
 	attempt, next, err := s.takeAttempt(c, provider)
+	c.Set(nextKey, next)
 	if err != nil {
 		return err
 	}

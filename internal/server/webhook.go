@@ -7,7 +7,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/triage"
-	"github.com/racedesk/racedesk/views"
 )
 
 func (s *Server) routeWebhook() {
@@ -48,16 +47,17 @@ func (s *Server) putWebhook(c echo.Context, about subject, request webhookReques
 }
 
 func (s *Server) submitWebhook(c echo.Context, about subject, form url.Values) (err error) {
+	notice := "The webhook is saved."
 	switch form.Get("action") {
 	case "remove":
-		err = s.services.Webhooks.Remove(about.project)
+		notice, err = "The webhook is removed.", s.services.Webhooks.Remove(about.project)
 	case "test":
-		err = s.services.Webhooks.SendTest(about.project)
+		notice, err = "A test message is on its way.", s.services.Webhooks.SendTest(about.project)
 	default:
 		err = s.services.Webhooks.Set(about.project, form.Get("url"), s.url(c, ""), about.who.name())
 	}
 	if err != nil {
 		return err
 	}
-	return c.Redirect(http.StatusSeeOther, views.SettingsURL(about.project.Name)+"#webhook")
+	return s.backToSettings(c, about, "webhook", "%s", notice)
 }

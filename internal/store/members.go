@@ -55,6 +55,15 @@ func (tx *Tx) SaveMember(project triage.Project, member Member) (_ Member, err e
 	return tx.Member(project, member.ID)
 }
 
+// SameMember returns the member that SaveMember would replace.
+func (tx *Tx) SameMember(project triage.Project, member Member) (Member, error) {
+	existing := membersByHolder.in(tx).Get(member.holder().id(project.ID))
+	if existing == nil {
+		return Member{}, ErrNotFound
+	}
+	return tx.Member(project, lastID(existing))
+}
+
 // Member returns a member of the project, under the name of their last sign-in.
 func (tx *Tx) Member(project triage.Project, id triage.ID) (Member, error) {
 	member, err := members.get(tx, idKey(project.ID).id(id), "member "+id.String()+" of "+project.Name)

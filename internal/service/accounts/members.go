@@ -59,6 +59,21 @@ func IsEmail(text string) bool {
 // Grant gives a role to whoever last signed in with the name, or else invites the name.
 // It replaces the role that they had in the project, which is made if it is new.
 func (s Service) Grant(projectName, name, role, by string) (store.Member, error) {
+	return s.grant(projectName, name, role, by, func(store.Member) error { return nil })
+}
+
+// AddMember is Grant for someone who has no role yet. An invitation that has lapsed is none.
+func (s Service) AddMember(projectName, name, role, by string) (store.Member, error) {
+	return s.grant(projectName, name, role, by, func(held store.Member) error {
+		if held.Person == 0 && !s.Now().Before(held.InvitedUntil) {
+			return nil
+		}
+		return refusal.Conflict.Errorf("%s has the role %s already: to change it, use Set role in their row", held.Name, held.Role)
+	})
+}
+
+// grant asks mayReplace about a role that is held already.
+func (s Service) grant(projectName, name, role, by string, mayReplace func(store.Member) error) (store.Member, error) {
 	name = strings.TrimSpace(name)
 	if err := cmp.Or(checkMemberName(name), checkRole(role)); err != nil {
 		return store.Member{}, err
@@ -71,6 +86,13 @@ func (s Service) Grant(projectName, name, role, by string) (store.Member, error)
 		member := store.Member{Name: name, Person: tx.PersonNamed(name), Role: role, GrantedBy: by, GrantedAt: s.Now()}
 		if member.Person == 0 {
 			member.InvitedUntil = s.Now().Add(invitationLifetime)
+		}
+		held, err := tx.SameMember(project, member)
+		if err == nil {
+			err = mayReplace(held)
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return member, err
 		}
 		return tx.SaveMember(project, member)
 	})

@@ -55,7 +55,7 @@ func TestBrowserSignsInWithEachProviderAndManagesAProject(t *testing.T) {
 	chromium.Type("[name=default_branch]", "trunk")
 	chromium.Type("[name=redact]", "order-(")
 	chromium.Follow("#project .primary")
-	shows("#project", "Not saved")
+	shows("#project", "Not done")
 	browser.Evaluate[string](chromium, `document.querySelector("[name=redact]").value += "x)"`)
 	chromium.Follow("#project .primary")
 	expectCLI(t, admin, "project list", 0, "trunk", "order-(x)")

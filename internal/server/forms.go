@@ -1,0 +1,142 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"github.com/racedesk/racedesk/internal/server/forms"
+	"github.com/racedesk/racedesk/views"
+)
+
+// A request keeps the notice that its handler leaves for the next page, and the one left for its own.
+const noticeKey, arrivalKey = "notice", "arrival"
+
+// done answers a form that has acted. The page at address says what happened, once.
+func done(c echo.Context, address, format string, args ...any) error {
+	return doneWith(c, address, views.Done(fmt.Sprintf(format, args...)))
+}
+
+// doneWith is done for a notice that is more than a sentence.
+func doneWith(c echo.Context, address string, notice templ.Component) error {
+	c.Set(noticeKey, notice)
+	return c.Redirect(http.StatusSeeOther, address)
+}
+
+// readerOf tells browsers apart by their credentials.
+func readerOf(c echo.Context) forms.Digest {
+	return sha256.Sum256([]byte(c.Request().Header.Get(echo.HeaderAuthorization) + "\n" + sessionSecret(c)))
+}
+
+func parseForm(request *http.Request) error {
+	err := request.ParseForm()
+	if err == nil {
+		err = request.ParseMultipartForm(maxBody)
+	}
+	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return bodyRefusal("the form cannot be read", err)
+	}
+	return nil
+}
+
+// once makes a form act once, however often it is sent. A form has acted when its handler redirects.
+func (s *Server) once(handle handler) handler {
+	return func(c echo.Context, about subject) error {
+		request := c.Request()
+		if err := parseForm(request); err != nil {
+			return err
+		}
+		// The second click makes the browser give up the first request, which must not be left half done.
+		c.SetRequest(request.WithContext(context.WithoutCancel(request.Context())))
+		defer c.SetRequest(request)
+		var failure error
+		act := func() (outcome *forms.Outcome) {
+			c.Response().Before(func() { outcome = s.holdNotice(c) })
+			failure = handle(c, about)
+			return outcome
+		}
+		if forms.Read(request.PostForm) == nil {
+			act()
+			return failure
+		}
+		digest, err := forms.DigestOf(readerOf(c), request)
+		if err != nil {
+			return err
+		}
+		earlier, err := s.forms.Once(request.Context(), digest, act)
+		if earlier == nil {
+			return errors.Join(err, failure)
+		}
+		// After a double click the reader has yet to see the first answer.
+		if !earlier.Fresh(s.now()) {
+			earlier.Notice = markup(c, views.SentAlready())
+		}
+		earlier.At = s.now()
+		s.forms.Hold(readerOf(c), *earlier)
+		return c.Redirect(http.StatusSeeOther, earlier.Location)
+	}
+}
+
+// holdNotice runs just before an answer is sent, and returns nil unless that is a redirect.
+func (s *Server) holdNotice(c echo.Context) *forms.Outcome {
+	outcome := forms.Outcome{Location: c.Response().Header().Get(echo.HeaderLocation), At: s.now()}
+	if outcome.Location == "" {
+		return nil
+	}
+	if notice, left := c.Get(noticeKey).(templ.Component); left {
+		outcome.Notice = markup(c, notice)
+	}
+	s.forms.Hold(readerOf(c), outcome)
+	return &outcome
+}
+
+func markup(c echo.Context, notice templ.Component) string {
+	var html strings.Builder
+	// A notice is text in memory, so it can only fail when the request has been given up.
+	_ = notice.Render(c.Request().Context(), &html)
+	return html.String()
+}
+
+type arrival struct{ notice, anchor string }
+
+// noticed gives a page the notice that waits for it.
+func (s *Server) noticed(handle handler) handler {
+	return func(c echo.Context, about subject) error {
+		if notice, anchor := s.forms.Take(readerOf(c), c.Request().URL.Path, s.now()); notice != "" {
+			c.Set(arrivalKey, arrival{notice, anchor})
+		}
+		return handle(c, about)
+	}
+}
+
+// pageHTML renders a page with its forms stamped, and with its notice.
+func pageHTML(c echo.Context, page templ.Component) ([]byte, error) {
+	var html bytes.Buffer
+	if err := page.Render(c.Request().Context(), &html); err != nil {
+		return nil, err
+	}
+	stamped := forms.Stamp(html.Bytes(), pageAddress(c))
+	if left, found := c.Get(arrivalKey).(arrival); found {
+		return forms.Announce(stamped, left.anchor, left.notice)
+	}
+	return stamped, nil
+}
+
+// pageAddress is the page that the reader is on: for the answer to a form, the one that has the form.
+func pageAddress(c echo.Context) string {
+	request := c.Request()
+	if request.Method == http.MethodGet {
+		return request.URL.RequestURI()
+	}
+	if sent := forms.Read(request.PostForm); sent != nil && !isAPI(sent.Page) && !strings.HasPrefix(sent.Page, "/signin") && isOwnPath(sent.Page) {
+		return sent.Page
+	}
+	return "/"
+}

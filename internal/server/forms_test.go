@@ -1,0 +1,120 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/service/accounts"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv/provider"
+)
+
+const shopSettings = "/settings" + inShop
+
+func newShopReader(t *testing.T) reader {
+	t.Helper()
+	a := newAPIServer(t, Config{})
+	a.must(http.StatusCreated, "POST /api/v1/runs"+inShop, testenv.RaceLog("Push", "Pop"))
+	return a.adminReader()
+}
+
+func TestOverlappingRepeatsActOnceAndOtherContentActsAgain(t *testing.T) {
+	r := newShopReader(t)
+	form := r.form(shopSettings, "/settings/tokens?", "")
+	tokens := func(want float64) {
+		t.Helper()
+		if got := r.must(http.StatusOK, "GET /api/v1/tokens"+inShop, "")["total"]; got != want {
+			t.Errorf("%v tokens, want %v", got, want)
+		}
+	}
+	var clicks sync.WaitGroup
+	for range 8 {
+		clicks.Go(func() { r.shows(r.post(form.with("token=nightly")), http.StatusSeeOther) })
+	}
+	clicks.Wait()
+	tokens(1)
+	r.shows(r.adminReader().get(shopSettings), http.StatusOK, "!rdp_")
+	secret := regexp.MustCompile(`rdp_\w+`).FindString(r.get(shopSettings).body)
+	r.shows(r.call(secret, readShop, ""), http.StatusOK)
+	r.shows(r.get(shopSettings), http.StatusOK, "nightly", "!rdp_")
+
+	// The second click may come when the first answer is on its way, and the browser then drops that.
+	r.shows(r.submit(form.with("token=nightly")), http.StatusOK, secret)
+	r.ahead.Store(int64(time.Minute))
+	r.shows(r.submit(form.with("token=nightly")), http.StatusOK, "Sent already", "!rdp_")
+	tokens(1)
+	r.shows(r.submit(form.with("token=weekly")), http.StatusOK, "rdp_", "!"+secret)
+	r.submit(r.form(shopSettings, "/settings/tokens?", "").with("token=nightly"))
+	tokens(3)
+}
+
+func TestARefusedFormCanBeSentAgainOnceItsCauseIsGone(t *testing.T) {
+	r := newShopReader(t)
+	r.must(http.StatusOK, "POST /api/v1/members"+inShop, `{"name": "@lead", "role": "admin"}`)
+	form := r.form(shopSettings, "/settings/members?", "").with("member=@Lead&role=viewer")
+	refused := r.submit(form)
+	r.shows(refused, http.StatusConflict, "@lead has the role admin already")
+	r.formIn(refused, "/settings/members?", "member=@Lead&role=viewer")
+	r.formIn(refused, "/settings/members/1?", "role=admin")
+	r.must(http.StatusNoContent, "DELETE /api/v1/members/1"+inShop, "")
+	r.shows(r.submit(form), http.StatusOK, "Added @Lead as viewer.")
+	r.shows(r.get(shopSettings), http.StatusOK, "!Added")
+}
+
+func TestAnAdminCannotAddThemselfAgain(t *testing.T) {
+	a := newSignInServer(t)
+	a.grantRole("acme/shop", "@lead", "admin")
+	r := reader{a.apiServer, a.session("github", provider.Account{ID: 1, Login: "lead", Email: "lead@example.com"})}
+	for _, name := range []string{"@LEAD", "lead@example.com", "github:1"} {
+		r.shows(r.submit(r.form(shopSettings, "/settings/members?", "").with("member="+name)), http.StatusConflict, "has the role admin already")
+	}
+}
+
+func TestARefusalKeepsEveryKindOfField(t *testing.T) {
+	r := newShopReader(t)
+	r.must(http.StatusOK, "PATCH /api/v1/project"+inShop, `{"allow_attested": true, "redact": ["old"]}`)
+	form := r.form(shopSettings, "/settings?", "allow_attested=on")
+	form.values.Del("allow_attested")
+	typed := url.Values{"redact": {"\n</textarea><b>(\nsecond"}, "default_branch": {`"><b>`}}.Encode()
+	// The second refusal comes from the page of the first.
+	for range 2 {
+		refused := r.submit(form.with(typed))
+		r.shows(refused, http.StatusUnprocessableEntity, "Not done")
+		if form = r.formIn(refused, "/settings?", typed); form.values.Has("allow_attested") || strings.Contains(refused.body, "<b>") {
+			t.Errorf("the box is ticked again, or the text became markup: %s", refused.body)
+		}
+	}
+}
+
+func TestWhatWasTypedOutlivesTheSession(t *testing.T) {
+	a := newSignInServer(t)
+	a.must(http.StatusCreated, "POST /api/v1/runs"+inShop, testenv.RaceLog("Push"))
+	a.grantRole("acme/shop", "@dev", "triager")
+	r := reader{a.apiServer, a.session("github", provider.Account{ID: 1, Login: "dev"})}
+	form := r.form("/clusters/1", "/clusters/1", "action=note").with("note=the lock is per shard")
+	a.ahead.Store(int64(accounts.PersonSessionLifetime + time.Minute))
+	r.shows(r.submit(form), http.StatusUnauthorized, "session has ended", "the lock is per shard", "/signin/github?next=%2Fclusters%2F1")
+	fromElsewhere := r.call("", "POST "+form.action, form.values.Encode(), "Sec-Fetch-Site", "cross-site", "Content-Type", "application/x-www-form-urlencoded")
+	r.shows(fromElsewhere, http.StatusUnauthorized, "!the lock is per shard")
+}
+
+func TestAFailedSignInOffersAnotherToTheSamePage(t *testing.T) {
+	a, account := newSignInServer(t), provider.Account{ID: 1, Login: "dev"}
+	const again = "/signin/github?next=%2Fruns%2F7"
+	a.fake.SetDown(true)
+	start := a.call("", "GET /signin/oidc?next=/runs/7", "")
+	reader{apiServer: a.apiServer}.shows(start, http.StatusBadGateway, "could not be reached", again)
+	a.fake.SetDown(false)
+	callback, cookie := a.begin("github", "/runs/7", account)
+	r, code := reader{a.apiServer, cookie}, regexp.MustCompile(`code=\w+`)
+	r.shows(r.get(code.ReplaceAllString(callback[len("GET "):], "error=access_denied")), http.StatusUnauthorized, "access_denied", again)
+	r.shows(r.get(code.ReplaceAllString(callback[len("GET "):], "code=wrong")), http.StatusBadGateway, again)
+	// The attempt's own cookie has expired, and the other is left.
+	r.cookie = cookieOf(start)
+	r.shows(r.get(callback[len("GET "):]), http.StatusUnauthorized, "took too long", again)
+}
