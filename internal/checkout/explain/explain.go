@@ -1,0 +1,128 @@
+// Package explain works out from the source what raced, under which locks, and why.
+// It names nothing that it is not sure of.
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/checkout/sources"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/syntax"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// maxExamined bounds the work for a log with no end of different stacks. Repeats do not count.
+const maxExamined = 5000
+
+// Source is the code that a log was made from.
+type Source struct {
+	// Root is the checkout on this machine, and Checkout says how the log spells it, if that is known.
+	Root     string
+	Checkout triage.Checkout
+	// Change may be nil.
+	Change *diff.Change
+}
+
+// Explainer explains the conflicts of one checkout. It is not for concurrent use.
+type Explainer struct {
+	Source
+	// tree is nil until a conflict needs it, and if the checkout cannot be read.
+	tree      *sources.Tree
+	opened    bool
+	languages map[parsers.Detector]language
+	known     map[string]*explained
+	parsed    map[string]*syntax.File
+}
+
+// language reads the source of one family of languages.
+type language interface {
+	// examine takes a conflict with one or two accesses. It returns nil if it knows nothing.
+	examine(ctx context.Context, conflict parsers.Conflict) *facts
+}
+
+// languages makes the language whose code a detector watches.
+var languages = map[parsers.Detector]func(*Explainer) language{}
+
+// explained is all that is kept for the repeats of a conflict.
+type explained struct {
+	*facts
+	explanation *parsers.Explanation
+}
+
+// New reads nothing yet.
+func New(source Source) *Explainer {
+	return &Explainer{Source: source, languages: map[parsers.Detector]language{}, known: map[string]*explained{}, parsed: map[string]*syntax.File{}}
+}
+
+// Explain returns the conflict with its Variable, its Explanation and the locks of its accesses, as far as they are known.
+func (e *Explainer) Explain(ctx context.Context, conflict parsers.Conflict) parsers.Conflict {
+	found := e.find(ctx, conflict)
+	if found == nil {
+		return conflict
+	}
+	conflict.Variable, conflict.Explanation = found.variable.name, found.explanation
+	conflict.Accesses = slices.Clone(conflict.Accesses)
+	for i, side := range found.sides {
+		access := &conflict.Accesses[i]
+		access.Locks, access.ReadLocks = side.lockNames()
+	}
+	return conflict
+}
+
+func (e *Explainer) find(ctx context.Context, conflict parsers.Conflict) *explained {
+	if languages[conflict.Detector] == nil || !isRace(conflict) {
+		return nil
+	}
+	key := keyOf(conflict)
+	if found, seen := e.known[key]; seen || len(e.known) == maxExamined || !e.open() {
+		return found
+	}
+	if e.languages[conflict.Detector] == nil {
+		e.languages[conflict.Detector] = languages[conflict.Detector](e)
+	}
+	var found *explained
+	if facts := e.languages[conflict.Detector].examine(ctx, conflict); facts != nil {
+		found = &explained{facts, e.conclude(conflict, facts)}
+		facts.uses = nil
+	}
+	e.known[key] = found
+	return found
+}
+
+func isRace(conflict parsers.Conflict) bool {
+	kinds := []parsers.Kind{parsers.DataRace, parsers.VptrRace, parsers.ExternalRace, parsers.UseAfterFree, parsers.ConcurrentMap}
+	return slices.Contains(kinds, conflict.Kind) && len(conflict.Accesses) > 0 && len(conflict.Accesses) <= 2
+}
+
+// keyOf adds folders to the key of a record, since two packages may have files of one name.
+func keyOf(conflict parsers.Conflict) string {
+	key := triage.StacksKey(conflict)
+	for _, access := range conflict.Accesses {
+		if at := slices.IndexFunc(access.Stack, isOwn); at >= 0 {
+			key += fmt.Sprintf(" %s %s", access.Stack[at].File, access.Stack[at].Function)
+		}
+	}
+	return key
+}
+
+func (e *Explainer) open() bool {
+	if !e.opened {
+		e.opened = true
+		e.tree, _ = sources.Open(e.Root, e.Checkout.Workdir)
+	}
+	return e.tree != nil
+}
+
+func (e *Explainer) conclude(conflict parsers.Conflict, found *facts) *parsers.Explanation {
+	explanation := &parsers.Explanation{
+		Scope: found.variable.scope, Container: found.variable.container,
+		Shape: shapeOf(conflict, found), Guard: guardOf(found), Edits: e.edits(found),
+	}
+	if explanation.Scope == "" && explanation.Container == "" && explanation.Shape == "" && explanation.Edits == nil {
+		return nil
+	}
+	return explanation
+}

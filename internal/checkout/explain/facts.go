@@ -1,0 +1,84 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// facts are what a language finds out about one conflict. Whatever it is not sure of stays zero.
+type facts struct {
+	variable variable
+	// sides has one for each access of the conflict.
+	sides []side
+	// uses are all of the source's accesses to the variable, one for a line, those of the conflict
+	// among them. What sets up an object before it is shared is left out.
+	uses []use
+	// shape is one that only the language can see, and wins over those that follow from the locks.
+	shape parsers.RaceShape
+}
+
+// variable is what raced. Its name must not depend on the order of the accesses, or on layout.
+type variable struct {
+	name      string
+	scope     parsers.VariableScope
+	container parsers.Container
+	declared  place
+}
+
+// place is a line of a file of the checkout.
+type place struct {
+	file string
+	line int
+}
+
+// side is one access of a conflict.
+type side struct {
+	// stack and creation are the frames that are in the checkout, innermost first.
+	stack, creation []place
+	// locks is nil if unknown, and empty if none is held.
+	locks []lock
+	// indirect is true when it reaches the variable's contents through another name.
+	indirect bool
+	// checkThenAct is true when it is a condition on the variable, or the write that such a condition leads to.
+	checkThenAct bool
+}
+
+// lock is a mutex that is held.
+type lock struct {
+	// name is as the source spells it, such as "s.mu". id is the same wherever it is spelled otherwise.
+	name, id string
+	shared   bool
+}
+
+// use is an access to the variable anywhere in the source.
+type use struct {
+	place
+	// locks are those that it is sure to hold.
+	locks []lock
+	// handsOut is true when it returns, or gives another name to, the variable's contents.
+	handsOut bool
+}
+
+func holds(locks []lock, id string) bool {
+	return slices.ContainsFunc(locks, func(l lock) bool { return l.id == id })
+}
+
+func (s side) unlocked() bool { return s.locks != nil && len(s.locks) == 0 }
+
+// lockNames gives all locks, and those of them that are held for reading only.
+func (s side) lockNames() (all, shared []string) {
+	if s.locks == nil {
+		return nil, nil
+	}
+	all = []string{}
+	for _, held := range s.locks {
+		if slices.Contains(all, held.name) {
+			continue
+		}
+		if all = append(all, held.name); held.shared {
+			shared = append(shared, held.name)
+		}
+	}
+	return all, shared
+}
