@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/checkout/explain"
+	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/views/listing"
 )
 
@@ -22,7 +25,7 @@ var parseFormats = map[string]func(io.Writer) listing.Writer{
 }
 
 func newParseCommand() *cobra.Command {
-	var format string
+	var format, source string
 	cmd := &cobra.Command{
 		Use:   "parse [flags] FILE...",
 		Short: "Show the conflicts in logs, with no server",
@@ -37,12 +40,43 @@ func newParseCommand() *cobra.Command {
 			if len(paths) == 0 {
 				return errors.New("name a log, or - for standard input")
 			}
-			collectSparingly()
-			return parseLogs(cmd.InOrStdin(), paths, newWriter(cmd.OutOrStdout()))
+			out := newWriter(cmd.OutOrStdout())
+			if !cmd.Flags().Changed("source") {
+				collectSparingly()
+				return parseLogs(cmd.InOrStdin(), paths, out)
+			}
+			root, err := sourceFolder(source)
+			if err != nil {
+				return err
+			}
+			explainer := explain.New(explain.Source{Root: root})
+			return parseLogs(cmd.InOrStdin(), paths, explaining{out, func(conflict parsers.Conflict) parsers.Conflict {
+				return explainer.Explain(cmd.Context(), conflict)
+			}})
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "text", "text, json or sarif")
+	cmd.Flags().StringVar(&source, "source", "", "the checkout in `DIR` that the logs were made from, to name what raced and under which locks")
 	return cmd
+}
+
+func sourceFolder(dir string) (string, error) {
+	folder, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", fmt.Errorf("--source needs the folder of a checkout: %w", err)
+	}
+	_ = folder.Close()
+	return filepath.Abs(dir)
+}
+
+// explaining adds what the source says to each conflict on its way out.
+type explaining struct {
+	listing.Writer
+	explain func(parsers.Conflict) parsers.Conflict
+}
+
+func (w explaining) Conflict(log string, conflict parsers.Conflict) error {
+	return w.Writer.Conflict(log, w.explain(conflict))
 }
 
 // collectSparingly trades memory for time, up to a limit: parsing keeps little, and throws much away.

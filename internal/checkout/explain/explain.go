@@ -24,6 +24,8 @@ type Source struct {
 	Checkout triage.Checkout
 	// Change may be nil.
 	Change *diff.Change
+	// NoCode keeps the lines of the source out of the conflicts.
+	NoCode bool
 }
 
 // Explainer explains the conflicts of one checkout. It is not for concurrent use.
@@ -35,6 +37,7 @@ type Explainer struct {
 	languages map[parsers.Detector]language
 	known     map[string]*explained
 	parsed    map[string]*syntax.File
+	lines     map[string][]string
 }
 
 // language reads the source of one family of languages.
@@ -54,20 +57,28 @@ type explained struct {
 
 // New reads nothing yet.
 func New(source Source) *Explainer {
-	return &Explainer{Source: source, languages: map[parsers.Detector]language{}, known: map[string]*explained{}, parsed: map[string]*syntax.File{}}
+	return &Explainer{
+		Source: source, languages: map[parsers.Detector]language{}, known: map[string]*explained{},
+		parsed: map[string]*syntax.File{}, lines: map[string][]string{},
+	}
 }
 
 // Explain returns the conflict with its Variable, its Explanation and the locks of its accesses, as far as they are known.
 func (e *Explainer) Explain(ctx context.Context, conflict parsers.Conflict) parsers.Conflict {
+	conflict.Accesses = slices.Clone(conflict.Accesses)
 	found := e.find(ctx, conflict)
 	if found == nil {
+		for i := range conflict.Accesses[:min(len(conflict.Accesses), 2)] {
+			conflict.Accesses[i].Code = e.codeAt(e.siteOf(conflict.Accesses[i]))
+		}
 		return conflict
 	}
 	conflict.Variable, conflict.Explanation = found.variable.name, found.explanation
-	conflict.Accesses = slices.Clone(conflict.Accesses)
 	for i, side := range found.sides {
 		access := &conflict.Accesses[i]
-		access.Locks, access.ReadLocks = side.lockNames()
+		if access.Locks, access.ReadLocks = side.lockNames(); len(side.stack) > 0 {
+			access.Code = e.codeAt(side.stack[0])
+		}
 	}
 	return conflict
 }

@@ -1,6 +1,9 @@
 package explain
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/parsers/syntax"
@@ -31,4 +34,29 @@ func (e *Explainer) syntaxOf(file string) *syntax.File {
 		e.parsed[file] = syntax.Parse(syntax.LanguageOf(file), []byte(e.tree.Text(file)))
 	}
 	return e.parsed[file]
+}
+
+// siteOf finds an access's line where no language has checked it, and so only in the checkout that made the log.
+func (e *Explainer) siteOf(access parsers.Access) place {
+	at := slices.IndexFunc(access.Stack, isOwn)
+	if at < 0 || e.Checkout.Root == "" || !e.open() {
+		return place{}
+	}
+	return place{e.Checkout.RepositoryPath(access.Stack[at]), access.Stack[at].Line}
+}
+
+// maxCode leaves a longer line out. Cutting it could leave part of a secret that redaction no longer knows.
+const maxCode = 300
+
+func (e *Explainer) codeAt(at place) string {
+	if e.NoCode || at.file == "" || !e.tree.Has(at.file) {
+		return ""
+	}
+	if e.lines[at.file] == nil {
+		e.lines[at.file] = strings.Split(e.tree.Text(at.file), "\n")
+	}
+	if lines := e.lines[at.file]; at.line > 0 && at.line <= len(lines) && len(lines[at.line-1]) <= maxCode {
+		return strings.TrimSpace(lines[at.line-1])
+	}
+	return ""
 }

@@ -10,15 +10,9 @@ import (
 
 // noteAccessLines records whether the change touches the lines of the conflicts, and where a test
 // merge has moved them from. Without the base in the clone, that stays unknown.
-func (r *run) noteAccessLines(ctx context.Context, conflicts []parsers.Conflict) {
-	if len(conflicts) == 0 || r.baseCommit == "" {
-		return
-	}
-	change := r.change
+func (r *run) noteAccessLines(ctx context.Context, conflicts []parsers.Conflict, change *diff.Change) {
 	if change == nil {
-		if change, _ = diff.Load(ctx, r.repo, r.baseCommit); change == nil {
-			return
-		}
+		return
 	}
 	var merge *diff.Change
 	if r.record.TestedCommit != "" {

@@ -116,7 +116,9 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	}
 	r.policy.Explain(r.record.Exclusions)
 	r.flagAddedRules(finishing)
-	r.noteAccessLines(finishing, seen.conflicts)
+	change := r.changeBehind(finishing, seen.conflicts)
+	r.explain(finishing, &seen, change)
+	r.noteAccessLines(finishing, seen.conflicts, change)
 	r.noteRepository(finishing, seen.conflicts)
 	r.mapChange(ctx, seen)
 	r.compareWithBase(ctx, seen.conflicts)
