@@ -45,7 +45,7 @@ func findingTitle(finding triage.Finding) string {
 	if finding.Conflict.Unreported {
 		return "A race whose report is not in the log"
 	}
-	return capitalised(visible(triage.Title(finding.Conflict)))
+	return capitalised(visible(triage.NamedTitle(finding.Conflict)))
 }
 
 func recordDuration(record *triage.Record) string {
