@@ -11,6 +11,9 @@ const (
 	GoRuntime Detector = "go-runtime"
 	TSan      Detector = "tsan"
 	Loom      Detector = "loom"
+	Helgrind  Detector = "helgrind"
+	DRD       Detector = "drd"
+	Miri      Detector = "miri"
 	// Stress is no detector: it is a test of invariants, in a log that has StressHeading.
 	Stress Detector = "stress"
 )
@@ -36,6 +39,8 @@ type DetectorInfo struct {
 	ReportsLocks bool
 	// NoCreationStacks is true if no report says where a thread was started.
 	NoCreationStacks bool
+	// EndsProcess is true if the process cannot go on after a report.
+	EndsProcess bool
 	// NamedByTest is true if the test tells more about a report than its stacks do.
 	NamedByTest bool
 	// TestFailure is true if a report is a check that failed in a test, and shows no racing accesses.
@@ -57,7 +62,7 @@ var detectors = []detectorRow{
 		BuildHint:       "Build the tests with -race, and do not undo it in -gcflags.",
 		OptionsVariable: "GORACE", ReadsSuppressions: true,
 	}},
-	{GoRuntime, goFatalMarkers, DetectorInfo{Label: "Go runtime", ThreadNoun: "goroutine", Family: GoRace}},
+	{GoRuntime, goFatalMarkers, DetectorInfo{Label: "Go runtime", ThreadNoun: "goroutine", Family: GoRace, EndsProcess: true}},
 	{TSan, tsanMarkers, DetectorInfo{
 		Label: "ThreadSanitizer", Languages: []string{"c", "rust"},
 		BuildHint:       "Pass -fsanitize=thread to every compile step, and not to the link step alone.",
@@ -68,6 +73,9 @@ var detectors = []detectorRow{
 		BuildHint:        `Build with RUSTFLAGS="--cfg loom", and run a test that calls loom::model.`,
 		NoCreationStacks: true, NamedByTest: true,
 	}},
+	{Helgrind, helgrindMarkers, DetectorInfo{Label: "Helgrind", ReportsLocks: true}},
+	{DRD, drdMarkers, DetectorInfo{Label: "DRD", NoCreationStacks: true}},
+	{Miri, miriMarkers, DetectorInfo{Label: "Miri", EndsProcess: true}},
 	{Stress, stressMarkers, DetectorInfo{Label: "Stress test", NoCreationStacks: true, NamedByTest: true, TestFailure: true}},
 }
 

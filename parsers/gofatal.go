@@ -3,6 +3,7 @@ package parsers
 import (
 	"bytes"
 	"regexp"
+	"slices"
 )
 
 const goFatalHeading = "fatal error: "
@@ -55,6 +56,26 @@ func (s *scanner) goFatalError(before, after []byte) bool {
 	return s.goPanic(before, after)
 }
 
+// bubbleDeadlock is the panic of a testing/synctest bubble in which nothing can run.
+var bubbleDeadlock = regexp.MustCompile(
+	`^(deadlock: (?:all goroutines in bubble are blocked|main bubble goroutine has exited but blocked goroutines remain))(?: \[recovered(?:, repanicked)?\])?`)
+
+func (s *scanner) openBubbleDeadlock(before, after []byte) bool {
+	m := bubbleDeadlock.FindSubmatch(after)
+	if m == nil {
+		return false
+	}
+	// Before Go 1.25, a panic that was recovered and raised again is printed twice.
+	if rest := after[len(m[0]):]; !s.unfold(rest) && !s.repeatsGoFatal(before) {
+		r := s.openReport(before, rest, Conflict{Detector: GoRuntime, Kind: Deadlock, Message: string(m[1])})
+		r.grammar = &goTraceback{
+			conflict: &r.conflict, goStack: goStack{names: &s.names, report: r.entry},
+			running: string(r.stream.goTest.running), outside: map[string]bool{},
+		}
+	}
+	return true
+}
+
 // repeatsGoFatal reports whether a second goroutine is printing the failure that another just did.
 func (s *scanner) repeatsGoFatal(before []byte) bool {
 	st := s.stream(before)
@@ -72,6 +93,9 @@ func (s *scanner) repeatsGoFatal(before []byte) bool {
 func (s *scanner) goPanic(before, after []byte) bool {
 	if isTestLog(before) {
 		return false
+	}
+	if s.openBubbleDeadlock(before, after) {
+		return true
 	}
 	st := s.stream(before)
 	if bytes.HasPrefix(after, []byte("test timed out after")) {
@@ -123,22 +147,38 @@ type goTraceback struct {
 	running  string
 	// passed is true once a goroutine has begun that is not part of the conflict.
 	passed bool
+	// outside is nil but for the deadlock of a synctest bubble. It holds the goroutines of other
+	// tests, which GOTRACEBACK=all prints too.
+	outside map[string]bool
 }
 
 func (g *goTraceback) read(line reportLine) reading {
 	text, accesses := line.text, &g.conflict.Accesses
 	if bytes.HasSuffix(text, []byte(":")) && (line.sure || len(*accesses) == 0) {
 		if match := goroutineHeading.FindSubmatchIndex(text); match != nil {
-			return g.startGoroutine(string(text[match[2]:match[3]]), match[0])
+			if g.outside != nil && !bytes.Contains(text, []byte("synctest")) && len(*accesses) > 0 {
+				g.outside[numberedThread(text[match[2]:match[3]])] = true
+			}
+			return g.startGoroutine(numberedThread(text[match[2]:match[3]]), match[0])
 		}
 	}
 	if g.frames == nil || !line.sure {
 		return reading{}
 	}
+	if function, place, joined := cutJoinedFrame(line); joined {
+		if answer := g.readFunction(function.text); answer.taken {
+			g.readFile(place)
+			return answer
+		}
+	}
 	if start, ok := g.readFile(line); ok {
 		return takenAt(start)
 	}
-	start := skipBlanks(text)
+	return g.readFunction(text)
+}
+
+func (g *goTraceback) readFunction(text []byte) reading {
+	start, accesses := skipBlanks(text), &g.conflict.Accesses
 	if creator, ok := bytes.CutPrefix(text[start:], []byte("created by ")); ok {
 		creator, _, _ = bytes.Cut(creator, []byte(" in goroutine "))
 		g.frames = &(*accesses)[len(*accesses)-1].Creation
@@ -161,9 +201,6 @@ func (g *goTraceback) startGoroutine(id string, start int) reading {
 		g.passed = true
 		return reading{taken: true, start: start, last: true}
 	}
-	if id == "1" {
-		id = mainThread
-	}
 	*accesses = append(*accesses, Access{Op: g.op, Thread: id})
 	g.frames = &(*accesses)[len(*accesses)-1].Stack
 	return takenAt(start)
@@ -182,8 +219,16 @@ func (g *goTraceback) finish(s *scanner, r *report) {
 	if c.Kind == ConcurrentMap {
 		c.Hint = "The runtime shows only the goroutine that noticed. Run with -race to see the other access."
 	}
-	s.summary.addProblem(Problem{Kind: Crashed, Message: "fatal error: " + c.Message, Line: c.Lines.Start})
+	heading := goFatalHeading
+	if g.outside != nil {
+		heading = "panic: "
+	}
+	s.summary.addProblem(Problem{Kind: Crashed, Message: heading + c.Message, Line: c.Lines.Start})
 	r.stream.goTest.stopped = true
+	if g.outside != nil && len(c.Accesses) > 1 {
+		// The first goroutine only waited for the bubble. It goes last, so that a blocked one gives the place.
+		c.Accesses = slices.DeleteFunc(slices.Concat(c.Accesses[1:], c.Accesses[:1]), func(a Access) bool { return g.outside[a.Thread] })
+	}
 	s.addGoConflict(r, g.running)
 }
 

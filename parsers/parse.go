@@ -1,4 +1,4 @@
-// Package parsers reads the output of Go's race detector, ThreadSanitizer and Loom into conflicts.
+// Package parsers reads the output of Go's race detector, ThreadSanitizer, Loom, Helgrind, DRD and Miri into conflicts.
 //
 // It takes logs as CI keeps them: compressed, coloured, prefixed, interleaved, or wrapped in JSON
 // lines or JUnit XML. It makes one pass in bounded memory, and need not be told the detector.

@@ -27,7 +27,8 @@ type scanner struct {
 	// unfolding is true while the lines folded into one are being read.
 	unfolding bool
 
-	goSigns goSigns
+	goSigns  goSigns
+	valgrind valgrindProcesses
 	// stress is nil until the log says that it is of a stress test.
 	stress *stressReader
 }

@@ -90,21 +90,6 @@ func (s *scanner) openHeadlessTSan(_, _ []byte) bool {
 	return s.continueReport()
 }
 
-// loneTSanSummary keeps a report of which only the last line is left. Crashes have such a line too.
-func (s *scanner) loneTSanSummary(before, after []byte) bool {
-	_, title := tsanKind(after)
-	if title == "" || s.isSentence(before) {
-		return false
-	}
-	// A report that ran past the limits, or that a tool quotes again, is already counted.
-	if !s.stream(before).tsan.summarised(after) {
-		r := s.startTSan(before, nil, []byte(title), "")
-		r.plausible = true
-		s.closeReport(r)
-	}
-	return true
-}
-
 // tsanReport reads a report of ThreadSanitizer.
 type tsanReport struct {
 	report   *entry
@@ -124,6 +109,8 @@ type tsanReport struct {
 	// edges is the length of an inversion's cycle.
 	edges   int
 	summary string
+	// site is the frame that the summary names.
+	site []Frame
 	// closed is true once the report's end has been seen.
 	closed, damaged, forgotten bool
 }
@@ -148,7 +135,10 @@ func (t *tsanReport) read(line reportLine) reading {
 		return takenAt(start)
 	}
 	if start := bytes.Index(text, []byte("SUMMARY: ThreadSanitizer: ")); start >= 0 {
-		t.closed, t.summary = true, message(text[start+len("SUMMARY: ThreadSanitizer: "):])
+		summary := text[start+len("SUMMARY: ThreadSanitizer: "):]
+		if t.closed, t.summary = true, message(summary); !t.hasFrames() {
+			t.site = summarySite(summary, t.names)
+		}
 		return takenAt(start)
 	}
 	if start := bytes.Index(text, []byte("[failed to restore the stack]")); start >= 0 {
@@ -246,6 +236,7 @@ func (t *tsanReport) finish(_ *scanner, r *report) {
 	}
 	c.Complete = t.closed && !t.damaged && !t.forgotten && t.hasEveryStack()
 	t.shareCreation()
+	t.standOnSummary()
 	c.Hint = t.hint()
 	c.First = r.stream.tsan.addReport(t.pid, t.summary)
 	r.stream.noteConflict()

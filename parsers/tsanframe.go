@@ -35,11 +35,17 @@ func (known *tsanFrames) of(text []byte, names *arena) Frame {
 func parseTSanFrame(text []byte, names *arena) Frame {
 	var frame Frame
 	text = cutModule(&frame, bytes.TrimSpace(text), names)
+	if at := lastIndex(text, "+0x"); at >= 0 && frame.Module == "" {
+		// A remark follows the module.
+		if end := bytes.Index(text[at:], []byte(") ")); end >= 0 {
+			text = cutModule(&frame, text[:at+end+1], names)
+		}
+	}
 	// The other sanitizers' layout starts with an address, and stack_trace_format can ask for it.
 	if address, rest := firstField(text); bytes.HasPrefix(address, []byte("0x")) {
 		text = bytes.TrimPrefix(rest, []byte("in "))
 	}
-	function, place := splitFunctionAndPlace(text)
+	function, place := splitFunctionAndPlace(withoutRemark(text))
 	var file []byte
 	file, frame.Line, frame.Column = cutPosition(bytes.TrimSuffix(place, []byte(":?")))
 	if bytes.HasSuffix(file, []byte(")")) {
@@ -55,6 +61,16 @@ func parseTSanFrame(text []byte, names *arena) Frame {
 		frame.Symbol = printed
 	}
 	return frame
+}
+
+var remarkedPlace = regexp.MustCompile(`([./][A-Za-z_][\w+-]*:(?:\d+|\?)(?::\d+)?)[,;]?\s`)
+
+// withoutRemark drops what a symbolizer prints after a line number, such as "(discriminator 2)" or "[inlined]".
+func withoutRemark(text []byte) []byte {
+	if at := remarkedPlace.FindSubmatchIndex(text); at != nil {
+		return text[:at[3]]
+	}
+	return text
 }
 
 var visualStudioPlace = regexp.MustCompile(`^(.*\.\w+)\((\d+)(?:,(\d+))?\)$`)

@@ -62,9 +62,11 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 	oneTarget := len(slices.DeleteFunc(slices.Clone(words), func(word string) bool {
 		return word != "--lib" && word != "--test" && !strings.HasPrefix(word, "--test=")
 	})) == 1 && !slices.Contains(words, "nextest")
+	fatal := slices.IndexFunc(c.verdict.Findings, func(f Finding) bool { return f.Count > 0 && f.Conflict.Detector.Info().EndsProcess })
 	switch {
-	case c.reportedBy(parsers.GoRuntime):
-		return "the Go runtime ended a process", "Fix it, or skip that test with a reason: a rule cannot keep a fatal error from ending the process."
+	case fatal >= 0:
+		return "a fatal report (" + c.verdict.Findings[fatal].Conflict.Detector.Info().Label + ") ended a process",
+			"Fix it, or skip that test with a reason: a rule cannot keep a fatal error from ending the process."
 	case slices.Contains([]string{"1", "true", "yes"}, c.option("halt_on_error")):
 		return "halt_on_error ended the process at the first", "Take halt_on_error out of the detector's options."
 	case c.Record.ExitCode == 0:

@@ -103,7 +103,7 @@ func ShortName(frame parsers.Frame) string {
 		return "unknown code"
 	case isGo(frame):
 		pkg, name := splitGoName(frame.Function)
-		return path.Base(pkg) + "." + name
+		return GoPackageName(pkg) + "." + name
 	}
 	name := parseNativeName(frame)
 	switch {

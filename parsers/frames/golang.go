@@ -34,7 +34,8 @@ func isGoRuntime(frame parsers.Frame) bool {
 		return true
 	}
 	pkg, name := splitGoName(frame.Function)
-	if strings.HasSuffix(name, "-fm") || hasAnyPrefix(pkg, goTestLibraries) {
+	// A traceback prints runtime.gopanic as "panic".
+	if frame.Function == "panic" || strings.HasSuffix(name, "-fm") || hasAnyPrefix(pkg, goTestLibraries) {
 		return true
 	}
 	root, _, _ := strings.Cut(pkg, "/")
@@ -80,6 +81,23 @@ func GoPackage(frame parsers.Frame) string {
 	}
 	pkg, _ := splitGoName(frame.Function)
 	return strings.TrimSuffix(pkg, "_test")
+}
+
+// GoPackageName gives the name that an import path is known by: "cron" for "github.com/robfig/cron/v3".
+// An API's version, as in "k8s.io/api/core/v1", is its package's name, since no module's path ends in v0 or v1.
+func GoPackageName(importPath string) string {
+	plain, external := strings.CutSuffix(importPath, "_test")
+	name := path.Base(plain)
+	if module := withoutMajorVersion(plain); name != "v0" && name != "v1" && module != "." {
+		name = path.Base(module)
+	}
+	if stem, version, found := strings.Cut(name, ".v"); found && isNumber(version) && strings.HasPrefix(plain, "gopkg.in/") {
+		name = stem
+	}
+	if external {
+		name += "_test"
+	}
+	return name
 }
 
 // goName is a Go function's name without its package.

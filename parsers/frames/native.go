@@ -16,7 +16,7 @@ var (
 	}
 	runtimeModules = []string{
 		"libtsan", "libclang_rt.", "libstdc++", "libc++", "libc.so", "libc-", "libpthread", "libgcc_s", "ld-linux", "ld-musl",
-		"libgomp", "libomp", "libsystem_", "libdispatch", "libdyld", "libswift", "libobjc", "libgtest", "libgmock",
+		"libgomp", "libomp", "libsystem_", "libdispatch", "libdyld", "libswift", "libobjc", "libgtest", "libgmock", "vgpreload_",
 	}
 	appleFrameworks = wordSet("Foundation CoreFoundation CFNetwork CoreData UIKit UIKitCore AppKit SwiftUI Combine XCTest XCTestCore dyld")
 	runtimeScopes   = wordSet("std core alloc __gnu_cxx __cxxabiv1 __tsan __sanitizer __rustc testing Catch doctest loom generator scoped_tls")
@@ -49,6 +49,9 @@ func isNativeRuntime(frame parsers.Frame) bool {
 		// Apple's symbolizer prints a file without its folder.
 		return loomCrates.MatchString(file) || path.Dir(file) == "/" && rustStandard.MatchString(frame.Function)
 	}
+	if frame.Module == "" && path.Dir(file) == "/" && isBareRuntime(frame) {
+		return true
+	}
 	if frame.Line == 0 && (interceptors[frame.Function] || hasAnyPrefix(frame.Function, interceptorPrefixes)) {
 		return true
 	}
@@ -61,6 +64,17 @@ func isNativeRuntime(frame parsers.Frame) bool {
 	}
 	// A project may well have a namespace "core" or "testing" of its own.
 	return frame.Line == 0 || parts[0] == "std" || strings.HasPrefix(parts[0], "__")
+}
+
+var (
+	bareRuntimeFile = regexp.MustCompile(
+		`^(?:vg_replace_\w+\.c|hg_intercepts\.c|drd_\w+_intercepts\.c|pthread_\w+\.c|allocatestack\.c|libc[-_]start\w*\.[ch]|gthr-\w+\.h|gtest(?:-\w+)*\.(?:cc|h)|.*\.S)$`)
+	reservedName = regexp.MustCompile(`^(?:__[A-Za-z]|_IO_|_dl_|_int_|\(below main\))`)
+)
+
+// isBareRuntime is for Valgrind, which prints neither the folder of a file nor its module.
+func isBareRuntime(frame parsers.Frame) bool {
+	return bareRuntimeFile.MatchString(frame.File) || reservedName.MatchString(frame.Function) || interceptors[frame.Function] && frame.File == frame.Function+".c"
 }
 
 var plainCName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
