@@ -16,6 +16,8 @@ type asInstallation struct {
 	repo      *Repo
 	mutex     sync.Mutex
 	transport http.RoundTripper
+	// writesStatuses is true if the installation has a permission that racedesk does not ask for.
+	writesStatuses bool
 }
 
 func (a *asInstallation) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -56,8 +58,18 @@ func (a *asInstallation) find(ctx context.Context) (http.RoundTripper, error) {
 	transport := ghinstallation.NewFromAppsTransport(app, installation.GetID())
 	// Without options the body would be null, which GitHub's description does not allow.
 	transport.InstallationTokenOptions = &gh.InstallationTokenOptions{}
-	a.transport = transport
+	a.transport, a.writesStatuses = transport, installation.GetPermissions().GetStatuses() == "write"
 	return a.transport, nil
+}
+
+// mayTryStatuses is false for an App that would be refused, and would then take a new token.
+func (r *Repo) mayTryStatuses() bool {
+	if r.asApp == nil {
+		return true
+	}
+	r.asApp.mutex.Lock()
+	defer r.asApp.mutex.Unlock()
+	return r.asApp.writesStatuses
 }
 
 func (c *Client) guardOf(installation int64) *guard {

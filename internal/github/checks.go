@@ -55,6 +55,9 @@ func (r *Repo) PutCheck(ctx context.Context, check Check) error {
 		return r.putStatus(ctx, check, true)
 	}
 	err := r.putCheckRun(ctx, check)
+	if !r.mayTryStatuses() {
+		return err
+	}
 	if err == nil {
 		// A status of the same name, from before checks could be written, would have to pass too.
 		if err := r.putStatus(ctx, check, false); !IsForbidden(err) {
@@ -66,9 +69,6 @@ func (r *Repo) PutCheck(ctx context.Context, check Check) error {
 		return err
 	}
 	if failure := r.putStatus(ctx, check, true); failure != nil {
-		if r.client.IsApp() && IsForbidden(failure) {
-			return err
-		}
 		return failure
 	}
 	r.client.mutex.Lock()

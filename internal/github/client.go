@@ -113,6 +113,8 @@ type Repo struct {
 	client      *Client
 	owner, name string
 	api         *gh.Client
+	// asApp is nil for a client that has a token.
+	asApp *asInstallation
 	// checksRefusedAt is guarded by the client's mutex.
 	checksRefusedAt time.Time
 }
@@ -127,7 +129,8 @@ func (c *Client) Repo(fullName string) *Repo {
 		repo.owner, repo.name, _ = strings.Cut(fullName, "/")
 		repo.api = c.api
 		if c.IsApp() {
-			repo.api = c.over(&asInstallation{repo: repo})
+			repo.asApp = &asInstallation{repo: repo}
+			repo.api = c.over(repo.asApp)
 		}
 		c.repos[fullName] = repo
 	}
