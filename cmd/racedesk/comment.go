@@ -43,7 +43,7 @@ func postComment(cmd *cobra.Command, dir, name string) error {
 	if err != nil {
 		return err
 	}
-	poster := serverless.Poster{Repo: api.Repo(job.Project), RepositoryURL: job.RepositoryURL, Pause: time.Second}
+	poster := serverless.Poster{Repo: api.Repo(job.Project), RepositoryURL: job.RepositoryURL, Pause: 4 * time.Second}
 	verdict, err := poster.Post(ctx, own)
 	if err != nil {
 		note := views.Annotation{Level: "warning", Title: "racedesk did not comment", Message: err.Error() + "."}

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -12,8 +13,9 @@ import (
 const (
 	// Marker starts racedesk's comment on a pull request.
 	Marker = "<!-- racedesk -->\n"
-	// maxBody is below each of GitHub's limits, whether it counts characters or bytes.
-	maxBody = 60_000
+	// These are below each of GitHub's limits, whether it counts characters or bytes.
+	maxBody    = 60_000
+	maxComment = 65_000
 )
 
 // Comment is one of racedesk's comments. Its body is without the marker.
@@ -74,7 +76,7 @@ func (r *Repo) viewer(ctx context.Context) (*gh.User, error) {
 	if id := answer.Data.Viewer.DatabaseID; err == nil && id != 0 {
 		return &gh.User{ID: &id}, nil
 	}
-	user, _, err := r.api.Users.Get(ctx, "github-actions[bot]")
+	user, _, err := r.api.Users.Get(ctx, actionsBot)
 	return user, err
 }
 
@@ -85,12 +87,16 @@ func (r *Repo) OwnComments(ctx context.Context, pull int) ([]Comment, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.commentsBy(ctx, pull, func(author *gh.User) bool { return author.GetID() == self })
+}
+
+func (r *Repo) commentsBy(ctx context.Context, pull int, isOwn func(author *gh.User) bool) ([]Comment, error) {
 	comments, err := all(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
 		return r.api.Issues.ListComments(ctx, r.owner, r.name, pull, &gh.IssueListCommentsOptions{ListOptions: page})
 	})
 	var own []Comment
 	for _, comment := range comments {
-		if body, marked := strings.CutPrefix(comment.GetBody(), strings.TrimSpace(Marker)); marked && comment.GetUser().GetID() == self {
+		if body, marked := strings.CutPrefix(comment.GetBody(), strings.TrimSpace(Marker)); marked && isOwn(comment.GetUser()) {
 			own = append(own, Comment{comment.GetID(), strings.TrimSpace(body)})
 		}
 	}
@@ -109,22 +115,13 @@ func (r *Repo) Comment(ctx context.Context, id int64) (Comment, error) {
 // UpsertComment makes racedesk's one comment on a pull request say body, and returns its ID.
 // known is the ID that it last returned, or 0.
 func (r *Repo) UpsertComment(ctx context.Context, pull int, known int64, body string) (int64, error) {
-	body = strings.TrimSpace(body)
-	if size := len(Marker + body); size > maxBody {
-		return 0, fmt.Errorf("the comment has %d bytes, and may have %d", size, maxBody)
-	}
 	current, err := r.findComment(ctx, pull, known)
-	if err != nil || (current.ID != 0 && current.Body == body) {
-		return current.ID, err
+	if err != nil {
+		return 0, err
 	}
-	comment := &gh.IssueComment{Body: new(Marker + body)}
-	if current.ID != 0 {
-		comment, _, err = r.api.Issues.EditComment(ctx, r.owner, r.name, current.ID, comment)
-		return comment.GetID(), explain(err)
-	}
-	comment, _, err = r.api.Issues.CreateComment(ctx, r.owner, r.name, pull, comment)
-	if err != nil || !r.client.correctSelf(comment.GetUser().GetID()) {
-		return comment.GetID(), explain(err)
+	comment, err := r.putComment(ctx, pull, current, body)
+	if err != nil || current.ID != 0 || !r.client.correctSelf(comment.GetUser().GetID()) {
+		return cmp.Or(current.ID, comment.GetID()), err
 	}
 	// The search went by the wrong author, and may have missed an earlier comment.
 	first, err := r.findComment(ctx, pull, 0)
@@ -135,6 +132,26 @@ func (r *Repo) UpsertComment(ctx context.Context, pull int, known int64, body st
 		return 0, err
 	}
 	return r.UpsertComment(ctx, pull, first.ID, body)
+}
+
+// PutComment makes a comment that was just read say body. For the zero Comment it adds one.
+func (r *Repo) PutComment(ctx context.Context, pull int, current Comment, body string) error {
+	_, err := r.putComment(ctx, pull, current, body)
+	return err
+}
+
+func (r *Repo) putComment(ctx context.Context, pull int, current Comment, body string) (written *gh.IssueComment, err error) {
+	body = strings.TrimSpace(body)
+	comment := &gh.IssueComment{Body: new(Marker + body)}
+	switch size := len(*comment.Body); {
+	case size > maxComment:
+		return nil, fmt.Errorf("the comment has %d bytes, and may have %d", size, maxComment)
+	case current.ID == 0:
+		written, _, err = r.api.Issues.CreateComment(ctx, r.owner, r.name, pull, comment)
+	case current.Body != body:
+		written, _, err = r.api.Issues.EditComment(ctx, r.owner, r.name, current.ID, comment)
+	}
+	return written, explain(err)
 }
 
 // correctSelf takes the author of what the client has written, and reports whether self had guessed another.

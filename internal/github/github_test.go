@@ -59,7 +59,7 @@ func TestOneCommentAmongOthersThatCarryTheMarker(t *testing.T) {
 			t.Errorf("%d comments, the last %q", len(all), all[len(all)-1].Body)
 		}
 	}
-	if _, err := app.UpsertComment(t.Context(), 1, 0, strings.Repeat("é", 30_000)); err == nil {
+	if _, err := app.UpsertComment(t.Context(), 1, 0, strings.Repeat("é", 32_500)); err == nil {
 		t.Error("an oversized comment was sent")
 	}
 }
@@ -91,15 +91,26 @@ func TestCheckFallsBackToCommitStatus(t *testing.T) {
 	fake, app := asApp(t)
 	repo, check := withToken(fake, fake.Token), github.Check{Commit: head, State: github.Failure, Title: strings.Repeat("é", 200), Summary: "s"}
 	must(0, errors.Join(repo.PutCheck(t.Context(), check), repo.PutCheck(t.Context(), check)))
-	if statuses := fake.Statuses(head); len(statuses) != 1 || statuses[0].State != "failure" || fake.Requests("checks/create") != 1 {
+	if statuses := fake.Statuses(head); len(statuses) != 1 || statuses[0].State != "failure" || fake.Denied() != 1 {
 		t.Fatalf("statuses: %+v", statuses)
 	}
 	check.State = github.Success
+	fake.GrantToApp("statuses")
 	if must(0, app.PutCheck(t.Context(), check)); fake.Statuses(head)[0].State != "success" {
 		t.Error("the old status still blocks beside the check run")
 	}
 	if err := withToken(fake, fake.ReadOnlyToken).PutCheck(t.Context(), github.Check{Commit: head, State: github.Failure, Title: "t", Summary: "s"}); !github.IsForbidden(err) {
 		t.Errorf("a read-only token: %v", err)
+	}
+}
+
+func TestAnAppAsksForNothingThatItMayNotDo(t *testing.T) {
+	fake, app := asApp(t)
+	for _, state := range []github.State{github.Pending, github.Failure, github.Success} {
+		must(0, app.PutCheck(t.Context(), github.Check{Commit: head, State: state, Title: "t", Summary: "s"}))
+	}
+	if tokens := fake.Requests("apps/create-installation-access-token"); tokens != 1 || fake.Denied() != 0 {
+		t.Errorf("%d tokens were taken, and %d requests denied", tokens, fake.Denied())
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package githubtest is a GitHub Enterprise Server on loopback, with the one repository acme/shop.
+// Package githubtest is a GitHub Enterprise Server on loopback, with the one private repository acme/shop.
 // It fails the test on any request or reply that GitHub's OpenAPI description does not allow, and
 // itself enforces what that leaves out: sizes, permissions, paging and rate limits.
 package githubtest
@@ -52,6 +52,9 @@ type GitHub struct {
 	appToken string
 	mutex    sync.Mutex
 	faults   []*Fault
+	// grants gives each token's level of each permission.
+	grants   map[string]map[string]string
+	denied   int
 	revoked  map[string]bool
 	requests map[string]int
 	writes   map[string][]time.Time
@@ -69,6 +72,13 @@ func New(t testing.TB) *GitHub {
 		appToken:   "ghs_" + strings.Repeat(rand.Text()+".-_", 20),
 		PrivateKey: pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(need(t, appKey))}),
 		revoked:    map[string]bool{}, requests: map[string]int{}, writes: map[string][]time.Time{}, state: newState(),
+	}
+	// Each has what docs/github.md asks for, and no more.
+	g.grants = map[string]map[string]string{
+		g.Token:         {"pull_requests": "write", "statuses": "write", "issues": "write", "contents": "read"},
+		g.ActionsToken:  {"pull_requests": "write", "checks": "write", "contents": "read"},
+		g.ReadOnlyToken: {"pull_requests": "read", "checks": "read", "contents": "read"},
+		g.appToken:      {"pull_requests": "write", "checks": "write", "issues": "write", "actions": "read", "contents": "read", "merge_queues": "read"},
 	}
 	mux := http.NewServeMux()
 	for _, served := range routes {
@@ -117,6 +127,17 @@ func (g *GitHub) ClearFaults() { g.locked(func() { g.faults, g.revoked = nil, ma
 
 // Revoke takes a permission, such as "checks", from every token.
 func (g *GitHub) Revoke(permission string) { g.locked(func() { g.revoked[permission] = true }) }
+
+// GrantToApp lets the App write with one more permission.
+func (g *GitHub) GrantToApp(permission string) {
+	g.locked(func() { g.grants[g.appToken][permission] = "write" })
+}
+
+// Denied counts the requests that lacked a permission.
+func (g *GitHub) Denied() (n int) {
+	g.locked(func() { n = g.denied })
+	return n
+}
 
 // Requests counts the requests of an operation, or for "" all of them, failed ones included.
 func (g *GitHub) Requests(operation string) (n int) {
@@ -215,7 +236,9 @@ func (g *GitHub) answer(c *call) (int, any) {
 	if owner := c.PathValue("owner"); owner != "" && !strings.EqualFold(owner+"/"+c.PathValue("repo"), Repository) {
 		return notFound()
 	}
-	if g.revoked[permission] || (write && (token == g.ReadOnlyToken || (token == g.Token && permission == "checks"))) {
+	level := g.grants[token][permission]
+	if permission != "" && permission != asApp && (g.revoked[permission] || level == "" || write && level != "write") {
+		g.denied++
 		c.header.Set("X-Accepted-GitHub-Permissions", permission+map[bool]string{true: "=write", false: "=read"}[write])
 		return refusal(http.StatusForbidden, "Resource not accessible by integration")
 	}
@@ -240,6 +263,7 @@ func (g *GitHub) serveViewer(w http.ResponseWriter, r *http.Request) {
 	}
 	reply := object{"errors": []object{{"type": "FORBIDDEN"}}}
 	g.locked(func() {
+		g.requests[""]++
 		if login := g.loginOf(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")); login != "" && !g.revoked["graphql"] {
 			reply = object{"data": object{"viewer": object{"databaseId": user(login)["id"]}}}
 		}

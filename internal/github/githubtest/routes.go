@@ -87,9 +87,11 @@ func (g *GitHub) getUser(c *call) (int, any) {
 
 func (g *GitHub) getInstallation(c *call) (int, any) {
 	installation := g.like(c, object{"id": 1, "account": nil, "events": []string{"workflow_run", "pull_request", "merge_group", "issue_comment", "issues"}})
-	permissions := object{"pull_requests": "write", "checks": "write", "issues": "write", "actions": "read", "contents": "read", "merge_queues": "read"}
-	for permission := range g.revoked {
-		delete(permissions, permission)
+	permissions := object{}
+	for permission, level := range g.grants[g.appToken] {
+		if !g.revoked[permission] {
+			permissions[permission] = level
+		}
 	}
 	installation["permissions"] = permissions
 	return 200, installation

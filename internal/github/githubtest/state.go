@@ -9,8 +9,10 @@ import (
 
 // state is what the repository holds.
 type state struct {
-	lastID    int
-	pulls     map[int]Pull
+	lastID int
+	pulls  map[int]Pull
+	// heads holds each head that a pull request has had.
+	heads     map[int][]string
 	comments  []*Comment
 	checks    []*CheckRun
 	statuses  []Status
@@ -22,7 +24,7 @@ type state struct {
 }
 
 func newState() state {
-	return state{lastID: 5000, history: []string{strings.Repeat("1", 40)}, pulls: map[int]Pull{}, issues: map[int]Issue{}, workflows: map[int]Workflow{}, files: map[string]string{}}
+	return state{lastID: 5000, history: []string{strings.Repeat("1", 40)}, pulls: map[int]Pull{}, heads: map[int][]string{}, issues: map[int]Issue{}, workflows: map[int]Workflow{}, files: map[string]string{}}
 }
 
 func (s *state) nextID() int {
@@ -98,7 +100,9 @@ type Artifact struct {
 }
 
 // SetPull opens or changes a pull request.
-func (g *GitHub) SetPull(pull Pull) { g.locked(func() { g.pulls[pull.Number] = pull }) }
+func (g *GitHub) SetPull(pull Pull) {
+	g.locked(func() { g.pulls[pull.Number], g.heads[pull.Number] = pull, append(g.heads[pull.Number], pull.Head) })
+}
 
 // SetIssue opens or changes an issue.
 func (g *GitHub) SetIssue(issue Issue) { g.locked(func() { g.issues[issue.Number] = issue }) }

@@ -83,11 +83,26 @@ func (g *GitHub) showCheck(run CheckRun) object {
 	}
 	shown := example(g.spec, "PATCH", checkPath, object{
 		"id": run.ID, "name": run.Name, "head_sha": run.Commit, "external_id": run.ExternalID, "details_url": run.DetailsURL,
-		"status": run.Status, "conclusion": run.Conclusion, "app": app,
+		"status": run.Status, "conclusion": run.Conclusion, "app": app, "pull_requests": g.pullsOf(run.Commit),
 		"output": object{"title": run.Output.Title, "summary": run.Output.Summary, "text": run.Output.Text, "annotations_count": len(run.Output.Annotations)},
 	})
 	if run.Conclusion == "" {
 		shown["conclusion"] = nil
+	}
+	return shown
+}
+
+// pullsOf gives the open pull requests of the branch that a commit was pushed to, with their heads of today.
+func (g *GitHub) pullsOf(commit string) []object {
+	shown := []object{}
+	for _, pull := range byNumber(g.pulls) {
+		if !pull.Fork && !pull.Closed && slices.Contains(g.heads[pull.Number], commit) {
+			repo := object{"id": repoID, "name": "shop", "url": g.URL + "/repos/" + Repository}
+			shown = append(shown, object{
+				"id": pull.Number, "number": pull.Number, "url": fmt.Sprintf("%s/pulls/%d", repo["url"], pull.Number),
+				"head": object{"ref": pull.Branch, "sha": pull.Head, "repo": repo}, "base": object{"ref": "main", "sha": g.history[0], "repo": repo},
+			})
+		}
 	}
 	return shown
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/github"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
 )
@@ -23,12 +24,12 @@ func (s JobResult) RaceAnnotation() (note views.Annotation, raced bool) {
 }
 
 // unpostedRaces looks for the RaceAnnotation of an earlier attempt.
-func (p Poster) unpostedRaces(ctx context.Context, own JobResult) ([]triage.Reason, error) {
+func (p Poster) unpostedRaces(ctx context.Context, own JobResult, listed github.CommitChecks) ([]triage.Reason, error) {
 	note, raced := own.RaceAnnotation()
 	if own.Run.Attempt < 2 || raced {
 		return nil, nil
 	}
-	found, err := p.Repo.JobAnnotated(ctx, own.Run.Commit, note.Title)
+	found, err := p.Repo.JobAnnotated(ctx, listed, note.Title)
 	if !found {
 		return nil, err
 	}

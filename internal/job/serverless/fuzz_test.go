@@ -1,8 +1,7 @@
 package serverless
 
 import (
-	"slices"
-	"strings"
+	"reflect"
 	"testing"
 
 	"github.com/racedesk/racedesk/internal/github"
@@ -25,22 +24,13 @@ func FuzzDamagedResultOfAFailedJobNeverPasses(f *testing.F) {
 	})
 }
 
-// Anybody who may edit a comment can write its mark, and each commit in it becomes a part of a URL.
-func FuzzFailedCommitsMarkRoundTrips(f *testing.F) {
-	const head = "3f9d0b2"
-	fuzzing.Run(f, []string{
-		markFailed(nil), markFailed([]string{"0123abc", head, strings.Repeat("e", 40)}) + "## racedesk\n" + markFailed([]string{"7654321"}),
-		markFailed(slices.Repeat([]string{"abcdef0"}, maxFailedCommits+1)),
-	}, func(t *testing.T, comment string) {
-		failed := failedBefore(comment, head)
-		firstLine, _, _ := strings.Cut(comment, "\n")
-		if len(failed) > maxFailedCommits || slices.ContainsFunc(failed, func(commit string) bool {
-			return commit == head || !triage.IsCommitHash(commit) || !strings.Contains(firstLine, " "+commit+" ")
-		}) {
-			t.Errorf("read as %q", failed)
-		}
-		if again := failedBefore(markFailed(append([]string{head}, failed...))+comment, head); !slices.Equal(again, failed) {
-			t.Errorf("%q came back as %q", failed, again)
+// Anybody who may edit a comment can damage its mark.
+func FuzzADamagedMarkIsReadWholeOrNotAtAll(f *testing.F) {
+	whole := mark{Commit: "3f9d0b2", Checks: []int64{7, 9}, Failed: []failure{{Job: "go", Commit: "0123abc", Messages: []string{"a race -->"}}}}
+	comment := whole.text() + "## racedesk\n" + mark{Commit: "7654321"}.text()
+	fuzzing.Run(f, []string{comment}, func(t *testing.T, damaged string) {
+		if read := readMark(damaged); !reflect.DeepEqual(read, whole) && (damaged == comment || read.Checks != nil || read.Failed != nil) {
+			t.Errorf("read as %+v", read)
 		}
 	})
 }

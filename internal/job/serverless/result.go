@@ -51,7 +51,7 @@ func (s JobResult) encode() (string, error) {
 	all := len(s.Verdict.Findings)
 	warnings := slices.Clip(s.Verdict.Warnings)
 	for {
-		data, err := s.pack()
+		data, err := pack(s)
 		switch {
 		case err != nil || len(data) <= github.MaxJobData:
 			return data, err
@@ -89,23 +89,29 @@ func (s JobResult) trimmed() JobResult {
 	return s
 }
 
-func (s JobResult) pack() (string, error) {
+// pack gives text that can stand in an HTML comment.
+func pack(value any) (string, error) {
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	err := errors.Join(json.NewEncoder(packer).Encode(s), packer.Close())
+	err := errors.Join(json.NewEncoder(packer).Encode(value), packer.Close())
 	return base64.StdEncoding.EncodeToString(packed.Bytes()), err
 }
 
-func decode(check github.JobCheck, commit string) (result JobResult, err error) {
-	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(check.Data)))
+func unpack(data string, into any) error {
+	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
 	if err != nil {
-		return result, err
+		return err
 	}
 	// Only at the end is the checksum compared.
 	whole, err := io.ReadAll(io.LimitReader(text, maxUnpacked))
-	if err == nil {
-		err = json.Unmarshal(whole, &result)
+	if err != nil {
+		return err
 	}
+	return json.Unmarshal(whole, into)
+}
+
+func decode(check github.JobCheck, commit string) (result JobResult, err error) {
+	err = unpack(check.Data, &result)
 	result.Run.ID, result.Run.Commit = triage.ID(check.ID), commit
 	return result, err
 }

@@ -3,15 +3,16 @@
 // GitHub cannot edit a comment on condition that nobody else has, so jobs never merge into it. Each
 // adds a check run that carries its result, writes the whole comment from all the commit's check
 // runs, and then looks again. Whoever writes last has seen every job before it, or writes again.
+//
+// All jobs of a repository share 1,000 requests an hour, so a job makes five: it lists the checks,
+// adds its own, reads the comment, writes it, and lists the checks again.
 package serverless
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"regexp"
+	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/github"
@@ -20,60 +21,57 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-const (
-	// maxRounds is the most jobs that a matrix has. Each further round takes news from one of them.
-	maxRounds = 256
-	// maxFailedCommits is how many earlier commits are looked at for the record of a failure.
-	maxFailedCommits = 3
-)
-
 // Poster posts for one job.
 type Poster struct {
 	Repo *github.Repo
 	// RepositoryURL is where lines are linked to.
 	RepositoryURL string
-	// Pause lets jobs that finish together leave the writing to the last of them, which spares the rate limit.
+	// Pause is the longest wait before the comment. It spreads out jobs that finish together, so that the first writes for all.
 	Pause time.Duration
 }
 
 // postOnce is safe to repeat. Its verdict is nil if the job's other runs could not be read.
 func (p Poster) postOnce(ctx context.Context, own JobResult) (*triage.CommitVerdict, error) {
-	verdict, err := p.addCheck(ctx, own)
-	if err != nil {
-		return verdict, err
-	}
-	sleep(ctx, p.Pause)
-	checks, err := p.Repo.JobChecks(ctx, own.Run.Commit)
-	if err != nil {
-		return verdict, err
-	}
-	results, pull := decodeAll(checks, own.Run.Commit).jobs, own.Run.PR
-	// The run of a push counts for the pull request of its commit too.
-	for _, result := range results {
-		pull = cmp.Or(pull, result.Run.PR)
-	}
-	if pull == 0 {
-		return verdict, nil
-	}
-	if len(results) > 0 && results[0].Run.Job != own.Run.Job {
-		sleep(ctx, 3*p.Pause)
-	}
-	return verdict, p.comment(ctx, pull)
-}
-
-func (p Poster) addCheck(ctx context.Context, own JobResult) (*triage.CommitVerdict, error) {
-	commit := own.Run.Commit
-	checks, err := p.Repo.JobChecks(ctx, commit)
+	listed, err := p.Repo.CommitChecks(ctx, own.Run.Commit)
 	if err != nil {
 		return nil, err
 	}
-	checks = slices.DeleteFunc(checks, func(check github.JobCheck) bool {
+	verdict, err := p.addCheck(ctx, own, &listed)
+	if err != nil {
+		return verdict, err
+	}
+	pull := cmp.Or(own.Run.PR, pullOf(listed))
+	if pull == 0 {
+		// A job that adds its check after this will see this one's.
+		if listed, err = p.Repo.CommitChecks(ctx, own.Run.Commit); err != nil {
+			return verdict, err
+		}
+		if pull = pullOf(listed); pull == 0 {
+			return verdict, nil
+		}
+	}
+	sleep(ctx, rand.N(p.Pause+1))
+	return verdict, p.comment(ctx, pull, listed)
+}
+
+// pullOf lets the run of a push count for the pull request of its commit too.
+func pullOf(listed github.CommitChecks) (pull int) {
+	for _, result := range decodeAll(listed.Jobs, listed.Commit).jobs {
+		pull = cmp.Or(pull, result.Run.PR)
+	}
+	return pull
+}
+
+// addCheck judges the job by all its runs, so that its check is never green after a race.
+func (p Poster) addCheck(ctx context.Context, own JobResult, listed *github.CommitChecks) (_ *triage.CommitVerdict, err error) {
+	commit := own.Run.Commit
+	checks := slices.DeleteFunc(slices.Clone(listed.Jobs), func(check github.JobCheck) bool {
 		if result, err := decode(check, commit); err == nil {
 			return result.Run.Job != own.Run.Job
 		}
 		return check.Job != own.Run.Job
 	})
-	if own.Unread, err = p.unpostedRaces(ctx, own); err != nil {
+	if own.Unread, err = p.unpostedRaces(ctx, own, *listed); err != nil {
 		return nil, err
 	}
 	data, tooLarge := own.encode()
@@ -90,7 +88,7 @@ func (p Poster) addCheck(ctx context.Context, own JobResult) (*triage.CommitVerd
 		return &report.Verdict, tooLarge
 	}
 	output := views.Check(report)
-	check := github.Check{Commit: commit, Title: output.Title, Summary: output.Summary, URL: own.URL, State: github.Failure}
+	check := github.Check{Title: output.Title, Summary: output.Summary, URL: own.URL, State: github.Failure}
 	if report.Verdict.Result == triage.Passed {
 		check.State = github.Success
 	}
@@ -99,7 +97,7 @@ func (p Poster) addCheck(ctx context.Context, own JobResult) (*triage.CommitVerd
 	for _, annotation := range rest {
 		check.Annotations = append(check.Annotations, github.Annotation(annotation))
 	}
-	return &report.Verdict, p.Repo.AddJobCheck(ctx, own.Run.Job, check, data)
+	return &report.Verdict, p.Repo.AddJobCheck(ctx, listed, own.Run.Job, check, data)
 }
 
 func (p Poster) report(commit string, known commitResults, required []string) views.Report {
@@ -122,94 +120,4 @@ func (p Poster) report(commit string, known commitResults, required []string) vi
 		}
 	}
 	return report
-}
-
-// comment writes for the pull request's head as it is now, so a late job of an old commit replaces nothing.
-func (p Poster) comment(ctx context.Context, number int) error {
-	var written []github.JobCheck
-	for range maxRounds {
-		pull, err := p.Repo.Pull(ctx, number)
-		if err != nil {
-			return err
-		}
-		checks, err := p.Repo.JobChecks(ctx, pull.Head)
-		if err != nil || len(checks) == 0 {
-			return err
-		}
-		comments, err := p.Repo.OwnComments(ctx, number)
-		if err != nil || len(comments) == 1 && slices.Equal(checks, written) {
-			return err
-		}
-		if err := p.write(ctx, pull, decodeAll(checks, pull.Head), comments); github.IsNotFound(err) && len(comments) > 0 {
-			continue
-		} else if err != nil {
-			return err
-		}
-		written = checks
-	}
-	return errors.New("the pull request kept changing while the comment was written")
-}
-
-// failedMark keeps, in the comment, the latest commits of the pull request that failed. A force push forgets them otherwise.
-var failedMark = regexp.MustCompile(`^<!-- failed:((?: [0-9a-f]{7,64})*) -->`)
-
-func markFailed(commits []string) string {
-	return strings.Join(slices.Concat([]string{"<!-- failed:"}, commits, []string{"-->\n\n"}), " ")
-}
-
-// failedBefore gives the commits that a comment's mark names, other than the head.
-func failedBefore(comment, head string) []string {
-	match := failedMark.FindStringSubmatch(comment)
-	if match == nil {
-		return nil
-	}
-	failed := slices.DeleteFunc(strings.Fields(match[1]), func(commit string) bool { return commit == head })
-	return failed[:min(len(failed), maxFailedCommits)]
-}
-
-func (p Poster) write(ctx context.Context, pull github.Pull, known commitResults, comments []github.Comment) error {
-	var current github.Comment
-	for i, comment := range comments {
-		// Jobs that finish together may each have made one.
-		if i == 0 {
-			current = comment
-		} else if err := p.Repo.DeleteComment(ctx, comment.ID); err != nil {
-			return err
-		}
-	}
-	var required []string
-	for _, result := range known.jobs {
-		required = append(required, result.Required...)
-	}
-	report := p.report(pull.Head, known, slices.Compact(slices.Sorted(slices.Values(required))))
-	failed := failedBefore(current.Body, pull.Head)
-	if err := p.addContext(ctx, &report, pull, failed); err != nil {
-		return err
-	}
-	if report.Verdict.Result == triage.Failed {
-		failed = append([]string{pull.Head}, failed...)
-	}
-	_, err := p.Repo.UpsertComment(ctx, pull.Number, current.ID, markFailed(failed)+views.Comment(report))
-	return err
-}
-
-// addContext adds the failed runs of earlier commits and, where there is a conflict, the change.
-func (p Poster) addContext(ctx context.Context, report *views.Report, pull github.Pull, failed []string) error {
-	for _, commit := range failed {
-		checks, err := p.Repo.JobChecks(ctx, commit)
-		if err != nil && !github.IsNotFound(err) {
-			return err
-		}
-		for _, result := range decodeAll(checks, commit).jobs {
-			if result.Run.Result == triage.Failed {
-				report.Earlier = append(report.Earlier, result.reported())
-			}
-		}
-	}
-	if !slices.ContainsFunc(report.Runs, func(run views.ReportedRun) bool { return len(run.Verdict.Findings) > 0 }) {
-		return nil
-	}
-	change, err := p.Repo.ChangedFiles(ctx, pull)
-	report.Change = new(views.Change(change))
-	return err
 }

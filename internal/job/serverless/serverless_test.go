@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/racedesk/racedesk/internal/job/ci"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -100,7 +102,7 @@ func job(commit, name string, attempt, conflicts int) JobResult {
 func TestTwentyJobsThatFinishTogetherGiveOneComment(t *testing.T) {
 	testenv.SkipIfShort(t, "waits for real retries")
 	p := newPullRequest(t)
-	p.pause = time.Second
+	p.pause = 4 * time.Second
 	var jobs sync.WaitGroup
 	var names []string
 	for i := range 20 {
@@ -110,30 +112,96 @@ func TestTwentyJobsThatFinishTogetherGiveOneComment(t *testing.T) {
 	}
 	jobs.Wait()
 	p.says(append(names, "racedesk: failed")...)
+	t.Logf("%d requests", p.Requests(""))
 }
 
-func TestCommentIsRewrittenAfterAConcurrentUpdate(t *testing.T) {
+func TestAPassingJobMakesFiveRequests(t *testing.T) {
 	p := newPullRequest(t)
+	passes := func(what string, own JobResult, parts ...string) {
+		t.Helper()
+		before := p.Requests("")
+		if got, sent := p.post(own), p.Requests("")-before; got != triage.Passed || sent > 5 || p.Denied() > 0 {
+			t.Errorf("%s is %s after %d requests, of which %d were denied", what, got, sent, p.Denied())
+		}
+		p.says(parts...)
+	}
+	passes("the first job", job(first, "a", 1, 0), "`a` **passed**")
+	passes("a rerun", job(first, "a", 2, 0), "`a` **passed** in attempt 2")
+	racy := job(first, "b", 1, 1)
+	racy.Record.AccessLines = []triage.AccessLine{{Path: "ring.go", Line: 1, Changed: true}}
+	p.post(racy)
+	passes("a job beside a race", job(first, "c", 1, 0), "racedesk: failed", "`c` **passed**", "this change touches the line")
+
+	p.push(second)
+	passes("the job that was mended", job(second, "b", 1, 0), "racedesk: passed", "Earlier, `b` **failed** at `1111111`: data race in b")
+	passes("a late job of the old head", job(first, "d", 1, 0), "racedesk: passed", "Commit `2222222`")
+	excused := job(second, "e", 1, 1)
+	excused.Run.Result, excused.Run.Reasons, excused.Verdict.Findings[0].Suppression = triage.Passed, nil, &suppressions.Judgement{Excused: true}
+	passes("a job whose race is suppressed", excused, "`e` **passed**", "Earlier, `b` **failed**")
+}
+
+// Job b, which fails, runs from start to end before each of a's requests in turn.
+func TestNoOrderOfTwoJobsHidesARace(t *testing.T) {
+	for overtaken := range int32(5) {
+		for _, commented := range []bool{false, true} {
+			t.Run(fmt.Sprint(overtaken, commented), func(t *testing.T) {
+				p := newPullRequest(t)
+				if commented {
+					p.post(job(first, "early", 1, 0))
+				}
+				p.postTo(p.overtaken(overtaken, func() { p.post(job(first, "b", 1, 1)) }), job(first, "a", 1, 0))
+				p.says("racedesk: failed", "`a` **passed**", "`b` **failed**")
+			})
+		}
+		t.Run(fmt.Sprint(overtaken, " on a new head"), func(t *testing.T) {
+			p := newPullRequest(t)
+			p.postTo(p.overtaken(overtaken, func() { p.push(second); p.post(job(second, "b", 1, 1)) }), job(first, "a", 1, 0))
+			p.says("racedesk: failed", "Commit `2222222`")
+		})
+	}
+}
+
+// overtaken gives an address of GitHub at which something happens after that many requests, before the next arrives.
+func (p *pullRequest) overtaken(after int32, happen func()) string {
 	target, err := url.Parse(p.WebURL)
 	if err != nil {
-		t.Fatal(err)
+		p.t.Fatal(err)
 	}
-	// Job b runs from start to end while a's edit is on its way, which then lands on top of b's.
-	overtake := sync.OnceFunc(func() { p.post(job(first, "b", 1, 1)) })
+	var requests atomic.Int32
 	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPatch {
-			overtake()
+		if requests.Add(1) == after+1 {
+			happen()
 		}
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
 	}))
-	defer slow.Close()
-	p.post(job(first, "early", 1, 0))
-	p.postTo(slow.URL, job(first, "a", 1, 0))
-	p.says("`a` **passed**", "`b` **failed**")
+	p.t.Cleanup(slow.Close)
+	return slow.URL
+}
 
+func TestAHeadThatNoCheckNamesIsAskedFor(t *testing.T) {
+	p := newPullRequest(t)
+	p.SetPull(githubtest.Pull{Number: 12, Head: second, Fork: true})
+	p.post(job(second, "race", 1, 1))
+	p.post(job(first, "race", 1, 0))
+	p.says("racedesk: failed", "Commit `2222222`")
+}
+
+func TestAMarkStaysWithinItsRoom(t *testing.T) {
+	var full mark
+	for i := range int64(5000) {
+		full.Checks, full.Failed = append(full.Checks, i*i*7919), append(full.Failed, failure{Job: rand.Text()})
+	}
+	if text := full.text(); len(text) > markBytes+len(markOpening+markClosing) || len(readMark(text).Failed) == 0 {
+		t.Errorf("%d bytes hold %+v", len(text), readMark(text))
+	}
+}
+
+func TestASecondCommentIsDeleted(t *testing.T) {
+	p := newPullRequest(t)
+	p.post(job(first, "a", 1, 1))
 	p.AddComment(12, githubtest.ActionsLogin, github.Marker+"made at the same moment")
-	p.post(job(first, "c", 1, 0))
-	p.says("`a` **passed**", "`b` **failed**", "`c` **passed**")
+	p.post(job(first, "b", 1, 0))
+	p.says("`a` **failed**", "`b` **passed**")
 }
 
 func TestRerunKeepsFindingsAndReplacesMissingEvidence(t *testing.T) {
@@ -206,7 +274,8 @@ func TestAMergeQueueGetsACheckAndNoComment(t *testing.T) {
 
 func TestARerunDoesNotReplaceAResultThatCannotBeRead(t *testing.T) {
 	p := newPullRequest(t)
-	if err := p.repo(p.URL).AddJobCheck(t.Context(), "race", github.Check{Commit: first, Title: "?", Summary: "?", State: github.Failure}, "?"); err != nil {
+	listed := &github.CommitChecks{Commit: first, Heads: map[int]string{}}
+	if err := p.repo(p.URL).AddJobCheck(t.Context(), listed, "race", github.Check{Title: "?", Summary: "?", State: github.Failure}, "?"); err != nil {
 		t.Fatal(err)
 	}
 	if race, other := p.post(job(first, "race", 2, 0)), p.post(job(first, "other", 2, 0)); race != triage.Incomplete || other != triage.Passed {
