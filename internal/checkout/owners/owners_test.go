@@ -47,6 +47,53 @@ func TestFindTakesGitHubsOrder(t *testing.T) {
 	}
 }
 
+func TestGitLabsSections(t *testing.T) {
+	file := Parse([]byte(`*.c @all
+!vendor/
+
+[Core] @ada.b @acme/core/ring
+/core/
+/core/gen/ @@maintainer and @bo
+/core/mail.go ana@example.com
+/tools
+!/core/**/*_test.go
+/core/kept_test.go @cy
+
+^[Docs][2] @di
+docs/*.md # the manual
+/a\ b/[xy].go
+[core]
+/edge/ @bo @bo
+/core/free/
+/flat/** @cy
+/{a,b}/ @cy
+`))
+	for path, want := range map[string]string{
+		"core/a/b.go": "@ada.b @acme/core/ring", "core/a.c": "@all @ada.b @acme/core/ring", "core/gen/a.go": "@@maintainer @bo", "x/core/a.go": "",
+		"core/mail.go": "ana@example.com", "tools": "@ada.b @acme/core/ring", "tools/a.go": "", "core/kept_test.go": "", "x/vendor/y/a.c": "",
+		"x/docs/a.md": "@di", "docs/deep/a.md": "", "a b/y.go": "@di", "a b/z.go": "", "edge/a.go": "@bo", "core/free/a.go": "",
+		"flat/a.go": "@cy", "flat/a/b.go": "", "{a,b}/x": "@cy", "a/x": "",
+	} {
+		if got := file.Owner(path); got != want {
+			t.Errorf("%s: got %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestAFileInGitLabsFolderHasItsSyntaxWithNoSection(t *testing.T) {
+	const plain = "* @all\r\nqueue/ring.go @bo\r\n!*.md\r\n"
+	wide := []byte{0xff, 0xfe}
+	for _, b := range []byte(plain) {
+		wide = append(wide, b, 0)
+	}
+	for _, saved := range [][]byte{[]byte(plain), []byte("\ufeff" + plain), wide} {
+		text, err := Find(fstest.MapFS{".gitlab/CODEOWNERS": {Data: saved}})
+		if file := Parse([]byte(WithoutAddresses(text))); err != nil || file.Owner("x/queue/ring.go") != "@bo" || file.Owner("a.md") != "" || file.Owner("a.go") != "@all" {
+			t.Errorf("%q is read as %+v (%v)", saved, file, err)
+		}
+	}
+}
+
 func TestSuggest(t *testing.T) {
 	committed := "race:pump/*.c\nrace:drain_pump\n# owner: @acme/named\nrace:prime_pump\n"
 	repo := testenv.NewRepo(t, map[string]string{"CODEOWNERS": "/pump/ @acme/pump\n/ci/ @acme/ci\n", "pump/a.c": "", "ci/tsan.supp": committed})
