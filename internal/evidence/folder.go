@@ -23,6 +23,8 @@ const (
 	LogFile    = "output.log"
 	PacketFile = "packet.md"
 	SARIFFile  = "results.sarif"
+	// CodeQualityFile has the name that GitLab's own templates use.
+	CodeQualityFile = "gl-code-quality-report.json"
 	// RulesFile holds the rules of the committed suppression file, which a server applies too.
 	RulesFile = "suppressions.json"
 	// RegistryFile holds the rules that came from a server. That server uses its current ones.
@@ -40,8 +42,8 @@ type Run struct {
 	Rules, Registry []suppressions.Rule
 	// Policy is the text of .racedesk.yaml, if there is one.
 	Policy []byte
-	// Packet and SARIF are the verdict as it is rendered.
-	Packet, SARIF []byte
+	// These are the verdict as it is rendered.
+	Packet, SARIF, CodeQuality []byte
 }
 
 // ReadLog reads the log that racedesk run has written, through that redactor, to its folder.
@@ -85,6 +87,7 @@ func Write(dir string, run Run) error {
 		writeFile(dir, PolicyFile, run.Policy),
 		writeFile(dir, PacketFile, run.Packet),
 		writeFile(dir, SARIFFile, run.SARIF),
+		writeFile(dir, CodeQualityFile, run.CodeQuality),
 	)
 	if err != nil {
 		return err

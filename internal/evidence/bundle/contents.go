@@ -48,8 +48,8 @@ func (b *Bundle) findCompanions() error {
 			found.policy = &files[i]
 		case beside && f.named(evidence.RulesFile):
 			found.rules = &files[i]
-		case beside && (f.named(evidence.PacketFile) || f.named(evidence.SARIFFile) || f.named(evidence.RegistryFile)):
-			// The packet and the SARIF file quote the log's reports, and the server's own rules are the current ones.
+		case beside && (f.named(evidence.PacketFile) || f.named(evidence.SARIFFile) || f.named(evidence.CodeQualityFile) || f.named(evidence.RegistryFile)):
+			// The first three quote the log's reports, and the server's own rules are the current ones.
 		case beside && isPlanFile(f.name):
 			// The record holds the plans too.
 		case beside && f.named(".gitignore"):

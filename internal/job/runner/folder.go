@@ -21,7 +21,7 @@ func clearFolder(dir string, keep ...string) error {
 		return err
 	}
 	stale := []string{
-		evidence.RecordFile, evidence.LogFile, evidence.PacketFile, evidence.SARIFFile,
+		evidence.RecordFile, evidence.LogFile, evidence.PacketFile, evidence.SARIFFile, evidence.CodeQualityFile,
 		evidence.RulesFile, evidence.RegistryFile, evidence.PolicyFile,
 	}
 	var earlier triage.Record

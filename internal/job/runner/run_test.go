@@ -52,7 +52,7 @@ func TestRunWritesAFolderThatLoadsToTheSameVerdict(t *testing.T) {
 	if again := triage.Decide(loaded); err != nil || !slices.Equal(again.Reasons, verdict.Reasons) {
 		t.Errorf("loaded again: %v, %v", again.Reasons, err)
 	}
-	for _, name := range []string{evidence.PacketFile, evidence.SARIFFile} {
+	for _, name := range []string{evidence.PacketFile, evidence.SARIFFile, evidence.CodeQualityFile} {
 		if !strings.Contains(readFile(t, out, name), "Push") {
 			t.Errorf("%s does not show the race", name)
 		}
@@ -68,7 +68,7 @@ func TestRunHidesSecretsAndTheServerToken(t *testing.T) {
 	if !strings.Contains(console.String(), "token unset, saw ") || strings.Contains(console.String(), secret) {
 		t.Errorf("the console has %q", console.String())
 	}
-	for _, name := range []string{evidence.LogFile, evidence.RecordFile, evidence.PacketFile, evidence.SARIFFile} {
+	for _, name := range []string{evidence.LogFile, evidence.RecordFile, evidence.PacketFile, evidence.SARIFFile, evidence.CodeQualityFile} {
 		if strings.Contains(readFile(t, out, name), secret) {
 			t.Errorf("%s holds the secret", name)
 		}

@@ -20,11 +20,16 @@ import (
 func conclude(dir string, run evidence.Run, redactor *redact.Redactor, now time.Time) (triage.Verdict, error) {
 	run = run.Redacted(redactor)
 	verdict := triage.Conclude(run.Evidence(now))
-	var packet, results bytes.Buffer
-	if err := errors.Join(views.Packet(&packet, verdict), sarif.Write(&results, sarif.OfVerdict(verdict, evidence.LogFile))); err != nil {
+	var packet, results, quality bytes.Buffer
+	err := errors.Join(
+		views.Packet(&packet, verdict),
+		sarif.Write(&results, sarif.OfVerdict(verdict, evidence.LogFile)),
+		views.CodeQuality(&quality, verdict, evidence.LogFile),
+	)
+	if err != nil {
 		return verdict, err
 	}
-	run.Packet, run.SARIF = packet.Bytes(), results.Bytes()
+	run.Packet, run.SARIF, run.CodeQuality = packet.Bytes(), results.Bytes(), quality.Bytes()
 	return verdict, evidence.Write(dir, run)
 }
 
