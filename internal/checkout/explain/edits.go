@@ -21,7 +21,7 @@ var (
 func (e *Explainer) edits(found *facts) []parsers.Edit {
 	var removed, threads, accesses []parsers.Edit
 	for _, each := range found.sides {
-		for _, frame := range each.stack {
+		for _, frame := range each.path() {
 			removed = append(removed, e.removedBefore(frame, func(call syncCall) bool {
 				return takesLock.MatchString(call.name) || lockGuard.MatchString(call.name) || waits.MatchString(call.name) || call.name == "<-"
 			})...)
@@ -31,7 +31,7 @@ func (e *Explainer) edits(found *facts) []parsers.Edit {
 			threads = append(threads, e.addedThread(each.creation[0])...)
 		}
 		if len(each.stack) > 0 {
-			accesses = append(accesses, e.addedAccess(each.stack[0], found.variable)...)
+			accesses = append(accesses, e.addedAccess(each.path()[0], found.variable)...)
 		}
 	}
 	var edits []parsers.Edit
@@ -196,9 +196,8 @@ func (e *Explainer) addedAccess(at place, raced variable) []parsers.Edit {
 	if !found || !slices.Contains(function.Lines, at.line) || function.movedIn(at.line) {
 		return nil
 	}
-	word := raced.name[strings.LastIndexAny(raced.name, ".:")+1:]
 	count := func(tokens []syntax.Token) int {
-		return len(slices.DeleteFunc(slices.Clone(tokens), func(t syntax.Token) bool { return t.Text != word }))
+		return len(slices.DeleteFunc(slices.Clone(tokens), func(t syntax.Token) bool { return t.Text != raced.word() }))
 	}
 	if function.before.First <= function.before.Last && count(function.New.In(function.now)) <= count(function.Old.In(function.before)) {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/checkout/gosource"
 	"github.com/racedesk/racedesk/internal/checkout/sources"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
@@ -26,6 +27,9 @@ type Source struct {
 	Change *diff.Change
 	// NoCode keeps the lines of the source out of the conflicts.
 	NoCode bool
+	// Tree and Go may be given by a caller that reads the same source.
+	Tree *sources.Tree
+	Go   *gosource.Loader
 }
 
 // Explainer explains the conflicts of one checkout. It is not for concurrent use.
@@ -47,7 +51,9 @@ type language interface {
 }
 
 // languages makes the language whose code a detector watches.
-var languages = map[parsers.Detector]func(*Explainer) language{}
+var languages = map[parsers.Detector]func(*Explainer) language{
+	parsers.GoRace: newGolang,
+}
 
 // explained is all that is kept for the repeats of a conflict.
 type explained struct {
@@ -58,7 +64,7 @@ type explained struct {
 // New reads nothing yet.
 func New(source Source) *Explainer {
 	return &Explainer{
-		Source: source, languages: map[parsers.Detector]language{}, known: map[string]*explained{},
+		Source: source, tree: source.Tree, opened: source.Tree != nil, languages: map[parsers.Detector]language{}, known: map[string]*explained{},
 		parsed: map[string]*syntax.File{}, lines: map[string][]string{},
 	}
 }
@@ -83,19 +89,32 @@ func (e *Explainer) Explain(ctx context.Context, conflict parsers.Conflict) pars
 	return conflict
 }
 
+// Declaration says where the variable that raced is declared, and its name there. The file is empty if that is unknown.
+func (e *Explainer) Declaration(ctx context.Context, conflict parsers.Conflict) (name, file string, line int) {
+	found := e.find(ctx, conflict)
+	if found == nil {
+		return "", "", 0
+	}
+	return found.variable.word(), found.variable.declared.file, found.variable.declared.line
+}
+
 func (e *Explainer) find(ctx context.Context, conflict parsers.Conflict) *explained {
-	if languages[conflict.Detector] == nil || !isRace(conflict) {
+	detector := conflict.Detector
+	if detector == parsers.GoRuntime {
+		detector = parsers.GoRace
+	}
+	if languages[detector] == nil || !isRace(conflict) {
 		return nil
 	}
 	key := keyOf(conflict)
 	if found, seen := e.known[key]; seen || len(e.known) == maxExamined || !e.open() {
 		return found
 	}
-	if e.languages[conflict.Detector] == nil {
-		e.languages[conflict.Detector] = languages[conflict.Detector](e)
+	if e.languages[detector] == nil {
+		e.languages[detector] = languages[detector](e)
 	}
 	var found *explained
-	if facts := e.languages[conflict.Detector].examine(ctx, conflict); facts != nil {
+	if facts := e.languages[detector].examine(ctx, conflict); facts != nil {
 		found = &explained{facts, e.conclude(conflict, facts)}
 		facts.uses = nil
 	}

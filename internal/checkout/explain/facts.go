@@ -2,6 +2,7 @@ package explain
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/racedesk/racedesk/parsers"
 )
@@ -26,6 +27,9 @@ type variable struct {
 	declared  place
 }
 
+// word is the name without what holds it.
+func (v variable) word() string { return v.name[strings.LastIndexAny(v.name, ".:")+1:] }
+
 // place is a line of a file of the checkout.
 type place struct {
 	file string
@@ -36,6 +40,8 @@ type place struct {
 type side struct {
 	// stack and creation are the frames that are in the checkout, innermost first.
 	stack, creation []place
+	// frameless is the access itself, where it is in a function that left no frame.
+	frameless place
 	// locks is nil if unknown, and empty if none is held.
 	locks []lock
 	// indirect is true when it reaches the variable's contents through another name.
@@ -62,6 +68,14 @@ type use struct {
 
 func holds(locks []lock, id string) bool {
 	return slices.ContainsFunc(locks, func(l lock) bool { return l.id == id })
+}
+
+// path is the stack, from the access itself outwards.
+func (s side) path() []place {
+	if s.frameless.file == "" {
+		return s.stack
+	}
+	return slices.Concat([]place{s.frameless}, s.stack)
 }
 
 func (s side) unlocked() bool { return s.locks != nil && len(s.locks) == 0 }
