@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/racedesk/racedesk/internal/text/refusal"
@@ -87,12 +86,9 @@ func (d *Decision) Normalize() error {
 	d.Note = strings.TrimSpace(strings.ReplaceAll(d.Note, "\r\n", "\n"))
 	d.URL, d.Commit = strings.TrimSpace(d.URL), strings.ToLower(strings.TrimSpace(d.Commit))
 	d.Severity = strings.ToLower(strings.TrimSpace(d.Severity))
-	var owners []string
-	for _, owner := range strings.FieldsFunc(strings.Join(d.Owners, " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		if len(owner) > maxNameLength || len(owners) == maxListed || strings.ContainsFunc(owner, unicode.IsControl) {
-			return refusal.Invalid.Errorf("name at most %d owners, each of at most %d plain characters", maxListed, maxNameLength)
-		}
-		owners = listed(owners, owner)
+	owners, err := ParseOwners(d.Owners)
+	if err != nil {
+		return err
 	}
 	d.Owners = owners
 	address, err := url.Parse(d.URL)
@@ -120,7 +116,7 @@ func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 			err = refusal.Invalid.Errorf("the note is empty")
 		}
 	case Assign:
-		changed = c.Assigned != (len(d.Owners) > 0) || (c.Assigned && !slices.Equal(c.Owners, d.Owners))
+		changed = c.Assigned != (len(d.Owners) > 0) || (c.Assigned && !SameOwners(c.Owners, d.Owners))
 		if event.Detail = strings.Join(d.Owners, " "); changed {
 			c.Owners, c.Assigned = d.Owners, len(d.Owners) > 0
 		}
