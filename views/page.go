@@ -10,8 +10,9 @@ type Page struct {
 	SignedIn bool
 	// User names the reader, and Role is a person's role in the project.
 	User, Role string
-	// MayTriage and MayAdminister say which forms the reader can use.
+	// MayTriage, MayAdminister and MayMakeProjects say which forms the reader can use.
 	MayTriage, MayAdminister bool
+	MayMakeProjects          bool
 	Demo                     bool
 	// Origin is the server's address, for commands that a reader copies.
 	Origin string

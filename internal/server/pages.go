@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -14,6 +15,8 @@ import (
 
 func (s *Server) routePages() {
 	s.route(http.MethodGet, "/", readEvidence, ownAccount, s.showProjects)
+	s.route(http.MethodGet, views.ProjectsURL, readEvidence, ownAccount, s.showProjects)
+	s.route(http.MethodPost, views.ProjectsURL, administer, wholeServer, withForm(s.submitNewProject))
 	s.route(http.MethodGet, "/clusters/:id", readEvidence, clusterInPath, s.showCluster)
 	s.route(http.MethodGet, "/runs", readEvidence, namedProject, s.showRuns)
 	s.route(http.MethodGet, "/runs/:id", readEvidence, runInPath, s.showRun)
@@ -35,6 +38,7 @@ func (s *Server) viewPage(c echo.Context, about subject) views.Page {
 	}
 	if who, known := c.Get(callerKey).(caller); known {
 		page.User, page.Role = who.name(), who.memberRole(about.project.Name)
+		page.MayMakeProjects = who.isServerAdmin()
 	}
 	return page
 }
@@ -98,8 +102,16 @@ func (s *Server) showProjects(c echo.Context, about subject) error {
 	if len(summaries) == 0 && !about.who.isServerAdmin() {
 		return renderPage(c, http.StatusOK, views.NoRolePage(s.viewPage(c, about)))
 	}
-	if len(summaries) == 1 {
+	if len(summaries) == 1 && c.Path() == "/" {
 		return c.Redirect(http.StatusSeeOther, views.ClustersURL(summaries[0].Name))
 	}
 	return renderPage(c, http.StatusOK, views.ProjectsPage(s.viewPage(c, about), summaries))
+}
+
+func (s *Server) submitNewProject(c echo.Context, _ subject, form url.Values) error {
+	project, err := s.services.Projects.Create(form.Get("name"))
+	if err != nil {
+		return err
+	}
+	return done(c, views.SettingsURL(project.Name)+"#tokens", "Created %s. Next, create a token for its CI.", project.Name)
 }

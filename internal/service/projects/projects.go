@@ -2,6 +2,9 @@
 package projects
 
 import (
+	"cmp"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/store"
@@ -16,6 +19,20 @@ const maxBranchName = 255
 type Service struct {
 	Store *store.Store
 	Now   func() time.Time
+}
+
+// Create makes a project whose name no other has.
+func (s Service) Create(name string) (triage.Project, error) {
+	name = strings.TrimSpace(name)
+	if err := triage.CheckProjectName(name); err != nil {
+		return triage.Project{}, refusal.Invalid.Errorf("%v", err)
+	}
+	return store.Write(s.Store, func(tx *store.Tx) (triage.Project, error) {
+		if project, err := tx.Project(name); !errors.Is(err, store.ErrNotFound) {
+			return project, cmp.Or(err, refusal.Conflict.Errorf("the project %s exists already", project.Name))
+		}
+		return tx.EnsureProject(name, s.Now())
+	})
 }
 
 // Change changes the settings of a project, which is made if it is new.
