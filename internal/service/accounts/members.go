@@ -94,6 +94,12 @@ func (s Service) grant(projectName, name, role, by string, mayReplace func(store
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return member, err
 		}
+		// Whoever first signed in too late has left their invitation behind.
+		if lapsed, err := tx.SameMember(project, store.Member{Name: name}); err == nil && member.Person != 0 {
+			if err := tx.RemoveMember(project, lapsed.ID); err != nil {
+				return member, err
+			}
+		}
 		return tx.SaveMember(project, member)
 	})
 }
