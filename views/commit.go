@@ -19,13 +19,14 @@ func PullURL(project string, number int) string {
 	return "/pulls/" + strconv.Itoa(number) + projectQuery(project)
 }
 
-// CommitDetail is a commit with all its jobs. For a pull request it is the latest commit.
+// CommitDetail is a commit with all its jobs. For a pull request it is the head.
 type CommitDetail struct {
 	Verdict triage.CommitVerdict
 	// Runs are all runs of the commit, newest first, with those that a later attempt replaced.
 	Runs []triage.Run
 	// Removed is true if retention has removed runs of the commit.
 	Removed bool
+	Proofs  []triage.StoredProof
 	// Evidence holds the runs whose logs were read for this page.
 	Evidence map[triage.ID]RunDetail
 	// Pull is the number of the pull request whose page this is, and Earlier are its other commits.
@@ -79,16 +80,6 @@ func (d CommitDetail) RunsByUrgency(most int) []triage.Run {
 		}
 	}
 	return runs
-}
-
-// proofs are those of the commit, which each of its runs knows of.
-func (d CommitDetail) proofs() []triage.StoredProof {
-	for _, run := range d.Runs {
-		if proofs := d.Evidence[run.ID].Verdict.Proofs; len(proofs) > 0 {
-			return proofs
-		}
-	}
-	return nil
 }
 
 func (d CommitDetail) replaced() []triage.Run {
@@ -145,9 +136,12 @@ func (j commitJob) title() string {
 	return visible(j.name)
 }
 
-func blockingFirst(findings []triage.Finding) []triage.Finding {
-	blocking := slices.DeleteFunc(slices.Clone(findings), triage.Finding.Excused)
-	return append(blocking, slices.DeleteFunc(slices.Clone(findings), func(f triage.Finding) bool { return !f.Excused() })...)
+// findingsOfJob is how many of a job's findings a commit's page lists. The run's page has them all.
+const findingsOfJob = 20
+
+// BlockingFirst puts the findings that no rule excuses first.
+func BlockingFirst(findings []triage.Finding) []triage.Finding {
+	return urgentFirst(findings, func(finding triage.Finding) bool { return !finding.Excused() })
 }
 
 // otherReasons leaves out the findings, which have cards of their own.

@@ -59,30 +59,16 @@ func packetReason(reason triage.Reason) string {
 
 func packetSentence(text string) string { return mdText(strings.TrimSuffix(text, ".")) + "." }
 
-// packetAdditions lists what a reviewer must approve, because nobody else has.
 func packetAdditions(record *triage.Record) []string {
-	items := mdEach(record.AddedRules, func(rule string) string { return "The suppression " + mdCode(rule) + "." })
-	for _, exclusion := range record.Exclusions {
-		if exclusion.ReasonAdded {
-			items = append(items, "A reason for excluding "+mdCode(exclusion.Name)+": "+packetSentence(exclusion.Reason))
+	return mdEach(additions(record), func(added addition) string {
+		if added.reason == "" {
+			return added.what + " " + mdCode(added.subject) + "."
 		}
-	}
-	if record.Change != nil {
-		for _, gap := range record.Change.Gaps {
-			if gap.WaiverAdded {
-				items = append(items, "A waiver for "+packetPlace(gap.Path, gap.Line)+": "+packetSentence(gap.Waiver))
-			}
-		}
-	}
-	return items
+		return added.what + " " + mdCode(added.subject) + ": " + packetSentence(added.reason)
+	})
 }
 
-func packetPlace(path string, line int) string {
-	if line > 0 {
-		path = fmt.Sprintf("%s:%d", path, line)
-	}
-	return mdCode(path)
-}
+func packetPlace(path string, line int) string { return mdCode(placeAt(path, line)) }
 
 func packetFacts(record *triage.Record) []string {
 	var facts []string

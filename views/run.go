@@ -6,11 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
-
-// reportsInFull keeps the page of a run with hundreds of races small. The others link to their clusters.
-const reportsInFull = 20
 
 // RunDetail is a run with the verdict that its logs give.
 type RunDetail struct {
@@ -48,6 +46,15 @@ func findingTitle(finding triage.Finding) string {
 	return capitalised(visible(triage.NamedTitle(finding.Conflict)))
 }
 
+// recordCommand pastes into a shell as the command that ran.
+func recordCommand(record *triage.Record) string {
+	words := make([]string, len(record.Command))
+	for i, word := range record.Command {
+		words[i] = printable.ShellWord(word)
+	}
+	return strings.Join(words, " ")
+}
+
 func recordDuration(record *triage.Record) string {
 	return (time.Duration(record.DurationMS) * time.Millisecond).Round(100 * time.Millisecond).String()
 }
@@ -55,7 +62,7 @@ func recordDuration(record *triage.Record) string {
 func recordOptions(record *triage.Record) string {
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(record.DetectorOptions)) {
-		options = append(options, name+"="+record.DetectorOptions[name])
+		options = append(options, name+"="+printable.ShellWord(record.DetectorOptions[name]))
 	}
 	return strings.Join(options, " ")
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -35,7 +36,11 @@ func pullNumber(c echo.Context) (int, error) {
 }
 
 func pullVerdicts(tx *store.Tx, project triage.Project, number int, page store.Page) (store.List[triage.CommitVerdict], error) {
-	commits, err := tx.PullCommits(project, number, page)
+	all, err := verdicts.PullCommits(tx, project, number)
+	if err != nil {
+		return store.List[triage.CommitVerdict]{}, err
+	}
+	commits, err := slicePage(all, page)
 	results := mapList(commits, func(commit string) (verdict triage.CommitVerdict) {
 		if err == nil {
 			verdict, err = verdicts.OfCommit(tx, project, commit)
@@ -77,11 +82,27 @@ func (s *Server) showPull(c echo.Context, about subject) error {
 		if err != nil {
 			return views.CommitDetail{}, err
 		}
-		if len(commits.Items) == 0 {
-			return views.CommitDetail{}, refusal.NotFound.Errorf("%s has no run that names pull request %d and its commit", about.project.Name, number)
+		detail := views.CommitDetail{Pull: number}
+		if len(commits.Items) > 0 {
+			detail.Verdict, detail.Earlier = commits.Items[0], commits.Items[1:]
+			return detail, nil
 		}
-		return views.CommitDetail{Pull: number, Verdict: commits.Items[0], Earlier: commits.Items[1:]}, nil
+		proofs, err := proofsOf(tx, about.project, detail)
+		if err != nil || len(proofs) == 0 {
+			return detail, cmp.Or(err, refusal.NotFound.Errorf("%s has no run that names pull request %d and its commit", about.project.Name, number))
+		}
+		detail.Verdict, err = verdicts.OfCommit(tx, about.project, proofs[0].Commit)
+		return detail, err
 	})
+}
+
+// proofsOf gives the proofs that a run of the commit shows, whether or not there is such a run.
+func proofsOf(tx *store.Tx, project triage.Project, detail views.CommitDetail) ([]triage.StoredProof, error) {
+	origin := triage.Origin{Commit: detail.Verdict.Commit, PR: detail.Pull}
+	if len(detail.Runs) > 0 {
+		origin.PR = cmp.Or(origin.PR, detail.Runs[0].PR)
+	}
+	return tx.RunProofs(triage.Run{Project: project.Name, Origin: origin})
 }
 
 // showJobs completes the commit that find gives with its runs and their evidence.
@@ -90,6 +111,9 @@ func (s *Server) showJobs(c echo.Context, about subject, find func(*store.Tx) (v
 		if detail, err = find(tx); err == nil {
 			detail.Runs, err = tx.CommitRuns(about.project, detail.Verdict.Commit)
 			_, detail.Removed = tx.RemovedCommit(about.project, detail.Verdict.Commit)
+		}
+		if err == nil {
+			detail.Proofs, err = proofsOf(tx, about.project, detail)
 		}
 		return detail, err
 	})

@@ -1,18 +1,14 @@
 package server
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/views"
 )
-
-const deliveriesPerPage = 50
 
 func (s *Server) routeDeliveries() {
 	s.route(http.MethodGet, "/deliveries", readEvidence, namedProject, s.showDeliveries)
@@ -33,18 +29,12 @@ func (s *Server) deliveries(c echo.Context, about subject) (list store.List[view
 	if err != nil {
 		return list, err
 	}
-	start, err := strconv.Atoi(cmp.Or(page.Cursor, "0"))
-	if err != nil || start < 0 {
-		return list, store.ErrBadCursor
-	}
 	all, err := store.Read(s.store, func(tx *store.Tx) ([]store.Delivery, error) { return tx.Deliveries(about.project, "") })
-	slices.SortStableFunc(all, func(a, b store.Delivery) int { return b.Attempts - a.Attempts })
-	start = min(start, len(all))
-	end := min(len(all), start+cmp.Or(page.Limit, deliveriesPerPage))
-	shown := store.List[store.Delivery]{Items: all[start:end], Total: len(all)}
-	if end < len(all) {
-		shown.Next = strconv.Itoa(end)
+	if err != nil {
+		return list, err
 	}
+	slices.SortStableFunc(all, func(a, b store.Delivery) int { return b.Attempts - a.Attempts })
+	shown, err := slicePage(all, page)
 	return mapList(shown, func(d store.Delivery) views.Delivery {
 		return views.Delivery{Title: s.outbox.Title(d), Attempts: d.Attempts, Problem: d.Problem, FailingSince: d.FailingSince, NextAt: d.NextAt}
 	}), err

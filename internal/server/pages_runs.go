@@ -34,11 +34,23 @@ func (s *Server) showRuns(c echo.Context, about subject) error {
 }
 
 func (s *Server) showRun(c echo.Context, about subject) error {
+	page, err := pageOf(c)
+	if err != nil {
+		return err
+	}
 	detail, err := s.runDetail(c.Request().Context(), about.project, about.run)
 	if err != nil {
 		return err
 	}
-	return renderPage(c, http.StatusOK, views.RunPage(s.viewPage(c, about), detail))
+	findings, err := slicePage(views.BlockingFirst(detail.Verdict.Findings), page)
+	if err != nil {
+		return err
+	}
+	paging := pagingOf(c, findings)
+	if paging.NextURL != "" {
+		paging.NextURL += "#conflicts"
+	}
+	return renderPage(c, http.StatusOK, views.RunPage(s.viewPage(c, about), detail, findings.Items, paging))
 }
 
 func (s *Server) runDetail(ctx context.Context, project triage.Project, run triage.Run) (views.RunDetail, error) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -18,7 +19,7 @@ import (
 	"github.com/racedesk/racedesk/views"
 )
 
-const maxPageLimit = 500
+const defaultPageLimit, maxPageLimit = 50, 500
 
 // pageOf reads ?limit= and ?cursor=.
 func pageOf(c echo.Context) (store.Page, error) {
@@ -82,6 +83,21 @@ func mapList[A, B any](list store.List[A], convert func(A) B) store.List[B] {
 		items[i] = convert(item)
 	}
 	return store.List[B]{Items: items, Total: list.Total, Next: list.Next}
+}
+
+// slicePage cuts a page out of a list that is in memory. Its cursor is an offset.
+func slicePage[T any](all []T, page store.Page) (store.List[T], error) {
+	start, err := strconv.Atoi(cmp.Or(page.Cursor, "0"))
+	if err != nil || start < 0 {
+		return store.List[T]{}, store.ErrBadCursor
+	}
+	start = min(start, len(all))
+	end := min(len(all), start+cmp.Or(page.Limit, defaultPageLimit))
+	list := store.List[T]{Items: all[start:end], Total: len(all)}
+	if end < len(all) {
+		list.Next = strconv.Itoa(end)
+	}
+	return list, nil
 }
 
 // answerRead answers with the JSON of what one transaction reads.

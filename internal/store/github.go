@@ -52,6 +52,8 @@ type OpenPull struct {
 	Number int    `json:"number"`
 	Head   string `json:"head"`
 	Fork   bool   `json:"fork,omitempty"`
+	// HeadSeenAt is when GitHub showed Head.
+	HeadSeenAt time.Time `json:"head_seen_at,omitzero"`
 	// Comment is the ID of racedesk's comment, and CommentSeenAt when it was last known to be there.
 	Comment       int64     `json:"comment,omitempty"`
 	CommentSeenAt time.Time `json:"comment_seen_at,omitzero"`

@@ -1,7 +1,7 @@
 paths:
   /api/v1/pulls/{number}/commits:
     get:
-      summary: List the verdicts of a pull request's commits, newest first
+      summary: List the verdicts of a pull request's commits, its head first and then the newest
       parameters:
         - $ref: "#/components/parameters/project"
         - {name: number, in: path, required: true, schema: {type: integer}}

@@ -93,7 +93,7 @@ func (t *task) followHead(tx *store.Tx, pull github.Pull) error {
 	if len(runs) > 0 || known.Comment != 0 {
 		err = errors.Join(err, tx.EnqueuePull(t.project, pull.Number))
 	}
-	known.Number, known.Head, known.Fork = pull.Number, pull.Head, pull.Fork
+	known.Number, known.Head, known.HeadSeenAt, known.Fork = pull.Number, pull.Head, t.Now(), pull.Fork
 	return errors.Join(err, tx.SaveOpenPull(t.project, known))
 }
 

@@ -58,6 +58,7 @@ func (t *task) notePull(pull github.Pull) (known store.OpenPull, reported bool, 
 			return errors.Join(err, failure)
 		}
 		known.Number, known.Head, known.Fork, reported = pull.Number, pull.Head, pull.Fork, len(runs) > 0
+		known.HeadSeenAt = t.Now()
 		if pull.Open {
 			return tx.SaveOpenPull(t.project, known)
 		}
