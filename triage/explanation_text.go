@@ -62,7 +62,8 @@ const (
 func AccountOf(conflict parsers.Conflict) Account {
 	facts := *cmp.Or(conflict.Explanation, &parsers.Explanation{})
 	details := editSentences(facts.Edits)
-	if facts.Guard != nil {
+	// Of two accesses, the headline has said it all.
+	if facts.Guard != nil && facts.Guard.Total > 2 {
 		details = append(details, oddOneOut(conflict, *facts.Guard))
 	}
 	if shape, known := shapes[facts.Shape]; known {

@@ -52,7 +52,7 @@ type language interface {
 
 // languages makes the language whose code a detector watches.
 var languages = map[parsers.Detector]func(*Explainer) language{
-	parsers.GoRace: newGolang,
+	parsers.GoRace: newGolang, parsers.TSan: newNative, parsers.Helgrind: newNative, parsers.DRD: newNative,
 }
 
 // explained is all that is kept for the repeats of a conflict.

@@ -1,0 +1,133 @@
+// A comment "race: VARIABLE; LOCKS HERE; LOCKS THERE; SHAPE; ODD ONE OUT" stands on the later access. A dash is none, and ? unknown.
+#include <stdlib.h>
+#include <string.h>
+#include "pair.h"
+
+typedef struct stock_s stock_t;
+struct stock_s {
+  pthread_mutex_t mu, other;
+  pthread_rwlock_t rw;
+  long left, sold, price, owed, paid;
+  char *label;
+  struct entry { long left; } *entries;
+};
+
+static void take(pthread_mutex_t *mutex) { pthread_mutex_lock(mutex); }
+static void stock_lock(stock_t *s) { pthread_mutex_lock(&s->mu); }
+
+static stock_t *stock_new(void) {
+  stock_t *s = calloc(1, sizeof(*s));
+  pthread_mutex_init(&s->mu, 0);
+  pthread_mutex_init(&s->other, 0);
+  pthread_rwlock_init(&s->rw, 0);
+  s->left = 3;
+  s->label = calloc(32, 1);
+  s->entries = calloc(2, sizeof(struct entry));
+  return s;
+}
+
+static void restock_locked(stock_t *s) { s->left += s->sold; }
+static void restock(void *arg) {
+  stock_t *s = arg;
+  pthread_mutex_lock(&s->mu);
+  if (s->left > 100) {
+    pthread_mutex_unlock(&s->mu);
+    return;
+  }
+  restock_locked(s);
+  pthread_mutex_unlock(&s->mu);
+}
+volatile long seen;
+static void level(void *arg) {
+  seen = ((stock_t *)arg)->left; // race: stock_s.left; -; s->mu; missing-lock; 2 of 3 s->mu
+}
+
+static void price(void *arg) {
+  stock_t *s = arg;
+  pthread_rwlock_rdlock(&s->rw);
+  s->price++; // race: stock_s.price; read s->rw; read s->rw; write-under-read-lock; -
+  pthread_rwlock_unlock(&s->rw);
+}
+
+static void owe(void *arg) {
+  stock_t *s = arg;
+  stock_lock(s);
+  s->owed = 1;
+  pthread_mutex_unlock(&s->mu);
+}
+static void settle(void *arg) {
+  stock_t *s = arg;
+  take(&s->other);
+  s->owed = 0; // race: stock_s.owed; s->other; s->mu; different-locks; *
+  pthread_mutex_unlock(&s->other);
+}
+
+static void bump(long *counter) {
+  (*counter)++; // race: stock_s.paid; -; -; missing-lock; -
+}
+static void pay(void *arg) {
+  stock_t *s = arg;
+  bump(&s->paid);
+}
+
+static const char *label_of(stock_t *s) {
+  pthread_mutex_lock(&s->mu);
+  const char *label = s->label;
+  pthread_mutex_unlock(&s->mu);
+  return label;
+}
+static void relabel(void *arg) {
+  stock_t *s = arg;
+  stock_lock(s);
+  s->label[0] = 't';
+  pthread_mutex_unlock(&s->mu);
+}
+static void show(void *arg) {
+  const char *label = label_of(arg);
+  __atomic_store_n(&pair_done, 2, __ATOMIC_RELAXED);
+  while (__atomic_load_n(&pair_done, __ATOMIC_RELAXED) != 3) usleep(200);
+  seen = label[0]; // race: stock_s.label; -; s->mu; escapes-lock; *
+}
+static void *show_thread(void *arg) { show(arg); return 0; }
+
+static void count_entry(void *arg) {
+  stock_t *s = arg;
+  s->entries[1].left = s->sold; // race: entry.left; -; -; missing-lock; -
+}
+
+static char *cache;
+static void fill(void *unused) {
+  if (!cache) // race: cache; -; -; check-then-act; -
+    cache = malloc(8);
+}
+
+static void by_pointer(void *arg) { *(long *)arg = 1; }
+static void by_any_name(void *arg) {
+  *(long *)arg = 2; // race: ?; -; -; -; -
+}
+
+#define BOTH(s) ((s)->sold++)
+static void in_macro(void *arg) {
+  stock_t *s = arg;
+  s->price = BOTH(s); // race: ?; -; -; -; -
+}
+static void through_pointer(void *arg) { ((long *)arg)[(sizeof(pthread_mutex_t) * 2 + sizeof(pthread_rwlock_t)) / sizeof(long) + 1] = 4; }
+
+int main(void) {
+  pair(restock, level, stock_new());
+  pair(price, price, stock_new());
+  pair(owe, settle, stock_new());
+  pair(pay, pay, stock_new());
+  pair(count_entry, count_entry, stock_new());
+  pair(fill, fill, 0);
+  pair(by_pointer, by_any_name, malloc(8));
+  pair(through_pointer, in_macro, stock_new());
+
+  pthread_t thread;
+  stock_t *s = stock_new();
+  pthread_create(&thread, 0, show_thread, s);
+  while (__atomic_load_n(&pair_done, __ATOMIC_RELAXED) != 2) usleep(200);
+  relabel(s);
+  __atomic_store_n(&pair_done, 3, __ATOMIC_RELAXED);
+  pthread_join(thread, 0);
+}

@@ -1,0 +1,80 @@
+// The comments are as in races.c.
+#include <map>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <vector>
+#include "pair.h"
+
+volatile long seen;
+
+namespace shop {
+struct Counted { long hits = 0; };
+
+class Shelf : public Counted {
+ public:
+  Shelf() { size_ = 0; }
+  void Add(long item);
+  void Hit() {
+    std::shared_lock<std::shared_mutex> lock(rw_);
+    hits++; // race: Counted.hits; read rw_; read rw_; write-under-read-lock; -
+  }
+  void Price(int item) {
+    std::unique_lock lock(mu_);
+    lock.unlock();
+    prices_[item] = size_; // race: Shelf.prices_; -; -; missing-lock; -
+  }
+  void Grow() {
+    { std::scoped_lock lock(mu_, spare_); Resize(); }
+  }
+  long Size() const {
+    return size_; // race: Shelf.size_; -; mu_ spare_; missing-lock; *
+  }
+  long Count() const {
+    return items_.size(); // race: Shelf.items_; -; mu_; missing-lock; 1 of 2 mu_
+  }
+
+ private:
+  void Resize() { size_ = 2; }
+  std::mutex mu_, spare_;
+  std::shared_mutex rw_;
+  std::vector<long> items_;
+  std::map<int, long> prices_;
+  long size_;
+};
+
+void Shelf::Add(long item) {
+  const std::lock_guard<std::mutex> guard{mu_};
+  items_.push_back(item);
+}
+}  // namespace shop
+
+struct Order { long total; };
+struct Till { long total; std::vector<std::unique_ptr<Order>> orders; };
+
+void add_up(void *arg) {
+  auto *till = static_cast<Till *>(arg);
+  for (auto &order : till->orders)
+    order->total += till->total; // race: Order.total; -; -; missing-lock; -
+}
+
+template <typename F, typename G> void both(F first, G second) {
+  struct Two { F f; G g; } two{first, second};
+  pair([](void *p) { static_cast<Two *>(p)->f(); }, [](void *p) { static_cast<Two *>(p)->g(); }, &two);
+}
+
+int main() {
+  auto shelf = std::make_shared<shop::Shelf>();
+  both([&] { shelf->Hit(); }, [&] { shelf->Hit(); });
+  both([&] { shelf->Price(1); }, [&] { shelf->Price(1); });
+  both([&] { shelf->Grow(); }, [&] { seen = shelf->Size(); });
+  both([&] { shelf->Add(1); }, [&] { seen = shelf->Count(); });
+
+  Till till{};
+  till.orders.push_back(std::make_unique<Order>());
+  pair(add_up, add_up, &till);
+
+  long sum = 0, step = 2;
+  both([&] { sum += step; },
+       [&sum, step] { sum -= step; }); // race: sum; -; -; captured-variable; -
+}
