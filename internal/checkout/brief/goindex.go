@@ -3,155 +3,38 @@ package brief
 import (
 	"context"
 	"go/ast"
-	"go/build"
-	"go/importer"
-	"go/parser"
 	"go/token"
 	"go/types"
-	"io"
-	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"golang.org/x/mod/modfile"
-
-	"github.com/racedesk/racedesk/internal/checkout/goexport"
+	"github.com/racedesk/racedesk/internal/checkout/gosource"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
-// exportBudget is how long the go command may compile dependencies that are not in its cache.
-const exportBudget = 15 * time.Second
-
-// goIndex type-checks the packages that are asked about. Of the project's other packages it reads
-// only the declarations, and of dependencies only what the compiler has left.
+// goIndex knows what the names in Go source stand for by their types.
 type goIndex struct {
 	*tree
-	findExports func(dir string, imports map[string]bool) map[string]string
-	positions   *token.FileSet
-	moduleDirs  map[string]string
-	parsed      map[string][]*ast.File
-	imported    map[string]*types.Package
-	exports     map[string]string
-	compiled    types.Importer
-	used        map[string][]use
-	checked     map[string]bool
-	// untyped is true when a dependency was missing, so that some names were matched by their spelling.
-	untyped bool
+	*gosource.Loader
+	check func(dir string) []*gosource.Package
+	used  map[string][]use
 }
 
 func newGoIndex(ctx context.Context, t *tree) *goIndex {
-	x := &goIndex{
-		tree: t, positions: token.NewFileSet(), moduleDirs: map[string]string{}, parsed: map[string][]*ast.File{},
-		imported: map[string]*types.Package{}, exports: map[string]string{}, used: map[string][]use{}, checked: map[string]bool{},
-	}
-	deadline := time.Now().Add(exportBudget)
-	x.findExports = func(dir string, imports map[string]bool) map[string]string {
-		limited, cancel := context.WithDeadline(ctx, deadline)
-		defer cancel()
-		return goexport.Files(limited, filepath.Join(t.root, dir), imports)
-	}
-	x.compiled = importer.ForCompiler(x.positions, "gc", func(path string) (io.ReadCloser, error) { return os.Open(x.exports[path]) })
-	return x
+	loader := gosource.New(t.Tree)
+	return &goIndex{t, loader, func(dir string) []*gosource.Package { return loader.Check(ctx, dir) }, map[string][]use{}}
 }
-
-// modulesFrom maps module paths to folders. Of two copies of a module it takes the one that holds dir.
-func (x *goIndex) modulesFrom(dir string) {
-	for _, file := range x.modules {
-		module := modfile.ModulePath([]byte(x.text(file)))
-		if _, taken := x.moduleDirs[module]; !taken || strings.HasPrefix(dir+"/", path.Dir(file)+"/") {
-			x.moduleDirs[module] = path.Dir(file)
-		}
-	}
-}
-
-// folderOf returns the project's folder for an import path.
-func (x *goIndex) folderOf(importPath string) (string, bool) {
-	for module := importPath; module != "." && module != "/"; module = path.Dir(module) {
-		if dir, ok := x.moduleDirs[module]; ok {
-			return path.Join(dir, strings.TrimPrefix(importPath, module)), true
-		}
-	}
-	return "", false
-}
-
-// parse returns a folder's files, those for this platform first, so that their declarations win.
-func (x *goIndex) parse(dir string) []*ast.File {
-	if files, ok := x.parsed[dir]; ok {
-		return files
-	}
-	var files, others []*ast.File
-	for _, name := range x.files {
-		if path.Dir(name) != dir || syntax.LanguageOf(name) != syntax.Go {
-			continue
-		}
-		file, _ := parser.ParseFile(x.positions, name, x.text(name), parser.SkipObjectResolution)
-		if built, _ := build.Default.MatchFile(filepath.Join(x.root, dir), path.Base(name)); built {
-			files = append(files, file)
-		} else {
-			others = append(others, file)
-		}
-	}
-	x.parsed[dir] = append(files, others...)
-	return x.parsed[dir]
-}
-
-// Import implements types.Importer.
-func (x *goIndex) Import(importPath string) (*types.Package, error) {
-	dir, own := x.folderOf(importPath)
-	if !own {
-		return x.compiled.Import(importPath)
-	}
-	if _, ok := x.imported[dir]; !ok {
-		x.imported[dir] = types.NewPackage(importPath, "") // Stands in while an import cycle is followed.
-		files := slices.DeleteFunc(slices.Clone(x.parse(dir)), func(file *ast.File) bool { return syntax.IsTestPath(x.place(file.FileStart).Filename) })
-		config := types.Config{Importer: x, IgnoreFuncBodies: true, FakeImportC: true, Error: func(error) {}}
-		x.imported[dir], _ = config.Check(importPath, x.positions, files, nil)
-	}
-	return x.imported[dir], nil
-}
-
-func (x *goIndex) place(pos token.Pos) token.Position { return x.positions.PositionFor(pos, false) }
 
 func (x *goIndex) uses(s *source) []use {
-	if dir := path.Dir(s.path); !x.checked[dir] {
-		x.checked[dir] = true
-		x.check(dir)
-	}
-	return x.used[s.path]
-}
-
-func (x *goIndex) check(dir string) {
-	x.modulesFrom(dir)
-	packages, missing := map[string][]*ast.File{}, map[string]bool{}
-	for _, file := range x.parse(dir) {
-		packages[file.Name.Name] = append(packages[file.Name.Name], file)
-		for _, spec := range file.Imports {
-			name, _ := strconv.Unquote(spec.Path.Value)
-			if _, own := x.folderOf(name); !own && x.exports[name] == "" && name != "C" && name != "unsafe" {
-				missing[name] = true
+	if _, known := x.used[s.path]; !known {
+		for _, checked := range x.check(path.Dir(s.path)) {
+			for _, file := range checked.Files {
+				x.used[x.Place(file.FileStart).Filename] = x.usesIn(file, checked.Info)
 			}
 		}
 	}
-	if len(missing) > 0 {
-		maps.Copy(x.exports, x.findExports(dir, missing))
-	}
-	for name := range missing {
-		x.untyped = x.untyped || x.exports[name] == ""
-	}
-	for _, files := range packages {
-		info := &types.Info{Uses: map[*ast.Ident]types.Object{}}
-		// Errors are expected where files for all platforms are mixed.
-		config := types.Config{Importer: x, FakeImportC: true, Error: func(error) {}}
-		_, _ = config.Check("<checked>", x.positions, files, info)
-		for _, file := range files {
-			x.used[x.place(file.FileStart).Filename] = x.usesIn(file, info)
-		}
-	}
+	return x.used[s.path]
 }
 
 func (x *goIndex) usesIn(file *ast.File, info *types.Info) (found []use) {
@@ -170,11 +53,11 @@ func (x *goIndex) usesIn(file *ast.File, info *types.Info) (found []use) {
 			called[nameOf(node.Fun)], written[changedBy(node)] = true, true
 		case *ast.SelectorExpr:
 			if base, _ := node.X.(*ast.Ident); info.Uses[node.Sel] == nil && !called[node.Sel] && !isPackage(info.Uses[base]) {
-				found = append(found, use{symbol{name: node.Sel.Name}, x.place(node.Sel.Pos()).Line, written[node.Sel]})
+				found = append(found, use{symbol{name: node.Sel.Name}, x.Place(node.Sel.Pos()).Line, written[node.Sel]})
 			}
 		case *ast.Ident:
 			if symbol, ok := x.symbolOf(info.Uses[node]); ok {
-				found = append(found, use{symbol, x.place(node.Pos()).Line, written[node]})
+				found = append(found, use{symbol, x.Place(node.Pos()).Line, written[node]})
 			}
 		}
 		return true
@@ -233,16 +116,15 @@ func (x *goIndex) symbolOf(object types.Object) (symbol, bool) {
 	default:
 		return symbol{}, false
 	}
-	at := x.place(object.Pos())
-	_, own := x.texts[at.Filename]
-	return symbol{object.Name(), kind, at.Filename, at.Line}, own
+	at := x.Place(object.Pos())
+	return symbol{object.Name(), kind, at.Filename, at.Line}, x.FileAt(object.Pos()) != nil
 }
 
 func (x *goIndex) reach(s symbol) []string {
 	var files []string
-	for _, name := range x.files {
+	for _, name := range x.Files {
 		visible := token.IsExported(s.name) || s.file == "" || path.Dir(name) == path.Dir(s.file)
-		if visible && syntax.LanguageOf(name) == syntax.Go && strings.Contains(x.text(name), s.name) {
+		if visible && syntax.LanguageOf(name) == syntax.Go && strings.Contains(x.Text(name), s.name) {
 			files = append(files, name)
 		}
 	}
@@ -254,5 +136,5 @@ func (x *goIndex) definitions(s symbol, from *source) []*unit {
 		return []*unit{function}
 	}
 	// A method of an interface.
-	return namesakes(x.tree, s.name, x.mentioning(syntax.Go, ") "+s.name+"("), from)
+	return namesakes(x.tree, s.name, x.Mentioning(syntax.Go, ") "+s.name+"("), from)
 }

@@ -97,7 +97,7 @@ func (x *nameIndex) visibleFrom(s *source) []*source {
 		if quoted := s.Text(i + 1); strings.HasPrefix(quoted, `"`) {
 			name = strings.Trim(quoted, `"`)
 		}
-		if header := x.match(path.Join(path.Dir(s.path), name)); header != "" {
+		if header := x.Match(path.Join(path.Dir(s.path), name)); header != "" {
 			visible = append(visible, x.source(header))
 		}
 	}
@@ -127,7 +127,7 @@ func addDeclarations(declared map[string]symbol, s *source) {
 	}
 }
 
-func (x *nameIndex) reach(s symbol) []string { return x.mentioning(x.language, s.name) }
+func (x *nameIndex) reach(s symbol) []string { return x.Mentioning(x.language, s.name) }
 
 // maxNamesakes is the most functions of one name that are taken for what a call may reach.
 const maxNamesakes = 3

@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/racedesk/racedesk/internal/checkout/sources"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -125,7 +126,7 @@ func (k *Key) file(name string) string {
 		return name
 	}
 	suffix := ".txt"
-	if syntax.LanguageOf(name) != 0 || isScript(name) {
+	if syntax.LanguageOf(name) != 0 || sources.IsScript(name) {
 		suffix = strings.ReplaceAll(path.Ext(name), "+", "p")
 	}
 	if strings.HasSuffix(name, "_test.go") {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/checkout/sources"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
@@ -80,10 +81,11 @@ type piece struct {
 
 // Gather finds the code that bears on a conflict.
 func Gather(ctx context.Context, subject Subject) (*Material, error) {
-	t, err := openTree(subject.Root, subject.Workdir)
+	files, err := sources.Open(subject.Root, subject.Workdir)
 	if err != nil {
 		return nil, err
 	}
+	t := &tree{files, map[string]*source{}}
 	w := &Material{Subject: subject, tree: t, golang: newGoIndex(ctx, t)}
 	w.indexes = map[syntax.Language]index{syntax.Go: w.golang}
 	for _, language := range []syntax.Language{syntax.C, syntax.Rust} {
@@ -96,10 +98,10 @@ func Gather(ctx context.Context, subject Subject) (*Material, error) {
 	}
 	w.addCallees(sites)
 	w.addStarters(test)
-	w.findState()
+	w.findState(ctx)
 	w.addBystanders()
 	for _, name := range subject.Extra {
-		if t.text(name) == "" {
+		if t.Text(name) == "" {
 			return nil, fmt.Errorf("--source %s: the source has no such file, or it is empty or over 2 MiB", name)
 		}
 		w.add(t.source(name).whole(), extra)
@@ -107,7 +109,7 @@ func Gather(ctx context.Context, subject Subject) (*Material, error) {
 	if len(w.pieces) == 0 {
 		return nil, errors.New("none of the report's files or tests is in this source tree: run this in the project's clone, or name the files with --source")
 	}
-	if w.golang.untyped {
+	if w.golang.Untyped {
 		w.note("Some dependencies could not be loaded, so fields reached through them are matched by name.")
 	}
 	return w, ctx.Err()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/checkout/sources"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -64,8 +65,8 @@ func (w *Material) calls(stack []parsers.Frame) (found []call) {
 			continue
 		}
 		c := call{frame: frame, file: file}
-		if !slices.Contains(w.tree.files, file) || w.Checkout.Root == "" {
-			file = w.tree.match(frame.File)
+		if !w.tree.Has(file) || w.Checkout.Root == "" {
+			file = w.tree.Match(frame.File)
 		}
 		if file == "" {
 			w.note("Some frames are in files that this source tree does not have.")
@@ -121,11 +122,11 @@ func (w *Material) findTest() *unit {
 		return nil
 	}
 	tests := map[string]*unit{}
-	file := w.tree.best(w.tree.files, func(file string) int {
+	file := w.tree.Best(w.tree.Files, func(file string) int {
 		if tests[file] = w.testIn(file, goName, words); tests[file] == nil {
 			return 0
 		}
-		score := 1 + sharedEnd(path.Dir(file), w.Conflict.Package)
+		score := 1 + sources.SharedEnd(path.Dir(file), w.Conflict.Package)
 		for _, part := range word.FindAllString(file, -1) {
 			if slices.Contains(words, part) || slices.Contains(word.FindAllString(w.Conflict.Package, -1), part) {
 				score++
@@ -147,7 +148,7 @@ func (w *Material) testIn(file, goName string, words []string) *unit {
 			return nil
 		}
 	}
-	if !strings.Contains(w.tree.text(file), name) {
+	if !strings.Contains(w.tree.Text(file), name) {
 		return nil
 	}
 	s := w.tree.source(file)
@@ -212,7 +213,7 @@ func (w *Material) hasRoom() bool {
 
 // addNamedFiles shows the modules or classes that a test in Python or Java names.
 func (w *Material) addNamedFiles(test *unit) {
-	for _, file := range w.tree.files {
+	for _, file := range w.tree.Files {
 		stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
 		if path.Ext(file) == path.Ext(test.path) && test.Has(test.On(test.first, test.last), stem) && w.hasRoom() {
 			w.add(w.tree.source(file).whole(), onPath)

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/checkout/sources"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
@@ -28,7 +29,7 @@ func rulesFor(file string) string {
 		return prompt("rules-rust")
 	case path.Ext(file) == ".py":
 		return prompt("rules-python")
-	case isScript(file):
+	case sources.IsScript(file):
 		return prompt("rules-java")
 	}
 	return prompt("rules-cpp")

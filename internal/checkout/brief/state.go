@@ -2,9 +2,11 @@ package brief
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/checkout/explain"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -15,23 +17,10 @@ const (
 	maxFolders = 25
 )
 
-// findState names what the threads share: what all of their lines touch or, with no such lines,
-// what the code on the paths writes.
-func (w *Material) findState() {
-	var touched [][]symbol
-	for _, t := range w.threads {
-		if len(t.stack) > 0 && t.stack[0].exact && t.Op != "" {
-			touched = append(touched, w.symbolsAt(t.stack[0].unit, t.stack[0].frame.Line))
-		}
-	}
-	all := distinct(slices.Concat(touched...))
-	common := slices.DeleteFunc(slices.Clone(all), func(s symbol) bool {
-		return slices.ContainsFunc(touched, func(symbols []symbol) bool { return !slices.ContainsFunc(symbols, s.same) })
-	})
-	for _, candidates := range [][]symbol{withoutLocals(common), w.captured(common), withoutLocals(all), w.written()} {
-		if len(w.state) == 0 {
-			w.state = candidates
-		}
+// findState names what the threads share: the variable that raced or, where that is not certain, all that it may be.
+func (w *Material) findState(ctx context.Context) {
+	if w.state = w.raced(ctx); w.state == nil {
+		w.state = w.suspects()
 	}
 	if len(w.state) > maxState {
 		w.state = w.state[:maxState]
@@ -50,22 +39,50 @@ func (w *Material) findState() {
 	}
 }
 
+func (w *Material) raced(ctx context.Context) []symbol {
+	if w.Repaired {
+		return nil
+	}
+	explainer := explain.New(explain.Source{Root: w.Root, Checkout: w.Checkout, Tree: w.tree.Tree, Go: w.golang.Loader})
+	name, file, line := explainer.Declaration(ctx, w.Conflict)
+	if file == "" {
+		return nil
+	}
+	kind := stateSymbol
+	if s := w.tree.source(file); s.functionAt(line) != nil && s.Language == syntax.Go {
+		for _, use := range w.golang.uses(s) {
+			if use.name == name && use.file == file && use.line == line {
+				kind = use.kind
+			}
+		}
+	}
+	return []symbol{{name, kind, file, line}}
+}
+
+// suspects gives what all of the threads' lines touch or, with no such lines, what the code on the paths writes.
+func (w *Material) suspects() []symbol {
+	var touched [][]symbol
+	for _, t := range w.threads {
+		if len(t.stack) > 0 && t.stack[0].exact && t.Op != "" {
+			touched = append(touched, w.variables(t.stack[0].unit, func(use use) bool { return use.at == t.stack[0].frame.Line }))
+		}
+	}
+	all := withoutLocals(distinct(slices.Concat(touched...)))
+	common := slices.DeleteFunc(slices.Clone(all), func(s symbol) bool {
+		return slices.ContainsFunc(touched, func(symbols []symbol) bool { return !slices.ContainsFunc(symbols, s.same) })
+	})
+	for _, candidates := range [][]symbol{common, all} {
+		if len(candidates) > 0 {
+			return candidates
+		}
+	}
+	return w.written()
+}
+
 func (w *Material) addDeclaration(s symbol) {
 	if s.file != "" && s.kind == stateSymbol {
 		w.add(w.tree.source(s.file).declarationAt(s.line), declaration, s.line)
 	}
-}
-
-// symbolsAt takes in what the line's callees touch if the line itself has no state, because an
-// inlined getter leaves no frame.
-func (w *Material) symbolsAt(u *unit, line int) []symbol {
-	symbols := w.variables(u, func(use use) bool { return use.at == line })
-	if len(withoutLocals(symbols)) == 0 {
-		for _, callee := range w.callees(u, line) {
-			symbols = append(symbols, withoutLocals(w.variables(callee, func(use) bool { return true }))...)
-		}
-	}
-	return symbols
 }
 
 func (w *Material) variables(u *unit, keep func(use) bool) (symbols []symbol) {
@@ -79,16 +96,6 @@ func (w *Material) variables(u *unit, keep func(use) bool) (symbols []symbol) {
 
 func (w *Material) usesState(u *unit) bool {
 	return w.variables(u, func(use use) bool { return use.kind == stateSymbol }) != nil
-}
-
-// captured keeps the variables that the sites can share as closures of one function.
-func (w *Material) captured(symbols []symbol) []symbol {
-	for _, t := range w.threads {
-		if len(t.stack) == 0 || len(w.threads[0].stack) == 0 || t.stack[0].unit != w.threads[0].stack[0].unit {
-			return nil
-		}
-	}
-	return symbols
 }
 
 func (w *Material) written() (symbols []symbol) {

@@ -1,114 +1,17 @@
 package brief
 
 import (
-	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/racedesk/racedesk/internal/text"
-	"github.com/racedesk/racedesk/parsers/frames"
+	"github.com/racedesk/racedesk/internal/checkout/sources"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
-// maxSourceSize leaves out generated tables, which nobody could read in a brief.
-const maxSourceSize = 2 << 20
-
-// tree is a project's source files. Each is read and parsed when it is first needed.
+// tree is a project's source files. Each is parsed when it is first needed.
 type tree struct {
-	root string
-	// workdir is the folder below root that settles which of two like-named files is meant.
-	workdir string
-	files   []string
-	modules []string
-	texts   map[string]string
-	sources map[string]*source
-}
-
-func openTree(root, workdir string) (*tree, error) {
-	t := &tree{root: root, workdir: workdir, texts: map[string]string{}, sources: map[string]*source{}}
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch base := path.Base(name); {
-		case name == ".":
-			return err
-		case err != nil || entry.IsDir() && (base[0] == '.' || slices.Contains([]string{"vendor", "node_modules", "target", "site-packages"}, base)):
-			return fs.SkipDir
-		case !entry.Type().IsRegular(): // A link could lead out of the project.
-		case base == "go.mod":
-			t.modules = append(t.modules, name)
-		case syntax.LanguageOf(name) != 0 || isScript(name):
-			t.files = append(t.files, name)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the source in %s: %w", root, err)
-	}
-	return t, nil
-}
-
-// isScript reports whether a file is in a language of stress tests that is only shown whole.
-func isScript(name string) bool {
-	return slices.Contains([]string{".py", ".java", ".kt"}, path.Ext(name))
-}
-
-// text is empty for a file that cannot be read.
-func (t *tree) text(name string) string {
-	content, ok := t.texts[name]
-	if !ok {
-		place := filepath.Join(t.root, name)
-		if info, err := os.Stat(place); err == nil && info.Size() <= maxSourceSize {
-			data, _ := os.ReadFile(place)
-			content = strings.ReplaceAll(string(text.Bytes(data)), "\r\n", "\n")
-		}
-		t.texts[name] = content
-	}
-	return content
-}
-
-// match returns the file whose path ends most like a path from a log, or "".
-func (t *tree) match(file string) string {
-	file = path.Clean(frames.ToSlash(file))
-	return t.best(t.files, func(name string) int {
-		if path.Base(name) != path.Base(file) {
-			return 0
-		}
-		return sharedEnd(name, file)
-	})
-}
-
-// best returns the file with the highest score above 0, and of equals the one nearest to the working folder.
-func (t *tree) best(files []string, score func(string) int) (found string) {
-	highest := 0
-	for _, name := range files {
-		points := 2 * score(name)
-		if points > 0 && strings.HasPrefix(name, t.workdir+"/") {
-			points++
-		}
-		if points > highest || points > 0 && points == highest && len(name) < len(found) {
-			found, highest = name, points
-		}
-	}
-	return found
-}
-
-func sharedEnd(a, b string) (parts int) {
-	x, y := strings.Split(a, "/"), strings.Split(b, "/")
-	for parts < min(len(x), len(y)) && x[len(x)-1-parts] == y[len(y)-1-parts] {
-		parts++
-	}
-	return parts
-}
-
-// mentioning returns the files of a language that hold a text.
-func (t *tree) mentioning(language syntax.Language, text string) []string {
-	return slices.DeleteFunc(slices.Clone(t.files), func(name string) bool {
-		return syntax.LanguageOf(name) != language || !strings.Contains(t.text(name), text)
-	})
+	*sources.Tree
+	parsed map[string]*source
 }
 
 // source is a parsed file.
@@ -129,10 +32,10 @@ type unit struct {
 }
 
 func (t *tree) source(name string) *source {
-	if s, ok := t.sources[name]; ok {
+	if s, ok := t.parsed[name]; ok {
 		return s
 	}
-	text := t.text(name)
+	text := t.Text(name)
 	s := &source{File: &syntax.File{}, path: name, lines: strings.Split(strings.TrimSuffix(text, "\n"), "\n")}
 	if language := syntax.LanguageOf(name); language != 0 && text != "" {
 		s.File = syntax.Parse(language, []byte(text))
@@ -146,7 +49,7 @@ func (t *tree) source(name string) *source {
 			s.functions = append(s.functions, &unit{s, function.Name, s.Tokens[function.First].Line, s.Tokens[end].Line, function.Test || syntax.IsTestPath(name)})
 		}
 	}
-	t.sources[name] = s
+	t.parsed[name] = s
 	return s
 }
 

@@ -293,8 +293,7 @@ func (p *goPackage) isShared(v *types.Var) bool {
 }
 
 func (p *goPackage) takesAddress(name *ast.Ident) bool {
-	var e ast.Expr = name
-	for {
+	for e, _ := p.whole(name); ; {
 		switch parent := p.parents[e].(type) {
 		case *ast.UnaryExpr:
 			return parent.Op == token.AND

@@ -139,7 +139,7 @@ type goVar struct {
 	declaration declaration
 	variable
 	// local is true for a variable of a function, captured or not.
-	local bool
+	local, parameter bool
 }
 
 // describe names the variable v, which the expression e names.
@@ -149,6 +149,7 @@ func (p *goPackage) describe(v *types.Var, e ast.Expr) goVar {
 		return found
 	}
 	found = goVar{declaration: declarationOf(v), variable: variable{name: v.Name()}, local: isLocal(v)}
+	found.parameter = v.Kind() == types.ParamVar || v.Kind() == types.RecvVar
 	file := p.loader.FileAt(v.Pos())
 	if file != nil {
 		found.declared = p.placeOf(v.Pos())

@@ -117,26 +117,29 @@ func (f *goFunc) entryLocks(ctx context.Context) lockSet {
 		return f.entry
 	}
 	f.entryKnown = true
-	var values []ast.Expr
-	switch node := f.node.(type) {
-	case *ast.FuncLit:
-		values = []ast.Expr{node}
-		if v := f.holderOf(node); v != nil {
-			values = f.usesOfName(v)
-		}
-	case *ast.FuncDecl:
-		// Other packages may call what is exported, and the custom is that they hold nothing.
-		if object := f.Defs[node.Name]; object != nil && !object.Exported() {
-			values = f.usesOfName(object)
-		}
+	// Other packages may call what is exported, and the custom is that they hold nothing.
+	if token.IsExported(f.name()) {
+		return nil
 	}
-	values = slices.DeleteFunc(values, func(e ast.Expr) bool {
+	values := slices.DeleteFunc(f.values(), func(e ast.Expr) bool {
 		return f.funcAround(e) == f || syntax.IsTestPath(f.placeOf(e.Pos()).file) && !syntax.IsTestPath(f.placeOf(f.node.Pos()).file)
 	})
 	f.entry = f.commonLocks(values, func(caller *goFunc, e ast.Expr) lockSet {
 		return caller.locksWhenRun(ctx, e, maxFrameless, caller.entryLocks(ctx))
 	})
 	return f.entry
+}
+
+// values returns the expressions in the package that stand for the function.
+func (f *goFunc) values() []ast.Expr {
+	literal, ok := f.node.(*ast.FuncLit)
+	if !ok {
+		return f.usesOfName(f.Defs[f.decl.Name])
+	}
+	if v := f.holderOf(literal); v != nil {
+		return f.usesOfName(v)
+	}
+	return []ast.Expr{literal}
 }
 
 func (p *goPackage) commonLocks(values []ast.Expr, locksOf func(*goFunc, ast.Expr) lockSet) (common lockSet) {
@@ -167,6 +170,9 @@ func (p *goPackage) holderOf(literal *ast.FuncLit) *types.Var {
 }
 
 func (p *goPackage) usesOfName(object types.Object) (values []ast.Expr) {
+	if object == nil {
+		return nil
+	}
 	for _, name := range p.mentions[declarationOf(object)] {
 		e, parent := p.whole(name)
 		if assign, ok := parent.(*ast.AssignStmt); p.Uses[name] != nil && (!ok || !slices.Contains(assign.Lhs, e)) {

@@ -147,6 +147,10 @@ func (a *goAccess) candidate(ctx context.Context, t touch, callers []link) candi
 		c.origin.goVar = c.spelled
 	case t.kind != fresh && t.kind != unknown:
 		c.spelled, c.origin = t.originOf(ctx, t.expr, nil, 0).goVar, t.originOf(ctx, t.expr, callers, maxHops)
+		if c.parameter && c.scope == "" {
+			// What the caller knows it by is its name, and that was not found.
+			c.origin = origin{}
+		}
 	}
 	return c
 }
@@ -179,11 +183,7 @@ func (a *goAccess) inlined(ctx context.Context, calls, through []link) (found []
 				found[len(found)-1].through = path
 			}
 		}
-		var inner []link
-		for _, next := range callsOf(call.callee.body) {
-			inner = append(inner, link{goFunc: call.callee, call: next, at: next})
-		}
-		found = append(found, a.inlined(ctx, inner[:min(len(inner), maxFrameless)], path)...)
+		found = append(found, a.inlined(ctx, call.callee.links(), path)...)
 	}
 	return found
 }
@@ -227,13 +227,30 @@ func (a *goAccess) synchronising(ctx context.Context, touches []touch, calls, ca
 			}
 		}
 	}
-	add(touches, nil)
-	for _, call := range calls {
-		if call.callee = call.goFunc.callee(ctx, call.call, anyBody); call.callee != nil {
-			add(call.callee.allTouches(), []link{call})
+	// The missing function takes those that were inlined into it along.
+	var descend func(calls, through []link)
+	descend = func(calls, through []link) {
+		for _, call := range calls {
+			call.callee = call.goFunc.callee(ctx, call.call, anyBody)
+			if call.callee != nil && (through == nil || len(through) < maxFrameless && isSmall(call.callee.body)) {
+				path := slices.Concat([]link{call}, through)
+				add(call.callee.allTouches(), path)
+				descend(call.callee.links(), path)
+			}
 		}
 	}
+	descend(calls, nil)
+	if found == nil {
+		add(touches, nil)
+	}
 	return found
+}
+
+func (f *goFunc) links() (links []link) {
+	for _, call := range callsOf(f.body) {
+		links = append(links, link{goFunc: f, call: call, at: call})
+	}
+	return links
 }
 
 // The ranks of a pair of candidates. Only the best that has any pair counts.
@@ -325,6 +342,7 @@ func choose(ctx context.Context, a, b *goAccess) (goVar, bool) {
 		if len(xs) > maxCandidates || len(ys) > maxCandidates {
 			break
 		}
+		xs, ys = b.reachable(xs), a.reachable(ys)
 		best, names := noPair, map[goVar]bool{}
 		for _, x := range xs {
 			for _, y := range ys {
@@ -342,6 +360,16 @@ func choose(ctx context.Context, a, b *goAccess) (goVar, bool) {
 		}
 	}
 	return goVar{}, false
+}
+
+// reachable drops, for an atomic operation, the other side's variables whose address is never taken.
+func (a *goAccess) reachable(others []candidate) []candidate {
+	if len(a.Stack) == 0 || frames.GoPackage(a.Stack[0]) != "sync/atomic" {
+		return others
+	}
+	return slices.DeleteFunc(others, func(c candidate) bool {
+		return c.v != nil && !is[*types.Struct](c.memory) && !c.v.Exported() && !slices.ContainsFunc(c.mentions[declarationOf(c.v)], c.takesAddress)
+	})
 }
 
 // containerOf says what kind of variable the chosen candidates reach into.

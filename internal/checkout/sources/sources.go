@@ -42,7 +42,7 @@ func Open(root, workdir string) (*Tree, error) {
 		case !entry.Type().IsRegular(): // A link could lead out of the project.
 		case base == "go.mod":
 			t.Modules = append(t.Modules, name)
-		case syntax.LanguageOf(name) != 0 || isScript(name):
+		case syntax.LanguageOf(name) != 0 || IsScript(name):
 			t.Files = append(t.Files, name)
 			t.byBase[base] = append(t.byBase[base], name)
 			t.byDir[path.Dir(name)] = append(t.byDir[path.Dir(name)], name)
@@ -64,8 +64,8 @@ func (t *Tree) isBuildFolder(dir string) bool {
 	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return syntax.LanguageOf(entry.Name()) != 0 })
 }
 
-// isScript reports whether a file is in a language that stress tests are written in, and that is not parsed.
-func isScript(name string) bool {
+// IsScript reports whether a file is in a language that stress tests are written in, and that is not parsed.
+func IsScript(name string) bool {
 	return slices.Contains([]string{".py", ".java", ".kt"}, path.Ext(name))
 }
 

@@ -298,3 +298,36 @@ func TestCond(t *testing.T) {
 		ready.L.Unlock()
 	}, func() { n++ })
 }
+
+type Lazy struct {
+	mu    sync.Mutex
+	once  sync.Once
+	value int
+	calls int64
+}
+
+func (l *Lazy) fill() { l.value = 1 }
+
+func (l *Lazy) Start() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.once.Do(l.fill)
+}
+
+func (l *Lazy) Count() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	atomic.AddInt64(&l.calls, 1)
+}
+
+// Lazy.value; l.mu | none; missing-lock; 1 of 2 hold l.mu
+func TestCallerOfOnce(t *testing.T) {
+	l := &Lazy{}
+	both(func() { keep(l.value) }, func() { l.Start() })
+}
+
+// Lazy.calls; l.mu | none; missing-lock; 1 of 2 hold l.mu
+func TestCallerOfAtomic(t *testing.T) {
+	l := &Lazy{}
+	both(func() { keep(l.calls) }, func() { l.Count() })
+}

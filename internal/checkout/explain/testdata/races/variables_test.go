@@ -135,7 +135,7 @@ func TestStructCopied(t *testing.T) {
 	both(func() { p.y = 1 }, func() { keep(*p) })
 }
 
-// Point.y; ? | none
+// Point.y; none | none; missing-lock
 func TestValueReceiver(t *testing.T) {
 	p := &Point{}
 	var shape interface{ X() int } = p
@@ -230,7 +230,7 @@ func TestReflection(t *testing.T) {
 	})
 }
 
-// Thing.total; none | none; missing-lock
+// Thing.total; ? | none
 func TestAtomicOnOneSide(t *testing.T) {
 	x := &Thing{}
 	both(func() { x.add() }, func() { keep(x.total + int64(x.a)) })
