@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/racedesk/racedesk/internal/service/baselines"
 	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
@@ -22,6 +23,7 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	(*intake).keepCodeowners,
 	(*intake).joinClusters,
 	(*intake).applyProofs,
+	(*intake).followBaselines,
 	(*intake).keepPolicy,
 	(*intake).WatchRules,
 	(*intake).countHits,
@@ -92,6 +94,10 @@ func (in *intake) ensureProject(tx *store.Tx) (err error) {
 }
 
 func (in *intake) addRun(tx *store.Tx) error { return in.Save(tx, in.digest) }
+
+func (in *intake) followBaselines(tx *store.Tx) error {
+	return baselines.Follow(tx, in.Project, in.Run, in.Record)
+}
 
 // keepPolicy leaves the kept policy alone for a run with none, since a job that merely failed to send
 // it must not switch it off.

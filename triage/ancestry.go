@@ -58,6 +58,18 @@ func (h History) Contains(commit, fix string) Containment {
 	return AncestryUnknown
 }
 
+// Ancestors gives the abbreviations of a commit and of its nearest known ancestors, at most limit in all.
+func (h History) Ancestors(commit string, limit int) map[string]bool {
+	found := map[string]bool{}
+	h.walk(commit, func(hash string) bool {
+		if len(found) < limit {
+			found[Abbreviate(hash)] = true
+		}
+		return len(found) == limit
+	})
+	return found
+}
+
 // Abbreviate gives the start of a hash that all its forms share.
 func Abbreviate(hash string) string { return strings.ToLower(hash[:min(len(hash), ShortCommit)]) }
 

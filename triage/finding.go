@@ -34,6 +34,8 @@ type Finding struct {
 	// Log is the index of the log that holds Conflict.
 	Log      int     `json:"log,omitempty"`
 	Baseline Novelty `json:"baseline"`
+	// Grounds say why it has that mark, and name the commit that it was compared with.
+	Grounds string `json:"grounds,omitempty"`
 	// Suppression is the rule that bears on the finding, whether or not it excuses it.
 	Suppression *suppressions.Judgement `json:"suppression,omitempty"`
 	// EarlierRun names the run of the same commit and job that reported it, if this one did not.
@@ -83,12 +85,8 @@ func (c *judge) assess(report Report, log int) Finding {
 		Count:       1 + report.Repeats,
 		First:       report.Conflict.First,
 		Log:         log,
-		Baseline:    c.Baseline.novelty(report.Fingerprint),
 	}
-	// Plain runs of the base say nothing of a race that took another schedule to show.
-	if c.Record != nil && c.Record.Schedules != nil && finding.Baseline == NewInChange && slices.Contains(c.Record.Schedules.Forced, report.Fingerprint) {
-		finding.Baseline = UnknownNovelty
-	}
+	finding.Baseline, finding.Grounds = NoveltyOf(report, c.Record, c.Baseline)
 	subject := suppressions.Finding{Conflict: report.Conflict, Fingerprint: report.Fingerprint, Job: c.Job}
 	finding.Suppression = suppressions.Judge(c.Rules, subject, c.terms)
 	if finding.Excused() && report.Repeats > 0 {
@@ -97,19 +95,6 @@ func (c *judge) assess(report Report, log int) Finding {
 		finding.Suppression.Remedy = overflowRemedy
 	}
 	return finding
-}
-
-func (b *Baseline) novelty(fingerprint string) Novelty {
-	switch {
-	case b == nil || fingerprint == "":
-		return UnknownNovelty
-	case slices.Contains(b.Fingerprints, fingerprint):
-		return PreExisting
-	case b.Comparable:
-		return NewInChange
-	default:
-		return UnknownNovelty
-	}
 }
 
 // accessFrames yields the frames of each access, and of where its thread or memory was created.

@@ -126,15 +126,6 @@ type TestCounts struct {
 	Processes int `json:"processes,omitempty"`
 }
 
-// Baseline is the outcome of the same job on the base commit.
-type Baseline struct {
-	Commit string `json:"commit"`
-	// Comparable is false when the base run proves nothing, and Detail then says why.
-	Comparable   bool     `json:"comparable"`
-	Detail       string   `json:"detail,omitempty"`
-	Fingerprints []string `json:"fingerprints,omitempty"`
-}
-
 // Rerun is the outcome of a test that a race failed, run again with reports off.
 type Rerun struct {
 	Package string `json:"package"`

@@ -50,6 +50,8 @@ type AccessLine struct {
 	Path    string `json:"path"`
 	Line    int    `json:"line"`
 	Changed bool   `json:"changed"`
+	// Added is true if the base has nothing like it, not even moved or reworded.
+	Added bool `json:"added,omitempty"`
 	// HeadLine is its number in the run's commit, where a merge of that commit was tested. It is 0 if unknown.
 	HeadLine int `json:"head_line,omitempty"`
 }

@@ -26,7 +26,7 @@ type Evidence struct {
 	Job string
 	// Repository is the last part of the project's name. It defaults to the record's.
 	Repository string
-	// Baseline comes from a server's runs of the base branch. A comparable one in the record wins.
+	// Baseline comes from a server's runs of the base branch. The record may have one of its own.
 	Baseline *Baseline
 	// Earlier holds the findings of other runs of the same commit and job. Of each, only Conflict,
 	// Fingerprint and EarlierRun are read.
@@ -156,15 +156,12 @@ func newJudge(evidence Evidence) *judge {
 		c.Checkout = record.Checkout
 		c.Job = cmp.Or(c.Job, record.Job)
 		c.Repository = cmp.Or(c.Repository, Project{Name: record.Project}.Repository())
-		if record.Baseline != nil && (record.Baseline.Comparable || c.Baseline == nil) {
-			c.Baseline = record.Baseline
-		}
 		c.verdict.Warnings = slices.Clone(record.Warnings)
 	}
 	c.Checkout.Name = c.Repository
 	c.terms = c.Checkout.Terms(c.Now)
 	c.terms.MaxDays = c.MaxDays
-	c.verdict.Record, c.verdict.Checkout, c.verdict.Baseline = c.Record, c.Checkout, c.Baseline
+	c.verdict.Record, c.verdict.Checkout, c.verdict.Baseline = c.Record, c.Checkout, cmp.Or(baselines(c.Record, c.Baseline)...)
 	return c
 }
 

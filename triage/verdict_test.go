@@ -192,27 +192,6 @@ func TestOtherLogsAndEarlierRuns(t *testing.T) {
 	})
 }
 
-func TestBaselineMarks(t *testing.T) {
-	known := []string{queueReport(parsers.GoRace, "Push").Fingerprint}
-	for i, c := range []struct {
-		record, server *Baseline
-		want           Novelty
-	}{
-		{want: UnknownNovelty},
-		{record: &Baseline{}, want: UnknownNovelty},
-		{record: &Baseline{Fingerprints: known}, want: PreExisting},
-		{record: &Baseline{Comparable: true}, server: &Baseline{Fingerprints: known}, want: NewInChange},
-		{record: &Baseline{}, server: &Baseline{Comparable: true, Fingerprints: known}, want: PreExisting},
-	} {
-		e := cleanEvidence()
-		withRace(&e)
-		e.Record.Baseline, e.Baseline = c.record, c.server
-		if got := Conclude(e); got.Result != Failed || got.Findings[0].Baseline != c.want {
-			t.Errorf("case %d: got %s and %s, want failed and %s", i, got.Result, got.Findings[0].Baseline, c.want)
-		}
-	}
-}
-
 func TestScope(t *testing.T) {
 	e := cleanEvidence()
 	e.Record.Workload = &Workload{Name: "drain", SharedResource: "the ring", Operations: []string{"Push", "Drain"}, Concurrency: 8}

@@ -20,7 +20,7 @@ const (
 var noveltyWords = map[triage.Novelty]string{
 	triage.NewInChange:    "**New in this change**",
 	triage.PreExisting:    "**Pre-existing**",
-	triage.UnknownNovelty: "**New or pre-existing is unknown** (no comparable run of the base)",
+	triage.UnknownNovelty: "**New or pre-existing is unknown**",
 }
 
 // conflicts shows as many conflicts in full as fit, then as many as fit in a line each, and counts the rest.
@@ -81,7 +81,7 @@ func (r Report) conflict(number int, finding reportedFinding) string {
 	run, conflict := finding.runs[0], finding.Conflict
 	m.paragraph("#### %d. %s", number, mdText(capitalised(triage.NamedTitle(conflict))))
 	m.account(conflict)
-	seen := noveltyWords[finding.Baseline] + ". Reported by " + jobNames(finding.runs)
+	seen := noveltyWords[finding.Baseline] + noveltyGrounds(finding.Finding) + ". Reported by " + jobNames(finding.runs)
 	if conflict.Test != "" {
 		seen += " in " + mdCode(conflict.Test)
 	}

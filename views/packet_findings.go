@@ -70,7 +70,7 @@ func packetCounts(verdict triage.Verdict) string {
 func packetBaseline(baseline *triage.Baseline) string {
 	switch {
 	case baseline == nil:
-		return "There is no baseline: `racedesk run --baseline`, or a server's runs of the base branch, tell new from pre-existing."
+		return "No run of the base was compared: `racedesk run --baseline` repeats the racing tests there."
 	case !baseline.Comparable:
 		return fmt.Sprintf("The baseline run of %s is not comparable: %s", mdCode(abbreviatedCommit(baseline.Commit)),
 			packetSentence(cmp.Or(baseline.Detail, "it is incomplete")))
@@ -84,6 +84,17 @@ var packetNovelty = map[triage.Novelty]string{
 	triage.UnknownNovelty: "unknown",
 }
 
+// noveltyGrounds follows a finding's mark.
+func noveltyGrounds(finding triage.Finding) string {
+	switch {
+	case finding.Grounds != "":
+		return ": " + mdText(strings.TrimSuffix(finding.Grounds, "."))
+	case finding.Baseline == triage.UnknownNovelty:
+		return ": there is no comparable run of the base"
+	}
+	return ""
+}
+
 func packetFindingFacts(finding triage.Finding) []string {
 	conflict := finding.Conflict
 	var facts []string
@@ -93,7 +104,7 @@ func packetFindingFacts(finding triage.Finding) []string {
 		}
 	}
 	fact("Place", mdCode(finding.Place))
-	fact("Baseline", "**"+packetNovelty[finding.Baseline]+"**")
+	fact("Baseline", "**"+packetNovelty[finding.Baseline]+"**"+noveltyGrounds(finding))
 	if s := finding.Suppression; finding.Excused() {
 		fact("**Suppressed**", mdCode(s.Rule.Name())+", owned by "+mdCode(s.Rule.Owner))
 	} else if s != nil {

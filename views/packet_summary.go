@@ -32,6 +32,12 @@ func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 	if baseline := packetNoveltyCounts(verdict.Findings); baseline != "" {
 		line("  ", "baseline: %s", baseline)
 	}
+	for _, finding := range ByUrgency(verdict.Findings)[:min(len(verdict.Findings), summaryMaxGrounds)] {
+		if finding.Grounds != "" && !finding.Excused() {
+			mark := strings.Replace(packetNovelty[finding.Baseline], "unknown", "not known to be new", 1)
+			line("  ", "%s is %s: %s", cmp.Or(finding.Place, triage.Title(finding.Conflict)), mark, finding.Grounds)
+		}
+	}
 	if verdict.SuppressedCount > 0 {
 		line("  ", "suppressed: %s", counted(verdict.SuppressedCount, "conflict"))
 	}
@@ -48,8 +54,11 @@ func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 	return err
 }
 
-// summaryMaxPlans keeps the verdict on the screen.
-const summaryMaxPlans = 3
+// These keep the verdict on the screen.
+const (
+	summaryMaxPlans   = 3
+	summaryMaxGrounds = 5
+)
 
 func summaryPlans(verdict triage.Verdict, folder string) string {
 	var out strings.Builder

@@ -37,7 +37,9 @@ func packetVerdict(extra string) triage.Verdict {
 			Format: 1, Detector: "go-race", TestTarget: "./queue" + extra, Job: extra, Marker: extra, Directory: "svc" + extra,
 			Command: []string{"go", "test", "-run", "A|B" + extra}, DetectorOptions: map[string]string{"GORACE": "a=1 b=2"},
 			Checkout: triage.Checkout{Root: "/work/shop"}, Warnings: []string{"coverage weakened the detector" + extra},
-			Baseline:        &triage.Baseline{Commit: "abc1234" + extra, Comparable: true, Fingerprints: []string{"v1-Reset"}},
+			Baseline: &triage.Baseline{Commit: "abc1234" + extra, Comparable: true, Fingerprints: []string{"v1-Reset"}, Comparisons: []triage.Comparison{
+				{Fingerprint: "v1-Push", Head: triage.Hits{Hits: 20, Runs: 20}, Base: triage.Hits{Runs: 20}},
+			}},
 			Flags:           []string{"--lcov", "a.info" + extra},
 			AddedRules:      []string{"race:Reset" + extra},
 			Instrumentation: &triage.Instrumentation{Binaries: []triage.Binary{{Name: "a" + extra, Evidence: "e" + extra}}, UninstrumentedLibraries: []string{"libz.so" + extra}},

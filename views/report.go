@@ -85,7 +85,7 @@ func (r Report) blocking() []reportedFinding {
 			findings[i].runs = append(findings[i].runs, run)
 			// One job that saw it on the base is enough to show that the change did not bring it.
 			if findings[i].Baseline == triage.UnknownNovelty || finding.Baseline == triage.PreExisting {
-				findings[i].Baseline = finding.Baseline
+				findings[i].Baseline, findings[i].Grounds = finding.Baseline, cmp.Or(finding.Grounds, findings[i].Grounds)
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func addRunFlags(cmd *cobra.Command, options *runner.Options) {
 	flags.DurationVar(&options.Timeout, "timeout", 0, "end the command and all its children after this long, as in 20m")
 	flags.StringVar(&options.Marker, "marker", "", "`TEXT` that the output must hold for the job to count as finished")
 	flags.StringVar(&options.Base, "base", "", "require the tests to reach the concurrent code that has changed since `REV`")
-	flags.BoolVar(&options.Baseline, "baseline", false, "run the command on the base commit too, to tell new findings from old")
+	flags.BoolVar(&options.Baseline, "baseline", false, "repeat the racing tests on the base commit, to tell new findings from old")
 	flags.StringVar(&options.Suppressions, "suppressions", "", "excuse the findings that the rules in this `FILE` match")
 	flags.StringArrayVar(&options.Plans, "plan", nil, "also run the tests of the plan in this `FILE` under its pauses (may be repeated)")
 	flags.StringArrayVar(&options.Binaries, "binary", nil, "the `PATH` of a test binary that racedesk cannot find (may be repeated)")
@@ -73,8 +73,10 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 		once := *server
 		once.Retries = 0
 		options.Registry = once.Suppressions
-		options.StoredBaseline = func(ctx context.Context, record *triage.Record) (*triage.Baseline, error) {
-			return once.Baseline(ctx, record.Project, client.BaselineQuery{Job: record.Job, Detector: record.Detector, Commit: record.BaseCommit})
+		options.StoredBaseline = func(ctx context.Context, record *triage.Record, fingerprints []string) (*triage.Baseline, error) {
+			return once.Baseline(ctx, record.Project, client.BaselineQuery{
+				Job: record.Job, Detector: record.Detector, Commit: record.BaseCommit, Fingerprints: fingerprints,
+			})
 		}
 	}
 

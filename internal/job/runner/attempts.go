@@ -54,6 +54,9 @@ type attempt struct {
 // missed is true for a run that had its chance to show the race, and did not.
 func (a attempt) missed() bool { return a.outcome == clean || a.outcome == testFailed }
 
+// unreached is true for a run whose tests ended without coming to a pause.
+func (a attempt) unreached() bool { return a.outcome == notApplied && a.result.Hooked }
+
 // subject is one race at one revision.
 type subject struct {
 	revision *revision

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -71,24 +70,13 @@ func TestOnlyNewAndAlteredRulesAreFlagged(t *testing.T) {
 	}
 }
 
-func TestTheBaselineRunsOnTheBaseCommit(t *testing.T) {
-	repo, base := change(t, map[string]string{"job.sh": racyScript}, map[string]string{"job.sh": "true"})
-	verdict, _ := runScript(t, repo.Dir, ". ./job.sh", Options{DetectedBase: base, Baseline: true})
-	if baseline := verdict.Record.Baseline; verdict.RaceCount != 0 || baseline.Commit != base || len(baseline.Fingerprints) != 1 {
-		t.Errorf("%d races, baseline %+v", verdict.RaceCount, baseline)
-	}
-}
-
-func TestABaseRunThatCouldMissARaceIsNotComparable(t *testing.T) {
-	for code, want := range map[triage.Code]bool{
-		triage.CodeFinding: true, triage.CodeTestFailed: true, triage.CodeBuildFailed: false, triage.CodeTimeout: false, triage.CodeNotInstrumented: false,
-	} {
-		if got := baselineOf("", triage.Verdict{Reasons: []triage.Reason{{Code: code}}}, nil); got.Comparable != want {
-			t.Errorf("%s: %+v", code, got)
+func TestTheBaselineRepeatsACommandThatStartsNoKnownProgram(t *testing.T) {
+	for script, want := range map[string]triage.Novelty{racyScript: triage.PreExisting, "exit 1": triage.UnknownNovelty} {
+		repo, base := change(t, map[string]string{"job.sh": script}, map[string]string{"job.sh": racyScript + " # edited"})
+		verdict, _ := runScript(t, repo.Dir, ". ./job.sh", Options{DetectedBase: base, Baseline: true})
+		if got := verdict.Findings[0]; got.Baseline != want || verdict.Baseline.Commit != base || verdict.Baseline.Comparable != (want == triage.PreExisting) {
+			t.Errorf("%s: %s, since %s; baseline %+v", script, got.Baseline, got.Grounds, verdict.Baseline)
 		}
-	}
-	if got := baselineOf("", triage.Verdict{}, errors.New("no worktree")); got.Comparable {
-		t.Errorf("after an error: %+v", got)
 	}
 }
 

@@ -8,64 +8,114 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/changemap"
+	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// inconclusive are the reasons for which a base run may have missed a race that the base has.
-var inconclusive = []triage.Code{
-	triage.CodeNotInstrumented, triage.CodeBuildFailed, triage.CodeTimeout, triage.CodeCrashed,
-	triage.CodeNothingRan, triage.CodeMarkerMissing,
-}
-
-// compareWithBase records what the base commit reports, and warns of sleeps beside any known conflict.
+// compareWithBase records what tells new races from old, and warns of sleeps beside any known conflict.
 func (r *run) compareWithBase(ctx context.Context, conflicts []parsers.Conflict) {
-	if r.change != nil {
-		r.record.Warnings = append(r.record.Warnings, changemap.SleepWarnings(r.change, r.record.Checkout, conflicts)...)
-	}
-	switch {
+	r.warnOfSleeps(r.record.Checkout, conflicts)
+	r.noteAddedAccesses(ctx, conflicts)
+	switch races := r.racesOf(conflicts); {
+	case r.Baseline && r.baseErr != nil:
+		r.record.Baseline = &triage.Baseline{Detail: "the base commit could not be run: " + r.baseErr.Error()}
 	case r.Baseline:
-		verdict, err := r.runBase(ctx)
-		r.record.Baseline = baselineOf(r.baseCommit, verdict, err)
-		r.warnOfSleeps(verdict)
+		if len(races) > 0 {
+			r.record.Baseline = r.repeatOnBase(ctx, races)
+		}
+		r.lookBehindSleeps(ctx)
 	case r.StoredBaseline != nil && len(conflicts) > 0 && ctx.Err() == nil:
+		var fingerprints []string
+		for _, each := range races {
+			fingerprints = append(fingerprints, triage.Fingerprint(each.conflict))
+		}
 		// Without it the findings are marked unknown, and fail all the same.
-		r.record.Baseline, _ = r.StoredBaseline(ctx, &r.record)
+		if r.record.Baseline, _ = r.StoredBaseline(ctx, &r.record, fingerprints); r.record.Baseline != nil {
+			r.record.Baseline.Stored = true
+		}
 	}
 }
 
-func (r *run) warnOfSleeps(base triage.Verdict) {
-	var conflicts []parsers.Conflict
-	for _, finding := range base.Findings {
-		conflicts = append(conflicts, finding.Conflict)
+// maxCompared is how many of a run's races are looked for on the base.
+const maxCompared = 50
+
+// racesOf gives one race for each fingerprint, with the plan that it fired under.
+func (r *run) racesOf(conflicts []parsers.Conflict) (races []race) {
+	seen := map[string]bool{"": true}
+	for _, conflict := range conflicts {
+		if fingerprint := triage.Fingerprint(conflict); !seen[fingerprint] && len(races) < maxCompared {
+			seen[fingerprint], races = true, append(races, race{conflict: conflict})
+			if plan, has := r.record.PlanFor(fingerprint); has {
+				races[len(races)-1].plan = &plan
+			}
+		}
 	}
-	if len(conflicts) == 0 {
+	return races
+}
+
+// noteAddedAccesses marks the accesses that the base has in no form. Where a line of the stack was
+// only edited, as when code is moved into a helper and reworded, the access may be an old one.
+func (r *run) noteAddedAccesses(ctx context.Context, conflicts []parsers.Conflict) {
+	if !slices.ContainsFunc(r.record.AccessLines, func(line triage.AccessLine) bool { return line.Changed }) {
 		return
 	}
-	for _, warning := range changemap.SleepWarnings(r.change, base.Checkout, conflicts) {
+	trail, err := diff.Follow(ctx, r.repo, "", r.baseCommit)
+	if err != nil {
+		return
+	}
+	added := map[triage.AccessLine]bool{}
+	for _, conflict := range conflicts {
+		for _, site := range r.record.Checkout.Sites(conflict) {
+			key := triage.AccessLine{Path: site.Path, Line: site.Frame.Line}
+			if so, judged := added[key]; !judged || so {
+				added[key] = isAdded(trail, site.Frame, site.Access.Stack)
+			}
+		}
+	}
+	for i, line := range r.record.AccessLines {
+		r.record.AccessLines[i].Added = added[triage.AccessLine{Path: line.Path, Line: line.Line}]
+	}
+}
+
+func isAdded(trail *diff.Trail, site parsers.Frame, stack []parsers.Frame) bool {
+	has := func(frame parsers.Frame, wanted diff.Fate) bool {
+		_, _, fate := trail.Line(ownPath(trail, frame), frame.Line)
+		return fate == wanted
+	}
+	return has(site, diff.Gone) && !slices.ContainsFunc(stack, func(frame parsers.Frame) bool { return has(frame, diff.Edited) })
+}
+
+func (r *run) warnOfSleeps(checkout triage.Checkout, conflicts []parsers.Conflict) {
+	for _, warning := range changemap.SleepWarnings(r.change, checkout, conflicts) {
 		if !slices.Contains(r.record.Warnings, warning) {
 			r.record.Warnings = append(r.record.Warnings, warning)
 		}
 	}
 }
 
-// runBase runs the same command on the base commit, in a temporary worktree.
-func (r *run) runBase(ctx context.Context) (triage.Verdict, error) {
-	if r.baseErr != nil {
-		return triage.Verdict{}, r.baseErr
+// lookBehindSleeps runs the whole command on the base if the change adds a sleep, which may hide a race from this run.
+func (r *run) lookBehindSleeps(ctx context.Context) {
+	if ctx.Err() != nil || !slices.ContainsFunc(r.change.Files, func(file *diff.File) bool {
+		return syntax.LanguageOf(file.Path) != 0 && !syntax.IsTestPath(file.Path) && len(file.Code().AddedSleeps()) > 0
+	}) {
+		return
 	}
 	tree, remove, err := r.repo.Worktree(ctx, r.baseCommit)
 	if err != nil {
-		return triage.Verdict{}, err
+		return
 	}
 	defer remove()
-	r.say("running the command on the base commit %.*s", triage.ShortCommit, r.baseCommit)
-	return Run(ctx, Options{
-		Command: rebasePaths(r.Command, r.root, tree.Root), Binaries: rebasePaths(r.Binaries, r.root, tree.Root),
-		Dir: filepath.Join(tree.Root, r.record.Directory), Out: filepath.Join(r.scratch, "base"),
-		Env: r.Env, Timeout: r.Timeout, Marker: r.record.Marker, NoReruns: true, Origin: triage.Origin{Job: r.Origin.Job},
-		detectOnly: true,
-	})
+	r.say("the change adds a sleep: running the command on the base commit %.*s", triage.ShortCommit, r.baseCommit)
+	options := r.movedTo(r.root, tree.Root)
+	options.Out, options.Timeout = filepath.Join(r.scratch, "base"), r.baselineBudget()
+	base, _ := Run(ctx, options)
+	var conflicts []parsers.Conflict
+	for _, finding := range base.Findings {
+		conflicts = append(conflicts, finding.Conflict)
+	}
+	r.warnOfSleeps(base.Checkout, conflicts)
 }
 
 // rebasePaths points the paths in words at another checkout, which would otherwise test the head again.
@@ -76,22 +126,4 @@ func rebasePaths(words []string, from, to string) []string {
 		result[i] = inRoot.ReplaceAllString(word, "${1}"+strings.ReplaceAll(to, "$", "$$")+"${2}")
 	}
 	return result
-}
-
-func baselineOf(commit string, base triage.Verdict, err error) *triage.Baseline {
-	baseline := &triage.Baseline{Commit: commit, Comparable: err == nil}
-	if err != nil {
-		baseline.Detail = "the base commit could not be run: " + err.Error()
-	}
-	for _, finding := range base.Findings {
-		if finding.Fingerprint != "" {
-			baseline.Fingerprints = append(baseline.Fingerprints, finding.Fingerprint)
-		}
-	}
-	for _, reason := range base.Reasons {
-		if baseline.Comparable && slices.Contains(inconclusive, reason.Code) {
-			baseline.Comparable, baseline.Detail = false, "on the base commit, "+reason.Message
-		}
-	}
-	return baseline
 }

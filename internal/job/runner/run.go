@@ -37,10 +37,10 @@ type Options struct {
 	Base string
 	// DetectedBase is the base that CI names. It stands in for Base, and does not ask for the change map.
 	DetectedBase string
-	// Baseline runs the command on the base commit too.
+	// Baseline repeats the racing tests on the base commit.
 	Baseline bool
 	// StoredBaseline, if set, is asked for what earlier runs found, where Baseline is not set.
-	StoredBaseline func(context.Context, *triage.Record) (*triage.Baseline, error)
+	StoredBaseline func(ctx context.Context, record *triage.Record, fingerprints []string) (*triage.Baseline, error)
 	// Suppressions is a file of rules, in place of the one that the policy names.
 	Suppressions string
 	// Registry, if set, is asked for a server's rules.

@@ -22,6 +22,7 @@ paths:
         - {name: job, in: query, schema: {type: string}}
         - {name: detector, in: query, description: Any detector if left out., schema: {type: string}}
         - {name: commit, in: query, description: The base commit., schema: {type: string}}
+        - {name: fingerprint, in: query, description: A race to look for in the runs of its ancestors too., schema: {$ref: "#/components/schemas/Strings"}}
       responses:
         "200":
           description: The baseline.
@@ -71,6 +72,17 @@ components:
         comparable: {type: boolean, description: False when no complete run shows what is absent from the base.}
         detail: {type: string}
         fingerprints: {$ref: "#/components/schemas/Strings"}
+        comparisons:
+          type: array
+          description: One for each race that was asked for, and that the commit's own runs did not report.
+          items:
+            type: object
+            required: [fingerprint]
+            properties:
+              fingerprint: {type: string}
+              commit: {type: string, description: An earlier commit that reported it.}
+              base: {type: object, description: The complete runs of the base., properties: {hits: {type: integer}, runs: {type: integer}}}
+              detail: {type: string}
     Policy:
       type: object
       required: [text]

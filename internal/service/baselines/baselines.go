@@ -1,4 +1,4 @@
-// Package baselines finds the runs of the default branch that a run is compared with.
+// Package baselines finds the runs of the code that a change builds on, which tell its new races from old.
 package baselines
 
 import (
@@ -21,6 +21,12 @@ type Query struct {
 	Commit string
 	// Head is the commit being judged, which is never its own baseline.
 	Head string
+	// PR and Branch are the head's.
+	PR     int
+	Branch string
+
+	// late is for a run that is compared again, when the default branch may have its change.
+	late bool
 }
 
 // Find returns what a job reported on the base commit or, with no complete run of that, on the

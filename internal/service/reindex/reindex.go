@@ -198,10 +198,10 @@ func renameInputs(tx *store.Tx, run triage.ID, carry func([]string) []string) er
 		inputs.Rules[i].Fingerprints = carry(inputs.Rules[i].Fingerprints)
 	}
 	if baseline := inputs.Baseline; baseline != nil {
-		baseline.Fingerprints = carry(baseline.Fingerprints)
+		baseline.Rename(carry)
 	}
 	if record != nil && record.Baseline != nil {
-		record.Baseline.Fingerprints = carry(record.Baseline.Fingerprints)
+		record.Baseline.Rename(carry)
 		err = tx.SaveRecord(run, *record)
 	}
 	return errors.Join(err, tx.SaveVerdictInputs(run, inputs))

@@ -221,14 +221,14 @@ func TestBaselinesThePolicyAndProofsKeepTheirRuns(t *testing.T) {
 	})
 	d.wait(31)
 	d.wantRemoved(spare)
-	// Without the clean runs that followed it, the race of commit 2 would count as still there.
+	// The clean runs that followed it do not show that the race of commit 2 has gone.
 	for _, next := range []ciJob{onMain(5).racing(), inPull(1, 8).racing()} {
 		if next.PR != 0 {
 			next = next.recording("base_commit", commit(4))
 		}
 		run := d.run(next)
 		found := read(d, func(tx *store.Tx) ([]triage.Occurrence, error) { return tx.RunOccurrences(run.ID) })
-		if found[0].Baseline != triage.NewInChange {
+		if found[0].Baseline != triage.PreExisting {
 			t.Errorf("the race of %s is %s", run.Commit, found[0].Baseline)
 		}
 	}

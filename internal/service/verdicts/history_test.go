@@ -18,49 +18,6 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// marks gives the run's baseline marks, after checking that its rebuilt verdict has the same.
-func marks(d *servicetest.Desk, run triage.Run) string {
-	d.T.Helper()
-	verdict, err := d.Verdicts.OfRun(d.T.Context(), run)
-	if err != nil {
-		d.T.Fatal(err)
-	}
-	var marks []triage.Novelty
-	for i, occurrence := range servicetest.Read(d, func(tx *store.Tx) ([]triage.Occurrence, error) { return tx.RunOccurrences(run.ID) }) {
-		if marks = append(marks, occurrence.Baseline); verdict.Findings[i].Baseline != occurrence.Baseline {
-			d.T.Errorf("stored %s, rebuilt %s", occurrence.Baseline, verdict.Findings[i].Baseline)
-		}
-	}
-	return fmt.Sprint(marks)
-}
-
-func TestBaselineMarks(t *testing.T) {
-	d, pulls := servicetest.New(t, ingest.New), 0
-	expect := func(what, jobName string, record map[string]any, want string) {
-		t.Helper()
-		pulls++
-		run := d.Run(servicetest.Job{Origin: servicetest.InPR(fmt.Sprintf("%07d", pulls), jobName), Races: []string{"Push", "Pop"}, Record: record})
-		if got := marks(d, run); got != want || run.Result != triage.Failed {
-			t.Errorf("%s: %s %s, want %s", what, run.Result, got, want)
-		}
-	}
-	expect("no runs", "race", nil, "[unknown unknown]")
-	expect("only pull requests", "race", nil, "[unknown unknown]")
-	d.Send(servicetest.OnMain("9999999", 1), testenv.RaceLog("Pop"))
-	expect("a bare log", "race", nil, "[unknown pre-existing]")
-
-	d.Run(servicetest.Job{Origin: servicetest.OnMain("aaaaaaa", 1), Races: []string{"Push"}})
-	d.Run(servicetest.Job{Origin: servicetest.OnMain("aaaaaaa", 2)})
-	expect("a clean rerun of the base", "race", nil, "[pre-existing new]")
-	expect("another job", "other", nil, "[unknown unknown]")
-	expect("another detector", "race", map[string]any{"detector": "tsan"}, "[unknown unknown]")
-
-	d.Run(servicetest.Job{Origin: servicetest.OnMain("bbbbbbb", 1)})
-	d.Run(servicetest.Job{Origin: servicetest.OnMain("aaaaaaa", 3), Races: []string{"Push"}})
-	expect("the latest commit", "race", nil, "[new new]")
-	expect("the base commit", "race", map[string]any{"base_commit": "aaaaaaa0123456789"}, "[pre-existing new]")
-}
-
 func TestCleanRerunDoesNotUndoAReport(t *testing.T) {
 	d := servicetest.New(t, ingest.New)
 	d.Run(servicetest.Job{Origin: servicetest.OnMain("aaaaaaa", 1), Races: []string{"Push"}})

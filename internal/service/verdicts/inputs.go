@@ -1,6 +1,9 @@
 package verdicts
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/racedesk/racedesk/internal/service/baselines"
 	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/store"
@@ -10,10 +13,9 @@ import (
 // gatherInputs collects what the store knows that bears on the verdict.
 func (s *Service) gatherInputs(e *Evaluation) error {
 	e.Run.Project, e.Run.Detector = e.Project.Name, e.detector()
-	query := baselines.Query{Job: e.Run.Job, Detector: e.Run.Detector, Head: e.Run.Commit}
 	if e.Record != nil {
 		e.Run.Command = e.Record.Command
-		query.Commit, e.Inputs.AllowAttested = e.Record.BaseCommit, e.Project.AllowAttested
+		e.Inputs.AllowAttested = e.Project.AllowAttested
 		for _, log := range e.Logs {
 			e.Inputs.Received = append(e.Inputs.Received, store.ReceivedLog{SHA256: log.SHA256, HasMarker: log.HasMarker, Leaks: log.Leaks})
 		}
@@ -28,12 +30,34 @@ func (s *Service) gatherInputs(e *Evaluation) error {
 		if len(e.fingerprints()) == 0 && len(e.Inputs.Earlier) == 0 {
 			return nil
 		}
-		baseline, err := baselines.Find(tx, e.Project, query)
-		if baseline.Comparable || len(baseline.Fingerprints) > 0 {
-			e.Inputs.Baseline = &baseline
-		}
-		return err
+		return e.gatherBaseline(tx)
 	})
+}
+
+func (e *Evaluation) gatherBaseline(tx *store.Tx) error {
+	own := e.fingerprints()
+	all := maps.Clone(own)
+	for _, id := range e.Inputs.Earlier {
+		occurrences, err := tx.RunOccurrences(id)
+		if err != nil {
+			return err
+		}
+		for _, occurrence := range occurrences {
+			all[occurrence.Fingerprint] = true
+		}
+	}
+	fingerprints := slices.Sorted(maps.Keys(all))
+	baseline, err := baselines.Compare(tx, e.Project, baselines.QueryOf(e.Run, e.Record), fingerprints, func(fingerprint string) triage.Hits {
+		if own[fingerprint] && !e.Record.Forced(fingerprint) {
+			return triage.Hits{Hits: 1, Runs: 1}
+		}
+		return triage.Hits{Runs: 1}
+	})
+	if baseline.Comparable || len(baseline.Fingerprints) > 0 {
+		baseline.Keep(fingerprints)
+		e.Inputs.Baseline = &baseline
+	}
+	return err
 }
 
 // maxRuleDays takes the record's word only where the run may set the policy, or there is none yet.

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/service/outbox"
@@ -81,12 +80,6 @@ func (s *Service) judge(ctx context.Context, e *Evaluation, previous *triage.Run
 	verdict, run := e.Verdict, &e.Run
 	run.Reasons, run.RaceCount, run.FirstConflict = verdict.Reasons, verdict.RaceCount, verdict.FirstConflict
 	run.Result, run.Scope = verdict.Result, verdict.Scope
-	if baseline := e.Inputs.Baseline; baseline != nil {
-		// The rest of the base's fingerprints would be stored again with every run.
-		baseline.Fingerprints = slices.DeleteFunc(baseline.Fingerprints, func(fingerprint string) bool {
-			return !slices.ContainsFunc(verdict.Findings, func(f triage.Finding) bool { return f.Fingerprint == fingerprint })
-		})
-	}
 	return nil
 }
 

@@ -119,9 +119,7 @@ func TestAPullRequestIsHeldToABaseThatItsCloneLacks(t *testing.T) {
 		p.checkOut(t, "merge", "--depth=1")
 		before := p.gitFiles(t)
 		got := p.run(t, p.onActions(), triage.CodeChangeNotReached, "--baseline")
-		if wantText(t, got.packet, "store/spawn.go"); !got.record.Baseline.Comparable {
-			t.Errorf("baseline: %+v", got.record.Baseline)
-		}
+		wantText(t, got.packet, "store/spawn.go")
 		if !maps.Equal(before, p.gitFiles(t)) {
 			t.Error("the clone was changed")
 		}

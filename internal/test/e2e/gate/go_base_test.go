@@ -8,25 +8,40 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
+// totalCode races in the tests below, unless it has its lock.
+func totalCode(name, lock string) string {
+	return "package store\n\nimport \"sync\"\n\nvar (\n\tmu sync.Mutex\n\ttotal int\n)\n\nfunc " + name + "() {\n" + lock + "\ttotal++\n}\n\nvar Do = " + name + "\n"
+}
+
+const (
+	totalLock = "\tmu.Lock()\n\tdefer mu.Unlock()\n"
+	twiceTest = "func TestTally(*testing.T) {\n\tdone := make(chan bool)\n\tgo func() { Do(); close(done) }()\n\tDo()\n\t<-done\n}\n"
+)
+
 func TestGoBaseline(t *testing.T) {
 	t.Parallel()
 	flags, want := []string{"--base", "base", "--baseline"}, codes(triage.CodeFinding)
-	baseline := func(usable bool, findings int) func(*testing.T, outcome) {
+	marked := func(words ...string) func(*testing.T, outcome) {
 		return func(t *testing.T, got outcome) {
-			oneRace(t, got)
-			if base := got.record.Baseline; base.Comparable != usable || len(base.Fingerprints) != findings {
-				t.Errorf("baseline: %+v", base)
+			for _, word := range words {
+				wantText(t, got.packet, word)
 			}
 			if trees := got.repo.Git(t, "worktree", "list"); strings.Contains(trees, "\n") {
 				t.Errorf("a worktree was left behind:\n%s", trees)
 			}
 		}
 	}
-	addRace := pairs("store/store_test.go", goTestHead+racyTest)
+	with := func(code string) map[string]string { return goModule(twiceTest, "store/tally.go", code) }
+	unlock := pairs("store/tally.go", totalCode("Add", ""))
 	runRows(t, []row{
-		{name: "new", files: goModule(cleanTest), change: addRace, flags: flags, command: goTest(), want: want, check: baseline(true, 0)},
-		{name: "pre-existing", files: goModule(racyTest), change: pairs("README", "shop\n"), flags: flags, command: goTest(), want: want, check: baseline(true, 1)},
-		{name: "a base that does not build", files: goModule("broken"), change: addRace, flags: flags, command: goTest(), want: want, check: baseline(false, 0)},
+		{name: "new code", files: goModule(cleanTest), change: pairs("store/tally.go", totalCode("Add", ""), "store/tally_test.go", "package store\n\nimport \"testing\"\n\n"+twiceTest),
+			flags: flags[:2], command: goTest(), want: want, check: marked("**new in this change**: the access at store/tally.go:11 is not in the base")},
+		{name: "a lock is dropped", files: with(totalCode("Add", totalLock)), change: unlock, flags: flags, command: goTest(), want: want,
+			check: marked("**new in this change**", "in 0 of 20 runs of the base")},
+		{name: "renamed and moved", files: with("// Tally.\n\n" + totalCode("Increment", "")), change: unlock, flags: flags, command: goTest(), want: want,
+			check: marked("**pre-existing**: it fired in 1 of")},
+		{name: "a base that does not build", files: with(totalCode("Add", "\tbroken\n")), change: unlock, flags: flags, command: goTest(), want: want,
+			check: marked("**unknown**: on the base commit, the build failed")},
 	})
 }
 

@@ -1,0 +1,206 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+const (
+	// firstLooks is how often the base is run before the change is built again. Most old races show by then.
+	firstLooks = 5
+	// comparedRuns is how often each side is run before a race is called new.
+	comparedRuns = 20
+	// minBaselineBudget is for a job that is quick itself.
+	minBaselineBudget = 3 * time.Minute
+	// minSearch and searchedRuns bound the search for a plan on either side, by time and by plain runs' worth.
+	minSearch    = 5 * time.Second
+	searchedRuns = 40
+)
+
+func (r *run) baselineBudget() time.Duration {
+	return cmp.Or(r.Timeout, max(minBaselineBudget, 2*time.Duration(r.record.DurationMS)*time.Millisecond))
+}
+
+// comparer repeats the tests of a run's races on both sides of its change.
+type comparer struct {
+	*run
+	options revisionOptions
+	// head is a copy of the working tree, so that the two sides differ in the change alone. It is built at first use.
+	base, head *revision
+	// seen is all that the base has reported, for whichever race it was run.
+	seen []parsers.Conflict
+}
+
+// repeatOnBase shares the budget among the races. Those that are quickly settled leave theirs to the rest.
+func (r *run) repeatOnBase(ctx context.Context, races []race) *triage.Baseline {
+	ctx, cancel := context.WithTimeout(ctx, r.baselineBudget())
+	defer cancel()
+	baseline := &triage.Baseline{Commit: r.baseCommit}
+	c := &comparer{run: r, options: revisionOptions{repo: r.repo, job: r.Options, races: races}}
+	r.say("building the tests of the base commit %.*s", triage.ShortCommit, r.baseCommit)
+	var err error
+	if c.base, err = openRevision(ctx, c.options, r.baseCommit); err != nil {
+		baseline.Detail = "the base commit could not be run: " + whyStopped(err)
+		return baseline
+	}
+	defer c.discard()
+	c.seen = c.base.first
+	for i, each := range races {
+		end, _ := ctx.Deadline()
+		p := &pair{comparer: c, race: each, end: time.Now().Add(time.Until(end) / time.Duration(len(races)-i))}
+		p.Fingerprint = triage.Fingerprint(each.conflict)
+		if err := p.compare(ctx); err != nil {
+			p.Detail = "the comparison stopped early: " + whyStopped(err)
+		}
+		if p.found {
+			baseline.Fingerprints = append(baseline.Fingerprints, p.Fingerprint)
+		}
+		baseline.Comparable = baseline.Comparable || p.found || p.Base.Runs > 0
+		baseline.Comparisons = append(baseline.Comparisons, p.Comparison)
+	}
+	if !baseline.Comparable {
+		baseline.Detail = baseline.Comparisons[0].Detail
+	}
+	return baseline
+}
+
+func whyStopped(err error) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "its time was up, which --timeout sets"
+	}
+	return err.Error()
+}
+
+func (c *comparer) discard() {
+	if c.base.discard(); c.head != nil {
+		c.head.discard()
+	}
+}
+
+// pair is one race on both sides.
+type pair struct {
+	*comparer
+	triage.Comparison
+	race race
+	// No run starts after end, but the first.
+	end            time.Time
+	onBase, onHead *subject
+	// found is true once the base has shown the race.
+	found bool
+}
+
+func (p *pair) compare(ctx context.Context) (err error) {
+	if p.onBase, err = p.base.aim(ctx, p.race); err != nil {
+		return err
+	}
+	if p.found = p.onBase.find(p.seen).outcome == fired; p.found {
+		return nil
+	}
+	p.say("looking on the base for: %s", triage.Title(p.race.conflict))
+	// These need no runs of the change: the first two can only turn out old, and Loom tries every schedule.
+	looks, settled := firstLooks, true
+	switch {
+	case p.record.OnlyProse():
+	case p.record.AddedAccess(p.race.conflict) != "", p.race.conflict.Detector == parsers.Loom:
+		looks = 1
+	default:
+		settled = false
+	}
+	if err := p.repeat(ctx, p.onBase, nil, &p.Base, looks); err != nil || p.found || settled || p.Base.Runs == 0 {
+		return err
+	}
+	plan, err := p.prepareHead(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.count(ctx, plan); err != nil || p.found {
+		return err
+	}
+	// The plan of the change may only miss, where another would fire.
+	again, err := p.search(ctx, p.onBase)
+	if again != nil {
+		p.found, p.Head, p.Base, p.Planned, p.Detail = true, triage.Hits{}, again.Rate, len(again.Pauses) > 0, ""
+	}
+	return err
+}
+
+// prepareHead gives the plan to compare under, or nil if plain runs do as well.
+func (p *pair) prepareHead(ctx context.Context) (plan *triage.Plan, err error) {
+	if p.head == nil {
+		if p.head, err = openRevision(ctx, p.options, ""); err != nil {
+			return nil, err
+		}
+	}
+	if p.onHead, err = p.head.aim(ctx, p.race); err != nil || p.race.plan != nil {
+		return p.race.plan, err
+	}
+	if err := p.repeat(ctx, p.onHead, nil, &p.Head, firstLooks); err != nil || p.Head.Hits == p.Head.Runs {
+		return nil, err
+	}
+	return p.search(ctx, p.onHead)
+}
+
+func (p *pair) search(ctx context.Context, on *subject) (*triage.Plan, error) {
+	// A search goes on past its budget to confirm what it found, and must leave time for the counts.
+	limited, cancel := context.WithTimeout(ctx, time.Until(p.end)/2)
+	defer cancel()
+	found, err := on.search(limited, max(minSearch, searchedRuns*on.usual), nil)
+	return found.Plan, cmp.Or(ctx.Err(), err)
+}
+
+// count takes the sides in turn, so that both have had as many runs whenever the time is up.
+func (p *pair) count(ctx context.Context, plan *triage.Plan) error {
+	plainHead, plainBase := p.Head, p.Base
+	if p.Planned = plan != nil && len(plan.Pauses) > 0; p.Planned {
+		p.Head, p.Base = triage.Hits{}, triage.Hits{}
+	}
+	for n := 1; n <= comparedRuns && !p.found && p.Detail == "" && (n == 1 || time.Now().Before(p.end)); n++ {
+		if err := p.repeat(ctx, p.onBase, plan, &p.Base, n); err != nil || p.found {
+			return err
+		}
+		if err := p.repeat(ctx, p.onHead, plan, &p.Head, n); err != nil {
+			return err
+		}
+	}
+	if p.Planned && p.Detail != "" {
+		// The plan names code that the base lacks, or hangs it.
+		p.Head, p.Base, p.Detail = plainHead, plainBase, ""
+		return p.count(ctx, nil)
+	}
+	return nil
+}
+
+// maxAborted is how many runs in a row may crash or hang.
+const maxAborted = 2
+
+// repeat brings a side's runs up to a number. It stops when the base shows the race, or cannot.
+func (p *pair) repeat(ctx context.Context, on *subject, plan *triage.Plan, rate *triage.Hits, runs int) error {
+	for lost := 0; rate.Runs < runs && !p.found && (rate.Runs == 0 || time.Now().Before(p.end)); {
+		a, err := on.attempt(ctx, plan)
+		if err != nil {
+			return err
+		}
+		side := "in a copy of the change, "
+		if on == p.onBase {
+			p.seen, p.found, side = slices.Concat(p.seen, a.result.Conflicts), a.outcome == fired, "on the base commit, "
+		}
+		switch {
+		case a.outcome == fired:
+			rate.Hits, rate.Runs = rate.Hits+1, rate.Runs+1
+		case a.missed() || a.unreached():
+			rate.Runs++
+		case a.outcome == aborted && lost < maxAborted:
+			lost++
+		default:
+			p.Detail = side + a.detail
+			return nil
+		}
+	}
+	return nil
+}
