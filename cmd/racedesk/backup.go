@@ -14,6 +14,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/system/atomicfile"
 	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
@@ -123,9 +124,7 @@ func (source backupSource) saveAs(ctx context.Context, path string) (summary sto
 	if err := os.Rename(file.Name(), path); err != nil {
 		return summary, "", err
 	}
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		// Not every system can sync a folder.
-		_, _ = folder.Sync(), folder.Close()
-	}
+	// Not every file system can sync a folder.
+	_ = atomicfile.Sync(filepath.Dir(path))
 	return summary, path, nil
 }

@@ -67,7 +67,8 @@ func Compact(ctx context.Context, dir string) (before, after int64, err error) {
 		err = errors.Join(os.Truncate(packed, after), copyOwner(original, packed), os.Chmod(packed, original.Mode()), s.syncPath(packed), ctx.Err())
 	}
 	if err == nil {
-		err = os.Rename(packed, path)
+		s.closeOnWindows()
+		err = rename(packed, path)
 	}
 	if err != nil {
 		return 0, 0, fmt.Errorf("cannot compact the database, which is as it was: %w", err)

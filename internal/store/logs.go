@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/racedesk/racedesk/internal/system/atomicfile"
 )
 
 const logWindow = 1 << 20
@@ -57,11 +59,7 @@ func (s *Store) syncPath(path string) error {
 	if s.skipSyncs {
 		return nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return atomicfile.Sync(path)
 }
 
 // ScratchFile returns a new file on the data folder's disk, which the caller must remove.
@@ -133,10 +131,20 @@ func (w *LogWriter) keep() error {
 	if err := w.store.syncPath(w.file.Name()); err != nil {
 		return err
 	}
-	if err := os.Rename(w.file.Name(), path); err != nil {
+	// Windows does not replace a copy that is being read.
+	if err := rename(w.file.Name(), path); err != nil && !w.store.hasWholeLog(w.SHA256()) {
 		return err
 	}
 	return w.store.syncPath(filepath.Dir(path))
+}
+
+func (s *Store) hasWholeLog(sum string) bool {
+	text, err := s.OpenLog(sum)
+	if err != nil {
+		return false
+	}
+	_, err = io.Copy(io.Discard, text)
+	return errors.Join(err, text.Close()) == nil
 }
 
 // Discard removes the log, unless it was kept.

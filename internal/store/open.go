@@ -118,9 +118,12 @@ func (s *Store) createDatabase() error {
 	if err != nil {
 		return fmt.Errorf("cannot make the database in %s: %w", s.dir, withoutPath(err))
 	}
+	if err := db.Close(); err != nil {
+		return err
+	}
 	// It fails if another racedesk was quicker, or on a file system with no links, where bbolt then makes the file.
 	_ = os.Link(file.Name(), s.path)
-	return db.Close()
+	return nil
 }
 
 // openStopped opens a folder that no server holds for reading, and makes nothing. Its format may be an older one.
@@ -158,7 +161,8 @@ func openReadOnly(dir, path string) (*Store, error) {
 func (s *Store) openDatabase(readOnly bool) (err error) {
 	defer catchDamage(&err)()
 	options := &bolt.Options{Timeout: lockTimeout, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType, NoSync: s.skipSyncs}
-	if !readOnly {
+	// On Windows bbolt makes the file as long as its map.
+	if !readOnly && !onWindows {
 		options.InitialMmapSize = initialMapSize
 	}
 	options.OpenFile = func(path string, flags int, mode fs.FileMode) (*os.File, error) {

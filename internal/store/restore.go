@@ -52,7 +52,7 @@ func Restore(ctx context.Context, dir string, backup io.Reader) (summary BackupS
 		err = standIn.moveIn(staging)
 	}
 	if err != nil {
-		if clearRestore(dir) == nil && os.Remove(standIn.path) == nil && absent != nil {
+		if clearRestore(dir) == nil && standIn.remove() == nil && absent != nil {
 			_ = os.Remove(dir)
 		}
 		return summary, report, err
@@ -80,12 +80,17 @@ func reserveFolder(dir string) (*Store, error) {
 	s := &Store{dir: dir, path: filepath.Join(dir, databaseName)}
 	if err := s.standIn(); err != nil {
 		if _, ofTheDisk := errors.AsType[syscall.Errno](err); isNew && ofTheDisk {
-			_ = os.Remove(s.path)
+			_ = s.remove()
 		}
 		_ = s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Store) remove() error {
+	s.closeOnWindows()
+	return os.Remove(s.path)
 }
 
 var errNotEmpty = errors.New("is not empty, and restore overwrites nothing: name a new or empty folder")
@@ -182,5 +187,6 @@ func (s *Store) moveIn(staging string) error {
 	if err := s.syncPath(s.dir); err != nil {
 		return err
 	}
-	return os.Rename(filepath.Join(staging, databaseName), s.path)
+	s.closeOnWindows()
+	return rename(filepath.Join(staging, databaseName), s.path)
 }
