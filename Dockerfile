@@ -3,7 +3,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w" -o /out/racedesk ./cmd/racedesk
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X github.com/racedesk/racedesk/internal/text/version.stamp=$VERSION" -o /out/racedesk ./cmd/racedesk
 RUN mkdir -p /out/volume/data && chmod 700 /out/volume/data
 
 FROM gcr.io/distroless/static-debian12:nonroot

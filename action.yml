@@ -34,41 +34,90 @@ inputs:
 runs:
   using: composite
   steps:
+    # upload-artifact v4 and later fail on Enterprise Server. github.com fails a job that so much as names v3.
+    - id: host
+      name: Check that the evidence can be delivered
+      shell: bash
+      env:
+        COMMENT: ${{ inputs.comment }}
+        SERVER: ${{ inputs.server }}
+      run: |
+        shopt -s nocasematch
+        hosted='^https?://(github\.com|[^/]+\.(ghe\.com|localhost))(:[0-9]+)?/?$'
+        if [[ $GITHUB_SERVER_URL =~ $hosted ]]; then exit; fi
+        echo "enterprise=true" >>"$GITHUB_OUTPUT"
+        if [[ $COMMENT == false && -z ${SERVER:-${RACEDESK_SERVER:-}} ]]; then
+          echo "::error::This action can keep no artifact on Enterprise Server, so a racedesk App would get no evidence." \
+            "Set the input 'server' to the App's URL, and give the job the permission 'id-token: write'."
+          exit 2
+        fi
+        echo "This action keeps no artifact on Enterprise Server. The evidence is in the step summary."
+
     - id: source
-      name: Identify racedesk's source
+      name: Download racedesk, or identify its source
       shell: bash
       run: |
-        cd "$GITHUB_ACTION_PATH"
         if command -v sha256sum >/dev/null; then sum=(sha256sum); else sum=(shasum -a 256); fi
+        case $RUNNER_OS in Windows) os=windows exe=.exe ;; macOS) os=darwin exe= ;; *) os=linux exe= ;; esac
+        case $RUNNER_ARCH in X64) arch=amd64 ;; ARM64) arch=arm64 ;; *) arch=$RUNNER_ARCH ;; esac
+        version=
+
+        # The path tells the tag. Inside another action, github.action_ref and github.action_repository are that one's.
+        tagged='/_actions/([^/]+/[^/]+)/(v[0-9]+\.[0-9]+\.[0-9]+(-[[:alnum:].-]+)?)/?$'
+        if [[ ${GITHUB_ACTION_PATH//\\//} =~ $tagged ]]; then
+          version=${BASH_REMATCH[2]} name=racedesk_${os}_$arch$exe
+          release=$GITHUB_SERVER_URL/${BASH_REMATCH[1]}/releases/download/$version
+          folder=$(mktemp -d "$RUNNER_TEMP/racedesk-release.XXXXXXXX")
+          get() { curl --fail --silent --show-error --location --retry 3 --max-time 300 --output "$folder/$2" "$release/$1"; }
+          if get checksums.txt checksums.txt && get "$name" "racedesk$exe"; then
+            hash=$("${sum[@]}" <"$folder/racedesk$exe")
+            if ! grep -qxF "${hash%% *}  $name" "$folder/checksums.txt"; then
+              echo "::error::$release/$name does not have the checksum that the release lists, and was not run."
+              exit 2
+            fi
+            chmod +x "$folder/racedesk$exe"
+            printf '%s\n' "binary=$folder/racedesk$exe" downloaded=true >>"$GITHUB_OUTPUT"
+            exit
+          fi
+          echo "::notice::$release/$name could not be downloaded, so racedesk is built from its source."
+        fi
+
+        cd "$GITHUB_ACTION_PATH"
         hash=$(find . -name .git -prune -o -type f -exec "${sum[@]}" {} + | LC_ALL=C sort | "${sum[@]}")
+        version=${version:-0.0.0-source.${hash:0:12}}
         {
-          echo "key=racedesk-$RUNNER_OS-$RUNNER_ARCH-${hash%% *}"
-          echo "binary=$RUNNER_TEMP/racedesk-bin/racedesk"
+          echo "version=$version"
+          echo "key=racedesk-static-$os-$arch-$version-${hash%% *}"
+          echo "binary=$RUNNER_TEMP/racedesk-bin/racedesk$exe"
         } >>"$GITHUB_OUTPUT"
 
     - id: cache
+      if: steps.source.outputs.downloaded != 'true'
       uses: actions/cache/restore@v5
       with:
         key: ${{ steps.source.outputs.key }}
         path: ${{ steps.source.outputs.binary }}
 
     # setup-go would change the Go that the job itself uses, so the job's Go fetches the one that racedesk needs.
+    # Without cgo the binary needs no C library, so jobs in any container can share it.
     - name: Build racedesk
-      if: steps.cache.outputs.cache-hit != 'true'
+      if: steps.source.outputs.downloaded != 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       env:
         BINARY: ${{ steps.source.outputs.binary }}
+        VERSION: ${{ steps.source.outputs.version }}
       run: |
         if ! command -v go >/dev/null; then
-          echo "::error::Building racedesk takes Go 1.21 or later: add actions/setup-go before this step."
+          echo "::error::Building racedesk takes Go 1.21 or later: add actions/setup-go before this step, or use this action at the tag of a public release."
           exit 2
         fi
         cd "$GITHUB_ACTION_PATH"
         unset GOOS GOARCH GOEXPERIMENT
-        GOTOOLCHAIN=auto GOWORK=off GOFLAGS=-mod=readonly go build -buildvcs=false -ldflags=-w -o "$BINARY" ./cmd/racedesk
+        CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOFLAGS=-mod=readonly go build -trimpath -buildvcs=false \
+          -ldflags="-s -w -X github.com/racedesk/racedesk/internal/text/version.stamp=$VERSION" -o "$BINARY" ./cmd/racedesk
 
     # Saved now, since a job that fails saves nothing at its end.
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: steps.source.outputs.downloaded != 'true' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v5
       with:
         key: ${{ steps.source.outputs.key }}
@@ -134,8 +183,8 @@ runs:
         echo "name=racedesk-$name" >>"$GITHUB_OUTPUT"
 
     - name: Keep the evidence
-      if: always() && steps.job.outputs.folder != ''
-      # Enterprise Server may refuse this version, and the verdict does not depend on it.
+      if: always() && steps.job.outputs.folder != '' && steps.host.outputs.enterprise != 'true'
+      # The job's verdict does not depend on it, and an App's check stays pending without it.
       continue-on-error: true
       uses: actions/upload-artifact@v6
       with:

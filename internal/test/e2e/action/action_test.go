@@ -45,6 +45,9 @@ func TestCount(t *testing.T) {
 }
 `
 
+// web is the address of links, which no test follows.
+const web = "http://github.localhost"
+
 const lockedRead = "c.Lock()\n\tdefer c.Unlock()\n\treturn c.n + 0"
 
 // pull is a pull request whose base has moved on, by two lines at the top of the file.
@@ -79,7 +82,7 @@ func (p *pull) push(t *testing.T, value, from string, values map[string]string) 
 		"event.json": fmt.Sprintf(`{"pull_request": {"number": 12, "head": {"sha": %q, "ref": "fix", "repo": {"full_name": %q}}}}`, p.head, from),
 	})
 	return job{dir: p.repo.Dir, values: values, env: []string{
-		"GITHUB_ACTIONS=true", "GITHUB_REPOSITORY=acme/shop", "GITHUB_API_URL=" + p.URL, "GITHUB_SERVER_URL=" + p.WebURL,
+		"GITHUB_ACTIONS=true", "GITHUB_REPOSITORY=acme/shop", "GITHUB_API_URL=" + p.URL, "GITHUB_SERVER_URL=" + web,
 		"GITHUB_EVENT_NAME=pull_request", "GITHUB_EVENT_PATH=" + filepath.Join(events, "event.json"), "GITHUB_REF=refs/pull/12/merge",
 		"GITHUB_SHA=" + p.merge, "GITHUB_RUN_ID=7", "GITHUB_RUN_ATTEMPT=1", "GITHUB_JOB=race",
 	}}
@@ -113,9 +116,9 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 	if racy.status != 1 || !racy.built || !strings.HasPrefix(racy.artifactName, "racedesk-race (linux)-1-") {
 		t.Fatalf("got %+v", racy)
 	}
-	blob := p.WebURL + "/acme/shop/blob/" + p.merge
+	blob := web + "/acme/shop/blob/" + p.merge
 	for _, text := range []string{p.comment(t), racy.summary} {
-		holds(t, text, "racedesk: failed", "`race (linux)`", p.WebURL+"/acme/shop/actions/runs/7",
+		holds(t, text, "racedesk: failed", "`race (linux)`", web+"/acme/shop/actions/runs/7",
 			blob+"/counter.go#L19)", "(**this change touches the line**)", blob+"/counter.go#L15)")
 	}
 	holds(t, racy.obeyed(), "::error file=counter.go,line=17,", "::error file=counter.go,line=13,")
@@ -129,6 +132,10 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 	parsed := testenv.Command{Dir: p.repo.Dir}.MustRun(t, racy.values["steps.source.outputs.binary"], "parse", "--format", "sarif", filepath.Join(racy.artifact, "output.log"))
 	holds(t, parsed, `"uri": "counter.go"`, `"racedeskFingerprint/v1": "v`)
 
+	built := racy.values["steps.source.outputs.binary"]
+	holds(t, testenv.Command{}.MustRun(t, "go", "version", "-m", built), "CGO_ENABLED=0")
+	holds(t, testenv.Command{}.MustRun(t, built, "--version"), "racedesk version 0.0.0-source.")
+
 	failedAt := p.head[:7]
 	values["inputs.run"], values["inputs.flags"] = "go test -race ./...\n", ""
 	repaired := r.run(t, p.push(t, lockedRead, "acme/shop", values))
@@ -141,6 +148,11 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 	values["github.token"] = p.ReadOnlyToken
 	forked := r.run(t, p.push(t, lockedRead, "outsider/shop", values))
 	holds(t, forked.summary+forked.obeyed()+read(t, forked.artifact, "record.json"), "racedesk: passed", "::notice", "can only read", `"trust": "fork"`)
+	// Dependabot's token can be raised.
+	updated := p.push(t, lockedRead, "acme/shop", values)
+	updated.env = append(updated.env, "GITHUB_ACTOR=dependabot[bot]")
+	updated = r.run(t, updated)
+	holds(t, updated.obeyed(), "::warning", "Give the job the permissions 'checks: write'")
 	// A fork has no token for a server, which is then never called.
 	values["inputs.server"], values["inputs.job"] = p.WebURL, `it's "$(touch pwned)"`
 	unsent := r.run(t, p.push(t, lockedRead, "outsider/shop", values))

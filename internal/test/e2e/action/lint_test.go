@@ -57,6 +57,19 @@ func TestDocumentedWorkflowsPassActionlintAndUseRealInputs(t *testing.T) {
 	}
 }
 
+func TestTheProjectsWorkflowsPassActionlint(t *testing.T) {
+	workflows, err := filepath.Glob(filepath.Join(testenv.Root(), ".github", "workflows", "*.yml"))
+	if err != nil || len(workflows) == 0 {
+		t.Fatal("there is no workflow", err)
+	}
+	testenv.Command{Dir: testenv.Root()}.MustRun(t, testenv.Tool(t, "actionlint"), append([]string{"-no-color"}, workflows...)...)
+}
+
+// The workflow's macOS and Windows jobs run this script.
+func TestTheSmokeTestPasses(t *testing.T) {
+	holds(t, testenv.Command{}.MustRun(t, testenv.Tool(t, "bash"), filepath.Join(testenv.Root(), ".ci", "smoke"), testenv.Binary(t)), "All passed.")
+}
+
 // actionlint reads only workflows, so the action's steps are put into one.
 func TestTheActionsStepsPassActionlint(t *testing.T) {
 	var action struct{ Runs struct{ Steps []any } }

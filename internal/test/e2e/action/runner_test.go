@@ -4,6 +4,7 @@ package action
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 )
 
@@ -86,6 +88,13 @@ func (j *job) wanted(t *testing.T, condition string) bool {
 	return always || j.status == 0
 }
 
+// hosted is the test by which upload-artifact tells GitHub's own hosts from an Enterprise Server.
+func (j *job) hosted() bool {
+	address, _ := url.Parse(probe.Env(j.env).Get("GITHUB_SERVER_URL"))
+	host := strings.ToLower(address.Hostname())
+	return host == "github.com" || strings.HasSuffix(host, ".ghe.com") || strings.HasSuffix(host, ".localhost")
+}
+
 func (r *runner) run(t *testing.T, j job) job {
 	t.Helper()
 	temp := t.TempDir()
@@ -110,6 +119,9 @@ func (r *runner) run(t *testing.T, j job) job {
 				j.values["steps."+step.ID+".outputs.cache-hit"] = "true"
 			}
 		case "actions/upload-artifact":
+			if !j.hosted() {
+				t.Error("upload-artifact fails on Enterprise Server")
+			}
 			j.artifactName, j.artifact = j.expand(step.With["name"]), path
 		default:
 			t.Fatalf("unknown action %s", step.Uses)
