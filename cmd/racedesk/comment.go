@@ -47,8 +47,9 @@ func postComment(cmd *cobra.Command, dir, name string) error {
 	verdict, err := poster.Post(ctx, own)
 	if err != nil {
 		note := views.Annotation{Level: "warning", Title: "racedesk did not comment", Message: err.Error() + "."}
-		if github.IsForbidden(err) && job.NoSecrets {
-			note.Level, note.Message = "notice", "GitHub gives this job a token that can only read."
+		// Dependabot's token is read-only too, but only until the workflow asks for more.
+		if github.IsForbidden(err) && job.Origin.Trust == triage.Fork {
+			note.Level, note.Message = "notice", "GitHub gives a fork's job a token that can only read."
 		} else if github.IsForbidden(err) {
 			note.Message += " Give the job the permissions 'checks: write' and 'pull-requests: write'."
 		}
