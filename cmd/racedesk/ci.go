@@ -30,7 +30,7 @@ func currentJob(ctx context.Context, given triage.Origin) ci.Job {
 func detectJob(ctx context.Context, options *runner.Options) ci.Job {
 	job := currentJob(ctx, options.Origin)
 	options.Project, options.Origin = cmp.Or(options.Project, job.Project), job.Fill(options.Origin)
-	options.DetectedBase, options.Warnings = job.Base, job.Warnings
+	options.DetectedBase, options.PushBases, options.Warnings = job.Base, job.PushBases, job.Warnings
 	return job
 }
 

@@ -25,6 +25,11 @@ type event struct {
 	MergeGroup struct {
 		BaseSHA string `json:"base_sha"`
 	} `json:"merge_group"`
+	Before     string
+	Commits    []struct{ ID string }
+	Repository struct {
+		DefaultBranch string `json:"default_branch"`
+	}
 }
 
 // relayEvents carry the default branch's ref and commit, whatever code the job checks out.
@@ -56,6 +61,15 @@ func detectActions(env Env) Job {
 	var payload event
 	if text, err := os.ReadFile(env("GITHUB_EVENT_PATH")); err == nil && json.Unmarshal(text, &payload) == nil {
 		job.readEvent(name, payload)
+	}
+	if origin.PR == 0 && job.Base == "" && !slices.Contains(relayEvents, name) {
+		pushed := push{branch: origin.Branch, defaultBranch: payload.Repository.DefaultBranch, before: payload.Before}
+		// Without its event, a push must not pass for a job that changes nothing.
+		pushed.protected = env("GITHUB_REF_PROTECTED") == "true" && (name != "push" || payload.Before != "")
+		if len(payload.Commits) > 0 {
+			pushed.first = payload.Commits[0].ID
+		}
+		job.PushBases = pushed.bases()
 	}
 	return job
 }

@@ -20,13 +20,15 @@ type Job struct {
 	Origin  triage.Origin
 	// Base is the commit or branch that a pull request or a merge queue builds on.
 	Base string
+	// PushBases stand in for Base in any other job, the best first.
+	PushBases []string
 	// Warnings are for the run's record.
 	Warnings []string
 
 	// Actions is true under GitHub Actions, which alone sets the fields below it.
 	Actions               bool
 	RepositoryURL, RunURL string
-	// NoSecrets is true for a job from which GitHub withholds secrets and the right to write.
+	// NoSecrets is true for a job from which GitHub withholds the repository's secrets: that of a fork, or of Dependabot.
 	NoSecrets bool
 	// merged is true when CI's own commit is a test merge, whose parents are the base and the head.
 	merged bool
@@ -80,7 +82,7 @@ func (j Job) InCheckout(ctx context.Context, dir string) Job {
 	case head == origin.Commit:
 		origin.TestedCommit = ""
 	case head != named:
-		origin.Trust = origin.Trust.Min(triage.Relayed)
+		origin.Trust, j.PushBases = origin.Trust.Min(triage.Relayed), nil
 		// A job may test another project against the change. The change's base is none of that project's.
 		if project := repo.Project(ctx); project != "" && j.Project != "" && !strings.HasSuffix(strings.ToLower(j.Project), strings.ToLower(project)) {
 			j.Base = ""

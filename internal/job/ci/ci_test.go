@@ -39,6 +39,36 @@ func pullEvent(repository string) string {
 	return `{"pull_request": {"number": 12, "base": {"sha": "ccccccc"}, "head": {"sha": "aaaaaaa", "ref": "fix", "repo": ` + repository + `}}}`
 }
 
+func TestTheBasesOfAPush(t *testing.T) {
+	const (
+		zeros    = "0000000000000000000000000000000000000000"
+		toMain   = onActions + ";GITHUB_EVENT_NAME=push;GITHUB_REF=refs/heads/main"
+		toTopic  = onActions + ";GITHUB_EVENT_NAME=push;GITHUB_REF=refs/heads/topic"
+		toStable = toTopic + ";GITHUB_REF_PROTECTED=true"
+		onMain   = onGitLab + ";CI_COMMIT_BRANCH=main;CI_DEFAULT_BRANCH=main"
+	)
+	after := func(before string) string {
+		return `{"before": "` + before + `", "commits": [{"id": "aaaaaaa"}, {"id": "bbbbbbb"}], "repository": {"default_branch": "main"}}`
+	}
+	for name, c := range map[string]struct{ variables, event, want string }{
+		"the default branch":     {toMain, after(base), "ccccccc aaaaaaa^"},
+		"a protected branch":     {toStable, after(base), "ccccccc aaaaaaa^"},
+		"a topic branch":         {toTopic, after(base), "origin/main"},
+		"a new protected branch": {toStable, after(zeros), "origin/main"},
+		"the first push":         {toMain, after(zeros), "HEAD"},
+		"no event file":          {toStable, "", "origin/HEAD"},
+		"a tag":                  {toMain + ";GITHUB_REF=refs/tags/v1", after(zeros), "HEAD"},
+		"a schedule":             {toMain + ";GITHUB_EVENT_NAME=schedule", `{"repository": {"default_branch": "main"}}`, "HEAD"},
+		"a pull request":         {onPull, `{"before": "ccccccc"}`, ""},
+		"GitLab, a push":         {onMain + ";CI_PIPELINE_SOURCE=push;CI_COMMIT_BEFORE_SHA=" + base, "", base},
+		"GitLab, a schedule":     {onMain + ";CI_PIPELINE_SOURCE=schedule;CI_COMMIT_BEFORE_SHA=" + zeros, "", "HEAD"},
+	} {
+		if got := strings.Join(detect(t, c.variables, c.event).PushBases, " "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
 func TestDetect(t *testing.T) {
 	own, fork := pullEvent(`{"full_name": "acme/shop"}`), pullEvent(`{"full_name": "other/shop"}`)
 	type o = triage.Origin

@@ -26,6 +26,14 @@ func detectGitLab(env Env) Job {
 	if origin.Branch == "" && env("CI_COMMIT_TAG") == "" {
 		origin.Branch = env("CI_COMMIT_REF_NAME")
 	}
+	if origin.PR == 0 {
+		pushed := push{branch: origin.Branch, defaultBranch: env("CI_DEFAULT_BRANCH"), protected: env("CI_COMMIT_REF_PROTECTED") == "true"}
+		// Other pipelines have zeros there, as a new branch does.
+		if env("CI_PIPELINE_SOURCE") == "push" {
+			pushed.before = env("CI_COMMIT_BEFORE_SHA")
+		}
+		job.PushBases = pushed.bases()
+	}
 	// Only a pipeline for merged results, or of a merge train, names the head apart.
 	if head := hash(env("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA")); head != "" && head != origin.Commit {
 		origin.Commit, origin.TestedCommit = head, origin.Commit

@@ -36,6 +36,8 @@ type baseReader struct {
 	proposed bool
 	// fetches is true if origin is asked for what the clone lacks.
 	fetches bool
+	// pushed is true if the base is one of Options.PushBases.
+	pushed bool
 }
 
 // readBase applies the base's policy whether or not a base is named, or a change could drop its demands.
@@ -47,8 +49,18 @@ func (p *project) readBase(ctx context.Context, options Options) {
 	// With only a number and no remote, a pull request has no base to speak of.
 	b.fetches = (options.DetectedBase != "" || options.Origin.PR > 0) && p.repo != nil && p.repo.HasOrigin(b.local)
 	b.proposed = b.fetches || options.DetectedBase != "" || options.Origin.PR > 0 && errors.Is(p.repoErr, git.ErrOwnership)
+	candidates := []string{p.baseRev}
+	if !b.proposed && options.Base == "" && len(options.PushBases) > 0 && p.repo != nil && (options.Baseline || p.policy.RequireChangeMap) {
+		candidates, b.pushed, b.fetches = options.PushBases, true, p.repo.HasOrigin(b.local)
+	}
 
-	tip, err := b.findTip()
+	var tip string
+	var err error
+	for _, p.baseRev = range candidates {
+		if tip, err = b.findTip(); err == nil {
+			break
+		}
+	}
 	var text []byte
 	if err == nil {
 		// The policy is that of the tip, so that an old branch is held to today's.
@@ -88,8 +100,8 @@ func (b baseReader) findTip() (tip string, err error) {
 	if branch, remote := strings.CutPrefix(tip, "origin/"); remote && b.fetches && !strings.ContainsAny(branch, "~^:") {
 		if tip, err = b.repo.RemoteTip(b.remote, branch); err != nil {
 			// A job with no right to fetch may have had it done for it. No fetch names origin/HEAD.
-			if tip = b.repo.LastFetched(b.local, branch); b.baseRev == defaultBase {
-				tip, _ = b.repo.Resolve(b.local, defaultBase)
+			if tip = b.repo.LastFetched(b.local, branch); b.baseRev == defaultBase || b.pushed && tip == "" {
+				tip, _ = b.repo.Resolve(b.local, b.baseRev)
 			}
 			if tip == "" {
 				return "", err
@@ -97,10 +109,11 @@ func (b baseReader) findTip() (tip string, err error) {
 		}
 	}
 	hash, err := b.repo.Resolve(b.local, tip)
-	if err == nil || !b.fetches || !triage.IsCommitHash(tip) {
+	child := strings.TrimRight(tip, "^")
+	if err == nil || !b.fetches || !triage.IsCommitHash(child) {
 		return hash, err
 	}
-	if err := b.repo.Fetch(b.remote, 1, tip); err != nil {
+	if err := b.repo.Fetch(b.remote, 1+len(tip)-len(child), child); err != nil {
 		return "", err
 	}
 	return b.repo.Resolve(b.local, tip)
@@ -117,6 +130,10 @@ func (b baseReader) listChange(tip string, needed bool) error {
 			return fmt.Errorf("%w, and %w", err, failure)
 		}
 		commit, err = b.repo.MergeBase(b.local, tip, "HEAD")
+	}
+	if err != nil && b.pushed && b.fetches {
+		// The push has replaced the whole history.
+		commit, err = tip, nil
 	}
 	if err != nil {
 		return err

@@ -37,6 +37,8 @@ type Options struct {
 	Base string
 	// DetectedBase is the base that CI names. It stands in for Base, and does not ask for the change map.
 	DetectedBase string
+	// PushBases are what CI offers outside a pull request, the best first. They are read only by a run that needs a base.
+	PushBases []string
 	// Baseline repeats the racing tests on the base commit.
 	Baseline bool
 	// StoredBaseline, if set, is asked for what earlier runs found, where Baseline is not set.
