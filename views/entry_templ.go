@@ -156,7 +156,7 @@ func ProjectsPage(page Page, projects []ProjectSummary) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "\"><label class=\"field\">Name, as on GitHub or GitLab <input name=\"name\" placeholder=\"OWNER/REPO\" autocapitalize=\"none\" spellcheck=\"false\" required></label> <button class=\"button primary\">Create project</button></form></section>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "\"><label class=\"field\">Its repository <input name=\"name\" placeholder=\"OWNER/REPO\" autocapitalize=\"none\" spellcheck=\"false\" required></label> <button class=\"button primary\">Create project</button></form></section>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
