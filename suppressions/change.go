@@ -130,11 +130,11 @@ func (e *Entry) move(job string) (string, error) {
 }
 
 func (e *Entry) reassign(owner string) (string, error) {
-	switch owner {
-	case "":
+	switch {
+	case owner == "":
 		return "", &refusal.Error{Message: "the change does not name the new owner", Missing: []string{"owner"}}
-	case e.Owner:
-		return "", refusal.Invalid.Errorf("%s owns the rule already", owner)
+	case strings.EqualFold(owner, e.Owner):
+		return "", refusal.Invalid.Errorf("%s owns the rule already", e.Owner)
 	}
 	detail := fmt.Sprintf("from %s to %s", cmp.Or(e.Owner, "nobody"), owner)
 	e.Owner, e.SuggestedOwner = owner, ""

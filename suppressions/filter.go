@@ -16,6 +16,9 @@ type Filter struct {
 	WithRemoved bool
 }
 
+// States lists the states of a rule.
+func States() []State { return []State{Active, Draft, Expired, Removed} }
+
 // Narrows reports whether the filter asks anything of a rule but to be in use.
 func (f Filter) Narrows() bool { return f != Filter{WithRemoved: f.WithRemoved} }
 

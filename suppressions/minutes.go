@@ -53,11 +53,11 @@ func (a Agenda) Close(by string, notes Notes, now time.Time) Meeting {
 
 // accounts tells, for each rule that something happened to, how it stands now and how that came about.
 func (a Agenda) accounts() (decided, changed []string) {
-	for _, item := range a.Items {
+	for _, item := range slices.SortedStableFunc(slices.Values(a.Items), func(a, b Item) int { return a.CreatedAt.Compare(b.CreatedAt) }) {
 		events, lines := a.Events(item), []string{item.label() + ": " + item.outcome()}
 		for _, event := range events {
-			line := fmt.Sprintf("%s, by %s on %s. %s", item.withTitles(plain(event.Summary())), plain(event.By), dayOf(event.At), plain(event.Why))
-			lines = append(lines, strings.TrimSpace(line))
+			line := fmt.Sprintf("%s, by %s on %s. %s", plain(event.Summary()), plain(event.By), dayOf(event.At), plain(event.Why))
+			lines = append(lines, item.withTitles(strings.TrimSpace(line)))
 		}
 		switch account := strings.Join(lines, "\n  - "); {
 		case slices.ContainsFunc(events, Event.isDecision):
@@ -95,10 +95,12 @@ func (item Item) withTitles(text string) string {
 
 // actions gives what each owner has to do after the meeting.
 func (a Agenda) actions() map[string][]string {
-	actions := map[string][]string{}
+	actions, spellings := map[string][]string{}, map[string]string{"": "No owner"}
 	for _, item := range a.Items {
 		if task := item.task(); task != "" {
-			owner := cmp.Or(item.Owner, "No owner")
+			key := strings.ToLower(item.Owner)
+			owner := cmp.Or(spellings[key], item.Owner)
+			spellings[key] = owner
 			actions[owner] = append(actions[owner], "[ ] "+item.label()+": "+task)
 		}
 	}

@@ -19,13 +19,14 @@ type Asset struct {
 }
 
 var (
-	stylesheet  = newAsset("racedesk", "css", "text/css; charset=utf-8", "assets/css/*.css")
-	icon        = newAsset("icon", "svg", "image/svg+xml", "assets/icon.svg")
-	inboxScript = newAsset("inbox", "js", "text/javascript; charset=utf-8", "assets/inbox.js")
+	stylesheet    = newAsset("racedesk", "css", "text/css; charset=utf-8", "assets/css/*.css")
+	icon          = newAsset("icon", "svg", "image/svg+xml", "assets/icon.svg")
+	inboxScript   = newAsset("inbox", "js", "text/javascript; charset=utf-8", "assets/inbox.js")
+	meetingScript = newAsset("meeting", "js", "text/javascript; charset=utf-8", "assets/meeting.js")
 )
 
 // Assets lists the files that the server must serve.
-func Assets() []Asset { return []Asset{stylesheet, icon, inboxScript} }
+func Assets() []Asset { return []Asset{stylesheet, icon, inboxScript, meetingScript} }
 
 // newAsset joins the embedded files that match pattern, in name order.
 func newAsset(name, extension, contentType, pattern string) Asset {

@@ -260,7 +260,7 @@ func topbar(page Page, current tab) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = navLink(rulesURL(page.Project), current == rulesTab).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = navLink(RulesURL(page.Project), current == rulesTab).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

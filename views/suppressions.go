@@ -11,33 +11,57 @@ import (
 	"github.com/racedesk/racedesk/suppressions"
 )
 
-// SubmittedForm is a form as it was sent, so that a refusal loses nothing that was typed.
-type SubmittedForm struct {
-	// Rule is the ID of the rule that the form was about, if any.
-	Rule    string
-	Form    url.Values
-	Refusal *refusal.Error
-}
-
 // RuleControls is what the forms that act on a rule need.
 type RuleControls struct {
-	SubmittedForm
 	Terms suppressions.Terms
-	// Meeting is the number of the open meeting, and 0 away from it.
-	Meeting int
+	// Jobs are the names that a field for a job offers.
+	Jobs []string
 	// MayAct is false for a reader who can only look.
 	MayAct bool
-	// next is the anchor that the page returns to after a decision.
+	// meeting is the number of the open meeting, and 0 away from it.
+	meeting int
+	// next is the anchor that the meeting goes on to once the rule is decided.
 	next string
 }
 
 // RuleForm is the form for a new rule, and what that rule would hide.
 type RuleForm struct {
-	SubmittedForm
-	Terms     suppressions.Terms
+	RuleControls
+	Values    url.Values
+	Refusal   *refusal.Error
 	Previewed bool
 	Hides     []suppressions.ClusterRef
 	Narrowest []string
+	// Approved are the fingerprints that the rule would be approved for.
+	Approved []string
+	// JobDoubt says why the rule's job looks mistaken.
+	JobDoubt string
+}
+
+// RuleList is a page of a project's rules.
+type RuleList struct {
+	Items  []suppressions.Item
+	Paging Paging
+	Filter suppressions.Filter
+	// Jobs are those that a file can be exported for.
+	Jobs []string
+}
+
+// RuleImport is the form that imports a file and, once it has one, what importing it would do.
+type RuleImport struct {
+	Values   url.Values
+	Terms    suppressions.Terms
+	Warnings []string
+	Rules    []ImportedRule
+	// Summary counts the outcomes.
+	Summary string
+}
+
+// ImportedRule is what an import would make of one rule.
+type ImportedRule struct {
+	suppressions.Rule
+	Outcome, Problem string
+	State            suppressions.State
 }
 
 // ReviewURL is the address of a project's open meeting.
@@ -48,61 +72,39 @@ func MinutesURL(project string, number int) string {
 	return "/meetings/" + strconv.Itoa(number) + projectQuery(project)
 }
 
-func rulesURL(project string) string { return "/suppressions" + projectQuery(project) }
+// RulesURL is the address of a project's list of rules.
+func RulesURL(project string) string { return "/suppressions" + projectQuery(project) }
 
 func newRuleURL(project string) string { return "/suppressions/new" + projectQuery(project) }
 
+// RulePreviewURL is the address of the form for a new rule, filled in as it was sent.
+func RulePreviewURL(project string, sent url.Values) string {
+	query := url.Values{}
+	for _, name := range []string{"cluster", "pattern", "owner", "reason", "removal", "expires", "detector", "job", "meant-job"} {
+		if value := sent.Get(name); value != "" {
+			query.Set(name, value)
+		}
+	}
+	return newRuleURL(project) + "&" + query.Encode()
+}
+
+func importURL(project string) string { return "/suppressions/import" + projectQuery(project) }
+
+const exportPath = "/api/v1/suppressions/export"
+
 func exportURL(project, format string) string {
-	return "/api/v1/suppressions/export" + projectQuery(project) + "&format=" + format
+	return exportPath + projectQuery(project) + "&format=" + format
 }
 
-func ruleAnchor(item suppressions.Item) string { return "rule-" + item.ID }
+// RuleAnchor is the ID of a rule's card.
+func RuleAnchor(item suppressions.Item) string { return "rule-" + item.ID }
 
-// before gives the controls for an item that the one at index i of the sections follows.
-func (d RuleControls) before(sections []suppressions.Section, section, i int) RuleControls {
-	switch items := sections[section].Items; {
-	case i+1 < len(items):
-		d.next = ruleAnchor(items[i+1])
-	case section+1 < len(sections):
-		d.next = string(sections[section+1].Kind)
-	default:
-		d.next = "decided"
+// expiryOffer is the date with which a rule's form to complete or renew it starts.
+func expiryOffer(item suppressions.Item, terms suppressions.Terms) string {
+	if item.State == suppressions.Draft && item.ExpiresAt.After(terms.Now) && item.ExpiresAt.Before(terms.LatestExpiry()) {
+		return day(item.ExpiresAt)
 	}
-	return d
-}
-
-// step is one action on one rule.
-type step struct {
-	RuleControls
-	item   suppressions.Item
-	action suppressions.Action
-}
-
-func (s step) refused() bool {
-	return s.Refusal != nil && s.Rule == s.item.ID && s.Form.Get("action") == string(s.action)
-}
-
-// value is what a field holds: what was typed if this step was refused, and otherwise the usual.
-func (s step) value(name, usual string) string {
-	if s.refused() {
-		return s.Form.Get(name)
-	}
-	return usual
-}
-
-func (s step) ticked(cluster suppressions.ClusterRef) bool {
-	return s.refused() && slices.Contains(s.Form["clusters"], cluster.ID)
-}
-
-func (s step) expiry() string {
-	if state := s.item.State; state == suppressions.Draft && s.item.ExpiresAt.After(s.Terms.Now) && s.item.ExpiresAt.Before(s.Terms.LatestExpiry()) {
-		return s.value("expires", day(s.item.ExpiresAt))
-	}
-	// Renewing never offers to bring the expiry forward.
-	if s.item.State == suppressions.Active && s.item.ExpiresAt.After(s.Terms.DefaultExpiry()) {
-		return s.value("expires", day(s.Terms.LatestExpiry()))
-	}
-	return s.value("expires", day(s.Terms.DefaultExpiry()))
+	return day(item.RenewedExpiry(terms))
 }
 
 func actionsFor(item suppressions.Item) []suppressions.Action {
@@ -113,13 +115,26 @@ func actionsFor(item suppressions.Item) []suppressions.Action {
 	if len(item.Drifts) > 0 {
 		actions = append(actions, suppressions.Widen)
 	}
+	if item.Job != "" {
+		actions = append(actions, suppressions.Move)
+	}
 	return append(actions, suppressions.Reassign)
 }
 
-// onAgenda reports whether the rule has a card of its own, beside which a refusal can be shown.
-func onAgenda(sections []suppressions.Section, id string) bool {
-	return slices.ContainsFunc(sections, func(section suppressions.Section) bool {
-		return slices.ContainsFunc(section.Items, func(item suppressions.Item) bool { return item.ID == id })
+func actionLabel(action suppressions.Action) string {
+	if action == suppressions.Move {
+		return "Change job"
+	}
+	return capitalised(string(action))
+}
+
+// distinctClusters names a cluster once, though it has several fingerprints.
+func distinctClusters(clusters []suppressions.ClusterRef) []suppressions.ClusterRef {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(clusters), func(cluster suppressions.ClusterRef) bool {
+		repeated := seen[cluster.ID] && cluster.ID != ""
+		seen[cluster.ID] = true
+		return repeated
 	})
 }
 
@@ -148,10 +163,8 @@ func day(t time.Time) string {
 	return t.UTC().Format(time.DateOnly)
 }
 
-var fieldWords = strings.NewReplacer("removal_condition", "removal condition", "expires_at", "expiry")
-
 // inWords makes a sentence of a clause that names the API's fields.
-func inWords(clause string) string { return capitalised(fieldWords.Replace(visible(clause))) }
+func inWords(clause string) string { return capitalised(suppressions.InWords(visible(clause))) }
 
 func isWebLink(link string) bool {
 	return strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")

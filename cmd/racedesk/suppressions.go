@@ -163,9 +163,13 @@ func newRuleAddCommand() *cobra.Command {
 			return nil
 		}
 		item, err := server.AddRule(cmd.Context(), *project, request)
-		if err == nil {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Added suppression %s: %s\n", item.ID, printable.Line(item.Name()))
+		if err != nil {
+			return err
 		}
+		if item.Problem != "" {
+			cmd.PrintErrln(printable.Line("racedesk: the rule hides nothing yet: " + item.Problem + ". If that is mistyped, change the job on the rule's page."))
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Added suppression %s: %s\n", item.ID, printable.Line(item.Name()))
 		return err
 	})
 	return cmd

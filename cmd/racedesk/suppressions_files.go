@@ -78,7 +78,7 @@ func readRuleFile(cmd *cobra.Command, path string) ([]suppressions.Rule, error) 
 }
 
 func printImported(w io.Writer, results []api.Imported, dryRun bool) error {
-	rows, counts, drafts := [][]string{{"ID", "OUTCOME", "STATE", "RULE", "OWNER", "NOTE"}}, map[api.Outcome]int{}, map[string]bool{}
+	rows, drafts := [][]string{{"ID", "OUTCOME", "STATE", "RULE", "OWNER", "NOTE"}}, map[string]bool{}
 	for _, result := range results {
 		id, owner := result.Rule.ID, result.Rule.Owner
 		if dryRun && result.Outcome == api.Added {
@@ -88,11 +88,11 @@ func printImported(w io.Writer, results []api.Imported, dryRun bool) error {
 			owner = "suggested: " + result.Rule.SuggestedOwner
 		}
 		rows = append(rows, []string{id, string(result.Outcome), string(result.State), result.Rule.Name(), owner, suppressions.InNativeKeys(result.Problem)})
-		if counts[result.Outcome]++; result.State == suppressions.Draft {
+		if result.State == suppressions.Draft {
 			drafts[result.Rule.ID] = true
 		}
 	}
-	summary := fmt.Sprintf("%d added, %d completed, %d unchanged.", counts[api.Added], counts[api.Completed], counts[api.Unchanged])
+	summary := api.CountOutcomes(results)
 	if len(drafts) > 0 {
 		summary += fmt.Sprintf(" Drafts, which excuse nothing: %d. Complete them on the review page, or import again with --owner, --reason, --remove-when and --expires.", len(drafts))
 	}

@@ -3,6 +3,7 @@ package api
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/text/refusal"
@@ -121,6 +122,15 @@ type Imported struct {
 	Rule    suppressions.Rule  `json:"rule"`
 	State   suppressions.State `json:"state"`
 	Problem string             `json:"problem,omitempty"`
+}
+
+// CountOutcomes says, as a sentence, how many rules had each outcome.
+func CountOutcomes(results []Imported) string {
+	counts := map[Outcome]int{}
+	for _, result := range results {
+		counts[result.Outcome]++
+	}
+	return fmt.Sprintf("%d added, %d completed, %d unchanged.", counts[Added], counts[Completed], counts[Unchanged])
 }
 
 // Preview is what a rule would do if it were saved.

@@ -12,6 +12,11 @@ import (
 	"github.com/racedesk/racedesk/internal/test/testenv/browser"
 )
 
+func init() {
+	openTo(triagers, "GET /review/notes", "POST /review/notes", "GET /review/close")
+	openTo(admins, "GET /suppressions/import")
+}
+
 // seedMeeting gives rules 1 to 7 one need each, in the reverse of the agenda's order, and rule 8 none.
 func (a *apiServer) seedMeeting() {
 	const main = "branch=main&job=go"
@@ -37,7 +42,7 @@ func (a *apiServer) seedMeeting() {
 	a.attested(main, nil, "Push", "PushAll")
 }
 
-// shoot saves the page, wide and narrow, into the folder that RACEDESK_SCREENSHOTS names, and checks that it fits a phone.
+// shoot saves the page, wide and narrow, light and dark, into the folder that RACEDESK_SCREENSHOTS names, and checks that it fits a phone.
 func shoot(t *testing.T, b *browser.Browser, name string) {
 	t.Helper()
 	for _, width := range []int64{390, 1440} {
@@ -46,7 +51,10 @@ func shoot(t *testing.T, b *browser.Browser, name string) {
 			t.Errorf("%s is wider than %d pixels", name, width)
 		}
 		if dir := os.Getenv("RACEDESK_SCREENSHOTS"); dir != "" {
-			b.Screenshot(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)))
+			for _, scheme := range []string{"dark", "light"} {
+				b.PreferScheme(scheme)
+				b.Screenshot(filepath.Join(dir, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)))
+			}
 		}
 	}
 }
@@ -105,13 +113,16 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 	act(http.StatusOK, "4", "remove", "why", "That code is gone")
 	act(http.StatusOK, "3", "complete", "removal", "acme/shop#12", "why", "The ring team takes it")
 	act(http.StatusOK, "2", "reassign", "owner", "@acme/drain", "why", "They own it now")
+	act(http.StatusOK, "2", "keep")
 	act(http.StatusOK, "1", "keep")
 	says("main", "No rule is waiting for a decision", "6 rules (down 2)")
 	shoot(t, b, "decided")
-	b.Type("#close [name=notes]", "Next time in two weeks")
+	b.Type("#notes [name=notes]", "Next time in two weeks")
+	b.Follow("#notes [value=close]")
+	shoot(t, b, "close")
 	b.Follow("#close button")
-	says(".minutes", "- Next time in two weeks", "Narrowed from race:queue.Push to race:queue.Push$, by admin. PushAll is a new bug",
-		"The fix is in review", "Removed, by admin. The date has come", "Kept", "### @acme/heap", "### @acme/ring", "### @acme/drain")
+	says(".minutes", "Next time in two weeks", "Narrowed from race:queue.Push to race:queue.Push$, by admin", "PushAll is a new bug",
+		"The fix is in review", "Removed, by admin", "The date has come", "Kept", "@acme/heap", "@acme/ring", "@acme/drain")
 	shoot(t, b, "minutes")
 	a.expectField("/clusters/5", "state", "suppressed")
 	a.expectField("/clusters/6", "state", "new")
@@ -126,7 +137,7 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 	b.Type("[name=owner]", "@acme/queue")
 	b.Type("[name=reason]", "Found today")
 	b.Type("[name=pattern]", "race:queue.Len")
-	b.Follow("#save")
+	b.Follow("[name=preview]")
 	says("#preview", "9 known clusters")
 	says("#preview", "race:^example.com/shop/queue.Steal$")
 	shoot(t, b, "new")
@@ -138,10 +149,12 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 	shoot(t, b, "cluster")
 	b.Follow(`.tabs a[href^="/suppressions"]`)
 	shoot(t, b, "list")
+	b.Follow("#import")
+	b.Type("[name=text]", "race:queue.Count\nrace:*")
+	b.Follow("[name=preview]")
+	shoot(t, b, "import")
 }
 
-// BenchmarkAgenda opens the meeting for 500 rules over 10,000 clusters, with every rule on the agenda.
-// The target is under 200 ms.
 func TestBrowserPagesThroughALongAgenda(t *testing.T) {
 	a, b := newAPIServer(t, Config{}), browser.New(t)
 	var rules []string

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
-	"time"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/api"
+	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/views"
 )
@@ -18,13 +20,14 @@ func (s *Server) routeSuppressionPages() {
 	s.route(http.MethodGet, "/suppressions", readEvidence, namedProject, s.showRules)
 	s.route(http.MethodGet, "/suppressions/new", doTriage, namedProject, s.showNewRule)
 	s.route(http.MethodPost, "/suppressions", doTriage, namedProject, withForm(s.submitNewRule))
-	s.route(http.MethodGet, "/suppressions/:id", readEvidence, ruleInPath, func(c echo.Context, about subject) error {
-		return s.showRule(c, about, http.StatusOK, views.SubmittedForm{})
-	})
+	s.route(http.MethodGet, "/suppressions/import", administer, namedProject, s.showImport)
+	s.route(http.MethodPost, "/suppressions/import", administer, namedProject, withForm(s.submitImport))
+	s.route(http.MethodGet, "/suppressions/:id", readEvidence, ruleInPath, s.showRule)
 	s.route(http.MethodPost, "/suppressions/:id", doTriage, ruleInPath, withForm(s.submitChange))
-	s.route(http.MethodGet, "/review", readEvidence, namedProject, func(c echo.Context, about subject) error {
-		return s.showReview(c, about, http.StatusOK, views.SubmittedForm{})
-	})
+	s.route(http.MethodGet, "/review", readEvidence, namedProject, s.showReview)
+	s.route(http.MethodGet, "/review/notes", doTriage, namedProject, s.showNotes)
+	s.route(http.MethodPost, "/review/notes", doTriage, namedProject, withForm(s.submitNotes))
+	s.route(http.MethodGet, "/review/close", doTriage, namedProject, s.showClose)
 	s.route(http.MethodPost, "/meetings", doTriage, namedProject, withForm(s.submitClose))
 	s.route(http.MethodGet, "/meetings/:id", readEvidence, namedProject, s.showMinutes)
 }
@@ -43,78 +46,59 @@ func formParts(form url.Values) (api.Aim, api.Parts) {
 		}
 }
 
-func addRequestOf(form url.Values) api.AddRequest {
-	request := api.AddRequest{Cluster: api.ClusterID(form.Get("cluster"))}
-	request.Aim, request.Parts = formParts(form)
-	return request
+// inWords spells the API's fields in a refusal as the forms label them.
+func inWords(err error) error {
+	refused := refusal.From(err)
+	if refused == nil {
+		return err
+	}
+	worded := *refused
+	worded.Message = suppressions.InWords(worded.Message)
+	return &worded
+}
+
+func ruleFilterOf(c echo.Context) (suppressions.Filter, error) {
+	filter := suppressions.Filter{
+		Words: strings.TrimSpace(c.QueryParam("q")), WithRemoved: c.QueryParam("removed") == "true",
+		State: suppressions.State(c.QueryParam("state")), Need: suppressions.NeedKind(c.QueryParam("need")),
+	}
+	switch {
+	case filter.State != "" && !slices.Contains(suppressions.States(), filter.State):
+		return filter, refusal.Malformed.Errorf("state must be one of %v, and is %q", suppressions.States(), filter.State)
+	case filter.Need != "" && !slices.Contains(suppressions.NeedKinds(), filter.Need):
+		return filter, refusal.Malformed.Errorf("need must be one of %v, and is %q", suppressions.NeedKinds(), filter.Need)
+	}
+	return filter, nil
 }
 
 func (s *Server) showRules(c echo.Context, about subject) error {
-	list, err := s.rulePage(c, about)
-	if err != nil {
+	filter, err := ruleFilterOf(c)
+	page, pageErr := pageOf(c)
+	if err := cmp.Or(err, pageErr); err != nil {
 		return err
 	}
-	return renderPage(c, http.StatusOK, views.RulesPage(s.viewPage(c, about), list.Items, pagingOf(c, list), c.QueryParam("removed") == "true"))
+	list, err := s.services.Rules.Find(about.project, filter, page)
+	jobs, jobsErr := s.services.Rules.ExportJobs(about.project)
+	if err := cmp.Or(err, jobsErr); err != nil {
+		return err
+	}
+	shown := views.RuleList{Items: list.Items, Paging: pagingOf(c, list), Filter: filter, Jobs: jobs}
+	return renderPage(c, http.StatusOK, views.RulesPage(s.viewPage(c, about), shown))
 }
 
-func (s *Server) showNewRule(c echo.Context, about subject) error {
+func (s *Server) ruleControls(about subject) (views.RuleControls, error) {
 	terms, err := s.services.Rules.Terms(about.project)
-	if err != nil {
-		return err
-	}
-	form := url.Values{
-		"cluster": {c.QueryParam("cluster")}, "expires": {terms.DefaultExpiry().Format(time.DateOnly)},
-		"removal": {suppressions.Condition{Kind: suppressions.FixVerified}.String()},
-	}
-	return s.showRuleForm(c, about, http.StatusOK, views.SubmittedForm{Form: form})
+	jobs, jobsErr := s.services.Rules.Jobs(about.project)
+	return views.RuleControls{Terms: terms, Jobs: jobs, MayAct: about.may(doTriage)}, cmp.Or(err, jobsErr)
 }
 
-// showRuleForm shows the form for a new rule, with what the rule would hide if it has an aim.
-func (s *Server) showRuleForm(c echo.Context, about subject, status int, attempt views.SubmittedForm) (err error) {
-	form := views.RuleForm{SubmittedForm: attempt}
-	if form.Terms, err = s.services.Rules.Terms(about.project); err != nil {
-		return err
-	}
-	if request := addRequestOf(attempt.Form); request.Pattern != "" || request.Cluster != "" {
-		preview, err := s.services.Rules.Preview(about.project, request)
-		refusedWith, refused := formRefusal(err)
-		switch {
-		case refused != nil:
-			status, form.Refusal = refusedWith, refused
-		case err != nil:
-			return err
-		case preview.Refusal != nil && (preview.Refusal.TooBroad || len(preview.Refusal.Missing) == 0):
-			// Parts that are not filled in yet are no cause for alarm in a preview.
-			form.Refusal = preview.Refusal
-		}
-		form.Previewed, form.Hides, form.Narrowest = err == nil, preview.Hides, preview.Narrowest
-	}
-	return renderPage(c, status, views.NewRulePage(s.viewPage(c, about), form))
-}
-
-func (s *Server) submitNewRule(c echo.Context, about subject, form url.Values) error {
-	// A pattern is saved only once its author has seen what it hides.
-	if form.Has("preview") || form.Get("previewed") != form.Get("pattern") {
-		return s.showRuleForm(c, about, http.StatusOK, views.SubmittedForm{Form: form})
-	}
-	item, err := s.addRule(c, about, addRequestOf(form))
-	if status, refused := formRefusal(err); refused != nil {
-		return s.showRuleForm(c, about, status, views.SubmittedForm{Form: form, Refusal: refused})
-	}
-	if err != nil {
-		return err
-	}
-	return c.Redirect(http.StatusSeeOther, item.Path())
-}
-
-func (s *Server) showRule(c echo.Context, about subject, status int, attempt views.SubmittedForm) error {
+func (s *Server) showRule(c echo.Context, about subject) error {
 	item, err := s.itemInPath(c, about)
-	terms, termsErr := s.services.Rules.Terms(about.project)
-	if err := cmp.Or(err, termsErr); err != nil {
+	controls, controlsErr := s.ruleControls(about)
+	if err := cmp.Or(err, controlsErr); err != nil {
 		return err
 	}
-	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage), Terms: terms}
-	return renderPage(c, status, views.RulePage(s.viewPage(c, about), item, controls))
+	return renderPage(c, http.StatusOK, views.RulePage(s.viewPage(c, about), item, controls))
 }
 
 func (s *Server) submitChange(c echo.Context, about subject, form url.Values) error {
@@ -127,48 +111,11 @@ func (s *Server) submitChange(c echo.Context, about subject, form url.Values) er
 		request.Clusters = append(request.Clusters, api.ClusterID(id))
 	}
 	item, err := s.changeRule(c, about, request)
-	show, next := s.showRule, item.Path()
-	if request.Meeting != 0 {
-		show, next = s.showReview, views.AgendaURL(about.project.Name, form.Get("next"))
+	switch {
+	case err != nil:
+		return inWords(err)
+	case request.Meeting != 0:
+		return s.goOnWithReview(c, about, item, form.Get("next"))
 	}
-	if status, refused := formRefusal(err); refused != nil {
-		return show(c, about, status, views.SubmittedForm{Rule: c.Param("id"), Form: form, Refusal: refused})
-	}
-	if err != nil {
-		return err
-	}
-	return c.Redirect(http.StatusSeeOther, next)
-}
-
-func (s *Server) showReview(c echo.Context, about subject, status int, attempt views.SubmittedForm) error {
-	agenda, err := s.services.Rules.Agenda(about.project)
-	terms, termsErr := s.services.Rules.Terms(about.project)
-	if err := cmp.Or(err, termsErr); err != nil {
-		return err
-	}
-	controls := views.RuleControls{SubmittedForm: attempt, MayAct: about.may(doTriage), Terms: terms, Meeting: agenda.Meeting}
-	return renderPage(c, status, views.ReviewPage(s.viewPage(c, about), agenda, controls, c.QueryParam("cursor")))
-}
-
-func (s *Server) submitClose(c echo.Context, about subject, form url.Values) error {
-	meeting, err := s.closeMeeting(c, about, closeRequest{Number: formNumber(form, "meeting"), Notes: form.Get("notes"), By: form.Get("by")})
-	if status, refused := formRefusal(err); refused != nil {
-		return s.showReview(c, about, status, views.SubmittedForm{Form: form, Refusal: refused})
-	}
-	if err != nil {
-		return err
-	}
-	return c.Redirect(http.StatusSeeOther, views.MinutesURL(about.project.Name, meeting.Number))
-}
-
-func (s *Server) showMinutes(c echo.Context, about subject) error {
-	meeting, err := s.meetingInPath(c, about.project)
-	if err != nil {
-		return err
-	}
-	if c.QueryParam("format") == "markdown" {
-		c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="review-`+strconv.Itoa(meeting.Number)+`.md"`)
-		return c.Blob(http.StatusOK, "text/markdown; charset=utf-8", []byte(meeting.Minutes))
-	}
-	return renderPage(c, http.StatusOK, views.MinutesPage(s.viewPage(c, about), meeting))
+	return doneWith(c, item.Path(), views.RuleChanged(item, ""))
 }

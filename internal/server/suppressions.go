@@ -48,19 +48,15 @@ func (s *Server) ruleJSON(c echo.Context, item suppressions.Item) ruleJSON {
 }
 
 func (s *Server) listRules(c echo.Context, about subject) error {
-	list, err := s.rulePage(c, about)
+	page, err := pageOf(c)
+	if err != nil {
+		return err
+	}
+	list, err := s.services.Rules.List(about.project, c.QueryParam("removed") == "true", page)
 	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, mapList(list, func(item suppressions.Item) ruleJSON { return s.ruleJSON(c, item) }))
-}
-
-func (s *Server) rulePage(c echo.Context, about subject) (list store.List[suppressions.Item], err error) {
-	page, err := pageOf(c)
-	if err != nil {
-		return list, err
-	}
-	return s.services.Rules.List(about.project, c.QueryParam("removed") == "true", page)
 }
 
 func (s *Server) itemInPath(c echo.Context, about subject) (suppressions.Item, error) {

@@ -134,7 +134,7 @@ func (r *Registry) assess(entry suppressions.Entry, approved approvals, named in
 	if item.State != suppressions.Removed {
 		item.Overlaps = approved.overlaps(entry.Rule, hidden, r.Terms)
 	}
-	if item.State == suppressions.Active {
+	if item.State == suppressions.Active && !hitInItsJob(item) {
 		if item.Problem, err = r.unknownJob(entry.Job); err != nil {
 			return item, err
 		}

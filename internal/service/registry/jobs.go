@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,6 +17,26 @@ func (r *Registry) recentJobs() (jobs []string, err error) {
 		r.jobs, err = r.tx.RecentJobs(r.project, recentRuns)
 	}
 	return r.jobs, err
+}
+
+func (r *Registry) exportJobs() ([]string, error) {
+	recent, err := r.recentJobs()
+	rules, failure := r.Rules()
+	jobs := slices.Clone(recent)
+	for _, rule := range rules {
+		if rule.Job != "" {
+			jobs = append(jobs, rule.Job)
+		}
+	}
+	slices.Sort(jobs)
+	return slices.Compact(jobs), errors.Join(err, failure)
+}
+
+// hitInItsJob is true of a rule that a run has hit since its job was set, however long ago.
+func hitInItsJob(item suppressions.Item) bool {
+	return item.Usage.Hits > 0 && !slices.ContainsFunc(item.History, func(event suppressions.Event) bool {
+		return (event.Action == suppressions.Move || event.Action == suppressions.Narrow) && !event.At.Before(item.Usage.LastHitAt)
+	})
 }
 
 // unknownJob says, as a clause, that a rule is limited to a job of which no run is known, or gives "".

@@ -57,7 +57,12 @@ func (s Service) Find(project triage.Project, filter suppressions.Filter, page s
 
 // Jobs names the jobs of the project's latest runs.
 func (s Service) Jobs(project triage.Project) ([]string, error) {
-	return read(s, project, func(r *Registry) ([]string, error) { return r.recentJobs() })
+	return read(s, project, (*Registry).recentJobs)
+}
+
+// ExportJobs names those jobs, and the ones that rules are limited to.
+func (s Service) ExportJobs(project triage.Project) ([]string, error) {
+	return read(s, project, (*Registry).exportJobs)
 }
 
 // Covering gives the rules that bear on a cluster.
