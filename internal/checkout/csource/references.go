@@ -231,7 +231,9 @@ func (b *body) isCaptured(l local) bool {
 }
 
 // isParameterOf tells a lambda's own parameter, which stands before its body, from what it captures.
-func (b *body) isParameterOf(l local, i int) bool { return l.end == b.blockOf(i).Last && l.position == 0 }
+func (b *body) isParameterOf(l local, i int) bool {
+	return l.end == b.blockOf(i).Last && l.position == 0
+}
 
 // isLent reports whether a local's address is given away.
 func (b *body) isLent(l local) bool {

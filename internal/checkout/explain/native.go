@@ -211,7 +211,9 @@ func racedVariable(sides []nativeSide) csource.Variable {
 		}
 	}
 	// Both sides may see it declared, once as extern, and the choice must not depend on their order.
-	return slices.MaxFunc(found, func(a, b csource.Variable) int { return strings.Compare(string(a.Scope)+a.File, string(b.Scope)+b.File) })
+	return slices.MaxFunc(found, func(a, b csource.Variable) int {
+		return strings.Compare(string(a.Scope)+a.File, string(b.Scope)+b.File)
+	})
 }
 
 // only gives the variable that an access surely touches by its own name.

@@ -130,7 +130,9 @@ func (p *goProbe) recoverFromChildren(log io.Writer, shown *console) {
 		copies, _ := os.ReadDir(s.dir().file(gobuild.StderrDir))
 		for _, entry := range copies {
 			file, err := os.Open(filepath.Join(s.dir().file(gobuild.StderrDir), entry.Name()))
-			s.Unread = s.Unread || err != nil || take("a child of "+s.Build.Package, file) != nil
+			if err != nil || take("a child of "+s.Build.Package, file) != nil {
+				s.Unread = true
+			}
 		}
 	}
 }
