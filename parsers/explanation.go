@@ -45,6 +45,7 @@ const (
 	ParallelTestGlobal RaceShape = "parallel-test-global"
 	UseAfterTest       RaceShape = "use-after-test"
 	CloseAgainstSend   RaceShape = "close-against-send"
+	AddAgainstWait     RaceShape = "add-against-wait"
 	CheckThenAct       RaceShape = "check-then-act"
 )
 
@@ -63,7 +64,7 @@ type Edit struct {
 	// File is relative to the repository root. The Line of a removal is that of the base.
 	File string `json:"file"`
 	Line int    `json:"line"`
-	// Code is the call that was removed, such as "s.mu.Lock", or what starts a thread, such as "go".
+	// Code is the call that was removed or added, such as "s.mu.Lock", or what starts a thread, such as "go".
 	Code string `json:"code,omitempty"`
 }
 
@@ -73,6 +74,7 @@ type EditKind string
 // The kinds of edit.
 const (
 	RemovedSync EditKind = "removed-sync"
+	AddedUnlock EditKind = "added-unlock"
 	AddedThread EditKind = "added-thread"
 	AddedAccess EditKind = "added-access"
 )

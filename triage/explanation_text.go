@@ -173,6 +173,8 @@ func editSentences(edits []parsers.Edit) (sentences []Sentence) {
 		switch edit.Kind {
 		case parsers.RemovedSync:
 			sentences = append(sentences, Sentence("This change removed the "+quoted(edit.Code)+" that was at "+place+"."))
+		case parsers.AddedUnlock:
+			sentences = append(sentences, Sentence("This change put the "+quoted(edit.Code)+" at "+place+" ahead of the access."))
 		case parsers.AddedThread:
 			sentences = append(sentences, Sentence("This change added the "+quoted(edit.Code)+" statement at "+place+"."))
 		case parsers.AddedAccess:
@@ -197,6 +199,7 @@ var shapes = map[parsers.RaceShape]struct{ name, repair, nativeRepair string }{
 	parsers.ParallelTestGlobal: {name: "A parallel test that writes a global", repair: "pass the value in, or drop `t.Parallel` from that test"},
 	parsers.UseAfterTest:       {name: "Use after the test has ended", repair: "wait for the goroutine before the test returns, as in `t.Cleanup`"},
 	parsers.CloseAgainstSend:   {name: "Close against send", repair: "close the channel only once every sender has finished, or stop them through a second channel"},
+	parsers.AddAgainstWait:     {name: "Add against Wait", repair: "call `Add` before starting the goroutine, and never while a `Wait` may begin"},
 	parsers.CheckThenAct: {
 		name: "Check-then-act", repair: "hold one lock across the check and the write, or use `sync.Once`",
 		nativeRepair: "hold one lock across the check and the write, or use `std::call_once` or `pthread_once`",

@@ -13,6 +13,7 @@ import (
 var (
 	takesLock = regexp.MustCompile(`^(R?Lock|lock(_shared)?|pthread_(mutex|spin)_lock|pthread_rwlock_(rd|wr)lock|mtx_lock|uv_(mutex_lock|rwlock_(rd|wr)lock))$`)
 	lockGuard = regexp.MustCompile(`^(lock_guard|unique_lock|scoped_lock|shared_lock|(Reader|Writer)?MutexLock)$`)
+	unlocks   = regexp.MustCompile(`^(R?Unlock|unlock(_shared)?|\w+_(rd|wr)?unlock)$`)
 	waits     = regexp.MustCompile(`^(Wait|join|pthread_join|thrd_join|uv_thread_join)$`)
 	starts    = regexp.MustCompile(`^(Go|AfterFunc|Parallel|j?thread|async|pthread_create|thrd_create|uv_thread_create)$`)
 )
@@ -22,9 +23,11 @@ func (e *Explainer) edits(found *facts) []parsers.Edit {
 	var removed, threads, accesses []parsers.Edit
 	for _, each := range found.sides {
 		for _, frame := range each.path() {
-			removed = append(removed, e.removedBefore(frame, func(call syncCall) bool {
-				return takesLock.MatchString(call.name) || lockGuard.MatchString(call.name) || waits.MatchString(call.name) || call.name == "<-"
-			})...)
+			lost := e.removedBefore(frame, each.lacks)
+			if lost == nil && each.unlocked() {
+				lost = e.earlierUnlock(frame)
+			}
+			removed = append(removed, lost...)
 			threads = append(threads, e.addedParallel(frame)...)
 		}
 		if len(each.creation) > 0 {
@@ -41,6 +44,14 @@ func (e *Explainer) edits(found *facts) []parsers.Edit {
 		}
 	}
 	return edits
+}
+
+// lacks reports whether a call synchronises, and is not of a lock that the access holds all the same.
+func (s side) lacks(call syncCall) bool {
+	if slices.ContainsFunc(s.locks, func(held lock) bool { return !held.shared && held.name+"."+call.name == call.code }) {
+		return false
+	}
+	return takesLock.MatchString(call.name) || lockGuard.MatchString(call.name) || waits.MatchString(call.name) || call.name == "<-"
 }
 
 // edited is a function on both sides of the change. before is empty for a new one.
@@ -83,6 +94,7 @@ type syncCall struct {
 	// name is its last word, and code all of it, as in "s.mu.Lock".
 	name, code string
 	line       int
+	deferred   bool
 }
 
 func callsIn(file *syntax.File, span syntax.Span) (calls []syncCall) {
@@ -105,7 +117,7 @@ func callsIn(file *syntax.File, span syntax.Span) (calls []syncCall) {
 		for at := first; at <= last; at++ {
 			code.WriteString(file.Text(at))
 		}
-		calls = append(calls, syncCall{token.Text, code.String(), token.Line})
+		calls = append(calls, syncCall{token.Text, code.String(), token.Line, file.Text(first-1) == "defer"})
 	}
 	return calls
 }
@@ -139,6 +151,29 @@ func (e *Explainer) removedBefore(frame place, wanted func(syncCall) bool) (edit
 		}
 	}
 	return edits
+}
+
+// earlierUnlock returns the last unlock ahead of a frame's line, if the change put it there and the lock is no newer.
+func (e *Explainer) earlierUnlock(frame place) []parsers.Edit {
+	function, found := e.editedAt(frame)
+	if !found {
+		return nil
+	}
+	before, oldLine := callsIn(function.Old, function.before), e.Change.File(frame.file).OldLine(frame.line)
+	ahead := func(calls []syncCall, line int) []syncCall {
+		return slices.DeleteFunc(calls, func(call syncCall) bool { return call.line >= line || call.deferred || !unlocks.MatchString(call.name) })
+	}
+	now := ahead(callsIn(function.New, function.now), frame.line)
+	if len(now) == 0 || oldLine == 0 {
+		return nil
+	}
+	last := now[len(now)-1]
+	if !slices.Contains(function.Lines, last.line) || !slices.ContainsFunc(before, func(call syncCall) bool {
+		return call.code == last.code && (call.deferred || call.line > oldLine)
+	}) || len(now) <= len(ahead(before, oldLine)) {
+		return nil
+	}
+	return []parsers.Edit{{Kind: parsers.AddedUnlock, File: frame.file, Line: last.line, Code: last.code}}
 }
 
 // added returns the calls on new lines of which the function has more than it had.

@@ -114,12 +114,22 @@ func (e *Explainer) find(ctx context.Context, conflict parsers.Conflict) *explai
 		e.languages[detector] = languages[detector](e)
 	}
 	var found *explained
-	if facts := e.languages[detector].examine(ctx, conflict); facts != nil {
+	if facts := examine(ctx, e.languages[detector], conflict); facts != nil {
 		found = &explained{facts, e.conclude(conflict, facts)}
 		facts.uses = nil
 	}
 	e.known[key] = found
 	return found
+}
+
+// examine gives up on source that the analysis cannot cope with. A run's evidence does not depend on it.
+func examine(ctx context.Context, l language, conflict parsers.Conflict) (found *facts) {
+	defer func() {
+		if recover() != nil {
+			found = nil
+		}
+	}()
+	return l.examine(ctx, conflict)
 }
 
 func isRace(conflict parsers.Conflict) bool {

@@ -22,10 +22,21 @@ func (e *Explainer) fileOf(frame parsers.Frame) string {
 	if file := e.Checkout.RepositoryPath(frame); e.Checkout.Root != "" && e.tree.Has(file) {
 		return file
 	}
-	if matches := e.tree.Matches(frame.File); len(matches) == 1 {
+	if matches := e.matches(frame); len(matches) == 1 {
 		return matches[0]
 	}
 	return ""
+}
+
+// matches returns the files whose paths end most like a frame's. One whose whole path is that ending wins.
+func (e *Explainer) matches(frame parsers.Frame) []string {
+	matches := e.tree.Matches(frame.File)
+	for _, file := range matches {
+		if strings.HasSuffix(frames.ToSlash(frame.File), "/"+file) {
+			return []string{file}
+		}
+	}
+	return matches
 }
 
 // syntaxOf returns the tokens and functions of a file of the checkout.

@@ -48,7 +48,12 @@ type goFunc struct {
 	// decl is the declaration that it is, or is in. It is nil for a literal at the package's level.
 	decl *ast.FuncDecl
 
+	// These are worked out when first needed.
+	made    []*ast.CallExpr
+	loops   map[int][]*ast.RangeStmt
+	byLine  map[int][]*ast.CallExpr
 	touches []touch
+	checked map[goVar]map[ast.Node]bool
 	flow    *lockFlow
 	// entry holds the locks that all callers hold, once entryKnown.
 	entry      lockSet
@@ -158,6 +163,13 @@ func callsOf(root ast.Node) (calls []*ast.CallExpr) {
 	})
 	slices.SortFunc(calls, func(a, b *ast.CallExpr) int { return int(a.Rparen - b.Rparen) })
 	return calls
+}
+
+func (f *goFunc) calls() []*ast.CallExpr {
+	if f.made == nil {
+		f.made = callsOf(f.body)
+	}
+	return f.made
 }
 
 // calledName returns the last word of what is called, or nil.
@@ -286,10 +298,26 @@ func (p *goPackage) isShared(v *types.Var) bool {
 	}
 	shared, known := p.shared[v]
 	if !known {
-		shared = p.isCaptured(v) || slices.ContainsFunc(p.mentions[declarationOf(v)], p.takesAddress)
+		shared = p.isCaptured(v) && p.mayChange(v) || slices.ContainsFunc(p.mentions[declarationOf(v)], p.takesAddress)
 		p.shared[v] = shared
 	}
 	return shared
+}
+
+// mayChange is false for a pointer or the like that is set only where it is declared. A closure gets a copy of that.
+func (p *goPackage) mayChange(v *types.Var) bool {
+	if t := v.Type(); v.Kind() == types.ResultVar || is[*types.Basic](t) || is[*types.Struct](t) || is[*types.Array](t) {
+		return true
+	}
+	return slices.ContainsFunc(p.mentions[declarationOf(v)], func(name *ast.Ident) bool {
+		switch e, parent := p.whole(name); parent := parent.(type) {
+		case *ast.AssignStmt:
+			return p.Defs[name] == nil && slices.Contains(parent.Lhs, e)
+		case *ast.RangeStmt:
+			return parent.X != e
+		}
+		return false
+	})
 }
 
 func (p *goPackage) takesAddress(name *ast.Ident) bool {

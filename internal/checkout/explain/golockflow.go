@@ -14,11 +14,18 @@ type lockFlow struct {
 	graph *cfg.CFG
 	// starts has the state at the start of each block that can be reached.
 	starts map[*cfg.Block]lockState
-	exits  []lockState
+	// steps are the nodes of those blocks, in the order of the source.
+	steps []flowStep
+	exits []lockState
 	// effect is what a call of the function does, its deferred calls included.
 	effect lockSet
 	// idle is true for a function that does nothing to locks, as most do.
 	idle bool
+}
+
+type flowStep struct {
+	ast.Node
+	block *cfg.Block
 }
 
 type lockState struct {
@@ -36,7 +43,7 @@ func (f *goFunc) lockFlow(ctx context.Context) *lockFlow {
 		return f.flow
 	}
 	f.flow = &lockFlow{idle: true}
-	if !slices.ContainsFunc(callsOf(f.body), func(call *ast.CallExpr) bool { return f.changesOf(ctx, call) != nil }) {
+	if !slices.ContainsFunc(f.calls(), func(call *ast.CallExpr) bool { return f.changesOf(ctx, call) != nil }) {
 		return f.flow
 	}
 	flow := f.flow
@@ -52,10 +59,20 @@ func (f *goFunc) lockFlow(ctx context.Context) *lockFlow {
 		}
 	}
 	for _, block := range flow.graph.Blocks {
-		if _, reached := flow.starts[block]; reached && block.Return() != nil {
+		if _, reached := flow.starts[block]; !reached {
+			continue
+		}
+		for _, node := range block.Nodes {
+			// What a case of a select receives into is a node of its own, inside another.
+			if _, target := f.parents[node].(*ast.AssignStmt); !target {
+				flow.steps = append(flow.steps, flowStep{node, block})
+			}
+		}
+		if block.Return() != nil {
 			flow.exits = append(flow.exits, f.replay(ctx, block, nil, token.NoPos))
 		}
 	}
+	slices.SortFunc(flow.steps, func(a, b flowStep) int { return int(a.Pos() - b.Pos()) })
 	flow.effect = f.effectOf(ctx)
 	return flow
 }
@@ -135,7 +152,7 @@ func (f *goFunc) effectOf(ctx context.Context) (effect lockSet) {
 		effect = effect.join(locks)
 	}
 	return slices.DeleteFunc(effect, func(c lockChange) bool {
-		return sure.find(c) < 0 && slices.ContainsFunc(callsOf(f.body), func(call *ast.CallExpr) bool {
+		return sure.find(c) < 0 && slices.ContainsFunc(f.calls(), func(call *ast.CallExpr) bool {
 			return slices.ContainsFunc(f.changesOf(ctx, call), func(other lockChange) bool { return other.id == c.id && other.released != c.released })
 		})
 	})
@@ -147,14 +164,11 @@ func (f *goFunc) locksAt(ctx context.Context, pos token.Pos) (locks lockSet, kno
 	if flow.idle {
 		return nil, true
 	}
-	for _, block := range flow.graph.Blocks {
-		for _, node := range block.Nodes {
-			if _, reached := flow.starts[block]; reached && within(pos, node) {
-				return f.replay(ctx, block, node, pos).locks, true
-			}
-		}
+	after, _ := slices.BinarySearchFunc(flow.steps, pos+1, func(step flowStep, pos token.Pos) int { return int(step.Pos() - pos) })
+	if after == 0 || !within(pos, flow.steps[after-1]) {
+		return nil, false
 	}
-	return nil, false
+	return f.replay(ctx, flow.steps[after-1].block, flow.steps[after-1].Node, pos).locks, true
 }
 
 // locksDuring is locksAt for a call. A deferred one runs after those that were deferred later.

@@ -199,6 +199,10 @@ func (l link) bind(ctx context.Context, change lockChange) lockChange {
 
 // locksOf returns the locks held at an access, or nil if they are not certain.
 func (a *goAccess) locksOf(ctx context.Context) []lock {
+	if len(a.stack.frames) == 0 && len(a.Stack) > 0 && !a.stack.hidden && !a.mayLackCaller() {
+		// All of it is the standard library's.
+		return []lock{}
+	}
 	if len(a.chosen) == 0 || len(a.stack.frames) == 0 {
 		return nil
 	}

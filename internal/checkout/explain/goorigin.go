@@ -98,7 +98,10 @@ func (p *goPackage) originOf(ctx context.Context, e ast.Expr, callers []link, ho
 		return here
 	}
 	var found origin
-	for _, given := range p.assignments(v) {
+	assignments := p.assignments(v)
+	for _, given := range assignments {
+		// Each has its share of the hops, or variables that are assigned to each other would take for ever.
+		hops := (hops + len(assignments) - 1) / len(assignments)
 		var next origin
 		if call, ok := given.value.(*ast.CallExpr); ok {
 			next = p.originOfResult(ctx, call, given.index, callers, hops-1)

@@ -18,6 +18,7 @@ type touch struct {
 	// memory is the type of what is touched. For a map or a channel it is theirs.
 	memory types.Type
 	at     token.Pos
+	onLine int
 	// statement is the whole of the simple statement, or the expression in the head of another.
 	statement ast.Node
 	// call is the one that a passed value is passed to.
@@ -76,7 +77,7 @@ func (w *toucher) add(kind touchKind, how mode, e ast.Expr, memory types.Type, a
 	if assign, ok := w.statement.(*ast.AssignStmt); ok && how&writes != 0 && at < assign.TokPos {
 		at = assign.TokPos
 	}
-	w.found = append(w.found, touch{goFunc: w.goFunc, kind: kind, mode: how, expr: e, memory: memory, at: at, statement: w.statement})
+	w.found = append(w.found, touch{goFunc: w.goFunc, kind: kind, mode: how, expr: e, memory: memory, at: at, onLine: w.line(at), statement: w.statement})
 	return &w.found[len(w.found)-1]
 }
 

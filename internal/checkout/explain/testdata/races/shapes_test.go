@@ -90,3 +90,37 @@ func TestParallel(t *testing.T) {
 		})
 	}
 }
+
+type Crew struct{ busy sync.WaitGroup }
+
+//go:noinline
+func (c *Crew) Hire() { c.busy.Add(1) }
+
+//go:noinline
+func (c *Crew) Rest() { c.busy.Wait() }
+
+// Crew.busy; none | none; add-against-wait
+func TestAddAgainstWait(t *testing.T) {
+	c := &Crew{}
+	both(func() {
+		c.Hire()
+		time.Sleep(100 * time.Millisecond)
+		c.busy.Done()
+	}, func() { c.Rest() })
+}
+
+var greeting string
+
+func leaves(*testing.T) { go func() { keep(greeting) }() }
+
+func follows(*testing.T) {
+	time.Sleep(20 * time.Millisecond)
+	greeting = "hello"
+}
+
+// greeting; none | none; use-after-test
+func TestLeftBehind(t *testing.T) {
+	t.Run("leaves", leaves)
+	t.Run("follows", follows)
+	time.Sleep(20 * time.Millisecond)
+}

@@ -245,3 +245,24 @@ func TestGeneric(t *testing.T) {
 	b := &Box[struct{ n int }]{}
 	both(func() { b.Set(struct{ n int }{1}) }, func() { keep(b.value) })
 }
+
+// Thing.order; none | none; missing-lock
+func TestLibraryGetterBesideAField(t *testing.T) {
+	x := &Thing{order: list.New()}
+	both(func() { x.order.PushBack(1) }, func() {
+		n := x.a + x.order.Len()
+		keep(n)
+	})
+}
+
+// Thing.Name; none | none; missing-lock
+func TestWrittenByReflection(t *testing.T) {
+	x := &Thing{}
+	both(func() { keep(json.Unmarshal([]byte(`{"Name": "tea"}`), x)) }, func() { keep(x.Name) })
+}
+
+// Point.x; none | none; missing-lock
+func TestPointerIntoStruct(t *testing.T) {
+	at := Point{}
+	both(func() { bump(&at.x) }, func() { at = Point{1, 2} })
+}
