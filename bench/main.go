@@ -19,6 +19,7 @@ var parts = []part{
 	{"rates", benchRates},
 	{"run", benchRun},
 	{"rare", benchRare},
+	{"bisect", benchBisect},
 	{"parse", benchParse},
 	{"uploads", benchUploads},
 	{"upload-memory", benchUploadMemory},

@@ -39,6 +39,7 @@ const (
 	Unmerge   Action = "unmerged"
 	Unsplit   Action = "unsplit"
 	Reindexed Action = "reindexed"
+	Bisected  Action = "bisected"
 )
 
 const (

@@ -84,6 +84,15 @@ var packetNovelty = map[triage.Novelty]string{
 	triage.UnknownNovelty: "unknown",
 }
 
+// noveltySentence is a finding's mark with its grounds, in plain text.
+func noveltySentence(finding triage.Finding) string {
+	mark := packetNovelty[finding.Baseline]
+	if finding.Baseline == triage.UnknownNovelty {
+		mark = "new or pre-existing is unknown"
+	}
+	return capitalised(mark) + ": " + visible(strings.TrimSuffix(finding.Grounds, ".")) + "."
+}
+
 // noveltyGrounds follows a finding's mark.
 func noveltyGrounds(finding triage.Finding) string {
 	switch {

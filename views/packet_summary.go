@@ -34,8 +34,7 @@ func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 	}
 	for _, finding := range ByUrgency(verdict.Findings)[:min(len(verdict.Findings), summaryMaxGrounds)] {
 		if finding.Grounds != "" && !finding.Excused() {
-			mark := strings.Replace(packetNovelty[finding.Baseline], "unknown", "not known to be new", 1)
-			line("  ", "%s is %s: %s", cmp.Or(finding.Place, triage.Title(finding.Conflict)), mark, finding.Grounds)
+			line("  ", "%s: %s", cmp.Or(finding.Place, triage.Title(finding.Conflict)), noveltySentence(finding))
 		}
 	}
 	if verdict.SuppressedCount > 0 {

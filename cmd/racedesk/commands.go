@@ -23,6 +23,7 @@ func addCommands(root *cobra.Command) {
 	group("Working on a race",
 		newParseCommand(),
 		newReproduceCommand(),
+		newBisectCommand(),
 		newBriefCommand(),
 		newProveCommand(),
 		newSuppressionsCommand(),

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,29 @@ import (
 
 // conflictChoice holds --cluster and --finding.
 type conflictChoice struct{ cluster, finding string }
+
+// addFlags adds those of the commands that work on one race of a report.
+func (c *conflictChoice) addFlags(cmd *cobra.Command, format, project *string) {
+	flags := cmd.Flags()
+	flags.StringVar(format, "format", "text", "text or json")
+	flags.StringVar(&c.cluster, "cluster", "", "take the report from the server's cluster with this `ID`")
+	flags.StringVar(&c.finding, "finding", "", "choose the report by `TEXT` in its fingerprint or title")
+	flags.StringVar(project, "project", "", "the project, as `OWNER/REPO` (default: from the remote origin)")
+}
+
+// reportsIn checks such a command's line, and counts the arguments before the user's own command.
+func (c conflictChoice) reportsIn(cmd *cobra.Command, format string, budget time.Duration, example string) (int, error) {
+	reports := cmd.ArgsLenAtDash()
+	switch {
+	case format != "text" && format != "json":
+		return 0, fmt.Errorf("--format must be text or json, not %q", format)
+	case reports < 0 || reports > 1 || (reports == 0) == (c.cluster == ""):
+		return 0, fmt.Errorf("name one report or give --cluster, and then the command after --, as in 'racedesk %s ci.log -- go test -race ./...'", example)
+	case budget <= 0:
+		return 0, errors.New("--budget must be more than 0")
+	}
+	return reports, nil
+}
 
 // conflict takes the cluster's sample, or else reads the one report that is named.
 func (c conflictChoice) conflict(ctx context.Context, cmd *cobra.Command, report []string) (parsers.Conflict, error) {

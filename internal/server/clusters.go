@@ -23,10 +23,11 @@ type clusterJSON struct {
 	Conflict *parsers.Conflict `json:"conflict,omitempty"`
 	Source   triage.Source     `json:"source,omitempty"`
 	// SampleCommit is the commit of the run that reported Conflict.
-	SampleCommit string       `json:"sample_commit,omitempty"`
-	Rate         *triage.Rate `json:"rate,omitempty"`
-	Activity     []int        `json:"activity,omitempty"`
-	Workings     withheld     `json:"workings,omitzero"`
+	SampleCommit string               `json:"sample_commit,omitempty"`
+	Rate         *triage.Rate         `json:"rate,omitempty"`
+	Activity     []int                `json:"activity,omitempty"`
+	IntroducedBy *triage.Introduction `json:"introduced_by,omitempty"`
+	Workings     withheld             `json:"workings,omitzero"`
 }
 
 func (s *Server) clusterJSON(c echo.Context, cluster triage.Cluster) clusterJSON {
@@ -51,6 +52,9 @@ func (s *Server) getCluster(c echo.Context, about subject) error {
 		if about.cluster.MergedInto == 0 {
 			answer.Rate = new(s.tracker(tx, about).Rate(about.cluster))
 			answer.Activity = about.cluster.Activity(s.now())
+		}
+		if err == nil {
+			answer.IntroducedBy, err = s.tracker(tx, about).Introduction(about.cluster)
 		}
 		return answer, err
 	})

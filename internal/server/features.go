@@ -24,6 +24,7 @@ func (s *Server) addFeatures() {
 	s.routeClusters()
 	s.routeClusterChanges()
 	s.routePlans()
+	s.routeBisections()
 	s.routeDiagnoses()
 	s.routeDiagnosisPages()
 	s.routeSuppressions()

@@ -155,6 +155,8 @@ func (t *tour) makeThings(stub string) {
 	plan := t.planText(t.planOf("1", 20))
 	t.visit("POST /api/v1/plans", "", plan)
 	t.visit("POST /api/v1/clusters/:id/plan", "", plan)
+	t.visit("POST /api/v1/bisections", "", t.bisectionOf("1", "3f9d0b2", 0.99))
+	t.visit("POST /api/v1/clusters/:id/bisection", "", t.bisectionOf("1", "3f9d0b2", 0.99))
 	t.visit("GET /api/v1/proofs/:id/log", "&side=before", "")
 	// The export is a file, which is written without echo's help.
 	t.check(t.shapes.AddDocument("GET /api/v1/suppressions/export answer", []byte(t.visit("GET /api/v1/suppressions/export", "&format=json", "").body)))

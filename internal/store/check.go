@@ -174,6 +174,7 @@ var checks = []func(*checker){
 	(*checker).checkClusters,
 	(*checker).checkVariants,
 	(*checker).checkPlans,
+	(*checker).checkIntroductions,
 	(*checker).checkAwaitingBase,
 	(*checker).checkProofs,
 	(*checker).checkDiagnoses,

@@ -134,6 +134,15 @@ func (t *Trail) addUntracked(ctx context.Context, repo *git.Repo) error {
 	return err
 }
 
+// Keep leaves the lines of some files and folders where they are.
+func (t *Trail) Keep(paths []string) {
+	for name := range t.files {
+		if slices.ContainsFunc(paths, func(kept string) bool { return strings.HasPrefix(name+"/", kept+"/") }) {
+			t.files[name] = nil
+		}
+	}
+}
+
 // Path gives the file of the repository that a report's path ends in, or "". The report may be from another machine.
 func (t *Trail) Path(file string) string {
 	for file, more := path.Clean(file), true; more; _, file, more = strings.Cut(file, "/") {

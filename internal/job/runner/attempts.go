@@ -70,6 +70,8 @@ type subject struct {
 	renamed bool
 	// usual is the longest that a plain run has taken. Set from another revision, it bounds the first run too.
 	usual time.Duration
+	// loosely has a pause whose statement was reworded go to the one that stands in its place.
+	loosely bool
 	// found is the plan of a search here, which needs no carrying.
 	found *triage.Plan
 }
@@ -80,6 +82,7 @@ func (v *revision) aim(ctx context.Context, of race) (*subject, error) {
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
+	trail.Keep(v.same)
 	s := &subject{revision: v, trail: trail, tests: testsOf(of.conflict)}
 	s.conflict = triage.MapFrames(of.conflict, s.carryFrame)
 	name := of.conflict.Package

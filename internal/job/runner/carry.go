@@ -105,7 +105,10 @@ func (s *subject) carryPlace(place triage.Place) triage.Place {
 	}
 	wanted := place
 	wanted.Function, wanted.Line = site.Function, line
-	if site = schedule.Find(wanted, s.program.Neighbours(site)); site != nil && (site.Function == place.Function || site.Line == line) {
+	if like := schedule.Find(wanted, s.program.Neighbours(site)); like != nil && (like.Function == place.Function || like.Line == line) {
+		return like.Place
+	}
+	if s.loosely {
 		return site.Place
 	}
 	return place

@@ -26,6 +26,8 @@ type revisionOptions struct {
 	// build is a shell command that runs first. edit, if set, changes the worktree before that.
 	build string
 	edit  func(tree *git.Repo) error
+	// same are the paths that edit makes what they are at the races' commit.
+	same []string
 	// races name the dependencies that get hooks too.
 	races []race
 }
@@ -36,6 +38,7 @@ type revision struct {
 	commit string
 	// origin is the user's checkout.
 	origin *git.Repo
+	same   []string
 	remove func()
 	// unbuilt says why some or all of the tests did not build, and output is the end of what the build printed.
 	unbuilt, output string
@@ -50,7 +53,7 @@ func openRevision(ctx context.Context, options revisionOptions, commit string) (
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	v := &revision{run: &run{Options: options.job.movedTo(options.repo.Root, tree.Root)}, commit: commit, origin: options.repo, remove: remove}
+	v := &revision{run: &run{Options: options.job.movedTo(options.repo.Root, tree.Root)}, commit: commit, origin: options.repo, same: options.same, remove: remove}
 	if commit == "" {
 		paths, unread := options.repo.ChangedPaths(ctx, "HEAD")
 		err = cmp.Or(unread, tree.CopyPaths(options.repo, diff.WithoutBuildOutput(paths)))
@@ -130,6 +133,21 @@ func (v *revision) buildTests(ctx context.Context, options revisionOptions, root
 	output, err := os.ReadFile(v.logPath())
 	v.output = tail(string(output))
 	return err
+}
+
+// pathsOf checks the paths of --with, and spells them from the repository root. rev is what the user called the commit.
+func pathsOf(ctx context.Context, repo *git.Repo, dir string, with []string, commit, rev string) (paths []string, err error) {
+	for _, given := range with {
+		name, err := filepath.Rel(repo.Root, probe.From(dir, given))
+		if name = filepath.ToSlash(name); err != nil || name == "." || !filepath.IsLocal(name) {
+			return nil, fmt.Errorf("--with %s: name a file or folder inside the repository", given)
+		}
+		if !repo.Has(ctx, commit, name) {
+			return nil, fmt.Errorf("--with %s: %s has no %s; commit it first", given, rev, name)
+		}
+		paths = append(paths, name)
+	}
+	return paths, nil
 }
 
 // tail gives the end of a command's output, for a terminal.

@@ -97,6 +97,7 @@ components:
         proposal: {$ref: "#/components/schemas/Fix"}
         fix: {$ref: "#/components/schemas/Fix"}
         url: {type: string, description: The cluster's page.}
+        introduced_by: {$ref: "#/components/schemas/Introduction"}
         sample_commit: {type: string, description: The commit of the run that reported the conflict.}
         rate:
           type: object
