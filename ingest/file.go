@@ -9,7 +9,6 @@ import (
 	"github.com/racedesk/racedesk/internal/service/projects"
 	"github.com/racedesk/racedesk/internal/service/registry"
 	"github.com/racedesk/racedesk/internal/store"
-	"github.com/racedesk/racedesk/suppressions"
 )
 
 // filingSteps run in order in the upload's one transaction. Whatever must be stored with a run, or
@@ -114,10 +113,10 @@ func (in *intake) countHits(tx *store.Tx) error {
 		return nil
 	}
 	seen := registry.Observation{Run: in.Run, Record: in.Record, Rules: in.Inputs.Rules[len(in.Inputs.Rules)-in.Inputs.Registered:]}
-	for _, log := range in.Logs {
+	for _, log := range in.Record.Explain(in.Logs) {
 		seen.NativeHits = append(seen.NativeHits, log.Summary.SuppressionHits...)
 		for _, report := range log.Reports {
-			seen.Findings = append(seen.Findings, suppressions.Finding{Conflict: report.Conflict, Fingerprint: report.Fingerprint, Job: in.Run.Job})
+			seen.Findings = append(seen.Findings, report.Subject(in.Run.Job))
 		}
 	}
 	rules, err := registry.Open(tx, in.Project, in.Run.ReceivedAt)

@@ -80,6 +80,8 @@ type Access struct {
 	// Acquires is the ID of the mutex that an edge of a lock-order inversion takes.
 	Acquires string `json:"acquires,omitempty"`
 
+	// Within is the source's name for the access's code where the stack has none, such as a Ginkgo spec's texts.
+	Within string `json:"within,omitempty"`
 	// Locks are the source's names for the locks held. It is nil where they are unknown, and empty if none is held.
 	Locks []string `json:"locks,omitzero"`
 	// ReadLocks are those of Locks that are held for reading only.

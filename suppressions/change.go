@@ -18,7 +18,7 @@ type Change struct {
 	// Revision is the one that the author saw.
 	Revision int
 	// To holds the new values that the action takes: Complete takes the four parts, Renew the expiry
-	// and perhaps a removal condition, Reassign the owner, Widen the fingerprints to add, and Move the job, or
+	// and perhaps a removal condition, Reassign the owner, Widen the fingerprints and variables to add, and Move the job, or
 	// none for every job. Narrow takes a pattern or the fingerprints to keep, a detector, a job or an earlier expiry.
 	To Rule
 }
@@ -44,7 +44,7 @@ func (e Entry) Apply(change Change, terms Terms, matched func(Rule) []string) (E
 	case Narrow:
 		event.Detail, err = e.narrow(change.To, terms, matched)
 	case Widen:
-		event.Detail, err = e.widen(change.To.Fingerprints, matched)
+		event.Detail, err = e.widen(change.To, matched)
 	case Move:
 		event.Detail, err = e.move(change.To.Job)
 	default:
@@ -227,16 +227,20 @@ func (r Rule) Limits() string {
 	return strings.Join(limits, ", ")
 }
 
-func (e *Entry) widen(fingerprints []string, matched func(Rule) []string) (string, error) {
-	added := without(fingerprints, e.Fingerprints)
-	if len(added) == 0 {
+func (e *Entry) widen(to Rule, matched func(Rule) []string) (string, error) {
+	added := without(to.Fingerprints, e.Fingerprints)
+	if len(to.Variables) == 0 && len(added) > 0 {
+		to.Variables = []string{UnknownVariable}
+	}
+	variables := e.lacks(to.Variables)
+	if len(added)+len(variables) == 0 {
 		return "", &refusal.Error{Message: "the change names no cluster that the rule lacks", Missing: []string{"clusters"}}
 	}
 	if e.Target == ByPattern && len(without(added, matched(e.Rule))) > 0 {
 		return "", refusal.Invalid.Errorf("the pattern %s does not match that cluster: give the cluster a rule of its own", e.Pattern)
 	}
-	e.Fingerprints = slices.Concat(e.Fingerprints, added)
-	return "to " + strings.Join(added, ", "), nil
+	e.Fingerprints, e.Variables = slices.Concat(e.Fingerprints, added), Variables(e.Variables, variables)
+	return "to " + strings.Join(slices.Concat(added, variables), ", "), nil
 }
 
 func without(all, unwanted []string) []string {
@@ -250,5 +254,6 @@ func without(all, unwanted []string) []string {
 // Replaces reports whether the rule, while in force, hides all that other would.
 func (r Rule) Replaces(other Rule) bool {
 	return r.Key() == other.Key() || (r.Job == "" || r.Job == other.Job) &&
-		len(other.Fingerprints) > 0 && len(without(other.Fingerprints, r.Fingerprints)) == 0
+		len(other.Fingerprints) > 0 && len(without(other.Fingerprints, r.Fingerprints)) == 0 &&
+		(len(r.Variables) == 0 || len(other.Variables) > 0 && len(r.lacks(other.Variables)) == 0)
 }

@@ -75,6 +75,7 @@ func nativeEntry(rule Rule, problem string) string {
 	} else {
 		optional("approved", rule.Fingerprints...)
 	}
+	optional("variable", rule.Variables...)
 	switch {
 	case rule.Pattern == "":
 	case problem != "":
@@ -95,13 +96,14 @@ func JSON(rules []Rule) ([]byte, error) {
 func CSV(rules []Rule, terms Terms) ([]byte, error) {
 	rows := [][]string{{
 		"id", "state", "target", "pattern", "fingerprints", "detector", "job",
-		"owner", "reason", "removal_condition", "expires_at", "created_at", "links",
+		"owner", "reason", "removal_condition", "expires_at", "created_at", "links", "variables",
 	}}
 	for _, rule := range rules {
 		state, _ := rule.Standing(terms)
 		row := []string{
 			rule.ID, string(state), string(rule.Target), rule.Pattern, strings.Join(rule.Fingerprints, " "), rule.Detector, rule.Job,
 			rule.Owner, rule.Reason, rule.Removal.String(), FormatTime(rule.ExpiresAt), FormatTime(rule.CreatedAt), strings.Join(rule.Links, " "),
+			strings.Join(rule.Variables, " "),
 		}
 		for i, cell := range row {
 			row[i] = printable.Prose(lineBreaks.Replace(cell))
@@ -114,6 +116,11 @@ func CSV(rules []Rule, terms Terms) ([]byte, error) {
 	var out bytes.Buffer
 	err := csv.NewWriter(&out).WriteAll(rows)
 	return out.Bytes(), err
+}
+
+// Entry is the rule as a native file holds it.
+func (a Adoption) Entry() string {
+	return "# " + oneLine(a.Cluster.Title) + "\n" + nativeEntry(a.Rule, "")
 }
 
 // AppendAdopted adds the rules of a plan to a native file or a JSON export, and keeps what it holds.
@@ -131,7 +138,7 @@ func AppendAdopted(file []byte, plan []Adoption) ([]byte, error) {
 			after.WriteString("\n")
 		}
 		rules = append(rules, adoption.Rule)
-		after.WriteString("# " + oneLine(adoption.Cluster.Title) + "\n" + nativeEntry(adoption.Rule, ""))
+		after.WriteString(adoption.Entry())
 	}
 	if isJSON(string(file)) {
 		return JSON(rules)

@@ -1,15 +1,20 @@
 package suppressions
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // Finding is a conflict as a rule sees it.
 type Finding struct {
 	Conflict    parsers.Conflict
 	Fingerprint string
+	// LogFingerprint is the one that the log alone gives, where the source makes it another. A rule may name either.
+	LogFingerprint string
 	// Job is the CI job that reported it.
 	Job string
 }
@@ -18,7 +23,7 @@ type Finding struct {
 type Judgement struct {
 	Rule    Rule `json:"rule"`
 	Excused bool `json:"excused"`
-	// Drifted is true when the rule is in force and matches, but was approved for other clusters.
+	// Drifted is true when the rule is in force and matches, but was approved for other clusters or variables.
 	Drifted bool `json:"drifted,omitempty"`
 	// Problem says, as a clause, why the rule does not excuse the finding. Remedy says what to do.
 	Problem string `json:"problem,omitempty"`
@@ -44,16 +49,21 @@ func Judge(rules []Rule, finding Finding, terms Terms) *Judgement {
 	return closest
 }
 
+// CanExcuse is false for a conflict that does not say where it happened. A rule for it would excuse unrelated races.
+func CanExcuse(conflict parsers.Conflict) bool {
+	return !conflict.Unreported && frames.HasSite(conflict)
+}
+
 // Matches reports whether the rule aims at the finding, whether or not it is in force or approved for it.
 func (r Rule) Matches(finding Finding) bool {
-	if finding.Conflict.Unreported || !r.appliesTo(finding.Conflict.Detector, finding.Job) {
+	if !r.appliesTo(finding.Conflict.Detector, finding.Job) {
 		return false
 	}
 	if r.Target == ByCluster {
-		return r.lists(finding)
+		return r.lists(finding) && CanExcuse(finding.Conflict)
 	}
 	pattern, err := ParsePattern(r.Pattern)
-	return err == nil && pattern.Matches(finding.Conflict)
+	return err == nil && pattern.Matches(finding.Conflict) && CanExcuse(finding.Conflict)
 }
 
 func (r Rule) appliesTo(detector parsers.Detector, job string) bool {
@@ -63,7 +73,14 @@ func (r Rule) appliesTo(detector parsers.Detector, job string) bool {
 }
 
 func (r Rule) lists(finding Finding) bool {
-	return finding.Fingerprint != "" && slices.Contains(r.Fingerprints, finding.Fingerprint)
+	return slices.ContainsFunc(r.Fingerprints, func(listed string) bool {
+		return listed != "" && (listed == finding.Fingerprint || listed == finding.LogFingerprint)
+	})
+}
+
+// ApprovedFor reports whether the rule names the finding's cluster, and what raced in it.
+func (r Rule) ApprovedFor(finding Finding) bool {
+	return r.lists(finding) && r.approvesVariable(finding.Conflict)
 }
 
 func (r Rule) judge(finding Finding, terms Terms) Judgement {
@@ -81,6 +98,11 @@ func (r Rule) judge(finding Finding, terms Terms) Judgement {
 		judgement.Drifted = true
 		judgement.Problem = "it has drifted: it matches this conflict, but was approved for other clusters"
 		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule to " + finding.Fingerprint + "."
+	case !r.approvesVariable(finding.Conflict):
+		raced := VariableOf(finding.Conflict)
+		judgement.Drifted = true
+		judgement.Problem = "it was approved for " + strings.Join(r.Variables, ", ") + ", and this race is on " + cmp.Or(raced, "something else")
+		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule. In a file, that is one more line above it: # variable: " + cmp.Or(raced, UnknownVariable)
 	default:
 		judgement.Excused = true
 	}

@@ -23,6 +23,8 @@ type Cluster struct {
 	ClusterRef
 	Fingerprints []string
 	Sample       parsers.Conflict
+	// Variables are what raced in all its reports: see VariablesOf.
+	Variables []string
 	// Paths are the files of the project in which it races.
 	Paths []string
 	// Roots are those of the checkout that it was seen in: see Terms.
@@ -61,6 +63,17 @@ func (k Clusters) Fingerprints() []string {
 		fingerprints = append(fingerprints, cluster.Fingerprints...)
 	}
 	return fingerprints
+}
+
+// Variables gives those that one rule for all the clusters needs.
+func (k Clusters) Variables() []string {
+	var all []string
+	for _, cluster := range k {
+		if all = append(all, cluster.Variables...); len(cluster.Variables) == 0 {
+			all = append(all, UnknownVariable)
+		}
+	}
+	return Variables(all)
 }
 
 // WithShared adds to the terms which functions the clusters share, for a proposed pattern to avoid.
@@ -130,7 +143,7 @@ func (k Clusters) WhyTooBroad(rule Rule, terms Terms) string {
 
 // Rule gives a rule for this cluster alone, with the four parts of the model.
 func (c Cluster) Rule(model Rule, terms Terms) Rule {
-	model.Target, model.Fingerprints, model.Pattern = ByCluster, c.Fingerprints, c.narrowest(terms)
+	model.Target, model.Fingerprints, model.Variables, model.Pattern = ByCluster, c.Fingerprints, c.Variables, c.narrowest(terms)
 	return model
 }
 
@@ -155,7 +168,15 @@ func (k Clusters) Adopt(rules []Rule, model Rule, ownerOf func(path string) stri
 	})
 	plan, terms := []Adoption{}, k.WithShared(terms)
 	for _, cluster := range k.Unfixed() {
-		if slices.ContainsFunc(rules, cluster.hasRule) {
+		covered := !CanExcuse(cluster.Sample)
+		for _, rule := range rules {
+			if cluster.hasRule(rule) {
+				// What is left is a second variable, which gets a rule of its own.
+				cluster.Variables = rule.lacks(cluster.Variables)
+				covered = covered || len(cluster.Variables) == 0
+			}
+		}
+		if covered {
 			continue
 		}
 		rule, owner := cluster.Rule(model, terms), ""

@@ -11,7 +11,7 @@ import (
 )
 
 // limitKeys narrow a rule, so that it would excuse more if one of them were passed over.
-var limitKeys = []string{"approved", "cluster", "detector", "job"}
+var limitKeys = []string{"approved", "cluster", "detector", "job", "variable"}
 
 // longestKey is past the length of anything that is meant as a key.
 const longestKey = 40
@@ -33,6 +33,8 @@ func canLimit(key, value string) bool {
 		return fingerprints.MatchString(value)
 	case "detector":
 		return detectorName.MatchString(value)
+	case "variable":
+		return value != "" && !strings.Contains(value, " ")
 	}
 	return key == "job"
 }
@@ -105,6 +107,7 @@ func isSubstitution(word, key string) bool {
 var jsonKeys = map[string]string{
 	"target": "target", "pattern": "pattern", "fingerprints": "fingerprints", "detector": "detector", "job": "job",
 	"owner": "owner", "reason": "reason", "removal_condition": "removal_condition", "expires_at": "expires_at", "state": "state",
+	"variables": "variables", "variable": "variables",
 	"approved": "fingerprints", "cluster": "fingerprints", "remove_when": "removal_condition", "expires": "expires_at", "job_name": "job",
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 type line struct {
@@ -31,7 +32,7 @@ var keys = map[string]string{
 	"owner": "owner", "owners": "owner", "reason": "reason",
 	"remove-when": "remove-when", "removal": "remove-when", "removal-condition": "remove-when", "remove": "remove-when",
 	"expires": "expires", "expiry": "expires", "expires-at": "expires", "expires-on": "expires",
-	"cluster": "cluster", "clusters": "cluster", "approved": "approved",
+	"cluster": "cluster", "clusters": "cluster", "approved": "approved", "variable": "variable", "variables": "variable",
 	"detector": "detector", "job": "job", "link": "link", "created": "created", "suggested-owner": "suggested-owner",
 	"switched-off": "switched-off", "switched-off-because": "switched-off-because",
 }
@@ -207,12 +208,13 @@ func (n *nativeReader) keep(rule Rule, c comment) error {
 	return nil
 }
 
+func partsList(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+
 // describe fills in what the comment says of a rule.
 func (n *nativeReader) describe(rule Rule, c comment) Rule {
-	list := func(key string) []string {
-		return strings.Fields(strings.ReplaceAll(c.value(key, " "), ",", " "))
-	}
+	list := func(key string) []string { return strings.FieldsFunc(c.value(key, " "), partsList) }
 	rule.Target, rule.Fingerprints = ByPattern, slices.Concat(list("cluster"), list("approved"))
+	rule.Variables = append(rule.Variables, list("variable")...)
 	if c.fields["cluster"] != nil {
 		rule.Target = ByCluster
 	}

@@ -156,12 +156,17 @@ func TestNarrowest(t *testing.T) {
 	}
 }
 
+func draftFor(conflict parsers.Conflict) Adoption {
+	known := Clusters{{Fingerprints: []string{"v1-a"}, Sample: conflict, Variables: VariablesOf(conflict)}}
+	return known.Adopt(nil, Rule{}, nil, Terms{Now: now})[0]
+}
+
 func TestEveryNameGetsARuleThatMatchesIt(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"pump", "::", "$_1", "*", "<", ">", "(", ")", "[", "]", " ", "^", "#", " # ", ".func1", "operator"})
 	rapid.Check(t, func(t *rapid.T) {
 		name := "drain" + strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "pieces"), "") + "x"
 		conflict := parsers.Conflict{Detector: parsers.TSan, Kind: parsers.DataRace, Accesses: []parsers.Access{{Stack: stack(name + "|/w/pump.cc")}}}
-		file, err := Read([]byte(Snippet(Finding{Conflict: conflict, Fingerprint: "v1-a"}, Terms{Now: now})))
+		file, err := Read([]byte(draftFor(conflict).Entry()))
 		if err != nil || len(file.Rules) != 1 || len(file.Warnings) > 0 {
 			t.Fatalf("%+v, %v", file, err)
 		}

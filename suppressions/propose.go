@@ -50,26 +50,6 @@ func narrowestThat(suits func(Pattern) bool, roots []string, cost func(site pars
 	return ""
 }
 
-// Propose gives a rule for the finding's cluster alone. Its owner and reason are left to a person.
-func Propose(finding Finding, terms Terms) Rule {
-	return Rule{
-		Target:       ByCluster,
-		Pattern:      Narrowest(terms.Roots, finding.Conflict),
-		Fingerprints: []string{finding.Fingerprint},
-		Removal:      Condition{Kind: FixVerified},
-		ExpiresAt:    terms.DefaultExpiry(),
-	}
-}
-
-// Snippet is the text to paste into a suppression file for a finding, or "" if it cannot be
-// suppressed. It excuses nothing until its owner and reason are filled in.
-func Snippet(finding Finding, terms Terms) string {
-	if finding.Conflict.Unreported || finding.Fingerprint == "" {
-		return ""
-	}
-	return nativeEntry(Propose(finding, terms), "")
-}
-
 // candidates lists patterns from narrow to wide. A function's own "race:" comes before "race_top:",
 // because one cluster has different frames on top from one report to the next.
 func candidates(conflict parsers.Conflict, cost func(parsers.Frame) int) []Pattern {

@@ -47,8 +47,10 @@ type Rule struct {
 	// Fingerprints are the clusters that the rule was approved for. A pattern rule that has none
 	// yet excuses all that it matches.
 	Fingerprints []string `json:"fingerprints,omitempty"`
-	Detector     string   `json:"detector,omitempty"`
-	Job          string   `json:"job,omitempty"`
+	// Variables are what raced when it was approved. A rule with none is for whatever races in its clusters.
+	Variables []string `json:"variables,omitempty"`
+	Detector  string   `json:"detector,omitempty"`
+	Job       string   `json:"job,omitempty"`
 
 	Owner     string    `json:"owner"`
 	Reason    string    `json:"reason"`
@@ -71,11 +73,17 @@ func (r Rule) Name() string {
 	return "cluster " + strings.Join(r.Fingerprints, ", ")
 }
 
+// IsForCertainRaces reports whether the rule excuses less than its pattern matches, which no detector can check.
+func (r Rule) IsForCertainRaces() bool { return len(r.Fingerprints)+len(r.Variables) > 0 }
+
 // Key is the same for two rules that aim at the same conflicts, whatever their owners and terms.
 func (r Rule) Key() string {
 	aim := r.Pattern
 	if r.Target == ByCluster {
 		aim = "cluster " + strings.Join(slices.Sorted(slices.Values(r.Fingerprints)), ",")
+		if len(r.Variables) > 0 {
+			aim += " " + strings.Join(slices.Sorted(slices.Values(r.Variables)), ",")
+		}
 	}
 	return aim + "\n" + r.Detector + "\n" + r.Job
 }
@@ -185,6 +193,8 @@ func (r Rule) validateForm() error {
 		return fmt.Errorf("target %q is neither pattern nor cluster", r.Target)
 	case strings.ContainsAny(r.Owner+r.Job+strings.Join(r.Links, "")+strings.Join(r.Fingerprints, ""), "\r\n"):
 		return errors.New("owner, job, links and fingerprints must each fit on one line")
+	case slices.ContainsFunc(r.Variables, func(name string) bool { return name == "" || strings.ContainsFunc(name, partsList) }):
+		return errors.New("each of its variables must be one name, with no blank or comma")
 	case r.Target == ByPattern || r.Pattern != "":
 		_, err := splitPattern(r.Pattern)
 		return err
@@ -195,7 +205,7 @@ func (r Rule) validateForm() error {
 // printableAim reports whether an export can hold what the rule aims at just as it is.
 func (r Rule) printableAim() bool {
 	changes := func(text string) bool { return printable.Line(text) != text }
-	return !changes(r.Pattern) && !changes(r.Job) && !slices.ContainsFunc(r.Fingerprints, changes)
+	return !changes(r.Pattern) && !changes(r.Job) && !slices.ContainsFunc(r.Fingerprints, changes) && !slices.ContainsFunc(r.Variables, changes)
 }
 
 // Validate finds what is malformed, as against merely missing.
@@ -207,7 +217,7 @@ func (r Rule) Validate() error {
 		return err
 	}
 	if !r.printableAim() {
-		return errors.New("its pattern, job or fingerprints hold a control character or a command for a CI runner")
+		return errors.New("its pattern, job, variables or fingerprints hold a control character or a command for a CI runner")
 	}
 	if r.Target == ByCluster && len(r.Fingerprints) == 0 {
 		return errors.New("it names no cluster")

@@ -64,7 +64,7 @@ func checkSilenced(t *testing.T, program program, defect string) {
 		t.Fatal("the detector reported nothing")
 	}
 	terms := Terms{Now: now}
-	rule := Propose(Finding{Conflict: conflicts[0], Fingerprint: "v1-a"}, terms)
+	rule := draftFor(conflicts[0]).Rule
 	rule.Owner, rule.Reason = "@acme/depot", "Two lines,\r\n\r\nand a blank one."
 	t.Log(rule.Pattern)
 	left, summary := program.run(t, defect, Native([]Rule{rule}, nil, "", terms))

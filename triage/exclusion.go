@@ -61,6 +61,9 @@ func (e Exclusion) Unexplained() bool {
 	return state == suppressions.Draft
 }
 
+// HidesUnapproved is the concern about a rule that was approved for certain races, and given to the detector.
+const HidesUnapproved = "the detector hides all that it matches, and not only the races that it was approved for"
+
 // NativeReason is the reason of a rule that the detector applied. It holds the rule's four parts.
 func NativeReason(rule suppressions.Rule) string {
 	return fmt.Sprintf("%s (owner %s; remove when %s; expires %s)", rule.Reason, rule.Owner, rule.Removal, suppressions.FormatTime(rule.ExpiresAt))

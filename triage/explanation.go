@@ -25,6 +25,7 @@ type ExplainedAccess struct {
 	Locks     []string `json:"locks,omitzero"`
 	ReadLocks []string `json:"read_locks,omitempty"`
 	Code      string   `json:"code,omitempty"`
+	Within    string   `json:"within,omitempty"`
 }
 
 // StacksKey is the same for conflicts that the source explains alike. Folders and function names
@@ -52,8 +53,8 @@ func ExplainedOf(conflicts []parsers.Conflict) []Explained {
 		each := Explained{Stacks: StacksKey(conflict), Variable: conflict.Variable, Explanation: conflict.Explanation}
 		known := each.Variable != "" || each.Explanation != nil
 		for _, access := range conflict.Accesses {
-			each.Accesses = append(each.Accesses, ExplainedAccess{access.Locks, access.ReadLocks, access.Code})
-			known = known || access.Locks != nil || access.Code != ""
+			each.Accesses = append(each.Accesses, ExplainedAccess{access.Locks, access.ReadLocks, access.Code, access.Within})
+			known = known || access.Locks != nil || access.Code != "" || access.Within != ""
 		}
 		if known && !seen[each.Stacks] {
 			all, seen[each.Stacks] = append(all, each), true
@@ -79,6 +80,9 @@ func (r *Record) Explain(logs []Log) []Log {
 			if each, found := byStacks[StacksKey(*conflict)]; found {
 				each.applyTo(conflict)
 			}
+			if isNamedBySource(*conflict) {
+				logs[i].Reports[j].Fingerprint = Fingerprint(*conflict)
+			}
 		}
 	}
 	return logs
@@ -89,6 +93,6 @@ func (e Explained) applyTo(conflict *parsers.Conflict) {
 	conflict.Accesses = slices.Clone(conflict.Accesses)
 	for i, known := range e.Accesses[:min(len(e.Accesses), len(conflict.Accesses))] {
 		access := &conflict.Accesses[i]
-		access.Locks, access.ReadLocks, access.Code = known.Locks, known.ReadLocks, known.Code
+		access.Locks, access.ReadLocks, access.Code, access.Within = known.Locks, known.ReadLocks, known.Code, known.Within
 	}
 }

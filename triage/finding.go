@@ -24,6 +24,8 @@ const (
 type Finding struct {
 	// Conflict is the first of them or, if a rule excuses only some, the first that it does not.
 	Conflict parsers.Conflict `json:"conflict"`
+	// Others has a conflict for each further variable that raced.
+	Others []parsers.Conflict `json:"-"`
 	// Fingerprint is empty for a sign of a race that has no report.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Place is where it happened, as "file:line".
@@ -59,22 +61,50 @@ func (c *judge) findings() []Finding {
 				continue
 			}
 			count, first := findings[i].Count+next.Count, findings[i].First || next.First
+			others := findings[i].conflicts()
 			if findings[i].Excused() && !next.Excused() {
 				findings[i] = next
+			} else {
+				others[0] = next.Conflict
 			}
-			findings[i].Count, findings[i].First = count, first
+			findings[i].Count, findings[i].First, findings[i].Others = count, first, otherVariables(findings[i].Conflict, others)
 		}
 	}
 	for _, earlier := range c.Earlier {
-		if _, seen := index[earlier.Fingerprint]; !seen {
+		for _, conflict := range earlier.conflicts() {
+			i, seen := index[earlier.Fingerprint]
+			if seen && !findings[i].Excused() {
+				break
+			}
+			finding := c.assess(Report{Conflict: conflict, Fingerprint: earlier.Fingerprint}, 0)
+			// A rule that excuses this run's report may not be for the variable that raced then.
+			if seen && (finding.Excused() || suppressions.VariableOf(conflict) == suppressions.VariableOf(findings[i].Conflict)) {
+				continue
+			}
 			index[earlier.Fingerprint] = len(findings)
-			finding := c.assess(Report{Conflict: earlier.Conflict, Fingerprint: earlier.Fingerprint}, 0)
 			finding.Count, finding.First = 0, false
 			finding.EarlierRun = cmp.Or(earlier.EarlierRun, "an earlier run")
 			findings = append(findings, finding)
 		}
 	}
 	return findings
+}
+
+func (f Finding) conflicts() []parsers.Conflict {
+	return append([]parsers.Conflict{f.Conflict}, f.Others...)
+}
+
+// maxVariables bounds those of one finding, such as a helper's that is called for every global.
+const maxVariables = 64
+
+func otherVariables(first parsers.Conflict, conflicts []parsers.Conflict) (others []parsers.Conflict) {
+	seen := map[string]bool{suppressions.VariableOf(first): true}
+	for _, conflict := range conflicts {
+		if name := suppressions.VariableOf(conflict); !seen[name] && len(others) < maxVariables {
+			others, seen[name] = append(others, conflict), true
+		}
+	}
+	return others
 }
 
 func (c *judge) assess(report Report, log int) Finding {
@@ -87,8 +117,7 @@ func (c *judge) assess(report Report, log int) Finding {
 		Log:         log,
 	}
 	finding.Baseline, finding.Grounds = NoveltyOf(report, c.Record, c.Baseline)
-	subject := suppressions.Finding{Conflict: report.Conflict, Fingerprint: report.Fingerprint, Job: c.Job}
-	finding.Suppression = suppressions.Judge(c.Rules, subject, c.terms)
+	finding.Suppression = suppressions.Judge(c.Rules, report.Subject(c.Job), c.terms)
 	if finding.Excused() && report.Repeats > 0 {
 		finding.Suppression.Excused = false
 		finding.Suppression.Problem = "the run has too many conflicts for each to be checked against it"
@@ -109,7 +138,7 @@ func accessFrames(c parsers.Conflict) iter.Seq[parsers.Frame] {
 	return slices.Values(frames)
 }
 
-const overflowRemedy = "Split the job into smaller ones, or pass the suppression file to the detector itself."
+const overflowRemedy = "Split the job into smaller ones, or " + nativeRuleRemedy + "."
 
 func (c *judge) checkFindings() {
 	for _, finding := range c.verdict.Findings {
@@ -143,6 +172,9 @@ func (f Finding) explain() (message, remedy string) {
 	}
 	message += prefixed(": ", string(AccountOf(f.Conflict).Headline))
 	remedy = "Fix it, or suppress it with an owner, a reason, a removal condition and an expiry."
+	if !suppressions.CanExcuse(f.Conflict) {
+		remedy = "Keep the detector's whole output in the log, and run again. A report that does not say where it happened cannot be suppressed."
+	}
 	if f.EarlierRun != "" {
 		message += ", reported for this commit by " + f.EarlierRun
 		remedy = "A clean rerun does not undo a report. " + remedy

@@ -1,17 +1,19 @@
 package triage
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 )
 
-// fingerprintVersion starts every fingerprint. It goes up whenever a conflict would get another one.
+// fingerprintVersion starts every fingerprint. It goes up only if fingerprints that were right have to change.
 const fingerprintVersion = "v1"
 
 // Fingerprint identifies the defect behind a conflict: it is the same whenever the same pieces of
@@ -77,7 +79,7 @@ func siteParts(conflict parsers.Conflict) []string {
 	var siteless []int
 	for i, stack := range stacks {
 		if at := frames.SiteIndex(stack); at >= 0 {
-			parts = append(parts, frames.Identity(stack, at, related))
+			parts = append(parts, siteIdentity(conflict, i, stack[at:], related))
 		} else {
 			siteless = append(siteless, i)
 		}
@@ -96,6 +98,39 @@ func siteParts(conflict parsers.Conflict) []string {
 	return parts
 }
 
+// siteIdentity names the first frame of a stack. Code with no name of its own goes by the source's
+// name for it or, failing that, by the most lasting thing in the log that tells it from its neighbours.
+func siteIdentity(conflict parsers.Conflict, access int, stack []parsers.Frame, related [][]parsers.Frame) string {
+	identity, site := frames.Identity(stack, 0, related), stack[0]
+	if access < len(conflict.Accesses) && conflict.Accesses[access].Within != "" {
+		if frames.GoPackage(site) == "" {
+			// What else the frame says differs between compilers.
+			identity = path.Base(frames.ToSlash(site.File))
+		}
+		return identity + " in " + conflict.Accesses[access].Within
+	}
+	if number, unnamed := frames.Unnamed(stack); unnamed {
+		if !frames.IsLambda(site) {
+			number = cmp.Or(number, conflict.Test)
+		}
+		return identity + " " + cmp.Or(number, strconv.Itoa(site.Line))
+	}
+	return identity
+}
+
+// logFingerprint is the fingerprint that a conflict has where the source is not at hand.
+func logFingerprint(conflict parsers.Conflict) string {
+	conflict.Accesses = slices.Clone(conflict.Accesses)
+	for i := range conflict.Accesses {
+		conflict.Accesses[i].Within = ""
+	}
+	return Fingerprint(conflict)
+}
+
+func isNamedBySource(conflict parsers.Conflict) bool {
+	return slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool { return access.Within != "" })
+}
+
 // standIn names an access with no frame of the project's by where its thread was started. A test
 // is named only if the conflict is alone, with no site at all to tell it from others.
 func standIn(access parsers.Access, alone bool, related [][]parsers.Frame) string {
@@ -108,6 +143,17 @@ func standIn(access parsers.Access, alone bool, related [][]parsers.Frame) strin
 	return "unknown"
 }
 
+// SiteStacks gives each access's stack from the code that its conflict's fingerprint rests on. It is empty where there is none.
+func SiteStacks(conflict parsers.Conflict) [][]parsers.Frame {
+	stacks := collidingStacks(conflict)
+	for i, stack := range stacks {
+		if stacks[i] = nil; frames.SiteIndex(stack) >= 0 {
+			stacks[i] = stack[frames.SiteIndex(stack):]
+		}
+	}
+	return stacks
+}
+
 // collidingStacks returns the stacks that say which code is at fault, in the order of the accesses.
 func collidingStacks(conflict parsers.Conflict) [][]parsers.Frame {
 	if conflict.Kind == parsers.Leak && conflict.Location != nil {
@@ -115,32 +161,15 @@ func collidingStacks(conflict parsers.Conflict) [][]parsers.Frame {
 	}
 	stacks := make([][]parsers.Frame, len(conflict.Accesses))
 	for i, access := range conflict.Accesses {
-		switch conflict.Kind {
-		case parsers.ThreadLeak:
+		switch kind := conflict.Kind; {
+		case kind == parsers.ThreadLeak:
 			stacks[i] = access.Creation
-		case parsers.LockOrderInversion, parsers.MutexMisuse:
-			stacks[i] = belowLockWrappers(access.Stack)
+		case kind == parsers.LockOrderInversion, kind == parsers.MutexMisuse, kind == parsers.Deadlock && conflict.Detector != parsers.Loom,
+			frames.TouchesLock(access.Stack):
+			stacks[i] = frames.BelowLockHelpers(access.Stack)
 		default:
 			stacks[i] = access.Stack
 		}
 	}
 	return stacks
-}
-
-// lockWrapper matches a project's own mutex and guard classes, through which all its locking goes.
-var lockWrapper = regexp.MustCompile(
-	`(?i)(?:^|::)~?(?:(?:try|read|write|reader|writer|shared|scoped|unique|auto|spin)_?)?` +
-		`(?:\w*mutex_?)?(?:lock|unlock|locker|acquire|release)(?:_?(?:shared|guard|holder))?$`)
-
-func belowLockWrappers(stack []parsers.Frame) []parsers.Frame {
-	for rest := stack; ; {
-		at := frames.SiteIndex(rest)
-		if at < 0 {
-			return stack
-		}
-		if !lockWrapper.MatchString(frames.ShortName(rest[at])) {
-			return rest
-		}
-		rest = rest[at+1:]
-	}
 }

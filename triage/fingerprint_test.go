@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/racedesk/racedesk/internal/checkout/declarations"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -93,10 +94,18 @@ func TestGoFingerprints(t *testing.T) {
 		},
 		"a package-level closure": {
 			race(get, "a.dev/till/rates.glob..func1@/w/till/rates/table.go"),
-			race(get, "a.dev/till/rates.init.func2@/w/till/rates/table.go"),
+			race(get, "a.dev/till/rates.init.func1@/w/till/rates/table.go"),
 		},
-		"one command":     {race("main.main@/a/cmd/scan/main.go", put), race("main.main@/b/cmd/scan/main.go", put)},
-		"another command": {race("main.main@/a/cmd/print/main.go", put)},
+		"the next one":   {race(get, "a.dev/till/rates.init.func2@/w/till/rates/table.go")},
+		"a spec":         {race(get, "a.dev/till/rates_test.init.func2.1.1@/w/till/rates/table_test.go")},
+		"the spec after": {race(get, "a.dev/till/rates_test.init.func2.2.1@/w/till/rates/table_test.go")},
+		"a lock that is copied": {
+			race(get, "sync.(*RWMutex).Lock@/go/src/sync/rwmutex.go < a.dev/till/rates.(*Table).withLock@/w/till/rates/table.go < a.dev/till/rates.Load@/w/till/rates/table.go"),
+			race(get, "a.dev/till/rates.Load@/w/till/rates/table.go"),
+		},
+		"a race in the helper itself": {race(get, "a.dev/till/rates.(*Table).withLock@/w/till/rates/table.go < a.dev/till/rates.Load@/w/till/rates/table.go")},
+		"one command":                 {race("main.main@/a/cmd/scan/main.go", put), race("main.main@/b/cmd/scan/main.go", put)},
+		"another command":             {race("main.main@/a/cmd/print/main.go", put)},
 	})
 }
 
@@ -113,6 +122,7 @@ func TestFingerprintsOfOtherKinds(t *testing.T) {
 		return conflictOf(parsers.GoRuntime, parsers.Deadlock, stacks...)
 	}
 	const guard = "base::Mutex::Lock()@/s/mutex.cc < base::MutexLock::MutexLock(base::Mutex*)@/s/mutex.h < "
+	const helped = "sync::grab(Mutex&)@/s/sync.h < UniqueLock<Mutex>::Enter(char const*)@/s/sync.h < UniqueLock<Mutex>::UniqueLock(Mutex&)@/s/sync.h < "
 	checkClusters(t, map[string][]parsers.Conflict{
 		"a free and a use": {
 			tsan(parsers.UseAfterFree, "use@/s/a.c", "free@/src/libsanitizer/tsan/i.cpp < drop@/s/a.c"),
@@ -150,7 +160,23 @@ func TestFingerprintsOfOtherKinds(t *testing.T) {
 			tsan(parsers.DataRace, "__13-[Till reset]_block_invoke@Till.m"),
 			tsan(parsers.DataRace, "__13-[Till reset]_block_invoke_2.25@Till.m"),
 		},
-		"an inversion":      {tsan(parsers.LockOrderInversion, guard+"Till::pay()@/s/a.cc", guard+"Till::audit()@/s/a.cc")},
+		"an inversion": {
+			tsan(parsers.LockOrderInversion, "Till::pay()@/s/a.cc", "Till::audit()@/s/a.cc"),
+			tsan(parsers.LockOrderInversion, guard+"Till::pay()@/s/a.cc", guard+"Till::audit()@/s/a.cc"),
+			tsan(parsers.LockOrderInversion, helped+"Till::pay()@/s/a.cc", helped+"Till::audit()@/s/a.cc"),
+			tsan(parsers.LockOrderInversion, "with_lock@/s/sync.c < Till::pay()@/s/a.cc < with_lock@/s/sync.c < main@/s/a.cc", "Guard@/s/a.cc < Till::audit()@/s/a.cc"),
+		},
+		"a class that only ends like a lock": {tsan(parsers.LockOrderInversion, "Clock::tick()@/s/a.cc < Till::pay()@/s/a.cc", "Block::unblock()@/s/a.cc < Till::audit()@/s/a.cc")},
+		"a Go deadlock in a helper": {
+			deadlock("main.(*Till).withLock@/a/main.go < main.pay@/a/main.go"),
+			deadlock("main.pay@/a/main.go"),
+		},
+		"a lambda outside any function": {tsan(parsers.DataRace, "$_0::operator()() const@/s/a.cc")},
+		"the next lambda":               {tsan(parsers.DataRace, "$_1::operator()() const@/s/a.cc")},
+		"Valgrind's frames": {
+			conflictOf(parsers.Helgrind, parsers.DataRace, "memcpy@vg_replace_strmem.c < _IO_file_xsputn@fileops.c < stamp@till.c"),
+			conflictOf(parsers.Helgrind, parsers.DataRace, "stamp@/w/till.c"),
+		},
 		"another inversion": {tsan(parsers.LockOrderInversion, guard+"Bank::pay()@/s/a.cc", guard+"Bank::audit()@/s/a.cc")},
 		"a thread leak":     {tsan(parsers.ThreadLeak, " started by spawn@/s/a.c")},
 		"another leak":      {tsan(parsers.ThreadLeak, " started by launch@/s/a.c")},
@@ -169,17 +195,17 @@ func TestFingerprintsOfOtherKinds(t *testing.T) {
 
 func TestFingerprintsSurviveTheCompiler(t *testing.T) {
 	gcc, clang := testenv.Tool(t, "g++"), testenv.Clang(t)
-	defects := map[string][]parsers.Conflict{}
+	defects, names := map[string][]parsers.Conflict{}, declarations.In("testdata")
 	for _, build := range [][]string{{gcc, "-O0"}, {gcc, "-O2", "-DSWAPPED", "-DITEM=char"}, {clang, "-O0", "-DSWAPPED"}, {clang, "-O1", "-DITEM=double"}} {
 		program := filepath.Join(t.TempDir(), "defects")
 		testenv.Command{}.MustRun(t, build[0], append(build[1:], "-fsanitize=thread", "-g", "-pthread", "-o", program, "testdata/defects.cc")...)
-		for defect := range strings.FieldsSeq("anonymous anonymous-class static namespace template memcpy-label memcpy-price lambda-open lambda-close") {
+		for defect := range strings.FieldsSeq("anonymous anonymous-class static namespace template memcpy-label memcpy-price lambda-open lambda-close global-pay global-refund") {
 			log := testenv.Command{Env: []string{"TSAN_OPTIONS=halt_on_error=1"}}.Run(t, program, defect).Stderr
 			conflicts, _, err := parsers.Parse(strings.NewReader(log))
 			if err != nil || len(conflicts) != 1 {
 				t.Fatalf("%v, %s: %v in\n%s", build, defect, err, log)
 			}
-			defects[defect] = append(defects[defect], conflicts[0])
+			defects[defect] = append(defects[defect], names.Name(conflicts[0]))
 		}
 	}
 	checkClusters(t, defects)
@@ -211,5 +237,20 @@ func TestFingerprintIsPinned(t *testing.T) {
 	}
 	if got := triage.Fingerprint(parsers.Conflict{Unreported: true}); got != "" {
 		t.Errorf("a missing report has the fingerprint %s", got)
+	}
+}
+
+func TestALoomTitleSaysWhatHappened(t *testing.T) {
+	race := conflictOf(parsers.Loom, parsers.DataRace, "@src/ring.rs", "@src/lib.rs")
+	race.Test, race.Accesses[0].Op, race.Accesses[1].Op = "spsc", parsers.Write, parsers.Read
+	for want, conflict := range map[string]parsers.Conflict{
+		"data race: spsc, read at lib.rs:11 and write at ring.rs:12": race,
+		"data race: spsc, Concurrent write accesses to `UnsafeCell`": {
+			Detector: parsers.Loom, Kind: parsers.DataRace, Test: "spsc", Message: "Causality violation: Concurrent write accesses to `UnsafeCell`.",
+		},
+	} {
+		if got := triage.Title(conflict); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -28,8 +28,19 @@ func (v Verdict) KnownClusters() suppressions.Clusters {
 	var known suppressions.Clusters
 	for _, finding := range v.Findings {
 		if finding.Fingerprint != "" {
-			known = append(known, v.Checkout.KnownCluster(finding.Conflict, finding.Fingerprint))
+			cluster := v.Checkout.KnownCluster(finding.Conflict, finding.Fingerprint)
+			cluster.Variables = suppressions.VariablesOf(finding.conflicts()...)
+			known = append(known, cluster)
 		}
 	}
 	return known
+}
+
+// Subject is a report as a rule sees it.
+func (r Report) Subject(job string) suppressions.Finding {
+	subject := suppressions.Finding{Conflict: r.Conflict, Fingerprint: r.Fingerprint, Job: job}
+	if isNamedBySource(r.Conflict) {
+		subject.LogFingerprint = logFingerprint(r.Conflict)
+	}
+	return subject
 }

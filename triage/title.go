@@ -43,11 +43,13 @@ func Title(conflict parsers.Conflict) string {
 		return kind + " whose report is not in the log"
 	}
 	if conflict.Detector.Info().NamedByTest && conflict.Test != "" {
-		return kind + ": " + conflict.Test
+		return kind + ": " + conflict.Test + prefixed(", ", modelDetail(conflict))
 	}
 	var names []string
-	for _, stack := range collidingStacks(conflict) {
-		if site, ok := frames.Site(stack); ok {
+	for i, stack := range collidingStacks(conflict) {
+		if i < len(conflict.Accesses) && conflict.Accesses[i].Within != "" {
+			names = append(names, printable.Truncate(printable.Line(conflict.Accesses[i].Within), maxTitleName))
+		} else if site, ok := frames.Site(stack); ok {
 			names = append(names, titleName(site))
 		} else if len(stack) > 0 && conflict.Kind != parsers.Deadlock {
 			names = append(names, titleName(stack[0]))
@@ -65,4 +67,28 @@ func Title(conflict parsers.Conflict) string {
 	default:
 		return kind + ": " + strings.Join(names[:last], ", ") + " and " + names[last]
 	}
+}
+
+// modelDetail says what went wrong in a model, and where. Its test alone does not tell one finding from the next.
+func modelDetail(conflict parsers.Conflict) string {
+	if conflict.Detector.Info().TestFailure {
+		return ""
+	}
+	var sides []string
+	for i, stack := range collidingStacks(conflict) {
+		if site, ok := frames.Site(stack); ok && site.File != "" {
+			verb := map[parsers.Kind]string{parsers.Deadlock: "blocked"}[conflict.Kind]
+			if conflict.Kind == parsers.DataRace {
+				verb = string(conflict.Accesses[i].Op)
+			}
+			sides = append(sides, joinKnown(" ", verb, "at", titleName(parsers.Frame{File: site.File, Line: site.Line})))
+		}
+	}
+	slices.Sort(sides)
+	sides = slices.Compact(sides)
+	places, message := strings.Join(sides[:min(len(sides), maxTitleSites)], " and "), ""
+	if conflict.Kind != parsers.Deadlock && (conflict.Kind != parsers.DataRace || len(sides) == 0) {
+		message = strings.TrimSuffix(strings.TrimPrefix(conflict.Message, "Causality violation: "), ".")
+	}
+	return joinKnown(" ", printable.Truncate(printable.Line(message), maxTitleName), places)
 }

@@ -193,7 +193,11 @@ func (c *judge) checkExclusions() {
 	}
 	for _, hit := range c.verdict.NativeHits {
 		message := fmt.Sprintf("the detector hid %s under %s", plural.Count(hit.Count, "report"), hit.Pattern)
-		if hit.Rule == nil {
+		if slices.ContainsFunc(c.Record.Exclusions, func(e Exclusion) bool { return e.Name == hit.Pattern && e.Concern == HidesUnapproved }) {
+			c.add(CodeUnexplainedExclusion, message+", and cannot tell the races that the rule was approved for from new ones",
+				"Take the rule from the detector, and give it to 'racedesk run --suppressions' alone. To excuse all that its pattern matches, "+
+					"give it its four parts in the detector's file, with no 'cluster:', 'approved:' or 'variable:' line.")
+		} else if hit.Rule == nil {
 			// racedesk run has read the detector's file, and lists its rules as exclusions.
 			listed := slices.ContainsFunc(c.Record.Exclusions, func(e Exclusion) bool { return e.Kind == ExcludedBySuppression && e.Name == hit.Pattern })
 			if c.Record.Format == 0 || !listed && !slices.Contains(RuntimeRules, hit.Pattern) {

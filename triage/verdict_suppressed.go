@@ -11,6 +11,9 @@ import (
 	"github.com/racedesk/racedesk/parsers"
 )
 
+// nativeRuleRemedy is the last resort, since the rule then excuses all that its pattern matches.
+const nativeRuleRemedy = "give the detector itself a copy of the rule with no 'cluster:', 'approved:' or 'variable:' line"
+
 // onlySuppressed reports whether the logs hold conflicts, and rules excuse them all.
 func (c *judge) onlySuppressed() bool {
 	return c.verdict.RaceCount > 0 && c.verdict.SuppressedCount == c.verdict.RaceCount
@@ -35,7 +38,7 @@ func (c *judge) checkSuppressedRun() {
 	for _, rerun := range c.Record.Reruns {
 		if rerun.Doubt != "" {
 			c.add(CodeCrashed, "a suppressed race replaced the exit status of "+rerun.Test+", and "+rerun.Doubt,
-				"Run the job again with the rule in force, and mend any failure of its own. If this reason stays, pass the suppression file to the detector in TSAN_OPTIONS.")
+				"Run the job again with the rule in force, and mend any failure of its own. If this reason stays, "+nativeRuleRemedy+" in TSAN_OPTIONS.")
 		}
 	}
 	if !c.reportedBy(parsers.GoRace) {
@@ -76,7 +79,7 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 	case slices.ContainsFunc(words, runsAfterTests.MatchString) && slices.ContainsFunc(c.tests.Failed, func(test parsers.FailedTest) bool {
 		return !strings.HasPrefix(test.Name, "Benchmark")
 	}):
-		return "go test starts no benchmark or fuzzing after a failed test", "Pass the suppression file to the detector in GORACE, or run them in a job of their own with -run='^$'."
+		return "go test starts no benchmark or fuzzing after a failed test", "Run them in a job of their own with -run='^$', or " + nativeRuleRemedy + " in GORACE."
 	case slices.Contains(words, "cargo") && !slices.Contains(words, "run") && !oneTarget && !slices.Contains(words, "--no-fail-fast"),
 		slices.Contains(words, "nextest") && !slices.Contains(words, "--no-fail-fast"):
 		return "cargo stops after the first failure", "Add --no-fail-fast to the command."
@@ -135,7 +138,7 @@ func (c *judge) checkExitStatus() {
 	case status == 0:
 	case c.onlySuppressed() && !c.reportsExplain(status):
 		c.add(CodeCrashed, fmt.Sprintf("the conflicts are suppressed, but they do not explain exit status %d", status),
-			"Look in the log for another failure. If there is none, pass the suppression file to the detector too, so that the command exits 0.")
+			"Look in the log for another failure. If there is none, "+nativeRuleRemedy+", so that the command exits 0.")
 	case !c.onlySuppressed():
 		c.add(CodeCrashed, fmt.Sprintf("the command exited with status %d, and nothing in the log explains that", status), crashRemedy)
 	case c.Record.Marker == "" && !c.singleStep():

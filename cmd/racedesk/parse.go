@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/racedesk/racedesk/internal/checkout/declarations"
 	"github.com/racedesk/racedesk/internal/checkout/explain"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/views/listing"
@@ -29,7 +30,7 @@ func newParseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "parse [flags] FILE...",
 		Short: "Show the conflicts in logs, with no server",
-		Long: "Reads Go race, ThreadSanitizer and Loom output from each FILE (- is standard input).\n" +
+		Long: "Reads Go race, ThreadSanitizer, Loom, Helgrind, DRD and Miri output from each FILE (- is standard input).\n" +
 			"It exits 0 whenever it could read, whatever it found: use run or upload for a verdict.",
 		Example: "  go test -race ./... 2>&1 | racedesk parse -",
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -49,9 +50,9 @@ func newParseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			explainer := explain.New(explain.Source{Root: root})
+			explainer, names := explain.New(explain.Source{Root: root}), declarations.In(root)
 			return parseLogs(cmd.InOrStdin(), paths, explaining{out, func(conflict parsers.Conflict) parsers.Conflict {
-				return explainer.Explain(cmd.Context(), conflict)
+				return explainer.Explain(cmd.Context(), names.Name(conflict))
 			}})
 		},
 	}

@@ -130,7 +130,9 @@ func (j *reproduceJob) search(ctx context.Context, cmd *cobra.Command) (triage.R
 		}
 	}
 	found, err := runner.Reproduce(ctx, j.ReproduceOptions)
-	j.project = found.Project
+	if j.project = found.Project; err == nil {
+		j.Conflict = found.Conflict
+	}
 	result := triage.Reproduction{
 		SearchRuns: found.Runs, Plan: found.Plan, Saved: found.Saved, Tests: found.Tests, Broken: found.Broken,
 		SitesReached: found.SitesReached, SitesHeld: found.SitesHeld, Unreached: found.Unreached, Sensitive: found.Sensitive,

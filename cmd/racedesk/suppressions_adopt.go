@@ -112,7 +112,9 @@ func findingsIn(cmd *cobra.Command, dirs []string) (known suppressions.Clusters,
 		}
 		seen := known.Fingerprints()
 		for _, cluster := range verdict.KnownClusters() {
-			if !slices.Contains(seen, cluster.Fingerprint) {
+			if at := slices.Index(seen, cluster.Fingerprint); at >= 0 {
+				known[at].Variables = suppressions.Clusters{known[at], cluster}.Variables()
+			} else {
 				known = append(known, cluster)
 			}
 		}

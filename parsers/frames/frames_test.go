@@ -21,6 +21,10 @@ var shortNames = []struct{ function, file, want string }{
 	{"operator()", "src/box.cc", "lambda in box.cc"},
 	{"<till::Box<fn() -> u8> as till::Reset>::reset::{closure#0}", "lib.rs", "closure in till::Box::reset"},
 	{"closure #2 in Till.run<A>(_:)", "Till.swift", "closure in Till.run"},
+	{"a.dev/cron/v3.(*Cron).Stop", "cron.go", "cron.(*Cron).Stop"},
+	{"a.dev/cron/v3_test.TestStop", "cron_test.go", "cron_test.TestStop"},
+	{"a.dev/api/core/v1.Copy", "copy.go", "v1.Copy"},
+	{"gopkg.in/fare%2ev2.Load", "fare.go", "fare.Load"},
 	{"", "src/lib.rs", "lib.rs:7"},
 }
 

@@ -141,11 +141,17 @@ func parseSwiftName(function string) nativeName {
 	return nativeName{parts: []string{plain}, closure: strings.Contains(wrapper, "closure"), member: strings.Contains(plain, ".")}
 }
 
-func nativeIdentity(stack []parsers.Frame) string {
+// resolvedName is the name of the innermost frame, with what its callers show of it.
+func resolvedName(stack []parsers.Frame) nativeName {
 	name := parseNativeName(stack[0])
 	if name.closure && len(name.parts) == 0 {
-		name = enclosingFunction(stack)
+		return enclosingFunction(stack)
 	}
+	return name
+}
+
+func nativeIdentity(stack []parsers.Frame) string {
+	name := resolvedName(stack)
 	file := ""
 	if stack[0].Line > 0 {
 		file = path.Base(ToSlash(stack[0].File))

@@ -48,6 +48,9 @@ struct Clerk {
 
 KEEP void reset() { cell = 0; }
 
+auto pay = [] { cell = 8; };
+auto refund = [] { cell = 9; };
+
 // A relaxed atomic orders the threads for us, and for the detector not at all.
 void race(std::function<void()> first, std::function<void()> second) {
 #ifdef SWAPPED
@@ -78,4 +81,6 @@ int main(int, char **argv) {
   if (defect == "memcpy-price") race(price, price);
   if (defect == "lambda-open") race(till::Clerk().open(), reset);
   if (defect == "lambda-close") race(till::Clerk().close(), reset);
+  if (defect == "global-pay") race(pay, reset);
+  if (defect == "global-refund") race(refund, reset);
 }

@@ -25,14 +25,14 @@ type Repeater interface {
 }
 
 // AddReports adds the conflicts in a process's output to its result.
-func AddReports(result *schedule.Result, output, goPackage string) parsers.Summary {
+func (j *Job) AddReports(result *schedule.Result, output, goPackage string) parsers.Summary {
 	conflicts, summary, _ := parsers.Parse(strings.NewReader(output))
 	lines := slices.Collect(strings.Lines(output))
 	for _, conflict := range conflicts {
 		if !conflict.Unreported {
 			end := min(conflict.Lines.End, len(lines))
 			conflict.Package = goPackage
-			result.Conflicts = append(result.Conflicts, conflict)
+			result.Conflicts = append(result.Conflicts, j.Names.Name(conflict))
 			result.Reports = append(result.Reports, strings.Join(lines[min(max(conflict.Lines.Start-1, 0), end):end], ""))
 		}
 	}

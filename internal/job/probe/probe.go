@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/racedesk/racedesk/internal/checkout/declarations"
 	"github.com/racedesk/racedesk/internal/job/gobuild"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/suppressions"
@@ -66,6 +67,8 @@ type Job struct {
 	Name  string
 	Rules []suppressions.Rule
 	Terms suppressions.Terms
+	// Names tells apart the code that a report leaves unnamed, as the verdict will.
+	Names *declarations.Finder
 	// Marks names the Go code that is to record whether it ran.
 	Marks gobuild.Plan
 	// Pauses is set when the test programs are to be run again under plans.

@@ -49,16 +49,22 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func explain(job *Job, native suppressions.Rule) (concern, reason string) {
 	const hides = "the detector hides what it matches"
+	explained := func(rule suppressions.Rule) (string, string) {
+		if rule.IsForCertainRaces() {
+			return triage.HidesUnapproved, triage.NativeReason(rule)
+		}
+		return hides, triage.NativeReason(rule)
+	}
 	cause := native.ProblemIn(job.Name, job.Terms)
 	if cause == "" {
-		return hides, triage.NativeReason(native)
+		return explained(native)
 	}
 	for _, rule := range job.Rules {
 		if rule.Pattern != native.Pattern {
 			continue
 		}
 		if cause = rule.ProblemIn(job.Name, job.Terms); cause == "" {
-			return hides, triage.NativeReason(rule)
+			return explained(rule)
 		}
 	}
 	return hides + ", and " + cause, ""

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/checkout/declarations"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/gobuild"
 	"github.com/racedesk/racedesk/internal/job/probe"
@@ -30,7 +31,8 @@ type detection struct {
 
 // detect runs the command under every probe, and adds what they saw to the record.
 func (r *run) detect(ctx context.Context) (detection, error) {
-	probes, command, env := newProbes(), r.Command, probe.Env(slices.Clone(r.Env))
+	probes, command, env := newProbes(), r.Command, r.withoutTakenRules(slices.Clone(r.Env))
+	names := declarations.In(r.root)
 	var marks gobuild.Plan
 	if r.mapsChange() && r.baseErr == nil {
 		marks = goPlan(r.change)
@@ -40,7 +42,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 		if err != nil {
 			return detection{}, err
 		}
-		job.Marks, job.Pauses = marks, r.pauses()
+		job.Marks, job.Pauses, job.Names = marks, r.pauses(), names
 		if err := each.Arm(context.WithoutCancel(ctx), job); err != nil {
 			return detection{}, err
 		}
@@ -69,6 +71,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 	for _, report := range logs[0].Reports {
 		outcome.Conflicts = append(outcome.Conflicts, report.Conflict)
 	}
+	r.record.Explained = triage.ExplainedOf(outcome.Conflicts)
 	observations := make([]probe.Observation, len(probes))
 	for i, each := range probes {
 		if observations[i], err = each.Observe(ctx, outcome); err != nil {
@@ -152,7 +155,16 @@ func (l *log) Write(data []byte) (int, error) {
 }
 
 func (r *run) readLog() ([]triage.Log, error) {
-	return evidence.ReadLog(r.stage, r.record.Marker, r.redactor)
+	logs, err := evidence.ReadLog(r.stage, r.record.Marker, r.redactor)
+	names := declarations.In(r.root)
+	for _, log := range logs {
+		for i := range log.Reports {
+			report := &log.Reports[i]
+			report.Conflict = names.Name(report.Conflict)
+			report.Fingerprint = triage.Fingerprint(report.Conflict)
+		}
+	}
+	return logs, err
 }
 
 func (r *run) logPath() string { return filepath.Join(r.stage, evidence.LogFile) }
@@ -164,7 +176,7 @@ func (r *run) newJob(command []string, env *probe.Env) (*probe.Job, error) {
 	}
 	scratch, err := os.MkdirTemp(r.scratch, "probe")
 	return &probe.Job{
-		Command: command, Dir: r.Dir, Root: r.root, Env: env, UserEnv: r.Env,
+		Command: command, Dir: r.Dir, Root: r.root, Env: env, UserEnv: r.withoutTakenRules(r.Env),
 		Scratch: scratch, Out: r.Out, Log: r.logPath(), RedactPatterns: r.policy.Redact, Self: self,
 		Binaries: r.Binaries, Workload: r.record.Workload, NoReruns: r.NoReruns,
 		Name: r.Origin.Job, Rules: slices.Concat(r.rules, r.registry), Terms: termsOf(&r.record),

@@ -35,7 +35,9 @@ type project struct {
 	policyText []byte
 	rulesPath  string
 	rules      []suppressions.Rule
-	warnings   []string
+	// takenFrom names the detectors' variables that gave them the file of rules.
+	takenFrom []string
+	warnings  []string
 	// missing is what keeps the run from passing, whatever the command does.
 	missing []triage.Reason
 }
@@ -73,6 +75,7 @@ func openProject(ctx context.Context, options Options) (*project, error) {
 		p.close()
 		return nil, err
 	}
+	p.takeRulesFromDetectors(options)
 	return p, nil
 }
 

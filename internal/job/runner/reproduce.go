@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/checkout/declarations"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
@@ -35,6 +36,8 @@ type Reproduction struct {
 	// Saved is the plan's file, if there is a plan.
 	Saved   string
 	Project string
+	// Conflict is the one that was searched for, with the names that the source gives its code.
+	Conflict parsers.Conflict
 	// Command is the job's, redacted.
 	Command []string
 }
@@ -50,6 +53,7 @@ func Reproduce(ctx context.Context, options ReproduceOptions) (Reproduction, err
 	if err := r.open(ctx); err != nil {
 		return Reproduction{}, err
 	}
+	options.Conflict = declarations.In(r.root).Name(options.Conflict)
 	r.say("building the tests with hooks")
 	if _, err := r.detect(ctx); err != nil || ctx.Err() != nil {
 		return Reproduction{}, errors.Join(err, ctx.Err())
@@ -60,7 +64,7 @@ func Reproduce(ctx context.Context, options ReproduceOptions) (Reproduction, err
 		return Reproduction{}, fmt.Errorf("the command exited with status %d, and started no instrumented test program. %s", r.record.ExitCode, noHooksRemedy)
 	}
 
-	result := Reproduction{Project: r.record.Project, Command: r.redactor.Args(r.Command)}
+	result := Reproduction{Conflict: options.Conflict, Project: r.record.Project, Command: r.redactor.Args(r.Command)}
 	var err error
 	if result.Search, err = search(ctx, likeliest(r.programs, options.Conflict), options); err != nil || result.Plan == nil {
 		return result, err

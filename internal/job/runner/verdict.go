@@ -49,16 +49,20 @@ func writeProof(dir string, proof triage.Proof, sides ...*side) error {
 	return evidence.WriteProof(dir, proof, views.ProofPacket(proof))
 }
 
-// SuppressionEntries returns what to paste into a suppression file for each finding that no rule matches.
+// SuppressionEntries returns what to paste into a suppression file for each finding that no rule is for.
+// They are the rules that adopting would draft, with the owner and the reason left to a person.
 func SuppressionEntries(verdict triage.Verdict) string {
-	var entries []string
+	if verdict.Record == nil {
+		return ""
+	}
+	unruled := map[string]bool{}
 	for _, finding := range verdict.Findings {
-		if finding.Suppression != nil {
-			continue
-		}
-		subject := suppressions.Finding{Conflict: finding.Conflict, Fingerprint: finding.Fingerprint, Job: verdict.Record.Job}
-		if entry := suppressions.Snippet(subject, termsOf(verdict.Record)); entry != "" {
-			entries = append(entries, entry)
+		unruled[finding.Fingerprint] = finding.Suppression == nil
+	}
+	var entries []string
+	for _, draft := range verdict.KnownClusters().Adopt(nil, suppressions.Rule{}, func(string) string { return "" }, termsOf(verdict.Record)) {
+		if draft.Rule.Reason = ""; unruled[draft.Cluster.Fingerprint] {
+			entries = append(entries, draft.Entry())
 		}
 	}
 	return strings.Join(entries, "\n")

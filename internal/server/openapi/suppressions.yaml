@@ -245,6 +245,7 @@ components:
         detector: {type: string}
         job: {type: string}
         fingerprints: {$ref: "#/components/schemas/Strings"}
+        variables: {$ref: "#/components/schemas/Strings"}
         suggested_owner: {type: string}
         owner: {type: string}
         reason: {type: string}
@@ -288,6 +289,7 @@ components:
         detector: {type: string}
         job: {type: string}
         fingerprints: {$ref: "#/components/schemas/Strings"}
+        variables: {$ref: "#/components/schemas/Strings"}
         suggested_owner: {type: string}
         owner: {type: string}
         reason: {type: string}

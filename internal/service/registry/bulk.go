@@ -9,7 +9,6 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/owners"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/suppressions"
-	"github.com/racedesk/racedesk/triage"
 )
 
 // Import takes in a file's rules, the unfinished ones as drafts. Doing it twice changes nothing.
@@ -112,12 +111,13 @@ func (r *Registry) Adopt(request api.AdoptRequest, known suppressions.Clusters) 
 	if err := errors.Join(invalid, err); err != nil {
 		return nil, err
 	}
-	plan := known.Adopt(rules, model, owners.Parse([]byte(request.Codeowners)).Owner, r.Terms)
-	plan = slices.DeleteFunc(plan, func(adoption suppressions.Adoption) bool {
-		old, failure := r.seenOutsidePullRequests(adoption.Cluster)
-		err = errors.Join(err, failure)
-		return !old
-	})
+	plan := []suppressions.Adoption{}
+	for _, adoption := range known.Adopt(rules, model, owners.Parse([]byte(request.Codeowners)).Owner, r.Terms) {
+		variables, old, failure := r.outsidePullRequests(adoption.Cluster)
+		if adoption.Rule.Variables, err = variables, errors.Join(err, failure); old {
+			plan = append(plan, adoption)
+		}
+	}
 	if err != nil || len(request.Clusters) == 0 {
 		return plan, err
 	}
@@ -135,13 +135,4 @@ func (r *Registry) Adopt(request api.AdoptRequest, known suppressions.Clusters) 
 		plan[i].Rule = entry.Rule
 	}
 	return plan, nil
-}
-
-// seenOutsidePullRequests is false for a race that nobody has merged yet, and so is no old one to adopt.
-func (r *Registry) seenOutsidePullRequests(ref suppressions.ClusterRef) (bool, error) {
-	cluster, err := r.tx.Cluster(r.tx.ClusterOf(r.project, ref.Fingerprint))
-	if err != nil {
-		return false, err
-	}
-	return reportedIn(r.tx, cluster, func(run triage.Run) bool { return run.PR == 0 })
 }

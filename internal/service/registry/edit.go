@@ -33,7 +33,10 @@ func (r *Registry) Preview(request api.AddRequest, known suppressions.Clusters) 
 			rule = cluster.Rule(rule, r.Terms)
 		}
 	}
-	rule.Fingerprints = chosen.Fingerprints()
+	if chosen, err = r.withVariables(chosen...); err != nil {
+		return api.Preview{}, err
+	}
+	rule.Fingerprints, rule.Variables = chosen.Fingerprints(), chosen.Variables()
 	preview := api.Preview{Rule: rule, Hides: []suppressions.ClusterRef{}, Narrowest: chosen.SuggestPatterns(r.Terms)}
 	for _, cluster := range known.HiddenBy(rule) {
 		preview.Hides = append(preview.Hides, cluster.ClusterRef)
@@ -55,6 +58,9 @@ func (r *Registry) admit(rule suppressions.Rule, chosen, known suppressions.Clus
 	}
 	if err != nil {
 		return r.withNarrowest(err, chosen)
+	}
+	if len(chosen) == 1 && !suppressions.CanExcuse(chosen[0].Sample) {
+		return refusal.Invalid.Errorf("the reports of cluster %s do not say where they happened, so a rule for it would excuse unrelated races", chosen[0].ID)
 	}
 	if len(chosen.HiddenBy(rule)) < len(chosen) {
 		return &refusal.Error{Message: "the rule does not match cluster " + chosen[0].ID, Narrowest: chosen.SuggestPatterns(r.Terms)}
@@ -139,16 +145,19 @@ func (r *Registry) changeOf(request api.ChangeRequest) (change suppressions.Chan
 	if change.To, err = request.RuleWith(request.Parts); err != nil {
 		return change, err
 	}
+	var clusters suppressions.Clusters
 	for _, id := range request.Clusters {
 		cluster, err := r.Cluster(string(id))
 		if err != nil {
 			return change, err
 		}
+		clusters = append(clusters, cluster)
 		for _, fingerprint := range cluster.Fingerprints {
 			change.To.Fingerprints = addNew(change.To.Fingerprints, fingerprint)
 		}
 	}
-	if request.Meeting != 0 {
+	clusters, err = r.withVariables(clusters...)
+	if change.To.Variables = clusters.Variables(); err == nil && request.Meeting != 0 {
 		err = r.checkOpen(request.Meeting)
 	}
 	return change, err
@@ -194,7 +203,9 @@ func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, k
 	}
 	still := matched(changed.Rule)
 	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool {
-		return !slices.Contains(still, fingerprint) || slices.Contains(changed.Fingerprints, fingerprint)
+		// A cluster of the rule's own drifts by its variables, which only widening mends.
+		widened := change.Action == suppressions.Widen && slices.Contains(change.To.Fingerprints, fingerprint)
+		return !slices.Contains(still, fingerprint) || widened || slices.Contains(changed.Fingerprints, fingerprint) && !slices.Contains(entry.Fingerprints, fingerprint)
 	})
 	return changed, r.tx.SaveRuleUsage(r.project, entry.ID, usage)
 }

@@ -91,7 +91,7 @@ func (a approvals) overlaps(rule suppressions.Rule, fingerprints []string, terms
 	seen := map[string]bool{rule.ID: true}
 	for _, fingerprint := range fingerprints {
 		for _, other := range a[fingerprint] {
-			if seen[other.ID] || rule.Job != "" && other.Job != "" && rule.Job != other.Job {
+			if seen[other.ID] || rule.Job != "" && other.Job != "" && rule.Job != other.Job || !rule.SharesVariable(*other) {
 				continue
 			}
 			seen[other.ID] = true
@@ -125,7 +125,11 @@ func (r *Registry) assess(entry suppressions.Entry, approved approvals, named in
 		hidden, usage.Drift = usage.Drift, nil
 	}
 	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool {
-		return approved.inEveryJob(fingerprint) || slices.Contains(hidden, fingerprint)
+		if slices.Contains(hidden, fingerprint) {
+			// A rule drifts in a cluster of its own when another variable races there.
+			return len(entry.Variables) == 0
+		}
+		return approved.inEveryJob(fingerprint)
 	})
 	item := suppressions.Assess(entry, usage.Usage, r.tx.Facts(r.project, entry.Rule), r.Terms)
 	if item.HiddenCount = len(hidden); len(hidden) == 1 && usage.Narrowest != entry.Pattern && entry.Target == suppressions.ByPattern {

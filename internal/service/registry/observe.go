@@ -76,14 +76,20 @@ func (seen Observation) hitsOf(rule suppressions.Rule) (matched []suppressions.F
 }
 
 func (r *Registry) approve(entry *suppressions.Entry, matched []suppressions.Finding, run triage.Run) error {
+	var conflicts []parsers.Conflict
 	for _, finding := range matched {
-		entry.Fingerprints = addNew(entry.Fingerprints, finding.Fingerprint)
+		entry.Fingerprints, conflicts = addNew(entry.Fingerprints, finding.Fingerprint), append(conflicts, finding.Conflict)
+	}
+	if len(entry.Variables) == 0 {
+		entry.Variables = suppressions.VariablesOf(conflicts...)
 	}
 	entry.Record(suppressions.Event{
 		Action: suppressions.Approve, By: "racedesk", At: r.Terms.Now, Detail: "for the clusters that it first matched",
 		Why: fmt.Sprintf("run %s, of the default branch, reported %s", run.ID, strings.Join(entry.Fingerprints, ", ")),
 	})
-	return r.save(entry, nil)
+	usage, err := r.tx.RuleUsage(r.project, entry.ID)
+	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool { return slices.Contains(entry.Fingerprints, fingerprint) })
+	return errors.Join(err, r.tx.SaveRuleUsage(r.project, entry.ID, usage), r.save(entry, nil))
 }
 
 func (r *Registry) countHit(rule suppressions.Rule, seen Observation, matched []suppressions.Finding, native int) error {
@@ -94,7 +100,7 @@ func (r *Registry) countHit(rule suppressions.Rule, seen Observation, matched []
 	usage.AddHit(r.Terms.Now)
 	usage.NativeHits += native
 	for _, finding := range matched {
-		if !slices.Contains(rule.Fingerprints, finding.Fingerprint) {
+		if !rule.ApprovedFor(finding) {
 			usage.Drift = addNew(usage.Drift, finding.Fingerprint)
 		} else if usage.Narrowest == "" && rule.Target == suppressions.ByPattern {
 			usage.Narrowest = rule.Narrower(r.Terms.Roots, finding.Conflict)

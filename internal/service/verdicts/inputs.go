@@ -91,7 +91,7 @@ func (e *Evaluation) detector() string {
 
 func (e *Evaluation) fingerprints() map[string]bool {
 	set := map[string]bool{}
-	for _, log := range e.Logs {
+	for _, log := range e.Record.Explain(e.Logs) {
 		for _, report := range log.Reports {
 			set[report.Fingerprint] = true
 		}
@@ -107,6 +107,7 @@ func (e *Evaluation) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
 	}
 	var earlier []triage.ID
 	known := e.fingerprints()
+	noteVariables(known, e.Record)
 	for run, err := range tx.DistinctCommitRuns(e.Project, e.Run.Commit) {
 		if err != nil {
 			return nil, err
@@ -125,7 +126,12 @@ func (e *Evaluation) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
 		if err != nil {
 			return nil, err
 		}
+		record, err := tx.Record(run.ID)
+		if err != nil {
+			return nil, err
+		}
 		before := len(known)
+		noteVariables(known, record)
 		for _, occurrence := range occurrences {
 			known[occurrence.Fingerprint] = true
 		}
@@ -138,6 +144,18 @@ func (e *Evaluation) earlierRuns(tx *store.Tx) ([]triage.ID, error) {
 		}
 	}
 	return earlier, nil
+}
+
+// noteVariables adds what raced to a set of fingerprints, since a rule may excuse a fingerprint for one variable only.
+func noteVariables(set map[string]bool, record *triage.Record) {
+	if record == nil {
+		return
+	}
+	for _, explained := range record.Explained {
+		if explained.Variable != "" {
+			set["variable "+explained.Variable] = true
+		}
+	}
 }
 
 // isSameWorkload tells jobs with no name apart by their records too, since another script's has no command.

@@ -103,7 +103,9 @@ func (e *Evaluation) Save(tx *store.Tx, digest []byte) error {
 func (e *Evaluation) saveEquivalenceHash(tx *store.Tx) error {
 	run := e.Run
 	run.RunID, run.Attempt = "", 0
-	asked := []any{run.Origin, run.Detector, run.Command, run.Complete(), run.RaceCount == 0, e.fingerprints()}
+	raced := e.fingerprints()
+	noteVariables(raced, e.Record)
+	asked := []any{run.Origin, run.Detector, run.Command, run.Complete(), run.RaceCount == 0, raced}
 	if e.Record != nil {
 		asked = append(asked, e.Record.TestTarget, e.Record.WorkloadProfile)
 	}

@@ -157,7 +157,14 @@ func TestARegistryRulePassesTheGateAndFailsItOnDriftAndExpiry(t *testing.T) {
 		exported := expectCLI(t, admin, "suppressions export"+shop, 0).Stdout
 		testenv.WriteFiles(t, job.Dir, map[string]string{"out.supp": exported})
 		silenced := job.cli(job.variable + "=atexit_sleep_ms=0 suppressions=" + filepath.Join(job.Dir, "out.supp"))
-		if text := expectCLI(t, silenced, "run --out out-native --suppressions out.supp -- "+job.command, 0); strings.Contains(text.Stdout+text.Stderr, "WARNING:") {
+		expectCLI(t, silenced, "run --out out-taken -- "+job.command, 0, "suppressed: 1")
+		silenced.Env = append(silenced.Env, "RACE_AGAIN=1")
+		expectCLI(t, silenced, "run --out out-taken --suppressions out.supp -- "+job.command, 1, "drifted")
+
+		// With no clusters, a rule is for all that its pattern matches, and the detector may apply it.
+		testenv.WriteFiles(t, job.Dir, map[string]string{"wide.supp": regexp.MustCompile(`# (approved|variable): .*\n`).ReplaceAllString(exported, "")})
+		silenced = job.cli(job.variable + "=atexit_sleep_ms=0 suppressions=" + filepath.Join(job.Dir, "wide.supp"))
+		if text := expectCLI(t, silenced, "run --out out-native -- "+job.command, 0); strings.Contains(text.Stdout+text.Stderr, "WARNING:") {
 			t.Errorf("the exported file did not silence the detector:\n%+v", text)
 		}
 		expectCLI(t, admin, upload+"--job native out-native", 0)

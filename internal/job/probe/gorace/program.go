@@ -147,7 +147,7 @@ func (p *program) Run(ctx context.Context, plan triage.Plan, limit time.Duration
 		files, _ := filepath.Glob(filepath.Join(dir.file(folder), "*"))
 		for _, file := range files {
 			text, _ := os.ReadFile(file)
-			probe.AddReports(&result, string(text), p.Name())
+			p.probe.job.AddReports(&result, string(text), p.Name())
 		}
 	}
 	return result, p.readTrace(&result, dir)
@@ -157,7 +157,7 @@ const panicStatus = 2
 
 // judge keeps a race, a failed test, a hang and a crash apart.
 func (p *program) judge(result *schedule.Result, seen *tally, exit process.Exit) {
-	summary := probe.AddReports(result, result.Output, p.Name())
+	summary := p.probe.job.AddReports(result, result.Output, p.Name())
 	for _, test := range slices.Sorted(maps.Keys(seen.tests)) {
 		switch state := seen.tests[test]; {
 		case state.parent != "":

@@ -113,10 +113,10 @@ func (p *program) runOnce(ctx context.Context, run forcedRun, result *schedule.R
 
 	cases := readCases(output.String())
 	crashed := exit.Ending == triage.Signalled && deadly.MatchString(output.String())
-	probe.AddReports(result, output.String(), "")
+	p.probe.job.AddReports(result, output.String(), "")
 	for _, path := range probe.LogFiles(log, time.Time{}) {
 		text, _ := os.ReadFile(path)
-		problems := probe.AddReports(result, string(text), "").Problems
+		problems := p.probe.job.AddReports(result, string(text), "").Problems
 		crashed = crashed || slices.ContainsFunc(problems, func(problem parsers.Problem) bool { return problem.Kind == parsers.Crashed })
 		output.WriteString("\n" + string(text))
 	}

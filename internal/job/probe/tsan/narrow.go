@@ -56,7 +56,7 @@ func (p *tsanProbe) noteReporter(proc *process) {
 		}
 		if log, err := os.Open(proc.log); err == nil {
 			_, _ = parsers.Scan(log, func(conflict parsers.Conflict) error {
-				p.reporters[triage.Fingerprint(conflict)] = run.tests[at].name
+				p.reporters[triage.Fingerprint(p.job.Names.Name(conflict))] = run.tests[at].name
 				return nil
 			})
 			_ = log.Close()

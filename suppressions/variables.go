@@ -1,0 +1,105 @@
+package suppressions
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// UnknownVariable stands among a rule's variables for the reports in which what raced could not be told.
+const UnknownVariable = "(unknown)"
+
+var (
+	// compilerMade are the parts of a global's name that differ between builds, or hold blanks.
+	compilerMade = regexp.MustCompile(`\(anonymous namespace\)::|\(.*\)(?: const)?|<.*>|\[.*\]|\.\d+$|[\s\p{Z}\x{85},]+`)
+	identifier   = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+	fieldName    = regexp.MustCompile(`\.|(?:^|::)\p{Lu}\w*::`)
+)
+
+// VariableOf names what raced, from the source or else from the global that the detector printed. It is "" if neither says.
+func VariableOf(conflict parsers.Conflict) string {
+	return cmp.Or(plainName(conflict.Variable), globalOf(conflict))
+}
+
+func plainName(name string) string {
+	if name == "" {
+		return ""
+	}
+	return printable.Line(compilerMade.ReplaceAllString(name, ""))
+}
+
+func globalOf(conflict parsers.Conflict) string {
+	if at := conflict.Location; at != nil && at.Kind == "global" {
+		return plainName(at.Name)
+	}
+	return ""
+}
+
+func lastIdentifier(name string) string {
+	words := identifier.FindAllString(name, -1)
+	if len(words) == 0 {
+		return name
+	}
+	return words[len(words)-1]
+}
+
+// Variables joins lists of what raced into one for a rule. It is empty if none of it is known.
+func Variables(lists ...[]string) []string {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+	if all = slices.DeleteFunc(all, func(name string) bool { return name == "" }); len(all) == 0 || len(all) == 1 && all[0] == UnknownVariable {
+		return nil
+	}
+	return all
+}
+
+// VariablesOf gives the variables that a rule needs in order to excuse all of the conflicts.
+func VariablesOf(conflicts ...parsers.Conflict) []string {
+	names := make([]string, len(conflicts))
+	for i, conflict := range conflicts {
+		names[i] = VariableOf(conflict)
+	}
+	rule := Rule{Variables: Variables(names)}
+	if slices.ContainsFunc(conflicts, func(conflict parsers.Conflict) bool { return !rule.approvesVariable(conflict) }) {
+		return Variables(rule.Variables, []string{UnknownVariable})
+	}
+	return rule.Variables
+}
+
+// approvesVariable is false only where it can be seen that something else raced.
+func (r Rule) approvesVariable(conflict parsers.Conflict) bool {
+	global := globalOf(conflict)
+	switch {
+	case len(r.Variables) == 0, slices.Contains(r.Variables, VariableOf(conflict)), global != "" && slices.Contains(r.Variables, global):
+		return true
+	case conflict.Variable != "":
+		// The rule may be from a log, which spells a global as its compiler did.
+		return global != "" && slices.ContainsFunc(r.Variables, func(name string) bool {
+			return name == lastIdentifier(global) && name == lastIdentifier(conflict.Variable)
+		})
+	case global != "":
+		// A log names the global, and not which of its fields raced.
+		return slices.ContainsFunc(r.Variables, func(name string) bool {
+			return lastIdentifier(name) == lastIdentifier(global) || fieldName.MatchString(name)
+		})
+	}
+	return slices.Contains(r.Variables, UnknownVariable) || slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool {
+		words := identifier.FindAllString(access.Code, -1)
+		return access.Code == "" || slices.ContainsFunc(r.Variables, func(name string) bool { return slices.Contains(words, lastIdentifier(name)) })
+	})
+}
+
+// lacks gives those of the variables that the rule is not approved for.
+func (r Rule) lacks(variables []string) []string {
+	if len(r.Variables) == 0 {
+		return nil
+	}
+	return without(variables, r.Variables)
+}
+
+// SharesVariable reports whether two rules for one cluster can excuse the same race.
+func (r Rule) SharesVariable(other Rule) bool {
+	return len(other.Variables) == 0 || len(r.lacks(other.Variables)) < len(other.Variables)
+}

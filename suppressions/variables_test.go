@@ -1,0 +1,106 @@
+package suppressions
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/parsers"
+)
+
+// racing gives a race with what the source said, the global that the log named, and the text of both lines.
+func racing(variable, global, code string) parsers.Conflict {
+	conflict := goRace("Put", "Get")
+	conflict.Variable, conflict.Accesses[0].Code, conflict.Accesses[1].Code = variable, code, code
+	if global != "" {
+		conflict.Location = &parsers.Location{Kind: "global", Name: global}
+	}
+	return conflict
+}
+
+func TestARuleIsForWhatRaced(t *testing.T) {
+	for _, c := range []struct {
+		name, approved string
+		conflict       parsers.Conflict
+		excused        bool
+	}{
+		{"the same variable", "Store.hits", racing("Store.hits", "", ""), true},
+		{"another", "Store.hits", racing("Store.items", "", ""), false},
+		{"a rule with none", "", racing("Store.items", "", ""), true},
+		{"a bare log", "Store.hits", racing("", "", ""), true},
+		{"an unnamed one on lines that have it", "Store.hits", racing("", "", "s.hits, s.misses = 0, 0"), true},
+		{"an unnamed one on other lines", "Store.hits", racing("", "", "*hitsSeen = 0"), false},
+		{"an unnamed one that was approved", "Store.hits (unknown)", racing("", "", "*seen = 0"), true},
+		{"a global, as gcc numbers it", "calls", racing("", "calls.3", ""), true},
+		{"a global, as clang scopes it", "calls", racing("", "pay.calls", ""), true},
+		{"another global", "shop::calls", racing("", "shop::coins", ""), false},
+		{"a field of the global that a log named", "stats", racing("Stats.hits", "stats", ""), true},
+		{"another field of one global", "Stats.hits", racing("Stats.misses", "stats", ""), false},
+		{"a global of which a field was approved", "Stats.hits", racing("", "stats", ""), true},
+	} {
+		rule := complete("race:cache.Put", "v1-a")
+		rule.Variables = strings.Fields(c.approved)
+		finding := Finding{Conflict: c.conflict, Fingerprint: "v1-a"}
+		got := Judge([]Rule{rule}, finding, Terms{Now: now})
+		if got.Excused != c.excused {
+			t.Errorf("%s: %+v", c.name, got)
+		}
+		if _, line, _ := strings.Cut(got.Remedy, "# variable: "); !c.excused {
+			file, err := Read([]byte("# variable: " + line + "\n" + nativeEntry(rule, "")))
+			if err != nil || !Judge(file.Rules, finding, Terms{Now: now}).Excused {
+				t.Errorf("%s: the remedy %q does not work: %v", c.name, got.Remedy, err)
+			}
+		}
+	}
+}
+
+func TestVariablesSurviveEachExport(t *testing.T) {
+	rule := complete("race:cache.Put", "v1-a")
+	rule.Variables = VariablesOf(racing("", "(anonymous namespace)::tally(int, long)::calls", ""), racing("Store.hits", "", ""), racing("", "", "*p = 1"))
+	if want := []string{UnknownVariable, "Store.hits", "tally::calls"}; !slices.Equal(rule.Variables, want) {
+		t.Fatalf("got %q, want %q", rule.Variables, want)
+	}
+	asJSON, _ := JSON([]Rule{rule})
+	for _, export := range [][]byte{asJSON, Native([]Rule{rule}, nil, "", Terms{Now: now})} {
+		if file, err := Read(export); err != nil || !slices.Equal(file.Rules[0].Variables, rule.Variables) {
+			t.Errorf("%v, %+v from\n%s", err, file, export)
+		}
+	}
+	if _, err := Read([]byte("# varible: hits\n" + nativeEntry(rule, ""))); err == nil {
+		t.Error("a mistyped key was passed over")
+	}
+}
+
+func TestAdoptingAgainDraftsOnlyTheNewVariable(t *testing.T) {
+	rule := complete("race:cache.Put", "v1-a")
+	rule.Variables = []string{"hits"}
+	known := Clusters{{Fingerprints: []string{"v1-a"}, Sample: goRace("Put", "Get"), Variables: []string{"hits", "items"}}}
+	plan := known.Adopt([]Rule{rule}, rule, nil, Terms{Now: now})
+	if len(plan) != 1 || !slices.Equal(plan[0].Rule.Variables, []string{"items"}) {
+		t.Fatalf("got %+v", plan)
+	}
+	if again := known.Adopt([]Rule{rule, plan[0].Rule}, rule, nil, Terms{Now: now}); len(again) > 0 {
+		t.Errorf("got %+v", again)
+	}
+}
+
+func TestAReportWithNoSiteCannotBeSuppressed(t *testing.T) {
+	for log, excusable := range map[string]bool{
+		"SUMMARY: ThreadSanitizer: data race\n":                                                          false,
+		"SUMMARY: ThreadSanitizer: data race /src/libsanitizer/tsan/tsan_interceptors.cpp:8 in memcpy\n": false,
+		"==================\nWARNING: DATA RACE\n":                                                       false,
+		"SUMMARY: ThreadSanitizer: data race /w/till.c:8 in pay\n":                                       true,
+	} {
+		conflicts, _, err := parsers.Parse(strings.NewReader(log))
+		if err != nil || len(conflicts) != 1 {
+			t.Fatalf("%q: %v, %v", log, conflicts, err)
+		}
+		rule := complete("", "v1-a")
+		rule.Target = ByCluster
+		judgement := Judge([]Rule{rule}, Finding{Conflict: conflicts[0], Fingerprint: "v1-a"}, Terms{Now: now})
+		plan := Clusters{{Fingerprints: []string{"v1-a"}, Sample: conflicts[0]}}.Adopt(nil, rule, nil, Terms{Now: now})
+		if (judgement != nil) != excusable || (len(plan) > 0) != excusable {
+			t.Errorf("%q: %+v, %+v", log, judgement, plan)
+		}
+	}
+}
