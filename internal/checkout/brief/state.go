@@ -67,11 +67,11 @@ func (w *Material) suspects() []symbol {
 			touched = append(touched, w.variables(t.stack[0].unit, func(use use) bool { return use.at == t.stack[0].frame.Line }))
 		}
 	}
-	all := withoutLocals(distinct(slices.Concat(touched...)))
+	all := distinct(slices.Concat(touched...))
 	common := slices.DeleteFunc(slices.Clone(all), func(s symbol) bool {
 		return slices.ContainsFunc(touched, func(symbols []symbol) bool { return !slices.ContainsFunc(symbols, s.same) })
 	})
-	for _, candidates := range [][]symbol{common, all} {
+	for _, candidates := range [][]symbol{withoutLocals(common), w.captured(common), withoutLocals(all)} {
 		if len(candidates) > 0 {
 			return candidates
 		}
@@ -96,6 +96,16 @@ func (w *Material) variables(u *unit, keep func(use) bool) (symbols []symbol) {
 
 func (w *Material) usesState(u *unit) bool {
 	return w.variables(u, func(use use) bool { return use.kind == stateSymbol }) != nil
+}
+
+// captured keeps the variables that the sites can share as closures of one function.
+func (w *Material) captured(symbols []symbol) []symbol {
+	for _, t := range w.threads {
+		if len(t.stack) == 0 || len(w.threads[0].stack) == 0 || t.stack[0].unit != w.threads[0].stack[0].unit {
+			return nil
+		}
+	}
+	return symbols
 }
 
 func (w *Material) written() (symbols []symbol) {

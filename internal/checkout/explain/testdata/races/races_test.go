@@ -12,12 +12,31 @@ import (
 //go:noinline
 func keep[T any](T) {}
 
+// signal orders goroutines in a way that the detector does not see.
+type signal bool
+
+//go:norace
+//go:noinline
+func (s *signal) set() { *s = true }
+
+//go:norace
+//go:noinline
+func (s *signal) wait() {
+	for !*s {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // both runs two functions one after the other, with nothing that orders them.
 func both(first, second func()) {
 	var wg sync.WaitGroup
-	wg.Go(first)
+	var done signal
 	wg.Go(func() {
-		time.Sleep(5 * time.Millisecond)
+		first()
+		done.set()
+	})
+	wg.Go(func() {
+		done.wait()
 		second()
 	})
 	wg.Wait()

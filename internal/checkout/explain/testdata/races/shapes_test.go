@@ -102,19 +102,26 @@ func (c *Crew) Rest() { c.busy.Wait() }
 // Crew.busy; none | none; add-against-wait
 func TestAddAgainstWait(t *testing.T) {
 	c := &Crew{}
-	both(func() {
-		c.Hire()
-		time.Sleep(100 * time.Millisecond)
-		c.busy.Done()
-	}, func() { c.Rest() })
+	both(func() { c.Hire() }, func() {
+		time.AfterFunc(200*time.Millisecond, c.busy.Done)
+		c.Rest()
+	})
 }
 
-var greeting string
+var (
+	greeting string
+	greeted  signal
+)
 
-func leaves(*testing.T) { go func() { keep(greeting) }() }
+func leaves(*testing.T) {
+	go func() {
+		keep(greeting)
+		greeted.set()
+	}()
+}
 
 func follows(*testing.T) {
-	time.Sleep(20 * time.Millisecond)
+	greeted.wait()
 	greeting = "hello"
 }
 
@@ -122,5 +129,4 @@ func follows(*testing.T) {
 func TestLeftBehind(t *testing.T) {
 	t.Run("leaves", leaves)
 	t.Run("follows", follows)
-	time.Sleep(20 * time.Millisecond)
 }
