@@ -103,10 +103,10 @@ func (p *pair) compare(ctx context.Context) (err error) {
 		return nil
 	}
 	p.say("looking on the base for: %s", triage.Title(p.race.conflict))
-	// These need no runs of the change: the first two can only turn out old, and Loom tries every schedule.
+	// These need no runs of the change: they have their grounds already, or Loom tries every schedule.
 	looks, settled := firstLooks, true
 	switch {
-	case p.record.OnlyProse():
+	case p.record.OnlyProse(), len(p.changedPaths) == 0:
 	case p.record.AddedAccess(p.race.conflict) != "", p.race.conflict.Detector == parsers.Loom:
 		looks = 1
 	default:
