@@ -138,3 +138,11 @@ func TestEditsOfTheNotesKeepWhatOthersWrote(t *testing.T) {
 		t.Error("notes past the limit were taken")
 	}
 }
+
+func TestMinutesOfAnEarlierReleaseGetLinksAndWords(t *testing.T) {
+	stored := Meeting{Minutes: "- [ ] Rule 7 `race:pump`: not reached, so decide it. Draft or ownerless: it has no removal\\_condition, no expires\\_at.\n"}
+	want := "- [ ] [Rule 7 `race:pump`](/suppressions/7): not reached, so decide it. Draft or ownerless: it has no removal condition, no expiry.\n"
+	if got := stored.Linked(""); got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -8,12 +8,12 @@ function saveAsTyped(form) {
   const names = ["notes", "chair"];
   const lines = (text) => text.replaceAll("\r\n", "\n");
   const unsaved = () => names.some((name) => lines(elements[name].value) !== lines(elements["seen-" + name].value));
-  let saving, timer, failed, leaving;
+  let saving, body, timer, failed, leaving;
 
   // send saves until nothing is left. Only one runs at a time, since each request builds on the one before.
   async function send() {
     for (failed = false; !failed && unsaved(); ) {
-      const body = new URLSearchParams();
+      body = new URLSearchParams();
       for (const name of ["meeting", ...names, ...names.map((name) => "seen-" + name)]) body.set(name, elements[name].value);
       // A browser takes only a short request on past the page's end.
       const keepalive = body.toString().length < 60000;
@@ -48,7 +48,9 @@ function saveAsTyped(form) {
 
   window.addEventListener("beforeunload", (event) => {
     if (leaving || !unsaved()) return;
-    if (failed || saving) event.preventDefault();
+    // A request under way outlives the page, but the one that would follow it does not.
+    const behind = saving && names.some((name) => body?.get(name) !== elements[name].value);
+    if (failed || behind) event.preventDefault();
     save();
   });
 }

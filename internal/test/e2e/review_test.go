@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/test/testenv/browser"
@@ -120,10 +121,22 @@ func TestBrowserKeepsAMeetingsNotesAndAsksBeforeItCloses(t *testing.T) {
 	r.Open(question)
 	r.sees("main", "Review 1 is closed", "!Close and store")
 
+	// A note is saved with no button, unless someone else has closed the meeting: then it is handed back.
+	r.visit("/review")
+	r.sees("[name=notes]", "!-race")
+	r.Type("[name=notes]", "In time")
+	for strings.HasPrefix(r.Text("#notes-status"), "Saving") {
+		time.Sleep(50 * time.Millisecond)
+	}
+	r.post("/api/v1/meetings", `{"number": 2, "by": "the other desk"}`)
+	pageShows(t, r.server.Get(t, "/meetings/2?project=acme/shop"), "<li>In time</li>")
+	r.Type("[name=notes]", "\nToo late")
+	r.Follow("[value=return]")
+	r.sees("[role=alert]", "other desk has closed review 2", "Too late")
+
 	r.DisableScripts()
 	r.visit("/review")
 	r.Follow("#write-notes")
-	r.sees("[name=notes]", "!-race")
 	r.Type("[name=notes]", "No script here")
 	r.Follow("[value=return]")
 	r.act(3, "keep")
