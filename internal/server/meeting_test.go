@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/racedesk/racedesk/internal/test/testenv/browser"
+	"github.com/racedesk/racedesk/internal/test/testenv/provider"
 )
 
 func init() {
@@ -153,6 +154,29 @@ func TestBrowserHoldsAWholeMeeting(t *testing.T) {
 	b.Type("[name=text]", "race:queue.Count\nrace:*")
 	b.Follow("[name=preview]")
 	shoot(t, b, "import")
+}
+
+func TestTwoTriagersHoldAMeetingThatClosesOnce(t *testing.T) {
+	a := newSignInServer(t)
+	a.attested("", nil, "Push")
+	a.must(http.StatusCreated, postRule, a.rule(`"cluster": 1, "removal_condition": "the ring is gone"`))
+	join := func(id int, login string) reader {
+		a.grantRole("acme/shop", "@"+login, "triager")
+		return reader{a.apiServer, a.session("github", provider.Account{ID: id, Login: login})}
+	}
+	first, second := join(1, "first"), join(2, "second")
+	chair, minute := first.form("/review"+inShop, "/review/notes", ""), second.form("/review"+inShop, "/review/notes", "")
+	late := second.form("/review"+inShop, "/suppressions/1", "action=remove")
+	question := first.submit(chair.with("then=close&chair=The queue team&notes=One"))
+	first.shows(question, http.StatusOK, "Close review 1?", "1 rule undecided")
+	rival := second.formIn(second.submit(minute.with("then=close&notes=Two")), "/meetings", "")
+	closing := first.formIn(question, "/meetings", "")
+	for range 2 {
+		first.shows(first.submit(closing), http.StatusOK, "Minutes of review 1", "Chaired by The queue team", "<li>One</li>", "<li>Two</li>")
+	}
+	second.shows(second.submit(rival), http.StatusConflict, "has closed review 1", "Read its minutes")
+	second.shows(second.submit(late.with("why=It is gone")), http.StatusConflict, "has closed review 1", "It is gone")
+	a.expectField("/review"+inShop, "meeting", "2")
 }
 
 func TestBrowserPagesThroughALongAgenda(t *testing.T) {
