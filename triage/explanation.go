@@ -48,7 +48,7 @@ func StacksKey(conflict parsers.Conflict) string {
 // ExplainedOf takes the explanations out of conflicts that have been given them, for a record.
 func ExplainedOf(conflicts []parsers.Conflict) []Explained {
 	var all []Explained
-	seen := map[string]bool{}
+	positions := map[string]int{}
 	for _, conflict := range conflicts {
 		each := Explained{Stacks: StacksKey(conflict), Variable: conflict.Variable, Explanation: conflict.Explanation}
 		known := each.Variable != "" || each.Explanation != nil
@@ -56,8 +56,11 @@ func ExplainedOf(conflicts []parsers.Conflict) []Explained {
 			each.Accesses = append(each.Accesses, ExplainedAccess{access.Locks, access.ReadLocks, access.Code, access.Within})
 			known = known || access.Locks != nil || access.Code != "" || access.Within != ""
 		}
-		if known && !seen[each.Stacks] {
-			all, seen[each.Stacks] = append(all, each), true
+		if at, seen := positions[each.Stacks]; known && !seen {
+			all, positions[each.Stacks] = append(all, each), len(all)
+		} else if seen && each.Variable != all[at].Variable {
+			// Two folders have files alike to the line, and the key cannot tell whose variable is meant.
+			all[at].Variable, all[at].Explanation = "", nil
 		}
 	}
 	return all
