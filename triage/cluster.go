@@ -102,6 +102,14 @@ type Workings struct {
 	// Doubted is true while a fixed cluster has a report from a commit that may contain the fix.
 	Doubted bool     `json:"doubted,omitempty"`
 	Counts  Counters `json:"counts,omitzero"`
+	// Headline is that of its sample's explanation, for lists.
+	Headline Sentence `json:"headline,omitempty"`
+
+	// Shares are set while others are merged into it, and Inherited is what a cluster that was split off started with.
+	Shares    []Share `json:"shares,omitempty"`
+	Inherited *Share  `json:"inherited,omitempty"`
+	// Rejoined lists the clusters that were split off it, and put back.
+	Rejoined []ID `json:"rejoined,omitempty"`
 }
 
 // Counters are the part of the workings that is counted again with Seen.
@@ -124,35 +132,18 @@ type Sighting struct {
 // Sighting names the run.
 func (r Run) Sighting() Sighting { return Sighting{Run: r.ID, Commit: r.Commit, At: r.ReceivedAt} }
 
-// Sample is a conflict that is kept in full, to show a cluster or one of its variants.
-type Sample struct {
-	Conflict parsers.Conflict `json:"conflict"`
-	// Checkout tells the project's own frames from the others.
-	Checkout Checkout `json:"checkout,omitzero"`
-	Source   Source   `json:"source,omitempty"`
-	Variant  ID       `json:"variant,omitempty"`
-	// Run and Log say which log Conflict.Lines refers to.
-	Run ID  `json:"run"`
-	Log int `json:"log,omitempty"`
-}
-
-// Quality ranks samples: a complete report beats a cut one, and one with its source beats one without.
-func (s Sample) Quality() int {
-	worth := 1 + min(len(s.Source), 1)
-	if s.Conflict.Complete {
-		worth += 2
-	}
-	return worth
-}
-
 // Path is the path of the cluster's page.
 func (c Cluster) Path() string { return "/clusters/" + c.ID.String() }
+
+// Parts lists the clusters whose URLs lead straight to this one.
+func (c Cluster) Parts() []ID { return slices.Concat(c.Merged, c.Workings.Rejoined) }
 
 // Open reports whether the cluster still stands for a defect of its own.
 func (c Cluster) Open() bool { return c.MergedInto == 0 && c.State != ClusterFixed }
 
 // Conclude works the state out. No count of clean runs is among its grounds.
 func (c *Cluster) Conclude() {
+	c.settleShares()
 	c.Workings.Doubted = c.Fix.Holds() && len(c.Fix.Unplaced) > 0
 	switch {
 	case c.Fix.Holds():
@@ -181,8 +172,11 @@ func (c *Cluster) SetExcused(excused bool) {
 // Describe takes the title and the places from a sample.
 func (c *Cluster) Describe(sample Sample) {
 	conflict := sample.Conflict
-	c.Title, c.Detector, c.Kind, c.Location = Title(conflict), conflict.Detector, conflict.Kind, sample.Checkout.Locate(conflict)
-	c.Files = nil
+	c.Title, c.Detector, c.Kind, c.Location = NamedTitle(conflict), conflict.Detector, conflict.Kind, sample.Checkout.Locate(conflict)
+	c.Workings.Headline, c.Files = "", nil
+	if account := AccountOf(conflict); account.Headline != "" {
+		c.Workings.Headline = account.Sentences()[0]
+	}
 	for _, frame := range sample.Checkout.SourceFrames(conflict) {
 		if file, _ := sample.Checkout.Own(frame); !slices.Contains(c.Files, file) && len(c.Files) < maxListed {
 			c.Files = append(c.Files, file)

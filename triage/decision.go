@@ -62,6 +62,9 @@ type Decision struct {
 	// Keys are those of the line pairs or call paths to split off.
 	SplitBy SplitBy  `json:"split_by,omitempty"`
 	Keys    []string `json:"keys,omitempty"`
+	// AsSeen refuses a cluster that has been merged into another, and does not act on that one.
+	// To undo a merge, Into must then name its whole.
+	AsSeen bool `json:"-"`
 }
 
 // Event is one entry of a cluster's history.
@@ -119,7 +122,7 @@ func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 	case Assign:
 		changed = c.Assigned != (len(d.Owners) > 0) || (c.Assigned && !SameOwners(c.Owners, d.Owners))
 		if event.Detail = strings.Join(d.Owners, " "); changed {
-			c.Owners, c.Assigned = d.Owners, len(d.Owners) > 0
+			c.assign(d.Owners)
 		}
 	case SetSeverity:
 		changed, c.Severity, event.Detail = c.Severity != d.Severity, d.Severity, d.Severity
@@ -212,7 +215,7 @@ func (c Cluster) CanJoin(whole Cluster) error {
 // A fix is never inherited: it was vouched for one defect.
 func (c *Cluster) Inherit(from Cluster) {
 	if from.Assigned && !c.Assigned {
-		c.Owners, c.Assigned = from.Owners, true
+		c.assign(from.Owners)
 	}
 	if c.Severity == "" {
 		c.Severity = from.Severity

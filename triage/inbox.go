@@ -4,12 +4,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/parsers"
-	"github.com/racedesk/racedesk/parsers/frames"
 )
 
 // InboxView is a tab of the inbox. Each cluster is in one.
@@ -45,24 +43,30 @@ func (c Cluster) InboxView() InboxView {
 // NoOwner is the Owner of a filter for the clusters that have none.
 const NoOwner = "none"
 
+// NotFixed is the State of a filter for the clusters in any state but fixed.
+const NotFixed ClusterState = "not-fixed"
+
 // Filter chooses clusters. An empty field chooses them all.
 type Filter struct {
 	View InboxView
-	// Search holds words that must all be found, in any case, in a cluster's SearchText.
+	// Search holds words that must all be found, in any case, in a cluster's SearchText or owners, or be
+	// its number or a fingerprint.
 	Search   string
 	State    ClusterState
 	Owner    string
 	Detector parsers.Detector
 	Kind     parsers.Kind
 	Branch   string
+	// PullRequestOnly chooses by the field of that name.
+	PullRequestOnly *bool
 	// Mine chooses the clusters that one of Handles owns.
 	Mine    bool
 	Handles []string
 }
 
-// DefaultView is the inbox's view when none is named. Whoever asks for a state wants it wherever it lies.
+// DefaultView is the inbox's view when none is named. Whoever asks for a state or a number wants it wherever it lies.
 func (f Filter) DefaultView() InboxView {
-	if f.State != "" {
+	if _, isNumber := NumberIn(strings.TrimSpace(f.Search)); isNumber || f.State != "" {
 		return AllView
 	}
 	return OpenView
@@ -98,37 +102,4 @@ func (c Cluster) Priority() uint64 {
 		rank |= 1 << 62
 	}
 	return rank
-}
-
-// maxSearchText keeps a search quick whatever the depth of the stacks.
-const maxSearchText = 4 << 10
-
-// SearchText gives, in lower case, the names by which a cluster can be found: its tests, and from the
-// stacks of its samples the project's own functions and files.
-func (c Cluster) SearchText(samples []Sample) string {
-	var text strings.Builder
-	add := func(names ...string) {
-		for _, name := range names {
-			if name = strings.ToLower(name); text.Len()+len(name) < maxSearchText && !strings.Contains(text.String(), name) {
-				text.WriteString(name + "\n")
-			}
-		}
-	}
-	add(c.Title, c.Location)
-	// Tests is in the order of the latest reports, which must not change the text.
-	add(slices.Sorted(slices.Values(c.Tests))...)
-	for _, sample := range samples {
-		add(sample.Conflict.Test)
-		for _, access := range sample.Conflict.Accesses {
-			for depth, frame := range slices.Concat(access.Stack, access.Creation) {
-				if file, own := sample.Checkout.Own(frame); own {
-					add(frame.Function, frames.ShortName(frame), file+":"+strconv.Itoa(frame.Line))
-				} else if depth == 0 {
-					add(frame.Function, frame.File)
-				}
-			}
-		}
-	}
-	add(c.Files...)
-	return text.String()
 }

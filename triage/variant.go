@@ -108,8 +108,11 @@ type Variant struct {
 	// Reports counts its conflicts, in all runs.
 	Reports  int      `json:"reports"`
 	LastSeen Sighting `json:"last_seen"`
-	// Worth is the Quality of its sample.
-	Worth int `json:"worth"`
+	// Worth is the Quality of its sample, and Fork is true if a fork brought that.
+	Worth int  `json:"worth"`
+	Fork  bool `json:"fork,omitempty"`
+	// Latest is its latest report from the default branch.
+	Latest Recency `json:"latest,omitzero"`
 	// Pins are the splits that have moved it, the latest last. Without any, it goes with its fingerprint.
 	Pins []Pin `json:"pins,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/parsers"
@@ -24,9 +25,6 @@ type Inbox struct {
 	Runs, Clusters int
 	// Address is where bulk actions are sent. It holds the filter, so that they come back to it.
 	Address string
-	// Notice says what a bulk action did. Problem says why one was refused, and Tried is its form.
-	Notice, Problem string
-	Tried           url.Values
 }
 
 // sparkTop keeps one report in a month from looking like a storm.
@@ -77,6 +75,9 @@ func inboxURL(project string, filter triage.Filter) string {
 			address += "&" + field[0] + "=" + url.QueryEscape(field[1])
 		}
 	}
+	if filter.PullRequestOnly != nil {
+		address += "&pull_request_only=" + strconv.FormatBool(*filter.PullRequestOnly)
+	}
 	if filter.Mine {
 		address += "&mine=true"
 	}
@@ -102,19 +103,21 @@ type menuOption struct{ value, label string }
 
 // newMenu offers the chosen value even if no cluster has it, so that the form shows what the URL asks.
 func newMenu[T ~string](name string, chosen T, values []T, label func(T) string) menu {
-	if chosen != "" && !slices.Contains(values, chosen) {
+	if at := slices.IndexFunc(values, func(value T) bool { return strings.EqualFold(string(value), string(chosen)) }); at >= 0 {
+		chosen = values[at]
+	} else if chosen != "" {
 		values = append(slices.Clip(values), chosen)
 	}
 	m := menu{name: name, chosen: string(chosen)}
 	for _, value := range values {
-		m.options = append(m.options, menuOption{string(value), capitalised(visible(label(value)))})
+		m.options = append(m.options, menuOption{string(value), visible(label(value))})
 	}
 	return m
 }
 
 func (i Inbox) menus() []menu {
 	return []menu{
-		newMenu("state", i.Filter.State, triage.ClusterStates, func(state triage.ClusterState) string { return spaced(string(state)) }),
+		newMenu("state", i.Filter.State, append([]triage.ClusterState{triage.NotFixed}, triage.ClusterStates...), stateName),
 		newMenu("owner", i.Filter.Owner, append([]string{triage.NoOwner}, i.Owners...), func(owner string) string {
 			if owner == triage.NoOwner {
 				return ownerNames(nil)
@@ -122,9 +125,11 @@ func (i Inbox) menus() []menu {
 			return owner
 		}),
 		newMenu("detector", string(i.Filter.Detector), i.Detectors, func(name string) string { return parsers.Detector(name).Info().Label }),
-		newMenu("kind", string(i.Filter.Kind), i.Kinds, func(kind string) string { return triage.KindName(parsers.Kind(kind)) }),
+		newMenu("kind", string(i.Filter.Kind), i.Kinds, func(kind string) string { return capitalised(triage.KindName(parsers.Kind(kind))) }),
 	}
 }
+
+func stateName(state triage.ClusterState) string { return capitalised(spaced(string(state))) }
 
 func spaced(name string) string { return strings.ReplaceAll(name, "-", " ") }
 
@@ -145,14 +150,11 @@ func sparkLabel(daily []int) string {
 	return fmt.Sprintf("%s in the last %d days, %d of them in the last 7", counted(total, "run"), len(daily), week)
 }
 
-// BulkNotice words what a bulk action did, and is empty for an action that the inbox does not offer.
+// BulkNotice words what a bulk action did.
 func BulkNotice(action triage.Action, clusters int) string {
 	done := map[triage.Action]string{
 		triage.Assign: "Assigned", triage.Confirm: "Confirmed", triage.SetSeverity: "Set the severity of",
 		triage.MarkFixed: "Recorded the fix of", triage.Merge: "Merged",
 	}[action]
-	if done == "" {
-		return ""
-	}
 	return done + " " + counted(clusters, "cluster") + "."
 }

@@ -15,6 +15,12 @@ const (
 
 func overviewURL(project string) string { return "/overview" + projectQuery(project) }
 
+// countedURL lists what the overview counts, which leaves out the races that only pull requests have shown.
+func countedURL(project string, filter triage.Filter) string {
+	filter.PullRequestOnly = new(false)
+	return inboxURL(project, filter)
+}
+
 // column is one bar of a chart by week, with its figure above it.
 type column struct {
 	x, width, height int
@@ -123,10 +129,10 @@ func clusterRankings(project string, overview triage.Overview) []ranking {
 	return []ranking{
 		{title: "Age", note: note, counts: overview.Ages},
 		{title: "Hottest files", note: "occurrences of clusters not fixed", empty: empty, counts: overview.Files, code: true, link: func(file string) string {
-			return inboxURL(project, triage.Filter{View: triage.AllView, Search: file})
+			return countedURL(project, triage.Filter{State: triage.NotFixed, Search: file})
 		}},
 		{title: "Load by owner", note: note, empty: empty, counts: overview.Owners, link: func(owner string) string {
-			return inboxURL(project, triage.Filter{View: triage.AllView, Owner: ownerOrNone(owner)})
+			return countedURL(project, triage.Filter{State: triage.NotFixed, Owner: ownerOrNone(owner)})
 		}},
 	}
 }

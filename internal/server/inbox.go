@@ -35,14 +35,22 @@ func filterOf(c echo.Context, who caller) (triage.Filter, error) {
 		Handles: who.handles(),
 	}
 	var err error
-	filter.Mine, err = strconv.ParseBool(cmp.Or(param("mine"), "false"))
+	flag := func(name string) bool {
+		value, failure := strconv.ParseBool(cmp.Or(param(name), "false"))
+		if failure != nil {
+			err = refusal.Malformed.Errorf("%s must be true or false, and is %.40q", name, param(name))
+		}
+		return value
+	}
+	if filter.Mine = flag("mine"); param("pull_request_only") != "" {
+		filter.PullRequestOnly = new(flag("pull_request_only"))
+	}
 	switch {
 	case err != nil:
-		err = refusal.Malformed.Errorf("mine must be true or false, and is %.40q", param("mine"))
 	case filter.View != "" && filter.View != triage.AllView && !slices.Contains(triage.InboxViews, filter.View):
 		err = refusal.Malformed.Errorf("view must be open, pull-requests, suppressed, fixed or all, and is %.40q", filter.View)
-	case filter.State != "" && !slices.Contains(triage.ClusterStates, filter.State):
-		err = refusal.Malformed.Errorf("state must be one of %s, and is %.40q", triage.ClusterStates, filter.State)
+	case filter.State != "" && filter.State != triage.NotFixed && !slices.Contains(triage.ClusterStates, filter.State):
+		err = refusal.Malformed.Errorf("state must be one of %s or %s, and is %.40q", triage.ClusterStates, triage.NotFixed, filter.State)
 	case len(filter.Search) > maxSearchLength:
 		err = refusal.Malformed.Errorf("the search is longer than %d bytes", maxSearchLength)
 	}
@@ -103,19 +111,6 @@ func (s *Server) listInbox(c echo.Context, about subject) error {
 
 func (s *Server) showInbox(c echo.Context, about subject) error {
 	var inbox views.Inbox
-	if count, err := strconv.Atoi(c.QueryParam("count")); err == nil {
-		inbox.Notice = views.BulkNotice(triage.Action(c.QueryParam("done")), count)
-	}
-	// The notice is for this page alone, and not for those that it links to.
-	address := c.Request().URL
-	query := address.Query()
-	query.Del("done")
-	query.Del("count")
-	address.RawQuery = query.Encode()
-	return s.renderInbox(c, about, http.StatusOK, inbox)
-}
-
-func (s *Server) renderInbox(c echo.Context, about subject, status int, inbox views.Inbox) error {
 	err := s.store.View(func(tx *store.Tx) error {
 		filter, found, err := readInbox(c, tx, about)
 		facets := tx.Facets(about.project)
@@ -128,5 +123,5 @@ func (s *Server) renderInbox(c echo.Context, about subject, status int, inbox vi
 		return err
 	}
 	inbox.Address = c.Request().URL.RequestURI()
-	return renderPage(c, status, views.InboxPage(s.viewPage(c, about), inbox))
+	return renderPage(c, http.StatusOK, views.InboxPage(s.viewPage(c, about), inbox))
 }

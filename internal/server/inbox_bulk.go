@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -66,11 +65,8 @@ func (s *Server) submitBulk(c echo.Context, about subject, form url.Values) erro
 	if err == nil {
 		_, err = s.applyBulk(c, about, request)
 	}
-	if status, refused := formRefusal(err); refused != nil {
-		return s.renderInbox(c, about, status, views.Inbox{Problem: refused.Error(), Tried: form})
-	}
 	if err != nil {
 		return err
 	}
-	return c.Redirect(http.StatusSeeOther, fmt.Sprintf("/clusters?%s&done=%s&count=%d", c.QueryString(), request.Action, len(request.Clusters)))
+	return done(c, "/clusters?"+c.QueryString(), "%s", views.BulkNotice(request.Action, len(request.Clusters)))
 }

@@ -156,14 +156,14 @@ func TestBulkActionsAreAllOrNothing(t *testing.T) {
 	}
 	d.inboxIs("state=confirmed", "")
 
-	form := []string{"Content-Type", "application/x-www-form-urlencoded"}
-	refused := d.call(apiAdmin, "POST /clusters"+inShop, "action=assign&cluster=2", form...)
-	if refused.status != http.StatusUnprocessableEntity || !strings.Contains(refused.body, "Name the new owner") || strings.Count(refused.body, " checked") != 1 {
-		t.Errorf("an assignment to nobody got %d:\n%s", refused.status, refused.body)
+	r := d.adminReader()
+	refused := r.submit(r.form("/clusters"+inShop, "/clusters", "").with("action=assign&cluster=2"))
+	if r.shows(refused, http.StatusUnprocessableEntity, "Name the new owner"); strings.Count(refused.body, " checked") != 1 {
+		t.Errorf("the refusal lost the tick:\n%s", refused.body)
 	}
-	merged := d.call(apiAdmin, "POST /clusters"+inShop+"&q=pop", "action=merge&cluster=2&cluster=1", form...)
-	if page := d.call(apiAdmin, "GET "+merged.header.Get("Location"), "").body; !strings.Contains(page, "Merged 2 clusters.") || !strings.Contains(page, `value="pop"`) {
-		t.Errorf("after the merge:\n%s", page)
+	r.shows(r.submit(r.form("/clusters"+inShop+"&q=pop", "/clusters", "").with("action=merge&cluster=2&cluster=1")), http.StatusOK, "Merged 2 clusters.", `value="pop"`)
+	for _, stale := range []string{`"action": "confirm", "clusters": ["2", "3"]`, `"action": "merge", "clusters": ["2", "3"]`} {
+		d.must(http.StatusUnprocessableEntity, "POST /api/v1/clusters/changes"+inShop, "{"+stale+"}")
 	}
 	d.inboxIs("", "1 3")
 	d.inboxIs("q=pop", "1")

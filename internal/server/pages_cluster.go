@@ -32,10 +32,7 @@ func (s *Server) showCluster(c echo.Context, about subject) error {
 		// Not permanent, since a merge can be undone.
 		return c.Redirect(http.StatusFound, triage.Cluster{ID: whole}.Path())
 	}
-	return s.renderCluster(c, about, http.StatusOK, views.ClusterDetail{})
-}
-
-func (s *Server) renderCluster(c echo.Context, about subject, status int, detail views.ClusterDetail) error {
+	var detail views.ClusterDetail
 	err := s.store.View(func(tx *store.Tx) (err error) {
 		reader := clusterReader{c: c, tx: tx, tracker: s.tracker(tx, about), project: about.project, ClusterDetail: &detail}
 		if detail.Cluster, err = reader.tracker.Cluster(about.cluster.ID); err != nil {
@@ -64,7 +61,7 @@ func (s *Server) renderCluster(c echo.Context, about subject, status int, detail
 			detail.Sections = append(detail.Sections, component)
 		}
 	}
-	return renderPage(c, status, views.ClusterPage(s.viewPage(c, about), detail))
+	return renderPage(c, http.StatusOK, views.ClusterPage(s.viewPage(c, about), detail))
 }
 
 // clusterReader fills in the parts of a cluster's page.
@@ -159,21 +156,20 @@ func (r clusterReader) runs() error {
 func (s *Server) submitDecision(c echo.Context, about subject, form url.Values) error {
 	decision := triage.Decision{
 		Action: triage.Action(form.Get("action")), Note: form.Get("note"), Owners: form["owners"], Severity: form.Get("severity"),
-		URL: form.Get("url"), Commit: form.Get("commit"), SplitBy: triage.SplitBy(form.Get("split_by")), Keys: form["keys"],
+		URL: form.Get("url"), Commit: form.Get("commit"), SplitBy: triage.SplitBy(form.Get("split_by")), Keys: form["keys"], AsSeen: true,
 	}
 	var cluster triage.Cluster
 	var err error
 	if decision.Into, err = typedCluster(form.Get("into")); err == nil {
 		cluster, err = s.applyDecision(c.Request().Context(), about, decision, "")
 	}
-	if status, refused := formRefusal(err); refused != nil {
-		return s.renderCluster(c, about, status, views.ClusterDetail{Form: form, Refusal: refused.Error()})
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if decision.Action == triage.Note {
+	case decision.Action == triage.Note:
 		return c.Redirect(http.StatusSeeOther, cluster.Path()+"#history")
+	case decision.Action == triage.Split && (cluster.ID == about.cluster.ID || slices.Contains(about.cluster.Merged, cluster.ID)):
+		return done(c, cluster.Path(), "That parted what a merge had joined, so the merge was undone. Each race has its own owners and notes again.")
 	}
 	return c.Redirect(http.StatusSeeOther, cluster.Path())
 }

@@ -25,6 +25,10 @@ func (c *checker) checkClusters() {
 	})
 	eachValue(c, events, func(k key, event triage.Event) error {
 		c.recount(counters, eventCounter(firstID(k)), 1)
+		if event.Part == firstID(k) && event.ID == lastID(k)+1 {
+			// See migrateHistory.
+			event.ID--
+		}
 		return errors.Join(c.issued(events.bucket, event.ID, k),
 			c.has(clusters.bucket, firstID(k), event.Cluster, event.Part, event.Whole), c.hasRuns(event.Run), c.has(proofs.bucket, event.Proof))
 	})
@@ -41,7 +45,7 @@ func (c *checker) checkCluster(k key, cluster triage.Cluster) error {
 	}
 	c.implyAll(clusterEntries(project, cluster))
 	err = errors.Join(c.issued(clusters.bucket, cluster.ID, k), c.implyInbox(project, cluster),
-		c.has(clusters.bucket, slices.Concat(cluster.Merged, []triage.ID{cluster.MergedInto, cluster.SplitFrom, cluster.Follows})...))
+		c.has(clusters.bucket, slices.Concat(cluster.Merged, cluster.Workings.Rejoined, []triage.ID{cluster.MergedInto, cluster.SplitFrom, cluster.Follows})...))
 	if !inLists(cluster) {
 		_, failure := c.whole(cluster.ID)
 		return errors.Join(err, failure)

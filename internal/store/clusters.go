@@ -8,15 +8,14 @@ import (
 )
 
 var (
-	clusters          = newQuickTable("clusters", clusterLayout)  // cluster
-	samples           = newQuickTable("samples", sampleLayout)    // cluster
-	events            = newTable[triage.Event]("cluster-history") // cluster, event
-	fingerprints      = newBucket("fingerprints")                 // project, fingerprint -> its original cluster
-	mergedInto        = newBucket("merged-into")                  // cluster -> cluster
-	clustersByProject = newBucket("clusters-by-project")          // project, cluster
-	followers         = newBucket("followers")                    // variant, a cluster that has only followed it
-	awaitedFixes      = newBucket("awaited-fixes")                // project, cluster -> commit
-	uncertainFixes    = newBucket("doubted-fixes")                // project, cluster
+	clusters          = newQuickTable("clusters", clusterLayout) // cluster
+	samples           = newQuickTable("samples", sampleLayout)   // cluster
+	fingerprints      = newBucket("fingerprints")                // project, fingerprint -> its original cluster
+	mergedInto        = newBucket("merged-into")                 // cluster -> cluster
+	clustersByProject = newBucket("clusters-by-project")         // project, cluster
+	followers         = newBucket("followers")                   // variant, a cluster that has only followed it
+	awaitedFixes      = newBucket("awaited-fixes")               // project, cluster -> commit
+	uncertainFixes    = newBucket("doubted-fixes")               // project, cluster
 )
 
 func clusterCounter(project triage.Project) key { return idKey(project.ID).text("clusters") }
@@ -61,6 +60,9 @@ func (tx *Tx) ClusterOf(project triage.Project, fingerprint string) triage.ID {
 
 // NewClusterID reserves the ID of a cluster that is about to be saved.
 func (tx *Tx) NewClusterID() (triage.ID, error) { return clusters.nextID(tx) }
+
+// LastRunID returns the ID of the latest run of any project.
+func (tx *Tx) LastRunID() triage.ID { return triage.ID(runs.blocks.in(tx).Sequence()) }
 
 // SaveCluster stores a cluster, keeps its indexes and counters, and returns what was stored before: the zero
 // Cluster for a new one. One whose ID is 0 is given one.
@@ -190,44 +192,4 @@ func (tx *Tx) Sample(cluster triage.Cluster) (triage.Sample, error) {
 // SaveSample replaces the conflict that shows a cluster. SaveCluster must follow, and makes its search text anew.
 func (tx *Tx) SaveSample(cluster triage.ID, sample triage.Sample) error {
 	return errors.Join(samples.put(tx, idKey(cluster), sample), searchTexts.in(tx).Delete(idKey(cluster)))
-}
-
-func eventCounter(cluster triage.ID) key { return key("events").id(cluster) }
-
-// AddEvent gives an event its ID, and adds it to the history of its cluster.
-func (tx *Tx) AddEvent(event triage.Event) (err error) {
-	if event.ID, err = events.nextID(tx); err != nil {
-		return err
-	}
-	return errors.Join(events.put(tx, idKey(event.Cluster).id(event.ID), event), tx.addCount(eventCounter(event.Cluster), 1))
-}
-
-// History lists the events of several clusters as one list, newest first. Its cursor is an event's ID.
-func (tx *Tx) History(ids []triage.ID, page Page) (List[triage.Event], error) {
-	list, before := List[triage.Event]{Items: []triage.Event{}}, ^triage.ID(0)
-	if page.Limit <= 0 {
-		page.Limit = defaultLimit
-	}
-	if page.Cursor != "" && before.UnmarshalText([]byte(page.Cursor)) != nil {
-		return list, ErrBadCursor
-	}
-	for _, id := range ids {
-		list.Total += tx.count(eventCounter(id))
-		taken := 0
-		for _, data := range events.backwards(tx, idKey(id), idKey(id).id(before)) {
-			event, err := events.decode(data)
-			if err != nil {
-				return list, err
-			}
-			list.Items = append(list.Items, event)
-			if taken++; taken > page.Limit {
-				break
-			}
-		}
-	}
-	slices.SortFunc(list.Items, func(a, b triage.Event) int { return int(b.ID) - int(a.ID) })
-	if len(list.Items) > page.Limit {
-		list.Items, list.Next = list.Items[:page.Limit], list.Items[page.Limit-1].ID.String()
-	}
-	return list, nil
 }

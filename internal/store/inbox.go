@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/racedesk/racedesk/triage"
 )
@@ -40,9 +39,18 @@ func (tx *Tx) choose(project triage.Project, filter triage.Filter) selection {
 	for _, terms := range termsWanted(filter) {
 		taken.intersect(tx.withAny(project, terms...))
 	}
-	if words := bytes.Fields([]byte(strings.ToLower(filter.Search))); len(words) > 0 {
-		slices.SortFunc(words, bytes.Compare)
-		tx.search(taken, slices.CompactFunc(words, bytes.Equal))
+	if filter.PullRequestOnly != nil {
+		only := tx.withAny(project, pullRequestOnlyTerm)
+		for group := range taken {
+			if *filter.PullRequestOnly {
+				taken[group] &= only[group]
+			} else {
+				taken[group] &^= only[group]
+			}
+		}
+	}
+	if words := triage.SearchWords(filter.Search); len(words) > 0 {
+		tx.search(project, taken, words)
 	}
 	s := selection{tx: tx, counts: map[triage.InboxView]int{}, shown: views[filter.View]}
 	for view, set := range views {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/racedesk/racedesk/triage"
 )
@@ -37,7 +38,7 @@ func slotsOf(text []byte) iter.Seq[int] {
 	}
 }
 
-// keepSearchText writes nothing for one more report of a known race. A cluster with a new sample has no text: see SaveSample.
+// keepSearchText writes nothing for a cluster whose names are as they were. One with a new sample has no text: see SaveSample.
 func (tx *Tx) keepSearchText(_ triage.Project, before, after triage.Cluster) (err error) {
 	k := idKey(after.ID)
 	if (searchTexts.in(tx).Get(k) != nil) == inLists(after) && sameNames(before, after) {
@@ -64,6 +65,9 @@ func (tx *Tx) setSlots(cluster triage.ID, text []byte) error {
 	for slot := range slotsOf(text) {
 		slots[slot+at] |= bit
 	}
+	if bytes.Equal(slots, searchSlots.in(tx).Get(idKey(group))) {
+		return nil
+	}
 	return searchSlots.in(tx).Put(idKey(group), slots)
 }
 
@@ -79,10 +83,13 @@ func sameNames(a, b triage.Cluster) bool {
 
 func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
 
+// maxSearchedParts bounds the samples that are read each time a merged cluster gets a new one.
+const maxSearchedParts = 50
+
 // searchText takes in the clusters that were merged into this one, so that their names still find it.
 func (tx *Tx) searchText(cluster triage.Cluster) ([]byte, error) {
 	var shown []triage.Sample
-	for _, id := range append([]triage.ID{cluster.ID}, cluster.Merged...) {
+	for _, id := range append([]triage.ID{cluster.ID}, cluster.Merged[:min(len(cluster.Merged), maxSearchedParts)]...) {
 		sample, err := tx.Sample(triage.Cluster{ID: id, Project: cluster.Project})
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return nil, err
@@ -92,16 +99,46 @@ func (tx *Tx) searchText(cluster triage.Cluster) ([]byte, error) {
 	return []byte(cluster.SearchText(shown)), nil
 }
 
-// search removes from a set each cluster whose text lacks one of the words.
-func (tx *Tx) search(set clusterSet, words [][]byte) {
-	var wanted []int
+// searchWord is one word of a search.
+type searchWord struct {
+	text  []byte
+	slots []int
+	// named holds the clusters whose number, fingerprint or owner it is. Their texts do not matter.
+	named clusterSet
+}
+
+func (tx *Tx) searchWords(project triage.Project, words []string) (all []searchWord) {
+	owners := tx.tallies(project, clustersByOwner, "")
 	for _, word := range words {
-		wanted = slices.AppendSeq(wanted, slotsOf(word))
+		var terms []term
+		for owner := range owners {
+			if strings.Contains(strings.ToLower(owner), word) {
+				terms = append(terms, ownerTerm(owner))
+			}
+		}
+		named := tx.withAny(project, terms...)
+		for _, id := range tx.ClustersOf(project, word) {
+			named.add(id)
+		}
+		if id, isNumber := triage.NumberIn(word); isNumber {
+			named.add(tx.MergeRoot(id))
+		}
+		all = append(all, searchWord{[]byte(word), slices.Collect(slotsOf([]byte(word))), named})
 	}
+	return all
+}
+
+// search removes from a set each cluster that one of the words does not find.
+func (tx *Tx) search(project triage.Project, set clusterSet, texts []string) {
+	words := tx.searchWords(project, texts)
 	for k, slots := range searchSlots.backwards(tx, nil, nil) {
-		members := &set[lastID(k)]
-		for i := 0; i < len(wanted) && *members != 0; i++ {
-			*members &= binary.LittleEndian.Uint64(slots[wanted[i]:])
+		group := lastID(k)
+		for _, word := range words {
+			members := set[group]
+			for i := 0; i < len(word.slots) && members != 0; i++ {
+				members &= binary.LittleEndian.Uint64(slots[word.slots[i]:])
+			}
+			set[group] &= members | word.named[group]
 		}
 	}
 	// A step costs a tenth of a seek.
@@ -115,7 +152,7 @@ func (tx *Tx) search(set clusterSet, words [][]byte) {
 		for k != nil && lastID(k) < id {
 			k, text = cursor.Next()
 		}
-		if slices.ContainsFunc(words, func(word []byte) bool { return !bytes.Contains(text, word) }) {
+		if slices.ContainsFunc(words, func(word searchWord) bool { return !word.named.has(id) && !bytes.Contains(text, word.text) }) {
 			set.remove(id)
 		}
 	}

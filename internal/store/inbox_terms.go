@@ -29,6 +29,12 @@ func (s clusterSet) has(cluster triage.ID) bool {
 	return group < triage.ID(len(s)) && s[group]&bit != 0
 }
 
+func (s clusterSet) add(cluster triage.ID) {
+	if group, bit := groupOf(cluster); group < triage.ID(len(s)) {
+		s[group] |= bit
+	}
+}
+
 func (s clusterSet) remove(cluster triage.ID) {
 	group, bit := groupOf(cluster)
 	s[group] &^= bit
@@ -63,6 +69,8 @@ func (s clusterSet) all() iter.Seq[triage.ID] {
 // A term is a tag and a value.
 type term string
 
+const pullRequestOnlyTerm term = "p"
+
 func viewTerm(view triage.InboxView) term         { return "v" + term(view) }
 func stateTerm(state triage.ClusterState) term    { return "s" + term(state) }
 func detectorTerm(detector parsers.Detector) term { return "d" + term(detector) }
@@ -85,6 +93,9 @@ func termsOf(cluster triage.Cluster) []term {
 	for _, branch := range cluster.Branches {
 		terms = append(terms, branchTerm(branch))
 	}
+	if cluster.PullRequestOnly {
+		terms = append(terms, pullRequestOnlyTerm)
+	}
 	slices.Sort(terms)
 	return slices.Compact(terms)
 }
@@ -98,7 +109,16 @@ func ownersOrNobody(cluster triage.Cluster) []string {
 
 // termsWanted gives sets of terms. A cluster passes the filter if it has one from each.
 func termsWanted(filter triage.Filter) (sets [][]term) {
-	for _, t := range []term{stateTerm(filter.State), detectorTerm(filter.Detector), kindTerm(filter.Kind), branchTerm(filter.Branch)} {
+	if filter.State != "" {
+		var states []term
+		for _, state := range triage.ClusterStates {
+			if state == filter.State || (filter.State == triage.NotFixed && state != triage.ClusterFixed) {
+				states = append(states, stateTerm(state))
+			}
+		}
+		sets = append(sets, states)
+	}
+	for _, t := range []term{detectorTerm(filter.Detector), kindTerm(filter.Kind), branchTerm(filter.Branch)} {
 		if len(t) > 1 {
 			sets = append(sets, []term{t})
 		}

@@ -75,9 +75,11 @@ func TestIndexesFindWhatAScanWould(t *testing.T) {
 
 func passes(c triage.Cluster, filter triage.Filter) bool {
 	text := c.SearchText(nil)
-	lacks := func(word string) bool { return !strings.Contains(text, word) }
+	lacks := func(word string) bool {
+		return !strings.Contains(text+strings.ToLower(strings.Join(c.Owners, "")), word)
+	}
 	return c.MergedInto == 0 && (filter.View == triage.AllView || filter.View == c.InboxView()) &&
 		(filter.Owner == "" || strings.EqualFold(filter.Owner, strings.Join(c.Owners, ""))) &&
 		(filter.Branch == "" || filter.Branch == c.Branches[0]) &&
-		!slices.ContainsFunc(strings.Fields(strings.ToLower(filter.Search)), lacks)
+		!slices.ContainsFunc(triage.SearchWords(filter.Search), lacks)
 }

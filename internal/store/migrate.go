@@ -12,7 +12,7 @@ import (
 
 // migrations[n] rewrites data of format n as format n+1. It finds every declared bucket there, and
 // may not touch the logs: the copy that is made first holds the database alone.
-var migrations = map[int]func(*Tx) error{}
+var migrations = map[int]func(*Tx) error{2: migrateClusters}
 
 // Migration says how Open brought a folder of an older format up to date.
 type Migration struct {

@@ -15,7 +15,7 @@ import (
 const (
 	// format changes when an older racedesk would misread the data, and then needs a step in migrations.
 	// A new bucket needs no change.
-	format = 2
+	format = 3
 	// oldestFormat is that of the first release.
 	oldestFormat = 2
 	databaseName = "racedesk.db"

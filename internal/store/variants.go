@@ -47,6 +47,24 @@ func (tx *Tx) Variants(project triage.Project, fingerprint string) ([]triage.Var
 	return all, nil
 }
 
+// VariantsByCluster returns those variants of some fingerprints that have reports, by the cluster that each is in.
+func (tx *Tx) VariantsByCluster(project triage.Project, fingerprints []string) (map[triage.ID][]triage.Variant, error) {
+	held := map[triage.ID][]triage.Variant{}
+	for _, fingerprint := range fingerprints {
+		variants, err := tx.Variants(project, fingerprint)
+		if err != nil {
+			return nil, err
+		}
+		for _, variant := range variants {
+			if variant.Reports > 0 {
+				id := tx.ClusterOfVariant(project, variant)
+				held[id] = append(held[id], variant)
+			}
+		}
+	}
+	return held, nil
+}
+
 // SaveVariant stores a variant. A new one, whose ID is 0, is given one.
 func (tx *Tx) SaveVariant(project triage.Project, variant *triage.Variant) (err error) {
 	prefix := idKey(project.ID).text(variant.Fingerprint)
@@ -68,10 +86,15 @@ func (tx *Tx) SaveVariant(project triage.Project, variant *triage.Variant) (err 
 
 // ClusterOfVariant returns the cluster that a variant is in.
 func (tx *Tx) ClusterOfVariant(project triage.Project, variant triage.Variant) triage.ID {
+	return tx.MergeRoot(tx.HomeOfVariant(project, variant))
+}
+
+// HomeOfVariant returns the cluster that a variant would be in if there were no merges.
+func (tx *Tx) HomeOfVariant(project triage.Project, variant triage.Variant) triage.ID {
 	if last := len(variant.Pins) - 1; last >= 0 {
-		return tx.MergeRoot(variant.Pins[last].Cluster)
+		return variant.Pins[last].Cluster
 	}
-	return tx.ClusterOf(project, variant.Fingerprint)
+	return tx.OriginalCluster(project, variant.Fingerprint)
 }
 
 // WasSplit reports whether any variant of a fingerprint was ever split off.

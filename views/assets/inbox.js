@@ -7,10 +7,11 @@ const rows = [...document.querySelectorAll(".inbox-row")];
 const boxes = [...document.querySelectorAll("input[name=cluster]")];
 const all = document.getElementById("all");
 const current = () => document.activeElement.closest(".inbox-row");
+const inSight = (element) => !element.closest("details:not([open])");
 
 function showSelection() {
   const chosen = boxes.filter((box) => box.checked).length;
-  all.checked = chosen === boxes.length;
+  all.checked = chosen > 0 && boxes.filter(inSight).every((box) => box.checked);
   all.indeterminate = chosen > 0 && !all.checked;
   document.getElementById("chosen").textContent = chosen + " selected";
 }
@@ -21,7 +22,7 @@ function select(chosen, checked) {
 }
 
 function move(step) {
-  const shown = rows.filter((row) => !row.parentElement.closest("details:not([open])"));
+  const shown = rows.filter(inSight);
   const from = shown.indexOf(current());
   shown[from < 0 ? 0 : from + step]?.querySelector(".row-title").focus();
 }
@@ -60,10 +61,17 @@ document.addEventListener("keydown", (event) => {
 });
 
 if (all) {
-  all.addEventListener("change", () => select(boxes, all.checked));
+  all.addEventListener("change", () => select(all.checked ? boxes.filter(inSight) : boxes, all.checked));
   form.addEventListener("change", showSelection);
-  window.addEventListener("pageshow", showSelection);
+  // A row that is folded away must not be acted on unseen.
+  form.addEventListener("toggle", () => select(boxes.filter((box) => !inSight(box)), false), true);
 }
+
+// Back may bring the page from the browser's cache, with the filter that was typed to leave it.
+window.addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) for (const each of [search.form, form]) each?.reset();
+  if (all) showSelection();
+});
 
 // An empty filter stays out of the address.
 search.form.addEventListener("formdata", ({ formData }) => {

@@ -13,6 +13,7 @@ paths:
         - $ref: "#/components/parameters/detector"
         - $ref: "#/components/parameters/kind"
         - $ref: "#/components/parameters/branch"
+        - $ref: "#/components/parameters/pull_request_only"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
@@ -60,12 +61,13 @@ paths:
 components:
   parameters:
     view: {name: view, in: query, schema: {type: string, enum: [open, pull-requests, suppressed, fixed, all]}}
-    q: {name: q, in: query, description: "Words that must all be part of its functions, files or tests, in any case.", schema: {type: string}}
-    state: {name: state, in: query, schema: {type: string, enum: [new, confirmed, suppressed, fix-proposed, fixed, regressed]}}
+    q: {name: q, in: query, description: "Words that must each be part of a variable, function, line, test or owner of it, in any case, or be its fingerprint or its number, as in `#14`.", schema: {type: string}}
+    state: {name: state, in: query, schema: {type: string, enum: [new, confirmed, suppressed, fix-proposed, fixed, regressed, not-fixed]}}
     owner: {name: owner, in: query, description: "An owner as CODEOWNERS writes it, or `none`.", schema: {type: string}}
     mine: {name: mine, in: query, description: Only what the person who is signed in or one of their teams owns., schema: {type: boolean}}
     detector: {name: detector, in: query, schema: {type: string, example: tsan}}
     kind: {name: kind, in: query, schema: {type: string, example: data-race}}
+    pull_request_only: {name: pull_request_only, in: query, description: Whether only pull requests have shown it., schema: {type: boolean}}
     branch: {name: branch, in: query, description: A branch that reported it., schema: {type: string}}
   schemas:
     InboxItem:

@@ -23,13 +23,16 @@ func (t *Tracker) ApplyAll(ids []triage.ID, decision triage.Decision, by string)
 		return nil, refusal.Invalid.Errorf("choose from 1 to %d clusters", maxBulk)
 	case decision.Action == triage.Split:
 		return nil, refusal.Invalid.Errorf("split one cluster at a time")
-	case decision.Action == triage.Merge:
-		return t.mergeAll(ids, decision, by)
 	case decision.Action == triage.Undo:
 		if err := t.admit(&decision); err != nil {
 			return nil, err
 		}
 		return t.undo(ids, triage.Event{By: by, Note: decision.Note})
+	}
+	// Whoever chose the clusters saw them in a list, which holds none that was merged.
+	decision.AsSeen = true
+	if decision.Action == triage.Merge {
+		return t.mergeAll(ids, decision, by)
 	}
 	var changed []triage.ID
 	for done, id := range ids {
@@ -51,6 +54,11 @@ func (t *Tracker) mergeAll(ids []triage.ID, decision triage.Decision, by string)
 	}
 	if decision.Into == 0 {
 		decision.Into = ids[0]
+	}
+	for _, id := range ids {
+		if err := t.stillAsSeen(id, decision); err != nil {
+			return nil, err
+		}
 	}
 	ids = slices.DeleteFunc(ids, func(id triage.ID) bool { return id == decision.Into })
 	if err := t.admit(&decision); err != nil || len(ids) == 0 {

@@ -15,22 +15,20 @@ func (t *Tracker) File(run triage.Run, record *triage.Record, reports []triage.R
 		return err
 	}
 	occurrences := make([]triage.Occurrence, len(reports))
-	better := map[triage.ID]triage.Sample{}
+	resampled := map[triage.ID]bool{}
 	for i, report := range reports {
-		variant, improved, err := t.count(run, &report)
+		variant, changed, err := t.count(run, &report)
 		if err = errors.Join(err, t.noteExcuse(run, report.Shape.Fingerprint, report.Occurrence.Excused)); err != nil {
 			return err
 		}
 		id := t.tx.ClusterOfVariant(t.project, variant)
 		occurrences[i] = report.Occurrence
 		occurrences[i].Variant, occurrences[i].Cluster = variant.ID, id
-		if known, has := better[id]; improved && (!has || report.Sample.Quality() > known.Quality()) {
-			better[id] = report.Sample
-		}
+		resampled[id] = resampled[id] || changed
 	}
 	linkLeaders(reports, occurrences)
 	for _, part := range byCluster(occurrences) {
-		if err := t.observe(triage.Appearance{Run: run, Trial: trial, Occurrences: part}, better); err != nil {
+		if err := t.observe(triage.Appearance{Run: run, Trial: trial, Occurrences: part}, resampled[part[0].Cluster]); err != nil {
 			return err
 		}
 	}
@@ -58,29 +56,32 @@ func byCluster(occurrences []triage.Occurrence) [][]triage.Occurrence {
 	return parts
 }
 
-// count adds a report to its variant, which it makes if need be. improved is true if the report is
-// now the variant's sample.
-func (t *Tracker) count(run triage.Run, report *triage.Reported) (variant triage.Variant, improved bool, err error) {
+// count adds a report to its variant, which it makes if need be. changed is true if the variant's cluster
+// may now be shown by another sample.
+func (t *Tracker) count(run triage.Run, report *triage.Reported) (variant triage.Variant, changed bool, err error) {
 	if id := t.tx.VariantOf(t.project, report.Shape); id != 0 {
 		variant, err = t.tx.Variant(id)
 	} else {
 		variant, err = t.newVariant(report.Shape)
 	}
-	if err != nil {
+	at, recencyErr := t.recency(run)
+	if err := errors.Join(err, recencyErr); err != nil {
 		return variant, false, err
 	}
 	if variant.Reports += report.Occurrence.Count; run.ID >= variant.LastSeen.Run {
 		variant.LastSeen = run.Sighting()
 	}
-	// A fork's text never replaces what the project's own runs have shown.
-	if improved = variant.Worth == 0 || (report.Sample.Quality() > variant.Worth && !run.Trust.Untrusted()); improved {
-		variant.Worth = report.Sample.Quality()
-	}
-	if err := t.tx.SaveVariant(t.project, &variant); err != nil || !improved {
-		return variant, false, err
+	was := variant
+	taken := variant.Offer(report.Sample, run.Trust.Untrusted(), at)
+	if err := t.tx.SaveVariant(t.project, &variant); err != nil || !taken {
+		return variant, variant.Latest != was.Latest, err
 	}
 	report.Sample.Run, report.Sample.Variant = run.ID, variant.ID
-	return variant, true, errors.Join(t.tx.SaveVariantSample(t.project, variant.Fingerprint, report.Sample), t.askForSource(run, report.Sample))
+	if variant.Worth != was.Worth || was.Fork {
+		// Not for each later run, which would ask as often for a file that is not there.
+		err = t.askForSource(run, report.Sample)
+	}
+	return variant, true, errors.Join(err, t.tx.SaveVariantSample(t.project, variant.Fingerprint, report.Sample))
 }
 
 func (t *Tracker) newVariant(shape triage.Shape) (triage.Variant, error) {
@@ -97,23 +98,24 @@ func (t *Tracker) newVariant(shape triage.Shape) (triage.Variant, error) {
 	return variant, err
 }
 
-func (t *Tracker) observe(seen triage.Appearance, better map[triage.ID]triage.Sample) error {
+func (t *Tracker) observe(seen triage.Appearance, resampled bool) error {
 	id := seen.Occurrences[0].Cluster
 	cluster, err := t.tx.Cluster(id)
 	if errors.Is(err, store.ErrNotFound) {
 		cluster, err = triage.Cluster{ID: id}, nil
 	}
-	if sample, has := better[id]; has && err == nil {
-		err = t.offerSample(&cluster, sample, seen.Run.Trust.Untrusted())
+	if holdFingerprints(&cluster, seen.Occurrences); err == nil && resampled {
+		err = t.resample(&cluster)
 	}
 	if err != nil {
 		return err
 	}
-	holdFingerprints(&cluster, seen.Occurrences)
 	cluster.Observe(t.project, seen)
-	if err := t.excuse(&cluster); err != nil {
+	excused, err := t.excused(cluster)
+	if err != nil {
 		return err
 	}
+	cluster.SetExcused(excused)
 	return t.save(&cluster, t.weigh(&cluster, seen.Run))
 }
 
@@ -123,21 +125,6 @@ func holdFingerprints(cluster *triage.Cluster, occurrences []triage.Occurrence) 
 			cluster.Fingerprints = append(cluster.Fingerprints, occurrence.Fingerprint)
 		}
 	}
-}
-
-// offerSample shows a cluster by a sample, if that is better than the one it has.
-func (t *Tracker) offerSample(cluster *triage.Cluster, sample triage.Sample, fork bool) error {
-	if cluster.Occurrences > 0 {
-		if kept, err := t.tx.Sample(*cluster); err != nil || fork || kept.Quality() >= sample.Quality() {
-			return err
-		}
-	}
-	return t.show(cluster, sample)
-}
-
-func (t *Tracker) show(cluster *triage.Cluster, sample triage.Sample) error {
-	cluster.Describe(sample)
-	return errors.Join(t.own(cluster), t.tx.SaveSample(cluster.ID, sample))
 }
 
 // noteExcuse keeps the judgement of the latest run, among those that speak for the project.
@@ -150,18 +137,14 @@ func (t *Tracker) noteExcuse(run triage.Run, fingerprint string, excused bool) e
 	return t.tx.SaveExcuse(t.project, fingerprint, next)
 }
 
-// excuse calls a cluster suppressed only if each of its fingerprints is: a merge widens no rule.
-func (t *Tracker) excuse(cluster *triage.Cluster) error {
-	all := len(cluster.Fingerprints) > 0
+// excused calls a cluster suppressed only if each of its fingerprints is: a merge widens no rule.
+func (t *Tracker) excused(cluster triage.Cluster) (bool, error) {
 	for _, fingerprint := range cluster.Fingerprints {
-		excuse, err := t.tx.Excuse(t.project, fingerprint)
-		if err != nil {
-			return err
+		if excuse, err := t.tx.Excuse(t.project, fingerprint); err != nil || !excuse.Excused {
+			return false, err
 		}
-		all = all && excuse.Excused
 	}
-	cluster.SetExcused(all)
-	return nil
+	return len(cluster.Fingerprints) > 0, nil
 }
 
 // Judged takes the judgement of a stored run on a fingerprint that it reported, after the rules have changed.
@@ -171,8 +154,9 @@ func (t *Tracker) Judged(run triage.Run, fingerprint string, excused bool) error
 	}
 	for _, id := range t.tx.ClustersOf(t.project, fingerprint) {
 		cluster, err := t.tx.Cluster(id)
-		was := cluster.Workings.Excused
-		if err = errors.Join(err, t.excuse(&cluster)); err == nil && was != cluster.Workings.Excused {
+		excused, failure := t.excused(cluster)
+		if err = errors.Join(err, failure); err == nil && excused != cluster.Workings.Excused {
+			cluster.SetExcused(excused)
 			err = t.save(&cluster)
 		}
 		if err != nil {

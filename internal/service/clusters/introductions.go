@@ -62,7 +62,7 @@ func (t *Tracker) holderOf(id triage.ID, fingerprint string) (triage.ID, error) 
 		}
 		return cluster.ID, err
 	}
-	held, err := t.variantsByCluster([]string{fingerprint})
+	held, err := t.tx.VariantsByCluster(t.project, []string{fingerprint})
 	switch {
 	case err != nil:
 		return 0, err

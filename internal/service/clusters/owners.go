@@ -57,10 +57,13 @@ func (t *Tracker) UpdateOwners(spent Budget) (finished bool, err error) {
 	return true, t.tx.EndOwnerUpdate(t.project)
 }
 
-// own gives a cluster the owners of the files of all its accesses. Matching costs rules times files,
-// so a transaction that has done enough of it leaves the rest to UpdateOwners.
+// own gives a cluster the owners that people named, or else those of the files of all its accesses; a merged one
+// has those of each member. Matching costs rules times files, so a transaction that has done enough of it
+// leaves the rest to UpdateOwners.
 func (t *Tracker) own(cluster *triage.Cluster) error {
-	if cluster.Assigned {
+	assigned, files := cluster.Ownership()
+	if cluster.Assigned && len(files) == 0 {
+		cluster.Owners = assigned
 		return nil
 	}
 	if t.matching >= stepTime {
@@ -74,8 +77,8 @@ func (t *Tracker) own(cluster *triage.Cluster) error {
 		t.codeowners = new(owners.Parse([]byte(file.Text)))
 	}
 	start := time.Now()
-	cluster.Owners = nil
-	for _, file := range cluster.Files {
+	cluster.Owners = assigned
+	for _, file := range files {
 		for _, owner := range t.codeowners.Of(file) {
 			if len(cluster.Owners) < maxOwners {
 				cluster.Owners = triage.WithOwner(cluster.Owners, owner)

@@ -52,7 +52,7 @@ func (t *Tracker) regroup(losers, gainers []triage.ID) error {
 		err = errors.Join(err, t.tx.SaveMove(t.project, store.Move{Cluster: id}))
 	}
 	fingerprints = slices.Compact(slices.Sorted(slices.Values(fingerprints)))
-	held, failure := t.variantsByCluster(fingerprints)
+	held, failure := t.tx.VariantsByCluster(t.project, fingerprints)
 	err = errors.Join(err, failure)
 	for _, cluster := range live {
 		variants := held[cluster.ID]
@@ -186,25 +186,14 @@ func (t *Tracker) takeCounts(counted triage.Cluster) error {
 	if err = errors.Join(err, t.describe(&cluster, variants)); err != nil {
 		return err
 	}
-	regressed, err := t.recheck(&cluster)
+	regressed, err := t.reassess(&cluster)
 	return errors.Join(err, t.save(&cluster, regressed), t.refoldFollowers(cluster), t.tellRules(slices.Concat(had, cluster.Fingerprints)))
 }
 
 // describe works out what follows from the variants that a cluster holds.
-func (t *Tracker) describe(cluster *triage.Cluster, variants []triage.Variant) error {
-	if len(variants) > 0 {
-		// Among equals a cluster is shown by its own variants before those merged in, so it keeps its title.
-		rank := func(v triage.Variant) int {
-			if pins := v.Pins; t.tx.OriginalCluster(t.project, v.Fingerprint) == cluster.ID || (len(pins) > 0 && pins[len(pins)-1].Cluster == cluster.ID) {
-				return 2*v.Worth + 3
-			}
-			return 2 * v.Worth
-		}
-		best := slices.MaxFunc(variants, func(a, b triage.Variant) int { return rank(a) - rank(b) })
-		sample, err := t.tx.VariantSample(t.project, best.ID)
-		if err = errors.Join(err, t.show(cluster, sample)); err != nil {
-			return err
-		}
-	}
-	return t.excuse(cluster)
+func (t *Tracker) describe(cluster *triage.Cluster, variants []triage.Variant) (err error) {
+	// Not SetExcused, since to regroup is not to deal with a regression.
+	cluster.Workings.Excused, err = t.excused(*cluster)
+	_, showErr := t.show(cluster, variants)
+	return errors.Join(err, showErr, t.own(cluster))
 }

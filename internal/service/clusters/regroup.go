@@ -10,7 +10,7 @@ import (
 )
 
 // merge saves and counts the whole once, however many parts it gains.
-func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (triage.ID, error) {
+func (t *Tracker) merge(ids []triage.ID, into triage.ID, event triage.Event) (triage.ID, error) {
 	if into == 0 {
 		return 0, refusal.Invalid.Errorf("name the cluster to merge this one into")
 	}
@@ -18,35 +18,36 @@ func (t *Tracker) merge(parts []triage.ID, into triage.ID, event triage.Event) (
 	if err != nil {
 		return 0, err
 	}
-	upToDate, had := !t.tx.IsReevaluationQueued(whole.ID), len(whole.Merged)
-	for _, id := range parts {
+	upToDate := !t.tx.IsReevaluationQueued(whole.ID)
+	var parts []triage.Cluster
+	for _, id := range ids {
 		part, err := t.Cluster(id)
 		if err == nil {
 			err = part.CanJoin(whole)
 		}
-		if err == nil {
-			upToDate, err = upToDate && !t.tx.IsReevaluationQueued(part.ID), t.join(part, &whole, event)
-		}
 		if err != nil {
 			return 0, err
 		}
+		parts, upToDate = append(parts, part), upToDate && !t.tx.IsReevaluationQueued(part.ID)
 	}
-	if err := t.put(&whole); err != nil {
+	if err := errors.Join(t.join(parts, &whole, event), t.put(&whole)); err != nil {
 		return 0, err
 	}
-	if err := t.regroup(whole.Merged[had:], []triage.ID{whole.ID}); err != nil || !upToDate {
+	if err := t.regroup(whole.Merged[len(whole.Merged)-len(parts):], []triage.ID{whole.ID}); err != nil || !upToDate {
 		return whole.ID, err
 	}
 	// A merge changes no verdict, and the part's expiries lead to the whole: no log need be read again.
 	return whole.ID, t.tx.CancelReevaluation(whole.ID)
 }
 
-// join points one cluster at another, which the caller must save. Both must then be counted again.
-func (t *Tracker) join(part triage.Cluster, whole *triage.Cluster, event triage.Event) error {
-	part.MergedInto, whole.Merged = whole.ID, append(whole.Merged, part.ID)
-	event.Part, event.Whole = part.ID, whole.ID
-	// The whole shows the history of its parts, so the event is kept once.
-	return errors.Join(t.put(&part), t.record(part.ID, event))
+// join points clusters at another, which the caller must save. All must then be counted again.
+func (t *Tracker) join(parts []triage.Cluster, whole *triage.Cluster, event triage.Event) (err error) {
+	whole.Absorb(parts, t.tx.LastRunID())
+	for _, part := range parts {
+		part.MergedInto, event.Part, event.Whole = whole.ID, part.ID, whole.ID
+		err = errors.Join(err, t.put(&part), t.record(part.ID, event, whole.ID))
+	}
+	return errors.Join(err, t.own(whole))
 }
 
 func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event triage.Event) (triage.ID, error) {
@@ -54,23 +55,70 @@ func (t *Tracker) split(whole triage.Cluster, decision triage.Decision, event tr
 	if err != nil {
 		return 0, err
 	}
-	moved, sides, err := choose(variants, decision)
+	moved, sides, err := choose(slices.Clone(variants), decision)
 	if err != nil {
 		return 0, err
 	}
-	// It shows the counts of the whole until it has its own.
-	part := triage.Cluster{SplitFrom: whole.ID, Seen: whole.Seen}
-	part.Inherit(whole)
-	if part.ID, err = t.tx.NewClusterID(); err != nil {
+	if next, err := t.splitAlongMerges(whole, variants, moved, event); next != 0 || err != nil {
+		return next, err
+	}
+	regressed := false
+	if fix := whole.Fix; fix != nil && !fix.Holds() {
+		regressed, err = t.reported(fix.Regression.Run, moved)
+	}
+	id, idErr := t.tx.NewClusterID()
+	if err := errors.Join(err, idErr); err != nil {
 		return 0, err
 	}
+	part := whole.SplitOff(id, regressed)
 	for _, variant := range moved {
 		variant.Pins = append(variant.Pins, triage.Pin{Cluster: part.ID, By: decision.SplitBy})
 		err = errors.Join(err, t.tx.SaveVariant(t.project, &variant))
 	}
 	event.Part, event.Whole, event.Detail = part.ID, whole.ID, strings.Join(sides, "; ")
-	return part.ID, errors.Join(err, t.put(&part), t.record(whole.ID, event), t.record(part.ID, event),
-		t.regroup([]triage.ID{whole.ID}, []triage.ID{part.ID}))
+	return part.ID, errors.Join(err, t.put(&part), t.record(whole.ID, event, part.ID), t.regroup([]triage.ID{whole.ID}, []triage.ID{part.ID}))
+}
+
+// splitAlongMerges undoes merges in place of a split that would only part what they joined, so that each race
+// has its own URL, owners and notes again. It gives the cluster of the moved variants, and 0 for any other split.
+func (t *Tracker) splitAlongMerges(whole triage.Cluster, variants, moved []triage.Variant, event triage.Event) (triage.ID, error) {
+	chosen := map[triage.ID]bool{}
+	for _, variant := range moved {
+		chosen[variant.ID] = true
+	}
+	// moves says of each member with variants of its own whether they are the chosen ones.
+	moves := map[triage.ID]bool{}
+	for _, variant := range variants {
+		home := t.tx.HomeOfVariant(t.project, variant)
+		if others, known := moves[home]; known && others != chosen[variant.ID] {
+			return 0, nil
+		}
+		moves[home] = chosen[variant.ID]
+	}
+	var cut, staying []triage.ID
+	for members := []triage.Cluster{whole}; len(members) > 0; members = members[1:] {
+		parent := members[0].ID
+		for _, id := range members[0].Merged {
+			member, err := t.tx.Cluster(id)
+			if err != nil {
+				return 0, err
+			}
+			if _, known := moves[id]; !known {
+				moves[id] = moves[parent]
+			}
+			if members = append(members, member); moves[id] != moves[parent] {
+				if cut = append(cut, id); moves[id] == moves[whole.ID] {
+					staying = append(staying, id)
+				}
+			}
+		}
+	}
+	err := t.unmerge(cut, event)
+	if err == nil && len(staying) > 0 {
+		// They came in with a member that leaves.
+		_, err = t.merge(staying, whole.ID, triage.Event{Action: triage.Merge, By: event.By})
+	}
+	return t.tx.ClusterOfVariant(t.project, moved[0]), err
 }
 
 // choose gives the variants that a split moves, and names their line pairs or call paths.

@@ -79,11 +79,7 @@ func (r *reindexing) found(run triage.Run, occurrences []triage.Occurrence) erro
 			continue
 		}
 		r.result.Created = append(r.result.Created, id)
-		sample, err := r.tx.VariantSample(r.project, part[0].Variant)
-		if err == nil {
-			err = r.observe(triage.Appearance{Run: run, Occurrences: part}, map[triage.ID]triage.Sample{id: sample})
-		}
-		if err != nil {
+		if err := r.observe(triage.Appearance{Run: run, Occurrences: part}, true); err != nil {
 			return err
 		}
 	}
@@ -141,12 +137,8 @@ func (r *reindexing) unite(a, b triage.ID) error {
 	if err := errors.Join(err, partErr); err != nil || a == b {
 		return err
 	}
-	whole.Inherit(part)
-	if whole.Proposal == nil && !whole.Fix.Holds() {
-		whole.Proposal = part.Proposal
-	}
 	r.result.Merged = append(r.result.Merged, part.ID)
-	return errors.Join(r.join(part, &whole, triage.Event{Action: triage.Merge, Note: "They now have the same fingerprint."}), r.save(&whole),
+	return errors.Join(r.join([]triage.Cluster{part}, &whole, triage.Event{Action: triage.Merge, Note: "They now have the same fingerprint."}), r.save(&whole),
 		r.tx.SaveMove(r.project, store.Move{Cluster: part.ID, Weigh: whole.Fix.Holds() && !part.Fix.Holds()}),
 		r.askRecount(part.ID), r.askRecount(whole.ID))
 }

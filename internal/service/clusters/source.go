@@ -21,20 +21,21 @@ func (t *Tracker) askForSource(run triage.Run, sample triage.Sample) error {
 	return t.tx.Enqueue(t.project, store.FetchSource, sample.Variant.String(), nil)
 }
 
-// AddSource gives a variant's sample the lines that were read for it, unless another has taken its place.
+// AddSource gives a variant's sample the lines that were read for it, unless it has got some meanwhile.
 func (t *Tracker) AddSource(read triage.Sample) error {
 	variant, err := t.tx.Variant(read.Variant)
 	kept, keptErr := t.tx.VariantSample(t.project, read.Variant)
-	if err := errors.Join(err, keptErr); err != nil || kept.Run != read.Run || len(read.Source) == 0 {
+	if err := errors.Join(err, keptErr); err != nil || len(kept.Source) > 0 || len(read.Source) == 0 {
 		return err
 	}
-	variant.Worth = read.Quality()
+	kept.Source = read.Source
+	variant.Worth = kept.Quality()
 	cluster, err := t.tx.Cluster(t.tx.ClusterOfVariant(t.project, variant))
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.tx.SaveVariant(t.project, &variant), t.tx.SaveVariantSample(t.project, variant.Fingerprint, read),
-		t.offerSample(&cluster, read, false), t.save(&cluster))
+	return errors.Join(t.tx.SaveVariant(t.project, &variant), t.tx.SaveVariantSample(t.project, variant.Fingerprint, kept),
+		t.resample(&cluster), t.save(&cluster))
 }
 
 // FillSource reads the lines of a variant's sample from the commit that reported it, and redacts them as a log would be.

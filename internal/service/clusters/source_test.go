@@ -23,7 +23,7 @@ func TestMissingSourceIsAskedForAndRedacted(t *testing.T) {
 		t.Fatalf("deliveries = %+v", waiting)
 	}
 	err := d.Clusters.FillSource(d.Project, 1, func(commit, file string) ([]byte, error) {
-		if commit != servicetest.Hash(1) || file != "queue/ring.go" {
+		if commit != servicetest.Hash(2) || file != "queue/ring.go" {
 			t.Errorf("it asked for %s at %s", file, commit)
 		}
 		return []byte(strings.Repeat("key := \"ACME-1234\"\r\n", 70)), nil

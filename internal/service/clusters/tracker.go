@@ -31,11 +31,13 @@ type Tracker struct {
 	// matching is the time that went into its patterns.
 	matching time.Duration
 	history  history
+	// recent remembers the place of each run on the default branch.
+	recent map[triage.ID]triage.Recency
 }
 
 // Open gives a project's clusters at a moment.
 func Open(tx *store.Tx, project triage.Project, now time.Time) *Tracker {
-	return &Tracker{tx: tx, project: project, now: now, spent: func() bool { return false }}
+	return &Tracker{tx: tx, project: project, now: now, recent: map[triage.ID]triage.Recency{}, spent: func() bool { return false }}
 }
 
 // Cluster returns one of the project's clusters or, if it was merged, the one that it is now part of.
@@ -61,6 +63,9 @@ func (t *Tracker) unresolved(id triage.ID) (triage.Cluster, error) {
 // then nothing was changed.
 func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (triage.Cluster, error) {
 	if err := t.admit(&decision); err != nil {
+		return triage.Cluster{}, err
+	}
+	if err := t.stillAsSeen(id, decision); err != nil {
 		return triage.Cluster{}, err
 	}
 	find := t.Cluster
@@ -90,6 +95,21 @@ func (t *Tracker) Apply(id triage.ID, decision triage.Decision, by string) (tria
 		return cluster, err
 	}
 	return t.tx.Cluster(id)
+}
+
+// stillAsSeen keeps a decision from reaching another cluster, or another merge, than the one that a page showed.
+func (t *Tracker) stillAsSeen(id triage.ID, decision triage.Decision) error {
+	if !decision.AsSeen || decision.Action == triage.Note {
+		return nil
+	}
+	cluster, err := t.unresolved(id)
+	switch undo := decision.Action == triage.Undo; {
+	case err != nil, undo && cluster.MergedInto == decision.Into, !undo && cluster.MergedInto == 0:
+		return err
+	case cluster.MergedInto == 0:
+		return refusal.Invalid.Errorf("cluster %s has been taken out of cluster %s already", id, decision.Into)
+	}
+	return refusal.Invalid.Errorf("cluster %s has become part of cluster %s meanwhile: look at that one, and decide again", id, t.tx.MergeRoot(id))
 }
 
 // admit tidies a decision, and keeps it from moving variants under a reindex.
@@ -156,9 +176,10 @@ func (t *Tracker) put(cluster *triage.Cluster) error {
 	return err
 }
 
-func (t *Tracker) record(cluster triage.ID, event triage.Event) error {
+// record adds an event to the history of a cluster, and of any other that it concerns.
+func (t *Tracker) record(cluster triage.ID, event triage.Event, others ...triage.ID) error {
 	event.Cluster, event.At, event.By = cluster, t.now, cmp.Or(event.By, "racedesk")
-	return t.tx.AddEvent(event)
+	return t.tx.AddEvent(event, others...)
 }
 
 func proven(cluster triage.Cluster) bool { return cluster.Fix.Holds() && cluster.Fix.Proof != 0 }
@@ -238,25 +259,8 @@ func (t *Tracker) refoldFollowers(leader triage.Cluster) error {
 
 // Variants returns the variants that are in a cluster.
 func (t *Tracker) Variants(cluster triage.Cluster) ([]triage.Variant, error) {
-	held, err := t.variantsByCluster(cluster.Fingerprints)
+	held, err := t.tx.VariantsByCluster(t.project, cluster.Fingerprints)
 	return held[cluster.ID], err
-}
-
-func (t *Tracker) variantsByCluster(fingerprints []string) (map[triage.ID][]triage.Variant, error) {
-	held := map[triage.ID][]triage.Variant{}
-	for _, fingerprint := range fingerprints {
-		variants, err := t.tx.Variants(t.project, fingerprint)
-		if err != nil {
-			return nil, err
-		}
-		for _, variant := range variants {
-			if variant.Reports > 0 {
-				id := t.tx.ClusterOfVariant(t.project, variant)
-				held[id] = append(held[id], variant)
-			}
-		}
-	}
-	return held, nil
 }
 
 // Rate says how often a cluster reproduces.
@@ -264,15 +268,15 @@ func (t *Tracker) Rate(cluster triage.Cluster) triage.Rate {
 	return cluster.Rate(func(workload string) int { return t.tx.CompleteRuns(t.project, workload) })
 }
 
-// Parts returns a cluster's ID, and those of all that were merged into it.
+// Parts returns a cluster's ID, and those of all that were merged or put back into it.
 func (t *Tracker) Parts(cluster triage.Cluster) ([]triage.ID, error) {
-	ids := append([]triage.ID{cluster.ID}, cluster.Merged...)
+	ids := append([]triage.ID{cluster.ID}, cluster.Parts()...)
 	for i := 1; i < len(ids); i++ {
 		part, err := t.tx.Cluster(ids[i])
 		if err != nil {
 			return nil, err
 		}
-		ids = append(ids, part.Merged...)
+		ids = append(ids, part.Parts()...)
 	}
 	return ids, nil
 }

@@ -20,8 +20,9 @@ func NotifyOfCluster(tx *store.Tx, project triage.Project, before, after triage.
 	}
 	news, subject := store.Notification{Cluster: after}, "cluster-"+after.ID.String()
 	born := before.ID == 0 && after.SplitFrom == 0
+	regrouped := before.ID == 0 || before.MergedInto != 0 || len(before.Parts()) != len(after.Parts())
 	switch {
-	case after.State == triage.ClusterRegressed && before.State != triage.ClusterRegressed:
+	case after.State == triage.ClusterRegressed && before.State != triage.ClusterRegressed && !regrouped:
 		news.Event, subject = store.ClusterRegressed, subject+"-regressed-"+after.LastSeen.Run.String()
 	case !after.PullRequestOnly && (born || before.PullRequestOnly && after.LastSeen.Run > before.LastSeen.Run):
 		news.Event = store.ClusterNew

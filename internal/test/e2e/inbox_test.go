@@ -12,11 +12,13 @@ import (
 // inboxTab is a signed-in browser on an inbox of three races. The most frequent has a follower.
 type inboxTab struct {
 	*browser.Browser
-	t *testing.T
+	t      *testing.T
+	server *testenv.Server
 }
 
 func openInbox(t *testing.T) inboxTab {
-	tab, server := inboxTab{browser.New(t), t}, testenv.StartServer(t)
+	server := testenv.StartServer(t)
+	tab := inboxTab{browser.New(t), t, server}
 	for attempt, functions := range [][]string{{"Push", "Grow"}, {"Push", "Grow"}, {"Push"}, {"Drain"}, {"Drain"}, {"Close"}} {
 		server.Upload(t, "project=acme/shop&branch=main&run_id="+strings.Repeat("1", attempt+1), testenv.RaceLog(functions...))
 	}

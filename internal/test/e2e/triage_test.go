@@ -120,10 +120,17 @@ func TestBrowserFollowsARealRaceToItsRegression(t *testing.T) {
 	chromium.Open(server.SignInURL)
 	runIn(repo.Dir)
 	expectText(t, chromium, "#report", "t.cents += cents", "return t.cents", "<b>never</b>")
-	expectText(t, chromium, ".collision", "till.(*Till).Ring", "till.(*Till).Total")
+	expectText(t, chromium, ".cluster-head", "till.(*Till).Ring", "till.(*Till).Total", "Till.cents is", "with no lock")
+	expectText(t, chromium, "#tests", "TestRingWhileCounting")
 	expectText(t, chromium, "#owners", "@acme/payments by CODEOWNERS")
 	expectText(t, chromium, "#rate", "1 of 1 run")
 	expectText(t, chromium, "#rerun", "go test -race")
+
+	for page, explained := range map[string]string{"/runs/1": ".explanation", "/clusters?project=acme/till&q=Till.cents": ".row-headline"} {
+		chromium.Open(server.URL + page)
+		expectText(t, chromium, explained, "Till.cents is", "with no lock")
+	}
+	chromium.Follow(".row-title")
 
 	repo.Git(t, "branch", "older")
 	fix := repo.Commit(t, map[string]string{"NOTES": "Meant as the fix."})
@@ -146,6 +153,7 @@ func TestBrowserFollowsARealRaceToItsRegression(t *testing.T) {
 	runIn(repo.Dir)
 	expectText(t, chromium, ".cluster-head .badge", "regressed")
 	expectText(t, chromium, "#fix", "contains the fix in "+fix[:7])
+	expectText(t, chromium, "#history", "came back after the fix, in commit "+strings.TrimSpace(repo.Git(t, "rev-parse", "--short=7", "HEAD")))
 	if got := (testenv.Command{Env: server.Env()}).MustRun(t, testenv.Binary(t), "reindex", "--project", "acme/till"); !strings.Contains(got, "4 read again, 0 filed anew") {
 		t.Errorf("reindex said %q", got)
 	}
