@@ -9,6 +9,12 @@ import (
 // maxUnplaced bounds the reports whose ancestry a fix waits to learn.
 const maxUnplaced = 10
 
+// What a cluster's history says of a fix that did not count.
+const (
+	Refute  Action = "refuted"
+	Outdate Action = "proof-outdated"
+)
+
 // Fix is a change that is meant to repair a cluster.
 type Fix struct {
 	Commit string `json:"commit,omitempty"`
@@ -70,6 +76,25 @@ func (c *Cluster) Verify(fix Fix) *Event {
 	}
 	c.Proposal, c.Workings.Regressed = &fix, false
 	return &Event{Action: Verify, By: fix.By, Commit: fix.Commit, Proof: fix.Proof}
+}
+
+// Refute takes back the cluster's fix or its proposal, in whose commit a proof has seen the race.
+func (c *Cluster) Refute(fix *Fix, proof ID) *Event {
+	if fix == c.Proposal {
+		c.Proposal = nil
+	} else {
+		c.Fix = nil
+	}
+	c.Workings.Confirmed = true
+	return &Event{Action: Refute, Commit: fix.Commit, Proof: proof}
+}
+
+// Outdate leaves the proposal standing, without the proof that it rested on.
+func (c *Cluster) Outdate() *Event {
+	proposal := *c.Proposal
+	event := &Event{Action: Outdate, Commit: proposal.Commit, Proof: proposal.Proof}
+	proposal.Proof, c.Proposal = 0, &proposal
+	return event
 }
 
 // AwaitedCommit gives the commit whose arrival on the default branch will fix the cluster, if there is one.

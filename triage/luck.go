@@ -5,6 +5,9 @@ import "math"
 // MaxLuck is the highest chance of luck at which a fix counts as verified.
 const MaxLuck = 0.01
 
+// FewestRuns is how many runs a side it takes to verify the fix of a finding that every run reports.
+const FewestRuns = 5
+
 // luck is Fisher's exact test, one-sided, for no failure in the runs after a change. If the change
 // did nothing, each failure was as likely to fall on any run as on another, and luck is the chance
 // that all of them fell before it. That holds whatever the true rate is, so none is assumed.
@@ -16,8 +19,8 @@ func luck(failures, before, after int) float64 {
 	return chance
 }
 
-// runsNeeded gives the fewest runs a side that would verify a fix, if the rate stays as it was seen.
-func runsNeeded(failures, runs int) int {
+// RunsNeeded gives the fewest runs a side that would verify a fix, if the rate stays as it was seen.
+func RunsNeeded(failures, runs int) int {
 	for expected := 1; ; expected++ {
 		n := int(math.Ceil(float64(expected*runs) / float64(failures)))
 		if luck(expected, n, n) <= MaxLuck {

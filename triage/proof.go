@@ -12,8 +12,8 @@ import (
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
-// ProofFormat is the version of the proof that racedesk writes.
-const ProofFormat = 1
+// ProofFormat is the version of the proof that racedesk writes. One of format 1 has no experiments: it is read, and verifies nothing new.
+const ProofFormat = 2
 
 // Proof is proof.json: the runs of one command before and after a change, and what they show.
 type Proof struct {
@@ -54,6 +54,8 @@ type ProofSide struct {
 type ProofRun struct {
 	Result       Result   `json:"result"`
 	Fingerprints []string `json:"fingerprints,omitempty"`
+	// Hunt is true for a run under many schedules, which is no part of any rate.
+	Hunt bool `json:"hunt,omitempty"`
 }
 
 // ProofChange is what the difference between the two commits amounts to.
@@ -63,12 +65,26 @@ type ProofChange struct {
 	Tests int `json:"tests"`
 	// Sleeps are the files that gained sleeps, or whose sleeps changed.
 	Sleeps []string `json:"sleeps,omitempty"`
-	// FewerAssertions are the Rust files that lost an assertion.
+	// FewerAssertions are the Rust files that lost an assertion outside their tests.
 	FewerAssertions []string `json:"fewer_assertions,omitempty"`
-	// WithoutSleeps is how the later commit ran with its new sleeps cut to nothing.
+	// TestModules are where the changed Rust files had tests of their own, on the earlier commit.
+	TestModules []LineRange `json:"test_modules,omitempty"`
+	// WithoutSleeps and LaterTests sum up those controls of the targeted findings.
 	WithoutSleeps Control `json:"without_sleeps,omitempty"`
-	// LaterTests is how the earlier commit ran with the tests of the later one.
-	LaterTests Control `json:"later_tests,omitempty"`
+	LaterTests    Control `json:"later_tests,omitempty"`
+}
+
+// LineRange is the lines of a file from First to Last.
+type LineRange struct {
+	Path  string `json:"path"`
+	First int    `json:"first"`
+	Last  int    `json:"last"`
+}
+
+// IsTest reports whether a line of the earlier commit is a test's.
+func (c ProofChange) IsTest(path string, line int) bool {
+	return syntax.IsTestPath(path) ||
+		slices.ContainsFunc(c.TestModules, func(r LineRange) bool { return r.Path == path && r.First <= line && line <= r.Last })
 }
 
 // Control is the outcome of runs with a part of the change alone.
@@ -93,9 +109,12 @@ type ProofFinding struct {
 	InTests bool `json:"in_tests,omitempty"`
 
 	// Before and After count the runs that reported it.
-	Before   int  `json:"before"`
-	After    int  `json:"after"`
-	Targeted bool `json:"targeted"`
+	Before int `json:"before"`
+	After  int `json:"after"`
+	// Hunted is true if a hunt of the changed code found it on the earlier commit.
+	Hunted      bool        `json:"hunted,omitempty"`
+	Experiments Experiments `json:"experiments,omitzero"`
+	Targeted    bool        `json:"targeted"`
 	// Fixed is true when the proof is verified, and this finding alone was too frequent to be gone by luck.
 	Fixed bool `json:"fixed"`
 }
@@ -122,6 +141,9 @@ type StoredProof struct {
 // Path is the path of the proof's page.
 func (p StoredProof) Path() string { return "/proofs/" + p.ID.String() }
 
+// Outdated is true for a proof from before racedesk tried to break each fix. It closes no further cluster.
+func (p StoredProof) Outdated() bool { return p.Format < ProofFormat }
+
 // Fixes returns the fingerprints whose fix the proof verifies.
 func (p *Proof) Fixes() (fingerprints []string) {
 	for _, finding := range p.Findings {
@@ -141,19 +163,20 @@ func (p *Proof) Note(verdict Verdict) ProofRun {
 		}
 		trial.Fingerprints = append(trial.Fingerprints, finding.Fingerprint)
 		if !slices.ContainsFunc(p.Findings, func(f ProofFinding) bool { return f.Fingerprint == finding.Fingerprint }) {
-			p.Findings = append(p.Findings, proofFinding(finding, verdict.Checkout))
+			p.Findings = append(p.Findings, p.describe(finding, verdict.Checkout))
 		}
 	}
 	return trial
 }
 
-func proofFinding(finding Finding, checkout Checkout) ProofFinding {
+func (p *Proof) describe(finding Finding, checkout Checkout) ProofFinding {
 	conflict := finding.Conflict
 	return ProofFinding{
 		Fingerprint: finding.Fingerprint, Title: Title(conflict), Detector: conflict.Detector, Kind: conflict.Kind,
 		Place: finding.Place, Test: conflict.Test,
-		InTests: !conflict.Detector.Info().TestFailure &&
-			slices.ContainsFunc(checkout.Sites(conflict), func(site Site) bool { return syntax.IsTestPath(site.Path) }),
+		// An assertion lies in a test wherever the defect does.
+		InTests: !conflict.Detector.Info().TestFailure && conflict.Kind != parsers.ModelAssertion &&
+			slices.ContainsFunc(checkout.Sites(conflict), func(site Site) bool { return p.Change.IsTest(site.Path, site.Frame.Line) }),
 	}
 }
 
@@ -175,6 +198,15 @@ func (f ProofFinding) matches(target string) bool {
 // Statement says in one clause what the proof shows.
 func (p *Proof) Statement() string {
 	text := fmt.Sprintf("%s failed before, and %s after", p.Before.Rate(), p.After.Rate())
+	var before, after Hits
+	for _, f := range p.Findings {
+		if e := f.Experiments; e.Before.Runs > 0 {
+			before, after = Hits{before.Hits + e.Before.Hits, before.Runs + e.Before.Runs}, Hits{after.Hits + e.After.Hits.Hits, after.Runs + e.After.Runs}
+		}
+	}
+	if before.Runs > 0 {
+		text += fmt.Sprintf("; under a plan, %s failed before, and %s after", before, after)
+	}
 	if p.Luck < 1 {
 		text += "; the chance that the clean runs were luck is " + Percent(p.Luck)
 	}
@@ -218,6 +250,13 @@ func (p *Proof) Judge(before, after Verdict) {
 		p.checkSameDetector(before, after)
 	}
 	p.checkLuck()
+	p.checkExperiments()
+	p.Change.WithoutSleeps = p.summarise(func(e Experiments) Attempts { return e.WithoutSleeps }, false)
+	p.Change.LaterTests = p.summarise(func(e Experiments) Attempts { return e.LaterTests }, true)
+	if p.Format < ProofFormat {
+		p.Refusals = slices.DeleteFunc(p.Refusals, func(o Objection) bool { return o.Code == "undecided" })
+		p.refuse("undecided", "An earlier racedesk made it, which did not try to break the fix. Run racedesk prove again with this release.")
+	}
 	p.Verified = len(p.Refusals) == 0
 	p.markFixed()
 }
@@ -232,14 +271,17 @@ func (p *Proof) JudgeUpload(before, after Verdict, trust Trust) {
 }
 
 func (p *Proof) count() {
-	p.Before.Runs, p.After.Runs = len(p.Before.Trials), len(p.After.Trials)
-	p.Before.Failures, p.After.Failures = 0, 0
+	p.Before.Runs, p.After.Runs, p.Before.Failures, p.After.Failures = 0, len(p.After.Trials), 0, 0
 	before, after := map[string]int{}, map[string]int{}
 	targeted := map[string]bool{}
 	for _, finding := range p.Findings {
 		targeted[finding.Fingerprint] = finding.matches(p.Target)
 	}
 	for _, trial := range p.Before.Trials {
+		if trial.Hunt {
+			continue
+		}
+		p.Before.Runs++
 		if slices.ContainsFunc(trial.Fingerprints, func(fingerprint string) bool { return targeted[fingerprint] }) {
 			p.Before.Failures++
 		}
@@ -255,12 +297,29 @@ func (p *Proof) count() {
 	for i := range p.Findings {
 		f := &p.Findings[i]
 		f.Before, f.After, f.Fixed = before[f.Fingerprint], after[f.Fingerprint], false
-		f.Targeted = f.Before > 0 && targeted[f.Fingerprint]
+		f.Targeted = (f.Before > 0 || f.Hunted) && targeted[f.Fingerprint]
 	}
 	slices.SortStableFunc(p.Findings, func(a, b ProofFinding) int { return cmp.Or(b.Before-a.Before, b.After-a.After) })
-	if p.Luck = 1; p.After.Failures == 0 {
-		p.Luck = luck(p.Before.Failures, p.Before.Runs, p.After.Runs)
+	p.Luck = p.overallLuck()
+}
+
+// overallLuck is the highest luck of the findings that count as gone or, with none, that of the one that comes nearest.
+func (p *Proof) overallLuck() float64 {
+	least, gone := 1.0, -1.0
+	for _, f := range p.Findings {
+		if p.After.Failures > 0 || f.Remains() {
+			return 1
+		}
+		if own := p.LuckOf(f); f.Targeted && own <= MaxLuck {
+			gone = max(gone, own)
+		} else if f.Targeted {
+			least = min(least, own)
+		}
 	}
+	if gone < 0 {
+		return least
+	}
+	return gone
 }
 
 func (t ProofRun) addTo(counts map[string]int) {
@@ -274,9 +333,9 @@ func (p *Proof) markFixed() {
 		if !p.Verified || !f.Targeted {
 			continue
 		}
-		if p.Findings[i].Fixed = luck(f.Before, p.Before.Runs, p.After.Runs) <= MaxLuck; !p.Findings[i].Fixed {
+		if p.Findings[i].Fixed = p.LuckOf(f) <= MaxLuck; !p.Findings[i].Fixed {
 			p.warn("By itself, %q was too rare (%d of %d runs) to count as fixed. That would take about %d runs.",
-				f.Title, f.Before, p.Before.Runs, runsNeeded(f.Before, p.Before.Runs))
+				f.Title, f.Before, p.Before.Runs, RunsNeeded(max(f.Before, 1), p.Before.Runs))
 		}
 	}
 }

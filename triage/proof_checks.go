@@ -25,10 +25,13 @@ func (p *Proof) checkRecord(side ProofSide, verdict Verdict) {
 		return
 	}
 	// What the log shows of a finding replaces what the proof says of it.
-	p.Findings = slices.DeleteFunc(slices.Clone(p.Findings), func(f ProofFinding) bool {
-		return side.Record == p.Before.Record &&
-			slices.ContainsFunc(verdict.Findings, func(seen Finding) bool { return seen.Fingerprint == f.Fingerprint })
-	})
+	p.Findings = slices.Clone(p.Findings)
+	for i, f := range p.Findings {
+		if at := slices.IndexFunc(verdict.Findings, func(seen Finding) bool { return seen.Fingerprint == f.Fingerprint }); at >= 0 && side.Record == p.Before.Record {
+			p.Findings[i] = p.describe(verdict.Findings[at], verdict.Checkout)
+			p.Findings[i].Hunted, p.Findings[i].Experiments = f.Hunted, f.Experiments
+		}
+	}
 	own := p.Note(verdict)
 	listed := slices.ContainsFunc(side.Trials, func(trial ProofRun) bool {
 		return trial.Result == own.Result && slices.Equal(trial.Fingerprints, own.Fingerprints)
@@ -63,53 +66,27 @@ func (p *Proof) checkChange() {
 		p.Refusals = append(p.Refusals, flaw)
 		return
 	}
-	switch sleeps := firstFew(p.Change.Sleeps); {
-	case p.Change.WithoutSleeps == Reproduced:
-		p.refuse("only-sleeps", "Without its new sleeps (%s) the change still fails, so they are all that makes the runs clean. "+
-			"Order the two sides with a lock, a channel or a join.", sleeps)
-	case p.Change.WithoutSleeps != Clean && sleeps != "":
-		p.warn("The change also adds sleeps (%s). If the fix needs them, it is no fix.", sleeps)
-	}
-	p.checkTestChange()
-}
-
-// checkTestChange makes sure that the runs are not clean because the tests ask less.
-func (p *Proof) checkTestChange() {
 	for _, f := range p.Findings {
 		inFile := func(name string) bool { return strings.HasPrefix(f.Place, name+":") }
-		if f.Targeted && f.Kind == parsers.ModelAssertion && p.Change.LaterTests != Reproduced && slices.ContainsFunc(p.Change.FewerAssertions, inFile) {
+		switch {
+		case !f.Targeted:
+		case f.Kind == parsers.ModelAssertion && slices.ContainsFunc(p.Change.FewerAssertions, inFile):
 			p.refuse("weaker-tests", "The assertion at %s failed, and the change takes one out of that file. A test that no longer looks is not a fix.", f.Place)
+		case p.Change.Code == 0 && !f.InTests:
+			p.refuse("only-tests", "The change touches only tests, and the defect is in the code that they test (%s). "+
+				"A test that no longer looks is not a fix.", f.Title)
 		}
 	}
-	switch finding, outside := p.OutsideTests(); {
-	case p.Change.Code == 0 && outside:
-		p.refuse("only-tests", "The change touches only tests, and the defect is in the code that they test (%s). "+
-			"A test that no longer looks is not a fix.", finding.Title)
-	case p.Change.LaterTests == Clean:
-		p.refuse("weaker-tests", "The change alters the tests, and they now pass on the earlier code too, in all of %s. "+
-			"A test that no longer looks is not a fix.", plural.Count(p.After.Runs, "run"))
-	case p.Change.LaterTests != Reproduced && p.Change.Tests > 0:
-		p.warn("The two commits ran different tests. Check that the later ones are no weaker, or run them on both with --with.")
-	}
-}
-
-// OutsideTests returns a targeted finding that no change to tests alone can fix, if there is one.
-func (p *Proof) OutsideTests() (ProofFinding, bool) {
-	for _, finding := range p.Findings {
-		if finding.Targeted && !finding.InTests {
-			return finding, true
-		}
-	}
-	return ProofFinding{}, false
 }
 
 func (p *Proof) checkBefore(before Verdict) {
-	if p.Hits(p.Note(before)) > 0 {
+	own := p.Note(before)
+	if slices.ContainsFunc(p.Findings, func(f ProofFinding) bool { return f.Targeted && slices.Contains(own.Fingerprints, f.Fingerprint) }) {
 		return
 	}
 	var titles []string
 	for _, finding := range p.Findings {
-		if finding.Before > 0 {
+		if finding.Before > 0 || finding.Hunted {
 			titles = append(titles, fmt.Sprintf("%s (%s)", finding.Title, finding.Fingerprint))
 		}
 	}
@@ -131,7 +108,7 @@ func (p *Proof) checkBefore(before Verdict) {
 		p.refuse("other-failure", "Before the change no run reported a conflict, and another failure does not count: %s.", before.cause())
 	default:
 		p.refuse("never-failed", "The test never failed in %s before the change, so its passing afterwards shows nothing. "+
-			"Force the schedule with barriers, carry a new test back with --with PATH, or raise --runs.", plural.Count(p.Before.Runs, "run"))
+			"Force the schedule with barriers, carry a new test back with --with PATH, or raise --runs and --budget.", plural.Count(p.Before.Runs, "run"))
 	}
 }
 
@@ -148,7 +125,7 @@ func (p *Proof) checkAfter(after Verdict) {
 	for _, f := range p.Findings {
 		switch times := fmt.Sprintf("%d of %s", f.After, plural.Count(p.After.Runs, "run")); {
 		case f.After == 0:
-		case f.Before > 0:
+		case f.Before > 0 || f.Hunted:
 			p.refuse("still-fails", "After the change, %s still report: %s.", times, f.Title)
 		case f.Kind == parsers.Deadlock || f.Kind == parsers.LockOrderInversion || f.Kind == parsers.Hang:
 			p.refuse("new-finding", "The change brings a new deadlock or hang, in %s: %s.", times, f.Title)
@@ -261,10 +238,16 @@ func added(before, after []Exclusion) []Exclusion {
 }
 
 func (p *Proof) checkLuck() {
-	if p.Before.Failures == 0 || p.After.Failures > 0 || p.Luck <= MaxLuck {
+	// The findings are in order of their rates.
+	first := slices.IndexFunc(p.Findings, func(f ProofFinding) bool { return f.Targeted })
+	if first < 0 || p.After.Failures > 0 || p.Luck <= MaxLuck || slices.ContainsFunc(p.Findings, ProofFinding.Remains) {
 		return
 	}
-	p.RunsNeeded = runsNeeded(p.Before.Failures, p.Before.Runs)
+	if f := p.Findings[first]; f.Before == 0 {
+		p.refuse("luck", "Only a hunt showed %q, and no plan made it fire often enough for clean runs to mean anything. Raise --budget and --runs.", f.Title)
+		return
+	}
+	p.RunsNeeded = RunsNeeded(p.Findings[first].Before, p.Before.Runs)
 	p.refuse("luck", "The clean runs may have been luck: the chance is %s, and must be %s or less. At the rate seen before the change, "+
 		"it would take %d runs a side (--runs %d).", Percent(p.Luck), Percent(MaxLuck), p.RunsNeeded, p.RunsNeeded)
 }

@@ -29,8 +29,8 @@ func TestLuckIsTheExactPValue(t *testing.T) {
 
 func TestRunsNeeded(t *testing.T) {
 	for _, test := range []struct{ failures, runs, want int }{{1, 1, 5}, {4, 4, 5}, {2, 4, 12}, {2, 20, 70}, {1, 100, 700}, {6, 100, 117}} {
-		if got := runsNeeded(test.failures, test.runs); got != test.want {
-			t.Errorf("runsNeeded(%d, %d) = %d, want %d", test.failures, test.runs, got, test.want)
+		if got := RunsNeeded(test.failures, test.runs); got != test.want {
+			t.Errorf("RunsNeeded(%d, %d) = %d, want %d", test.failures, test.runs, got, test.want)
 		}
 	}
 }
@@ -47,7 +47,7 @@ func provedSides() (proof *Proof, before, after Verdict) {
 		}}
 	}
 	before, after = side("a", Failed, broken("often"), broken("rarely")), side("b", Passed)
-	proof = &Proof{Before: ProofSide{Commit: "a"}, After: ProofSide{Commit: "b"}, Change: ProofChange{Code: 1}}
+	proof = &Proof{Format: ProofFormat, Before: ProofSide{Commit: "a"}, After: ProofSide{Commit: "b"}, Change: ProofChange{Code: 1}}
 	proof.Before.Trials = append(slices.Repeat([]ProofRun{proof.Note(side("a", Failed, broken("often")))}, 19), proof.Note(before))
 	proof.After.Trials = slices.Repeat([]ProofRun{proof.Note(after)}, 20)
 	return proof, before, after
@@ -71,12 +71,11 @@ func TestEachFindingNeedsItsOwnSignificance(t *testing.T) {
 
 func TestJudgeRefuses(t *testing.T) {
 	for code, spoil := range map[string][]func(*Proof, *Verdict){
-		"luck":         {func(p *Proof, _ *Verdict) { p.Target = "rarely" }},
-		"incomplete":   {func(p *Proof, _ *Verdict) { p.After.Trials[7].Result = Incomplete }},
-		"still-fails":  {func(p *Proof, _ *Verdict) { p.After.Trials[7].Fingerprints = []string{"rarely"} }},
-		"only-sleeps":  {func(p *Proof, _ *Verdict) { p.Change.WithoutSleeps = Reproduced }},
-		"weaker-tests": {func(p *Proof, _ *Verdict) { p.Change.LaterTests = Clean }},
-		"interrupted":  {func(p *Proof, _ *Verdict) { p.Interrupted = true }},
+		"luck":        {func(p *Proof, _ *Verdict) { p.Target = "rarely" }},
+		"incomplete":  {func(p *Proof, _ *Verdict) { p.After.Trials[7].Result = Incomplete }},
+		"still-fails": {func(p *Proof, _ *Verdict) { p.After.Trials[7].Fingerprints = []string{"rarely"} }},
+		"undecided":   {func(p *Proof, _ *Verdict) { p.Format = 1 }},
+		"interrupted": {func(p *Proof, _ *Verdict) { p.Interrupted = true }},
 		"new-finding": {func(p *Proof, _ *Verdict) {
 			p.After.Trials[7] = p.Note(Verdict{Result: Failed, Findings: []Finding{{Fingerprint: "new", Conflict: parsers.Conflict{Kind: parsers.Deadlock}}}})
 		}},

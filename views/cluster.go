@@ -129,6 +129,8 @@ func eventText(event triage.Event) string {
 		triage.ProposeFix: "proposed a fix DETAIL", triage.MarkFixed: "marked it fixed", triage.Reopen: "reopened it",
 		triage.Verify: "proved a fix", triage.Land: "found the proven fix on the default branch",
 		triage.Regress: "reopened it as regressed, on a report from a commit that contains the fix",
+		triage.Refute:  "did not count the fix, as a proof shows the race still there",
+		triage.Outdate: "did not count the fix, as its proof is from an earlier racedesk: prove it again, or mark it fixed",
 		triage.Doubt:   "got a report whose ancestry was unknown",
 		triage.Merge:   "merged cluster PART into cluster WHOLE", triage.Unmerge: "took cluster PART out of cluster WHOLE again",
 		triage.Split: "split cluster PART off cluster WHOLE: DETAIL", triage.Unsplit: "put cluster PART back into cluster WHOLE",

@@ -21,9 +21,9 @@ func proofStanding(finding triage.ProofFinding) string {
 	switch {
 	case finding.Fixed:
 		return "fixed"
-	case finding.Before == 0:
+	case finding.Before == 0 && !finding.Hunted && finding.After > 0:
 		return "new"
-	case finding.After > 0:
+	case finding.Remains():
 		return "still there"
 	case finding.Targeted:
 		return "not proven"
@@ -33,6 +33,38 @@ func proofStanding(finding triage.ProofFinding) string {
 
 func proofCounts(proof triage.Proof, finding triage.ProofFinding) string {
 	return fmt.Sprintf("%d of %d before, %d of %d after", finding.Before, proof.Before.Runs, finding.After, proof.After.Runs)
+}
+
+// proofExperiments words each of a finding's further runs.
+func proofExperiments(finding triage.ProofFinding) (lines []string) {
+	e := finding.Experiments
+	if e.Before.Runs > 0 {
+		lines = append(lines, "before, under a plan: fired in "+e.Before.String())
+	}
+	for i, attempts := range []triage.Attempts{e.After, e.WithoutSleeps, e.EarlierTests, e.LaterTests} {
+		var parts []string
+		if attempts.Runs > 0 && e.Before.Runs > 0 {
+			parts = append(parts, "fired in "+attempts.Hits.String()+" under the plan")
+		} else if attempts.Runs > 0 {
+			parts = append(parts, "fired in "+attempts.Hits.String())
+		}
+		if search := attempts.Search; search.Hits > 0 {
+			parts = append(parts, "a search made it fire in run "+grouped(search.Runs))
+		} else if search.Runs > 0 {
+			parts = append(parts, "a search of "+counted(search.Runs, "run")+" could not make it fire")
+		}
+		if attempts.Runs == 0 && attempts.Problem != "" {
+			parts = append(parts, attempts.Problem)
+		}
+		if len(parts) > 0 {
+			name := []string{"after", "without the new sleeps", "earlier tests, later code", "later tests, earlier code"}[i]
+			lines = append(lines, name+": "+strings.Join(parts, "; "))
+		}
+	}
+	if e.Exercised {
+		lines = append(lines, "the later tests still run both sides")
+	}
+	return lines
 }
 
 func proofCommand(proof triage.Proof) string {
@@ -50,6 +82,9 @@ func ProofSummary(proof triage.Proof) string {
 	line("", "%s: %s", proofResult(proof), proof.Statement())
 	for _, finding := range proof.Findings {
 		line("  ", "%s: %s (%s)", proofStanding(finding), finding.Title, proofCounts(proof, finding))
+		for _, experiment := range proofExperiments(finding) {
+			line("    ", "%s", experiment)
+		}
 	}
 	for _, refusal := range proof.Refusals {
 		line("  ", "%s: %s", refusal.Code, refusal.Message)
@@ -82,7 +117,8 @@ func packetProof(stored triage.StoredProof) string {
 	lines := mdEach(proof.Refusals, func(refusal triage.Objection) string { return mdText(refusal.Message) })
 	lines = append(lines, mdEach(proof.Warnings, mdText)...)
 	lines = append(lines, mdEach(proof.Findings, func(finding triage.ProofFinding) string {
-		return fmt.Sprintf("%s: %s (%s)", capitalised(proofStanding(finding)), mdText(finding.Title), proofCounts(proof, finding))
+		line := fmt.Sprintf("%s: %s (%s)", capitalised(proofStanding(finding)), mdText(finding.Title), proofCounts(proof, finding))
+		return strings.Join(append([]string{line}, mdEach(proofExperiments(finding), func(text string) string { return mdText(capitalised(text)) })...), ". ")
 	})...)
 	if more := len(lines) - maxProofLines; more > 0 {
 		lines = append(lines[:maxProofLines], "and "+grouped(more)+" more")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,8 @@ func newProveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prove --before REV --after REV [flags] -- COMMAND...",
 		Short: "Show that a change fixes a race: it fails before, and never after",
-		Long: "Runs COMMAND many times on each of two commits, in temporary worktrees.\n" +
+		Long: "Runs COMMAND many times on each of two commits, in temporary worktrees. It finds a plan for a race that is\n" +
+			"too rare for that, and then searches the later commit for a schedule under which each race still fires.\n" +
 			"Exits 0 only if the fix is verified, and 1 if it is not. With RACEDESK_SERVER set, it uploads the proof.",
 		Example: "  racedesk prove --before main --after HEAD --with queue/drain_test.go -- go test -race ./queue",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -46,6 +48,7 @@ func newProveCommand() *cobra.Command {
 	flags.StringVar(&options.Target, "target", "", "count only the findings with this `NAME`: a fingerprint, a test, file:line, or part of a title")
 	flags.StringVar(&options.Build, "build", "", "a shell `COMMAND` to run once on each commit, before its runs")
 	flags.StringArrayVar(&each.Plans, "plan", nil, "make the race fire by the plan in this `FILE`, in each run (may be repeated)")
+	flags.DurationVar(&options.Budget, "budget", 2*time.Minute, "end each search for a schedule that makes a race fire after this long")
 	flags.StringVar(&format, "format", "text", "text or json")
 	flags.StringVar(&each.Out, "out", "", "write the proof to this `DIR` (default: a folder inside .git)")
 	flags.DurationVar(&each.Timeout, "timeout", 0, "take a run this long for a hang (default: ten times the slowest so far, and at least 1m)")

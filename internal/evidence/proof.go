@@ -58,8 +58,8 @@ func DecodeProof(r io.Reader, redactor *redact.Redactor) (proof triage.Proof, er
 		return proof, errors.New("the proof is not a valid proof.json: " + redactor.String(err.Error()))
 	}
 	switch {
-	case proof.Format != triage.ProofFormat:
-		return proof, fmt.Errorf("the proof has format %d, and this racedesk reads format %d", proof.Format, triage.ProofFormat)
+	case proof.Format < 1 || proof.Format > triage.ProofFormat:
+		return proof, fmt.Errorf("the proof has format %d, and this racedesk reads formats 1 to %d", proof.Format, triage.ProofFormat)
 	case proof.Before.Record == nil || proof.After.Record == nil:
 		return proof, errors.New("the proof lacks a record: it was stopped before both commits had run")
 	case !fullHash.MatchString(proof.Before.Commit) || !fullHash.MatchString(proof.After.Commit):

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -131,4 +132,17 @@ func (tx *Tx) FingerprintProofs(project triage.Project, fingerprints ...string) 
 // FixingProofs returns the latest proofs that verify a fix for the fingerprint.
 func (tx *Tx) FixingProofs(project triage.Project, fingerprint string) ([]triage.StoredProof, error) {
 	return tx.latestProofs(project, fixSubject(fingerprint))
+}
+
+// ProofsAbout yields all the proofs of a commit, and all that target one of the fingerprints. One may come twice.
+func (tx *Tx) ProofsAbout(project triage.Project, commit string, fingerprints []string) iter.Seq2[triage.StoredProof, error] {
+	return func(yield func(triage.StoredProof, error) bool) {
+		for _, subject := range append([]string{commitSubject(commit)}, fingerprints...) {
+			for _, id := range proofIndex.ids(tx, proofPrefix(project, subject)) {
+				if !yield(tx.Proof(id)) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -23,6 +23,8 @@ type HuntOptions struct {
 	Budget time.Duration
 	// Shard is from 1 to Shards, and both are 0 for a whole hunt.
 	Shard, Shards int
+	// aim, if set, says where to look first, in place of the change against the base.
+	aim func(triage.Place) bool
 }
 
 // replayTries is how often a plan is replayed unless it fires.
@@ -106,7 +108,7 @@ func (f *forcedRuns) hunt(ctx context.Context, programs []schedule.Program) {
 	}
 	runs, told := 0, time.Now()
 	// One run was the command's own, and one is kept back for a control.
-	hunt := schedule.Hunt{Runs: f.Hunt.Runs - 2, Budget: f.Hunt.Budget, Shard: f.Hunt.Shard, Shards: f.Hunt.Shards}
+	hunt := schedule.Hunt{Runs: f.Hunt.Runs - 2, Budget: f.Hunt.Budget, Shard: f.Hunt.Shard, Shards: f.Hunt.Shards, Changed: f.Hunt.aim}
 	hunt.Seen = func(program schedule.Program, plan triage.Plan, result schedule.Result) {
 		f.take(program, plan, result)
 		if runs++; time.Since(told) > progressEvery {

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,12 +16,11 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/evidence"
-	"github.com/racedesk/racedesk/internal/evidence/policy"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/probe/gorace"
 	"github.com/racedesk/racedesk/internal/system/tempdir"
 	"github.com/racedesk/racedesk/internal/text/printable"
-	"github.com/racedesk/racedesk/parsers/syntax"
+	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -35,6 +34,8 @@ type ProofOptions struct {
 	Target        string
 	// Build is a shell command that runs once on each commit.
 	Build string
+	// Budget bounds each hunt and each search.
+	Budget time.Duration
 }
 
 // prover is the state of one call of Prove.
@@ -47,15 +48,21 @@ type prover struct {
 	proof   triage.Proof
 	// slowest is the longest that a run has taken to end by itself.
 	slowest time.Duration
-	// withoutSleeps has the files that gained sleeps, with those sleeps cut to nothing.
-	withoutSleeps map[string][]byte
-	changedTests  []string
+	// job is Each, for a revision.
+	job    Options
+	change *diff.Change
+	// The variants of the later commit that the controls run.
+	withoutSleeps, earlierTests, laterTests variant
+	// conflicts has a report of each finding, and hunted the plans that a hunt found.
+	conflicts map[string]parsers.Conflict
+	hunted    []triage.Plan
+	claims    []*claim
 }
 
 // Prove runs a command on two commits, writes the proof to a folder, and returns both. When ctx
 // ends, the proof is of the runs so far. The working tree is never touched.
 func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir string, err error) {
-	p := &prover{ProofOptions: options, proof: triage.Proof{Format: triage.ProofFormat, Target: options.Target}}
+	p := &prover{ProofOptions: options, proof: triage.Proof{Format: triage.ProofFormat, Target: options.Target}, conflicts: map[string]parsers.Conflict{}}
 	if err := p.prepare(ctx); err != nil {
 		return proof, "", err
 	}
@@ -67,9 +74,11 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 	if p.Each.Env, err = gorace.ForRepeats(p.Each.Env, p.scratch); err != nil {
 		return proof, "", err
 	}
+	p.job = p.Each
+	p.job.Dir = filepath.Join(p.repo.Root, p.workdir)
 	if target := probe.Env(p.Each.Env).Get("CARGO_TARGET_DIR"); filepath.IsAbs(target) {
 		// Cargo goes by file times, and would later take a worktree's build for the user's own.
-		p.Each.Env = probe.Env(p.Each.Env).With("CARGO_TARGET_DIR", filepath.Join(target, "racedesk-prove"))
+		p.Each.Env = probe.Env(p.Each.Env).With("CARGO_TARGET_DIR", filepath.Join(target, "racedesk-worktree"))
 	}
 
 	before, after := &side{name: evidence.BeforeDir, ProofSide: &p.proof.Before}, &side{name: evidence.AfterDir, ProofSide: &p.proof.After}
@@ -79,8 +88,8 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 			err = p.runSide(ctx, s)
 		}
 	}
-	if p.proof.Judge(before.kept, after.kept); err == nil && ctx.Err() == nil && p.proof.Verified {
-		err = p.runControls(ctx)
+	if p.proof.Judge(before.kept, after.kept); err == nil && ctx.Err() == nil && p.proof.OnlyLacksRuns() && p.Runs >= triage.FewestRuns {
+		err = p.runExperiments(ctx)
 	}
 	if p.proof.Interrupted = ctx.Err() != nil; err != nil && !p.proof.Interrupted {
 		return proof, "", err
@@ -95,6 +104,8 @@ func (p *prover) prepare(ctx context.Context) (err error) {
 		return errors.New("no command to run: put it after --, as in 'racedesk prove --before main --after HEAD -- go test -race ./...'")
 	case p.Runs < 1:
 		return fmt.Errorf("--runs must be 1 or more, not %d", p.Runs)
+	case p.Budget <= 0:
+		return fmt.Errorf("--budget must be more than 0, not %s", p.Budget)
 	}
 	p.Each.Progress = cmp.Or(p.Each.Progress, io.Discard)
 	dir, err := filepath.Abs(p.Each.Dir)
@@ -130,7 +141,7 @@ func (p *prover) prepare(ctx context.Context) (err error) {
 		p.Each.Out = filepath.Join(private, fmt.Sprintf("proof-%.7s-%.7s", p.proof.Before.Commit, p.proof.After.Commit))
 	}
 	p.Each.Out = probe.From(dir, p.Each.Out)
-	return clearProof(p.Each.Out)
+	return clearProof(p.Each.Out, p.Each.Plans)
 }
 
 func (p *prover) resolveWith(ctx context.Context, dir string) error {
@@ -147,10 +158,14 @@ func (p *prover) resolveWith(ctx context.Context, dir string) error {
 	return nil
 }
 
-// clearProof makes the folder, and removes an earlier proof from it.
-func clearProof(dir string) error {
-	err := makeFolder(dir)
-	for _, name := range []string{evidence.ProofFile, evidence.ProofPacketFile} {
+// clearProof makes the folder, and removes an earlier proof from it, but for the plans that are to be replayed.
+func clearProof(dir string, plans []string) error {
+	err, stale := makeFolder(dir), []string{evidence.ProofFile, evidence.ProofPacketFile}
+	if evidence.IsProof(dir) {
+		found, _ := fs.Glob(os.DirFS(dir), (&triage.Plan{Fingerprint: "v*"}).FileName())
+		stale = append(stale, slices.DeleteFunc(found, func(name string) bool { return slices.Contains(plans, filepath.Join(dir, name)) })...)
+	}
+	for _, name := range stale {
 		if removeErr := os.Remove(filepath.Join(dir, name)); !errors.Is(removeErr, os.ErrNotExist) {
 			err = cmp.Or(err, removeErr)
 		}
@@ -164,58 +179,9 @@ func clearProof(dir string) error {
 	return nil
 }
 
-var proseExtensions = []string{".md", ".rst", ".adoc"}
-
-// classifyChange finds what the two sides differ in, and says at once if that cannot be a fix.
-func (p *prover) classifyChange(ctx context.Context) error {
-	tree, remove, err := p.repo.Worktree(ctx, p.proof.After.Commit)
-	if err != nil {
-		return err
-	}
-	defer remove()
-	change, err := diff.Load(ctx, tree, p.proof.Before.Commit)
-	if err != nil {
-		return err
-	}
-	paths, err := tree.ChangedPaths(ctx, p.proof.Before.Commit)
-	if err != nil {
-		return err
-	}
-	p.withoutSleeps = map[string][]byte{}
-	for _, name := range paths {
-		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
-		if !carried && name != policy.FileName && !slices.Contains(proseExtensions, path.Ext(name)) {
-			p.classifyFile(name, change.File(name))
-		}
-	}
-	if flaw, found := p.proof.Change.Objection(); found {
-		p.say("%s The runs can only measure the failure rates.", flaw.Message)
-	}
-	return nil
-}
-
-// classifyFile takes a nil file for one that is deleted, or is not text.
-func (p *prover) classifyFile(name string, file *diff.File) {
-	change, sleeps, more, isTest := &p.proof.Change, false, true, syntax.IsTestPath(name)
-	if file != nil {
-		sleeps, more = file.Classify()
-		if file.LosesAssertions() {
-			change.FewerAssertions = append(change.FewerAssertions, name)
-		}
-	}
-	// A test that changes in other ways may well sleep, to provoke the schedule.
-	if sleeps && (!isTest || !more) {
-		change.Sleeps = append(change.Sleeps, name)
-		if text, found := file.WithoutAddedSleeps(); found {
-			p.withoutSleeps[name] = text
-		}
-	}
-	if more && isTest {
-		change.Tests++
-		p.changedTests = append(p.changedTests, name)
-	} else if more {
-		change.Code++
-	}
+// isCarried reports whether the earlier commit gets a file from the later one.
+func (p *prover) isCarried(name string) bool {
+	return slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
 }
 
 func (p *prover) say(format string, args ...any) {

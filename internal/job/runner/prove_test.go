@@ -29,7 +29,7 @@ func TestClassifyChange(t *testing.T) {
 	} {
 		repo, base := change(t, map[string]string{"a.go": code("")}, test.after)
 		p := &prover{ProofOptions: ProofOptions{
-			Each: Options{Command: []string{"true"}, Dir: repo.Dir, Out: t.TempDir()}, Before: base, After: "HEAD", Runs: 1, With: test.with,
+			Each: Options{Command: []string{"true"}, Dir: repo.Dir, Out: t.TempDir()}, Before: base, After: "HEAD", Runs: 1, Budget: time.Minute, With: test.with,
 		}}
 		if err := errors.Join(p.prepare(t.Context()), p.classifyChange(t.Context())); err != nil {
 			t.Fatal(err)

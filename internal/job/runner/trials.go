@@ -70,6 +70,9 @@ func (p *prover) runSide(ctx context.Context, s *side) error {
 			p.say("%s: %d of %d runs done, %d failed", s.name, n, p.Runs, s.failed)
 		}
 	}
+	if s.name == evidence.BeforeDir {
+		return p.hunt(ctx, s, options)
+	}
 	return nil
 }
 
@@ -83,14 +86,8 @@ func (p *prover) setUp(ctx context.Context, s *side, tree *git.Repo) (Options, e
 	// A stress test's reruns tell its invariants from its races. Other reruns decide nothing here.
 	options.NoReruns, options.detectOnly, options.trial = options.Workload == "", true, true
 
-	carried := slices.Clone(p.proof.With)
-	if options.Workload != "" && p.repo.Has(ctx, p.proof.After.Commit, policy.FileName) {
-		carried = append(carried, policy.FileName)
-	}
-	for _, name := range carried {
-		if err := tree.RestorePath(ctx, p.proof.After.Commit, name); err != nil {
-			return options, err
-		}
+	if err := p.carryBack(ctx, tree); err != nil {
+		return options, err
 	}
 	if _, err := os.Stat(options.Dir); err != nil {
 		return options, fmt.Errorf("commit %.*s has no folder %s to run the command in", triage.ShortCommit, s.Commit, p.workdir)
@@ -99,6 +96,20 @@ func (p *prover) setUp(ctx context.Context, s *side, tree *git.Repo) (Options, e
 		return options, nil
 	}
 	return options, p.build(ctx, s, tree, options.Dir)
+}
+
+// carryBack gives a worktree the files that both sides take from the later commit.
+func (p *prover) carryBack(ctx context.Context, tree *git.Repo) error {
+	carried := slices.Clone(p.proof.With)
+	if p.Each.Workload != "" && p.repo.Has(ctx, p.proof.After.Commit, policy.FileName) {
+		carried = append(carried, policy.FileName)
+	}
+	for _, name := range carried {
+		if err := tree.RestorePath(ctx, p.proof.After.Commit, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *prover) build(ctx context.Context, s *side, tree *git.Repo, dir string) error {
@@ -131,7 +142,7 @@ func (p *prover) timeout() time.Duration {
 
 // addTrial counts a run, and keeps its folder if it tells more than any before it.
 func (p *prover) addTrial(s *side, verdict triage.Verdict, out string) error {
-	trial := p.proof.Note(verdict)
+	trial := p.note(verdict)
 	s.Trials = append(s.Trials, trial)
 	if hasReason(verdict, triage.CodeTimeout) {
 		s.hangs++
@@ -148,7 +159,23 @@ func (p *prover) addTrial(s *side, verdict triage.Verdict, out string) error {
 	if slices.Compare(rank, s.rank) <= 0 {
 		return nil
 	}
-	s.kept, s.rank = verdict, rank
+	s.rank = rank
+	return p.keepRun(s, verdict, out)
+}
+
+// note takes in the findings of a run, and keeps the first report of each to aim at.
+func (p *prover) note(verdict triage.Verdict) triage.ProofRun {
+	for _, finding := range verdict.Findings {
+		if _, known := p.conflicts[finding.Fingerprint]; !known {
+			p.conflicts[finding.Fingerprint] = finding.Conflict
+		}
+	}
+	return p.proof.Note(verdict)
+}
+
+// keepRun makes a run's folder that of its side.
+func (p *prover) keepRun(s *side, verdict triage.Verdict, out string) error {
+	s.kept = verdict
 	folder := filepath.Join(p.Each.Out, s.name)
 	if err := clearFolder(folder); err != nil {
 		return err

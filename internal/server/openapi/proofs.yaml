@@ -89,7 +89,7 @@ components:
         luck: {type: number, description: The chance of runs this clean if the change did nothing.}
         runs_needed: {type: integer}
         target: {type: string}
-        findings: {type: array, items: {type: object, additionalProperties: true}, description: "Each has a fingerprint, a title, the runs that reported it before and after, and fixed."}
+        findings: {type: array, items: {type: object, additionalProperties: true}, description: "Each has a fingerprint, a title, the runs that reported it before and after, its experiments, and fixed."}
         before: {$ref: "#/components/schemas/ProofSide"}
         after: {$ref: "#/components/schemas/ProofSide"}
         change: {type: object, additionalProperties: true}

@@ -133,17 +133,28 @@ func (t *Tracker) land(arrivedAs func(awaited string) string) error {
 		if commit == "" {
 			continue
 		}
-		cluster, err := t.tx.Cluster(id)
-		if err != nil {
-			return err
-		}
-		landed := cluster.Land(commit, t.now)
-		regressed, err := t.recheck(&cluster)
-		if err = errors.Join(err, t.save(&cluster, &landed, regressed)); err != nil {
+		if err := t.landOne(id, commit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *Tracker) landOne(id triage.ID, commit string) error {
+	cluster, err := t.tx.Cluster(id)
+	if err != nil {
+		return err
+	}
+	proof, err := t.tx.Proof(cluster.Proposal.Proof)
+	if err != nil {
+		return err
+	}
+	if proof.Outdated() {
+		return t.save(&cluster, cluster.Outdate())
+	}
+	landed := cluster.Land(commit, t.now)
+	regressed, err := t.recheck(&cluster)
+	return errors.Join(err, t.save(&cluster, &landed, regressed))
 }
 
 // LearnAncestry takes what a run shows of the project's history, before the run is filed. That can bring a

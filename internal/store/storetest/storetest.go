@@ -37,7 +37,7 @@ func Check(t testing.TB, dir string) {
 // AddProof stores an empty proof of a commit, for a fix to refer to.
 func AddProof(t testing.TB, st *store.Store, project triage.Project, commit string) triage.ID {
 	t.Helper()
-	proof := triage.StoredProof{Commit: commit}
+	proof := triage.StoredProof{Commit: commit, Proof: triage.Proof{Format: triage.ProofFormat}}
 	err := st.Update(func(tx *store.Tx) error {
 		_, err := tx.AddProof(project, &proof, []byte(commit))
 		return err

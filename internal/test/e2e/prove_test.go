@@ -192,8 +192,8 @@ func TestProveCarriesANewTestBackAndLinksOnce(t *testing.T) {
 	proof := proveLast(t, repo, nil, "--runs", fewestRuns, "--with", "hit_test.go", "--out", out, "--",
 		"sh", "-c", "go test -race -vet=off -ldflags=-v 2>>"+links)
 	wantVerified(t, proof, "Hit")
-	if text, _ := os.ReadFile(links); strings.Count(string(text), "HEADER") != 2 {
-		t.Errorf("want one link a side:\n%s", text)
+	if text, _ := os.ReadFile(links); strings.Count(string(text), "HEADER") != 3 {
+		t.Errorf("want one link a side, and one for the search:\n%s", text)
 	}
 	for _, name := range []string{"proof.md", "before/packet.md", "after/packet.md"} {
 		if text, err := os.ReadFile(filepath.Join(out, name)); !strings.Contains(string(text), "**Verified**") {

@@ -1,0 +1,184 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/job/schedule"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// A search that finds nothing ends after twice the runs of a side, within these bounds.
+const leastSearchRuns, mostSearchRuns = 24, 60
+
+// sift reports whether one of a run's conflicts is the subject's, and notes any that the change has brought.
+func (p *prover) sift(s *subject, conflicts []parsers.Conflict, a *triage.Attempts) bool {
+	if s.find(conflicts).outcome == fired {
+		return true
+	}
+	for _, conflict := range conflicts {
+		_, known := p.conflicts[triage.Fingerprint(conflict)]
+		changed := slices.ContainsFunc(s.revision.record.Checkout.Sites(conflict), func(site triage.Site) bool {
+			return s.trail.Adds(site.Path, site.Frame.Line)
+		})
+		// Where nothing can be paused, a failure often names no line of the code.
+		if !known && (changed || s.program == nil && conflict.Test == s.conflict.Test) {
+			a.Other = cmp.Or(a.Other, triage.Title(conflict))
+		}
+	}
+	return false
+}
+
+// underPlan runs a claim's plan, as far as the code still has its statements.
+func (p *prover) underPlan(ctx context.Context, s *subject, c *claim) (a triage.Attempts, _ error) {
+	plan := c.plan
+	for tries := 0; a.Runs < c.runs && tries < a.Runs+c.runs/2; tries++ {
+		got, err := s.attempt(ctx, plan)
+		if err != nil {
+			return a, err
+		}
+		switch result := got.result; {
+		case p.sift(s, result.Conflicts, &a):
+			a.Hits.Hits, a.Runs = a.Hits.Hits+1, a.Runs+1
+			if c.Experiments.Before.Runs > 0 && a.Hits.Hits == decisiveHits {
+				return a, nil
+			}
+		case len(result.Unplaced) > 0:
+			plan = new(withoutPlaces(s.carryPlan(plan), result.Unplaced))
+			s.found = plan
+		case got.missed(), got.outcome == notApplied && s.program != nil && s.ranTests(s.carryPlan(plan), result):
+			a.Runs++
+		default:
+			a.Problem = cmp.Or(a.Problem, got.detail)
+		}
+	}
+	return a, nil
+}
+
+// decisiveHits end the runs of a plan on the later code. So many are no luck, whichever way they are read.
+const decisiveHits = 10
+
+// withoutPlaces drops the pauses at the given places. One that only waited for them runs its full length.
+func withoutPlaces(plan triage.Plan, places []triage.Place) triage.Plan {
+	gone := func(at triage.Point) bool { return slices.Contains(places, at.Place) }
+	var kept []triage.Pause
+	for _, pause := range plan.Pauses {
+		pause.Until = slices.DeleteFunc(slices.Clone(pause.Until), func(at triage.Point) bool { return gone(at) || slices.Contains(places, at.Under) })
+		if slices.Contains(places, pause.At.Under) {
+			pause.At.Under = triage.Place{}
+		}
+		if !gone(pause.At) {
+			kept = append(kept, pause)
+		}
+	}
+	plan.Pauses = kept
+	return plan
+}
+
+// watched is a program that tells of each run.
+type watched struct {
+	schedule.Program
+	seen func(triage.Plan, schedule.Result)
+}
+
+func (w watched) Run(ctx context.Context, plan triage.Plan, limit time.Duration) (schedule.Result, error) {
+	result, err := w.Program.Run(ctx, plan, limit)
+	if err == nil && ctx.Err() == nil {
+		w.seen(plan, result)
+	}
+	return result, err
+}
+
+// searchFor aims a fresh search at code that is said to be repaired. One hit is enough to end it.
+func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *triage.Attempts) error {
+	if s.program == nil {
+		a.Problem = cmp.Or(a.Problem, s.revision.unbuilt, "the command starts no test program that can be paused")
+		return nil
+	}
+	searching, stop := context.WithCancel(ctx)
+	defer stop()
+	var breaking *triage.Plan
+	aimed := *s
+	aimed.program = watched{s.program, func(plan triage.Plan, result schedule.Result) {
+		if result.Hooked {
+			a.Search.Runs++
+		}
+		if p.sift(s, result.Conflicts, a) {
+			conflict := s.find(result.Conflicts).conflict
+			a.Search.Hits, breaking = 1, &plan
+			plan.Fingerprint, plan.Title, plan.Pauses = triage.Fingerprint(conflict), triage.Title(conflict), append([]triage.Pause{}, plan.Pauses...)
+		}
+		if a.Fired() || a.Other != "" || a.Search.Runs >= min(max(2*p.Runs, leastSearchRuns), mostSearchRuns) {
+			stop()
+		}
+	}}
+	// Its first runs have no pause, so a budget that slow tests use up at once would try nothing.
+	budget := max(p.Budget, schedule.LeastRuns*p.slowest)
+	if _, err := aimed.search(searching, budget, p.searching(name)); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil && !errors.Is(err, context.Canceled) {
+		a.Problem = cmp.Or(a.Problem, err.Error())
+	}
+	if a.Search.Runs == 0 {
+		a.Problem = cmp.Or(a.Problem, "none of its code is left that can be paused")
+	}
+	if breaking == nil || name != evidence.AfterDir {
+		return nil
+	}
+	p.say("%s: it still fires, under %s in the proof's folder", name, breaking.FileName())
+	return p.savePlan(*breaking)
+}
+
+// searching tells now and then how far a search has come.
+func (p *prover) searching(name string) func(schedule.Search) {
+	told := time.Now()
+	return func(search schedule.Search) {
+		if time.Since(told) > progressEvery {
+			told = time.Now()
+			p.say("%s: the search has made %d runs", name, search.AllRuns)
+		}
+	}
+}
+
+// isExercised reports whether the later tests still do what brought a race about. It is for a claim
+// on which no control could decide: a race in a test, or a repair that changes what the tests call.
+func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bool, error) {
+	s, err := p.aim(ctx, later, c, nil)
+	if err != nil {
+		return false, err
+	}
+	sites, inTests, kept := later.record.Checkout.Sites(c.conflict), 0, 0
+	for _, site := range sites {
+		name := ownPath(s.trail, site.Frame)
+		inTest := frames.IsTest(site.Frame) || p.proof.Change.IsTest(name, site.Frame.Line)
+		_, _, fate := s.trail.Line(name, site.Frame.Line)
+		if fate == diff.Gone || inTest && s.trail.Drops(name, site.Frame.Line) {
+			return false, nil
+		}
+		if fate == diff.Kept {
+			kept++
+		}
+		if file := p.change.File(name); inTest && (s.program != nil || file == nil || file.KeepsModel()) {
+			inTests++
+		}
+	}
+	wholly := len(sites) == 2 && inTests == 2
+	if s.program == nil {
+		// Loom has run every schedule of the model, so it is enough that the model is still there.
+		return wholly && c.Detector == parsers.Loom, nil
+	}
+	p.say("after: checking that the tests still run both sides of %s", c.Title)
+	seen, err := schedule.Observe(ctx, s.program, s.conflict, s.tests, p.slowest)
+	if err != nil {
+		return false, ctx.Err()
+	}
+	// Two unchanged accesses that can meet, and do not race, are no longer of one object.
+	return seen.Apart && (wholly || seen.AtOnce && (!seen.Together || kept < 2)), nil
+}

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/triage"
+)
+
+func counterCode(declarations string) string {
+	return "package counter\n\nimport (\n\t\"sync\"\n\t\"sync/atomic\"\n)\n\nvar mu sync.Mutex\nvar calls atomic.Int32\nvar hits int\n\n" + declarations + "\n"
+}
+
+// counterTestOf runs one statement in a goroutine, and then the rest beside it.
+func counterTestOf(other, own string) string {
+	return "package counter\n\nimport (\n\t\"testing\"\n\t\"time\"\n)\n\nvar n int\n\nfunc TestHit(t *testing.T) {\n\tdone := make(chan bool)\n" +
+		"\tgo func() {\n\t\tdefer close(done)\n\t\t" + other + "\n\t}()\n\ttime.Sleep(20 * time.Millisecond)\n\t" + own + "\n\t<-done\n}\n"
+}
+
+func TestProveTellsTrueFixesFromFalse(t *testing.T) {
+	const (
+		racy    = "func Hit() {\n\thits++\n}"
+		counted = "func Hit() {\n\tcalls.Add(1)\n\thits++\n\tcalls.Add(1)\n}"
+		locked  = "func Hit() {\n\tmu.Lock()\n\tdefer mu.Unlock()\n\thits++\n}"
+	)
+	byStep := func(code string) string { return strings.Replace(code, "Hit()", "Hit(step int)", 1) }
+	both := func(statement string) string { return counterTestOf(statement, statement) }
+	type version struct{ code, test string }
+	for name, test := range map[string]struct {
+		before, after version
+		// refusal is empty for a true fix.
+		refusal string
+	}{
+		"a counter, in a renamed function": {version{racy, both("Hit()")}, version{"var Hit = count\n\n" + strings.Replace(counted, "Hit", "count", 1), both("Hit()")}, "still-fails"},
+		"a race that no plain run shows":   {version{counted, both("Hit()")}, version{locked, both("Hit()")}, ""},
+		"a lock, with a new signature":     {version{racy, both("Hit()")}, version{byStep(locked), both("Hit(1)")}, ""},
+		"a new signature, and a wait":      {version{racy, both("Hit()")}, version{byStep(racy), counterTestOf("Hit(1)", "<-done\n\tHit(1)")}, "undecided"},
+		"a lock in a test that races":      {version{racy, both("n++")}, version{racy, both("mu.Lock()\n\tn++\n\tmu.Unlock()")}, ""},
+		"a test that drops its access":     {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "t.Log(0)")}, "undecided"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			files := func(v version) map[string]string {
+				return map[string]string{"counter.go": counterCode(v.code), "hit_test.go": v.test}
+			}
+			proof := proveLast(t, counterRepo(t, files(test.before), files(test.after)), nil, "--runs", fewestRuns, "--", "go", "test", "-race", "-vet=off")
+			if test.refusal != "" {
+				wantRefused(t, proof, test.refusal, "")
+				if proof.Findings[0].Experiments.After.Search.Runs == 0 {
+					t.Errorf("it was refused before any search: %+v", proof)
+				}
+			} else if !proof.Verified || len(proof.Fixes()) != 1 || len(proof.Warnings) > 0 {
+				t.Errorf("%+v", proof)
+			}
+		})
+	}
+}
+
+func TestProveTellsATestModuleFromItsCode(t *testing.T) {
+	testenv.Tool(t, "cargo")
+	racy, repaired := exampleFiles(t, "loom/racy"), exampleFiles(t, "loom/repaired")
+	model := strings.NewReplacer("#![cfg(loom)]", "", "use receipts::", "use super::").Replace(racy["./tests/model.rs"])
+	library := func(code map[string]string, model string) map[string]string {
+		return map[string]string{"./src/lib.rs": code["./src/lib.rs"] + "\n#[cfg(test)]\nmod tests {\n" + model + "}\n"}
+	}
+	const join = "payment.join().unwrap();"
+	weaker := strings.NewReplacer(join, "", "thread::yield_now();", join).Replace(model)
+	cosmetic := map[string]string{"./src/lib.rs": racy["./src/lib.rs"] + "\npub fn version() {}\n"}
+	for refusal, after := range map[string]map[string]string{"weaker-tests": library(cosmetic, weaker), "": library(repaired, model+"#[test]\nfn more() {}\n")} {
+		repo := testenv.NewRepo(t, racy)
+		repo.Commit(t, library(racy, model))
+		repo.Commit(t, after)
+		env := []string{"RUSTFLAGS=--cfg loom", "CARGO_TARGET_DIR=" + testenv.CacheDir(t, "cargo")}
+		proof := proveLast(t, repo, env, "--runs", fewestRuns, "--", "cargo", "test", "--lib")
+		if refusal == "" {
+			wantVerified(t, proof)
+		} else if wantRefused(t, proof, refusal, "earlier ones"); !slices.ContainsFunc(proof.Findings, triage.ProofFinding.Remains) {
+			t.Errorf("%+v", proof.Findings)
+		}
+	}
+}
