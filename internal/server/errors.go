@@ -54,15 +54,6 @@ func explain(c echo.Context, err error) *refusal.Error {
 	return &refusal.Error{Kind: kind, Message: message}
 }
 
-// formRefusal returns the status and the refusal for input that a page shows again in its form, and nil for any other error.
-func formRefusal(err error) (int, *refusal.Error) {
-	if !refusal.Is(err, refusal.Invalid) && !refusal.Is(err, refusal.Conflict) {
-		return 0, nil
-	}
-	refused := refusal.From(err)
-	return statuses[refused.Kind], refused
-}
-
 func (s *Server) handleError(err error, c echo.Context) {
 	refused := *explain(c, err)
 	// A client that shows only the message still shows the patterns on offer.

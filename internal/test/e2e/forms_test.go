@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/test/testenv/browser"
+)
+
+// startImpatientProxy holds back the answer to every other POST until the browser has given up on it, as a second click makes it do.
+func startImpatientProxy(t *testing.T, server *testenv.Server) (address string, posts *atomic.Int32) {
+	target, err := url.Parse(server.URL)
+	must(t, err)
+	proxy, posts := httputil.NewSingleHostReverseProxy(target), new(atomic.Int32)
+	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && posts.Add(1)%2 == 1 {
+			proxy.ServeHTTP(httptest.NewRecorder(), r)
+			<-r.Context().Done()
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(listening.Close)
+	return listening.URL, posts
+}
+
+func TestBrowserDoubleClickActsOnce(t *testing.T) {
+	server := testenv.StartServer(t)
+	address, posts := startImpatientProxy(t, server)
+	chromium := browser.New(t)
+	server.Upload(t, "project=acme/shop", testenv.RaceLog("Push"))
+	chromium.Open(strings.Replace(server.SignInURL, server.URL, address, 1))
+	// A tab that is loading takes no commands, so the page itself has to click again.
+	clickTwice := func(button string) {
+		browser.Evaluate[int](chromium, `(button => { button.addEventListener("click", () => setTimeout(() => button.click(), 500), {once: true}); return 0 })`+
+			`(document.querySelector("`+button+`"))`)
+		chromium.Click(button)
+	}
+
+	chromium.Open(address + "/clusters/1")
+	chromium.Type("[data-action=note] [name=note]", "the lock is per shard")
+	clickTwice("[data-action=note] button")
+	if history := chromium.Text("#history:target"); strings.Count(history, "the lock is per shard") != 1 {
+		t.Errorf("the history is %q", history)
+	}
+
+	chromium.Open(address + "/settings?project=acme/shop")
+	chromium.Type("[name=token]", "nightly")
+	clickTwice("#tokens .primary")
+	ci := testenv.Command{Env: append(server.Env(), "RACEDESK_TOKEN="+chromium.Text(".secret"))}
+	expectCLI(t, ci, "suppressions list --project acme/shop", 0)
+	if tokens := chromium.Text("#tokens .items"); strings.Count(tokens, "Revoke") != 1 || posts.Load() != 4 {
+		t.Errorf("after %d requests the tokens are %q", posts.Load(), tokens)
+	}
+}
+
+func TestBrowserFormsAfterReloadBackAndRefusalWithoutScripts(t *testing.T) {
+	chromium, server := browser.New(t), testenv.StartServer(t)
+	chromium.DisableScripts()
+	want := func(expression string) {
+		t.Helper()
+		if !browser.Evaluate[bool](chromium, `{ const one = s => document.querySelector(s), count = s => document.querySelectorAll(s).length; `+expression+` }`) {
+			t.Errorf("on %s, not so: %s\n%s", chromium.URL(), expression, chromium.Text("main"))
+		}
+	}
+	const outcomeInView = `(box => box.top >= 0 && box.bottom <= innerHeight)(one(".outcome").getBoundingClientRect())`
+	chromium.Resize(390, 700)
+	chromium.Open(server.SignInURL)
+	chromium.Type("[name=name]", "acme/shop")
+	chromium.Follow("#new-project button")
+	want(`one("#tokens .outcome").innerText.includes("Created acme/shop")`)
+
+	chromium.Type("[name=token]", "nightly")
+	chromium.Follow("#tokens .primary")
+	want(`count(".secret") == 1 && ` + outcomeInView)
+	chromium.Reload()
+	want(`count(".outcome") == 0 && count("#tokens .settings-row") == 1`)
+
+	chromium.Type("[name=member]", "@lead")
+	chromium.Follow("#members .primary")
+	chromium.GoBack()
+	browser.Evaluate[string](chromium, `document.querySelector("[name=member]").value = "@dev"`)
+	chromium.Follow("#members .primary")
+	want(`count("#members .settings-row") == 2`)
+
+	chromium.Type("[name=member]", "@LEAD")
+	if status := chromium.Follow("#members .primary"); status != http.StatusConflict {
+		t.Errorf("adding a member again: %d", status)
+	}
+	want(`one("[name=member]").value == "@LEAD" && one("[name=member]").form.contains(one(".outcome")) && ` + outcomeInView)
+}
