@@ -38,9 +38,10 @@ type Tally struct {
 var testFilter = regexp.MustCompile(`^--?(?:(?:test\.)?(?:run|skip|short)|tags|gtest_filter|R|E|L|LE|test)(=|$)`)
 
 // WorkloadKey is the same for runs of the same tests under the same detector on the same line of
-// development: the default branch, one pull request or one other branch. A bare log has none.
+// development: the default branch, one pull request or one other branch. A bare log has none,
+// and neither has a run that is no fresh sample.
 func WorkloadKey(project Project, run Run, record *Record) string {
-	if record == nil {
+	if !record.IsSample() {
 		return ""
 	}
 	parts := []string{run.Detector, record.Directory, record.TestTarget, record.WorkloadProfile}

@@ -79,6 +79,8 @@ type Record struct {
 	Change          *ChangeMap       `json:"change,omitempty"`
 	Baseline        *Baseline        `json:"baseline,omitempty"`
 	Reruns          []Rerun          `json:"reruns,omitempty"`
+	// Reused lists the Go packages whose tests did not run again. Tests counts theirs too.
+	Reused []Reused `json:"reused,omitempty"`
 	// Problems are test processes that did not build or finish, where the log does not show that.
 	Problems []parsers.Problem `json:"problems,omitempty"`
 	// Schedules is set where the tests also ran under pauses.

@@ -24,7 +24,7 @@ func (c *judge) scope() string {
 		}
 		parts = append(parts, tests)
 	}
-	parts = append(parts, record.Schedules.scope())
+	parts = append(parts, reusedScope(record.Reused), record.Schedules.scope())
 	workload := cmp.Or(record.Workload, &Workload{})
 	parts = append(parts, joinKnown(" ", prefixed("workload ", cmp.Or(workload.Name, record.WorkloadProfile)), parenthesised(workload.details())))
 	if models := record.Models; models != nil {

@@ -28,6 +28,7 @@ func Packet(w io.Writer, verdict triage.Verdict) error {
 	if record != nil {
 		m.changeMap(record.Change)
 		m.schedules(record.Schedules)
+		m.section("Packages that did not run again", mdEach(record.Reused, packetReused))
 		m.section("Exclusions", mdEach(record.Exclusions, packetExclusion))
 		m.models(record.Models)
 		m.section("Instrumentation", packetInstrumentation(record))
@@ -66,6 +67,11 @@ func packetAdditions(record *triage.Record) []string {
 		}
 		return added.what + " " + mdCode(added.subject) + ": " + packetSentence(added.reason)
 	})
+}
+
+func packetReused(reused triage.Reused) string {
+	return fmt.Sprintf("%s ran clean at %s, in the run %s of commit %s.", mdCode(reused.Package), reused.At.UTC().Format(time.RFC3339),
+		mdCode(reused.RunID), mdCode(abbreviatedCommit(reused.Commit)))
 }
 
 func packetPlace(path string, line int) string { return mdCode(placeAt(path, line)) }

@@ -31,6 +31,7 @@ func newRunCommand() *cobra.Command {
 		},
 	}
 	addRunFlags(cmd, &options)
+	cmd.Flags().BoolVar(&options.Reuse, "reuse", false, "skip a Go package whose last clean run still holds")
 	return cmd
 }
 

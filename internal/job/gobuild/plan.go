@@ -41,6 +41,8 @@ type Plan struct {
 	Files []File
 	// Paused are the patterns of the packages whose statements get hooks for pauses.
 	Paused []string
+	// Inputs has test binaries list what they read. Nearly every package is then built anew, once.
+	Inputs bool
 	// Program is true when the job is the go run of a program, which has no package testing to report for it.
 	Program bool
 }
@@ -113,7 +115,11 @@ func (p Plan) GCFlags(users []string, dir string) []string {
 		}
 	}
 	hooks := hooksFlag + version()
-	for _, name := range hookedPackages {
+	hooked := hookedPackages
+	if p.Inputs {
+		hooked = append([]string{"os"}, hooked...)
+	}
+	for _, name := range hooked {
 		add(name, hooks, func(pattern string) bool { return pattern == "all" || pattern == "std" || matchPattern(pattern, name) })
 	}
 	return values

@@ -22,6 +22,8 @@ const (
 	ChildrenFile = "children"
 	// StderrDir has a copy of what each such child wrote to its standard error.
 	StderrDir = "stderr"
+	// InputsFile, if it is there, takes each variable and file that is read: one of the kinds below, a name and a NUL.
+	InputsFile = "inputs"
 	// PlanFile, if it is there, has the pauses. The events then include a trace.
 	PlanFile = "plan"
 	// ToolexecLink leads to the -toolexec for a build with coverage that a test starts.
@@ -31,6 +33,24 @@ const (
 	// ReportsName starts the names of those.
 	ReportsName = "race"
 )
+
+// The kinds of input.
+const (
+	InputVariable = 'e'
+	InputStat     = 's'
+	InputOpen     = 'o'
+	// InputFolder is a change of the working folder.
+	InputFolder = 'c'
+	// InputUnknown is what cannot be listed: the whole environment, or all that a child reads.
+	InputUnknown = '?'
+)
+
+// osEntries note the inputs that package os does not tell its logger of.
+var osEntries = map[string]string{
+	"Environ":      "_racedeskInput('?', ``)",
+	"StartProcess": "_racedeskInput('?', ``)",
+	"Readlink":     "_racedeskInput('s', $0)",
+}
 
 // The events of package testing. TEXT is a test's name, unless a comment says otherwise.
 const (
@@ -77,6 +97,8 @@ func (c *compilation) hookStdlib() error {
 		return nil
 	case name == "testing":
 		return errors.Join(c.hookEntries(testingEntries), c.hookText(testingText), c.addSink(), c.addHook("testing", ""), c.addHook("pause", ""))
+	case name == "os" && c.has("-race"):
+		return errors.Join(c.hookEntries(osEntries), c.addHook("inputs", ""))
 	case name == "os/exec" && c.has("-race"):
 		return errors.Join(c.hookText(execText), c.addHook("exec", ""))
 	}

@@ -73,6 +73,8 @@ type Job struct {
 	Marks gobuild.Plan
 	// Pauses is set when the test programs are to be run again under plans.
 	Pauses *Pauses
+	// Reuse is set when earlier evidence may stand in for a test program.
+	Reuse *Reuse
 	// NoReruns forbids running a failed test or model again.
 	NoReruns bool
 	// Exec runs a further program with the care that the command gets: it ends the whole process
@@ -80,6 +82,14 @@ type Job struct {
 	Exec func(ctx context.Context, program Program) (status int, err error)
 	// Keep stores a file, redacted, under a plain name in the run's folder.
 	Keep func(name string, content io.Reader) error
+}
+
+// Reuse says what may be reused, and what to keep with this run's evidence.
+type Reuse struct {
+	// From describes this run.
+	From triage.Reused
+	// Except are the programs that must run, since a plan needs them.
+	Except []string
 }
 
 // Program is something for Job.Exec to run.
@@ -127,6 +137,7 @@ type Observation struct {
 	Reached gobuild.Reached
 	Models  *triage.Models
 	Reruns  []triage.Rerun
+	Reused  []triage.Reused
 	// Problems are test processes that did not build or finish, where the log does not show that.
 	Problems []parsers.Problem
 	// Missing is evidence that the probe could not get, which makes the run incomplete.

@@ -42,7 +42,7 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 		if err != nil {
 			return detection{}, err
 		}
-		job.Marks, job.Pauses, job.Names = marks, r.pauses(), names
+		job.Marks, job.Pauses, job.Names, job.Reuse = marks, r.pauses(), names, r.reuse()
 		if err := each.Arm(context.WithoutCancel(ctx), job); err != nil {
 			return detection{}, err
 		}
@@ -90,6 +90,18 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 		err = r.noteOwnFailures(&seen)
 	}
 	return seen, err
+}
+
+func (r *run) reuse() *probe.Reuse {
+	// A stress test's worth is in running again.
+	if !r.Reuse || r.record.IsStress() {
+		return nil
+	}
+	reuse := &probe.Reuse{From: triage.Reused{Commit: r.record.Commit, RunID: r.record.RunID}}
+	for _, plan := range r.plans {
+		reuse.Except = append(reuse.Except, plan.Program)
+	}
+	return reuse
 }
 
 // capture runs the command into the log, and then has the probes add what went elsewhere.

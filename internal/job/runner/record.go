@@ -148,6 +148,7 @@ func (r *run) merge(seen probe.Observation) {
 	record.Models = cmp.Or(record.Models, seen.Models)
 	record.Exclusions = append(record.Exclusions, seen.Exclusions...)
 	record.Reruns = append(record.Reruns, seen.Reruns...)
+	record.Reused = append(record.Reused, seen.Reused...)
 	record.Problems = append(record.Problems, seen.Problems...)
 	record.Missing = append(record.Missing, seen.Missing...)
 	record.Warnings = append(record.Warnings, seen.Warnings...)

@@ -55,6 +55,7 @@ type Options struct {
 	Binaries, LCOV []string
 	Workload       string
 	NoReruns       bool
+	Reuse          bool
 	NoSource       bool
 	Project        string
 	Origin         triage.Origin

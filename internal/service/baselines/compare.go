@@ -68,7 +68,12 @@ func (l *lineage) compare(baseline *triage.Baseline, fingerprint string, head tr
 		}
 	}
 	for _, run := range l.onBase {
-		if l.accepts(run) && run.Complete() {
+		if !l.accepts(run) || !run.Complete() {
+			continue
+		}
+		if record, err := l.tx.Record(run.ID); err != nil {
+			return err
+		} else if record.IsSample() {
 			c.Base.Runs++
 		}
 	}

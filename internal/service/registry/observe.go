@@ -164,7 +164,7 @@ func (r *Registry) mark(usage *store.RuleUsage, rule suppressions.Rule, workload
 
 // countRun counts a run whose silence means something: it is complete, and the detector hid nothing uncounted.
 func (r *Registry) countRun(seen Observation) error {
-	if !seen.Run.Complete() || hidesUncounted(seen.Record) {
+	if !seen.Run.Complete() || !seen.Record.IsSample() || hidesUncounted(seen.Record) {
 		return nil
 	}
 	workloads := []string{workloadOf(seen.Run, seen.Record)}

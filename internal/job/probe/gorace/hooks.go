@@ -43,6 +43,11 @@ type hooks struct {
 	Reruns    bool
 	Redact    []string
 	Excuses   probe.Excuses
+	// Cache is the folder of the clean runs, which are used and kept if Reuse is set.
+	Cache string
+	Reuse *probe.Reuse
+	// MayPutOffLinks is true for a go test that only runs its binaries.
+	MayPutOffLinks bool
 	// GoTest is true in a copy made for one go test, Status is then how that ended, and Unbuilt
 	// the packages that it could not build.
 	GoTest  bool
@@ -75,6 +80,9 @@ func Hook(args []string) error {
 }
 
 func (h *hooks) runTool(args []string, env probe.Env) (process.Relayed, error) {
+	if putOff, err := h.noteLink(args, env); putOff || err != nil {
+		return process.Relayed{}, err
+	}
 	return h.Plan.Tool(h.Own[toolHook], args, env)
 }
 
@@ -89,6 +97,7 @@ func (h *hooks) runGo(command []string, env probe.Env) (process.Relayed, error) 
 	case verb == "test" || compiles:
 		env = h.uninstall(env)
 		h.UserFlags, h.GoTest = env.Get("GOFLAGS"), verb == "test"
+		h.MayPutOffLinks = h.GoTest && !keepsBinary(slices.Concat(goFlags(env), args))
 		if args, err = h.arm(&env, args, !compiles); err != nil {
 			return process.Relayed{}, err
 		}

@@ -33,6 +33,7 @@ func (p *goProbe) Observe(_ context.Context, outcome probe.Outcome) (probe.Obser
 		return probe.Observation{}, err
 	}
 	invocations = slices.DeleteFunc(invocations, func(h *hooks) bool { return !h.GoTest })
+	p.tidyCache(outcome)
 	subjects := p.subjects()
 	unseen, err := p.unseenPackages(outcome.Log)
 	if err != nil {
@@ -166,6 +167,9 @@ func (p *goProbe) addTests(seen *probe.Observation, subjects []*sighting) {
 		}
 		if !s.Build.Test {
 			continue
+		}
+		if s.Reused != nil {
+			seen.Reused = append(seen.Reused, *s.Reused)
 		}
 		seen.Tests.Run += s.Tally.ran()
 		seen.Tests.Skipped += len(s.Tally.Skipped)

@@ -46,6 +46,9 @@ func (p *goProbe) Arm(_ context.Context, job *probe.Job) error {
 	}
 	p.hooks.Plan.Root, p.hooks.Plan.Program, p.hooks.Plan.Paused = job.Root, isGoRun(job.Command), pausedPackages(job)
 	p.hooks.BuildOnly = job.Pauses != nil && job.Pauses.BuildOnly
+	if err := p.openCache(); err != nil {
+		return err
+	}
 	// See processDir.make.
 	if err := os.Chmod(job.Scratch, 0o711); err != nil {
 		return err

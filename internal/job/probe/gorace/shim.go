@@ -3,6 +3,7 @@ package gorace
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -43,6 +44,9 @@ type sighting struct {
 	// Launch is set where the binary is kept for further runs.
 	Launch *launch
 
+	// Reused is set where an earlier run stands in for this one.
+	Reused *triage.Reused
+
 	// Ended is false if the hook was killed, or is still running.
 	Ended   bool
 	Status  int
@@ -63,6 +67,24 @@ func (s *sighting) transcript() string { return s.Path + ".log" }
 
 // runBinary is the exec hook. args are the binary and its arguments.
 func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error) {
+	var made link
+	_ = readJSON(linkFile(args[0]), &made) // Only a job that reuses evidence has one.
+	start := h.reusableStart(made.ID, args, h.uninstall(env))
+	if start != nil {
+		if s, err := start.replay(); err != nil {
+			return process.Relayed{}, err
+		} else if s != nil {
+			return process.Relayed{}, writeJSON(s.Path, s)
+		}
+	}
+	if ended, err := made.finish(h, args[0]); err != nil || ended.Status != 0 {
+		return ended, err
+	}
+	return h.runLinked(args, env, start)
+}
+
+// runLinked takes a start that may be nil.
+func (h *hooks) runLinked(args []string, env probe.Env, start *reusable) (process.Relayed, error) {
 	s, err := h.sight(args, env)
 	if err != nil {
 		return process.Relayed{}, err
@@ -85,11 +107,14 @@ func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error)
 	}
 
 	began := time.Now()
-	ended, err := h.watch(s, args, env)
+	ended, err := h.watch(s, args, env, start)
 	if err != nil {
 		return ended, err
 	}
 	s.Ended, s.Status, s.Seconds = true, ended.Status, time.Since(began).Seconds()
+	if start != nil && !ended.Interrupted {
+		start.save(s, began)
+	}
 	if len(s.Tally.Raced) > 0 && !ended.Interrupted {
 		if err := writeJSON(s.Path, s); err != nil {
 			return ended, err
@@ -102,7 +127,7 @@ func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error)
 	return ended, writeJSON(s.Path, s)
 }
 
-func (h *hooks) sight(args []string, env probe.Env) (*sighting, error) {
+func (h *hooks) newSighting() (*sighting, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -111,7 +136,14 @@ func (h *hooks) sight(args []string, env probe.Env) (*sighting, error) {
 		dir = resolved
 	}
 	name := fmt.Sprintf("%020d-%d%s", time.Now().UnixNano(), os.Getpid(), sightingExtension)
-	s := &sighting{Path: filepath.Join(h.Scratch, name), Hooks: h.Path, Dir: dir, Wrapped: len(h.Own[execHook]) > 0, Shown: map[string]int{}}
+	return &sighting{Path: filepath.Join(h.Scratch, name), Hooks: h.Path, Dir: dir, Wrapped: len(h.Own[execHook]) > 0, Shown: map[string]int{}}, nil
+}
+
+func (h *hooks) sight(args []string, env probe.Env) (*sighting, error) {
+	s, err := h.newSighting()
+	if err != nil {
+		return nil, err
+	}
 	if s.Build, err = readBuild(args[0]); err != nil {
 		s.Unreadable = err.Error()
 	}
@@ -120,8 +152,8 @@ func (h *hooks) sight(args []string, env probe.Env) (*sighting, error) {
 	s.Build.checkCounters(args[0])
 	inherited, _ := cutFlag(goFlags(env), "gcflags")
 	s.Build.GCFlags = slices.Concat(s.Build.GCFlags, inherited)
-	if module, root := moduleOf(dir); s.Build.Package == "" {
-		below, _ := filepath.Rel(root, dir)
+	if module, root := moduleOf(s.Dir); s.Build.Package == "" {
+		below, _ := filepath.Rel(root, s.Dir)
 		s.Build.Module, s.Build.Package = module, path.Join(module, filepath.ToSlash(below))
 	}
 	s.FailFast = slices.Contains(args, "-test.failfast=true") || slices.Contains(args, "-test.failfast")
@@ -143,7 +175,7 @@ func (s *sighting) noteOptions(gorace, binary string) {
 }
 
 // watch runs the binary, with its output going to the console and to the transcript.
-func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relayed, error) {
+func (h *hooks) watch(s *sighting, args []string, env probe.Env, start *reusable) (process.Relayed, error) {
 	redactor, err := redact.New(h.Redact, redact.EnvSecrets(env))
 	if err != nil {
 		return process.Relayed{}, err
@@ -163,6 +195,11 @@ func (h *hooks) watch(s *sighting, args []string, env probe.Env) (process.Relaye
 	relay := process.Relay{Args: slices.Concat(h.Own[execHook], args), Env: env, Stderr: out}
 	if s.Build.Test {
 		out.console, relay.Stdout, relay.Grace = os.Stdout, out, waitDelay(args)
+	}
+	if start != nil {
+		// Without the file the binary lists nothing, and its run is not kept.
+		_ = os.WriteFile(s.dir().file(gobuild.InputsFile), nil, 0o600)
+		out.console = io.MultiWriter(&probe.Bounded{Writer: &start.output, Left: maxReusedOutput}, out.console)
 	}
 	// Looking is slow, and the binary lingers for a second after its last line.
 	lines := 0

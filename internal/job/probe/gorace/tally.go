@@ -18,7 +18,8 @@ var (
 	statusLine = regexp.MustCompile(`(?:^|\S)=== (RUN|CONT|NAME|PAUSE) +(\S*)$`)
 	resultLine = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
 
-	benchmarkLine = regexp.MustCompile(`^(Benchmark\S*)?\s+\d+\t.* ns/op`)
+	// benchmarkLine has its name on an earlier line if the benchmark printed something. It may report any unit, or none.
+	benchmarkLine = regexp.MustCompile(`^Benchmark\S*\s+\d+(\t|$)|^ *\d+\t +[\d.e+-]+ \S`)
 	// benchmarkFailure has no time, and may name a sub-benchmark or add the number of processors.
 	benchmarkFailure = regexp.MustCompile(`--- FAIL: (Benchmark[^\s/-]*)\S*$`)
 	// packageLine is go test's word on a package that passed, in text or in JSON.
@@ -92,7 +93,7 @@ func (t *tally) read(line string) {
 		t.raced(top)
 	case strings.Contains(line, reportTitle):
 		t.Reported = true
-	case strings.Contains(line, " ns/op") && benchmarkLine.MatchString(line):
+	case strings.Contains(line, "\t") && benchmarkLine.MatchString(line):
 		t.Benchmarks++
 	case strings.HasPrefix(line, "ok  \t"):
 		if match := packageLine.FindStringSubmatch(line); match != nil {

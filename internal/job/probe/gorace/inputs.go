@@ -1,0 +1,132 @@
+package gorace
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/job/gobuild"
+	"github.com/racedesk/racedesk/internal/job/probe"
+)
+
+// A test that reads more than this is cheaper to run than to check.
+const (
+	maxInputsLog  = 64 << 20
+	maxInputs     = 100_000
+	maxInputBytes = 1 << 30
+)
+
+// inputs are what a test binary read: each a kind, as in gobuild.InputsFile, and a name or an absolute path.
+type inputs []string
+
+// readInputs returns false if the binary read something that cannot be checked later.
+func readInputs(log, dir string, env probe.Env, ignored []string) (inputs, bool) {
+	if info, err := os.Stat(log); err != nil || info.Size() == 0 || info.Size() > maxInputsLog {
+		return nil, false
+	}
+	text, err := os.ReadFile(log)
+	seen := map[string]bool{}
+	for entry := range strings.SplitSeq(strings.TrimSuffix(string(text), "\x00"), "\x00") {
+		if entry == "" || entry[0] == gobuild.InputUnknown {
+			return nil, false
+		}
+		kind, name := entry[0], entry[1:]
+		if kind == gobuild.InputVariable {
+			seen[entry] = name != gobuild.DirVariable && name != "GOCOVERDIR"
+			continue
+		}
+		if name = probe.From(dir, name); kind == gobuild.InputFolder {
+			kind, dir = gobuild.InputStat, name
+		}
+		seen[string(kind)+name] = !isVolatile(name, env, ignored)
+	}
+	maps.DeleteFunc(seen, func(_ string, counts bool) bool { return !counts })
+	return slices.Sorted(maps.Keys(seen)), err == nil && len(seen) <= maxInputs
+}
+
+func isBelow(path, dir string) bool {
+	return dir != "" && strings.HasPrefix(path+string(filepath.Separator), filepath.Clean(dir)+string(filepath.Separator))
+}
+
+// isVolatile is true for the kernel's files, for racedesk's, and for temporary files that are gone.
+func isVolatile(path string, env probe.Env, ignored []string) bool {
+	if slices.ContainsFunc(append([]string{"/proc", "/sys", "/dev"}, ignored...), func(dir string) bool { return isBelow(path, dir) }) {
+		return true
+	}
+	return slices.ContainsFunc([]string{os.TempDir(), env.Get("GOTMPDIR")}, func(temp string) bool {
+		_, gone := os.Lstat(path)
+		return isBelow(path, temp) && (gone != nil || path == filepath.Clean(temp))
+	})
+}
+
+// changedSince reports whether a file may no longer be as it was read.
+func (all inputs) changedSince(start time.Time) bool {
+	return slices.ContainsFunc(all, func(input string) bool {
+		if input[0] == gobuild.InputVariable {
+			return false
+		}
+		path := input[1:]
+		info, err := os.Stat(path)
+		if err == nil && info.IsDir() && input[0] == gobuild.InputStat {
+			return false
+		}
+		// A file that was removed has left its time on a folder.
+		for err != nil && path != filepath.Dir(path) {
+			path = filepath.Dir(path)
+			info, err = os.Stat(path)
+		}
+		return err != nil || !info.ModTime().Before(start)
+	})
+}
+
+// digest goes by content, since each checkout gives files a new time. It is empty if they are too large.
+func (all inputs) digest(env probe.Env) string {
+	hash, left := sha256.New(), int64(maxInputBytes)
+	for _, input := range all {
+		_, _ = fmt.Fprintf(hash, "\x00%s\x00", input)
+		name := input[1:]
+		if input[0] == gobuild.InputVariable {
+			// Empty is not the same as unset.
+			_, _ = fmt.Fprint(hash, env.Get(name), slices.Contains(env, name+"="))
+			continue
+		}
+		target, _ := os.Readlink(name)
+		info, err := os.Stat(name)
+		if _, _ = fmt.Fprint(hash, target, err); err != nil {
+			continue
+		}
+		_, _ = fmt.Fprint(hash, info.Mode())
+		switch {
+		case info.Mode().IsRegular() && input[0] == gobuild.InputStat:
+			_, _ = fmt.Fprint(hash, info.Size())
+		case info.Mode().IsRegular():
+			if left -= info.Size(); left < 0 {
+				return ""
+			}
+			_, _ = fmt.Fprint(hash, copyFile(hash, name))
+		case info.IsDir() && input[0] == gobuild.InputOpen:
+			entries, err := os.ReadDir(name)
+			_, _ = fmt.Fprint(hash, entries, err)
+		case !info.IsDir() && input[0] == gobuild.InputOpen:
+			// A pipe or a socket.
+			return ""
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func copyFile(to io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	_, err = io.Copy(to, file)
+	return err
+}
