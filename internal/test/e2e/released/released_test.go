@@ -56,6 +56,11 @@ func TestDataFoldersOpenWhole(t *testing.T) {
 		wantConsistent(t, st)
 		d := serve(t, dir, st, want.Now)
 		d.compare(want)
+		for _, filter := range []string{"q=Stock.Label", "q=testing.tRunner", "pull_request_only=true"} {
+			if found, _ := d.get("/clusters" + inShop + "&" + filter).(map[string]any); found["items"] == nil || found["total"] == 0.0 {
+				t.Errorf("%s finds %v", filter, found)
+			}
+		}
 
 		// The counters and sequences are where they were, and CI's token and a person's session hold.
 		runs := want.API["/runs"+inShop+"&limit=500"].(map[string]any)["items"].([]any)
