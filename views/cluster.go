@@ -3,9 +3,7 @@ package views
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/a-h/templ"
 
@@ -13,9 +11,6 @@ import (
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
-
-// maxGroupsShown bounds each of the lists of line pairs and call paths. The API has them all.
-const maxGroupsShown = 25
 
 // ClusterDetail is all that a cluster's page shows.
 type ClusterDetail struct {
@@ -41,28 +36,12 @@ type ClusterDetail struct {
 	Paging        Paging
 	// Sections are those of other features.
 	Sections []templ.Component
-
-	// Form is a decision that was refused, and Refusal says why.
-	Form    url.Values
-	Refusal string
 }
 
 // RunOccurrence is an occurrence with its run.
 type RunOccurrence struct {
 	triage.Occurrence
 	In triage.Run
-}
-
-func (d ClusterDetail) refused(action triage.Action) bool {
-	return d.Form.Get("action") == string(action)
-}
-
-// typed gives what was in a field of a refused form, and otherwise its usual value.
-func (d ClusterDetail) typed(action triage.Action, field, usual string) string {
-	if d.refused(action) {
-		return d.Form.Get(field)
-	}
-	return usual
 }
 
 func clusterPath(id triage.ID) string { return triage.Cluster{ID: id}.Path() }
@@ -105,36 +84,12 @@ func cleanRunsWorth(cluster triage.Cluster, rate triage.Rate) string {
 
 // locksUnreported is true where a reader might take the absence of locks from the report for a fact.
 func locksUnreported(conflict parsers.Conflict) bool {
-	return conflict.Kind == parsers.DataRace && !conflict.Detector.Info().ReportsLocks
+	fromSource := slices.ContainsFunc(conflict.Accesses, func(a parsers.Access) bool { return a.Locks != nil })
+	return conflict.Kind == parsers.DataRace && !conflict.Detector.Info().ReportsLocks && !fromSource
 }
 
 func latestFirst[T any](items []T) []T {
 	items = slices.Clone(items)
 	slices.Reverse(items)
 	return items
-}
-
-// eventText completes a sentence that starts with who did it. The page adds the commit, run and proof.
-func eventText(event triage.Event) string {
-	detail := visible(event.Detail)
-	switch {
-	case event.Action == triage.Assign && detail == "":
-		return "handed it back to CODEOWNERS"
-	case event.Action == triage.SetSeverity && detail == "":
-		return "cleared the severity"
-	}
-	text := map[triage.Action]string{
-		triage.Confirm: "confirmed it", triage.Assign: "assigned it to DETAIL", triage.SetSeverity: "set the severity to DETAIL",
-		triage.Note: "added a note", triage.Link: "linked DETAIL", triage.Unlink: "removed the link DETAIL",
-		triage.ProposeFix: "proposed a fix DETAIL", triage.MarkFixed: "marked it fixed", triage.Reopen: "reopened it",
-		triage.Verify: "proved a fix", triage.Land: "found the proven fix on the default branch",
-		triage.Regress: "reopened it as regressed, on a report from a commit that contains the fix",
-		triage.Refute:  "did not count the fix, as a proof shows the race still there",
-		triage.Outdate: "did not count the fix, as its proof is from an earlier racedesk: prove it again, or mark it fixed",
-		triage.Doubt:   "got a report whose ancestry was unknown",
-		triage.Merge:   "merged cluster PART into cluster WHOLE", triage.Unmerge: "took cluster PART out of cluster WHOLE again",
-		triage.Split: "split cluster PART off cluster WHOLE: DETAIL", triage.Unsplit: "put cluster PART back into cluster WHOLE",
-		triage.Reindexed: "moved reports from cluster PART to cluster WHOLE in a reindex",
-	}[event.Action]
-	return strings.NewReplacer("DETAIL", detail, "PART", event.Part.String(), "WHOLE", event.Whole.String()).Replace(cmp.Or(text, string(event.Action)))
 }
