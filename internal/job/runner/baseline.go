@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/checkout/changemap"
 	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
@@ -41,13 +43,20 @@ func (r *run) compareWithBase(ctx context.Context, conflicts []parsers.Conflict)
 // maxCompared is how many of a run's races are looked for on the base.
 const maxCompared = 50
 
-// racesOf gives one race for each fingerprint, with the plan that it fired under.
+// racesOf gives the findings that no rule excuses, each with the plan that it fired under.
 func (r *run) racesOf(conflicts []parsers.Conflict) (races []race) {
-	seen := map[string]bool{"": true}
+	if len(conflicts) == 0 || !r.Baseline && r.StoredBaseline == nil {
+		return nil
+	}
+	var log triage.Log
 	for _, conflict := range conflicts {
-		if fingerprint := triage.Fingerprint(conflict); !seen[fingerprint] && len(races) < maxCompared {
-			seen[fingerprint], races = true, append(races, race{conflict: conflict})
-			if plan, has := r.record.PlanFor(fingerprint); has {
+		log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: triage.Fingerprint(conflict)})
+	}
+	folder := evidence.Run{Record: &r.record, Logs: []triage.Log{log}, Rules: r.rules, Registry: r.registry}
+	for _, finding := range triage.Decide(folder.Evidence(time.Now())).Findings {
+		if finding.Fingerprint != "" && !finding.Excused() && len(races) < maxCompared {
+			races = append(races, race{conflict: finding.Conflict})
+			if plan, has := r.record.PlanFor(finding.Fingerprint); has {
 				races[len(races)-1].plan = &plan
 			}
 		}
