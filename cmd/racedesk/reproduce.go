@@ -40,14 +40,9 @@ func newReproduceCommand() *cobra.Command {
 			"Exits 0 if the plan fires in at least half of fresh runs, and 1 otherwise. With RACEDESK_SERVER set, the plan goes to its cluster.",
 		Example: "  racedesk reproduce --save pool.plan.json ci.log -- go test -race ./...\n  racedesk run --plan pool.plan.json -- go test -race ./...",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			reports := cmd.ArgsLenAtDash()
-			switch {
-			case job.format != "text" && job.format != "json":
-				return fmt.Errorf("--format must be text or json, not %q", job.format)
-			case reports < 0 || reports > 1 || (reports == 0) == (job.choice.cluster == ""):
-				return errors.New("name one report or give --cluster, and then the command after --, as in 'racedesk reproduce ci.log -- go test -race ./...'")
-			case job.Budget <= 0:
-				return errors.New("--budget must be more than 0")
+			reports, err := job.choice.reportsIn(cmd, job.format, job.Budget, "reproduce")
+			if err != nil {
+				return err
 			}
 			job.Job.Command = args[reports:]
 			return job.run(cmd, args[:reports])
@@ -56,10 +51,7 @@ func newReproduceCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&job.Save, "save", "", "write the plan to this `FILE` (default: one in racedesk-out)")
 	flags.DurationVar(&job.Budget, "budget", 5*time.Minute, "stop searching after this long, and confirm the best plan")
-	flags.StringVar(&job.format, "format", "text", "text or json")
-	flags.StringVar(&job.choice.cluster, "cluster", "", "take the report from the server's cluster with this `ID`")
-	flags.StringVar(&job.choice.finding, "finding", "", "choose the report by `TEXT` in its fingerprint or title")
-	flags.StringVar(&job.Job.Project, "project", "", "the project, as `OWNER/REPO` (default: from the remote origin)")
+	job.choice.addFlags(cmd, &job.format, &job.Job.Project)
 	return cmd
 }
 

@@ -46,4 +46,6 @@ func TestAClusterSaysWhichCommitBroughtIt(t *testing.T) {
 	if got := introduced("1"); !strings.Contains(got, "commit:3f9d0b2") {
 		t.Errorf("after a merge, cluster 1 has %s", got)
 	}
+	r := a.adminReader()
+	r.shows(r.get("/clusters/1"), http.StatusOK, "Introduced by", "Drop the lock", "queue team")
 }

@@ -24,7 +24,7 @@ const runsOnClusterPage = 10
 // clusterSections holds the sections that other features add to a cluster's page, below its report.
 // Each gives nil when it has nothing to show. No transaction is open.
 var clusterSections = []func(s *Server, c echo.Context, about subject) (templ.Component, error){
-	(*Server).issueSection, (*Server).diagnosisSection, (*Server).clusterProofs,
+	(*Server).introductionSection, (*Server).issueSection, (*Server).diagnosisSection, (*Server).clusterProofs,
 }
 
 func (s *Server) showCluster(c echo.Context, about subject) error {

@@ -121,7 +121,7 @@ components:
       properties:
         id: {$ref: "#/components/schemas/ID"}
         cluster: {$ref: "#/components/schemas/ID"}
-        action: {type: string, description: "An action of a decision, or verified, landed, regressed, ancestry-unknown, refuted, proof-outdated, unmerged, unsplit or reindexed."}
+        action: {type: string, description: "An action of a decision, or verified, landed, regressed, ancestry-unknown, refuted, proof-outdated, unmerged, unsplit, reindexed or bisected."}
         by: {type: string}
         at: {$ref: "#/components/schemas/Time"}
         note: {type: string}
