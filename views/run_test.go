@@ -11,7 +11,7 @@ import (
 
 func TestRunPageShowsScopeRecordAndSuppression(t *testing.T) {
 	rule := suppressions.Rule{Pattern: "race:cart.Add", Owner: "@acme/payments", Reason: "a counter for logs"}
-	html := renderHTML(t, RunPage(Page{Project: "acme/shop"}, RunDetail{
+	detail := RunDetail{
 		Run:      triage.Run{ID: 3, Result: triage.Passed, RaceCount: 1, Skipped: []triage.SkippedFile{{Name: "core", Reason: "binary"}}},
 		Clusters: map[string]triage.ID{"v1-01": 9},
 		Verdict: triage.Verdict{
@@ -22,7 +22,8 @@ func TestRunPageShowsScopeRecordAndSuppression(t *testing.T) {
 				Fingerprint: "v1-01", Log: 1, Baseline: triage.NewInChange, Suppression: &suppressions.Judgement{Rule: rule, Excused: true},
 			}},
 		},
-	}))
+	}
+	html := renderHTML(t, RunPage(Page{Project: "acme/shop"}, detail, detail.Verdict.Findings, Paging{Total: 1}))
 	for _, want := range []string{
 		"No race observed in this recorded workload, other than those suppressed", "Scope: 12 tests of ./cart",
 		"a library is not instrumented", "go test -race", "GORACE=history_size=4", "5.1s", "not read: binary",
