@@ -67,7 +67,7 @@ type ProofChange struct {
 	Sleeps []string `json:"sleeps,omitempty"`
 	// FewerAssertions are the Rust files that lost an assertion outside their tests.
 	FewerAssertions []string `json:"fewer_assertions,omitempty"`
-	// TestModules are where the changed Rust files had tests of their own, on the earlier commit.
+	// TestModules are where changed files without a test's name had tests or their helpers, on the earlier commit.
 	TestModules []LineRange `json:"test_modules,omitempty"`
 	// WithoutSleeps and LaterTests sum up those controls of the targeted findings.
 	WithoutSleeps Control `json:"without_sleeps,omitempty"`

@@ -136,11 +136,15 @@ func (t *Trail) addUntracked(ctx context.Context, repo *git.Repo) error {
 
 // Keep leaves the lines of some files and folders where they are.
 func (t *Trail) Keep(paths []string) {
+	isKept := func(name string) bool {
+		return slices.ContainsFunc(paths, func(kept string) bool { return strings.HasPrefix(name+"/", kept+"/") })
+	}
 	for name := range t.files {
-		if slices.ContainsFunc(paths, func(kept string) bool { return strings.HasPrefix(name+"/", kept+"/") }) {
+		if isKept(name) {
 			t.files[name] = nil
 		}
 	}
+	t.loose = slices.DeleteFunc(t.loose, func(line *trailLine) bool { return isKept(line.path) })
 }
 
 // Path gives the file of the repository that a report's path ends in, or "". The report may be from another machine.

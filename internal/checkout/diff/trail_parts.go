@@ -5,16 +5,6 @@ import (
 	"unicode"
 )
 
-// Except takes the given files to be the same in both versions.
-func (t *Trail) Except(names []string) {
-	for _, name := range names {
-		if _, known := t.files[name]; known {
-			t.files[name] = nil
-		}
-	}
-	t.loose = slices.DeleteFunc(t.loose, func(line *trailLine) bool { return slices.Contains(names, line.path) })
-}
-
 // Adds reports whether only the other version has a line, which is given by its place there.
 func (t *Trail) Adds(name string, number int) bool {
 	return slices.ContainsFunc(t.loose, func(line *trailLine) bool { return line.path == name && line.number == number })

@@ -113,9 +113,10 @@ func (p *prover) controls() (controls []control) {
 	})
 }
 
-// open builds a commit's tests with hooks.
-func (p *prover) open(ctx context.Context, commit string, edit func(*git.Repo) error) (*revision, error) {
-	options := revisionOptions{repo: p.repo, job: p.job, build: p.Build, edit: edit}
+// open builds a commit's tests with hooks. undone are the files that edit makes what they were before the change.
+func (p *prover) open(ctx context.Context, commit string, edit func(*git.Repo) error, undone ...string) (*revision, error) {
+	// What was carried back had the later commit's lines all along.
+	options := revisionOptions{repo: p.repo, job: p.job, build: p.Build, edit: edit, same: slices.Concat(undone, p.proof.With)}
 	options.job.Timeout = p.timeout()
 	for _, c := range p.claims {
 		options.races = append(options.races, c.race)
@@ -125,7 +126,7 @@ func (p *prover) open(ctx context.Context, commit string, edit func(*git.Repo) e
 
 func (p *prover) runControl(ctx context.Context, each control) error {
 	p.say("control: %s", each.name)
-	v, err := p.open(ctx, p.proof.After.Commit, func(tree *git.Repo) error { return each.apply(ctx, tree, p.proof.Before.Commit) })
+	v, err := p.open(ctx, p.proof.After.Commit, func(tree *git.Repo) error { return each.apply(ctx, tree, p.proof.Before.Commit) }, each.undone...)
 	if err != nil {
 		return err
 	}
@@ -141,28 +142,19 @@ func (p *prover) runControl(ctx context.Context, each control) error {
 }
 
 // aim finds a claim's code in a variant of the later commit.
-func (p *prover) aim(ctx context.Context, v *revision, c *claim, undone []string) (*subject, error) {
+func (p *prover) aim(ctx context.Context, v *revision, c *claim) (*subject, error) {
 	s, err := v.aim(ctx, c.race)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.usual = p.slowest
 	}
-	// What was carried back had the later commit's lines all along.
-	same := slices.Clone(undone)
-	for _, file := range p.change.Files {
-		if p.isCarried(file.Path) {
-			same = append(same, file.Path)
-		}
-	}
-	s.trail.Except(same)
-	s.conflict, s.usual = triage.MapFrames(c.conflict, s.carryFrame), p.slowest
-	return s, nil
+	return s, err
 }
 
 // try runs each claim under its plan, and those with none in plain runs that they share. Then it searches.
 func (p *prover) try(ctx context.Context, v *revision, each control) (err error) {
 	subjects := map[*claim]*subject{}
 	for _, c := range p.claims {
-		if subjects[c], err = p.aim(ctx, v, c, each.undone); err == nil && c.plan != nil {
+		if subjects[c], err = p.aim(ctx, v, c); err == nil && c.plan != nil {
 			*each.of(&c.Experiments), err = p.underPlan(ctx, subjects[c], c)
 		}
 		if err != nil {

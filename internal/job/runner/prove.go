@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
@@ -130,7 +129,7 @@ func (p *prover) prepare(ctx context.Context) (err error) {
 	if p.repo.Modified(ctx) {
 		p.say("the working tree has changes that are not committed, and they are no part of the proof")
 	}
-	if err := p.resolveWith(ctx, dir); err != nil {
+	if p.proof.With, err = pathsOf(ctx, p.repo, dir, p.With, p.proof.After.Commit, p.After); err != nil {
 		return err
 	}
 	if p.Each.Out == "" {
@@ -142,20 +141,6 @@ func (p *prover) prepare(ctx context.Context) (err error) {
 	}
 	p.Each.Out = probe.From(dir, p.Each.Out)
 	return clearProof(p.Each.Out, p.Each.Plans)
-}
-
-func (p *prover) resolveWith(ctx context.Context, dir string) error {
-	for _, given := range p.With {
-		name, err := filepath.Rel(p.repo.Root, probe.From(dir, given))
-		if name = filepath.ToSlash(name); err != nil || name == "." || !filepath.IsLocal(name) {
-			return fmt.Errorf("--with %s: name a file or folder inside the repository", given)
-		}
-		if !p.repo.Has(ctx, p.proof.After.Commit, name) {
-			return fmt.Errorf("--with %s: %s has no %s; commit it first", given, p.After, name)
-		}
-		p.proof.With = append(p.proof.With, name)
-	}
-	return nil
 }
 
 // clearProof makes the folder, and removes an earlier proof from it, but for the plans that are to be replayed.
@@ -177,11 +162,6 @@ func clearProof(dir string, plans []string) error {
 		return fmt.Errorf("cannot use %s for the proof: %w", dir, err)
 	}
 	return nil
-}
-
-// isCarried reports whether the earlier commit gets a file from the later one.
-func (p *prover) isCarried(name string) bool {
-	return slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
 }
 
 func (p *prover) say(format string, args ...any) {

@@ -62,7 +62,8 @@ func (p *prover) classifyChange(ctx context.Context) error {
 		return err
 	}
 	for _, name := range paths {
-		if !p.isCarried(name) && name != policy.FileName && !slices.Contains(proseExtensions, path.Ext(name)) {
+		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
+		if !carried && name != policy.FileName && !slices.Contains(proseExtensions, path.Ext(name)) {
 			p.classifyFile(name, p.change.File(name))
 		}
 	}
@@ -91,6 +92,10 @@ func (p *prover) classifyFile(name string, file *diff.File) {
 	if servesTests(name, file) {
 		p.earlierTests.undone = append(p.earlierTests.undone, name)
 		p.classifyPart(name, file, file, &change.Tests)
+		if file != nil && file.OldPath != "" && !syntax.IsTestPath(name) {
+			// A race may lie in the helper itself.
+			change.TestModules = append(change.TestModules, triage.LineRange{Path: file.OldPath, First: 1, Last: bytes.Count(file.OldText, []byte("\n")) + 1})
+		}
 		return
 	}
 	p.laterTests.undone = append(p.laterTests.undone, name)

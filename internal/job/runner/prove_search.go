@@ -150,7 +150,7 @@ func (p *prover) searching(name string) func(schedule.Search) {
 // isExercised reports whether the later tests still do what brought a race about. It is for a claim
 // on which no control could decide: a race in a test, or a repair that changes what the tests call.
 func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bool, error) {
-	s, err := p.aim(ctx, later, c, nil)
+	s, err := p.aim(ctx, later, c)
 	if err != nil {
 		return false, err
 	}

@@ -25,6 +25,8 @@ func TestClassifyChange(t *testing.T) {
 		"lock":             {after: map[string]string{"a.go": code("mu.Lock()")}, code: 1},
 		"sleep":            {after: map[string]string{"a.go": code("time.Sleep(time.Second)")}, sleeps: []string{"a.go"}},
 		"test":             {after: map[string]string{"a_test.go": code("")}, tests: 1},
+		"test helper":      {after: map[string]string{"help.go": "package a\n\nfunc Twice(t *testing.T) {}\n"}, tests: 1},
+		"Rust test module": {after: map[string]string{"a.rs": "#[cfg(test)]\nmod tests {\n#[test]\nfn a() {}\n}\n"}, tests: 1},
 		"carried test":     {after: map[string]string{"a_test.go": code("")}, with: []string{"a_test.go"}},
 	} {
 		repo, base := change(t, map[string]string{"a.go": code("")}, test.after)
