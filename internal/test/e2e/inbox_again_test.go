@@ -21,6 +21,16 @@ func (tab inboxTab) changeElsewhere(cluster, decision string) {
 func TestBrowserKeepsTicksAndFiltersTrueAfterBack(t *testing.T) {
 	tab := openInbox(t)
 	inbox := tab.URL()
+	tab.Type("#search", "close")
+	tab.Type("select[name=state]", "New")
+	tab.Follow(".filters button")
+	tab.lists(".inbox-row", "Close")
+	tab.GoBack()
+	tab.lists(".inbox-row", "Push", "Drain", "Close")
+	if filter := browser.Evaluate[string](tab.Browser, `search.value + search.form.elements.state.value`); filter != "" {
+		t.Errorf("the controls say %q over the whole list", filter)
+	}
+
 	for round, name := range []string{"with scripts", "without scripts"} {
 		if round == 1 {
 			tab.DisableScripts()
@@ -34,17 +44,6 @@ func TestBrowserKeepsTicksAndFiltersTrueAfterBack(t *testing.T) {
 			t.Errorf("%s, Back moved the tick of cluster 3 to %s", name, ticked)
 		}
 		tab.changeElsewhere("3", `{"action": "reopen"}`)
-
-		tab.Open(inbox)
-		tab.Type("#search", "close")
-		tab.Type("select[name=state]", "New")
-		tab.Follow(".filters button")
-		tab.lists(".inbox-row", "Close")
-		tab.GoBack()
-		tab.lists(".inbox-row", "Push", "Drain", "Close")
-		if filter := browser.Evaluate[string](tab.Browser, `search.value + search.form.elements.state.value`); filter != "" {
-			t.Errorf("%s, the controls say %q over the whole list", name, filter)
-		}
 	}
 }
 

@@ -11,11 +11,11 @@ import (
 func (b *Browser) GoBack() {
 	b.t.Helper()
 	Evaluate[bool](b, `window.left = true; addEventListener("pageshow", () => delete window.left); history.back(); true`)
-	ctx, cancel := context.WithTimeout(b.tab, patience)
-	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		// This fails while one page gives way to the other.
-		if arrived, _ := chromedp.Run(ctx, chromedp.Evaluate[bool](`!window.left && document.readyState == "complete"`)); arrived {
+	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+		// This fails, or gets no answer, while one page gives way to the other.
+		ctx, cancel := context.WithTimeout(b.tab, 2*time.Second)
+		arrived, _ := chromedp.Run(ctx, chromedp.Evaluate[bool](`!window.left && document.readyState == "complete"`))
+		if cancel(); arrived {
 			return
 		}
 	}
