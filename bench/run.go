@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 )
 
 // cache is the changed code. The tests do nothing but call it, which is the worst case for the change map.
@@ -74,7 +76,31 @@ func benchRun(l *lab) error {
 	figure{"run, against the bare job", ratio(times[1], times[0]), "x", compared(times[1], times[0])}.atMost(1.15)
 	figure{"run --base, against the bare job", ratio(times[2], times[0]), "x", compared(times[2], times[0])}.atMost(1.15)
 	figure{"a build with hooks for pauses, against the bare job", ratio(times[3], times[0]), "x", compared(times[3], times[0])}.atMost(1.2)
-	return errors.Join(growth("1,000 changed files against 100", 100, l.changedFiles), growth("50,000 skipped subtests against 5,000", 5000, l.skippedSubtests))
+	return errors.Join(l.warmJob(), growth("1,000 changed files against 100", 100, l.changedFiles), growth("50,000 skipped subtests against 5,000", 5000, l.skippedSubtests))
+}
+
+// warmJob has nothing to run: Go's cache, or racedesk's, holds every package.
+func (l *lab) warmJob() error {
+	const packages = 10
+	m, err := l.newModule("warm")
+	for i := range packages {
+		dir := fmt.Sprint("p", i)
+		err = errors.Join(err, os.Mkdir(filepath.Join(m.dir, dir), 0o700), m.write(dir+"/shop.go", cache, dir+"/shop_test.go", fmt.Sprintf(skippedTests, 0)))
+	}
+	command := []string{"go", "test", "-race", "./..."}
+	sides := []side{m.job(0, command...), m.job(0, l.wrapped(command, "--reuse")...)}
+	for _, warmUp := range sides {
+		_, cold := warmUp()
+		err = errors.Join(err, cold)
+	}
+	if err != nil {
+		return err
+	}
+	times, err := medians(sides...)
+	if err == nil {
+		figure{"run --reuse with 10 packages unchanged, against the bare cached job", ratio(times[1], times[0]), "x", compared(times[1], times[0])}.atMost(2)
+	}
+	return err
 }
 
 func growth(what string, size int, job func(size int) (side, error)) error {

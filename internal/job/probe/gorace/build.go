@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"debug/buildinfo"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/mod/modfile"
 
 	"github.com/racedesk/racedesk/internal/job/gobuild"
 )
@@ -73,18 +70,6 @@ func (b *build) checkCounters(path string) {
 func canSkip(path string) bool {
 	code, err := os.ReadFile(path)
 	return err != nil || bytes.Contains(code, []byte("testing.(*common).SkipNow")) || !bytes.Contains(code, []byte("testing.tRunner"))
-}
-
-// moduleOf finds the module that holds dir, and its folder.
-func moduleOf(dir string) (module, root string) {
-	for root = dir; ; root = filepath.Dir(root) {
-		if text, err := os.ReadFile(filepath.Join(root, "go.mod")); err == nil {
-			return modfile.ModulePath(text), root
-		}
-		if root == filepath.Dir(root) {
-			return "", ""
-		}
-	}
 }
 
 // undone sorts the -gcflags that take the instrumentation out again, while the binary still says

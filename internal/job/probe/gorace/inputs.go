@@ -1,6 +1,7 @@
 package gorace
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -54,19 +55,28 @@ func isBelow(path, dir string) bool {
 	return dir != "" && strings.HasPrefix(path+string(filepath.Separator), filepath.Clean(dir)+string(filepath.Separator))
 }
 
-// isVolatile is true for the kernel's files, for racedesk's, and for temporary files that are gone.
+func tempFolders(env probe.Env) []string {
+	return []string{filepath.Clean(os.TempDir()), filepath.Clean(cmp.Or(env.Get("GOTMPDIR"), os.TempDir()))}
+}
+
+// isVolatile is true for the kernel's files, for racedesk's, and for those in a temporary folder that is gone.
 func isVolatile(path string, env probe.Env, ignored []string) bool {
 	if slices.ContainsFunc(append([]string{"/proc", "/sys", "/dev"}, ignored...), func(dir string) bool { return isBelow(path, dir) }) {
 		return true
 	}
-	return slices.ContainsFunc([]string{os.TempDir(), env.Get("GOTMPDIR")}, func(temp string) bool {
-		_, gone := os.Lstat(path)
-		return isBelow(path, temp) && (gone != nil || path == filepath.Clean(temp))
+	return slices.ContainsFunc(tempFolders(env), func(temp string) bool {
+		below, inTemp := strings.CutPrefix(path, temp+string(filepath.Separator))
+		top, _, inFolder := strings.Cut(below, string(filepath.Separator))
+		if !inTemp || !inFolder {
+			return path == temp
+		}
+		_, gone := os.Lstat(filepath.Join(temp, top))
+		return gone != nil
 	})
 }
 
 // changedSince reports whether a file may no longer be as it was read.
-func (all inputs) changedSince(start time.Time) bool {
+func (all inputs) changedSince(start time.Time, env probe.Env) bool {
 	return slices.ContainsFunc(all, func(input string) bool {
 		if input[0] == gobuild.InputVariable {
 			return false
@@ -81,7 +91,7 @@ func (all inputs) changedSince(start time.Time) bool {
 			path = filepath.Dir(path)
 			info, err = os.Stat(path)
 		}
-		return err != nil || !info.ModTime().Before(start)
+		return err != nil || !info.ModTime().Before(start) && !slices.Contains(tempFolders(env), path)
 	})
 }
 

@@ -101,10 +101,8 @@ func (p *goProbe) addBinary(seen *probe.Observation, s *sighting) {
 		seen.Toolchain = s.Build.toolchain()
 	}
 	seen.Binaries = addOnce(seen.Binaries, binary)
+	p.addModule(seen, s.Dir)
 	maps.Copy(seen.Dependencies, s.Build.Dependencies)
-	if module, root := moduleOf(s.Dir); module != "" && !filepath.IsAbs(p.job.Shown(root)) {
-		seen.Modules[module] = p.job.Shown(root)
-	}
 	if s.Wrapped && s.Build.Race && s.Ended {
 		seen.Missing = addOnce(seen.Missing, triage.Reason{
 			Code:    triage.CodeNotInstrumented,

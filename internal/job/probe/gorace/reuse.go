@@ -127,7 +127,7 @@ func (r *reusable) save(s *sighting, began time.Time) {
 	run := cleanRun{From: r.Reuse.From, Build: s.Build, Tally: t, Inputs: read, Digest: read.digest(r.env)}
 	redactor, err := redact.New(r.Redact, redact.EnvSecrets(r.env))
 	// File times come from a clock that lags by up to a tick.
-	if !checkable || run.Digest == "" || err != nil || read.changedSince(began.Add(-20*time.Millisecond)) {
+	if !checkable || run.Digest == "" || err != nil || read.changedSince(began.Add(-20*time.Millisecond), r.env) {
 		return
 	}
 	run.From.Package, run.From.At, run.Output = s.Build.Package, began.UTC().Truncate(time.Second), redactor.String(r.output.String())
