@@ -45,8 +45,6 @@ func (v *variant) apply(ctx context.Context, tree *git.Repo, earlier string) err
 	return nil
 }
 
-var proseExtensions = []string{".md", ".rst", ".adoc"}
-
 // classifyChange finds what the two sides differ in, and says at once if that cannot be a fix.
 func (p *prover) classifyChange(ctx context.Context) error {
 	tree, remove, err := p.repo.Worktree(ctx, p.proof.After.Commit)
@@ -63,7 +61,7 @@ func (p *prover) classifyChange(ctx context.Context) error {
 	}
 	for _, name := range paths {
 		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
-		if !carried && name != policy.FileName && !slices.Contains(proseExtensions, path.Ext(name)) {
+		if !carried && name != policy.FileName && !triage.IsProse(name) {
 			p.classifyFile(name, p.change.File(name))
 		}
 	}
