@@ -16,6 +16,7 @@ func (t *Tracker) File(run triage.Run, record *triage.Record, reports []triage.R
 	}
 	occurrences := make([]triage.Occurrence, len(reports))
 	resampled := map[triage.ID]bool{}
+	t.fresh = map[triage.ID]triage.Sample{}
 	for i, report := range reports {
 		variant, changed, err := t.count(run, &report)
 		if err = errors.Join(err, t.noteExcuse(run, report.Shape.Fingerprint, report.Occurrence.Excused)); err != nil {
@@ -24,7 +25,9 @@ func (t *Tracker) File(run triage.Run, record *triage.Record, reports []triage.R
 		id := t.tx.ClusterOfVariant(t.project, variant)
 		occurrences[i] = report.Occurrence
 		occurrences[i].Variant, occurrences[i].Cluster = variant.ID, id
-		resampled[id] = resampled[id] || changed
+		if resampled[id] = resampled[id] || changed; report.Sample.Variant != 0 {
+			t.fresh[variant.ID] = report.Sample
+		}
 	}
 	linkLeaders(reports, occurrences)
 	for _, part := range byCluster(occurrences) {

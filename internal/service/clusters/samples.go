@@ -33,9 +33,11 @@ func (t *Tracker) show(cluster *triage.Cluster, variants []triage.Variant) (show
 		return shown, nil
 	}
 	shown = cluster.ShownBy(variants, func(v triage.Variant) bool { return t.tx.HomeOfVariant(t.project, v) == cluster.ID })
-	sample, err := t.tx.VariantSample(t.project, shown.ID)
-	if err != nil {
-		return shown, err
+	sample, fresh := t.fresh[shown.ID]
+	if !fresh {
+		if sample, err = t.tx.VariantSample(t.project, shown.ID); err != nil {
+			return shown, err
+		}
 	}
 	sample.Others = triage.OtherSides(variants, shown.ID)
 	cluster.Describe(sample)

@@ -33,6 +33,8 @@ type Tracker struct {
 	history  history
 	// recent remembers the place of each run on the default branch.
 	recent map[triage.ID]triage.Recency
+	// fresh holds the samples of variants that an upload has just stored, which saves decoding them again.
+	fresh map[triage.ID]triage.Sample
 }
 
 // Open gives a project's clusters at a moment.
