@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/api"
+	"github.com/racedesk/racedesk/internal/job/ci"
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/job/runner"
 	"github.com/racedesk/racedesk/internal/text/printable"
@@ -88,19 +89,14 @@ func (j *bisectJob) run(cmd *cobra.Command, report []string) (err error) {
 
 // send only reports a failure: the exit status is the search's.
 func (j *bisectJob) send(ctx context.Context, cmd *cobra.Command, result triage.Culprit) {
-	server, err := connect(cmd)
-	if errors.Is(err, client.ErrNoServer) {
-		return
-	}
 	var receipt api.BisectionReceipt
-	if err == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
-		defer cancel()
-		// It is 0 without --cluster, and was checked when the report was read.
-		cluster, _ := triage.ParseID(j.choice.cluster)
-		job := currentJob(ctx, triage.Origin{})
+	asked, err := j.choice.tellServer(ctx, cmd, func(ctx context.Context, server *client.Client, cluster triage.ID, job ci.Job) (err error) {
 		receipt, err = server.AddBisection(ctx, cmp.Or(j.Job.Project, job.Project, result.Project), cluster, job.Origin.Trust,
 			api.Bisection{Fingerprint: result.Fingerprint, NamedCommit: result.NamedCommit, Confidence: result.Confidence})
+		return err
+	})
+	if !asked {
+		return
 	}
 	message := "its cluster now names the commit: " + receipt.URL
 	if err != nil {

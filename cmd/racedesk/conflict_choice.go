@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/job/ci"
+	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
@@ -61,6 +63,19 @@ func (c conflictChoice) conflict(ctx context.Context, cmd *cobra.Command, report
 	}
 	cluster, err := server.SampledCluster(ctx, id)
 	return cluster.Conflict, err
+}
+
+// tellServer calls send if a server is set. The cluster is 0 without --cluster.
+func (c conflictChoice) tellServer(ctx context.Context, cmd *cobra.Command, send func(context.Context, *client.Client, triage.ID, ci.Job) error) (asked bool, err error) {
+	server, err := connect(cmd)
+	if err != nil {
+		return !errors.Is(err, client.ErrNoServer), err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
+	defer cancel()
+	// It was checked when the report was read.
+	cluster, _ := triage.ParseID(c.cluster)
+	return true, send(ctx, server, cluster, currentJob(ctx, triage.Origin{}))
 }
 
 // fromReport reads a log or a run's folder. Only the folder names a commit.

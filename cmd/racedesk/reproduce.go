@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/api"
+	"github.com/racedesk/racedesk/internal/job/ci"
 	"github.com/racedesk/racedesk/internal/job/client"
 	"github.com/racedesk/racedesk/internal/job/runner"
 	"github.com/racedesk/racedesk/internal/job/schedule"
@@ -90,18 +90,13 @@ func (j *reproduceJob) run(cmd *cobra.Command, report []string) (err error) {
 
 // sendPlan only reports a failure: the plan is saved, and the exit status is the search's.
 func (j *reproduceJob) sendPlan(ctx context.Context, cmd *cobra.Command, result triage.Reproduction) {
-	server, err := connect(cmd)
-	if errors.Is(err, client.ErrNoServer) {
-		return
-	}
 	var receipt api.PlanReceipt
-	if err == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
-		defer cancel()
-		// It is 0 without --cluster, and was checked when the report was read.
-		cluster, _ := triage.ParseID(j.choice.cluster)
-		job := currentJob(ctx, triage.Origin{})
+	asked, err := j.choice.tellServer(ctx, cmd, func(ctx context.Context, server *client.Client, cluster triage.ID, job ci.Job) (err error) {
 		receipt, err = server.AddPlan(ctx, cmp.Or(j.Job.Project, job.Project, j.project), cluster, job.Origin.Trust, *result.Plan)
+		return err
+	})
+	if !asked {
+		return
 	}
 	message := "the plan is stored on its cluster: " + receipt.URL
 	if err != nil {

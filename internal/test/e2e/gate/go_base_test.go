@@ -35,7 +35,7 @@ func TestGoBaseline(t *testing.T) {
 	unlock := pairs("store/tally.go", totalCode("Add", ""))
 	runRows(t, []row{
 		{name: "new code", files: goModule(cleanTest), change: pairs("store/tally.go", totalCode("Add", ""), "store/tally_test.go", "package store\n\nimport \"testing\"\n\n"+twiceTest),
-			flags: flags[:2], command: goTest(), want: want, check: marked("**new in this change**: the access at store/tally.go:11 is not in the base")},
+			flags: flags[:2], command: goTest(), want: want, check: marked("**new in this change**: the access at `store/tally.go:11` is not in the base")},
 		{name: "a lock is dropped", files: with(totalCode("Add", totalLock)), change: unlock, flags: flags, command: goTest(), want: want,
 			check: marked("**new in this change**", "in 0 of 20 runs of the base")},
 		{name: "renamed and moved", files: with("// Tally.\n\n" + totalCode("Increment", "")), change: unlock, flags: flags, command: goTest(), want: want,
