@@ -142,7 +142,7 @@ func TestMergesAndSplitsHoldAndUndoExactly(t *testing.T) {
 	}
 	d.Decide(part.ID, triage.Decision{Action: triage.Undo})
 	after := d.AllClusters()
-	after[1].Merged = nil
+	after[2].Workings.Rejoined = nil
 	if diff := cmp.Diff(before, after); diff != "" {
 		t.Errorf("undoing changed the clusters: %s", diff)
 	}
