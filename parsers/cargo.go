@@ -30,6 +30,8 @@ type rustProcess struct {
 	// inFailures is true in the part of the output that holds the failed tests.
 	inFailures bool
 	panicked   map[string]bool
+	// panicking is the test of the latest panic, and abortedAfter the one whose conflict ended the process.
+	panicking, abortedAfter string
 	// expected holds the should_panic tests that have not failed.
 	expected map[string]bool
 	// finished is true once the totals have been printed.

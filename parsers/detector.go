@@ -59,18 +59,18 @@ type detectorRow struct {
 var detectors = []detectorRow{
 	{GoRace, goRaceMarkers, DetectorInfo{
 		Label: "Go race detector", ThreadNoun: "goroutine", Languages: []string{"go"},
-		BuildHint:       "Build the tests with -race, and do not undo it in -gcflags.",
+		BuildHint:       "Build the tests with `-race`, and do not undo it in -gcflags.",
 		OptionsVariable: "GORACE", ReadsSuppressions: true,
 	}},
 	{GoRuntime, goFatalMarkers, DetectorInfo{Label: "Go runtime", ThreadNoun: "goroutine", Family: GoRace, EndsProcess: true}},
 	{TSan, tsanMarkers, DetectorInfo{
 		Label: "ThreadSanitizer", Languages: []string{"c", "rust"},
-		BuildHint:       "Pass -fsanitize=thread to every compile step, and not to the link step alone.",
+		BuildHint:       "Pass `-fsanitize=thread` to every compile step, and not to the link step alone.",
 		OptionsVariable: "TSAN_OPTIONS", ReadsSuppressions: true, ReportsLocks: true,
 	}},
 	{Loom, rustPanicMarkers, DetectorInfo{
 		Label: "Loom", Languages: []string{"rust"},
-		BuildHint:        `Build with RUSTFLAGS="--cfg loom", and run a test that calls loom::model.`,
+		BuildHint:        "Build with `RUSTFLAGS=\"--cfg loom\"`, and run a test that calls loom::model.",
 		NoCreationStacks: true, NamedByTest: true,
 	}},
 	{Helgrind, helgrindMarkers, DetectorInfo{Label: "Helgrind", ReportsLocks: true}},

@@ -3,6 +3,7 @@ package parsers
 import (
 	"bytes"
 	"regexp"
+	"slices"
 )
 
 // problemLines are messages that mean one thing wherever they stand.
@@ -28,7 +29,6 @@ var problemLines = map[ProblemKind][]string{
 	Crashed: {
 		"ThreadSanitizer:DEADLYSIGNAL", "ERROR: ThreadSanitizer: ", "ThreadSanitizer: starting new threads after multi-threaded fork",
 		"(core dumped)", "terminate called after throwing", "terminate called without an active exception",
-		"thread caused non-unwinding panic. aborting", "thread panicked while panicking. aborting",
 		"' has overflowed its stack", "fatal runtime error: ", "simultaneously alive goroutines is exceeded",
 	},
 }
@@ -40,6 +40,8 @@ func problemMarkers() []marker {
 		{"ThreadSanitizer: failed to ", (*scanner).tsanFailure},
 		{"error[E", (*scanner).rustCompilerError},
 		{"(signal: ", (*scanner).cargoSignal},
+		{"thread caused non-unwinding panic. aborting", (*scanner).rustAbort},
+		{"thread panicked while panicking. aborting", (*scanner).rustAbort},
 		{"Segmentation fault", (*scanner).segmentationFault},
 	}
 	for _, text := range goCompilerErrors {
@@ -112,12 +114,35 @@ func (s *scanner) rustCompilerError(before, after []byte) bool {
 	return true
 }
 
-func (s *scanner) cargoSignal(before, _ []byte) bool {
+// rustAbort tells a crash of its own from one in a destructor that Loom's conflict has left with no model.
+func (s *scanner) rustAbort(before, _ []byte) bool {
+	if isTestLog(before) {
+		return false
+	}
+	problem := Problem{Kind: Crashed, Message: message(s.line.Text), Line: s.line.Number}
+	if st := s.knownStream(before); st != nil {
+		if slices.ContainsFunc(st.rust.waiting, func(e *entry) bool { return e.conflict.Test == st.rust.panicking }) {
+			problem.After = st.rust.panicking
+		}
+		st.rust.abortedAfter = problem.After
+	}
+	s.summary.addProblem(problem)
+	return false
+}
+
+// ownRunner is what racedesk puts before a test binary.
+var ownRunner = regexp.MustCompile("`[^`]* cargo-runner \\S+ ")
+
+func (s *scanner) cargoSignal(before, after []byte) bool {
 	start := bytes.Index(before, []byte("process didn't exit successfully"))
 	if start < 0 {
 		return false
 	}
-	s.problem(Crashed, s.line.Text[start:])
+	problem := Problem{Kind: Crashed, Message: message(ownRunner.ReplaceAll(s.line.Text[start:], []byte("`"))), Line: s.line.Number}
+	if st := s.knownStream(before[:start]); st != nil && bytes.HasPrefix(after, []byte("6, ")) {
+		problem.After, st.rust.abortedAfter = st.rust.abortedAfter, ""
+	}
+	s.summary.addProblem(problem)
 	return true
 }
 

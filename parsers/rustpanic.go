@@ -79,7 +79,7 @@ func (s *scanner) startRustPanic(before, suffix []byte, thread string) *rustPani
 	if thread == "" || thread == "main" || thread == "<unnamed>" {
 		thread = process.speaking
 	}
-	r.conflict.Test, r.conflict.Package = thread, process.binary
+	r.conflict.Test, r.conflict.Package, process.panicking = thread, process.binary, thread
 	p := &rustPanic{loomMessage: loomMessage{conflict: &r.conflict}, report: r.entry}
 	r.grammar = p
 	return p

@@ -27,6 +27,8 @@ type Problem struct {
 	// Message is the log line that shows it.
 	Message string `json:"message"`
 	Line    int    `json:"line"`
+	// After names the test whose Loom conflict led to the crash, by a second panic as the first unwound.
+	After string `json:"after,omitempty"`
 }
 
 // Tests is what go test, cargo test, nextest, GoogleTest, ctest or a JUnit file said of its tests.

@@ -30,8 +30,8 @@ func (s *scanner) rest(before []byte) []byte { return s.line.Text[len(before):] 
 func (b *summaryBuilder) addProblem(problem Problem) {
 	count := 0
 	for _, known := range b.Problems {
-		if known.Kind == problem.Kind {
-			if count++; count == maxProblemsOfKind || known.Message == problem.Message {
+		if known.Kind == problem.Kind && (known.After == "") == (problem.After == "") {
+			if count++; count == maxProblemsOfKind || known.Message == problem.Message && known.After == problem.After {
 				return
 			}
 		}

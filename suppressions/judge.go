@@ -91,18 +91,27 @@ func (r Rule) judge(finding Finding, terms Terms) Judgement {
 	case state == Draft:
 		judgement.Problem = problem
 		judgement.Remedy = "Mend the rule: it needs a narrow pattern, an owner, a reason, a removal condition and an expiry."
+		if r.ID == "" && len(r.Missing()) > 0 {
+			judgement.Remedy += " `racedesk init` asks for what it lacks."
+		}
 	case state == Expired:
 		judgement.Problem = problem
 		judgement.Remedy = "Fix the race, or have " + r.Owner + " renew the rule."
+		if r.ID == "" {
+			judgement.Remedy += " In its file, that is `# expires: " + FormatTime(terms.DefaultExpiry()) + "` in the place of the old date."
+		}
 	case len(r.Fingerprints) > 0 && !r.lists(finding):
 		judgement.Drifted = true
 		judgement.Problem = "it has drifted: it matches this conflict, but was approved for other clusters"
 		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule to " + finding.Fingerprint + "."
+		if r.ID == "" {
+			judgement.Remedy += " In its file, that is one more line above it: `# approved: " + finding.Fingerprint + "`."
+		}
 	case !r.approvesVariable(finding.Conflict):
 		raced := VariableOf(finding.Conflict)
 		judgement.Drifted = true
 		judgement.Problem = "it was approved for " + strings.Join(r.Variables, ", ") + ", and this race is on " + cmp.Or(raced, "something else")
-		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule. In a file, that is one more line above it: # variable: " + cmp.Or(raced, UnknownVariable)
+		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule. In a file, that is one more line above it: `# variable: " + cmp.Or(raced, UnknownVariable) + "`."
 	default:
 		judgement.Excused = true
 	}

@@ -67,9 +67,7 @@ func (u Usage) staleness(rule Rule, now time.Time) string {
 	if u.LastHitAt.After(since) {
 		since = u.LastHitAt
 	}
-	// The runtime never counts a hit for called_from_lib.
-	pattern, _ := ParsePattern(rule.Pattern)
-	if pattern.ruleType == typeLibrary || u.QuietRuns == 0 || (u.QuietRuns < staleRuns && now.Sub(since) < staleAfter) {
+	if !rule.CountsHits() || u.QuietRuns == 0 || (u.QuietRuns < staleRuns && now.Sub(since) < staleAfter) {
 		return ""
 	}
 	return "it matched nothing in the last " + plural.Count(u.QuietRuns, "run") + " that would have hit it"

@@ -45,7 +45,7 @@ func TestARuleIsForWhatRaced(t *testing.T) {
 		if got.Excused != c.excused {
 			t.Errorf("%s: %+v", c.name, got)
 		}
-		if _, line, _ := strings.Cut(got.Remedy, "# variable: "); !c.excused {
+		if _, line, _ := strings.Cut(strings.TrimSuffix(got.Remedy, "`."), "# variable: "); !c.excused {
 			file, err := Read([]byte("# variable: " + line + "\n" + nativeEntry(rule, "")))
 			if err != nil || !Judge(file.Rules, finding, Terms{Now: now}).Excused {
 				t.Errorf("%s: the remedy %q does not work: %v", c.name, got.Remedy, err)

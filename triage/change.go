@@ -17,7 +17,7 @@ type ChangedFile struct {
 }
 
 // GapRemedy is the way past a gap that has no waiver.
-const GapRemedy = "Add a test that reaches it, or waive it with a reason under waivers in .racedesk.yaml."
+const GapRemedy = "Add a test that reaches it, or waive it: " + InitCommand + " asks for a reason, and puts it under waivers in .racedesk.yaml."
 
 // Gap is changed concurrent code that the workload did not reach.
 type Gap struct {

@@ -87,18 +87,27 @@ func (e Exclusion) nativeRule() (suppressions.Rule, bool) {
 // Blocks says why the exclusion blocks a run that is held to the terms, if it does.
 func (e Exclusion) Blocks(terms suppressions.Terms) (reason Reason, blocks bool) {
 	reason = Reason{Code: CodeUnexplainedExclusion, Message: fmt.Sprintf("%s %s: %s", e.Kind, e.Name, e.Concern)}
+	excuse := "or give a reason: " + InitCommand + " asks for one, and puts `exclusions: [" + e.Entry("REASON") + "]` into .racedesk.yaml."
+	_, explained := e.nativeRule()
+	_, unreadable := suppressions.ParsePattern(e.Name)
 	switch {
 	case e.Kind == ExcludedByNoSanitize:
-		reason.Remedy = "Let the detector instrument it, or give its path and a reason under exclusions in .racedesk.yaml."
+		reason.Remedy = "Let the detector instrument it, " + excuse
 	case e.Excusable():
-		reason.Remedy = "Remove it, or give a reason for it under exclusions in .racedesk.yaml."
+		reason.Remedy = "Remove it, " + excuse
 	case e.sets("report_bugs"):
-		reason.Remedy = "Remove it, and give each known race a rule: 'racedesk suppressions adopt' writes them from the next run."
+		reason.Remedy = "Remove it, and give each known race a rule: `racedesk suppressions adopt --owner OWNER racedesk-out` writes them from the next run."
 	case e.sets("suppressions"):
 		reason.Remedy = "Take the file from the detector and pass it to 'racedesk run --suppressions', or name it by a path with no variable in it."
+	case unreadable != nil:
+		reason.Remedy = "Mend what that names. An entry under exclusions in .racedesk.yaml does not excuse it."
+	case explained || strings.Contains(e.Concern, "it expired on "):
+		reason.Remedy = "Remove the rule, or have its owner renew it, with `# expires: " + suppressions.FormatTime(terms.DefaultExpiry()) + "` in the place of that line."
+	case strings.Contains(e.Concern, "it is too broad"):
+		reason.Remedy = "Remove the rule, and give each race that it hid a narrow one: `racedesk suppressions adopt --owner OWNER racedesk-out` writes them from the next run."
 	default:
-		reason.Remedy = "Remove the rule, or give it a narrow pattern, and above it the comments '# owner:', '# reason:', '# remove-when:' " +
-			"and '# expires:'. An entry under exclusions in .racedesk.yaml does not excuse it."
+		reason.Remedy = "Remove the rule, or have " + InitCommand + " put `# owner:`, `# reason:`, `# remove-when:` and `# expires:` above it. " +
+			"An entry under exclusions in .racedesk.yaml does not excuse it."
 	}
 	if rule, explained := e.nativeRule(); explained {
 		state, problem := rule.Standing(terms)

@@ -47,9 +47,11 @@ type Models struct {
 	// Bounds are those in force.
 	Bounds      Bounds      `json:"bounds,omitzero"`
 	Exploration Exploration `json:"exploration"`
-	// Undeclared says, one entry each and with the remedy, which bounds cut exploration short or
+	// Undeclared says, one entry each, which bounds cut exploration short or
 	// hide its end without the workload declaring them. Any entry makes the run model-bound.
 	Undeclared []string `json:"undeclared,omitempty"`
+	// Needed are those of them that the workload can declare, at their lowest.
+	Needed Bounds `json:"undeclared_bounds,omitzero"`
 	// Invisible lists std::sync and std::thread types in modelled code, as "file:line: type".
 	Invisible []string `json:"invisible,omitempty"`
 	Replays   []Replay `json:"replays,omitempty"`

@@ -59,9 +59,11 @@ type Record struct {
 	Directory string   `json:"directory,omitempty"`
 	Checkout  Checkout `json:"checkout,omitzero"`
 	Platform  string   `json:"platform,omitempty"`
-	// DetectorOptions holds GORACE, TSAN_OPTIONS and the LOOM_ variables, and nothing else of the environment.
+	// DetectorOptions holds GORACE, TSAN_OPTIONS and the LOOM_ variables, as the tests got them.
 	DetectorOptions map[string]string `json:"detector_options,omitempty"`
-	Workload        *Workload         `json:"workload,omitempty"`
+	// JobVariables are those of racedesk's own environment that decide what is built and run, such as RUSTFLAGS.
+	JobVariables map[string]string `json:"job_variables,omitzero"`
+	Workload     *Workload         `json:"workload,omitempty"`
 	// DetectorRequired is true for a stress test in a job that the base branch requires as a detector job.
 	DetectorRequired bool `json:"detector_required,omitempty"`
 	// Marker is text that the log must hold for the run to count as finished.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/text/plural"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -14,7 +15,7 @@ const (
 	testRemedy    = "Fix the test, or the code that it tests. The log has its output."
 	timeoutRemedy = "Find what hangs, or raise the time limit. Under a race detector a deadlock may show only as a timeout."
 	crashRemedy   = "Read the end of the log for the cause, mend it, and run again."
-	boundRemedy   = "Make the model smaller, or raise LOOM_MAX_BRANCHES. A spin loop needs loom::thread::yield_now."
+	boundRemedy   = "Make the model smaller, or raise the limit, as with `LOOM_MAX_BRANCHES=100000`. A spin loop needs `loom::thread::yield_now()`."
 	buildRemedy   = "Mend the build, and run again."
 )
 
@@ -25,14 +26,19 @@ var problemReasons = map[parsers.ProblemKind]Reason{
 	parsers.ModelBound:  {CodeModelBound, "a Loom model ran into its bound", boundRemedy},
 	parsers.InstrumentationFailed: {
 		CodeNotInstrumented, "the detector could not start",
-		"Mend what that line names. A memory layout that ThreadSanitizer rejects calls for sysctl vm.mmap_rnd_bits=28.",
+		"Mend what that line names. A memory layout that ThreadSanitizer rejects calls for `sudo sysctl vm.mmap_rnd_bits=28`.",
 	},
 }
 
 func (c *judge) checkProblems() {
 	for _, log := range c.Logs {
 		for _, problem := range log.Summary.Problems {
-			c.addProblem(problem, " ("+log.line(problem.Line)+")")
+			if problem.After == "" {
+				c.addProblem(problem, " ("+log.line(problem.Line)+")")
+			} else if !c.wasRerun("", problem.After) {
+				c.add(CodeCrashed, "Loom aborted the test binary after the conflict in "+problem.After+", so its other tests may never have run",
+					"Have cargo start it inside 'racedesk run', and leave `--no-reruns` out. The other tests are then run without it.")
+			}
 		}
 	}
 	if c.Record != nil {
@@ -76,7 +82,7 @@ func (c *judge) checkBareLogs() {
 func (c *judge) checkTests() {
 	for _, test := range c.tests.Failed {
 		// ctest does not show that a report failed a test. Only the rerun does.
-		if !test.Explained && (!c.reportedBy(parsers.TSan) || !c.wasRerun(test.Package, test.Name)) {
+		if !test.Explained && !c.reportLostInAbort(test) && (!c.reportedBy(parsers.TSan) || !c.wasRerun(test.Package, test.Name)) {
 			c.add(CodeTestFailed, test.Name+in(test.Package)+" failed", testRemedy)
 		}
 	}
@@ -88,6 +94,16 @@ func (c *judge) checkTests() {
 			c.add(CodeTestFailed, rerun.Test+in(rerun.Package)+" has a failure of its own, beside the race", testRemedy)
 		}
 	}
+}
+
+// reportLostInAbort holds for a test whose output went with its aborted binary, and which gave its conflict when it ran again.
+func (c *judge) reportLostInAbort(test parsers.FailedTest) bool {
+	return slices.ContainsFunc(c.Logs, func(log Log) bool {
+		return slices.ContainsFunc(log.Summary.Problems, func(p parsers.Problem) bool { return p.After != "" }) &&
+			slices.ContainsFunc(log.Reports, func(r Report) bool {
+				return r.Conflict.Detector == parsers.Loom && r.Conflict.Test == test.Name && r.Conflict.Package == test.Package
+			})
+	})
 }
 
 func (c *judge) checkEnding() {
@@ -116,13 +132,13 @@ func (c *judge) checkInstrumentation() {
 		c.verdict.Attested = true
 	case record.Format == 0:
 		c.add(CodeNotInstrumented, "another script wrote the record, so it only attests that the build was instrumented",
-			"Run the job as 'racedesk run -- COMMAND', or allow attested records for the project (gate --allow-attested).")
+			"Run the job as 'racedesk run -- COMMAND', or allow attested records for the project (`racedesk gate --allow-attested`).")
 	case record.IsStress():
 		c.checkDetectorless()
 	case record.Instrumentation == nil || len(record.Instrumentation.Binaries) == 0:
 		c.add(CodeNotInstrumented, "no instrumented test binary was seen to run", c.unlessBuildFailed(
-			"Build with -race, -fsanitize=thread or --cfg loom. Let the job add to GOFLAGS and TSAN_OPTIONS "+
-				"without replacing them, or name its executables with --binary PATH."))
+			"Build with `-race`, `-fsanitize=thread` or `RUSTFLAGS=\"--cfg loom\"`. Let the job add to GOFLAGS and TSAN_OPTIONS "+
+				"without replacing them, or name its executables with `racedesk run --binary PATH`."))
 	default:
 		for _, binary := range record.Instrumentation.Binaries {
 			if !binary.Instrumented {
@@ -150,7 +166,7 @@ func (c *judge) testsRun() TestCounts {
 
 func (c *judge) checkSomethingRan() {
 	if c.tests.Cached > 0 {
-		c.add(CodeNothingRan, "the results of "+plural.Count(c.tests.Cached, "package")+" came from Go's test cache", "Add -count=1 to go test.")
+		c.add(CodeNothingRan, "the results of "+plural.Count(c.tests.Cached, "package")+" came from Go's test cache", "Add `-count=1` to go test.")
 		return
 	}
 	counts := c.testsRun()
@@ -166,7 +182,7 @@ func (c *judge) checkSomethingRan() {
 		c.add(CodeNothingRan, "no test ran to its end", "Deal with the timeout or crash first.")
 	case c.Record.IsStress():
 		c.add(CodeNothingRan, "no invariant was seen to be checked", c.unlessBuildFailed(
-			"Use go test or JCStress, or have the tests write JUnit XML (pytest --junitxml=FILE) and name it under the workload's reports."))
+			"Use go test or JCStress, or have the tests write JUnit XML (`pytest --junitxml=junit.xml`) and give the workload `reports: [junit.xml]`."))
 	default:
 		c.add(CodeNothingRan, "no test ran", c.unlessBuildFailed("Check that the packages, build tags and name filters of the command select some test."))
 	}
@@ -181,8 +197,21 @@ func (c *judge) checkModels() {
 		c.add(CodeNothingRan, "no Loom model ran", c.unlessBuildFailed(parsers.Loom.Info().BuildHint))
 	}
 	for _, bound := range models.Undeclared {
-		c.add(CodeModelBound, bound, "Lift the bound, or declare it under the workload in .racedesk.yaml, which makes it part of the scope.")
+		c.add(CodeModelBound, bound, c.declareRemedy(models.Needed))
 	}
+}
+
+func (c *judge) declareRemedy(needed Bounds) string {
+	var bounds []string
+	for key, limit := range needed.All() {
+		bounds = append(bounds, fmt.Sprintf("%s: %d", key, limit))
+	}
+	workload := printable.YAMLWord(c.Record.WorkloadProfile)
+	if len(bounds) == 0 {
+		return "Lift the bound, or declare it under the workload " + workload + " in .racedesk.yaml, which makes it part of the scope."
+	}
+	return fmt.Sprintf("Lift the bound, or make it part of the scope: %s puts `workloads: {%s: {bounds: {%s}}}` into .racedesk.yaml.",
+		InitCommand, workload, strings.Join(bounds, ", "))
 }
 
 func (c *judge) checkExclusions() {
@@ -239,7 +268,7 @@ func (c *judge) checkLogs() {
 		c.addMissingLog()
 	} else if record.Marker != "" && !slices.ContainsFunc(c.Logs, func(log Log) bool { return log.HasMarker }) {
 		c.add(CodeMarkerMissing, fmt.Sprintf("the log lacks the completion marker %q", record.Marker),
-			"Find why the workload stopped early. If a passing Go test prints the marker, run it with -v.")
+			"Find why the workload stopped early. If a passing Go test prints the marker, run it with `-v`.")
 	}
 	const remedy = "Redact the log before it is kept ('racedesk run' does), and replace any credential that it held."
 	if !strings.EqualFold(record.RedactionStatus, RedactionComplete) {

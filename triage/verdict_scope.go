@@ -73,11 +73,8 @@ func (w Workload) details() string {
 // String lists the limits that are set, such as "preemptions 2, branches 1000".
 func (b Bounds) String() string {
 	var parts []string
-	names := []string{"preemptions", "branches", "permutations", "seconds"}
-	for i, limit := range []*int{b.Preemptions, b.Branches, b.Permutations, b.Seconds} {
-		if limit != nil {
-			parts = append(parts, fmt.Sprintf("%s %d", names[i], *limit))
-		}
+	for key, limit := range b.All() {
+		parts = append(parts, fmt.Sprintf("%s %d", key, limit))
 	}
 	return strings.Join(parts, ", ")
 }

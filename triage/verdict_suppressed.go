@@ -48,7 +48,7 @@ func (c *judge) checkSuppressedRun() {
 		name := topLevelTest(test.Name)
 		if test.Explained && goTestName.MatchString(name) && !c.wasRerun(test.Package, name) {
 			c.add(CodeCrashed, "a suppressed race failed "+name+in(test.Package)+", and nothing shows that it has no failure of its own",
-				"Have go test start it inside 'racedesk run', and leave --no-reruns out.")
+				"Have go test start it inside 'racedesk run', and leave `--no-reruns` out.")
 		}
 	}
 }
@@ -79,10 +79,10 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 	case slices.ContainsFunc(words, runsAfterTests.MatchString) && slices.ContainsFunc(c.tests.Failed, func(test parsers.FailedTest) bool {
 		return !strings.HasPrefix(test.Name, "Benchmark")
 	}):
-		return "go test starts no benchmark or fuzzing after a failed test", "Run them in a job of their own with -run='^$', or " + nativeRuleRemedy + " in GORACE."
+		return "go test starts no benchmark or fuzzing after a failed test", "Run them in a job of their own with `-run='^$'`, or " + nativeRuleRemedy + " in GORACE."
 	case slices.Contains(words, "cargo") && !slices.Contains(words, "run") && !oneTarget && !slices.Contains(words, "--no-fail-fast"),
 		slices.Contains(words, "nextest") && !slices.Contains(words, "--no-fail-fast"):
-		return "cargo stops after the first failure", "Add --no-fail-fast to the command."
+		return "cargo stops after the first failure", "Add `--no-fail-fast` to cargo's own arguments."
 	}
 	return "", ""
 }
@@ -129,7 +129,9 @@ func (c *judge) checkExitStatus() {
 	status := c.Record.ExitCode
 	explained := c.verdict.RaceCount > 0 && !c.onlySuppressed() || len(c.Logs) == 0 ||
 		c.has(CodeTestFailed, CodeBuildFailed, CodeTimeout, CodeCrashed) ||
-		slices.ContainsFunc(c.Logs, func(log Log) bool { return len(log.Summary.Problems) > 0 })
+		slices.ContainsFunc(c.Logs, func(log Log) bool {
+			return slices.ContainsFunc(log.Summary.Problems, func(p parsers.Problem) bool { return p.After == "" })
+		})
 	switch {
 	case explained:
 	case status == 0 && len(c.tests.Failed) > 0 && c.verdict.RaceCount == 0:
@@ -143,7 +145,7 @@ func (c *judge) checkExitStatus() {
 		c.add(CodeCrashed, fmt.Sprintf("the command exited with status %d, and nothing in the log explains that", status), crashRemedy)
 	case c.Record.Marker == "" && !c.singleStep():
 		c.add(CodeCrashed, fmt.Sprintf("the conflicts are suppressed, but %s exited with status %d, so later steps may never have run", c.program(), status),
-			"Run the job again with the rules in force, which lets it go on. If it still stops, have its last step print a text, and give that as --marker.")
+			"Run the job again with the rules in force, which lets it go on. If it still stops, have its last step print a text, and give that as `racedesk run --marker TEXT`.")
 	}
 }
 

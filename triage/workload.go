@@ -1,5 +1,10 @@
 package triage
 
+import "iter"
+
+// DefaultWorkload is that of a job that has none of its own.
+const DefaultWorkload = "default"
+
 // Workload says what a job exercises, and so what a clean run is worth.
 type Workload struct {
 	Name           string   `json:"name"`
@@ -19,4 +24,16 @@ type Bounds struct {
 	Branches     *int `json:"branches,omitempty"`
 	Permutations *int `json:"permutations,omitempty"`
 	Seconds      *int `json:"seconds,omitempty"`
+}
+
+// All yields the limits that are set, by their keys in .racedesk.yaml.
+func (b Bounds) All() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		keys := []string{"preemptions", "branches", "permutations", "seconds"}
+		for i, limit := range []*int{b.Preemptions, b.Branches, b.Permutations, b.Seconds} {
+			if limit != nil && !yield(keys[i], *limit) {
+				return
+			}
+		}
+	}
 }

@@ -14,7 +14,13 @@ import (
 // AgendaText writes the open meeting for a terminal.
 func AgendaText(w io.Writer, agenda suppressions.Agenda) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "Suppression review %d of %s\n%s\n", agenda.Meeting, agenda.Project, agenda.TrendSummary())
+	ofFile := agenda.Meeting == 0
+	if ofFile {
+		fmt.Fprintf(&out, "Suppression review of %s\n%s. Hits, drift and any removal condition but a date are not checked: that takes a server.\n",
+			agenda.Project, counted(len(agenda.Items), "rule"))
+	} else {
+		fmt.Fprintf(&out, "Suppression review %d of %s\n%s\n", agenda.Meeting, agenda.Project, agenda.TrendSummary())
+	}
 	sections := agenda.Open()
 	for _, section := range sections {
 		fmt.Fprintf(&out, "\n%s (%d)\n", section.Kind.Title(), section.Count())
@@ -22,7 +28,7 @@ func AgendaText(w io.Writer, agenda suppressions.Agenda) error {
 			fmt.Fprintf(&out, "\n  Rule %s, above: %s\n", item.ID, oneLine(item.Title()))
 		}
 		for _, item := range section.Items {
-			writeAgendaItem(&out, item)
+			writeAgendaItem(&out, item, ofFile)
 		}
 	}
 	if len(sections) == 0 {
@@ -38,7 +44,7 @@ func AgendaText(w io.Writer, agenda suppressions.Agenda) error {
 	return err
 }
 
-func writeAgendaItem(out *strings.Builder, item suppressions.Item) {
+func writeAgendaItem(out *strings.Builder, item suppressions.Item, ofFile bool) {
 	line := func(label, text string) { fmt.Fprintf(out, "    %s: %s\n", label, oneLine(text)) }
 	fmt.Fprintf(out, "\n  Rule %s: %s\n", item.ID, oneLine(item.Title()))
 	for _, need := range item.Needs {
@@ -47,8 +53,12 @@ func writeAgendaItem(out *strings.Builder, item suppressions.Item) {
 	if item.State == suppressions.Active && item.Problem != "" {
 		line("Hides nothing", item.Problem)
 	}
-	line("Owner", fmt.Sprintf("%s; %s old, %s, hit in %s, expires %s", cmp.Or(item.Owner, "nobody"), counted(item.AgeDays, "day"),
-		counted(item.Renewals(), "renewal"), counted(item.Usage.Hits, "run"), cmp.Or(day(item.ExpiresAt), "(not set)")))
+	history := fmt.Sprintf(" %s, hit in %s,", counted(item.Renewals(), "renewal"), counted(item.Usage.Hits, "run"))
+	if ofFile {
+		history = ""
+	}
+	line("Owner", fmt.Sprintf("%s; %s old,%s expires %s", cmp.Or(item.Owner, "nobody"), counted(item.AgeDays, "day"),
+		history, cmp.Or(day(item.ExpiresAt), "(not set)")))
 	line("Reason", cmp.Or(item.Reason, "none given"))
 	line("Remove when", cmp.Or(item.Removal.String(), "not set"))
 	for _, cluster := range item.Hides {

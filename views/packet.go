@@ -101,5 +101,5 @@ func (m *markdown) rerun(record *triage.Record) {
 	}
 	m.paragraph("## To run it again")
 	m.paragraph("From the repository root:")
-	m.fence("sh", packetCommand(record))
+	m.fence("sh", JobCommand(record))
 }

@@ -26,7 +26,7 @@ func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 		line("  ", "%s: %s", reason.Code, reason.Message)
 		// Reasons that share a remedy are followed by it once.
 		if last := i+1 == len(verdict.Reasons); reason.Remedy != "" && (last || verdict.Reasons[i+1].Remedy != reason.Remedy) {
-			line("    ", "%s", reason.Remedy)
+			line("    ", "%s", withFolder(reason.Remedy, folder))
 		}
 	}
 	if baseline := packetNoveltyCounts(verdict.Findings); baseline != "" {
@@ -51,6 +51,14 @@ func Summary(w io.Writer, verdict triage.Verdict, folder string) error {
 	}
 	_, err := io.WriteString(w, summaryAccounts(verdict)+out.String()+summaryPlans(verdict, cmp.Or(folder, usualFolder)))
 	return err
+}
+
+// withFolder points a remedy at a run that is not where init looks by itself.
+func withFolder(remedy, folder string) string {
+	if folder == "" || filepath.Clean(folder) == usualFolder {
+		return remedy
+	}
+	return strings.ReplaceAll(remedy, triage.InitCommand, "`racedesk init "+printable.ShellWord(folder)+"`")
 }
 
 // These keep the verdict on the screen.

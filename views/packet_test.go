@@ -139,7 +139,7 @@ func TestPacketFoldsLibraryFrames(t *testing.T) {
 
 func TestRerunCommandIsShellQuoted(t *testing.T) {
 	args := []string{"A=1", "", "it's", "$HOME `id` \\", "*", "~", "a;b", "-run=^X$"}
-	script := `racedesk() { printf '%s\n' "$@"; }; ` + packetCommand(&triage.Record{Command: args})
+	script := `racedesk() { printf '%s\n' "$@"; }; ` + JobCommand(&triage.Record{Command: args})
 	output, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()
 	if got := strings.Split(string(output), "\n"); err != nil || !slices.Equal(got[2:len(got)-1], args) {
 		t.Errorf("got %q, %v", got, err)

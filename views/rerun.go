@@ -17,16 +17,16 @@ const (
 	replayFolder = "racedesk-replay"
 )
 
-// packetCommand gives the job as a line for a POSIX shell.
-func packetCommand(record *triage.Record) string {
+// JobCommand gives the job as a line for a POSIX shell, in any checkout.
+func JobCommand(record *triage.Record) string {
 	var words []string
+	root := `"$PWD"` + strings.Repeat("/..", len(strings.FieldsFunc(record.Checkout.Workdir, func(r rune) bool { return r == '/' })))
 	if record.Directory != "" && record.Directory != "." {
 		words = append(words, "cd", printable.ShellWord("./"+record.Directory), "&&")
 	}
-	for _, name := range slices.Sorted(maps.Keys(record.DetectorOptions)) {
-		if packetVariable.MatchString(name) {
-			words = append(words, name+"="+printable.ShellWord(record.DetectorOptions[name]))
-		}
+	variables := jobVariables(record)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		words = append(words, name+"="+shellLine([]string{variables[name]}, record.Checkout.Root, root))
 	}
 	command, flags := "run", record.Flags
 	if schedules := record.Schedules; schedules != nil && len(schedules.Hunt) > 0 {
@@ -42,13 +42,55 @@ func packetCommand(record *triage.Record) string {
 	if (record.Change != nil || command == "hunt") && record.BaseCommit != "" {
 		words = append(words, "--base", printable.ShellWord(record.BaseCommit))
 	}
-	for _, arg := range slices.Concat(flags, []string{"--"}, record.Command) {
-		words = append(words, printable.ShellWord(arg))
-	}
+	words = append(words, shellLine(slices.Concat(flags, []string{"--"}, record.Command), record.Checkout.Root, root))
 	return strings.Join(words, " ")
 }
 
 var packetVariable = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
+
+// jobVariables are those that the job was started with. An older record has only what the detector got.
+func jobVariables(record *triage.Record) map[string]string {
+	variables := maps.Clone(record.JobVariables)
+	if variables == nil {
+		variables = maps.Clone(record.DetectorOptions)
+	}
+	maps.DeleteFunc(variables, func(name, _ string) bool { return !packetVariable.MatchString(name) })
+	return variables
+}
+
+// shellLine quotes arguments, and spells the root of the recorded checkout as the shell's text for that of another.
+func shellLine(args []string, recorded, root string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		parts := cutAtRoot(arg, recorded)
+		for j, part := range parts {
+			if part != "" || len(parts) == 1 {
+				// Cargo parts its encoded flags with a byte that cannot be shown.
+				parts[j] = strings.ReplaceAll(printable.ShellWord(part), "\x1f", `'"$(printf '\037')"'`)
+			}
+		}
+		words[i] = strings.Join(parts, root)
+	}
+	return strings.Join(words, " ")
+}
+
+// cutAtRoot gives what stands around each mention of a checkout's root, as a whole path or as the start of one.
+func cutAtRoot(text, root string) (parts []string) {
+	const separators = " \t\n\x1f=:,;\"'"
+	start := 0
+	for from := 0; len(root) > 1; {
+		at := strings.Index(text[from:], root)
+		if at < 0 {
+			break
+		}
+		at, from = from+at, from+at+len(root)
+		opens := at == 0 || strings.Contains(separators, text[at-1:at]) || strings.HasSuffix(text[:at], "-I") || strings.HasSuffix(text[:at], "-L")
+		if opens && (from == len(text) || strings.Contains(separators+"/", text[from:from+1])) {
+			parts, start = append(parts, text[start:at]), from
+		}
+	}
+	return append(parts, text[start:])
+}
 
 // rerunCommand gives the narrowest command that shows a finding again, and "" if the record has no command.
 func rerunCommand(record *triage.Record, finding triage.Finding) string {
@@ -62,16 +104,16 @@ func rerunCommand(record *triage.Record, finding triage.Finding) string {
 		}
 	}
 	if _, known := record.NarrowedFor(finding.Fingerprint); !known {
-		return packetCommand(record)
+		return JobCommand(record)
 	}
-	return packetCommand(partOfJob(*record, finding.Fingerprint))
+	return JobCommand(partOfJob(*record, finding.Fingerprint))
 }
 
 // replayCommand gives a finding's tests under one plan.
 func replayCommand(record triage.Record, plan triage.Plan, file string) string {
 	part := partOfJob(record, plan.Fingerprint)
 	part.Flags = append([]string{"--plan", file, "--out", replayFolder}, part.Flags...)
-	return packetCommand(part)
+	return JobCommand(part)
 }
 
 // partOfJob leaves out what only the whole job can satisfy, such as its change map.
@@ -85,9 +127,15 @@ func partOfJob(record triage.Record, fingerprint string) *triage.Record {
 	record.Flags, record.Schedules, record.Change = flags, nil, nil
 	if narrowed, known := record.NarrowedFor(fingerprint); known {
 		variables := map[string]string{}
-		maps.Copy(variables, record.DetectorOptions)
+		maps.Copy(variables, record.JobVariables)
+		// No script sets the detector's options now. Where processes got different ones, the record joins them.
+		for name, value := range record.DetectorOptions {
+			if !strings.Contains(value, " | ") {
+				variables[name] = value
+			}
+		}
 		maps.Copy(variables, narrowed.Env)
-		record.Command, record.DetectorOptions, record.Marker = narrowed.Command, variables, ""
+		record.Command, record.JobVariables, record.Marker = narrowed.Command, variables, ""
 	}
 	return &record
 }

@@ -14,6 +14,7 @@ func addCommands(root *cobra.Command) {
 	}
 	group("In a CI job",
 		newRunCommand(),
+		newInitCommand(),
 		newHuntCommand(),
 		newGateCommand(),
 		newUploadCommand(),

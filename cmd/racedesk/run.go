@@ -109,6 +109,7 @@ func showVerdict(cmd *cobra.Command, verdict triage.Verdict, dir string) {
 	if entries := runner.SuppressionEntries(verdict); entries != "" {
 		_, _ = fmt.Fprintf(out, "\nTo suppress a race until it is fixed, add its entry to the --suppressions file, with an owner and a reason:\n\n%s",
 			printable.Text(entries))
+		_, _ = fmt.Fprintf(out, "\nOr have them all added: `%s`\n", printable.Line(adoptCommand(cmd.Context(), verdict.Record, dir)))
 	}
 	_, _ = fmt.Fprintln(out)
 	_ = views.Summary(out, verdict, dir)

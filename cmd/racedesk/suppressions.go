@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os/user"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -43,10 +42,6 @@ func addByFlag(cmd *cobra.Command) *string {
 		name = current.Username
 	}
 	return cmd.Flags().String("by", name, "your name, for the audit trail")
-}
-
-type ruleList struct {
-	Items []suppressions.Item `json:"items"`
 }
 
 func newMatchCommand() *cobra.Command {
@@ -101,34 +96,6 @@ func firstConflictIn(cmd *cobra.Command, path string) (first parsers.Conflict, e
 	return first, err
 }
 
-func newRuleListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List a project's suppressions, newest first", Args: cobra.NoArgs}
-	project := requireProject(cmd)
-	format := cmd.Flags().String("format", "text", "text or json")
-	removed := cmd.Flags().Bool("removed", false, "list removed rules too")
-	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
-		if err := checkTextOrJSON(*format); err != nil {
-			return err
-		}
-		items, err := server.ListRules(cmd.Context(), *project, *removed)
-		if err != nil {
-			return err
-		}
-		if *format == "json" {
-			return printJSON(cmd.OutOrStdout(), ruleList{Items: append([]suppressions.Item{}, items...)})
-		}
-		rows := [][]string{{"ID", "STATE", "OWNER", "EXPIRES", "CLUSTERS", "HITS", "RULE", "REMOVE WHEN"}}
-		for _, item := range items {
-			rows = append(rows, []string{
-				item.ID, string(item.State), item.Owner, suppressions.FormatTime(item.ExpiresAt),
-				strconv.Itoa(item.HiddenCount), strconv.Itoa(item.Usage.Hits), item.Name(), item.Removal.String(),
-			})
-		}
-		return views.TextTable(cmd.OutOrStdout(), rows)
-	})
-	return cmd
-}
-
 func newRuleAddCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "add", Short: "Add a suppression for a pattern or a cluster, and show what it hides", Args: cobra.NoArgs}
 	project, parts, by := requireProject(cmd), addPartFlags(cmd, ""), addByFlag(cmd)
@@ -170,34 +137,6 @@ func newRuleAddCommand() *cobra.Command {
 			cmd.PrintErrln(printable.Line("racedesk: the rule hides nothing yet: " + item.Problem + ". If that is mistyped, change the job on the rule's page."))
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Added suppression %s: %s\n", item.ID, printable.Line(item.Name()))
-		return err
-	})
-	return cmd
-}
-
-func newReviewCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "review", Short: "Print the agenda of the suppression review", Args: cobra.NoArgs}
-	project := requireProject(cmd)
-	format := cmd.Flags().String("format", "text", "text or json")
-	failOn := cmd.Flags().StringSlice("fail-on", nil,
-		"exit 1 if a rule has one of these needs: condition-met, expired, drifting, stale, draft, expiring, manual; or any, for all but manual")
-	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
-		kinds, err := suppressions.ParseNeeds(*failOn)
-		if err := errors.Join(err, checkTextOrJSON(*format)); err != nil {
-			return err
-		}
-		agenda, err := server.Agenda(cmd.Context(), *project)
-		if err != nil {
-			return err
-		}
-		if *format == "json" {
-			err = printJSON(cmd.OutOrStdout(), agenda)
-		} else {
-			err = views.AgendaText(cmd.OutOrStdout(), agenda)
-		}
-		if err == nil && agenda.Has(kinds) {
-			return exitFailed
-		}
 		return err
 	})
 	return cmd

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,10 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/api"
-	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/checkout/owners"
 	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/job/onboard"
 	"github.com/racedesk/racedesk/internal/system/atomicfile"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/views"
@@ -52,9 +54,9 @@ func newAdoptCommand() *cobra.Command {
 		if (options.project == "") == (len(args) == 0) {
 			return errors.New("give either --project OWNER/REPO, or a folder written by hunt or run")
 		}
-		root := "."
-		if repo, err := git.Open(cmd.Context(), root); err == nil {
-			root = repo.Root
+		root, _, err := openCheckout(cmd.Context())
+		if err != nil {
+			return err
 		}
 		codeowners, err := owners.Find(os.DirFS(root))
 		if err != nil {
@@ -149,7 +151,30 @@ func (o adoptOptions) fromFolders(cmd *cobra.Command, dirs []string) error {
 		return err
 	}
 	cmd.PrintErrf("Rules added to %s: %d. Commit it, and pass it to 'racedesk run --suppressions'.\n", o.file, len(plan))
+	if run, err := evidence.Load(dirs[0]); err == nil && run.Record != nil && len(run.Record.Command) > 0 {
+		// The reader is in the job's directory already.
+		job := *run.Record
+		if at := slices.Index(job.Flags, "--suppressions"); at >= 0 {
+			job.Flags = slices.Delete(job.Flags, at, min(at+2, len(job.Flags)))
+		}
+		job.Directory, job.Schedules, job.Flags = "", nil, append(job.Flags, "--suppressions", o.file)
+		cmd.PrintErrln(printable.Line("  " + views.JobCommand(&job)))
+	}
 	return nil
+}
+
+// adoptCommand adds the rules for a run's races to the file that the run was given, by its flag or by its policy.
+func adoptCommand(ctx context.Context, record *triage.Record, dir string) string {
+	words := []string{"racedesk suppressions adopt --owner OWNER"}
+	file := onboard.GivenRules(record)
+	root, _, _ := openCheckout(ctx)
+	if settings, err := policy.Read(root); err == nil {
+		file = cmp.Or(file, settings.Suppressions)
+	}
+	if file != "" {
+		words = append(words, "--suppressions", printable.ShellWord(fromHere(root, file)))
+	}
+	return strings.Join(append(words, printable.ShellWord(dir)), " ")
 }
 
 func appendAdopted(path string, plan []suppressions.Adoption) error {
@@ -194,14 +219,4 @@ func (o adoptOptions) agree(cmd *cobra.Command, plan []suppressions.Adoption) (b
 	}
 	cmd.PrintErrln("Nothing was saved. Add --yes to save these rules.")
 	return false, nil
-}
-
-// confirmed asks a question at a terminal. Anywhere else the answer is no.
-func confirmed(cmd *cobra.Command, question string) bool {
-	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&fs.ModeCharDevice == 0 {
-		return false
-	}
-	cmd.PrintErr(question + " [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	return strings.HasPrefix(strings.ToLower(answer), "y")
 }

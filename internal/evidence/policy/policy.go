@@ -114,10 +114,14 @@ func (f *File) loosenedWorkloads(base *File) []string {
 }
 
 // WorkloadFor returns the workload that was asked for by name, or else the one named after the
-// job. It is nil when no name is given and the job has none.
+// job, or else the default one. It is nil when no name is given and there is none of these.
 func (f *File) WorkloadFor(name, job string) (*Workload, error) {
 	if name == "" {
 		if workload := f.workload(job); workload.Name != "" {
+			return &workload, nil
+		}
+		// A named job does without a detector only where it is told to.
+		if workload := f.workload(triage.DefaultWorkload); workload.Name != "" && (job == "" || !workload.Stress) {
 			return &workload, nil
 		}
 		return nil, nil

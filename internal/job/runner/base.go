@@ -14,6 +14,7 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -160,16 +161,16 @@ func (b baseReader) refuseInvalid(invalid error, binding bool) {
 func (b baseReader) remedy() string {
 	switch {
 	case errors.Is(b.repoErr, git.ErrOwnership):
-		return "Run this in the job, before racedesk: git config --global --add safe.directory '" + strings.ReplaceAll(b.root, "'", `'\''`) + "'"
+		return "Run this in the job, before racedesk: `git config --global --add safe.directory " + printable.ShellWord(b.root) + "`."
 	case b.repo == nil:
 		return "Run racedesk in a git clone, with git installed. In a container, install git before the checkout, which otherwise has no .git."
 	case b.baseRev == defaultBase:
-		return "Let the job fetch from origin, or run this before it, where git may: git fetch origin +HEAD:refs/remotes/origin/HEAD"
+		return "Let the job fetch from origin, or run this before it, where git may: `git fetch origin +HEAD:refs/remotes/origin/HEAD`."
 	case !triage.IsCommitHash(b.baseRev) && !strings.HasPrefix(b.baseRev, "origin/"):
 		return "Give --base a whole hash or origin/BRANCH, which racedesk can fetch."
 	case !b.fetches:
-		return "Give the clone the remote origin, from which racedesk fetches the base: git remote add origin URL"
+		return "Give the clone the remote origin, from which racedesk fetches the base: `git remote add origin URL`."
 	}
-	return "Let the job fetch from origin, or run this just before it, where git may: git fetch origin '" +
-		strings.ReplaceAll(strings.TrimPrefix(b.baseRev, "origin/"), "'", `'\''`) + "'. In actions/checkout, fetch-depth: 0 does the same."
+	return "Let the job fetch from origin, or run this just before it, where git may: `git fetch origin " +
+		printable.ShellWord(strings.TrimPrefix(b.baseRev, "origin/")) + "`. In actions/checkout, `fetch-depth: 0` does the same."
 }

@@ -109,7 +109,7 @@ func (p *project) checkCommit(ctx context.Context, origin triage.Origin) {
 	p.missing = append(p.missing, triage.Reason{
 		Code:    triage.CodeRecordMismatch,
 		Message: fmt.Sprintf("the run is for commit %.12s, but the checkout is at %.12s, which does not contain it", origin.Commit, head),
-		Remedy:  `Check out that commit, or file the run under the one that it tests: --commit "$(git rev-parse HEAD)"`,
+		Remedy:  "Check out that commit, or file the run under the one that it tests: `--commit \"$(git rev-parse HEAD)\"`.",
 	})
 }
 

@@ -20,6 +20,8 @@ import (
 func conclude(dir string, run evidence.Run, redactor *redact.Redactor, now time.Time) (triage.Verdict, error) {
 	run = run.Redacted(redactor)
 	verdict := triage.Conclude(run.Evidence(now))
+	warnings := verdict.RuleWarnings(run.Rules, termsOf(run.Record))
+	run.Record.Warnings, verdict.Warnings = append(run.Record.Warnings, warnings...), append(verdict.Warnings, warnings...)
 	var packet, results, quality bytes.Buffer
 	err := errors.Join(
 		views.Packet(&packet, verdict),

@@ -134,16 +134,17 @@ func (s *survey) weigh(limit bound, test modelTest, all []bound) {
 func (s *survey) requireDeclared(limit bound, effect string) {
 	declared := *limit.kind.in(&s.declared)
 	switch {
-	case declared == nil:
-		value := "N"
-		if limit.value != nil {
-			value = strconv.Itoa(*limit.value)
+	case declared == nil && limit.value == nil:
+		s.Undeclared = append(s.Undeclared, fmt.Sprintf("%s %s, and the code works its value out: remove it, or declare the lowest as `bounds: {%s: N}`",
+			limit.origin, effect, limit.kind.key))
+	case declared == nil || limit.value != nil && *limit.value < *declared:
+		if declared != nil {
+			effect += fmt.Sprintf(", and is tighter than the workload's %s: %d", limit.kind.key, *declared)
 		}
-		s.Undeclared = append(s.Undeclared, fmt.Sprintf("%s %s: remove it, or declare bounds: {%s: %s} for the workload in .racedesk.yaml",
-			limit.origin, effect, limit.kind.key, value))
-	case limit.value != nil && *limit.value < *declared:
-		s.Undeclared = append(s.Undeclared, fmt.Sprintf("%s %s, and is tighter than the workload's %s: %d; make them agree",
-			limit.origin, effect, limit.kind.key, *declared))
+		s.Undeclared = append(s.Undeclared, limit.origin+" "+effect)
+		if needed := limit.kind.in(&s.Needed); *needed == nil || *limit.value < **needed {
+			*needed = limit.value
+		}
 	case limit.value == nil && *limit.kind.in(&s.Bounds) == nil:
 		*limit.kind.in(&s.Bounds) = declared
 	}

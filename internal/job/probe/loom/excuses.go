@@ -37,17 +37,27 @@ func (c *invocation) isExcused(ended process.Relayed, output string) bool {
 	if data, err := os.ReadFile(filepath.Join(filepath.Dir(output), excusesFile)); err != nil || json.Unmarshal(data, &excuses) != nil {
 		return false
 	}
-	file, err := os.Open(output)
-	if err != nil {
-		return false
+	conflicts, summary, whole := readCopy(output)
+	// The tests that failed beside an abort are judged when they run again.
+	if c.Aborted != nil {
+		return whole && excuses.Cover(conflicts)
 	}
-	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err != nil || info.Size() >= longestCopy {
-		return false
-	}
-	conflicts, summary, err := parsers.Parse(file)
 	unexplained := slices.ContainsFunc(c.Output.Failed, func(name string) bool {
 		return !slices.ContainsFunc(summary.Tests.Failed, func(test parsers.FailedTest) bool { return test.Name == name && test.Explained })
 	})
-	return err == nil && len(summary.Problems) == 0 && !unexplained && excuses.Cover(conflicts)
+	return whole && len(summary.Problems) == 0 && !unexplained && excuses.Cover(conflicts)
+}
+
+// readCopy parses a binary's output, and reports whether that was all of it.
+func readCopy(output string) (conflicts []parsers.Conflict, summary parsers.Summary, whole bool) {
+	file, err := os.Open(output)
+	if err != nil {
+		return nil, summary, false
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err != nil || info.Size() >= longestCopy {
+		return nil, summary, false
+	}
+	conflicts, summary, err = parsers.Parse(file)
+	return conflicts, summary, err == nil
 }

@@ -62,6 +62,11 @@ func (p *loomProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 			observation.Exclusions = append(observation.Exclusions, pruned...)
 			survey.worsen(triage.ExplorationUnknown)
 		}
+		for _, call := range s.calls {
+			for _, test := range call.Aborted {
+				observation.Reruns = append(observation.Reruns, triage.Rerun{Package: s.pkg, Test: test, Passed: true})
+			}
+		}
 		p.describe(&observation, s)
 		targets = append(targets, s.pkg)
 		survey.Invisible = append(survey.Invisible, s.code.invisible()...)
@@ -85,7 +90,7 @@ func (p *loomProbe) describe(observation *probe.Observation, s *suite) {
 	case !s.buildKnown:
 		binary.Evidence = "Cargo's record of its build is not beside it, so --cfg loom cannot be confirmed: build and test in one job"
 	case !s.build.CfgLoom:
-		binary.Evidence = `it was built without --cfg loom: set RUSTFLAGS="--cfg loom"`
+		binary.Evidence = "it was built without --cfg loom: set `RUSTFLAGS=\"--cfg loom\"`"
 	case s.Models:
 		binary.Evidence = "it was built with --cfg loom and holds Loom's model checker"
 	default:

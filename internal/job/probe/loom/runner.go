@@ -21,6 +21,9 @@ import (
 // RunnerCommand is the subcommand that must call RunBinary.
 const RunnerCommand = "cargo-runner"
 
+// noReruns is the setting for --no-reruns.
+const noReruns = "no-reruns"
+
 // invocation is one start of a binary, as RunBinary records it.
 type invocation struct {
 	Binary, Dir  string
@@ -31,6 +34,8 @@ type invocation struct {
 	// Resumed is true when LOOM_CHECKPOINT_FILE existed beforehand.
 	Resumed bool
 	Output  transcript
+	// Aborted are the tests whose conflicts made the binary abort. It is set only if the others are then run again.
+	Aborted []string
 }
 
 // hostTriples are the targets whose binaries run on this machine as they are.
@@ -57,14 +62,18 @@ func installRunner(job *probe.Job) error {
 	if err := saveExcuses(job); err != nil {
 		return err
 	}
+	common := url.Values{"dir": {job.Scratch}}
+	if job.NoReruns {
+		common.Set(noReruns, "1")
+	}
 	for _, triple := range hostTriples() {
 		variable := "CARGO_TARGET_" + strings.ToUpper(strings.ReplaceAll(triple, "-", "_")) + "_RUNNER"
-		settings := url.Values{"dir": {job.Scratch}, "target": {triple}, "next": {job.Env.Get(variable)}}
-		job.Env.Set(variable, self+" "+RunnerCommand+" "+settings.Encode())
+		settings := url.Values{"target": {triple}, "next": {job.Env.Get(variable)}}
+		job.Env.Set(variable, self+" "+RunnerCommand+" "+common.Encode()+"&"+settings.Encode())
 	}
 	// The command may be a test binary itself, which no Cargo would start through the runner.
 	if loom, _ := binaries.ReadLoom(probe.From(job.Dir, job.Command[0])); loom.Models && loom.Harness {
-		job.Command = append([]string{job.Self, RunnerCommand, url.Values{"dir": {job.Scratch}}.Encode()}, job.Command...)
+		job.Command = append([]string{job.Self, RunnerCommand, common.Encode()}, job.Command...)
 	}
 	return nil
 }
@@ -94,42 +103,64 @@ func RunBinary(args []string) error {
 		_, err := os.Stat(file)
 		call.Resumed = err == nil
 	}
-	record := filepath.Join(settings.Get("dir"), rand.Text()+".json")
-	if err := call.save(record); err != nil {
-		return err
-	}
-	relay := process.Relay{Args: slices.Concat(call.Runner, args[1:]), Env: env}
-	var filter *outputFilter
-	if call.Models && !call.onlyLists() {
-		copied, err := os.Create(record + copySuffix)
+	// The job goes on only if each part of the binary's tests passes or is excused.
+	var failure *process.Relayed
+	for more := true; more; {
+		part := call
+		record := filepath.Join(settings.Get("dir"), rand.Text()+".json")
+		ended, err := part.run(args[1], env, record)
 		if err != nil {
 			return err
 		}
-		errorsCopied, err := os.Create(record + errorsSuffix)
-		if err != nil {
-			return err
+		more = false
+		if part.listens() && ended.Status != 0 && !ended.Interrupted && !settings.Has(noReruns) {
+			if call.Args, more = part.goOnAfterAbort(record + copySuffix); part.Aborted != nil {
+				ended = process.Relayed{Status: statusFailed}
+				if err := part.save(record); err != nil {
+					return err
+				}
+			}
 		}
-		filter = call.listenTo(&relay, &cappedWriter{w: copied, left: longestCopy}, &cappedWriter{w: errorsCopied, left: longestCopy})
-	}
-	ended, err := relay.Run()
-	if filter != nil {
-		call.Output = filter.finish()
-		err = errors.Join(err, call.save(record))
-		if ended.Status == 0 {
-			_ = os.Remove(record + copySuffix) // it is read only for a failure
-		} else {
-			err = errors.Join(err, joinCopies(record))
+		if ended.Status != 0 && (!part.listens() || !part.isExcused(ended, record+copySuffix)) {
+			failure = &ended
 		}
-		_ = os.Remove(record + errorsSuffix)
 	}
-	if err != nil {
-		return err
+	if failure != nil {
+		failure.Exit()
 	}
-	if filter != nil && call.isExcused(ended, record+copySuffix) {
-		return nil
-	}
-	ended.Exit()
 	return nil
+}
+
+func (c *invocation) listens() bool { return c.Models && !c.onlyLists() }
+
+// run starts the binary by the name that Cargo gave, and records it.
+func (c *invocation) run(name string, env probe.Env, record string) (process.Relayed, error) {
+	if err := c.save(record); err != nil {
+		return process.Relayed{}, err
+	}
+	relay := process.Relay{Args: slices.Concat(c.Runner, []string{name}, c.Args), Env: env}
+	if !c.listens() {
+		return relay.Run()
+	}
+	copied, err := os.Create(record + copySuffix)
+	if err != nil {
+		return process.Relayed{}, err
+	}
+	errorsCopied, err := os.Create(record + errorsSuffix)
+	if err != nil {
+		return process.Relayed{}, err
+	}
+	filter := c.listenTo(&relay, &cappedWriter{w: copied, left: longestCopy}, &cappedWriter{w: errorsCopied, left: longestCopy})
+	ended, err := relay.Run()
+	c.Output = filter.finish()
+	err = errors.Join(err, copied.Close(), errorsCopied.Close(), c.save(record))
+	if ended.Status == 0 {
+		_ = os.Remove(record + copySuffix) // it is read only for a failure
+	} else {
+		err = errors.Join(err, joinCopies(record))
+	}
+	_ = os.Remove(record + errorsSuffix)
+	return ended, err
 }
 
 func isKept(entry string) bool {

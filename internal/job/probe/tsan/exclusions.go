@@ -16,7 +16,7 @@ import (
 
 // exclusions lists whatever kept reports back in any process.
 func (p *tsanProbe) exclusions(ctx context.Context, ran []*executable) []triage.Exclusion {
-	var found []triage.Exclusion
+	found := p.discarded()
 	for _, binary := range ran {
 		p.askForDefaults(ctx, binary)
 	}
@@ -29,9 +29,6 @@ func (p *tsanProbe) exclusions(ctx context.Context, ran []*executable) []triage.
 		}
 	}
 	for _, proc := range p.processes {
-		if proc.seen != nil {
-			found = append(found, p.discarded(proc)...)
-		}
 		for _, binary := range append(p.librariesOf(proc), p.executableOf(proc)) {
 			if binary.path == p.executableOf(proc).path || binary.defaults[defaultOptions].text != "" {
 				check(binary, p.optionsOf(proc), p.identity(proc))
@@ -112,28 +109,6 @@ func (p *tsanProbe) builtInExclusions(binary *executable) []triage.Exclusion {
 		})
 	}
 	return found
-}
-
-// discarded notices a process whose reports nobody could have seen.
-func (p *tsanProbe) discarded(proc *process) []triage.Exclusion {
-	if _, redirected := p.redirected.Load(proc.pid); redirected || proc.seen.parsed.LogPath() != "" {
-		return nil
-	}
-	var name, effect string
-	switch {
-	case proc.seen.stderr == os.DevNull && proc.seen.parsed["log_path"] == "stdout":
-		name, effect = ">"+os.DevNull, "discards the reports"
-	case proc.seen.stderr == os.DevNull:
-		name, effect = "2>"+os.DevNull, "discards the reports"
-	case !slices.Contains([]string{"", "tee", "cat", "ts"}, proc.seen.filter):
-		name, effect = "| "+proc.seen.filter, "pipes the reports to a program that may drop them"
-	default:
-		return nil
-	}
-	return []triage.Exclusion{{
-		Kind: triage.ExcludedByOption, Name: name, Path: p.job.Shown(proc.path),
-		Concern: `a script replaces ` + variable + ` and ` + effect + `: add to it instead, as in ` + variable + `="$` + variable + ` halt_on_error=1"`,
-	}}
 }
 
 var helpEntry = regexp.MustCompile(`(?m)^\t(\w+)\n\t\t- .*\(Current Value: (.+)\)$`)

@@ -1,0 +1,209 @@
+package gate_test
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/internal/test/testenv"
+)
+
+// desk is a user at a shell in a checkout, with racedesk on the PATH.
+type desk struct {
+	testenv.Repo
+	t   *testing.T
+	env []string
+}
+
+func newDesk(t *testing.T, files map[string]string, env ...string) desk {
+	bin := t.TempDir()
+	if err := os.Symlink(testenv.Binary(t), filepath.Join(bin, "racedesk")); err != nil {
+		t.Fatal(err)
+	}
+	return desk{testenv.NewRepo(t, files), t, append(env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))}
+}
+
+// sh gives all that a line prints, which must end with the status.
+func (d desk) sh(status int, line string) string {
+	d.t.Helper()
+	got := testenv.Command{Dir: d.Dir, Env: d.env}.Run(d.t, "sh", "-c", "exec 2>&1; "+line)
+	if got.Status != status {
+		d.t.Fatalf("%s exited with %d, want %d:\n%s", line, got.Status, status, got.Stdout)
+	}
+	return got.Stdout
+}
+
+func (d desk) read(name string) string {
+	d.t.Helper()
+	text, err := os.ReadFile(filepath.Join(d.Dir, name))
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	return string(text)
+}
+
+var (
+	blanks       = strings.NewReplacer("REASON", "It is slow.", "OWNER", "@acme/shop")
+	commandAgain = regexp.MustCompile("To run it again\n\n.*\n\n```sh\n(.*)\n")
+)
+
+// quoted copies, from between backticks, the text that starts so.
+func (d desk) quoted(text, start string) string {
+	d.t.Helper()
+	match := regexp.MustCompile("`(" + regexp.QuoteMeta(start) + "[^`]*)`").FindStringSubmatch(text)
+	if match == nil {
+		d.t.Fatalf("nothing to paste starts with %q in:\n%s", start, text)
+	}
+	return match[1]
+}
+
+// remedyCase is a job that does not pass until what racedesk printed is pasted.
+type remedyCase struct {
+	name  string
+	tools []string
+	// change is a second commit, after the one that is tagged "base".
+	files, change map[string]string
+	build, job    string
+	// status is the job's, if that is not 3.
+	status int
+	// copy is how the text starts. paste is the shell's next line, in which $text is the text, and JOB the job.
+	copy, paste string
+}
+
+const (
+	intoPolicy = `printf '%s\n' "$text" >.racedesk.yaml; JOB`
+	aboveRule  = `{ printf '%s\n' "$text"; cat known.supp; } >new && mv new known.supp; JOB`
+	withInit   = `eval "$text --yes --owner @acme/shop --reason 'It is slow.'" && JOB`
+	beforeJob  = `eval "export $text"; JOB`
+)
+
+func (c remedyCase) run(t *testing.T, env ...string) {
+	for _, tool := range c.tools {
+		testenv.Tool(t, tool)
+	}
+	d := newDesk(t, c.files, env...)
+	d.Git(t, "tag", "base")
+	if c.change != nil {
+		d.Commit(t, c.change)
+	}
+	d.sh(0, cmp.Or(c.build, "true"))
+	text := d.quoted(d.sh(cmp.Or(c.status, 3), c.job), c.copy)
+	if packet, _ := os.ReadFile(filepath.Join(d.Dir, "racedesk-out/packet.md")); packet != nil && !strings.HasPrefix(text, "racedesk suppressions") {
+		wantText(t, string(packet), "`"+text+"`")
+	}
+	d.env = append(d.env, "text="+blanks.Replace(text))
+	d.sh(0, strings.ReplaceAll(c.paste, "JOB", c.job))
+}
+
+func TestRemediesWorkWhenPasted(t *testing.T) {
+	t.Parallel()
+	for _, c := range slices.Concat(goRemedies(), tsanRemedies()) {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			c.run(t)
+		})
+	}
+}
+
+func goRemedies() []remedyCase {
+	const test = " -- go test -race -vet=off ./..."
+	ruled := func(rule string) map[string]string { return goModule(racyTest, "known.supp", rule) }
+	known, sinceBase := "racedesk run --suppressions known.supp"+test, "racedesk run --base base"+test
+	skip := map[string]string{"app/app_test.go": strings.Replace(tallyTest, "{\n}", "{\n\tt.Skip()\n}", 1)}
+	return []remedyCase{
+		{name: "no -race", files: goModule(cleanTest), job: "racedesk run -- go test -vet=off ./...", copy: "-race", paste: `racedesk run -- go test $text -vet=off ./...`},
+		{name: "a race", files: goModule(racyTest), job: "racedesk run" + test, status: 1,
+			copy: "racedesk suppressions adopt", paste: `eval "$($text --yes 2>&1 | tail -n 1)"`},
+		{name: "a race beside other rules", files: goModule(racyTest, ".racedesk.yaml", "suppressions: known.supp", "known.supp", ""), job: "racedesk run" + test, status: 1,
+			copy: "racedesk suppressions adopt", paste: "$text --yes && JOB"},
+		{name: "a draft", files: ruled("race:store.Bump\n"), job: known, status: 1, copy: "racedesk init", paste: withInit},
+		{name: "an expired rule", files: ruled(bumpRule(-2)), job: known, status: 1, copy: "# expires", paste: `sed -i.old "s/^# expires.*/$text/" known.supp; JOB`},
+		{name: "drift", files: ruled("# approved: v1-0123456789abcdef\n" + bumpRule(30)), job: known, status: 1, copy: "# approved", paste: aboveRule},
+		{name: "another variable", files: ruled("# variable: Other\n" + bumpRule(30)), job: known, status: 1, copy: "# variable", paste: aboveRule},
+		{name: "a skip, by hand", files: tallyModule("", nil), change: skip, job: sinceBase, copy: "exclusions", paste: intoPolicy},
+		{name: "a skip, by init", files: tallyModule("", nil), change: skip, job: "racedesk run --out 'my run' --base base" + test, copy: "racedesk init", paste: withInit},
+		{name: "a gap", files: tallyModule("", nil), change: tallyEdit("n = 0", "n = 1"), job: sinceBase, copy: "racedesk init", paste: withInit},
+	}
+}
+
+func tsanRemedies() []remedyCase {
+	const build, app = "gcc -g -fsanitize=thread app.c -o app", "racedesk run -- ./app race"
+	files := func(more ...string) map[string]string {
+		return pairs(append(more, "app.c", tsanSources["app.c"], ".gitignore", "app\n")...)
+	}
+	native := `TSAN_OPTIONS=suppressions="$PWD/tsan.supp" ` + app
+	cases := []remedyCase{
+		{name: "only linked", files: files(), build: "gcc -c app.c && gcc -fsanitize=thread app.o -o app", job: "racedesk run -- ./app",
+			copy: "-fsanitize", paste: "gcc $text app.c -o app; JOB"},
+		{name: "the detector's rule", files: files("tsan.supp", "race:^restock$\n"), job: native, copy: "racedesk init", paste: withInit},
+		{name: "the detector's expired rule", files: files("tsan.supp", restockRule(-1)["tsan.supp"]), job: native,
+			copy: "# expires", paste: `sed -i.old "s/^# expires.*/$text/" tsan.supp; JOB`},
+		{name: "a rule that is built in", files: files(), build: build + ` -DRULES='"race:^restock$\n"'`, job: app, copy: "racedesk init", paste: withInit},
+		{name: "report_bugs=0", files: files(), job: "TSAN_OPTIONS=report_bugs=0 " + app,
+			copy: "racedesk suppressions adopt", paste: app + `; eval "$($text --yes 2>&1 | tail -n 1)"`},
+		{name: "an option", files: files(), job: "TSAN_OPTIONS=report_thread_leaks=0:io_sync=2 racedesk run -- ./app", copy: "racedesk init", paste: withInit},
+		{name: "replaced options", files: files(), job: "racedesk run -- sh -c 'LD_PRELOAD= TSAN_OPTIONS=history_size=2 ./app 2>/dev/null'",
+			copy: "TSAN_OPTIONS", paste: `racedesk run -- sh -c "LD_PRELOAD= $text ./app 2>/dev/null"`},
+	}
+	for i := range cases {
+		cases[i].tools, cases[i].build = []string{"gcc"}, cmp.Or(cases[i].build, build)
+	}
+	return cases
+}
+
+// abortingModels has a conflict whose unwinding drops an Arc that no longer has a model, beside one that ends well.
+const abortingModels = `cargo test --test models -- --test-threads=1 clean deadlocks races`
+
+func TestLoomsRemediesWorkWhenPasted(t *testing.T) {
+	t.Parallel()
+	testenv.Tool(t, "cargo")
+	target, first := "CARGO_TARGET_DIR="+testenv.CacheDir(t, "cargo"), t.TempDir()
+	testenv.WriteFiles(t, first, loomCrate)
+	testenv.Command{Dir: first, Env: []string{target, "RUSTFLAGS=--cfg loom"}}.MustRun(t, "cargo", "test", "--no-run")
+
+	const loom, clean = `RUSTFLAGS="--cfg loom" `, "racedesk run -- cargo test --test models clean"
+	const adopted = `! grep -e '"crashed"' -e cargo-runner racedesk-out/record.json && eval "$($text --yes 2>&1 | tail -n 1)"`
+	for _, c := range []remedyCase{
+		{name: "no --cfg loom", job: clean, copy: "RUSTFLAGS", paste: beforeJob},
+		{name: "a bound, by hand", job: loom + "LOOM_MAX_PREEMPTIONS=2 " + clean, copy: "workloads", paste: intoPolicy},
+		{name: "a bound of a named job", job: loom + "LOOM_MAX_PREEMPTIONS=2 racedesk run --job 'loom (1.90)' -- cargo test --test models clean", copy: "workloads", paste: intoPolicy},
+		{name: "a tighter bound", files: pairs(".racedesk.yaml", "workloads: {default: {bounds: {preemptions: 3}}}"), job: loom + "racedesk run -- cargo test --test models pruned",
+			copy: "racedesk init", paste: `eval "$($text --yes 2>&1 | tail -n 1)"`},
+		{name: "the branch limit", job: loom + "LOOM_MAX_BRANCHES=2 " + clean, copy: "LOOM_MAX_BRANCHES", paste: `eval "export $text"; ` + loom + clean},
+		{name: "exploration turned off", job: loom + "racedesk run -- cargo test --test models skips", copy: "exclusions", paste: intoPolicy},
+		{name: "an abort after a conflict", job: loom + "racedesk run -- " + abortingModels, status: 1, copy: "racedesk suppressions adopt",
+			paste: adopted + " && grep -q '3 Loom models' racedesk-out/packet.md"},
+		{name: "and under nextest", tools: []string{"cargo-nextest"}, job: loom + "racedesk run -- cargo nextest run clean deadlocks", status: 1,
+			copy: "racedesk suppressions adopt", paste: adopted},
+		{name: "and with no reruns", job: loom + "racedesk run --no-reruns -- " + abortingModels, status: 1, copy: "racedesk suppressions adopt",
+			paste: "$text --yes && " + loom + "racedesk run --no-reruns --suppressions racedesk.supp -- " + abortingModels + "; test $? = 3"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			files := pairs(".gitignore", "*\n")
+			maps.Copy(files, c.files)
+			c.files, c.build = files, "cp -a '"+first+"'/. ."
+			c.run(t, target)
+		})
+	}
+}
+
+func TestTheCommandToRunItAgainWorksInAnotherCheckout(t *testing.T) {
+	t.Parallel()
+	secret := strings.Repeat("k3Yx", 5)
+	files := pairs("sub/job.sh", "#!/bin/sh\nprintf '%s|' \"$1\" \"$CARGO_ENCODED_RUSTFLAGS\" \"${RUSTFLAGS-unset}\" \"$GOFLAGS\" \"$CFLAGS\" \"$DEPLOY_TOKEN\" >../seen\n")
+	first, second := newDesk(t, files), newDesk(t, files)
+	first.sh(3, `export DEPLOY_TOKEN=`+secret+`; root=$(pwd -P); cd sub; CARGO_ENCODED_RUSTFLAGS=$(printf '%s\037' --cfg)loom RUSTFLAGS= GOFLAGS=-tags=slow `+
+		`CFLAGS="-I$root/include -DX=$DEPLOY_TOKEN" racedesk run --out ../out -- ./job.sh "$root/it's"`)
+	packet := first.read("out/packet.md")
+	if strings.Contains(packet+first.read("out/record.json"), secret) {
+		t.Errorf("the secret is in the evidence:\n%s", packet)
+	}
+	second.sh(3, commandAgain.FindStringSubmatch(packet)[1])
+	wantText(t, second.read("seen"), second.Dir+"/sub/../it's|--cfg\x1floom||", "-tags=slow", "|-I"+second.Dir+"/sub/../include -DX=[REDACTED]||")
+}

@@ -1,0 +1,58 @@
+package suppressions
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestAmendKeepsTheFilesCommentsAndLayout(t *testing.T) {
+	model := Rule{Owner: "@a", Reason: "Given.", Removal: ParseCondition("fix verified"), ExpiresAt: time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)}
+	const owner, given, terms = "# owner: @a\n", "# reason: Given.\n", "# remove-when: fix verified\n# expires: 2027-03-01\n"
+	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
+	for _, c := range []struct {
+		name, before, after string
+		// skip is the pattern of a rule that gains nothing.
+		skip string
+	}{
+		{name: "a remark is the reason", before: "# Not ours\nrace:^a$", after: "# Not ours\n" + owner + terms + "race:^a$"},
+		{name: "no comment", before: windows("race:^a$\n"), after: windows(owner + given + terms + "race:^a$\n")},
+		{name: "a heading", before: "# Not ours\n\nrace:^a$\n", after: "# Not ours\n\n" + owner + "# reason: Not ours\n" + terms + "race:^a$\n"},
+		{name: "one comment for two", before: "# Not ours\nrace:^a$\nrace:^b$\n", after: "# Not ours\n" + owner + terms + "race:^a$\nrace:^b$\n"},
+		{
+			name: "only the second of two", before: "# Not ours\n# job: x\nrace:^a$\nrace:^b$\n", skip: "race:^a$",
+			after: "# Not ours\n# job: x\nrace:^a$\n" + owner + "# reason: Not ours\n" + terms + "# job: x\nrace:^b$\n",
+		},
+		{
+			name: "only the first of two", before: "race:^a$\nrace:^b$\n", skip: "race:^b$",
+			after: owner + given + terms + "race:^a$\n# owner:\n# reason:\n# remove-when:\n# expires:\nrace:^b$\n",
+		},
+		{
+			name: "an entry as run prints it", before: "# A race\n# owner:\n# reason:\n" + terms + "# cluster: v1-0123456789abcdef\n",
+			after: "# A race\n" + owner + given + terms + "# cluster: v1-0123456789abcdef\n",
+		},
+		{name: "a complete rule", before: "#Owner = @b\n# Ours\n" + terms + "  race:^a$\n", after: "#Owner = @b\n# Ours\n" + terms + "  race:^a$\n"},
+	} {
+		file, err := Read([]byte(c.before))
+		if err != nil {
+			t.Fatal(c.name, err)
+		}
+		rules := slices.Clone(file.Rules)
+		for i := range rules {
+			if c.skip == "" || rules[i].Pattern != c.skip {
+				rules[i].FillFrom(model)
+			}
+		}
+		if got, err := Amend([]byte(c.before), rules); err != nil || string(got) != c.after {
+			t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.after)
+		}
+	}
+
+	unreadable := []byte("# expires: 01/02/2027\nrace:^a$\n")
+	file, _ := Read(unreadable)
+	file.Rules[0].FillFrom(model)
+	if _, err := Amend(unreadable, file.Rules); err == nil || !strings.Contains(err.Error(), "line 2") {
+		t.Errorf("a date that cannot be read was passed over: %v", err)
+	}
+}
