@@ -67,17 +67,10 @@ func (l *lineage) compare(baseline *triage.Baseline, fingerprint string, head tr
 			return nil
 		}
 	}
-	for _, run := range l.onBase {
-		if !l.accepts(run) || !run.Complete() {
-			continue
-		}
-		if record, err := l.tx.Record(run.ID); err != nil {
-			return err
-		} else if record.IsSample() {
-			c.Base.Runs++
-		}
-	}
 	var err error
+	if c.Base.Runs, err = l.baseRuns(); err != nil {
+		return err
+	}
 	switch {
 	case c.Base.Runs > 0:
 		c.Head, err = l.countHead(fingerprint, head)
@@ -88,6 +81,23 @@ func (l *lineage) compare(baseline *triage.Baseline, fingerprint string, head tr
 	}
 	baseline.Comparisons = append(baseline.Comparisons, c)
 	return err
+}
+
+// countBase leaves out a run that reused evidence, which is no fresh sample.
+func (l *lineage) countBase() (runs int, err error) {
+	for _, run := range l.onBase {
+		if !l.accepts(run) || !run.Complete() {
+			continue
+		}
+		record, err := l.tx.Record(run.ID)
+		if err != nil {
+			return 0, err
+		}
+		if record.IsSample() {
+			runs++
+		}
+	}
+	return runs, nil
 }
 
 // countHead leaves out a report that took another schedule to show, of which plain runs of the base say nothing.

@@ -2,6 +2,7 @@ package baselines
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
@@ -26,10 +27,13 @@ type lineage struct {
 	// onBase are the runs of the base commit, and onHead is what each run of the head reported.
 	onBase []triage.Run
 	onHead [][]triage.Occurrence
+	// baseRuns is countBase, done once.
+	baseRuns func() (int, error)
 }
 
 func (q Query) lineage(tx *store.Tx, project triage.Project) (*lineage, error) {
 	l := &lineage{tx: tx, project: project, Query: q, history: tx.CommitHistory(project), judged: map[triage.ID]triage.Run{}}
+	l.baseRuns = sync.OnceValues(l.countBase)
 	var err error
 	if triage.IsCommitHash(q.Commit) {
 		l.onBase, err = tx.LatestCommitRuns(project, q.Commit, countedRuns)
