@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/suppressions"
 )
 
 // Sentence is racedesk's own words, with names from the source between backticks. It can be shown
@@ -54,8 +55,9 @@ func (a Account) String() string {
 
 // A record may come from anywhere, so its lists are cut as well as its names.
 const (
-	maxNamedLocks = 3
-	maxNamedEdits = 3
+	maxNamedLocks     = 3
+	maxNamedEdits     = 3
+	maxNamedVariables = 3
 )
 
 // AccountOf words what the source says about a conflict.
@@ -71,9 +73,31 @@ func AccountOf(conflict parsers.Conflict) Account {
 		if conflict.Detector != parsers.GoRace {
 			repair = cmp.Or(shape.nativeRepair, repair)
 		}
+		if facts.Shape == parsers.MissingLock && facts.Container != "" {
+			// No map or slice can be atomic.
+			repair, _, _ = strings.Cut(repair, ",")
+		}
 		details = append(details, Sentence(shape.name+": "+repair+"."))
 	}
 	return Account{Headline: headline(conflict, facts), Details: details}
+}
+
+// Account is that of the finding's conflict, and names what else raced under its fingerprint.
+func (f Finding) Account() Account {
+	account := AccountOf(f.Conflict)
+	var names []string
+	for _, other := range f.Others {
+		if name := suppressions.VariableOf(other); name != "" {
+			names = append(names, quoted(name))
+		}
+	}
+	if len(names) > maxNamedVariables {
+		names = append(names[:maxNamedVariables], "others")
+	}
+	if len(names) > 0 {
+		account.Details = append(account.Details, Sentence("The same code also races on "+strings.Join(names, " and ")+"."))
+	}
+	return account
 }
 
 func quoted(name string) string {

@@ -2,6 +2,7 @@ package triage_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,15 +12,6 @@ import (
 )
 
 func TestARerunDoesNotUndoARaceOnASecondVariable(t *testing.T) {
-	racingOn := func(variables ...string) []triage.Log {
-		var log triage.Log
-		for _, variable := range variables {
-			conflict := conflictOf(parsers.GoRace, parsers.DataRace, "a.dev/b.Get@b.go", "a.dev/b.Put@b.go")
-			conflict.Variable = variable
-			log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: triage.Fingerprint(conflict)})
-		}
-		return []triage.Log{log}
-	}
 	now := time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)
 	first := triage.Decide(triage.Evidence{Logs: racingOn("hits", "items", "hits")})
 	known := first.KnownClusters()
@@ -35,5 +27,36 @@ func TestARerunDoesNotUndoARaceOnASecondVariable(t *testing.T) {
 	rerun.Rules[0].Variables = []string{"hits"}
 	if got := triage.Decide(rerun).Findings; !slices.ContainsFunc(got, blocks) {
 		t.Errorf("a rule for one: %+v", got)
+	}
+}
+
+func racingOn(variables ...string) []triage.Log {
+	var log triage.Log
+	for _, variable := range variables {
+		conflict := conflictOf(parsers.GoRace, parsers.DataRace, "a.dev/b.Get@b.go", "a.dev/b.Put@b.go")
+		conflict.Variable = variable
+		log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: triage.Fingerprint(conflict)})
+	}
+	return []triage.Log{log}
+}
+
+func TestASecondVariableIsNamedAndKeepsItsOwnSample(t *testing.T) {
+	logs := racingOn("hits", "items", "hits")
+	verdict := triage.Decide(triage.Evidence{Logs: logs})
+	if got := verdict.Findings[0].Account().String(); !strings.HasPrefix(got, "`hits` is ") || !strings.HasSuffix(got, " also races on `items`.") {
+		t.Errorf("got %s", got)
+	}
+	reports := verdict.Reports(logs, nil)
+	if len(reports) != 2 || reports[0].Occurrence.Count != 2 || reports[1].Sample.Conflict.Variable != "items" {
+		t.Errorf("got %+v", reports)
+	}
+}
+
+func TestAMapIsNotToBeMadeAtomic(t *testing.T) {
+	for container, want := range map[parsers.Container]string{"": "make the variable atomic.", parsers.Map: "at both accesses."} {
+		conflict := parsers.Conflict{Explanation: &parsers.Explanation{Shape: parsers.MissingLock, Container: container}}
+		if got := triage.AccountOf(conflict).String(); !strings.HasSuffix(got, want) {
+			t.Errorf("%q: got %s", container, got)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
+	"github.com/racedesk/racedesk/suppressions"
 )
 
 // SplitBy is one of the two ways in which the reports of a cluster differ.
@@ -29,11 +30,13 @@ type Shape struct {
 	Paths []string `json:"paths"`
 	// Code is a digest of the text of the lines, which outlasts their numbers. It is empty without source.
 	Code string `json:"code,omitempty"`
+	// Variable is what raced, where that is known. Each keeps a sample, from which a rule learns its name.
+	Variable string `json:"variable,omitempty"`
 }
 
 // ShapeOf describes a conflict.
 func ShapeOf(fingerprint string, sample Sample) Shape {
-	shape := Shape{Fingerprint: fingerprint}
+	shape := Shape{Fingerprint: fingerprint, Variable: suppressions.VariableOf(sample.Conflict)}
 	var code []string
 	for _, stack := range collidingStacks(sample.Conflict) {
 		at := frames.SiteIndex(stack)
@@ -78,7 +81,9 @@ func callPath(stack []parsers.Frame) string {
 }
 
 // Key is the same for equal shapes.
-func (s Shape) Key() string { return digest(s.Fingerprint, s.Group(ByLines), s.Group(ByPath), s.Code) }
+func (s Shape) Key() string {
+	return digest(s.Fingerprint, s.Group(ByLines), s.Group(ByPath), s.Code+s.Variable)
+}
 
 // Group names the shape's line pair or call path.
 func (s Shape) Group(by SplitBy) string {

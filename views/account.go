@@ -8,9 +8,9 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// account writes what the source says about a conflict.
-func (m *markdown) account(conflict parsers.Conflict) {
-	if sentences := mdEach(triage.AccountOf(conflict).Sentences(), mdSentence); len(sentences) > 0 {
+// account writes what the source says about a finding.
+func (m *markdown) account(finding triage.Finding) {
+	if sentences := mdEach(finding.Account().Sentences(), mdSentence); len(sentences) > 0 {
 		m.paragraph("%s", strings.Join(sentences, " "))
 	}
 }
@@ -59,7 +59,7 @@ func summaryAccounts(verdict triage.Verdict) string {
 	var out strings.Builder
 	shown := 0
 	for _, finding := range ByUrgency(verdict.Findings) {
-		sentences, sites := triage.AccountOf(finding.Conflict).Sentences(), sitesWithCode(finding.Conflict, verdict.Checkout)
+		sentences, sites := finding.Account().Sentences(), sitesWithCode(finding.Conflict, verdict.Checkout)
 		if finding.Excused() || len(sentences)+len(sites) == 0 || shown == summaryMaxAccounts {
 			continue
 		}

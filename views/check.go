@@ -93,7 +93,7 @@ func (f reportedFinding) annotations() []Annotation {
 			continue
 		}
 		var lines []string
-		for _, sentence := range triage.AccountOf(f.Conflict).Sentences() {
+		for _, sentence := range f.Account().Sentences() {
 			lines = append(lines, mdLine(string(sentence)))
 		}
 		lines = append(lines, sides[i]+".")

@@ -80,7 +80,7 @@ func (r Report) conflict(number int, finding reportedFinding) string {
 	var m markdown
 	run, conflict := finding.runs[0], finding.Conflict
 	m.paragraph("#### %d. %s", number, mdText(capitalised(triage.NamedTitle(conflict))))
-	m.account(conflict)
+	m.account(finding.Finding)
 	seen := noveltyWords[finding.Baseline] + noveltyGrounds(finding.Finding) + ". Reported by " + jobNames(finding.runs)
 	if conflict.Test != "" {
 		seen += " in " + mdCode(conflict.Test)

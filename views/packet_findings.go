@@ -42,7 +42,7 @@ func (m *markdown) findings(verdict triage.Verdict) {
 	shown := min(len(findings), packetMaxFindings)
 	for i, finding := range findings[:shown] {
 		m.paragraph("### %d. %s", i+1, mdText(triage.NamedTitle(finding.Conflict)))
-		m.account(finding.Conflict)
+		m.account(finding)
 		m.list(append(packetSites(finding.Conflict, verdict.Checkout), packetFindingFacts(finding)...))
 		if stacks := packetStacks(finding.Conflict, verdict.Checkout); stacks != "" {
 			m.fence("text", stacks)

@@ -50,7 +50,11 @@ func newParseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			explainer, names := explain.New(explain.Source{Root: root}), declarations.In(root)
+			redactor, err := redactorOf(root)
+			if err != nil {
+				return err
+			}
+			explainer, names := explain.New(explain.Source{Root: root, Redactor: redactor}), declarations.In(root)
 			return parseLogs(cmd.InOrStdin(), paths, explaining{out, func(conflict parsers.Conflict) parsers.Conflict {
 				return explainer.Explain(cmd.Context(), names.Name(conflict))
 			}})

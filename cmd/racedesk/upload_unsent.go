@@ -67,16 +67,16 @@ func takeStdin(ctx context.Context, cmd *cobra.Command, paths []string) (*unsent
 	}
 	// A record vouches for its log as it is: for its hash, and that it is redacted.
 	withRecord := slices.ContainsFunc(paths, func(path string) bool { return filepath.Base(path) == evidence.RecordFile })
-	if redactor, err := checkoutRedactor(context.WithoutCancel(ctx)); err == nil && !withRecord {
+	if redactor, err := redactorOf(currentCheckout(context.WithoutCancel(ctx)).Root); err == nil && !withRecord {
 		stdin.Redact(redactor)
 	}
 	paths[at] = stdin.Path
 	return stdin, err
 }
 
-// checkoutRedactor knows what racedesk run would: the project's patterns, and the job's secret variables.
-func checkoutRedactor(ctx context.Context) (*redact.Redactor, error) {
-	rules, err := policy.Read(currentCheckout(ctx).Root)
+// redactorOf knows what racedesk run would in a checkout: the project's patterns, and the job's secret variables.
+func redactorOf(root string) (*redact.Redactor, error) {
+	rules, err := policy.Read(root)
 	if err != nil {
 		return nil, err
 	}

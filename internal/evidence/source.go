@@ -44,14 +44,9 @@ func Excerpts(conflicts []parsers.Conflict, checkout triage.Checkout, redactor *
 	return source
 }
 
-// redactedSource redacts a file whole, since a cut can part a secret from what shows it to be one.
-// It gives nothing if the lines would no longer have their numbers.
 func redactedSource(code string, redactor *redact.Redactor) string {
 	if len(code) >= MaxSourceFile {
 		return ""
 	}
-	if redacted := redactor.String(code); strings.Count(redacted, "\n") == strings.Count(code, "\n") {
-		return redacted
-	}
-	return ""
+	return redactor.Source(code)
 }

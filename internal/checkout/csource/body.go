@@ -12,6 +12,8 @@ type body struct {
 	*file
 	function syntax.Function
 	locals   []local
+	// named indexes locals by name.
+	named map[string][]local
 	// lambdas are their bodies, in order of their start.
 	lambdas []syntax.Span
 }
@@ -59,6 +61,10 @@ func (f *file) bodyOf(function syntax.Function) *body {
 			}
 		}
 	}
+	b.named = map[string][]local{}
+	for _, l := range b.locals {
+		b.named[l.name] = append(b.named[l.name], l)
+	}
 	return b
 }
 
@@ -101,8 +107,9 @@ func (b *body) addLambda(captures int) {
 
 // localAt finds the local that a word means.
 func (b *body) localAt(i int) (found local, ok bool) {
-	for _, each := range b.locals {
-		if each.name == b.Text(i) && each.at <= i && i <= each.end && (!ok || each.at > found.at) {
+	b.project.steps += len(b.named[b.Text(i)])
+	for _, each := range b.named[b.Text(i)] {
+		if each.at <= i && i <= each.end && (!ok || each.at > found.at) {
 			found, ok = each, true
 		}
 	}

@@ -1,12 +1,14 @@
 package csource
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/racedesk/racedesk/internal/checkout/sources"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
@@ -35,11 +37,7 @@ func FuzzEveryNameIsInTheSource(f *testing.F) {
 // eachReference asks all that can be asked of every line in a folder.
 func eachReference(t *testing.T, dir string, see func(reference Reference, source string)) {
 	t.Helper()
-	tree, err := sources.Open(dir, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	project := New(tree, func(name string) *syntax.File { return syntax.Parse(syntax.C, []byte(tree.Text(name))) })
+	project, tree := projectIn(t, dir)
 	for _, name := range tree.Files {
 		for line := range strings.Count(tree.Text(name), "\n") + 1 {
 			spot, found := project.SpotAt(name, parsers.Frame{Function: "operator()", Line: line + 1})
@@ -58,4 +56,38 @@ func eachReference(t *testing.T, dir string, see func(reference Reference, sourc
 			}
 		}
 	}
+}
+
+func TestUsesAreCountedOnlyIfThatIsSureAndQuick(t *testing.T) {
+	locked := func(lines int) string {
+		var text strings.Builder
+		for i := range lines {
+			fmt.Fprintf(&text, "int v%d = 1; mtx_lock(&mu); total += v%d; mtx_unlock(&mu);\n", i, i)
+		}
+		return text.String()
+	}
+	for name, c := range map[string]struct {
+		body string
+		want int
+	}{
+		"a long function":     {locked(200), 200},
+		"a generated one":     {locked(5000), 0},
+		"a lock with no name": {locked(3) + "world_lock();\ntotal++;\n", 0},
+	} {
+		dir := t.TempDir()
+		testenv.WriteFiles(t, dir, map[string]string{"a.c": "int total; mtx_t mu;\nvoid add(void) {\n" + c.body + "}\n"})
+		project, _ := projectIn(t, dir)
+		if uses := project.Uses(Variable{Name: "total", Scope: parsers.Global}); len(uses) != c.want || project.steps > 2*maxSteps {
+			t.Errorf("%s: %d uses in %d steps", name, len(uses), project.steps)
+		}
+	}
+}
+
+func projectIn(t *testing.T, dir string) (*Project, *sources.Tree) {
+	t.Helper()
+	tree, err := sources.Open(dir, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(tree, func(name string) *syntax.File { return syntax.Parse(syntax.C, []byte(tree.Text(name))) }), tree
 }

@@ -24,6 +24,8 @@ var (
 	guards     = regexp.MustCompile(`(?i)(lock|locker|guard)$`)
 	sharedLock = regexp.MustCompile(`(?i)shared|rdlock|read`)
 	isMutex    = regexp.MustCompile(`(?i)mutex|mtx|lock|critical_section`)
+	// wrapsMutex matches the ID of a member of the project's own mutex or guard.
+	wrapsMutex = regexp.MustCompile(`(?:(?i:mutex|mtx|critical_?section)\w*|(?:Lock|Guard|(?:^|_)(?:rw|spin)?lock|(?:^|_)guard)(?:er|_[st])?)\.`)
 	leaves     = strings.Fields(`return break continue goto throw`)
 )
 
@@ -64,6 +66,7 @@ func (b *body) heldAt(at int, held []Lock, callers frames, depth int) []Lock {
 	// before holds what was held at the start of each open block.
 	var before [][]Lock
 	for i := b.blockOf(at).First + 1; i < at; i++ {
+		b.project.steps++
 		switch text := b.Text(i); {
 		case b.Tokens[i].Directive != 0:
 		case text == "{" && b.blockOf(i).First == i:
@@ -82,7 +85,7 @@ func (b *body) heldAt(at int, held []Lock, callers frames, depth int) []Lock {
 func (b *body) afterBlock(end int, before, inside []Lock) []Lock {
 	inside = slices.DeleteFunc(inside, func(l Lock) bool { return l.end == end })
 	open := b.MatchingBracket(end)
-	if b.Text(open-1) != ")" && b.Text(open-1) != "else" {
+	if !b.isConditional(open) {
 		return inside
 	}
 	if b.leavesBefore(end) {
@@ -117,7 +120,7 @@ func (b *body) step(i int, held []Lock, callers frames, depth int) []Lock {
 			l.value.Last = expressionEnd(b.File, l.value.First) - 1
 			meant = append(meant, b.guarded(l, callers)...)
 		} else if lock := b.lockOf(operand, callers); lock.Name != "" {
-			lock.Shared = sharedLock.MatchString(strings.TrimPrefix(word, "pthread"))
+			lock.Shared = takesShared(word)
 			meant = append(meant, lock)
 		}
 	}
@@ -128,13 +131,25 @@ func (b *body) step(i int, held []Lock, callers frames, depth int) []Lock {
 		return slices.DeleteFunc(held, func(l Lock) bool { return l.ID == meant[0].ID })
 	}
 	// "if (x) lock();" may not run, and "p = weak.lock()" takes no mutex.
-	if b.Text(start-1) == ")" || b.Text(start-1) == "else" || meant == nil && b.Text(start-1) == "=" {
+	if b.isConditional(start) || meant == nil && b.Text(start-1) == "=" {
 		return held
 	}
-	if meant == nil {
+	if meant == nil && b.isMacro(word) {
+		meant = []Lock{b.takenByMacro(i)}
+	} else if meant == nil {
 		meant = b.takenBy(word, depth)
 	}
 	return append(held, meant...)
+}
+
+// takesShared goes by the name of a lock function, in which "thread" is no "read".
+func takesShared(function string) bool {
+	return sharedLock.MatchString(strings.ReplaceAll(strings.ToLower(function), "thread", ""))
+}
+
+// isConditional reports whether what starts at a token is the branch of an if, and not of an #if.
+func (b *body) isConditional(start int) bool {
+	return (b.Text(start-1) == ")" || b.Text(start-1) == "else") && b.Tokens[start-1].Directive == 0
 }
 
 // takenBy gives what a helper of the project returns with.
@@ -154,7 +169,7 @@ func (b *body) guarded(guard local, callers frames) (taken []Lock) {
 		first := i
 		i = min(expressionEnd(b.File, i), guard.value.Last+1)
 		lock := b.lockOf(syntax.Span{First: first, Last: i - 1}, callers)
-		lock.Shared, lock.end = sharedLock.MatchString(guard.types[0]), guard.end
+		lock.Shared, lock.end = takesShared(guard.types[0]), guard.end
 		taken = append(taken, lock)
 	}
 	return taken
@@ -180,8 +195,18 @@ func (b *body) lockOf(span syntax.Span, callers frames) Lock {
 	return Lock{Name: name, ID: s.Name}
 }
 
-// MutexAt names the mutex that a stack sets up or takes, if its innermost statement has just one.
-func MutexAt(stack []Spot) (found Lock) {
+// MutexAt names the mutex that a stack sets up or takes. One inside a wrapper goes by the wrapper's name.
+func MutexAt(stack []Spot) Lock {
+	for i := range stack {
+		if found := mutexIn(stack[i:]); !wrapsMutex.MatchString(found.ID) {
+			return found
+		}
+	}
+	return Lock{}
+}
+
+// mutexIn names the mutex of a stack's innermost statement, if that has just one.
+func mutexIn(stack []Spot) (found Lock) {
 	spot := stack[0]
 	for i := max(spot.statement.First, spot.function.Body); i <= spot.statement.Last; i++ {
 		s, isVariable := spot.resolve(i, 0)

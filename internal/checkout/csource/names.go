@@ -60,12 +60,17 @@ func (b *body) resolve(i, depth int) (symbol, bool) {
 	if owner = b.ownerOf(owner, word, 0); owner != nil {
 		return owner.member(word), true
 	}
-	for _, each := range b.visible() {
-		if d, found := each.globals[word]; found {
-			return each.symbolOf(word, parsers.Global, d), true
+	s := b.global(word)
+	return s, s.Name != ""
+}
+
+func (f *file) global(name string) symbol {
+	for _, each := range f.visible() {
+		if d, found := each.globals[name]; found {
+			return each.symbolOf(name, parsers.Global, d)
 		}
 	}
-	return symbol{}, false
+	return symbol{}
 }
 
 func (b *body) selected(i, depth int) (symbol, bool) {
@@ -102,7 +107,7 @@ func (b *body) hasMacroMembers(c *class) bool {
 }
 
 func (b *body) isMacro(word string) bool {
-	return slices.ContainsFunc(b.visible(), func(f *file) bool { return f.macros[word] })
+	return slices.ContainsFunc(b.visible(), func(f *file) bool { return f.macros[word] != nil })
 }
 
 // typesEndingAt gives the type of the expression that ends at a token, as far as that is written anywhere.

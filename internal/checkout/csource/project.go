@@ -19,6 +19,8 @@ const (
 	maxMentions = 60
 	// maxDepth bounds a chain of aliases, base classes or helpers, which may be a cycle.
 	maxDepth = 6
+	// maxSteps bounds the search for the locks of one variable's uses, each of which walks its function and the callers.
+	maxSteps = 2_000_000
 )
 
 // Project reads the files of one tree as they are needed. It is not for concurrent use.
@@ -27,6 +29,8 @@ type Project struct {
 	parse    func(name string) *syntax.File
 	files    map[string]*file
 	mentions map[string][]string
+	// steps counts the tokens that were walked, and the locals that were tried.
+	steps int
 }
 
 // New takes the function that parses, and keeps, a file of the tree.
@@ -43,10 +47,13 @@ type file struct {
 	globals map[string]declaration
 	// aliases maps a typedef's name to the types that it stands for.
 	aliases map[string][]string
-	macros  map[string]bool
+	// macros has the definitions of those that may hide an access.
+	macros map[string][]syntax.Span
 	// seen is the file itself and the headers that it includes, nearest first.
 	seen   []*file
 	bodies map[int]*body
+	// positions lists the tokens of each word, once that is asked for.
+	positions map[string][]int
 }
 
 // class is a struct, a union or a class.
@@ -64,7 +71,7 @@ func (p *Project) file(name string) *file {
 	}
 	f := &file{
 		File: p.parse(name), project: p, path: name,
-		globals: map[string]declaration{}, aliases: map[string][]string{}, macros: map[string]bool{}, bodies: map[int]*body{},
+		globals: map[string]declaration{}, aliases: map[string][]string{}, macros: map[string][]syntax.Span{}, bodies: map[int]*body{},
 	}
 	p.files[name] = f
 	for _, span := range f.Globals {
@@ -72,7 +79,9 @@ func (p *Project) file(name string) *file {
 	}
 	for _, span := range f.Defines() {
 		// One that stands for a single value hides no access.
-		f.macros[f.Text(span.First+2)] = span.Last > span.First+3
+		if name := f.Text(span.First + 2); span.Last > span.First+3 {
+			f.macros[name] = append(f.macros[name], span)
+		}
 	}
 	for i, token := range f.Tokens {
 		switch {

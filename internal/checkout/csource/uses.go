@@ -21,7 +21,8 @@ type Use struct {
 // setsUp matches the calls of a function that makes or destroys an object, while no other thread has it.
 var setsUp = regexp.MustCompile(`(?i)(mutex|rwlock|mtx|spin)_(init|destroy)$`)
 
-// Uses lists the lines that touch a variable. It returns nil if some mention of its name cannot be placed.
+// Uses lists the lines that touch a variable. It returns nil if some mention of its name cannot be placed,
+// one holds a lock that cannot be named, or the work is too much.
 func (p *Project) Uses(variable Variable) (uses []Use) {
 	word := variable.Name[strings.LastIndexByte(variable.Name, '.')+1:]
 	names, few := p.mentioning(word)
@@ -31,6 +32,7 @@ func (p *Project) Uses(variable Variable) (uses []Use) {
 	if !few {
 		return nil
 	}
+	p.steps = 0
 	for _, name := range names {
 		f := p.file(name)
 		for _, function := range f.Functions {
@@ -65,8 +67,12 @@ func (b *body) uses(variable Variable, word string) (uses []Use, sure bool) {
 		}
 		statement := b.statementAround(syntax.Span{First: i, Last: i})
 		keeps := slices.ContainsFunc(b.locals, func(l local) bool { return l.value.Holds(i) && (l.pointer || l.reference) })
+		held := b.heldAt(i, b.heldByCallers(i, 0), nil, 0)
+		if b.project.steps > maxSteps || slices.ContainsFunc(held, func(l Lock) bool { return l.Name == "" }) {
+			return nil, false
+		}
 		uses = append(uses, Use{
-			File: b.path, Line: line, Locks: b.heldAt(i, b.heldByCallers(i, 0), nil, 0),
+			File: b.path, Line: line, Locks: held,
 			HandsOut: keeps || b.Text(statement.First) == "return" && b.handsOut(),
 		})
 	}
@@ -93,23 +99,37 @@ func (b *body) heldByCallers(at, depth int) (common []Lock) {
 		return nil
 	}
 	first := true
-	for _, function := range b.Functions {
-		for i := function.Body; i < function.Last && depth < 2 && function != b.function; i++ {
-			if b.Text(i) != b.function.BareName() || isSelector(b.Text(i-1)) && b.Text(i-2) != "this" && b.self(at) == nil {
-				continue
-			}
-			caller := b.bodyOf(function)
-			held := caller.heldAt(i, caller.heldByCallers(i, depth+1), nil, 0)
-			if first {
-				common, first = slices.Clone(held), false
-			}
-			common = slices.DeleteFunc(common, func(l Lock) bool {
-				return b.Text(i+1) != "(" || !slices.ContainsFunc(held, func(other Lock) bool { return other.ID == l.ID })
-			})
-			if len(common) == 0 {
-				return nil
-			}
+	for _, i := range b.positionsOf(b.function.BareName()) {
+		if depth >= 2 || b.project.steps > maxSteps {
+			return nil
+		}
+		function, inside := b.FunctionAt(i)
+		if !inside || i < function.Body || function == b.function || isSelector(b.Text(i-1)) && b.Text(i-2) != "this" && b.self(at) == nil {
+			continue
+		}
+		caller := b.bodyOf(function)
+		held := caller.heldAt(i, caller.heldByCallers(i, depth+1), nil, 0)
+		if first {
+			common, first = slices.Clone(held), false
+		}
+		common = slices.DeleteFunc(common, func(l Lock) bool {
+			return b.Text(i+1) != "(" || !slices.ContainsFunc(held, func(other Lock) bool { return other.ID == l.ID })
+		})
+		if len(common) == 0 {
+			return nil
 		}
 	}
 	return common
+}
+
+func (f *file) positionsOf(word string) []int {
+	if f.positions == nil {
+		f.positions = map[string][]int{}
+		for i, token := range f.Tokens {
+			if token.IsWord() {
+				f.positions[token.Text] = append(f.positions[token.Text], i)
+			}
+		}
+	}
+	return f.positions[word]
 }

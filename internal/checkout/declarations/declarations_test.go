@@ -39,6 +39,8 @@ var _ = ginkgo.Describe("a till", func() {
 			return n // is a till / pays
 		})
 	})
+	It("refuses password=one at once", func() { n++ }) // is a till / refuses password=[REDACTED] at once
+	It("refuses password=two at once", func() { n++ }) // is a till / refuses password=[REDACTED] at once #2
 	Context(emptyTill, func() {
 		It("pays", func() { n++ }) // is a till / emptyTill / pays
 	})

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/redact"
 )
 
 // goClosures names the function literals outside any function by what holds them: variables, keys,
@@ -24,7 +26,8 @@ func goClosures(text string) (all []declaration) {
 		if _, literal := node.(*ast.FuncLit); !literal {
 			return true
 		}
-		if name := closureName(append(slices.Clip(around), node)); name != "" {
+		// A record holds the name redacted, and must give the same fingerprint.
+		if name := redact.Stored(closureName(append(slices.Clip(around), node))); name != "" {
 			if count[name]++; count[name] > 1 {
 				name += " #" + strconv.Itoa(count[name])
 			}

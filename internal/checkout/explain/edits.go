@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	takesLock = regexp.MustCompile(`^(R?Lock|lock(_shared)?|pthread_(mutex|spin)_lock|pthread_rwlock_(rd|wr)lock|mtx_lock|uv_(mutex_lock|rwlock_(rd|wr)lock))$`)
-	lockGuard = regexp.MustCompile(`^(lock_guard|unique_lock|scoped_lock|shared_lock|(Reader|Writer)?MutexLock)$`)
+	takesLock = regexp.MustCompile(`(?i)(^|_)(r|rd|wr)?lock(_shared)?$`)
+	lockGuard = regexp.MustCompile(`^(lock_guard|unique_lock|scoped_lock|shared_lock|\w*(MutexLock(er)?|(Lock|Mutex|Spin)Guard|(Scoped|Auto)Lock))$`)
 	unlocks   = regexp.MustCompile(`^(R?Unlock|unlock(_shared)?|\w+_(rd|wr)?unlock)$`)
 	waits     = regexp.MustCompile(`^(Wait|join|pthread_join|thrd_join|uv_thread_join)$`)
 	starts    = regexp.MustCompile(`^(Go|AfterFunc|Parallel|j?thread|async|pthread_create|thrd_create|uv_thread_create)$`)

@@ -10,6 +10,7 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/gosource"
 	"github.com/racedesk/racedesk/internal/checkout/sources"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
@@ -27,6 +28,8 @@ type Source struct {
 	Change *diff.Change
 	// NoCode keeps the lines of the source out of the conflicts.
 	NoCode bool
+	// Redactor is for those lines. If it is nil, the built-in rules apply.
+	Redactor *redact.Redactor
 	// Tree and Go may be given by a caller that reads the same source.
 	Tree *sources.Tree
 	Go   *gosource.Loader

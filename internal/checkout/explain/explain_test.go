@@ -11,6 +11,7 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -70,17 +71,18 @@ func TestWhatTheChangeDid(t *testing.T) {
 	const readLock = "\ts.mu.RLock()\n\tdefer s.mu.RUnlock()\n"
 	unlocked := strings.Replace(shop, readLock, "", 1)
 	for name, c := range map[string]struct{ before, after, want string }{
-		"removed lock":  {shop, unlocked, "removed-sync s.mu.RLock 17"},
-		"weakened lock": {shop, strings.NewReplacer(".Lock", ".RLock", ".Unlock", ".RUnlock").Replace(shop), "removed-sync s.mu.Lock 11"},
-		"early unlock":  {shop, strings.Replace(shop, "defer s.mu.RUnlock", "s.mu.RUnlock", 1), "added-unlock s.mu.RUnlock 18"},
-		"removed wait":  {unlocked, strings.Replace(unlocked, "\twg.Wait()\n", "", 1), "removed-sync wg.Wait 24"},
-		"added go":      {strings.Replace(unlocked, "go s.Take", "s.Take", 1), unlocked, "added-thread go 23"},
-		"added wg.Go":   {strings.Replace(unlocked, "go s.Take", "s.Take", 1), strings.Replace(unlocked, "go s.Take()", "wg.Go(s.Take)", 1), "added-thread wg.Go 23"},
-		"added access":  {strings.Replace(unlocked, "return s.left", "return s.sold", 1), unlocked, "added-access  17"},
-		"edited access": {strings.Replace(unlocked, "s.left--", "s.left -= 2", 1), unlocked, ""},
-		"renamed mutex": {strings.ReplaceAll(unlocked, "mu", "lock"), unlocked, ""},
-		"renamed owner": {strings.ReplaceAll(unlocked, "Sell", "Vend"), unlocked, ""},
-		"moved lines":   {unlocked, strings.ReplaceAll(unlocked, "{\n", "{\n\n\t// Note.\n"), ""},
+		"removed lock":   {shop, unlocked, "removed-sync s.mu.RLock 17"},
+		"weakened lock":  {shop, strings.NewReplacer(".Lock", ".RLock", ".Unlock", ".RUnlock").Replace(shop), "removed-sync s.mu.Lock 11"},
+		"early unlock":   {shop, strings.Replace(shop, "defer s.mu.RUnlock", "s.mu.RUnlock", 1), "added-unlock s.mu.RUnlock 18"},
+		"removed helper": {strings.Replace(unlocked, "\ts.Left()", "\ts.rlock()\n\ts.Left()", 1), unlocked, "removed-sync s.rlock 25"},
+		"removed wait":   {unlocked, strings.Replace(unlocked, "\twg.Wait()\n", "", 1), "removed-sync wg.Wait 24"},
+		"added go":       {strings.Replace(unlocked, "go s.Take", "s.Take", 1), unlocked, "added-thread go 23"},
+		"added wg.Go":    {strings.Replace(unlocked, "go s.Take", "s.Take", 1), strings.Replace(unlocked, "go s.Take()", "wg.Go(s.Take)", 1), "added-thread wg.Go 23"},
+		"added access":   {strings.Replace(unlocked, "return s.left", "return s.sold", 1), unlocked, "added-access  17"},
+		"edited access":  {strings.Replace(unlocked, "s.left--", "s.left -= 2", 1), unlocked, ""},
+		"renamed mutex":  {strings.ReplaceAll(unlocked, "mu", "lock"), unlocked, ""},
+		"renamed owner":  {strings.ReplaceAll(unlocked, "Sell", "Vend"), unlocked, ""},
+		"moved lines":    {unlocked, strings.ReplaceAll(unlocked, "{\n", "{\n\n\t// Note.\n"), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			clone := testenv.NewRepo(t, map[string]string{"go.mod": "module example.com/shop\n", "shop.go": c.before})
@@ -153,6 +155,18 @@ func TestNoCodeKeepsTheLinesOut(t *testing.T) {
 	source.NoCode = true
 	if got := New(source).Explain(t.Context(), shopRace(shop)); got.Accesses[1].Code != "" || got.Variable == "" {
 		t.Errorf("got %s at %q", summary(got), got.Accesses[1].Code)
+	}
+}
+
+func TestLinesAreRedacted(t *testing.T) {
+	text := strings.Replace(shop, "s.left-- // write", "s.left -= 4711 // write", 1)
+	redactor, err := redact.New([]string{"4711"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := Source{Root: shopIn(t, map[string]string{"shop.go": text}), Redactor: redactor}
+	if got := New(source).Explain(t.Context(), shopRace(text)).Accesses[1].Code; got != "s.left -= [REDACTED] // write" {
+		t.Errorf("the line is %q", got)
 	}
 }
 

@@ -56,7 +56,7 @@ func (e *Explainer) siteOf(access parsers.Access) place {
 	return place{e.Checkout.RepositoryPath(access.Stack[at]), access.Stack[at].Line}
 }
 
-// maxCode leaves a longer line out. Cutting it could leave part of a secret that redaction no longer knows.
+// maxCode leaves a longer line out.
 const maxCode = 300
 
 func (e *Explainer) codeAt(at place) string {
@@ -64,7 +64,7 @@ func (e *Explainer) codeAt(at place) string {
 		return ""
 	}
 	if e.lines[at.file] == nil {
-		e.lines[at.file] = strings.Split(e.tree.Text(at.file), "\n")
+		e.lines[at.file] = strings.Split(e.Redactor.Source(e.tree.Text(at.file)), "\n")
 	}
 	if lines := e.lines[at.file]; at.line > 0 && at.line <= len(lines) && len(lines[at.line-1]) <= maxCode {
 		return strings.TrimSpace(lines[at.line-1])

@@ -75,30 +75,3 @@ func (g *golang) examine(ctx context.Context, conflict parsers.Conflict) *facts 
 	found.shape = goShape(accesses[0], accesses[1], found.variable)
 	return found
 }
-
-// withSides counts the conflict's own accesses with the locks that their stacks show, and those of other tests only for a test's variable.
-func withSides(uses []use, sides []side, tests bool) []use {
-	if uses == nil {
-		return nil
-	}
-	uses = slices.DeleteFunc(slices.Clone(uses), func(u use) bool { return !tests && syntax.IsTestPath(u.file) })
-	var counted []place
-	for _, each := range sides {
-		if len(each.stack) == 0 {
-			continue
-		}
-		site := each.path()[0]
-		at := slices.IndexFunc(uses, func(u use) bool { return u.place == site })
-		switch {
-		case at < 0:
-			uses = append(uses, use{place: site, locks: each.locks})
-		case each.locks == nil:
-		case slices.Contains(counted, site):
-			uses[at].locks = slices.DeleteFunc(slices.Clone(each.locks), func(l lock) bool { return !holds(uses[at].locks, l.id) })
-		default:
-			uses[at].locks = each.locks
-		}
-		counted = append(counted, site)
-	}
-	return uses
-}

@@ -148,18 +148,7 @@ func (n *native) usesOf(raced csource.Variable, sides []side) (uses []use) {
 	for _, each := range n.uses[raced] {
 		uses = append(uses, use{place: place{each.File, each.Line}, locks: locksOf(each.Locks), handsOut: each.HandsOut})
 	}
-	// What an access was seen to hold is surer than what its code suggests.
-	for _, each := range sides {
-		if uses == nil || len(each.stack) == 0 || each.locks == nil {
-			continue
-		}
-		if at := slices.IndexFunc(uses, func(u use) bool { return u.place == each.stack[0] }); at < 0 {
-			uses = append(uses, use{place: each.stack[0], locks: each.locks})
-		} else if len(each.locks) == 0 {
-			uses[at].locks = nil
-		}
-	}
-	return uses
+	return withSides(uses, sides, true)
 }
 
 // candidates keeps the references that fit what the detector says of an access and of its memory.

@@ -26,7 +26,7 @@ func (r *run) explain(ctx context.Context, seen *detection, change *diff.Change)
 	if r.detectOnly {
 		return
 	}
-	explainer := explain.New(explain.Source{Root: r.root, Checkout: r.record.Checkout, Change: change, NoCode: r.NoSource})
+	explainer := explain.New(explain.Source{Root: r.root, Checkout: r.record.Checkout, Change: change, NoCode: r.NoSource, Redactor: r.redactor})
 	for i, conflict := range seen.conflicts {
 		seen.conflicts[i] = explainer.Explain(ctx, conflict)
 	}

@@ -105,14 +105,19 @@ func goEnvFiles(env probe.Env) []string {
 
 // subcommand returns the word after go, such as "test".
 func subcommand(args []string) string {
-	at := 0
-	if len(args) > 0 && (args[0] == "-C" || args[0] == "--C") {
-		at = 2
-	} else if len(args) > 0 && strings.HasPrefix(strings.TrimLeft(args[0], "-"), "C=") {
-		at = 1
+	if at := folderFlag(args); at < len(args) {
+		return args[at]
 	}
-	if at >= len(args) {
-		return ""
+	return ""
+}
+
+// folderFlag counts the words of a leading -C.
+func folderFlag(args []string) int {
+	switch {
+	case len(args) > 1 && (args[0] == "-C" || args[0] == "--C"):
+		return 2
+	case len(args) > 0 && strings.HasPrefix(strings.TrimLeft(args[0], "-"), "C="):
+		return 1
 	}
-	return args[at]
+	return 0
 }

@@ -44,10 +44,12 @@ func goTestAt(command []string) int {
 	if at < 0 || subcommand(command[at+1:]) != "test" {
 		return 0
 	}
-	return at + slices.Index(command[at:], "test") + 1
+	return at + folderFlag(command[at+1:]) + 2
 }
 
 func narrowGoTest(args []string, pkg string, tests []string) []string {
+	// The go command takes -C only as its first flag.
+	folder, args := args[:folderFlag(args)], args[folderFlag(args):]
 	var flags, packages []string
 	end := 0
 	for ; end < len(args) && !slices.Contains([]string{"-args", "--args", "--"}, args[end]); end++ {
@@ -69,7 +71,7 @@ func narrowGoTest(args []string, pkg string, tests []string) []string {
 	if pkg != "" && packages != nil {
 		packages = []string{pkg}
 	}
-	return selecting(slices.Concat(flags, packages, args[end:]), "run", tests)
+	return slices.Concat(folder, selecting(slices.Concat(flags, packages, args[end:]), "run", tests))
 }
 
 // selecting replaces the flag that selects tests. What it said of subtests stays.

@@ -113,7 +113,53 @@ static void in_macro(void *arg) {
 }
 static void through_pointer(void *arg) { ((long *)arg)[(sizeof(pthread_mutex_t) * 2 + sizeof(pthread_rwlock_t)) / sizeof(long) + 1] = 4; }
 
+static pthread_mutex_t stats_mu = PTHREAD_MUTEX_INITIALIZER;
+static long hits, misses, stopped;
+#define STATS_LOCK() pthread_mutex_lock(&stats_mu)
+#define STATS_UNLOCK() pthread_mutex_unlock(&stats_mu)
+#define LOCK(x) do { pthread_mutex_lock(&(x)->other); } while (0)
+#define UNLOCK(x) pthread_mutex_unlock(&(x)->other)
+static void hit(void *arg) {
+  STATS_LOCK();
+  hits++;
+  STATS_UNLOCK();
+}
+static void hit_stock(void *arg) {
+  stock_t *stock = arg;
+  LOCK(stock);
+  hits = 0; // race: hits; stock->other; stats_mu; different-locks; *
+  UNLOCK(stock);
+}
+
+static void stop(void *arg) {
+#ifdef _WIN32
+#else
+  pthread_mutex_lock(&stats_mu);
+#endif
+  stopped = 1;
+  stopped += misses;
+  pthread_mutex_unlock(&stats_mu);
+}
+static void is_stopped(void *arg) {
+  seen = stopped; // race: stopped; -; stats_mu; missing-lock; 2 of 3 stats_mu
+}
+
+typedef struct { pthread_mutex_t handle; } os_mutex_t;
+static os_mutex_t miss_mu = {PTHREAD_MUTEX_INITIALIZER};
+static void os_thread_lock(os_mutex_t *m) { pthread_mutex_lock(&m->handle); }
+static void miss(void *arg) {
+  os_thread_lock(&miss_mu);
+  misses = 1;
+  pthread_mutex_unlock(&miss_mu.handle);
+}
+static void count_misses(void *arg) {
+  seen = misses; // race: misses; -; miss_mu; missing-lock; *
+}
+
 int main(void) {
+  pair(hit, hit_stock, stock_new());
+  pair(stop, is_stopped, 0);
+  pair(miss, count_misses, 0);
   pair(restock, level, stock_new());
   pair(price, price, stock_new());
   pair(owe, settle, stock_new());

@@ -58,6 +58,30 @@ void add_up(void *arg) {
     order->total += till->total; // race: Order.total; -; -; missing-lock; -
 }
 
+class Mutex {
+ public:
+  void Lock() { pthread_mutex_lock(&handle_); }
+  void Unlock() { pthread_mutex_unlock(&handle_); }
+ private:
+  pthread_mutex_t handle_ = PTHREAD_MUTEX_INITIALIZER;
+};
+struct MutexLock {
+  explicit MutexLock(Mutex *mu) : mu_(mu) { mu_->Lock(); }
+  ~MutexLock() { mu_->Unlock(); }
+  Mutex *const mu_;
+};
+struct Door {
+  void Open() {
+    MutexLock lock(&latch_);
+    open_ = true;
+  }
+  bool IsOpen() const {
+    return open_; // race: Door.open_; -; latch_; missing-lock; 1 of 2 latch_
+  }
+  Mutex latch_;
+  bool open_ = false;
+};
+
 template <typename F, typename G> void both(F first, G second) {
   struct Two { F f; G g; } two{first, second};
   pair([](void *p) { static_cast<Two *>(p)->f(); }, [](void *p) { static_cast<Two *>(p)->g(); }, &two);
@@ -69,6 +93,9 @@ int main() {
   both([&] { shelf->Price(1); }, [&] { shelf->Price(1); });
   both([&] { shelf->Grow(); }, [&] { seen = shelf->Size(); });
   both([&] { shelf->Add(1); }, [&] { seen = shelf->Count(); });
+
+  Door door;
+  both([&] { door.Open(); }, [&] { seen = door.IsOpen(); });
 
   Till till{};
   till.orders.push_back(std::make_unique<Order>());
