@@ -91,7 +91,7 @@ func (w Workflow) YAML() []byte {
 	if record.Marker != "" {
 		flags = append(flags, "--marker="+record.Marker)
 	}
-	if record.Workload != nil && record.Workload.Name != triage.DefaultWorkload {
+	if record.Workload != nil {
 		flags = append(flags, "--workload="+record.Workload.Name)
 	}
 	for pair := range slices.Chunk(record.Flags, 2) {

@@ -142,15 +142,12 @@ func settle(cmd *cobra.Command, in onboard.Input, proposal onboard.Proposal, dir
 	for _, part := range proposal.Unanswered {
 		say("Still needed: %s", part)
 	}
+	unsaved := len(paths) > 0 && !yes && !confirmed(cmd, "Save "+strings.Join(paths, ", ")+"?")
 	switch {
 	case len(paths) == 0:
 		say("There is nothing to write.")
-	case !yes && !confirmed(cmd, "Save "+strings.Join(paths, ", ")+"?"):
-		words := []string{"racedesk"}
-		for _, arg := range os.Args[1:] {
-			words = append(words, printable.ShellWord(arg))
-		}
-		say("Nothing was saved. To save this: `%s --yes`", strings.Join(words, " "))
+	case unsaved:
+		say("Nothing was saved.")
 	default:
 		if err := proposal.Save(in.Root); err != nil {
 			return err
@@ -158,8 +155,28 @@ func settle(cmd *cobra.Command, in onboard.Input, proposal onboard.Proposal, dir
 		say("Saved %s. Commit that, and from the repository root run:", strings.Join(paths, ", "))
 		say("  %s", views.JobCommand(&proposal.Job))
 	}
+	if unsaved || len(proposal.Unanswered) > 0 {
+		say("To go on with no questions: `%s`", initAgain(proposal.Unanswered, yes))
+	}
 	if len(proposal.Unanswered) > 0 {
 		return exitIncomplete
 	}
 	return nil
+}
+
+// initAgain gives this command with the flags that it lacked.
+func initAgain(unanswered []string, yes bool) string {
+	words := []string{"racedesk"}
+	for _, arg := range os.Args[1:] {
+		words = append(words, printable.ShellWord(arg))
+	}
+	for _, flag := range []string{"--owner", "--reason"} {
+		if slices.ContainsFunc(unanswered, func(part string) bool { return strings.HasPrefix(part, flag) }) {
+			words = append(words, flag, strings.ToUpper(flag[2:]))
+		}
+	}
+	if !yes {
+		words = append(words, "--yes")
+	}
+	return strings.Join(words, " ")
 }

@@ -19,7 +19,8 @@ import (
 )
 
 const lcovRemedy = "Run the same tests in a separate build with coverage on, write an LCOV file " +
-	"(lcov --capture, llvm-cov export -format=lcov, or cargo llvm-cov --lcov), and name it with --lcov FILE"
+	"with `lcov --capture --directory . --output-file lcov.info`, `llvm-cov export -format=lcov` or " +
+	"`cargo llvm-cov --lcov --output-path lcov.info`, and give racedesk run `--lcov lcov.info`"
 
 // checkoutSlack allows for a source file and its LCOV file being unpacked together, in any order.
 const checkoutSlack = 10 * time.Second

@@ -13,6 +13,7 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -146,7 +147,7 @@ const (
 func (f *forcedRuns) replay(ctx context.Context, programs []schedule.Program, plan namedPlan) {
 	notApplied := func(why string) {
 		f.lack(triage.CodePlanNotApplied, fmt.Sprintf("the plan %s was not applied: %s", plan.file, why), fmt.Sprintf(
-			"Renew it with 'racedesk reproduce --save %s REPORT -- COMMAND' on code that has the race, mend its places by hand, or remove it.", plan.file))
+			"Renew it with `racedesk reproduce --save %s REPORT -- COMMAND` on code that has the race, mend its places by hand, or remove it.", printable.ShellWord(plan.file)))
 	}
 	i := slices.IndexFunc(programs, func(program schedule.Program) bool { return program.Name() == plan.Program })
 	if i < 0 {

@@ -45,7 +45,7 @@ func decideAlone(own JobResult, cause error) triage.CommitVerdict {
 	if own.Run.Attempt > 1 {
 		evidence.Unread = []triage.Reason{{
 			Code: triage.CodeArtifactMissing, Message: "the earlier attempts, which may have reported a race, could not be read: " + cause.Error(),
-			Remedy: "Run the job again when GitHub answers. If it denies access, give the job the permission 'checks: write'.",
+			Remedy: "Run the job again when GitHub answers. If it denies access, give the job the permission `checks: write`.",
 		}}
 	}
 	return triage.DecideCommit(evidence)

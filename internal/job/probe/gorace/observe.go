@@ -16,7 +16,7 @@ import (
 
 const (
 	unseenRemedy = "it ran where racedesk could not see it; call go through PATH or keep $GOFLAGS, " +
-		"or build it with go test -c and name it with --binary"
+		"or build it with `go test -race -c` and name it with `racedesk run --binary PATH`"
 	helperWarning = "A program started by go run was taken for a helper tool, not for the workload. " +
 		"To have it count, give racedesk the go run command itself."
 	unmarkedWarning = "A test binary was built without racedesk's flags, so the change map may miss what it ran. " +
@@ -66,7 +66,7 @@ func (p *goProbe) Observe(_ context.Context, outcome probe.Outcome) (probe.Obser
 		seen.Missing = append(seen.Missing, triage.Reason{
 			Code:    triage.CodeNothingRan,
 			Message: subjects[i].Build.Package + " was built outside racedesk run, so nothing shows whether it skipped all its tests",
-			Remedy:  "Give it -test.v, or have go test build and start it inside racedesk run.",
+			Remedy:  "Give it `-test.v`, or have go test build and start it inside racedesk run.",
 		})
 	}
 	if len(unseen) > 0 && seen.Tests.Run == 0 {

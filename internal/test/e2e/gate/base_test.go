@@ -146,7 +146,7 @@ func TestAPullRequestIsHeldToABaseThatItsCloneLacks(t *testing.T) {
 		p.clone.Git(t, "update-ref", "refs/remotes/origin/main", p.start)
 		wantText(t, p.run(t, p.onBuildkite(), triage.CodeChangeNotReached).packet, "store/spawn.go")
 		p.dropToken(t)
-		wantText(t, p.run(t, p.onBuildkite(), triage.CodeArtifactMissing).record.Reasons[0].Remedy, "git fetch origin 'main'")
+		wantText(t, p.run(t, p.onBuildkite(), triage.CodeArtifactMissing).record.Reasons[0].Remedy, "`git fetch origin main`")
 		p.clone.Git(t, "-c", "http.extraheader=Authorization: basic it's me", "fetch", "-q", "origin", "main")
 		wantText(t, p.run(t, p.onBuildkite(), triage.CodeChangeNotReached).packet, "store/spawn.go")
 	})
@@ -163,7 +163,7 @@ func TestAPullRequestDoesNotPassWithoutItsBasesPolicy(t *testing.T) {
 		p := propose(t, "")
 		p.checkOut(t, "merge", "--depth=1")
 		env := append(p.onActions(), "GIT_TEST_ASSUME_DIFFERENT_OWNER=1", "GIT_CONFIG_GLOBAL="+filepath.Join(t.TempDir(), "config"))
-		_, command, _ := strings.Cut(p.run(t, env, triage.CodeArtifactMissing).record.Reasons[0].Remedy, ": ")
+		command := strings.Split(p.run(t, env, triage.CodeArtifactMissing).record.Reasons[0].Remedy, "`")[1]
 		testenv.Command{Env: env}.MustRun(t, "sh", "-c", command)
 		p.run(t, env, "")
 	})

@@ -74,7 +74,8 @@ func TestInitInventsNoReasonAndExcusesNoRace(t *testing.T) {
 	d := newDesk(t, goModule(racyTest, "racedesk.supp", "race:store.Bump\n", "CODEOWNERS", "* @acme/stock\n"))
 	d.Git(t, "remote", "add", "origin", "https://github.example/acme/shop.git")
 	d.sh(1, `cd store && GOFLAGS=-tags=a racedesk run --out ../out --marker 'a: #b' -- go test -race -vet=off -run 'Racy|${{ x }}'`)
-	wantText(t, d.sh(3, "racedesk init --yes out"), "Still needed: --reason for race:store.Bump in racedesk.supp", "racedesk suppressions adopt")
+	wantText(t, d.sh(3, "racedesk init --yes out"), "Still needed: --reason for race:store.Bump in racedesk.supp", "racedesk suppressions adopt",
+		"`racedesk init --yes out --reason REASON`")
 	if rules := d.read("racedesk.supp"); rules != "race:store.Bump\n" {
 		t.Errorf("the rules are now %q", rules)
 	}

@@ -127,6 +127,8 @@ func goRemedies() []remedyCase {
 		{name: "another variable", files: ruled("# variable: Other\n" + bumpRule(30)), job: known, status: 1, copy: "# variable", paste: aboveRule},
 		{name: "a skip, by hand", files: tallyModule("", nil), change: skip, job: sinceBase, copy: "exclusions", paste: intoPolicy},
 		{name: "a skip, by init", files: tallyModule("", nil), change: skip, job: "racedesk run --out 'my run' --base base" + test, copy: "racedesk init", paste: withInit},
+		{name: "a prebuilt binary", files: goModule(cleanTest + skipper), build: "go test -race -vet=off -c ./store", job: "racedesk run -- ./store.test",
+			copy: "-test.v", paste: "JOB $text"},
 		{name: "a gap", files: tallyModule("", nil), change: tallyEdit("n = 0", "n = 1"), job: sinceBase, copy: "racedesk init", paste: withInit},
 	}
 }
