@@ -137,7 +137,7 @@ func TestAClusterShowsTheDefaultBranchsLatestReport(t *testing.T) {
 }
 
 func storeProof(d *servicetest.Desk, commit, fingerprint string) triage.ID {
-	proof := triage.StoredProof{Commit: commit, Proof: triage.Proof{Findings: []triage.ProofFinding{{Fingerprint: fingerprint, Fixed: true}}}}
+	proof := triage.StoredProof{Commit: commit, Proof: triage.Proof{Format: triage.ProofFormat, Findings: []triage.ProofFinding{{Fingerprint: fingerprint, Fixed: true}}}}
 	d.Must(d.Store.Update(func(tx *store.Tx) error {
 		_, err := tx.AddProof(d.Project, &proof, []byte(commit))
 		return err

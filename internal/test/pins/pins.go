@@ -31,6 +31,11 @@ func checkFile(t testing.TB, path string, offered []string, appending bool) {
 	}
 	pinned := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	broken, added := without(pinned, offered), without(offered, pinned)
+	// What had to be given may become optional.
+	broken = slices.DeleteFunc(broken, func(entry string) bool {
+		optional, wasRequired := strings.CutSuffix(entry, " required")
+		return wasRequired && strings.HasPrefix(entry, "racedesk ") && slices.Contains(offered, optional)
+	})
 	const between = "\n  "
 	if len(broken) > 0 {
 		t.Errorf("%s promises these, and they are gone or changed. Bring them back:%s%s", filepath.Base(path), between, strings.Join(broken, between))
