@@ -69,7 +69,8 @@ runs:
           release=$GITHUB_SERVER_URL/${BASH_REMATCH[1]}/releases/download/$version
           folder=$(mktemp -d "$RUNNER_TEMP/racedesk-release.XXXXXXXX")
           get() { curl --fail --silent --show-error --location --retry 3 --max-time 300 --output "$folder/$2" "$release/$1"; }
-          if get checksums.txt checksums.txt && get "$name" "racedesk$exe"; then
+          # A private Enterprise Server answers with its sign-in page, and status 200.
+          if get checksums.txt checksums.txt && ! grep -qi '<html' "$folder/checksums.txt" && get "$name" "racedesk$exe"; then
             hash=$("${sum[@]}" <"$folder/racedesk$exe")
             if ! grep -qxF "${hash%% *}  $name" "$folder/checksums.txt"; then
               echo "::error::$release/$name does not have the checksum that the release lists, and was not run."

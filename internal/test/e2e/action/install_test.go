@@ -89,6 +89,8 @@ func TestABinaryWithoutItsChecksumIsNeverRun(t *testing.T) {
 func TestWithNoReleaseToDownloadTheActionBuilds(t *testing.T) {
 	binary, checksums := releaseNames(t, "linux", "amd64")
 	holds(t, install(t, "v1.2.3", map[string]string{binary: standIn}).log, "could not be downloaded", "go build", "version.stamp=v1.2.3 ")
+	const signIn = "\n<!DOCTYPE html>\n<html lang=\"en\"><title>Sign in</title></html>\n"
+	holds(t, install(t, "v1.2.3", map[string]string{binary: signIn, checksums: signIn}).log, "could not be downloaded", "go build")
 	whole := map[string]string{binary: standIn, checksums: checksumLine(binary, standIn)}
 	holds(t, install(t, "main", whole, "RUNNER_OS=Windows").log, "go build", "version.stamp=0.0.0-source.", "racedesk.exe ./cmd/racedesk")
 }
