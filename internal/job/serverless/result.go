@@ -75,6 +75,7 @@ func (s JobResult) trimmed() JobResult {
 	}
 	record := *s.Record
 	record.Reasons, record.ChangedPaths, record.Dependencies, record.Instrumentation, record.Baseline = nil, nil, nil, nil, nil
+	record.Reused = nil
 	record.Exclusions = slices.DeleteFunc(slices.Clone(record.Exclusions), func(e triage.Exclusion) bool { return !e.ReasonAdded })
 	s.Record, s.Verdict.Reasons, s.Verdict.Baseline = &record, nil, nil
 	s.Verdict.Findings = views.ByUrgency(s.Verdict.Findings)

@@ -263,6 +263,15 @@ func TestManyConflictsFitInACheck(t *testing.T) {
 	p.says("more conflicts are left out of this comment and its counts")
 }
 
+func TestReusedPackagesCrowdOutNoConflict(t *testing.T) {
+	p, own := newPullRequest(t), job(first, "race", 1, 3)
+	for range 4000 {
+		own.Record.Reused = append(own.Record.Reused, triage.Reused{Package: "shop/" + rand.Text()})
+	}
+	p.post(own)
+	p.says("### 3 conflicts")
+}
+
 func TestAMergeQueueGetsACheckAndNoComment(t *testing.T) {
 	p := newPullRequest(t)
 	queued := job(second, "race", 1, 0)
