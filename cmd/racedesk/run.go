@@ -21,7 +21,8 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a detector job, keep its evidence, and exit with the verdict",
-		Long: "Runs COMMAND, and writes record.json, output.log, packet.md and results.sarif to a folder.\n" +
+		Long: "Runs COMMAND, and writes record.json, output.log, packet.md, results.sarif and, for GitLab,\n" +
+			"gl-code-quality-report.json to a folder.\n" +
 			"Exits 0 for passed, 1 for failed and 3 for incomplete. With RACEDESK_SERVER set, it uploads the folder\n" +
 			"and exits with the server's verdict.",
 		Example: "  racedesk run -- go test -race ./...\n  racedesk run --timeout 20m --base origin/main -- make tsan-test",
