@@ -46,11 +46,16 @@ func (c *judge) checkSuppressedRun() {
 	}
 	for _, test := range c.tests.Failed {
 		name := topLevelTest(test.Name)
-		if test.Explained && goTestName.MatchString(name) && !c.wasRerun(test.Package, name) {
+		if test.Explained && goTestName.MatchString(name) && !c.wasRerun(test.Package, name) && !c.stoppedFuzzing(test) {
 			c.add(CodeCrashed, "a suppressed race failed "+name+in(test.Package)+", and nothing shows that it has no failure of its own",
 				"Have go test start it inside 'racedesk run', and leave `--no-reruns` out.")
 		}
 	}
+}
+
+// stoppedFuzzing reports whether a failed test is a fuzz target, in a command that fuzzes.
+func (c *judge) stoppedFuzzing(test parsers.FailedTest) bool {
+	return strings.HasPrefix(test.Name, "Fuzz") && c.Record.ExitCode != 0 && slices.ContainsFunc(c.commandWords(), fuzzes.MatchString)
 }
 
 // wasRerun allows for a log that does not show the test's package.
@@ -74,6 +79,10 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 		return "halt_on_error ended the process at the first", "Take halt_on_error out of the detector's options."
 	case c.Record.ExitCode == 0:
 		return "", ""
+	case slices.ContainsFunc(c.tests.Failed, c.stoppedFuzzing):
+		return "fuzzing stops at the first race",
+			"Fix it, or " + nativeRuleRemedy + ", so that fuzzing goes on: GORACE=suppressions=$PWD/FILE. " +
+				"An input that the fuzzer saved in testdata/fuzz shows the race to every later go test."
 	case slices.ContainsFunc(words, isFailFast):
 		return "the command stops at the first failed test", "Drop the flag that makes it stop."
 	case slices.ContainsFunc(words, runsAfterTests.MatchString) && slices.ContainsFunc(c.tests.Failed, func(test parsers.FailedTest) bool {
@@ -87,7 +96,10 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 	return "", ""
 }
 
-var runsAfterTests = regexp.MustCompile(`^-(test\.)?(bench|fuzz)(=|$)`)
+var (
+	runsAfterTests = regexp.MustCompile(`^-(test\.)?(bench|fuzz)(=|$)`)
+	fuzzes         = regexp.MustCompile(`^-(test\.)?fuzz(=|$)`)
+)
 
 func isFailFast(word string) bool {
 	flag := strings.TrimSuffix(strings.TrimLeft(word, "-"), "=true")

@@ -41,7 +41,7 @@ const (
 	InputOpen     = 'o'
 	// InputFolder is a change of the working folder.
 	InputFolder = 'c'
-	// InputUnknown is what cannot be listed: the whole environment, or all that a child reads.
+	// InputUnknown is what cannot be listed: the whole environment, or all that is read by a child or through a new link.
 	InputUnknown = '?'
 )
 
@@ -50,6 +50,10 @@ var osEntries = map[string]string{
 	"Environ":      "_racedeskInput('?', ``)",
 	"StartProcess": "_racedeskInput('?', ``)",
 	"Readlink":     "_racedeskInput('s', $0)",
+	// What is read under a new name may be in a temporary folder, which is gone when the inputs are checked.
+	"Link":    "_racedeskInput('o', $0)",
+	"Rename":  "_racedeskInput('o', $0)",
+	"Symlink": "_racedeskInput('?', ``)",
 }
 
 // The events of package testing. TEXT is a test's name, unless a comment says otherwise.
@@ -63,6 +67,8 @@ const (
 	EventPass     = "PASS"
 	EventFail     = "FAIL"
 	EventSkip     = "SKIP"
+	// EventBenchmark says that one is being measured.
+	EventBenchmark = "benchmark"
 	// EventFailure is any call of Fail, and EventRace one that a report caused. Both name the top-level test.
 	EventFailure = "failure"
 	EventRace    = "race"
@@ -76,6 +82,7 @@ var testingEntries = map[string]string{
 	"fRunner":     "_racedeskStart(&$0.common)",
 	"T.report":    "_racedeskEnd(&$0.common)",
 	"F.report":    "_racedeskEnd(&$0.common)",
+	"B.doBench":   "if $0.name != `` { _racedeskLine(`benchmark`, $0.name) }",
 	"common.Fail": "_racedeskFail($0)",
 	"M.Run":       "_racedeskMain(); defer _racedeskLine(`end`, ``); defer _racedeskRelease()",
 	"runExample":  "_racedeskLine(`RUN`, $0.Name); defer func() { _racedeskExample($0.Name, ok) }()",

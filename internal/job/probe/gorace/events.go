@@ -64,6 +64,7 @@ func (t *tally) readEvents(dir processDir) (gorace string, err error) {
 		own.testMain = true
 	}
 	t.Hooked, t.Started, t.Finished, t.testMain = true, own.Started, own.Finished, own.testMain
+	t.Benchmarks = own.Benchmarks
 	t.Run, t.Passed, t.Skipped, t.Raced, t.tests, t.failures = own.Run, own.Passed, own.Skipped, own.Raced, own.tests, own.failures
 	return gorace, err
 }
@@ -77,6 +78,8 @@ func (t *tally) event(event, test string) {
 		t.status(event, test)
 	case gobuild.EventPass, gobuild.EventFail, gobuild.EventSkip:
 		t.result(test, event)
+	case gobuild.EventBenchmark:
+		t.Benchmarks++
 	case gobuild.EventFailure:
 		t.failures[test]++
 	case gobuild.EventRace:

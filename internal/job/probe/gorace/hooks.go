@@ -80,7 +80,7 @@ func Hook(args []string) error {
 }
 
 func (h *hooks) runTool(args []string, env probe.Env) (process.Relayed, error) {
-	if putOff, err := h.noteLink(args, env); putOff || err != nil {
+	if err := h.noteLink(args); err != nil {
 		return process.Relayed{}, err
 	}
 	return h.Plan.Tool(h.Own[toolHook], args, env)

@@ -45,7 +45,12 @@ func readInputs(log, dir string, env probe.Env, ignored []string) (inputs, bool)
 		if name = probe.From(dir, name); kind == gobuild.InputFolder {
 			kind, dir = gobuild.InputStat, name
 		}
-		seen[string(kind)+name] = !isVolatile(name, env, ignored)
+		counts := !isVolatile(name, env, ignored)
+		if gone := goneFolder(name, env); gone != "" {
+			// The test may have made it, or may have looked for it.
+			kind, name = gobuild.InputStat, gone
+		}
+		seen[string(kind)+name] = counts
 	}
 	maps.DeleteFunc(seen, func(_ string, counts bool) bool { return !counts })
 	return slices.Sorted(maps.Keys(seen)), err == nil && len(seen) <= maxInputs
@@ -59,20 +64,24 @@ func tempFolders(env probe.Env) []string {
 	return []string{filepath.Clean(os.TempDir()), filepath.Clean(cmp.Or(env.Get("GOTMPDIR"), os.TempDir()))}
 }
 
-// isVolatile is true for the kernel's files, for racedesk's, and for those in a temporary folder that is gone.
+// isVolatile is true for the kernel's files, for racedesk's, and for the temporary folder itself.
 func isVolatile(path string, env probe.Env, ignored []string) bool {
-	if slices.ContainsFunc(append([]string{"/proc", "/sys", "/dev"}, ignored...), func(dir string) bool { return isBelow(path, dir) }) {
-		return true
-	}
-	return slices.ContainsFunc(tempFolders(env), func(temp string) bool {
-		below, inTemp := strings.CutPrefix(path, temp+string(filepath.Separator))
-		top, _, inFolder := strings.Cut(below, string(filepath.Separator))
-		if !inTemp || !inFolder {
-			return path == temp
+	holds := func(dir string) bool { return isBelow(path, dir) }
+	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, holds) && !holds("/dev/shm") ||
+		slices.ContainsFunc(ignored, holds) || slices.Contains(tempFolders(env), path)
+}
+
+// goneFolder gives the entry of the temporary folder that a path is in, if there is no such entry.
+func goneFolder(path string, env probe.Env) string {
+	for _, temp := range tempFolders(env) {
+		if below, inTemp := strings.CutPrefix(path, temp+string(filepath.Separator)); inTemp {
+			top, _, _ := strings.Cut(below, string(filepath.Separator))
+			if _, err := os.Lstat(filepath.Join(temp, top)); err != nil {
+				return filepath.Join(temp, top)
+			}
 		}
-		_, gone := os.Lstat(filepath.Join(temp, top))
-		return gone != nil
-	})
+	}
+	return ""
 }
 
 // changedSince reports whether a file may no longer be as it was read.

@@ -79,7 +79,7 @@ func (h *hooks) launcher(hook string) (string, error) {
 	}
 	script, body := h.script(hook), execLine(h.command(hook))
 	if hook == toolHook {
-		body = `case "$*" in ` + gobuild.ToolPatterns + ") " + body + " ;; esac\n" + execLine(h.Own[hook])
+		body = h.putOffLinks() + `case "$*" in ` + gobuild.ToolPatterns + ") " + body + " ;; esac\n" + execLine(h.Own[hook])
 	}
 	return joinQuoted([]string{script}), writeScript(script, body)
 }
@@ -135,10 +135,12 @@ func (h *hooks) uninstall(env probe.Env) probe.Env {
 func execLine(command []string) string {
 	line := "exec"
 	for _, word := range command {
-		line += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		line += " " + shellWord(word)
 	}
 	return line + ` "$@"`
 }
+
+func shellWord(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func writeScript(path, body string) error {
 	// A child forked while the file is open would keep it from being executed.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/job/gobuild"
@@ -54,7 +55,7 @@ type reusable struct {
 
 // runsAnew are the flags that ask for a run: they repeat, measure, write or draw lots.
 var runsAnew = []string{
-	"test.count", "test.shuffle", "test.bench", "test.fuzz", "test.testlogfile", "test.trace", "test.artifacts",
+	"test.count", "test.shuffle", "test.bench", "test.fuzz", "test.list", "test.testlogfile", "test.trace", "test.artifacts",
 	"test.cpuprofile", "test.memprofile", "test.blockprofile", "test.mutexprofile",
 }
 
@@ -74,11 +75,16 @@ func (h *hooks) reusableStart(id string, args []string, env probe.Env) *reusable
 	}
 	_, keyed = cutFlag(keyed, "test.coverprofile")
 	dir, _ := os.Getwd()
-	key := []any{version.Number, dir, keyed, asks("test.coverprofile"), runtime.NumCPU()}
+	key := []any{version.Number, dir, keyed, asks("test.coverprofile"), runtime.NumCPU(), os.Geteuid()}
 	for _, name := range runtimeVariables {
 		key = append(key, env.Get(name))
 	}
-	return &reusable{hooks: h, file: h.cacheFile(id), key: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", key))), args: args, env: env}
+	start := &reusable{hooks: h, file: h.cacheFile(id), key: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", key))), args: args, env: env}
+	// A job that starts the same again, as in a loop, is after another sample.
+	if os.Mkdir(filepath.Join(h.Scratch, id+"-"+start.key), 0o700) != nil {
+		return nil
+	}
+	return start
 }
 
 func isRecent(at time.Time) bool { age := time.Since(at); return age >= 0 && age < reuseFor }
@@ -120,7 +126,7 @@ func (r *reusable) save(s *sighting, began time.Time) {
 	t := s.Tally
 	clean := s.Status == 0 && t.Hooked && t.Finished && !t.Reported && !s.Unread && len(t.failed()) == 0
 	silenced := s.Options["suppressions"] != "" || s.Options.LogPath() != "" || len(s.Options.Silencing("GORACE")) > 0
-	if !instrumented || !clean || silenced || r.isBarred(s.Build.Package) || r.output.Len() >= maxReusedOutput {
+	if !instrumented || !clean || silenced || r.isBarred(s.Build.Package) || r.output.Len() >= maxReusedOutput || callsC(r.args[0]) {
 		return
 	}
 	read, checkable := readInputs(s.dir().file(gobuild.InputsFile), s.Dir, r.env, []string{r.Scratch, filepath.Dir(r.args[0])})
@@ -130,18 +136,50 @@ func (r *reusable) save(s *sighting, began time.Time) {
 	if !checkable || run.Digest == "" || err != nil || read.changedSince(began.Add(-20*time.Millisecond), r.env) {
 		return
 	}
-	run.From.Package, run.From.At, run.Output = s.Build.Package, began.UTC().Truncate(time.Second), redactor.String(r.output.String())
+	// Others may read the cache, and these are of no use once redacted.
+	if slices.ContainsFunc(slices.Concat(t.Passed, t.Skipped), func(test string) bool { return redactor.String(test) != test }) {
+		return
+	}
+	run.From.Package, run.From.At, run.Output = s.Build.Package, began.UTC().Truncate(time.Second), redactor.String(r.shownOutput())
 	if profiles, _ := cutFlag(r.args, "test.coverprofile"); profiles != nil {
 		profile, unread := os.ReadFile(last(profiles))
 		run.Profile, err = string(profile), unread
 	}
-	known := cached{}
-	_ = readJSON(r.file, &known)
+	var known cached
+	if readJSON(r.file, &known) != nil || known == nil {
+		known = cached{}
+	}
 	maps.DeleteFunc(known, func(_ string, old cleanRun) bool { return !isRecent(old.From.At) })
 	known[r.key] = run
 	if text, unwritten := json.Marshal(known); errors.Join(err, unwritten) == nil {
 		_ = atomicfile.Write(r.file, text)
 	}
+}
+
+// shownOutput leaves out what go test keeps to itself of a package that passes, and so no one has seen.
+func (r *reusable) shownOutput() string {
+	if slices.ContainsFunc(r.args, func(arg string) bool { return arg == "-test.v=true" || arg == "-test.v=test2json" }) {
+		return r.output.String()
+	}
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(r.output.String())), func(line string) bool {
+		return line != "PASS\n" && line != noTestsLine+"\n" && !strings.HasPrefix(line, "coverage: ")
+	}), "")
+}
+
+// callsC reports whether a binary has cgo code beyond the standard library's lookups. The go command's id
+// leaves out the libraries that such code links or loads, and no hook sees what it reads.
+func callsC(binary string) bool {
+	code, err := os.ReadFile(binary)
+	for _, infix := range []string{"._Cfunc_", "._C2func_"} {
+		pieces := bytes.Split(code, []byte(infix))
+		for _, before := range pieces[:max(len(pieces)-1, 0)] {
+			// The names of functions stand in a table, with NUL between them.
+			if pkg := string(before[bytes.LastIndexByte(before, 0)+1:]); pkg != "net" && pkg != "os/user" {
+				return true
+			}
+		}
+	}
+	return err != nil
 }
 
 // tidyCache bars the packages that raced, also in a run that reuses nothing, and drops what is too old.

@@ -67,9 +67,8 @@ func (s *sighting) transcript() string { return s.Path + ".log" }
 
 // runBinary is the exec hook. args are the binary and its arguments.
 func (h *hooks) runBinary(args []string, env probe.Env) (process.Relayed, error) {
-	var made link
-	_ = readJSON(linkFile(args[0]), &made) // Only a job that reuses evidence has one.
-	start := h.reusableStart(made.ID, args, h.uninstall(env))
+	made := readLink(args[0])
+	start := h.reusableStart(made.id, args, h.uninstall(env))
 	if start != nil {
 		if s, err := start.replay(); err != nil {
 			return process.Relayed{}, err

@@ -11,6 +11,7 @@ const (
 	raceFailure = "race detected during execution of test"
 	raceOutside = "testing: race detected outside of test execution"
 	reportTitle = "WARNING: DATA RACE"
+	noTestsLine = "testing: warning: no tests to run"
 )
 
 var (
@@ -18,8 +19,8 @@ var (
 	statusLine = regexp.MustCompile(`(?:^|\S)=== (RUN|CONT|NAME|PAUSE) +(\S*)$`)
 	resultLine = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
 
-	// benchmarkLine has its name on an earlier line if the benchmark printed something. It may report any unit, or none.
-	benchmarkLine = regexp.MustCompile(`^Benchmark\S*\s+\d+(\t|$)|^ *\d+\t +[\d.e+-]+ \S`)
+	// benchmarkLine may have what the benchmark printed before or after its name. It may report any unit, or none.
+	benchmarkLine = regexp.MustCompile(`^\S*Benchmark\S*\s+\d+(\t|$)|\d\t +[\d.e+-]+ \S`)
 	// benchmarkFailure has no time, and may name a sub-benchmark or add the number of processors.
 	benchmarkFailure = regexp.MustCompile(`--- FAIL: (Benchmark[^\s/-]*)\S*$`)
 	// packageLine is go test's word on a package that passed, in text or in JSON.
@@ -84,7 +85,7 @@ func (t *tally) read(line string) {
 	case strings.HasSuffix(line, "PASS") || strings.HasSuffix(line, "FAIL"):
 		// An earlier warning was a child process's, or that of an earlier m.Run.
 		t.NoTests, t.Finished = t.NoTests && !t.Finished, true
-	case line == "testing: warning: no tests to run":
+	case line == noTestsLine:
 		t.NoTests, t.Finished = true, false
 	case strings.HasSuffix(line, raceOutside):
 		t.RacedOutside = true

@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
@@ -37,6 +38,8 @@ func TestGoEdges(t *testing.T) {
 		return pairs("go.mod", "module example.com/app\n\ngo 1.24\n\nrequire example.com/lib v1.2.0\n", "app_test.go", usesLibrary,
 			"vendor/modules.txt", "# example.com/lib v1.2.0\n## explicit; go 1.24\nexample.com/lib\n", "vendor/example.com/lib/lib.go", library)
 	}
+	const fuzz = "go test -race -vet=off -run='^$' -fuzz=Fuzz -fuzztime=20x -fuzzminimizetime=1x -parallel=1 ./store"
+	fuzzed := goModule(`func FuzzInput(f *testing.F) { f.Add(1); f.Fuzz(func(t *testing.T, n int) { if n != 1 { collide() } }) }`, "race.supp", bumpRule(30))
 	found, base := codes(triage.CodeFinding), []string{"--base", "base"}
 	runRows(t, []row{
 		{
@@ -46,11 +49,23 @@ func BenchmarkOwnUnit(b *testing.B) { b.ReportMetric(0, "ns/op"); b.ReportMetric
 			check: wantTests(2, 0),
 		},
 		{
-			name: "a race that only a fuzz worker meets", command: []string{"go", "test", "-race", "-run=^$", "-fuzz=Fuzz", "-fuzztime=200x", "-fuzzminimizetime=1x", "-parallel=1", "./store"},
-			files: goModule(`func FuzzInput(f *testing.F) { f.Add(1); f.Fuzz(func(t *testing.T, n int) { if n != 1 { collide() } }) }`),
-			want:  found, allow: codes(triage.CodeTestFailed),
+			name: "a benchmark that prints half a line", command: goTest("-run=^$", "-bench=.", "-benchtime=2x", "-json"),
+			files: goModule(`func BenchmarkDots(b *testing.B) { b.Run("a", func(b *testing.B) { b.ReportMetric(0, "ns/op"); print("sent 5") }) }`),
+			check: wantTests(1, 0),
+		},
+		{
+			name: "a race that only a fuzz worker meets", script: fuzz, files: fuzzed, want: found, allow: codes(triage.CodeTestFailed),
 			check: func(t *testing.T, got outcome) { wantText(t, got.packet, "store.Bump", "store/store.go:") },
 		},
+		{
+			name: "a suppressed race that stops the fuzzer", script: fuzz, files: fuzzed, flags: []string{"--suppressions", "race.supp"}, want: codes(triage.CodeCrashed),
+			check: func(t *testing.T, got outcome) {
+				if wantText(t, got.Stdout, "fuzzing stops at the first race", "GORACE=suppressions=$PWD/FILE"); strings.Contains(got.Stdout, "--no-reruns") {
+					t.Errorf("a remedy that does not apply:\n%s", got.Stdout)
+				}
+			},
+		},
+		{name: "that reason's remedy", script: "GORACE=suppressions=$PWD/race.supp " + fuzz, files: fuzzed, flags: []string{"--suppressions", "race.supp"}},
 		{
 			name: "a change to another module of a workspace", files: workspace, change: pairs("lib/lib.go", racyLibrary), flags: base,
 			command: []string{"go", "test", "-race", "./app/..."}, want: found,
