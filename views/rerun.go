@@ -85,7 +85,7 @@ func cutAtRoot(text, root string) (parts []string) {
 		}
 		at, from = from+at, from+at+len(root)
 		opens := at == 0 || strings.Contains(separators, text[at-1:at]) || strings.HasSuffix(text[:at], "-I") || strings.HasSuffix(text[:at], "-L")
-		if opens && (from == len(text) || strings.Contains(separators+"/", text[from:from+1])) {
+		if opens && (from == len(text) || strings.ContainsAny(text[from:from+1], separators+"/")) {
 			parts, start = append(parts, text[start:at]), from
 		}
 	}

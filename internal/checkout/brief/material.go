@@ -151,11 +151,11 @@ func (w *Material) uses(u *unit) []use {
 	return slices.DeleteFunc(slices.Clone(index.uses(u.source)), func(use use) bool { return !u.holds(use.at) })
 }
 
-// callees returns the project's functions that a unit names on one line or, for line 0, anywhere.
-func (w *Material) callees(u *unit, line int) (found []*unit) {
+// callees returns the project's functions that a unit names.
+func (w *Material) callees(u *unit) (found []*unit) {
 	var seen []symbol
 	for _, use := range w.uses(u) {
-		if use.kind != functionSymbol || line != 0 && use.at != line || slices.Contains(seen, use.symbol) {
+		if use.kind != functionSymbol || slices.Contains(seen, use.symbol) {
 			continue
 		}
 		seen = append(seen, use.symbol)

@@ -178,7 +178,7 @@ func (w *Material) followTest(test *unit) (sites []*unit) {
 	for range maxCallDepth {
 		var next []*unit
 		for _, caller := range level {
-			for _, callee := range w.callees(caller, 0) {
+			for _, callee := range w.callees(caller) {
 				if _, seen := callers[callee]; !seen {
 					callers[callee], next = caller, append(next, callee)
 				}
@@ -197,7 +197,7 @@ func (w *Material) followTest(test *unit) (sites []*unit) {
 	}
 	// A site that the test also calls itself was reached without the worker that calls it in a loop.
 	for _, u := range reached {
-		if slices.ContainsFunc(w.callees(u, 0), func(callee *unit) bool { return slices.Contains(sites, callee) }) && w.hasRoom() {
+		if slices.ContainsFunc(w.callees(u), func(callee *unit) bool { return slices.Contains(sites, callee) }) && w.hasRoom() {
 			w.add(u, onPath)
 		}
 	}
@@ -224,8 +224,8 @@ func (w *Material) addNamedFiles(test *unit) {
 // addCallees shows the helpers, two calls deep, through which the sites lock or signal.
 func (w *Material) addCallees(sites []*unit) {
 	for _, site := range sites {
-		for _, callee := range w.callees(site, 0) {
-			inner := slices.DeleteFunc(w.callees(callee, 0), func(u *unit) bool { return !u.synchronises() })
+		for _, callee := range w.callees(site) {
+			inner := slices.DeleteFunc(w.callees(callee), func(u *unit) bool { return !u.synchronises() })
 			if site.test && !w.Repaired || len(inner) == 0 && !callee.synchronises() {
 				continue
 			}
@@ -266,7 +266,7 @@ func (w *Material) addStartersOf(function *unit) {
 			continue
 		}
 		for _, u := range w.tree.source(file).functions {
-			if found < maxCallers && u.linesWith(startsThread) != nil && slices.Contains(w.callees(u, 0), function) {
+			if found < maxCallers && u.linesWith(startsThread) != nil && slices.Contains(w.callees(u), function) {
 				w.add(u, starter)
 				found++
 			}

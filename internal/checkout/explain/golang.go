@@ -60,7 +60,7 @@ func (g *golang) examine(ctx context.Context, conflict parsers.Conflict) *facts 
 		}
 		for _, c := range a.chosen {
 			if named && c.goFunc != nil {
-				next.indirect = next.indirect || c.kind != direct && c.spelled != raced && (c.copied || c.origin.goVar != raced)
+				next.indirect = next.indirect || c.kind != direct && c.spelled != raced && (c.copied || c.goVar != raced)
 				next.checkThenAct = next.checkThenAct || c.checksThenActs(ctx)
 			}
 		}

@@ -157,7 +157,7 @@ func (a *goAccess) candidate(ctx context.Context, t touch, callers []link) candi
 	switch {
 	case t.v != nil:
 		c.spelled = t.describe(t.v, t.expr)
-		c.origin.goVar = c.spelled
+		c.goVar = c.spelled
 	case t.kind != fresh && t.kind != unknown:
 		c.spelled, c.origin = t.originOf(ctx, t.expr, nil, 0).goVar, t.originOf(ctx, t.expr, callers, maxHops)
 		if c.parameter && c.scope == "" {
@@ -305,7 +305,7 @@ func (c candidate) isExact() bool { return c.kind != unknown && c.kind != passed
 
 // overlap need only see one of the two orders.
 func overlap(a, b candidate) (int, goVar) {
-	x, y := a.origin.goVar, b.origin.goVar
+	x, y := a.goVar, b.goVar
 	same := x != goVar{} && x == y || a.spelled != goVar{} && a.spelled == b.spelled
 	switch {
 	case a.kind == passed && same && (b.kind != direct || !is[*types.Pointer](b.memory) && !is[*types.Interface](b.memory) || isAddress(a.expr)):

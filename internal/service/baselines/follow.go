@@ -94,8 +94,8 @@ func keepReports(baseline, old *triage.Baseline) {
 	for _, fingerprint := range old.Fingerprints {
 		if !slices.Contains(baseline.Fingerprints, fingerprint) {
 			known := triage.Comparison{Fingerprint: fingerprint, Commit: cmp.Or(old.ComparisonOf(fingerprint).Commit, old.Commit)}
-			others := slices.DeleteFunc(baseline.Comparisons, func(c triage.Comparison) bool { return c.Fingerprint == fingerprint })
-			baseline.Fingerprints, baseline.Comparisons = append(baseline.Fingerprints, fingerprint), append(others, known)
+			baseline.Comparisons = slices.DeleteFunc(baseline.Comparisons, func(c triage.Comparison) bool { return c.Fingerprint == fingerprint })
+			baseline.Fingerprints, baseline.Comparisons = append(baseline.Fingerprints, fingerprint), append(baseline.Comparisons, known)
 		}
 	}
 }
