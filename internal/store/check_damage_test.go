@@ -61,13 +61,13 @@ func fullFolder(t *testing.T) string {
 
 // Nothing else in the database implies an entry of these buckets, so the loss of one cannot show.
 var freestanding = strings.Fields(`
-	closed-issues codeowners containments dense/accepted-commits dense/commit-parents dense/removed-commits dependencies excuses
+	awaiting-base closed-issues codeowners containments dense/accepted-commits dense/commit-parents dense/removed-commits dependencies excuses
 	github-changes github-handled github-issues github-polls github-pulls meetings notified outbox plans policies released-logs sessions
 	splits suppression-usage traits unsettled unsettled-at verified-fixes webhooks`)
 
 // The values of these are empty or free text.
 var anyValue = strings.Fields(`
-	closed-issues containments dependencies github-handled github-handled-at notified released-logs splits unsettled-at
+	awaiting-base closed-issues containments dependencies github-handled github-handled-at notified released-logs splits unsettled-at
 	variants-by-fingerprint verified-fixes`)
 
 func TestCheckFindsDamageInEveryBucket(t *testing.T) {
