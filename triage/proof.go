@@ -87,6 +87,12 @@ func (c ProofChange) IsTest(path string, line int) bool {
 		slices.ContainsFunc(c.TestModules, func(r LineRange) bool { return r.Path == path && r.First <= line && line <= r.Last })
 }
 
+// InTests reports whether a test's own code is one side of a conflict. An assertion lies in a test wherever the defect does.
+func (c ProofChange) InTests(conflict parsers.Conflict, checkout Checkout) bool {
+	return !conflict.Detector.Info().TestFailure && conflict.Kind != parsers.ModelAssertion &&
+		slices.ContainsFunc(checkout.Sites(conflict), func(site Site) bool { return c.IsTest(site.Path, site.Frame.Line) })
+}
+
 // Control is the outcome of runs with a part of the change alone.
 type Control string
 
@@ -173,10 +179,7 @@ func (p *Proof) describe(finding Finding, checkout Checkout) ProofFinding {
 	conflict := finding.Conflict
 	return ProofFinding{
 		Fingerprint: finding.Fingerprint, Title: Title(conflict), Detector: conflict.Detector, Kind: conflict.Kind,
-		Place: finding.Place, Test: conflict.Test,
-		// An assertion lies in a test wherever the defect does.
-		InTests: !conflict.Detector.Info().TestFailure && conflict.Kind != parsers.ModelAssertion &&
-			slices.ContainsFunc(checkout.Sites(conflict), func(site Site) bool { return p.Change.IsTest(site.Path, site.Frame.Line) }),
+		Place: finding.Place, Test: conflict.Test, InTests: p.Change.InTests(conflict, checkout),
 	}
 }
 

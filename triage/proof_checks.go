@@ -139,7 +139,8 @@ func (p *Proof) checkAfter(after Verdict) {
 			after.cause(CodeTimeout))
 	case len(p.Refusals) > refusals || p.After.Failures == 0:
 	case after.Result == Failed:
-		p.refuse("still-fails", "After the change, %d of %s failed: %s.", p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
+		p.refuse("still-fails", "After the change no run reported a conflict, but %d of %s failed: %s. A repair that is half done can fail a test with no race. "+
+			"If the test fails by timing alone, mend it first, or prove on a quieter machine.", p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
 	default:
 		p.refuse("incomplete", "After the change, %d of %s lacked evidence: %s.", p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
 	}

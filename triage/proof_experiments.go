@@ -141,7 +141,8 @@ func (p *Proof) checkGrounds(f ProofFinding) {
 	case e.After.Problem == "":
 		p.refuse("undecided", "No search for %q was made on the later commit.", f.Title)
 	default:
-		p.warn("No search for %q could be made on the later commit, so only plain runs speak for its fix: %s.", f.Title, e.After.Problem)
+		p.refuse("undecided", "No search for %q could be made on the later commit: %s. Plain runs cannot tell a repair from an accidental ordering. "+
+			"Have go test start the tests, or build C and C++ with -g on x86-64 Linux.", f.Title, e.After.Problem)
 	}
 	// Loom tries every schedule, whatever a thread sleeps. A search outlasts a sleep that is cut, and any yield.
 	outlasted := f.Detector == parsers.Loom || e.WithoutSleeps.Search.Runs > 0
@@ -156,8 +157,9 @@ func (p *Proof) checkGrounds(f ProofFinding) {
 		}
 	case e.Exercised:
 	case f.InTests && (p.Change.Code == 0 || e.EarlierTests.Fired()):
-		p.refuse("undecided", "The change alters a test that is a side of %q, and the two sides were no longer seen to run side by side. "+
-			"A test that no longer looks is not a fix: keep both accesses in their threads, and synchronise them.", f.Title)
+		p.refuse("undecided", "The change alters a test that is a side of %q, and two threads were no longer seen to run both sides. "+
+			"A test that no longer looks is not a fix: keep both accesses in their threads, and synchronise them. "+
+			"If the test's side is a call, the repair belongs in what it calls.", f.Title)
 	default:
 		p.refuse("undecided", "The change alters the tests, and nothing shows that they still look for %q. The earlier tests on the later code: %s. "+
 			"The later tests on the earlier code: %s. Prove the repair in a commit that leaves the tests alone, or with a test that builds on both (--with PATH).",

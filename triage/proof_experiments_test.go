@@ -25,6 +25,7 @@ func TestEachRaceIsJudgedByItsOwnExperiments(t *testing.T) {
 	}{
 		"a lock":                        {change: ProofChange{Code: 1}, runs: Experiments{After: searched}},
 		"no search":                     {change: ProofChange{Code: 1}, refusal: "undecided"},
+		"nothing can be paused":         {change: ProofChange{Code: 1}, runs: Experiments{After: Attempts{Problem: "no hooks"}}, refusal: "undecided"},
 		"an accidental ordering":        {change: ProofChange{Code: 1}, runs: Experiments{After: Attempts{Search: Hits{1, 3}}}, refusal: "still-fails"},
 		"a race in the repair":          {change: ProofChange{Code: 1}, runs: Experiments{After: Attempts{Search: Hits{0, 3}, Other: "data race: f"}}, refusal: "new-finding"},
 		"a rare race under a plan":      {change: ProofChange{Code: 1}, rare: true, runs: Experiments{Before: Hits{19, 20}, After: Attempts{Hits: Hits{0, 20}, Search: Hits{0, 24}}}},

@@ -95,11 +95,13 @@ func (f *File) OldTestLines() (ranges [][2]int) {
 	return ranges
 }
 
-// KeepsModel reports whether a Rust file still starts and joins its threads, uses its cells and asserts, all in the order that it did.
-func (f *File) KeepsModel() bool {
+// KeepsModel reports whether a Rust file still starts its threads, uses its cells and asserts, all in the order that it did.
+// joins has its joins count too.
+func (f *File) KeepsModel(joins bool) bool {
 	steps := func(file *syntax.File) (steps []string) {
 		for _, token := range file.Tokens {
-			if slices.Contains([]string{"spawn", "join", "with", "with_mut"}, token.Text) || token.IsWord() && strings.HasPrefix(token.Text, "assert") {
+			if slices.Contains([]string{"spawn", "with", "with_mut"}, token.Text) || joins && token.Text == "join" ||
+				token.IsWord() && strings.HasPrefix(token.Text, "assert") {
 				steps = append(steps, token.Text)
 			}
 		}

@@ -39,7 +39,7 @@ func TestKeepsModel(t *testing.T) {
 		"c.with_mut(f); g.load(Relaxed); c.with(f); other.join()": false,
 	} {
 		file := &File{Path: "tests/a.rs", OldPath: "tests/a.rs", Text: []byte("fn a() {" + edited + "}"), OldText: []byte("fn a() {" + model + "}")}
-		if file.KeepsModel() != want {
+		if file.KeepsModel(true) != want {
 			t.Errorf("%s: want %t", edited, want)
 		}
 	}

@@ -7,11 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/parsers"
-	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -127,7 +125,7 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 		a.Problem = cmp.Or(a.Problem, err.Error())
 	}
 	if a.Search.Runs == 0 {
-		a.Problem = cmp.Or(a.Problem, "none of its code is left that can be paused")
+		a.Problem = cmp.Or(a.Problem, "none of its code can be paused in the program that the command starts")
 	}
 	if breaking == nil || name != evidence.AfterDir {
 		return nil
@@ -145,40 +143,4 @@ func (p *prover) searching(name string) func(schedule.Search) {
 			p.say("%s: the search has made %d runs", name, search.AllRuns)
 		}
 	}
-}
-
-// isExercised reports whether the later tests still do what brought a race about. It is for a claim
-// on which no control could decide: a race in a test, or a repair that changes what the tests call.
-func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bool, error) {
-	s, err := p.aim(ctx, later, c)
-	if err != nil {
-		return false, err
-	}
-	sites, inTests, kept := later.record.Checkout.Sites(c.conflict), 0, 0
-	for _, site := range sites {
-		name := ownPath(s.trail, site.Frame)
-		inTest := frames.IsTest(site.Frame) || p.proof.Change.IsTest(name, site.Frame.Line)
-		_, _, fate := s.trail.Line(name, site.Frame.Line)
-		if fate == diff.Gone || inTest && s.trail.Drops(name, site.Frame.Line) {
-			return false, nil
-		}
-		if fate == diff.Kept {
-			kept++
-		}
-		if file := p.change.File(name); inTest && (s.program != nil || file == nil || file.KeepsModel()) {
-			inTests++
-		}
-	}
-	wholly := len(sites) == 2 && inTests == 2
-	if s.program == nil {
-		// Loom has run every schedule of the model, so it is enough that the model is still there.
-		return wholly && c.Detector == parsers.Loom, nil
-	}
-	p.say("after: checking that the tests still run both sides of %s", c.Title)
-	seen, err := schedule.Observe(ctx, s.program, s.conflict, s.tests, p.slowest)
-	if err != nil {
-		return false, ctx.Err()
-	}
-	// Two unchanged accesses that can meet, and do not race, are no longer of one object.
-	return seen.Apart && (wholly || seen.AtOnce && (!seen.Together || kept < 2)), nil
 }

@@ -23,6 +23,7 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 	const (
 		racy    = "func Hit() {\n\thits++\n}"
 		counted = "func Hit() {\n\tcalls.Add(1)\n\thits++\n\tcalls.Add(1)\n}"
+		getter  = "\n\nfunc Hits() int { return hits }"
 		locked  = "func Hit() {\n\tmu.Lock()\n\tdefer mu.Unlock()\n\thits++\n}"
 	)
 	byStep := func(code string) string { return strings.Replace(code, "Hit()", "Hit(step int)", 1) }
@@ -38,6 +39,8 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 		"a lock, with a new signature":     {version{racy, both("Hit()")}, version{byStep(locked), both("Hit(1)")}, ""},
 		"a new signature, and a wait":      {version{racy, both("Hit()")}, version{byStep(racy), counterTestOf("Hit(1)", "<-done\n\tHit(1)")}, "undecided"},
 		"a lock in a test that races":      {version{racy, both("n++")}, version{racy, both("mu.Lock()\n\tn++\n\tmu.Unlock()")}, ""},
+		"a test that waits to read":        {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "<-done\n\tt.Log(hits)")}, ""},
+		"a test that waits to call":        {version{racy + getter, counterTestOf("Hit()", "t.Log(Hits())")}, version{racy + getter, counterTestOf("Hit()", "<-done\n\tt.Log(Hits())")}, "undecided"},
 		"a test that drops its access":     {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "t.Log(0)")}, "undecided"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,6 +81,27 @@ func TestProveTellsATestModuleFromItsCode(t *testing.T) {
 			wantVerified(t, proof)
 		} else if wantRefused(t, proof, refusal, "earlier ones"); !slices.ContainsFunc(proof.Findings, triage.ProofFinding.Remains) {
 			t.Errorf("%+v", proof.Findings)
+		}
+	}
+}
+
+func TestProveLetsALoomModelWaitOnlyForItself(t *testing.T) {
+	testenv.Tool(t, "cargo")
+	const read, join = "cell.with(|p| unsafe { *p });\n", "writer.join().unwrap();\n"
+	model := func(steps string) map[string]string {
+		return map[string]string{"./tests/model.rs": "#![cfg(loom)]\nuse loom::{cell::UnsafeCell, sync::Arc, thread};\n#[test]\nfn counts() {\nloom::model(|| {\n" +
+			"let cell = Arc::new(UnsafeCell::new(0));\nlet other = cell.clone();\n" +
+			"let writer = thread::spawn(move || other.with_mut(|p| unsafe { *p = 1 }));\n" + steps + "});\n}\n"}
+	}
+	for refusal, first := range map[string]string{"": "", "undecided": "receipts::Receipt::blank();\n"} {
+		repo := testenv.NewRepo(t, exampleFiles(t, "loom/racy"))
+		repo.Commit(t, model(first+read+join))
+		repo.Commit(t, model(first+join+read))
+		env := []string{"RUSTFLAGS=--cfg loom", "CARGO_TARGET_DIR=" + testenv.CacheDir(t, "cargo")}
+		if proof := proveLast(t, repo, env, "--runs", fewestRuns, "--", "cargo", "test", "--test", "model"); refusal == "" {
+			wantVerified(t, proof)
+		} else {
+			wantRefused(t, proof, refusal, "no longer looks")
 		}
 	}
 }
