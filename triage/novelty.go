@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
 // Baseline is what is known of the races that the base of a change has.
@@ -38,13 +39,14 @@ type Comparison struct {
 // maxNewLuck is the highest chance of luck at which a race counts as rarer on the base.
 const maxNewLuck = 0.05
 
-// Luck is the chance that the base would have shown no race, if it has it as often as the change.
+// Luck is the chance that the base would have shown no race, if it has it as often as the change. It leaves out
+// one hit: a race is only compared because it fired, and one report of a rare old race must not blame a change.
 func (c Comparison) Luck() float64 {
 	// A record's counts may be anything.
-	if c.Base.Hits != 0 || c.Base.Runs < 0 || c.Head.Hits > c.Head.Runs || max(c.Head.Runs, c.Base.Runs) > 100_000 {
+	if c.Base.Hits != 0 || c.Base.Runs < 0 || c.Head.Hits < 1 || c.Head.Hits > c.Head.Runs || max(c.Head.Runs, c.Base.Runs) > 100_000 {
 		return 1
 	}
-	return luck(c.Head.Hits, c.Head.Runs, c.Base.Runs)
+	return luck(c.Head.Hits-1, c.Head.Runs-1, c.Base.Runs)
 }
 
 // ComparisonOf returns the zero Comparison if there is none.
@@ -80,7 +82,7 @@ func (b *Baseline) Mark(fingerprint string, detector parsers.Detector) (Novelty,
 		return PreExisting, "a run of " + cmp.Or(Abbreviate(b.Commit), "the default branch") + " reported it, without this change"
 	case c.Base.Runs == 0:
 		return UnknownNovelty, cmp.Or(c.Detail, b.whyNot(), "no run of "+base+" could have shown it")
-	case detector == parsers.Loom && c.Detail == "":
+	case detector == parsers.Loom && c.Detail == "" && c.Base.Hits == 0:
 		return NewInChange, "Loom found it in no schedule of " + base
 	case c.Luck() <= maxNewLuck:
 		return NewInChange, counts
@@ -105,6 +107,12 @@ func IsProse(name string) bool {
 // OnlyProse reports whether the change is known to touch nothing but documentation.
 func (r *Record) OnlyProse() bool {
 	return r != nil && len(r.ChangedPaths) > 0 && !slices.ContainsFunc(r.ChangedPaths, func(name string) bool { return !IsProse(name) })
+}
+
+// onlyTestsAround reports whether the change touches nothing but tests, and the conflict lies outside them.
+func (r *Record) onlyTestsAround(conflict parsers.Conflict) bool {
+	isCode := func(name string) bool { return !IsProse(name) && !syntax.IsTestPath(name) }
+	return r != nil && len(r.ChangedPaths) > 0 && !slices.ContainsFunc(r.ChangedPaths, isCode) && !(ProofChange{}).InTests(conflict, r.Checkout)
 }
 
 // AddedAccess gives the place of an access that is in no form in the base, or "".
@@ -151,6 +159,8 @@ func NoveltyOf(report Report, record *Record, server *Baseline) (Novelty, string
 		return PreExisting, "the change since " + theBase(record.BaseCommit) + " touches only documentation"
 	case added != "":
 		return NewInChange, "the access at " + added + " is not in " + theBase(record.BaseCommit)
+	case grounds[NewInChange] != "" && record.onlyTestsAround(report.Conflict):
+		return UnknownNovelty, grounds[NewInChange] + ", but the change touches only tests, and the race lies in the code that they test"
 	case grounds[NewInChange] != "":
 		return NewInChange, grounds[NewInChange]
 	}

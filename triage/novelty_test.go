@@ -24,19 +24,21 @@ func TestAMarkNeedsGrounds(t *testing.T) {
 		want        Novelty
 		grounds     string
 	}{
-		"no baseline":              {want: UnknownNovelty},
-		"a clean run, not counted": {own: &Baseline{Comparable: true}, want: UnknownNovelty},
-		"one clean run":            {server: counted(Hits{1, 1}, Hits{0, 1}), want: UnknownNovelty, grounds: "1 of 1 runs of the change, and in 0 of 1 runs of the base 3f9d0b2"},
-		"rare on the change too":   {own: counted(Hits{3, 20}, Hits{0, 20}), want: UnknownNovelty, grounds: "3 of 20"},
-		"frequent on the change":   {own: counted(Hits{5, 20}, Hits{0, 20}), want: NewInChange, grounds: "0 of 20 runs of the base 3f9d0b2"},
-		"counts that cannot be":    {own: counted(Hits{9, 1}, Hits{0, 20}), want: UnknownNovelty},
-		"reported on the base":     {own: reported, want: PreExisting, grounds: "3f9d0b2"},
-		"a report beats counts":    {own: counted(Hits{20, 20}, Hits{0, 20}), server: reported, want: PreExisting},
-		"a report beats new code":  {server: reported, added: true, want: PreExisting},
-		"a copy of the server's":   {own: stale, server: counted(Hits{1, 1}, Hits{0, 1}), want: UnknownNovelty},
-		"new code":                 {added: true, want: NewInChange, grounds: "is not in the base 3f9d0b2"},
-		"only documentation":       {own: counted(Hits{20, 20}, Hits{0, 20}), changed: []string{"README.md"}, want: PreExisting, grounds: "documentation"},
-		"documentation and code":   {changed: []string{"README.md", "go.mod"}, want: UnknownNovelty},
+		"no baseline":               {want: UnknownNovelty},
+		"a clean run, not counted":  {own: &Baseline{Comparable: true}, want: UnknownNovelty},
+		"one clean run":             {server: counted(Hits{1, 1}, Hits{0, 1}), want: UnknownNovelty, grounds: "1 of 1 runs of the change, and in 0 of 1 runs of the base 3f9d0b2"},
+		"rare on the change too":    {own: counted(Hits{3, 20}, Hits{0, 20}), want: UnknownNovelty, grounds: "3 of 20"},
+		"frequent on the change":    {own: counted(Hits{5, 20}, Hits{0, 20}), want: NewInChange, grounds: "0 of 20 runs of the base 3f9d0b2"},
+		"one report of a rare race": {server: counted(Hits{1, 1}, Hits{0, 100}), want: UnknownNovelty, grounds: "may be luck"},
+		"only tests":                {server: counted(Hits{9, 9}, Hits{0, 9}), changed: []string{"a_test.go"}, want: UnknownNovelty, grounds: "only tests"},
+		"counts that cannot be":     {own: counted(Hits{9, 1}, Hits{0, 20}), want: UnknownNovelty},
+		"reported on the base":      {own: reported, want: PreExisting, grounds: "3f9d0b2"},
+		"a report beats counts":     {own: counted(Hits{20, 20}, Hits{0, 20}), server: reported, want: PreExisting},
+		"a report beats new code":   {server: reported, added: true, want: PreExisting},
+		"a copy of the server's":    {own: stale, server: counted(Hits{1, 1}, Hits{0, 1}), want: UnknownNovelty},
+		"new code":                  {added: true, want: NewInChange, grounds: "is not in the base 3f9d0b2"},
+		"only documentation":        {own: counted(Hits{20, 20}, Hits{0, 20}), changed: []string{"README.md"}, want: PreExisting, grounds: "documentation"},
+		"documentation and code":    {changed: []string{"README.md", "go.mod"}, want: UnknownNovelty},
 	} {
 		e := cleanEvidence()
 		withRace(&e)

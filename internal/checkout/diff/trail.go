@@ -200,8 +200,39 @@ func (t *Trail) find(e edit, at int, file string) (*trailLine, Fate) {
 	case near != nil:
 		return near, Edited
 	}
+	if kin, _ := wanted.closest(slices.DeleteFunc(slices.Clone(t.loose), wanted.isUnrelatedTo)); kin != nil {
+		return kin, Edited
+	}
 	return &trailLine{path: file}, Gone
 }
+
+var identifier = regexp.MustCompile(`[\pL\pN_]+`)
+
+// isUnrelatedTo is false for a short statement that was wrapped or joined with others, or had one name replaced.
+// Either leaves it few of its tokens, which closest has read.
+func (l *trailLine) isUnrelatedTo(other *trailLine) bool {
+	if l.isPartOf(other) || other.isPartOf(l) {
+		return false
+	}
+	shape := func(line *trailLine) string { return squeezed(identifier.ReplaceAllString(line.text, "_")) }
+	if len(l.tokens) < 2 || len(l.tokens) != len(other.tokens) || shape(l) != shape(other) {
+		return true
+	}
+	renamed, theirs := map[[2]string]bool{}, identifier.FindAllString(other.text, -1)
+	for i, name := range identifier.FindAllString(l.text, -1) {
+		if name != theirs[i] {
+			renamed[[2]string{name, theirs[i]}] = true
+		}
+	}
+	return len(renamed) > 1
+}
+
+func (l *trailLine) isPartOf(whole *trailLine) bool {
+	lacked := func(word string) bool { return !slices.Contains(whole.tokens, word) && identifier.MatchString(word) }
+	return len(l.tokens) > 1 && !slices.ContainsFunc(l.tokens, lacked) && identifier.MatchString(l.text) && strings.Contains(squeezed(whole.text), squeezed(l.text))
+}
+
+func squeezed(text string) string { return strings.Join(strings.Fields(text), "") }
 
 // closest gives the line that is most like l, and the percentage of tokens that they share, or 101 for the same text.
 func (l *trailLine) closest(lines []*trailLine) (best *trailLine, share int) {

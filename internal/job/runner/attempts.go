@@ -100,6 +100,8 @@ func (s *subject) attempt(ctx context.Context, plan *triage.Plan) (attempt, erro
 	switch v := s.revision; {
 	case s.program == nil && v.unbuilt != "":
 		return attempt{outcome: unbuilt, detail: v.unbuilt}, nil
+	case s.program == nil && len(v.programs) > 0 && v.endedBefore(s.conflict):
+		return attempt{outcome: unbuilt, detail: fmt.Sprintf("the command exited with status %d before it started the race's program", v.record.ExitCode)}, nil
 	case s.program == nil && len(v.programs) > 0 && s.conflict.Detector != parsers.Loom && s.conflict.Detector != parsers.Stress:
 		return attempt{outcome: notApplied, detail: "the command runs no test of the race's code"}, nil
 	case s.program == nil && plan != nil && len(plan.Pauses) > 0:
@@ -184,6 +186,9 @@ func (s *subject) find(conflicts []parsers.Conflict) attempt {
 
 // attemptCommand is for Loom's models, stress tests, and programs that racedesk cannot start again.
 func (s *subject) attemptCommand(ctx context.Context) (attempt, error) {
+	if err := s.revision.claimCargoTarget(); err != nil {
+		return attempt{}, err
+	}
 	verdict, err := Run(ctx, s.revision.Options)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return attempt{}, err
@@ -199,6 +204,10 @@ func (s *subject) attemptCommand(ctx context.Context) (attempt, error) {
 		if how, decides := commandOutcomes[reason.Code]; decides && a.missed() {
 			a.outcome, a.detail = how, printable.Line(reason.Message)
 		}
+	}
+	// Loom leaves a model at its first failure, and cargo a command at the first target that has one.
+	if s.conflict.Detector == parsers.Loom && a.missed() && verdict.Result == triage.Failed && !slices.Contains(verdict.Record.TestsPassed, s.conflict.Test) {
+		a.outcome, a.detail = aborted, "the command failed in another way, and "+s.conflict.Test+" was not seen to pass"
 	}
 	return a, nil
 }

@@ -61,10 +61,18 @@ func (s *subject) programNamed(name string) schedule.Program {
 			return programs[i]
 		}
 	}
-	if len(programs) == 0 || len(names) > 1 {
+	if len(programs) == 0 || len(names) > 1 || s.revision.endedBefore(s.conflict) {
 		return nil
 	}
 	return programs[0]
+}
+
+// endedBefore reports whether the command failed, and started none of the C or C++ programs that a report names.
+func (v *revision) endedBefore(conflict parsers.Conflict) bool {
+	named := slices.DeleteFunc(framesOf(conflict), func(frame parsers.Frame) bool { return frame.Module == "" || frames.IsRuntime(frame) })
+	return conflict.Detector == parsers.TSan && v.record.ExitCode != 0 && len(named) > 0 && !slices.ContainsFunc(v.programs, func(program schedule.Program) bool {
+		return slices.ContainsFunc(named, func(frame parsers.Frame) bool { return path.Base(frame.Module) == path.Base(program.Name()) })
+	})
 }
 
 // carryPlan gives a plan the names that its functions and its program have in the revision.

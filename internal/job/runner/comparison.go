@@ -31,8 +31,9 @@ func (r *run) baselineBudget() time.Duration {
 type comparer struct {
 	*run
 	options revisionOptions
-	// head is a copy of the working tree, so that the two sides differ in the change alone. It is built at first use.
-	base, head *revision
+	// head is a copy of the working tree, so that the two sides differ in the change alone. retested is the base
+	// with the tests of the change. Both are built at first use.
+	base, head, retested *revision
 	// seen is all that the base has reported, for whichever race it was run.
 	seen []parsers.Conflict
 }
@@ -78,8 +79,10 @@ func whyStopped(err error) string {
 }
 
 func (c *comparer) discard() {
-	if c.base.discard(); c.head != nil {
-		c.head.discard()
+	for _, each := range []*revision{c.base, c.head, c.retested} {
+		if each != nil {
+			each.discard()
+		}
 	}
 }
 
@@ -104,15 +107,18 @@ func (p *pair) compare(ctx context.Context) (err error) {
 	}
 	p.say("looking on the base for: %s", triage.Title(p.race.conflict))
 	// These need no runs of the change: they have their grounds already, or Loom tries every schedule.
-	looks, settled := firstLooks, true
 	switch {
 	case p.record.OnlyProse(), len(p.changedPaths) == 0:
-	case p.record.AddedAccess(p.race.conflict) != "", p.race.conflict.Detector == parsers.Loom:
-		looks = 1
-	default:
-		settled = false
+		return p.repeat(ctx, p.onBase, nil, &p.Base, firstLooks)
+	case p.record.AddedAccess(p.race.conflict) != "":
+		return p.repeat(ctx, p.onBase, nil, &p.Base, 1)
+	case p.race.conflict.Detector == parsers.Loom:
+		if err := p.repeat(ctx, p.onBase, nil, &p.Base, 1); err != nil {
+			return err
+		}
+		return p.retest(ctx, nil)
 	}
-	if err := p.repeat(ctx, p.onBase, nil, &p.Base, looks); err != nil || p.found || settled || p.Base.Runs == 0 {
+	if err := p.repeat(ctx, p.onBase, nil, &p.Base, firstLooks); err != nil || p.found || p.Base.Runs == 0 {
 		return err
 	}
 	plan, err := p.prepareHead(ctx)
@@ -127,7 +133,13 @@ func (p *pair) compare(ctx context.Context) (err error) {
 	if again != nil {
 		p.found, p.Head, p.Base, p.Planned, p.Detail = true, triage.Hits{}, again.Rate, len(again.Pauses) > 0, ""
 	}
-	return err
+	if !p.Planned {
+		plan = nil
+	}
+	if err != nil || p.Head.Hits == 0 {
+		return err
+	}
+	return p.retest(ctx, plan)
 }
 
 // prepareHead gives the plan to compare under, or nil if plain runs do as well.

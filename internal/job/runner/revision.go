@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
@@ -88,8 +91,24 @@ func (o Options) movedTo(from, to string) Options {
 	return Options{
 		Command: rebasePaths(o.Command, from, to), Binaries: rebasePaths(o.Binaries, from, to), Dir: filepath.Join(to, below), Out: to + ".out",
 		Env: env, Timeout: o.Timeout, Marker: o.Marker, Workload: o.Workload, Origin: triage.Origin{Job: o.Origin.Job},
-		NoReruns: true, detectOnly: true,
+		NoReruns: true, detectOnly: true, trial: true,
 	}
+}
+
+// claimCargoTarget makes the sources newer than a build that another worktree has left in the folder that they share.
+func (v *revision) claimCargoTarget() error {
+	target, now := probe.Env(v.Env).Get("CARGO_TARGET_DIR"), time.Now()
+	owner := filepath.Join(target, "built-from")
+	if last, _ := os.ReadFile(owner); !filepath.IsAbs(target) || string(last) == v.root {
+		return nil
+	}
+	err := filepath.WalkDir(v.root, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		return os.Chtimes(name, now, now)
+	})
+	return errors.Join(err, os.MkdirAll(target, 0o755), os.WriteFile(owner, []byte(v.root), 0o644))
 }
 
 func (v *revision) buildTests(ctx context.Context, options revisionOptions, root string) error {
@@ -108,6 +127,9 @@ func (v *revision) buildTests(ctx context.Context, options revisionOptions, root
 	if err != nil {
 		v.unbuilt = err.Error()
 		return nil
+	}
+	if err := v.claimCargoTarget(); err != nil {
+		return err
 	}
 	if options.build != "" {
 		var output bytes.Buffer

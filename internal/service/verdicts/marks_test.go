@@ -100,6 +100,7 @@ func TestAForkCannotMakeARacePreExisting(t *testing.T) {
 
 func TestMarksFollowRunsOfTheBaseThatComeLate(t *testing.T) {
 	eachClone(t, func(h *history) {
+		h.run(2, "2", "b", "Pop")
 		old, fresh := h.run(1, "1", "b", "Push"), h.run(2, "2", "b", "Pop")
 		h.want(old, triage.UnknownNovelty, "")
 		h.run(0, "b", "a", "Push")

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,9 @@ const (
 	askAtStart = 's'
 	askAtExit  = 'e'
 )
+
+// answerExit has a program end before it has begun.
+const answerExit = "!"
 
 // installHook lets a process whose reports are all excused keep its own exit status. No option does
 // that: exitcode=0 would also let a crash and every other race through. The returned function ends
@@ -101,6 +105,8 @@ func (p *tsanProbe) answer(conn *net.UnixConn) {
 	}
 	switch {
 	case seen == nil:
+	case question[0] == askAtStart && p.isSpared(pid, seen):
+		_, _ = io.WriteString(conn, answerExit)
 	case question[0] == askAtStart && seen.parsed.LogPath() == "":
 		// A script replaced the options, and reports can be judged only in a file.
 		p.redirected.Store(pid, true)
@@ -110,11 +116,35 @@ func (p *tsanProbe) answer(conn *net.UnixConn) {
 		if log != "" && !within(realPath(p.job.Scratch), log) {
 			p.heldLogs.Store(pid, p.starts.keep(log)) // the script may remove it
 		}
-		if p.excused(pid, seen, log) {
+		// A command that is only run for its programs must not stop at the first that reports.
+		if p.buildsOnly() || p.excused(pid, seen, log) {
 			p.released.Store(pid, true)
 			_, _ = io.WriteString(conn, "y")
 		}
 	}
+}
+
+func (p *tsanProbe) buildsOnly() bool { return p.job.Pauses != nil && p.job.Pauses.BuildOnly }
+
+var setsUpTests = regexp.MustCompile(`\b(FIXTURES_SETUP|DEPENDS)\b`)
+
+// isSpared is true for a test of ctest's that has no part in the wanted races, and on which no other test builds.
+// Any other program may be a step of the build.
+func (p *tsanProbe) isSpared(pid int, seen *sighting) bool {
+	if !p.buildsOnly() {
+		return false
+	}
+	wanted := map[string]bool{}
+	for _, frame := range p.job.Pauses.Frames {
+		wanted[filepath.Base(frame.Module)] = true
+	}
+	ancestors := ancestorsOf(pid)
+	if wanted[filepath.Base(seen.path)] || len(ancestors) == 0 {
+		return false
+	}
+	parent, _ := os.Readlink("/proc/" + strconv.Itoa(ancestors[0]) + "/exe")
+	tests, err := os.ReadFile(filepath.Join(seen.dir, "CTestTestfile.cmake"))
+	return filepath.Base(parent) == "ctest" && err == nil && !setsUpTests.Match(tests)
 }
 
 func peerOf(conn *net.UnixConn) (pid int) {

@@ -143,3 +143,19 @@ func TestBisectBuildsEachCommitOfACProject(t *testing.T) {
 	}
 	b.wantTidy(t)
 }
+
+// The last step goes back to the good commit, after the culprit was built in the same folder.
+func TestBisectBuildsAgainWhatSharesCargosFolder(t *testing.T) {
+	testenv.Tool(t, "cargo")
+	model := func(check string) map[string]string {
+		return pairs("tests/one.rs", "#[test]\nfn one() {\n    loom::model(|| {\n        assert!("+check+");\n    });\n}\n")
+	}
+	b := &bisecting{Repo: testenv.NewRepo(t, loomCrate), env: []string{"RUSTFLAGS=--cfg loom", "CARGO_TARGET_DIR=" + testenv.CacheDir(t, "cargo")}}
+	good, culprit := b.Commit(t, model("true")), b.Commit(t, model("false"))
+	b.filler(t, 1)
+	job := []string{"cargo", "test", "--test", "one"}
+	b.record(t, job...)
+	if found := b.bisect(t, 0, "--bad HEAD --good "+good, job...); found.Commit != culprit {
+		t.Errorf("found %+v, want %s", found, culprit)
+	}
+}

@@ -40,6 +40,9 @@ func TestGoBaseline(t *testing.T) {
 			check: marked("**new in this change**", "in 0 of 20 runs of the base")},
 		{name: "renamed and moved", files: with("// Tally.\n\n" + totalCode("Increment", "")), change: unlock, flags: flags, command: goTest(), want: want,
 			check: marked("**pre-existing**: it fired in 1 of")},
+		{name: "a new test of old code", files: goModule(cleanTest, "store/tally.go", totalCode("Add", "")), flags: flags, command: goTest(), want: want,
+			change: pairs("store/more.go", "package store\n", "store/tally_test.go", "package store\n\nimport \"testing\"\n\n"+twiceTest),
+			check:  marked("**unknown**", "once that had the tests of the change")},
 		{name: "a base that does not build", files: with(totalCode("Add", "\tbroken\n")), change: unlock, flags: flags, command: goTest(), want: want,
 			check: marked("**unknown**: on the base commit, the build failed")},
 	})

@@ -36,7 +36,9 @@ static long ask(char kind, char *answer, long size) {
 void __tsan_on_initialize(void) {
   static char log_path[4096];
   if (on_exit) on_exit(note_status, NULL);
-  if (__sanitizer_set_report_path && ask('s', log_path, sizeof log_path - 1)) __sanitizer_set_report_path(log_path);
+  if (!__sanitizer_set_report_path || !ask('s', log_path, sizeof log_path - 1)) return;
+  if (log_path[0] == '!') syscall(SYS_exit_group, 0);
+  __sanitizer_set_report_path(log_path);
 }
 
 // The result says whether the detector's exit status replaces the program's own.

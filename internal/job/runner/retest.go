@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/checkout/git"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
+	"github.com/racedesk/racedesk/parsers/syntax"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// retest gives the base the tests of the change, since its own may never have looked for the race.
+// Clean runs of the base stand only if those do not show it there.
+func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
+	copied, split := p.changedTests()
+	if p.found || p.Base.Runs == 0 || len(copied)+len(split.written) == 0 || (triage.ProofChange{}).InTests(p.race.conflict, p.record.Checkout) {
+		return nil
+	}
+	own := p.Base
+	// Until this has ended, as when the time is up, the base's runs are no grounds.
+	p.Base = triage.Hits{}
+	if p.retested == nil {
+		options := p.options
+		options.same, options.edit = copied, func(tree *git.Repo) error {
+			if err := tree.CopyPaths(p.repo, copied); err != nil {
+				return err
+			}
+			return split.apply(ctx, tree, p.baseCommit)
+		}
+		p.say("the change alters tests: building them on the base commit")
+		if p.retested, err = openRevision(ctx, options, p.baseCommit); err != nil {
+			return err
+		}
+	}
+	on, err := p.retested.aim(ctx, p.race)
+	if err != nil {
+		return err
+	}
+	var rate triage.Hits
+	for rate.Hits == 0 && rate.Runs < own.Runs && (rate.Runs == 0 || time.Now().Before(p.end)) {
+		a, err := on.attempt(ctx, plan)
+		switch {
+		case err != nil:
+			return err
+		case a.outcome == fired:
+			rate.Hits++
+		case a.missed() || a.unreached():
+		case p.hasOnlyNewTests():
+			p.Detail = "the base has all of its code but not its test, and with the tests of the change " + a.detail
+			return nil
+		default:
+			p.Base = own
+			return nil
+		}
+		rate.Runs++
+	}
+	if p.Base = rate; rate.Hits > 0 {
+		p.Detail = "once that had the tests of the change: they show an old race, or misuse the code"
+	}
+	return nil
+}
+
+// changedTests gives the files of the change that serve tests, and the base's Rust files with the change's tests in them.
+func (c *comparer) changedTests() (copied []string, split variant) {
+	var recipes []string
+	for _, name := range c.changedPaths {
+		switch file := c.change.File(name); {
+		case servesTests(name, file):
+			copied = append(copied, name)
+		case syntax.LanguageOf(name) == 0 && c.record.Detector == string(parsers.TSan):
+			// A new test of C or C++ is built only by the makefile that names it.
+			recipes = append(recipes, name)
+		case file != nil && file.OldPath != "":
+			if _, tests := file.SplitTests(); tests != nil && !slices.Equal(tests.Text, tests.OldText) {
+				split.write(file.OldPath, diff.WithTestsOf(file.OldText, file.Text))
+			}
+		}
+	}
+	if len(copied) > 0 {
+		copied = append(copied, recipes...)
+	}
+	return copied, split
+}
+
+// hasOnlyNewTests reports whether the base lacks lines of the race's stacks, and all of those are in tests.
+func (p *pair) hasOnlyNewTests() bool {
+	gone := slices.DeleteFunc(framesOf(p.race.conflict), func(frame parsers.Frame) bool {
+		_, _, fate := p.onBase.trail.Line(ownPath(p.onBase.trail, frame), frame.Line)
+		return fate != diff.Gone
+	})
+	return len(gone) > 0 && !slices.ContainsFunc(gone, func(frame parsers.Frame) bool { return !frames.IsTest(frame) })
+}
