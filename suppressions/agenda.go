@@ -54,8 +54,9 @@ type ClusterRef struct {
 // Item is a rule with all that a review needs to know of it.
 type Item struct {
 	Entry
-	// FormerKeys keeps the entry's out of the JSON, as they mean nothing to a reader.
+	// FormerKeys and Answered keep the entry's out of the JSON, as they mean nothing to a reader.
 	FormerKeys struct{} `json:"former_keys,omitzero"`
+	Answered   struct{} `json:"answered,omitzero"`
 	State      State    `json:"state"`
 	// Problem says why the rule hides nothing: it is not in force, or no run is of its job.
 	Problem string `json:"problem,omitempty"`
@@ -192,13 +193,39 @@ func (e Event) settles(need NeedKind, rule Rule) bool {
 	return e.Action == Keep
 }
 
+// AnsweredBy gives the entry's Answered once a decision has left the rule as the item shows it.
+func (item Item) AnsweredBy(decision Event) []string {
+	if !decision.settles(NeedManual, item.Rule) {
+		return item.Entry.Answered
+	}
+	answered := []string{}
+	for _, need := range item.Needs {
+		answered = append(answered, string(need.Kind))
+	}
+	if decision.settles(NeedDrifting, item.Rule) {
+		return append(answered, item.Usage.Drift...)
+	}
+	return append(answered, without(item.Usage.Drift, without(item.Usage.Drift, item.Entry.Answered))...)
+}
+
+// aroseSince reports whether a need has come, or the drift has grown, since the meeting's answer.
+func (item Item) aroseSince(need NeedKind) bool {
+	asked := []string{string(need)}
+	if need == NeedDrifting {
+		asked = item.Usage.Drift
+	}
+	return item.Entry.Answered != nil && len(without(asked, item.Entry.Answered)) > 0
+}
+
 // recount finds the item's decision, and what else has happened to it since the last meeting.
 func (a Agenda) recount(item *Item, last Meeting) {
 	waiting := slices.Clone(item.Needs)
 	for _, event := range a.Events(*item) {
 		if event.isDecision() {
 			item.Decision = &event
-			waiting = slices.DeleteFunc(waiting, func(need Need) bool { return event.settles(need.Kind, item.Rule) })
+			waiting = slices.DeleteFunc(waiting, func(need Need) bool {
+				return event.settles(need.Kind, item.Rule) && !item.aroseSince(need.Kind)
+			})
 		}
 		if event.Meeting == 0 {
 			item.Changes = append(item.Changes, event.Summary()+" by "+event.By+" on "+dayOf(event.At))

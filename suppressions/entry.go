@@ -19,6 +19,9 @@ type Entry struct {
 	History []Event `json:"history"`
 	// FormerKeys let an import know a rule that has been narrowed or widened since.
 	FormerKeys []string `json:"former_keys,omitempty"`
+	// Answered holds the kinds of need and the drifting fingerprints that a meeting has seen when it last kept,
+	// renewed or completed the rule. It is nil where an earlier release did not note them.
+	Answered []string `json:"answered,omitzero"`
 }
 
 // Action is something done to a rule.

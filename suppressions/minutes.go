@@ -44,7 +44,7 @@ func (a Agenda) Close(by string, notes Notes, now time.Time) Meeting {
 	if actions := a.actions(); len(actions) > 0 {
 		out.WriteString("\n## Actions by owner\n")
 		for _, owner := range slices.Sorted(maps.Keys(actions)) {
-			list("### "+plain(owner), actions[owner])
+			list("### "+strings.ReplaceAll(plain(owner), "#", `\#`), actions[owner])
 		}
 	}
 	meeting.Minutes = out.String()
@@ -82,12 +82,13 @@ func (item Item) outcome() string {
 	return "**active** until " + dayOf(item.ExpiresAt) + owner
 }
 
-// withTitles names the rule's clusters where a text has their fingerprints.
+// withTitles names the rule's clusters where a word starts with their fingerprints. Within a word, a sign such as "!"
+// would act on the link.
 func (item Item) withTitles(text string) string {
 	var titles []string
 	for _, cluster := range slices.Concat(item.Hides, item.Drifts) {
 		if cluster.ID != "" {
-			titles = append(titles, cluster.Fingerprint, label("cluster", cluster.ID, cluster.Title))
+			titles = append(titles, " "+cluster.Fingerprint, " "+label("cluster", cluster.ID, cluster.Title))
 		}
 	}
 	return strings.NewReplacer(titles...).Replace(text)

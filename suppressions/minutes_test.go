@@ -146,3 +146,18 @@ func TestMinutesOfAnEarlierReleaseGetLinksAndWords(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestMinutesHaveOneHeadingForAnOwnerAndNoImage(t *testing.T) {
+	renewal := inMeeting(1, Renew, Rule{})
+	renewal.Why = "Look!v1-x"
+	var items []Item
+	for id, owner := range map[string]string{"1": "Team #", "2": "TEAM #"} {
+		item := Assess(decide(t, entry(id, 10, func(r *Rule) { r.Owner = owner }), renewal), Usage{}, Facts{}, Terms{Now: now})
+		item.Hides = []ClusterRef{{ID: "9", Title: "race in Pump", Fingerprint: "v1-x"}}
+		items = append(items, item)
+	}
+	minutes := NewAgenda("acme/shop", items, Meeting{}, now).Close("admin", Notes{}, now).Linked("")
+	if strings.Count(strings.ToLower(minutes), "### team \\#\n") != 1 || strings.Contains(minutes, "![") {
+		t.Errorf("the minutes are\n%s", minutes)
+	}
+}

@@ -131,3 +131,30 @@ func TestAMistypedJobIsNamedAndCanBeCorrected(t *testing.T) {
 		}
 	}
 }
+
+func TestADecisionAnswersOnlyWhatTheMeetingHasSeen(t *testing.T) {
+	d := newStoppedDesk(t)
+	decide := func(action suppressions.Action) { d.Must(d.change(1, api.ChangeRequest{Action: action, Meeting: 1})) }
+	waits := func(want bool, when string) {
+		t.Helper()
+		agenda, err := d.Rules.Agenda(d.Project)
+		if d.Must(err); (len(agenda.Waiting()) == 1) != want || (len(agenda.Decided()) == 1) == want {
+			t.Errorf("%s: %d wait, and %d are decided", when, len(agenda.Waiting()), len(agenda.Decided()))
+		}
+	}
+	d.Run(servicetest.At([]int{1}, "Push"))
+	d.add(api.Aim{Pattern: "race:queue.Push"}, "", "2030-04-01")
+	decide(suppressions.Keep)
+	d.Run(servicetest.At([]int{2}, "Push", "PushAll"))
+	waits(true, "drift after Keep")
+	decide(suppressions.Keep)
+	waits(false, "kept with that drift")
+	d.now = d.now.Add(20 * day)
+	waits(true, "expiring after Keep")
+	decide(suppressions.Renew)
+	waits(false, "renewed, with the drift that was kept")
+	d.Run(servicetest.At([]int{3}, "Push", "PushFront"))
+	waits(true, "more drift")
+	decide(suppressions.Renew)
+	waits(true, "renewed, with drift that was not kept")
+}

@@ -195,6 +195,13 @@ func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, k
 		r.Terms = known.WithShared(r.Terms)
 		return entry, r.withNarrowest(err, known.HiddenBy(entry.Rule))
 	}
+	if change.Meeting != 0 {
+		item, err := r.Item(changed)
+		if err != nil {
+			return entry, err
+		}
+		changed.Answered = item.AnsweredBy(changed.History[len(changed.History)-1])
+	}
 	if change.Action == suppressions.Keep {
 		return changed, r.tx.SaveRule(r.project, &changed)
 	}

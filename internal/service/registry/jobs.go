@@ -63,18 +63,19 @@ func (r *Registry) DoubtJob(rule suppressions.Rule) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		found, err := reportedIn(r.tx, cluster, func(run triage.Run) bool {
-			reporting = addNew(reporting, run.Job)
-			return run.Job == rule.Job
+		read := 0
+		_, err = reportedIn(r.tx, cluster, func(run triage.Run) bool {
+			reporting, read = addNew(reporting, run.Job), read+1
+			return run.Job == rule.Job || read == recentRuns
 		})
-		if found || err != nil {
+		if slices.Contains(reporting, rule.Job) || err != nil {
 			return "", err
 		}
 	}
 	if reporting == nil {
 		return r.unknownJob(rule.Job)
 	}
-	doubt := "no run of the job " + rule.Job + " has reported what the rule is for"
+	doubt := "no recent run of the job " + rule.Job + " has reported what the rule is for"
 	if reporting = slices.DeleteFunc(reporting, func(job string) bool { return job == "" }); len(reporting) > 0 {
 		doubt += ", which was seen in " + strings.Join(reporting, ", ")
 	}
