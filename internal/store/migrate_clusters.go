@@ -19,11 +19,12 @@ func migrateClusters(tx *Tx) error {
 		if err = errors.Join(err, failure); err != nil {
 			return err
 		}
-		migrate := tx.migrateSearch
-		if !inLists(cluster) {
-			migrate = tx.migrateRejoined
+		if project := projects[cluster.Project]; inLists(cluster) {
+			err = errors.Join(tx.migrateSearch(project, cluster), tx.migrateDoubt(project, cluster))
+		} else {
+			err = tx.migrateRejoined(cluster)
 		}
-		err = errors.Join(migrate(projects[cluster.Project], cluster), tx.migrateHistory(id))
+		err = errors.Join(err, tx.migrateHistory(id))
 	}
 	return err
 }
@@ -39,8 +40,18 @@ func (tx *Tx) migrateSearch(project triage.Project, cluster triage.Cluster) erro
 	return errors.Join(tx.SaveSample(cluster.ID, sample), tx.keepSearchText(project, triage.Cluster{}, cluster), tx.keepTerms(project, triage.Cluster{}, cluster))
 }
 
+// migrateDoubt returns a fixed cluster to the open inbox if it has a report that may contain the fix.
+func (tx *Tx) migrateDoubt(project triage.Project, cluster triage.Cluster) error {
+	if !cluster.Fix.Holds() || len(cluster.Fix.Unplaced) == 0 {
+		return nil
+	}
+	cluster.Workings.Doubted, cluster.Follows = true, 0
+	_, err := tx.SaveCluster(project, &cluster)
+	return err
+}
+
 // migrateRejoined has a whole name a part whose split was undone, and so show the part's history.
-func (tx *Tx) migrateRejoined(_ triage.Project, part triage.Cluster) error {
+func (tx *Tx) migrateRejoined(part triage.Cluster) error {
 	whole, err := tx.Cluster(part.MergedInto)
 	if err != nil || slices.Contains(whole.Merged, part.ID) {
 		return err

@@ -42,3 +42,21 @@ func TestAHistoryOfFormat2ListsEachEventOnce(t *testing.T) {
 		return errors.Join(err, failure)
 	}))
 }
+
+func TestAFixOfFormat2WithAnUnplacedReportReturnsToTheInbox(t *testing.T) {
+	check(t, open(t, t.TempDir()).Update(func(tx *Tx) error {
+		project, err := tx.EnsureProject("acme/shop", time.Now())
+		check(t, err)
+		for _, unplaced := range [][]triage.Sighting{nil, {{Run: 1}}} {
+			cluster := triage.Cluster{State: triage.ClusterFixed, Fix: &triage.Fix{Commit: "abcdef1", Unplaced: unplaced}}
+			_, err := tx.SaveCluster(project, &cluster)
+			check(t, errors.Join(err, tx.SaveSample(cluster.ID, triage.Sample{})))
+		}
+		check(t, migrateClusters(tx))
+		s := tx.choose(project, triage.Filter{View: triage.OpenView})
+		if s.counts[triage.OpenView] != 1 || s.counts[triage.FixedView] != 1 {
+			t.Errorf("the views hold %v", s.counts)
+		}
+		return nil
+	}))
+}
