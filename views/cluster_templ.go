@@ -83,7 +83,7 @@ func ClusterPage(page Page, detail ClusterDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if cluster.Severity != "" {
-				templ_7745c5c3_Err = badge(plain, cluster.Severity+" severity").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(severityTones[cluster.Severity], cluster.Severity+" severity").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -1397,7 +1397,7 @@ func clusterReport(detail ClusterDetail) templ.Component {
 			var templ_7745c5c3_Var64 string
 			templ_7745c5c3_Var64, templ_7745c5c3_Err = templ.JoinStringErrs(visible(JobCommand(record)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/cluster.templ`, Line: 272, Col: 56}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/cluster.templ`, Line: 272, Col: 53}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var64))
 			if templ_7745c5c3_Err != nil {

@@ -1020,7 +1020,7 @@ func ruleDetail(item suppressions.Item, controls RuleControls) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = fact("Approved for races on").Render(templ.WithChildren(ctx, templ_7745c5c3_Var51), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("Races on").Render(templ.WithChildren(ctx, templ_7745c5c3_Var51), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -3,10 +3,12 @@ package server
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -57,44 +59,43 @@ func (s *Server) once(handle handler) handler {
 		c.SetRequest(request.WithContext(context.WithoutCancel(request.Context())))
 		defer c.SetRequest(request)
 		var failure error
-		act := func() (outcome *forms.Outcome) {
-			c.Response().Before(func() { outcome = s.holdNotice(c) })
+		var digest forms.Digest
+		act := func() (location string) {
+			c.Response().Before(func() { location = s.holdNotice(c, digest) })
 			failure = handle(c, about)
-			return outcome
+			return location
 		}
 		if forms.Read(request.PostForm) == nil {
 			act()
 			return failure
 		}
-		digest, err := forms.DigestOf(readerOf(c), request)
+		reader := readerOf(c)
+		digest, err := forms.DigestOf(reader, request)
 		if err != nil {
 			return err
 		}
 		earlier, err := s.forms.Once(request.Context(), digest, act)
-		if earlier == nil {
+		if earlier == "" {
 			return errors.Join(err, failure)
 		}
-		// After a double click the reader has yet to see the first answer.
-		if !earlier.Fresh(s.now()) {
-			earlier.Notice = markup(c, views.SentAlready())
+		if !s.forms.HoldAgain(reader, digest, s.now()) {
+			s.forms.Hold(reader, forms.Outcome{Submission: digest, Location: earlier, Notice: markup(c, views.SentAlready()), At: s.now()})
 		}
-		earlier.At = s.now()
-		s.forms.Hold(readerOf(c), *earlier)
-		return c.Redirect(http.StatusSeeOther, earlier.Location)
+		return c.Redirect(http.StatusSeeOther, earlier)
 	}
 }
 
-// holdNotice runs just before an answer is sent, and returns nil unless that is a redirect.
-func (s *Server) holdNotice(c echo.Context) *forms.Outcome {
-	outcome := forms.Outcome{Location: c.Response().Header().Get(echo.HeaderLocation), At: s.now()}
+// holdNotice runs just before an answer is sent, and returns where that redirects to, if it does.
+func (s *Server) holdNotice(c echo.Context, submission forms.Digest) (location string) {
+	outcome := forms.Outcome{Submission: submission, Location: c.Response().Header().Get(echo.HeaderLocation), At: s.now()}
 	if outcome.Location == "" {
-		return nil
+		return ""
 	}
 	if notice, left := c.Get(noticeKey).(templ.Component); left {
 		outcome.Notice = markup(c, notice)
 	}
 	s.forms.Hold(readerOf(c), outcome)
-	return &outcome
+	return outcome.Location
 }
 
 func markup(c echo.Context, notice templ.Component) string {
@@ -109,10 +110,28 @@ type arrival struct{ notice, anchor string }
 // noticed gives a page the notice that waits for it.
 func (s *Server) noticed(handle handler) handler {
 	return func(c echo.Context, about subject) error {
-		if notice, anchor := s.forms.Take(readerOf(c), c.Request().URL.Path, s.now()); notice != "" {
+		notice, anchor := s.forms.Take(readerOf(c), c.Request().URL.Path, s.now())
+		if notice != "" {
 			c.Set(arrivalKey, arrival{notice, anchor})
 		}
+		s.outdatePages(c, notice != "")
 		return handle(c, about)
+	}
+}
+
+// outdatePages has Back load pages again that would no longer be true. Chromium keeps a page as it was left, in spite
+// of no-store, until a cookie changes. So one changes when a page leads to itself, as by a filter or a decision, and
+// around a notice, which may hold a secret. A page that is left by a link keeps what was typed into it.
+func (s *Server) outdatePages(c echo.Context, withNotice bool) {
+	const noticeMark = "notice-"
+	name := cookieName(c) + "_page"
+	last, absent := c.Cookie(name)
+	from, err := url.Parse(c.Request().Referer())
+	switch {
+	case withNotice:
+		s.setCookie(c, name, noticeMark+rand.Text(), 0)
+	case absent == nil && strings.HasPrefix(last.Value, noticeMark), err == nil && from.Path == c.Request().URL.Path:
+		s.setCookie(c, name, rand.Text(), 0)
 	}
 }
 

@@ -53,6 +53,26 @@ func TestOverlappingRepeatsActOnceAndOtherContentActsAgain(t *testing.T) {
 	tokens(3)
 }
 
+func TestARepeatDoesNotClaimWhatHasBeenUndone(t *testing.T) {
+	r := newShopReader(t)
+	add := r.form(shopSettings, "/settings/members?", "").with("member=@dev")
+	r.shows(r.submit(add), http.StatusOK, "Added @dev")
+	r.submit(r.form(shopSettings, "/settings/members/1/revoke", ""))
+	r.shows(r.submit(add), http.StatusOK, "Sent already", "!Added @dev")
+}
+
+func TestSettingsFromAnOldPageKeepWhatOthersHaveSet(t *testing.T) {
+	r := newShopReader(t)
+	r.must(http.StatusOK, "PATCH /api/v1/project"+inShop, `{"allow_attested": true, "redact": ["old-1"]}`)
+	form := r.form(shopSettings, "/settings?", "")
+	r.must(http.StatusOK, "PATCH /api/v1/project"+inShop, `{"allow_attested": false, "default_branch": "trunk", "redact": ["old-1", "theirs-1"]}`)
+	form = r.formIn(r.submit(form.with("redact=mine-(")), "/settings?", "")
+	saved := r.formIn(r.submit(form.with("redact=mine-1")), "/settings?", "default_branch=trunk&redact=mine-1%0Atheirs-1")
+	if saved.values.Has("allow_attested") {
+		t.Error("attested records are accepted again")
+	}
+}
+
 func TestARefusedFormCanBeSentAgainOnceItsCauseIsGone(t *testing.T) {
 	r := newShopReader(t)
 	r.must(http.StatusOK, "POST /api/v1/members"+inShop, `{"name": "@lead", "role": "admin"}`)

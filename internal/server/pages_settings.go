@@ -5,6 +5,8 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -64,17 +66,33 @@ func (s *Server) submitTokenRemoval(c echo.Context, about subject) error {
 	return s.backToSettings(c, about, "tokens", "The token is revoked.")
 }
 
-func (s *Server) submitProject(c echo.Context, about subject, form url.Values) error {
-	var patterns []string
-	for line := range strings.Lines(form.Get("redact")) {
+func patternsIn(text string) (patterns []string) {
+	for line := range strings.Lines(text) {
 		if strings.TrimSpace(line) != "" {
 			patterns = append(patterns, strings.TrimRight(line, "\r\n"))
 		}
 	}
-	_, err := s.services.Projects.Change(about.project.Name, triage.ProjectChange{
-		DefaultBranch: new(form.Get("default_branch")), AllowAttested: new(form.Has("allow_attested")), Redact: &patterns,
-	})
-	if err != nil {
+	return patterns
+}
+
+// submitProject changes only what was edited, so that it does not undo what others have set since the page was loaded.
+func (s *Server) submitProject(c echo.Context, about subject, form url.Values) error {
+	var change triage.ProjectChange
+	if branch := form.Get("default_branch"); branch != form.Get("seen-default_branch") {
+		change.DefaultBranch = &branch
+	}
+	if allow := form.Has("allow_attested"); strconv.FormatBool(allow) != form.Get("seen-allow_attested") {
+		change.AllowAttested = &allow
+	}
+	if patterns, seen := patternsIn(form.Get("redact")), patternsIn(form.Get("seen-redact")); !slices.Equal(patterns, seen) {
+		for _, stored := range about.project.Redact {
+			if !slices.Contains(seen, stored) && !slices.Contains(patterns, stored) {
+				patterns = append(patterns, stored)
+			}
+		}
+		change.Redact = &patterns
+	}
+	if _, err := s.services.Projects.Change(about.project.Name, change); err != nil {
 		return err
 	}
 	return s.backToSettings(c, about, "project", "Saved. The change holds from now on.")

@@ -2,6 +2,7 @@ package forms
 
 import (
 	"slices"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -13,6 +14,8 @@ const (
 	// otherElement holds nothing that could be given back: it may be a button, a file or a password.
 	otherElement controlKind = iota
 	hiddenControl
+	// seenControl is hidden, and says what another control held at first. The two are given back together.
+	seenControl
 	textControl
 	tickControl
 	menuControl
@@ -31,6 +34,9 @@ func kindOf(element *html.Node) controlKind {
 	}
 	switch attribute(element, "type") {
 	case "hidden":
+		if strings.HasPrefix(attribute(element, "name"), "seen-") {
+			return seenControl
+		}
 		return hiddenControl
 	case "checkbox", "radio":
 		return tickControl

@@ -47,35 +47,35 @@ func DigestOf(reader Digest, request *http.Request) (Digest, error) {
 
 // Outcome is how a submission that acted was answered.
 type Outcome struct {
+	Submission Digest
 	// Location is where the browser was sent, and Notice is the HTML to show there.
 	Location, Notice string
 	At               time.Time
+	shown            bool
 }
 
-// Fresh reports whether the outcome's notice may still be on its way to the reader.
-func (o Outcome) Fresh(now time.Time) bool { return now.Sub(o.At) < moment }
-
-// Ledger remembers, in memory, the latest submissions that acted and the notices that wait for their readers.
+// Ledger remembers, in memory, where the latest submissions that acted led. A notice may hold a secret, and may soon
+// be untrue, so it keeps only each reader's last, and only for a moment.
 type Ledger struct {
 	mu      sync.Mutex
 	running map[Digest]chan struct{}
-	acted   map[Digest]Outcome
+	acted   map[Digest]string
 	// order holds the keys of acted, oldest first.
-	order   []Digest
-	waiting map[Digest]Outcome
+	order []Digest
+	last  map[Digest]Outcome
 }
 
 // NewLedger makes an empty ledger.
 func NewLedger() *Ledger {
-	return &Ledger{running: map[Digest]chan struct{}{}, acted: map[Digest]Outcome{}, waiting: map[Digest]Outcome{}}
+	return &Ledger{running: map[Digest]chan struct{}{}, acted: map[Digest]string{}, last: map[Digest]Outcome{}}
 }
 
-// Once calls act, unless the submission has acted before: then it returns that outcome. It waits for a twin that is
-// under way. When act returns nil, nothing was done, and a repeat is tried again.
-func (l *Ledger) Once(ctx context.Context, submission Digest, act func() *Outcome) (earlier *Outcome, err error) {
+// Once calls act, unless the submission has acted before: then it returns the location that act gave. It waits for a
+// twin that is under way. When act gives none, nothing was done, and a repeat is tried again.
+func (l *Ledger) Once(ctx context.Context, submission Digest, act func() (location string)) (earlier string, err error) {
 	for {
 		l.mu.Lock()
-		outcome, acted := l.acted[submission]
+		location, acted := l.acted[submission]
 		twin := l.running[submission]
 		if !acted && twin == nil {
 			l.running[submission] = make(chan struct{})
@@ -83,26 +83,26 @@ func (l *Ledger) Once(ctx context.Context, submission Digest, act func() *Outcom
 		l.mu.Unlock()
 		switch {
 		case acted:
-			return &outcome, nil
+			return location, nil
 		case twin == nil:
 			l.run(submission, act)
-			return nil, nil
+			return "", nil
 		}
 		select {
 		case <-twin:
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return "", ctx.Err()
 		}
 	}
 }
 
-func (l *Ledger) run(submission Digest, act func() *Outcome) {
-	var outcome *Outcome
+func (l *Ledger) run(submission Digest, act func() string) {
+	var location string
 	defer func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if outcome != nil {
-			l.acted[submission], l.order = *outcome, append(l.order, submission)
+		if location != "" {
+			l.acted[submission], l.order = location, append(l.order, submission)
 		}
 		if len(l.order) > remembered {
 			delete(l.acted, l.order[0])
@@ -111,30 +111,48 @@ func (l *Ledger) run(submission Digest, act func() *Outcome) {
 		close(l.running[submission])
 		delete(l.running, submission)
 	}()
-	outcome = act()
+	location = act()
+}
+
+func (l *Ledger) forget(now time.Time) {
+	maps.DeleteFunc(l.last, func(_ Digest, held Outcome) bool { return now.Sub(held.At) >= moment })
 }
 
 // Hold keeps an outcome's notice for the reader's next visit to its location.
 func (l *Ledger) Hold(reader Digest, outcome Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.waiting, func(_ Digest, held Outcome) bool { return !held.Fresh(outcome.At) })
-	if outcome.Notice == "" {
-		delete(l.waiting, reader)
-	} else if len(l.waiting) < remembered {
-		l.waiting[reader] = outcome
+	if l.forget(outcome.At); len(l.last) < remembered {
+		l.last[reader] = outcome
 	}
+}
+
+// HoldAgain is for a repeat. It reports whether that is the second half of a double click, which keeps the reader
+// from seeing the first answer. The notice then waits for them once more.
+func (l *Ledger) HoldAgain(reader, submission Digest, now time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.forget(now)
+	held, found := l.last[reader]
+	if !found || held.Submission != submission {
+		return false
+	}
+	held.shown = false
+	l.last[reader] = held
+	return true
 }
 
 // Take returns, once, the notice that waits for the reader at a path, and the anchor that they were sent to.
 func (l *Ledger) Take(reader Digest, path string, now time.Time) (notice, anchor string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	held := l.waiting[reader]
+	l.forget(now)
+	held := l.last[reader]
 	location, err := url.Parse(held.Location)
-	if err != nil || location.Path != path || !held.Fresh(now) {
+	if err != nil || location.Path != path || held.shown {
 		return "", ""
 	}
-	delete(l.waiting, reader)
+	held.shown = true
+	l.last[reader] = held
 	return held.Notice, location.Fragment
 }

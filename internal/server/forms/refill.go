@@ -112,7 +112,7 @@ func (s *Submission) refill(form *html.Node) {
 	for _, control := range slices.Collect(form.Descendants()) {
 		name := attribute(control, "name")
 		switch kindOf(control) {
-		case textControl:
+		case textControl, seenControl:
 			if len(texts[name]) > 0 {
 				setText(control, texts[name][0])
 				texts[name] = texts[name][1:]

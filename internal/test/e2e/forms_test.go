@@ -95,3 +95,38 @@ func TestBrowserFormsAfterReloadBackAndRefusalWithoutScripts(t *testing.T) {
 	}
 	want(`one("[name=member]").value == "@LEAD" && one("[name=member]").form.contains(one(".outcome")) && ` + outcomeInView)
 }
+
+func TestBrowserShowsNoSecretAndNoFormerRoleAfterBack(t *testing.T) {
+	r := newReviewer(t, "Push")
+	r.post("/api/v1/members", `{"name": "@dev", "role": "viewer"}`)
+	r.DisableScripts()
+	r.visit("/settings")
+	r.Type("[name=token]", "nightly")
+	r.Follow("#tokens .primary")
+	r.sees("#tokens", "rdp_")
+	r.Follow(`a[href^="/runs"]`)
+	r.GoBack()
+	r.sees("#tokens", "nightly", "!rdp_")
+
+	const role = "#members .settings-row select"
+	r.visit("/settings")
+	r.Type(role, "admin")
+	r.Follow(role + " + button")
+	r.sees(role, "admin")
+	r.post("/api/v1/members", `{"name": "@dev", "role": "viewer"}`)
+	r.GoBack()
+	r.sees(role, "viewer")
+}
+
+func TestBrowserShowsNoFilterThatIsNotAppliedAfterBack(t *testing.T) {
+	r := newReviewer(t, "Push")
+	r.addRule(`"cluster": 1`, "fix verified", 60)
+	r.DisableScripts()
+	for _, list := range []string{"/clusters", "/suppressions"} {
+		r.visit(list)
+		r.Type("#search", "drain")
+		r.Follow(".filters button")
+		r.GoBack()
+		r.sees("#search", "!drain")
+	}
+}

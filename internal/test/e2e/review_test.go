@@ -199,3 +199,24 @@ func TestBrowserAddsImportsFiltersAndExportsRules(t *testing.T) {
 	r.Type("#export select", "For the job linux")
 	pageShows(t, r.server.Get(t, browser.Evaluate[string](r.Browser, export)), "\nrace:queue.Peek\n")
 }
+
+func TestBrowserGoesBackInAMeeting(t *testing.T) {
+	r := newReviewer(t, "Push", "Pop")
+	r.addRule(`"cluster": 1`, "fix verified", 5)
+	r.addRule(`"cluster": 2`, "fix verified", 5)
+	r.visit("/review")
+	r.act(1, "keep")
+	r.Type("[name=notes]", "First")
+	r.act(2, "renew")
+	r.GoBack()
+	r.sees("main", "No rule is waiting", "!Rule 1: Kept")
+	r.Type("[name=notes]", "Second\n")
+	r.Follow("#notes [value=close]")
+	r.Follow("#close button")
+	r.sees(".minutes", "Second\nFirst", "Kept, by", "Renewed until")
+	r.GoBack()
+	r.sees("main", "Review 1 is closed", "!Close and store")
+	r.GoBack()
+	r.sees("h1", "review 2")
+	r.sees("[name=notes]", "!First")
+}
