@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/text/plural"
@@ -116,12 +117,25 @@ func Assess(entry Entry, usage Usage, facts Facts, terms Terms) Item {
 	item.Progress = progress
 	need(met, NeedConditionMet, progress)
 	need(item.State == Expired, NeedExpired, item.Problem)
-	need(len(usage.Drift) > 0, NeedDrifting, "it matches "+plural.Count(len(usage.Drift), "cluster")+" that it was not approved for")
+	need(len(usage.Drift) > 0, NeedDrifting, entry.driftInWords(usage.Drift))
 	need(staleness != "", NeedStale, staleness)
 	need(item.State == Draft, NeedDraft, item.Problem)
 	need(item.State == Active && left <= expiringWithin, NeedExpiring, "it expires in "+plural.Count(int((left+day-1)/day), "day"))
 	need(entry.Removal.Kind == Manual, NeedManual, "has this happened? "+entry.Removal.Text)
 	return item
+}
+
+// driftInWords tells other clusters from the rule's own, in which it drifts when another variable races there.
+func (r Rule) driftInWords(drift []string) string {
+	var parts []string
+	others := len(without(drift, r.Fingerprints))
+	if others > 0 {
+		parts = append(parts, plural.Count(others, "cluster")+" that it was not approved for")
+	}
+	if own := len(drift) - others; own > 0 {
+		parts = append(parts, "a race on another variable in "+plural.Count(own, "cluster")+" of its own")
+	}
+	return "it matches " + strings.Join(parts, ", and ")
 }
 
 // Meeting is a review that has been closed.

@@ -161,3 +161,11 @@ func TestMinutesHaveOneHeadingForAnOwnerAndNoImage(t *testing.T) {
 		t.Errorf("the minutes are\n%s", minutes)
 	}
 }
+
+func TestDriftInARulesOwnClusterIsPutDownToTheVariable(t *testing.T) {
+	rule := entry("1", 10, func(r *Rule) { r.Fingerprints = []string{"v1-x"} })
+	needs := Assess(rule, Usage{Drift: []string{"v1-x", "v1-y"}}, Facts{}, Terms{Now: now}).Needs
+	if want := "it matches 1 cluster that it was not approved for, and a race on another variable in 1 cluster of its own"; needs[0].Detail != want {
+		t.Errorf("the needs are %v", needs)
+	}
+}
