@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -198,6 +200,9 @@ func (p *pair) repeat(ctx context.Context, on *subject, plan *triage.Plan, rate 
 		if err != nil {
 			return err
 		}
+		if len(on.tests) == 0 {
+			on.tests = on.casesIn(a.result)
+		}
 		side := "in a copy of the change, "
 		if on == p.onBase {
 			p.seen, p.found, side = slices.Concat(p.seen, a.result.Conflicts), a.outcome == fired, "on the base commit, "
@@ -215,4 +220,23 @@ func (p *pair) repeat(ctx context.Context, on *subject, plan *triage.Plan, rate 
 		}
 	}
 	return nil
+}
+
+// casesIn gives the tests of a run that entered the GoogleTest bodies on the race's stacks, whose names do not spell them.
+func (s *subject) casesIn(result schedule.Result) (tests []string) {
+	bodies := map[string]bool{}
+	for _, frame := range framesOf(s.conflict) {
+		if s.program == nil || !strings.Contains(frame.Function, "::TestBody") {
+			continue
+		}
+		if site, found := s.program.Locate(frame); found {
+			bodies[site.Function] = true
+		}
+	}
+	for _, event := range result.Trace {
+		if event.Site != nil && bodies[event.Site.Function] {
+			tests = append(tests, event.Tests...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(tests)))
 }

@@ -40,3 +40,25 @@ func TestCBaseline(t *testing.T) {
 			}},
 	})
 }
+
+func TestGoogleTestBaselineRepeatsOnlyTheRacingCase(t *testing.T) {
+	t.Parallel()
+	tally := filepath.Join(t.TempDir(), "tally")
+	cases := "#include <gtest/gtest.h>\n#include <cstdio>\n#include <thread>\nvoid add();\nTEST(Total, Other) {\n  fputs(\"x\", fopen(\"" + tally + "\", \"a\"));\n}\n" +
+		"TEST(Total, Adds) {\n  std::thread other(add);\n  add();\n  other.join();\n}\n"
+	code := func(kind string) string {
+		return "#include <atomic>\n" + kind + " total;\nvoid add() {\n  total++;\n}\n"
+	}
+	runRows(t, []row{{
+		name: "an atomic is dropped", tools: []string{"g++"}, flags: []string{"--base", "base", "--baseline"},
+		files: pairs(".gitignore", "cases\n", "total_test.cc", cases, "total.cc", code("std::atomic<int>")), change: pairs("total.cc", code("int")),
+		script: "g++ -g -fsanitize=thread -pthread -o cases *.cc -lgtest_main -lgtest && ./cases", want: codes(triage.CodeFinding), allow: codes(triage.CodeChangeNotReached),
+		check: func(t *testing.T, got outcome) {
+			// The job ran it, and on each side the command and the first look.
+			if runs, _ := os.ReadFile(tally); len(runs) > 5 {
+				t.Errorf("the other case ran %d times", len(runs))
+			}
+			wantText(t, got.packet, "**new in this change**")
+		},
+	}})
+}
