@@ -6,7 +6,7 @@ inputs:
     description: The job's command, or a bash script.
     required: true
   flags:
-    description: Flags for racedesk run or hunt, such as "--timeout 20m --baseline". A "--name=value" on a line of its own may hold spaces.
+    description: Flags for racedesk run or hunt, such as "--timeout 20m --baseline". A "--name=value" on a line of its own may hold spaces, and a "--name='value'" any text.
     default: ""
   hunt-budget:
     description: With a duration such as 5m, the job is a racedesk hunt, which runs the tests under further schedules for that long.
@@ -148,8 +148,15 @@ runs:
         } >>"$GITHUB_OUTPUT"
 
         flags=()
+        quote="'" escaped="'\\''" quoted="^(--[a-z-]+=)'(([^']|'[\\]'')*)'$"
         while read -r line; do
-          if [[ $line =~ ^--[a-z-]+= && $line != *" --"* ]]; then words=("$line"); else read -ra words <<<"$line"; fi
+          if [[ $line =~ $quoted ]]; then
+            words=("${BASH_REMATCH[1]}${BASH_REMATCH[2]//"$escaped"/$quote}")
+          elif [[ $line =~ ^--[a-z-]+= && $line != *" --"* ]]; then
+            words=("$line")
+          else
+            read -ra words <<<"$line"
+          fi
           flags+=("${words[@]}")
         done <<<"$RACEDESK_INPUT_FLAGS"
 

@@ -11,10 +11,19 @@ import (
 
 var fileLine = regexp.MustCompile(`[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+`)
 
+// ReadToAmend is Read, but takes no heading for a reason. That may be the file's title, or its licence.
+func ReadToAmend(data []byte) (File, error) {
+	file, err := Read(data)
+	for _, i := range file.headed {
+		file.Rules[i].Reason = ""
+	}
+	return file, err
+}
+
 // Amend writes into a native file the parts that its rules have gained, and keeps every comment.
-// rules are those that Read gave, in their order.
+// rules are those that ReadToAmend gave, in their order.
 func Amend(file []byte, rules []Rule) ([]byte, error) {
-	before, err := Read(file)
+	before, err := ReadToAmend(file)
 	if err != nil {
 		return nil, err
 	}
@@ -85,20 +94,16 @@ func (a *amender) addParts(old, rule Rule) {
 	for old.Pattern == "" && a.isComment(last) {
 		last++
 	}
-	keyLines, remarks := map[string]int{}, []string{}
+	keyLines := map[string]int{}
 	for i := first; i < last; i++ {
 		text := strings.TrimSpace(strings.TrimLeft(strings.TrimSpace(a.lines[i]), "#"))
 		if key, _ := splitKey(text); key != "" {
 			keyLines[key] = i
-		} else {
-			remarks = append(remarks, text)
 		}
 	}
 	for i, key := range partKeys {
 		line, present := keyLines[key]
-		// A heading stops being the reason of a rule that has keys.
-		fromHeading := key == "reason" && !present && wording(remarks) == ""
-		if now[i] == "" || now[i] == was[i] && !fromHeading {
+		if now[i] == "" || now[i] == was[i] {
 			continue
 		}
 		text := "# " + key + ": " + strings.ReplaceAll(clean(key, lineBreaks.Replace(now[i])), "\n", "\n# "+key+": ")
@@ -112,7 +117,7 @@ func (a *amender) addParts(old, rule Rule) {
 
 // checkAmended reads the file back, since a comment can bear on its rules in many ways.
 func checkAmended(file []byte, want []Rule) error {
-	got, err := Read(file)
+	got, err := ReadToAmend(file)
 	for i, rule := range want {
 		if err == nil && (len(got.Rules) != len(want) || got.Rules[i].Key() != rule.Key() || partsOf(got.Rules[i]) != partsOf(rule) ||
 			!slices.Equal(got.Rules[i].Fingerprints, rule.Fingerprints) || !slices.Equal(got.Rules[i].Variables, rule.Variables)) {

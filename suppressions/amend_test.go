@@ -18,7 +18,12 @@ func TestAmendKeepsTheFilesCommentsAndLayout(t *testing.T) {
 	}{
 		{name: "a remark is the reason", before: "# Not ours\nrace:^a$", after: "# Not ours\n" + owner + terms + "race:^a$"},
 		{name: "no comment", before: windows("race:^a$\n"), after: windows(owner + given + terms + "race:^a$\n")},
-		{name: "a heading", before: "# Not ours\n\nrace:^a$\n", after: "# Not ours\n\n" + owner + "# reason: Not ours\n" + terms + "race:^a$\n"},
+		{name: "a heading", before: "# Not ours\n\nrace:^a$\n", after: "# Not ours\n\n" + owner + given + terms + "race:^a$\n"},
+		{
+			name: "a licence, and only the first of two", before: "# Copyright Acme\n\nrace:^a$\nrace:^b$\n", skip: "race:^b$",
+			after: "# Copyright Acme\n\n" + owner + given + terms + "race:^a$\n# owner:\n# reason:\n# remove-when:\n# expires:\nrace:^b$\n",
+		},
+		{name: "a remark beside the rule", before: "race:^a$ # Not ours\n", after: owner + terms + "race:^a$ # Not ours\n"},
 		{name: "one comment for two", before: "# Not ours\nrace:^a$\nrace:^b$\n", after: "# Not ours\n" + owner + terms + "race:^a$\nrace:^b$\n"},
 		{
 			name: "only the second of two", before: "# Not ours\n# job: x\nrace:^a$\nrace:^b$\n", skip: "race:^a$",
@@ -34,7 +39,7 @@ func TestAmendKeepsTheFilesCommentsAndLayout(t *testing.T) {
 		},
 		{name: "a complete rule", before: "#Owner = @b\n# Ours\n" + terms + "  race:^a$\n", after: "#Owner = @b\n# Ours\n" + terms + "  race:^a$\n"},
 	} {
-		file, err := Read([]byte(c.before))
+		file, err := ReadToAmend([]byte(c.before))
 		if err != nil {
 			t.Fatal(c.name, err)
 		}

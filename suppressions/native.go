@@ -227,6 +227,9 @@ func (n *nativeReader) describe(rule Rule, c comment) Rule {
 	prose := c.prose
 	if c.fields == nil && wording(prose) == "" {
 		prose = slices.Concat(n.heading, prose)
+		if n.heading != nil {
+			n.file.headed = append(n.file.headed, len(n.file.Rules))
+		}
 	}
 	linked := map[string]bool{}
 	for _, link := range slices.Concat(strings.Fields(c.value("link", " ")), urlForm.FindAllString(strings.Join(prose, " "), -1)) {

@@ -18,6 +18,8 @@ type File struct {
 	Rules []Rule
 	// Warnings each start with the number of a line or a rule, and tell of what may not mean what its author meant.
 	Warnings []string
+	// headed holds the indexes of the rules whose reason is a heading that stands apart from them.
+	headed []int
 }
 
 // Read takes a native suppression file with or without metadata in its comments, C or C++ source

@@ -166,7 +166,12 @@ func (c *judge) testsRun() TestCounts {
 
 func (c *judge) checkSomethingRan() {
 	if c.tests.Cached > 0 {
-		c.add(CodeNothingRan, "the results of "+plural.Count(c.tests.Cached, "package")+" came from Go's test cache", "Add `-count=1` to go test.")
+		// A go test that racedesk sees uses no cached result, and one that it cannot see proves nothing even when it runs.
+		remedy := "Let racedesk see it, which turns that cache off: call it as `go test`, through the PATH that the job is given, or keep $GOFLAGS."
+		if c.Record.Format == 0 {
+			remedy = "Add `-count=1` to go test."
+		}
+		c.add(CodeNothingRan, "the results of "+plural.Count(c.tests.Cached, "package")+" came from Go's test cache", remedy)
 		return
 	}
 	counts := c.testsRun()

@@ -45,7 +45,7 @@ func TestEachReason(t *testing.T) {
 		}, codes: "not-instrumented", says: "plain.test"},
 		{name: "the log says ok but no test ran", given: func(e *E) { e.Record.Tests.Run = 0 }, codes: "nothing-ran"},
 		{name: "all skipped", given: func(e *E) { e.Record.Tests = &TestCounts{Skipped: 2} }, codes: "nothing-ran", says: "skipped"},
-		{name: "partly cached", given: func(e *E) { e.Logs[0].Summary.Tests.Cached = 1 }, codes: "nothing-ran", says: "-count=1"},
+		{name: "partly cached", given: func(e *E) { e.Logs[0].Summary.Tests.Cached = 1 }, codes: "nothing-ran", says: "through the PATH"},
 		{name: "no model", given: func(e *E) { e.Record.Models = &Models{} }, codes: "nothing-ran"},
 		{name: "undeclared bound", given: func(e *E) { e.Record.Models = &Models{Count: 1, Undeclared: []string{"x"}} }, codes: "model-bound"},
 		{name: "marker missing", given: func(e *E) { e.Record.Marker = "done" }, codes: "marker-missing"},

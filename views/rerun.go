@@ -36,6 +36,9 @@ func JobCommand(record *triage.Record) string {
 	if record.Marker != "" {
 		words = append(words, "--marker", printable.ShellWord(record.Marker))
 	}
+	if record.Job != "" {
+		words = append(words, "--job", printable.ShellWord(record.Job))
+	}
 	if record.Workload != nil {
 		words = append(words, "--workload", printable.ShellWord(record.Workload.Name))
 	}
@@ -116,7 +119,7 @@ func replayCommand(record triage.Record, plan triage.Plan, file string) string {
 	return JobCommand(part)
 }
 
-// partOfJob leaves out what only the whole job can satisfy, such as its change map.
+// partOfJob leaves out what only the whole job can satisfy, such as its change map and its name.
 func partOfJob(record triage.Record, fingerprint string) *triage.Record {
 	var flags []string
 	for pair := range slices.Chunk(record.Flags, 2) {
@@ -124,7 +127,7 @@ func partOfJob(record triage.Record, fingerprint string) *triage.Record {
 			flags = append(flags, pair...)
 		}
 	}
-	record.Flags, record.Schedules, record.Change = flags, nil, nil
+	record.Flags, record.Schedules, record.Change, record.Job = flags, nil, nil, ""
 	if narrowed, known := record.NarrowedFor(fingerprint); known {
 		variables := map[string]string{}
 		maps.Copy(variables, record.JobVariables)

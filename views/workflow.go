@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
@@ -19,7 +20,8 @@ type Workflow struct {
 	// Action is racedesk's, as OWNER/REPO@REF.
 	Action, Branch string
 	// GoFile is the go.mod or go.work that names the project's Go, if it has one.
-	GoFile string
+	GoFile     string
+	Submodules bool
 	// Build holds the commands that come before the job.
 	Build [][]string
 }
@@ -50,10 +52,16 @@ func (w Workflow) YAML() []byte {
 		fmt.Fprintf(out, strings.Repeat("  ", depth+3)+format+"\n", args...)
 	}
 	runner := "ubuntu-latest"
-	if strings.HasPrefix(record.Platform, "darwin/") {
+	switch system, _, _ := strings.Cut(record.Platform, "/"); system {
+	case "darwin":
 		runner = "macos-latest"
+	case "windows":
+		runner = "windows-latest"
 	}
 	fmt.Fprintf(out, workflowHead, printable.YAMLWord(w.Branch), runner)
+	if w.Submodules {
+		line(1, "with: {submodules: recursive}")
+	}
 	switch {
 	case w.GoFile != "":
 		line(0, "- uses: actions/setup-go@v6")
@@ -68,8 +76,10 @@ func (w Workflow) YAML() []byte {
 		line(0, "# ThreadSanitizer cannot start under the runner's own setting.")
 		line(0, "- run: sudo sysctl vm.mmap_rnd_bits=28")
 	}
-	if strings.Contains(strings.Join(record.Command, " "), "cargo nextest") {
-		line(0, "- run: cargo install cargo-nextest --locked")
+	for _, install := range installs {
+		if install.call.MatchString(strings.Join(record.Command, " ") + " ") {
+			line(0, "- run: %s", install.command)
+		}
 	}
 	for _, command := range w.Build {
 		line(0, "- run: %s", workflowValue(shellLine(command, record.Checkout.Root, `"$GITHUB_WORKSPACE"`)))
@@ -87,21 +97,46 @@ func (w Workflow) YAML() []byte {
 	if record.Directory != "" {
 		line(2, "working-directory: %s", workflowValue(record.Directory))
 	}
-	flags := []string{"--timeout=20m"}
-	if record.Marker != "" {
-		flags = append(flags, "--marker="+record.Marker)
+	if record.Job != "" {
+		line(2, "job: %s", workflowValue(record.Job))
 	}
-	if record.Workload != nil {
-		flags = append(flags, "--workload="+record.Workload.Name)
-	}
-	for pair := range slices.Chunk(record.Flags, 2) {
-		flags = append(flags, strings.Join(pair, "="))
-	}
-	line(2, "flags: |")
-	for _, flag := range flags {
-		line(3, "%s", w.workspaceIn(oneLine(printable.Line(flag))))
+	if flags := w.flags(); strings.ContainsFunc(strings.Join(flags, ""), func(r rune) bool { return !strconv.IsPrint(r) }) {
+		line(2, "flags: %q", strings.Join(flags, "\n"))
+	} else {
+		line(2, "flags: |")
+		for _, flag := range flags {
+			line(3, "%s", flag)
+		}
 	}
 	return []byte(out.String())
+}
+
+// flags gives one a line, quoted so that the action does not split it.
+func (w Workflow) flags() (lines []string) {
+	// A runner is slower than a desk, and has no build cache.
+	const leastMinutes, slower = 20, 4
+	minutes := max(leastMinutes, slower*time.Duration(w.Record.DurationMS)*time.Millisecond/time.Minute)
+	flags := []string{"--timeout", fmt.Sprintf("%dm", minutes)}
+	if w.Record.Marker != "" {
+		flags = append(flags, "--marker", w.Record.Marker)
+	}
+	if w.Record.Workload != nil {
+		flags = append(flags, "--workload", w.Record.Workload.Name)
+	}
+	for pair := range slices.Chunk(append(flags, w.Record.Flags...), 2) {
+		value := strings.ReplaceAll(pair[len(pair)-1], "\n", " ")
+		lines = append(lines, pair[0]+"="+w.workspaceIn(printable.ShellWord(value)))
+	}
+	return lines
+}
+
+// installs are the test runners that GitHub's machines lack.
+var installs = []struct {
+	call    *regexp.Regexp
+	command string
+}{
+	{regexp.MustCompile(`\bcargo( \+\S+)? nextest\b`), "cargo install cargo-nextest --locked"},
+	{regexp.MustCompile(`(^|(?:[;&|]|-c|=\S*) +)gotestsum `), "GOTOOLCHAIN=auto go install gotest.tools/gotestsum@latest"},
 }
 
 // noExpression keeps GitHub from evaluating a text.

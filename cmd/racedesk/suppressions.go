@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os/user"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +24,7 @@ func newSuppressionsCommand() *cobra.Command {
 }
 
 // addPartFlags adds the flags for the four parts. scope ends each flag's help, and says which rules it is for.
+// It refuses the blanks that a printed command leaves to the reader.
 func addPartFlags(cmd *cobra.Command, scope string) func() api.Parts {
 	flags := cmd.Flags()
 	owner := flags.String("owner", "", "the owner"+scope)
@@ -30,6 +32,14 @@ func addPartFlags(cmd *cobra.Command, scope string) func() api.Parts {
 	removal := flags.String("remove-when", "", "the removal condition"+scope+
 		`: "fix verified", "not hit in 50 runs", "date YYYY-MM-DD", "OWNER/REPO#12 is closed", "MODULE >= 1.2.3" or free text`)
 	expires := flags.String("expires", "", "the expiry"+scope+", as YYYY-MM-DD")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		for _, name := range []string{"owner", "reason"} {
+			if blank := strings.ToUpper(name); flags.Lookup(name).Value.String() == blank {
+				return fmt.Errorf("--%s %s: put the real %s in the place of %s", name, blank, name, blank)
+			}
+		}
+		return nil
+	}
 	return func() api.Parts {
 		return api.Parts{Owner: *owner, Reason: *reason, Removal: suppressions.ParseCondition(*removal), ExpiresAt: *expires}
 	}

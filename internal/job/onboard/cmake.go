@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-
-	"github.com/racedesk/racedesk/internal/text/redact"
 )
 
 const cmakeCache = "CMakeCache.txt"
@@ -58,6 +56,5 @@ func cmakeCommands(root, dir string) [][]string {
 			configure = append(configure, "-D"+name+"="+value)
 		}
 	}
-	redactor, _ := redact.New(nil, redact.EnvSecrets(os.Environ())) // only a project's patterns can be refused
-	return [][]string{redactor.Args(configure), {"cmake", "--build", dir, "--parallel", "4"}}
+	return [][]string{configure, {"cmake", "--build", dir, "--parallel", "4"}}
 }

@@ -97,7 +97,7 @@ func (p *proposer) completeFile(ctx context.Context, name string, wanted func(su
 	if err != nil {
 		return nil, err
 	}
-	file, err := suppressions.Read(change.After)
+	file, err := suppressions.ReadToAmend(change.After)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

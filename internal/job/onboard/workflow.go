@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"go/version"
 	"io/fs"
 	"os"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/views"
 )
@@ -40,7 +42,11 @@ func (p *proposer) addWorkflow(ctx context.Context) error {
 		return nil
 	}
 
-	workflow := views.Workflow{Record: p.Job, Action: p.Action, Branch: "main"}
+	workflow := views.Workflow{Record: p.Job, Action: p.Action, Branch: "main", Submodules: len(glob(tree, ".gitmodules")) > 0}
+	// As a flag, the workload's own marker would override each later one.
+	if workload, _ := p.policy.WorkloadFor(p.Job.WorkloadProfile, ""); workload != nil && workload.Marker == p.Job.Marker {
+		workflow.Record.Marker = ""
+	}
 	if p.Repo != nil {
 		workflow.Branch = cmp.Or(p.Repo.DefaultBranch(ctx), workflow.Branch)
 	}
@@ -49,11 +55,7 @@ func (p *proposer) addWorkflow(ctx context.Context) error {
 		workflow.Action = cmp.Or(owner, noOwner) + "/racedesk@main"
 		p.note("The workflow takes the action from %s. Push a clone of racedesk there, or name yours with --action.", workflow.Action)
 	}
-	for _, name := range []string{path.Join(p.Job.Directory, "go.mod"), "go.mod", "go.work"} {
-		if workflow.GoFile == "" && len(glob(tree, name)) > 0 {
-			workflow.GoFile = name
-		}
-	}
+	workflow.GoFile = goFile(tree, p.Job.Directory)
 	if p.Job.Detector == string(parsers.TSan) {
 		p.addBuild(ctx, &workflow)
 	}
@@ -62,17 +64,60 @@ func (p *proposer) addWorkflow(ctx context.Context) error {
 		return err
 	}
 	change.After = workflow.YAML()
+	p.noteLocalFiles(ctx, change.After)
 	if bytes.Contains(change.After, []byte("[REDACTED]")) {
 		p.note("The job's command held a secret. In the workflow, put one of the repository's secrets in the place of [REDACTED].")
 	}
 	return nil
 }
 
+var goLine = regexp.MustCompile(`(?m)^go\s+(\S+)`)
+
+// goFile gives the file that sets the Go of a folder. It gives none for a Go too old to fetch the one that builds racedesk.
+func goFile(tree fs.FS, dir string) string {
+	for _, name := range []string{"go.work", "go.mod"} {
+		for at, more := path.Clean(dir), fs.ValidPath(path.Clean(dir)); more; at, more = path.Dir(at), at != "." {
+			if text, err := fs.ReadFile(tree, path.Join(at, name)); err == nil {
+				if line := goLine.FindSubmatch(text); line == nil || version.Compare("go"+string(line[1]), "go1.21") < 0 {
+					return ""
+				}
+				return path.Join(at, name)
+			}
+		}
+	}
+	return ""
+}
+
+var (
+	absolutePath = regexp.MustCompile(`(?:[ =:,']|-[IL])(/[\w.+@-]+/[\w./+@-]+)`)
+	systemPath   = regexp.MustCompile(`^/(usr/)?(bin|dev|include|lib|proc|share)/`)
+)
+
+// noteLocalFiles names what the workflow needs and a fresh checkout lacks.
+func (p *proposer) noteLocalFiles(ctx context.Context, workflow []byte) {
+	var local []string
+	for pair := range slices.Chunk(p.Job.Flags, 2) {
+		name := pair[len(pair)-1]
+		if pair[0] == "--lcov" || pair[0] != "--binary" && !filepath.IsAbs(name) && !p.inRepository(ctx, path.Join(p.Job.Directory, name)) {
+			local = append(local, name)
+		}
+	}
+	for _, match := range absolutePath.FindAllStringSubmatch(string(workflow), -1) {
+		if _, err := os.Stat(match[1]); err == nil && !systemPath.MatchString(match[1]) && !slices.Contains(local, match[1]) {
+			local = append(local, match[1])
+		}
+	}
+	if len(local) > 0 {
+		p.note("A runner will not have %s. Add a step to the workflow that makes each, or take it out.", strings.Join(local, ", "))
+	}
+}
+
 // addBuild repeats CMake's builds of the programs that ran. Of any other build a run shows nothing.
 func (p *proposer) addBuild(ctx context.Context, workflow *views.Workflow) {
-	if slices.ContainsFunc(strings.Fields(strings.Join(p.Job.Command, " ")), buildTool.MatchString) {
+	if buildTool.MatchString(usesBuild.ReplaceAllString(strings.Join(p.Job.Command, " "), "")) {
 		return
 	}
+	redactor, _ := redact.New(p.policy.Redact, redact.EnvSecrets(os.Environ())) // the policy has checked its patterns
 	configured, unknown := map[string]bool{}, ""
 	for _, binary := range p.Job.Instrumentation.Binaries {
 		dir := cmakeFolder(p.Root, binary.Name)
@@ -81,7 +126,9 @@ func (p *proposer) addBuild(ctx context.Context, workflow *views.Workflow) {
 			unknown = cmp.Or(unknown, binary.Name)
 		case dir != "" && !configured[dir]:
 			configured[dir] = true
-			workflow.Build = append(workflow.Build, cmakeCommands(p.Root, dir)...)
+			for _, command := range cmakeCommands(p.Root, dir) {
+				workflow.Build = append(workflow.Build, redactor.Args(command))
+			}
 		}
 	}
 	if unknown != "" {
@@ -89,8 +136,11 @@ func (p *proposer) addBuild(ctx context.Context, workflow *views.Workflow) {
 	}
 }
 
-// buildTool matches what configures a build by itself.
-var buildTool = regexp.MustCompile(`^(cmake|meson|bazel|cargo|gcc|g\+\+|clang(\+\+)?)(-\d+)?$`)
+var (
+	// buildTool matches what configures a build by itself, unless usesBuild does too.
+	buildTool = regexp.MustCompile(`(^|[\s;&])(cmake|meson|bazel|cargo|gcc|g\+\+|clang(\+\+)?)(-\d+)?(\s|$)`)
+	usesBuild = regexp.MustCompile(`cmake +(--build|-E)|meson +(test|compile)`)
+)
 
 func glob(tree fs.FS, patterns ...string) (names []string) {
 	for _, pattern := range patterns {

@@ -166,7 +166,7 @@ func TestTheActionFollowsAPullRequestFromRaceToRepair(t *testing.T) {
 func TestABudgetMakesTheJobAHunt(t *testing.T) {
 	p, r := newPull(t), &runner{action: readAction(t), source: testenv.Root(), cache: map[string]string{}}
 	values := map[string]string{
-		"github.token": p.ActionsToken, "toJSON(matrix)": "null", "inputs.run": "go test -race ./...", "inputs.flags": "--runs 6",
+		"github.token": p.ActionsToken, "toJSON(matrix)": "null", "inputs.run": "go test -race ./...", "inputs.flags": "--runs 6\n--marker='it'\\''s  --- over '",
 		"inputs.hunt-budget": "90s", "inputs.hunt-shard": "1/2",
 	}
 	hunted := r.run(t, p.push(t, "return c.n", "acme/shop", values))
@@ -174,7 +174,7 @@ func TestABudgetMakesTheJobAHunt(t *testing.T) {
 		t.Fatalf("got %+v", hunted)
 	}
 	holds(t, p.comment(t), "further schedules", "shard `1/2`")
-	holds(t, read(t, hunted.artifact, "packet.md"), "racedesk hunt ", "--budget 1m30s", "--shard 1/2", "--runs 6")
+	holds(t, read(t, hunted.artifact, "packet.md"), "racedesk hunt ", "--budget 1m30s", "--shard 1/2", "--runs 6", `--marker 'it'\''s  --- over '`)
 
 	for budget, message := range map[string]string{"": "set hunt-budget too", "5 $(touch pwned)": "--budget"} {
 		values["inputs.hunt-budget"] = budget

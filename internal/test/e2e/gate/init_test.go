@@ -42,12 +42,12 @@ func TestInitTakesACMakeProjectToAPassingGate(t *testing.T) {
 	wantText(t, d.sh(1, "racedesk suppressions review --fail-on draft"), "Rule tsan.supp:4: race:^restock$", "it has no owner")
 	wantText(t, d.sh(2, "racedesk init --yes --expires 2001-01-01"), "not in the future")
 
-	shown := d.sh(0, "racedesk init --owner @acme/shop --action acme/racedesk@v1.2.3")
+	shown := d.sh(3, "racedesk init --owner @acme/shop --action acme/racedesk@v1.2.3")
 	wantText(t, shown, "+# owner: @acme/shop\n", "Nothing was saved")
 	if changed := d.Git(t, "status", "--porcelain"); changed != "" {
 		t.Fatalf("without --yes it wrote %s", changed)
 	}
-	saved := d.sh(0, d.quoted(shown, "racedesk init"))
+	saved := d.sh(0, strings.Replace(d.quoted(shown, "racedesk init"), "REASON", "Unused.", 1))
 	wantText(t, d.sh(0, saved[strings.LastIndex(saved, "run:\n")+5:]), "1 rule matched nothing in this run, which a rare race can also cause: race:^retired$.")
 	if kept := d.sh(0, "grep -v '^# [a-z-]*: ' tsan.supp"); kept != rules {
 		t.Errorf("the file's own lines are now %q", kept)
@@ -71,18 +71,22 @@ func TestInitTakesACMakeProjectToAPassingGate(t *testing.T) {
 
 func TestInitInventsNoReasonAndExcusesNoRace(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, goModule(racyTest, "racedesk.supp", "race:store.Bump\n", "CODEOWNERS", "* @acme/stock\n"))
+	const draft = "# Copyright Acme\n\nrace:store.Bump\n"
+	d := newDesk(t, goModule(racyTest, "racedesk.supp", draft, "CODEOWNERS", "* @acme/stock\n"))
 	d.Git(t, "remote", "add", "origin", "https://github.example/acme/shop.git")
-	d.sh(1, `cd store && GOFLAGS=-tags=a racedesk run --out ../out --marker 'a: #b' -- go test -race -vet=off -run 'Racy|${{ x }}'`)
+	d.sh(1, `cd store && GOFLAGS=-tags=a racedesk run --out ../out --job 'race: 1' --marker 'a:  #b --c' -- go test -race -vet=off -run 'Racy|${{ x }}'`)
 	wantText(t, d.sh(3, "racedesk init --yes out"), "Still needed: --reason for race:store.Bump in racedesk.supp", "racedesk suppressions adopt",
 		"`racedesk init --yes out --reason REASON`")
-	if rules := d.read("racedesk.supp"); rules != "race:store.Bump\n" {
+	wantText(t, d.sh(2, "racedesk init --yes out --reason REASON"), "put the real reason")
+	wantText(t, d.sh(2, "racedesk suppressions adopt --yes --owner OWNER out"), "put the real owner")
+	if rules := d.read("racedesk.supp"); rules != draft {
 		t.Errorf("the rules are now %q", rules)
 	}
 	steps := d.lintedSteps()
 	job := steps[len(steps)-1]
 	wantText(t, steps[1].With["go-version-file"]+" "+job.Uses+" "+job.Env["GOFLAGS"]+" "+job.With["working-directory"], "go.mod acme/racedesk@main -tags=a store")
-	wantText(t, job.With["run"]+job.With["flags"], `-run 'Racy|${{ '${{' }} x }}'`, "\n--marker=a: #b\n")
+	wantText(t, job.With["run"]+job.With["flags"], `-run 'Racy|${{ '${{' }} x }}'`, "\n--marker='a:  #b --c'\n")
+	wantText(t, job.With["job"], "race: 1")
 }
 
 func TestAFileAloneIsListedAndItsExpiryAnnounced(t *testing.T) {

@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -48,13 +49,16 @@ func (d desk) read(name string) string {
 }
 
 var (
-	blanks       = strings.NewReplacer("REASON", "It is slow.", "OWNER", "@acme/shop")
+	blanks       = strings.NewReplacer("REASON", "It is slow.", "OWNER", "@acme/shop", "TEXT", "finished", "REPORT", "found", "COMMAND", "go test -race -vet=off ./...")
 	commandAgain = regexp.MustCompile("To run it again\n\n.*\n\n```sh\n(.*)\n")
 )
 
-// quoted copies, from between backticks, the text that starts so.
+// quoted copies, from between backticks, the text that is or starts so.
 func (d desk) quoted(text, start string) string {
 	d.t.Helper()
+	if strings.Contains(text, "`"+start+"`") {
+		return start
+	}
 	match := regexp.MustCompile("`(" + regexp.QuoteMeta(start) + "[^`]*)`").FindStringSubmatch(text)
 	if match == nil {
 		d.t.Fatalf("nothing to paste starts with %q in:\n%s", start, text)
@@ -81,6 +85,16 @@ const (
 	withInit   = `eval "$text --yes --owner @acme/shop --reason 'It is slow.'" && JOB`
 	beforeJob  = `eval "export $text"; JOB`
 )
+
+// attested is a Go job that racedesk does not wrap, and that writes its own record.
+func attested(command string) string {
+	return fmt.Sprintf(`mkdir -p own; %s >own/output.log 2>&1; status=$?; cat >own/record.json <<END
+{"run_id": "1", "commit": "3f9d0b2", "toolchain": "any", "detector": "go-race", "test_target": "all", "workload_profile": "default", "result": "passed",
+"exit_code": $status, "race_count": 0, "first_conflict": "", "artifact_path": "output.log", "started_at": "2026-12-01T09:00:00Z",
+"duration_ms": 1, "redaction_status": "complete"}
+END
+racedesk gate --allow-attested own`, command)
+}
 
 func (c remedyCase) run(t *testing.T, env ...string) {
 	for _, tool := range c.tools {
@@ -114,6 +128,7 @@ func goRemedies() []remedyCase {
 	const test = " -- go test -race -vet=off ./..."
 	ruled := func(rule string) map[string]string { return goModule(racyTest, "known.supp", rule) }
 	known, sinceBase := "racedesk run --suppressions known.supp"+test, "racedesk run --base base"+test
+	const stopping = "go test -race -vet=off ./...; echo finished; exit 1"
 	skip := map[string]string{"app/app_test.go": strings.Replace(tallyTest, "{\n}", "{\n\tt.Skip()\n}", 1)}
 	return []remedyCase{
 		{name: "no -race", files: goModule(cleanTest), job: "racedesk run -- go test -vet=off ./...", copy: "-race", paste: `racedesk run -- go test $text -vet=off ./...`},
@@ -129,6 +144,14 @@ func goRemedies() []remedyCase {
 		{name: "a skip, by init", files: tallyModule("", nil), change: skip, job: "racedesk run --out 'my run' --base base" + test, copy: "racedesk init", paste: withInit},
 		{name: "a prebuilt binary", files: goModule(cleanTest + skipper), build: "go test -race -vet=off -c ./store", job: "racedesk run -- ./store.test",
 			copy: "-test.v", paste: "JOB $text"},
+		{name: "cached results", files: goModule(cleanTest), build: "GOFLAGS= go test -race -vet=off ./...", job: `racedesk run -- env GOFLAGS= "$(go env GOROOT)/bin/go" test -race -vet=off ./...`,
+			copy: "go test", paste: "racedesk run -- env GOFLAGS= $text -race -vet=off ./..."},
+		{name: "cached results, in a script's record", files: goModule(cleanTest), build: "go test -race -vet=off ./...",
+			job: attested("go test -race -vet=off ./... $text"), copy: "-count", paste: "JOB"},
+		{name: "a script that stops at an excused race", files: ruled(bumpRule(30)), job: "racedesk run --suppressions known.supp -- sh -c '" + stopping + "'",
+			copy: "racedesk run --marker", paste: "$text --suppressions known.supp -- sh -c '" + stopping + "'"},
+		{name: "a plan that is out of date", files: bannerModule(banner, "", "late.json", latePlan("close(queue)"), "good.json", latePlan("banner = text")), job: "racedesk run --plan late.json" + test,
+			copy: "racedesk reproduce", paste: `racedesk run --plan good.json --out found` + test + `; $text && { JOB; test $? = 1; } && ! grep plan-not-applied racedesk-out/record.json`},
 		{name: "a gap", files: tallyModule("", nil), change: tallyEdit("n = 0", "n = 1"), job: sinceBase, copy: "racedesk init", paste: withInit},
 	}
 }
@@ -149,11 +172,18 @@ func tsanRemedies() []remedyCase {
 		{name: "report_bugs=0", files: files(), job: "TSAN_OPTIONS=report_bugs=0 " + app,
 			copy: "racedesk suppressions adopt", paste: app + `; eval "$($text --yes 2>&1 | tail -n 1)"`},
 		{name: "an option", files: files(), job: "TSAN_OPTIONS=report_thread_leaks=0:io_sync=2 racedesk run -- ./app", copy: "racedesk init", paste: withInit},
+		{name: "no LCOV file", tools: []string{"lcov"}, files: gaugeEdit("", ""), change: gaugeEdit("+= 1", "+= 2"), job: "racedesk run --base base -- ./gauge",
+			build: "gcc -g -fsanitize=thread gauge.c -o gauge && gcc --coverage gauge.c -o covered && ./covered",
+			copy:  "lcov --capture", paste: `flag=$(grep -o -m1 -e '--lcov lcov.info' racedesk-out/packet.md) && $text && racedesk run --base base $flag -- ./gauge`},
+		{name: "cargo stops at an excused race", tools: []string{"cargo"}, files: files("tsan.supp", restockRule(30)["tsan.supp"],
+			"Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n[[test]]\nname = 'app'\npath = 'app.rs'\nharness = false\n",
+			"app.rs", `use std::os::unix::process::CommandExt; fn main() { panic!("{}", std::process::Command::new("./app").arg("race").exec()) }`),
+			job: "racedesk run --suppressions tsan.supp -- env LD_PRELOAD= cargo test", copy: "--no-fail-fast", paste: "JOB $text"},
 		{name: "replaced options", files: files(), job: "racedesk run -- sh -c 'LD_PRELOAD= TSAN_OPTIONS=history_size=2 ./app 2>/dev/null'",
 			copy: "TSAN_OPTIONS", paste: `racedesk run -- sh -c "LD_PRELOAD= $text ./app 2>/dev/null"`},
 	}
 	for i := range cases {
-		cases[i].tools, cases[i].build = []string{"gcc"}, cmp.Or(cases[i].build, build)
+		cases[i].tools, cases[i].build = append(cases[i].tools, "gcc"), cmp.Or(cases[i].build, build)
 	}
 	return cases
 }
@@ -182,6 +212,8 @@ func TestLoomsRemediesWorkWhenPasted(t *testing.T) {
 			paste: adopted + " && grep -q '3 Loom models' racedesk-out/packet.md"},
 		{name: "and under nextest", tools: []string{"cargo-nextest"}, job: loom + "racedesk run -- cargo nextest run clean deadlocks", status: 1,
 			copy: "racedesk suppressions adopt", paste: adopted},
+		{name: "but not beside a wrong test", job: loom + "racedesk run -- " + abortingModels + " wrong", status: 1, copy: "racedesk suppressions adopt",
+			paste: `eval "$($text --yes 2>&1 | tail -n 1)"; test $? = 1 && grep 'wrong.* failed' racedesk-out/packet.md`},
 		{name: "and with no reruns", job: loom + "racedesk run --no-reruns -- " + abortingModels, status: 1, copy: "racedesk suppressions adopt",
 			paste: "$text --yes && " + loom + "racedesk run --no-reruns --suppressions racedesk.supp -- " + abortingModels + "; test $? = 3"},
 	} {
