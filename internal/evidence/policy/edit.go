@@ -62,7 +62,7 @@ func (e Edit) Apply(text []byte) ([]byte, error) {
 	source := newSource(string(body))
 	source.edit(&document, e)
 	after := strings.Join(source.lines, "")
-	if yaml.Unmarshal([]byte(after), &got) != nil || !reflect.DeepEqual(got, e.applied(want, 0, value)) {
+	if yaml.Unmarshal([]byte(after), &got) != nil || !reflect.DeepEqual(got, e.applied(want, 0, value, source.prepended)) {
 		return nil, fmt.Errorf("%s is laid out in a way that cannot be edited safely: add this to it by hand: %s", FileName, e)
 	}
 	if marked {
@@ -74,21 +74,25 @@ func (e Edit) Apply(text []byte) ([]byte, error) {
 
 const byteOrderMark = "\ufeff"
 
-// applied makes the edit to decoded values.
-func (e Edit) applied(old any, depth int, value any) any {
+// applied makes the edit to decoded values. With first, a list gets the value at its start.
+func (e Edit) applied(old any, depth int, value any, first bool) any {
 	if depth == len(e.Keys) {
-		if list, _ := old.([]any); e.Append && (list != nil || old == nil) {
-			return append(list, value)
-		} else if e.Append {
+		switch list, _ := old.([]any); {
+		case !e.Append:
+			return value
+		case list == nil && old != nil:
 			return []any{old, value}
+		case first:
+			return append([]any{value}, list...)
+		default:
+			return append(list, value)
 		}
-		return value
 	}
 	mapping, _ := old.(map[string]any)
 	if mapping == nil {
 		mapping = map[string]any{}
 	}
-	mapping[e.Keys[depth]] = e.applied(mapping[e.Keys[depth]], depth+1, value)
+	mapping[e.Keys[depth]] = e.applied(mapping[e.Keys[depth]], depth+1, value, first)
 	return mapping
 }
 
@@ -96,6 +100,8 @@ func (e Edit) applied(old any, depth int, value any) any {
 type source struct {
 	lines []string
 	end   string
+	// prepended is true once an entry went before the others.
+	prepended bool
 }
 
 func newSource(text string) *source {
@@ -139,7 +145,7 @@ func (s *source) edit(document *yaml.Node, e Edit) {
 	case flow:
 		s.prepend(node, e.flow(depth))
 	case whole && node.Kind == yaml.SequenceNode:
-		s.insert(s.endOf(key), e.block(depth, s.indentOf(node.Content[0]), step))
+		s.insert(s.endOf(key), e.block(depth, s.indentOfDash(node.Content[0]), step))
 	case !whole && node.Kind == yaml.MappingNode:
 		last := node.Content[len(node.Content)-2]
 		s.insert(s.endOf(last), e.block(depth, s.indentOf(last), step))
@@ -168,6 +174,15 @@ func (s *source) indentOf(node *yaml.Node) string {
 	return (*line)[:len(*line)-len(strings.TrimLeft(*line, " "))]
 }
 
+// indentOfDash allows for a dash on a line above its item.
+func (s *source) indentOfDash(item *yaml.Node) string {
+	dash := yaml.Node{Line: min(item.Line, len(s.lines)), Column: 1}
+	for dash.Line > 1 && !strings.HasPrefix(strings.TrimSpace(s.lines[dash.Line-1]), "-") {
+		dash.Line--
+	}
+	return s.indentOf(&dash)
+}
+
 func (s *source) replace(scalar *yaml.Node, value string) {
 	line, before, after := s.cut(scalar)
 	*line = before + strings.Replace(after, scalar.Value, value, 1)
@@ -183,7 +198,7 @@ func (s *source) prepend(collection *yaml.Node, entry string) {
 	if strings.TrimSpace(after[at:]) == "" {
 		entry = strings.TrimSuffix(entry, " ")
 	}
-	*line = before + after[:at] + entry + after[at:]
+	*line, s.prepended = before+after[:at]+entry+after[at:], true
 }
 
 // endOf gives the number of the last line of a key's value.

@@ -27,6 +27,8 @@ func TestAnEditKeepsTheFilesLayout(t *testing.T) {
 		{"empty braces", "workloads: {}\n", bound, "workloads: {default: {bounds: {preemptions: 2}}}\n"},
 		{"another value", strings.Replace(block, "2", "30   # of 30", 1), bound, strings.Replace(block, "2", "2   # of 30", 1)},
 		{"no list", "", entry, "exclusions:\n  - {name: b, reason: Slow.}\n"},
+		{"a list as a remedy prints it", "exclusions: [{name: a, reason: x}]", entry, "exclusions: [{name: b, reason: Slow.}, {name: a, reason: x}]"},
+		{"a dash alone", "exclusions:\n  -\n    name: a\n    reason: x\n", entry, "exclusions:\n  -\n    name: a\n    reason: x\n  - {name: b, reason: Slow.}\n"},
 		{"an empty list", "exclusions: []\n", entry, "exclusions: [{name: b, reason: Slow.}]\n"},
 		{
 			"a list with no indent", "exclusions:\n- name: a\n  reason: x\n\nredact: [a]\n", entry,
