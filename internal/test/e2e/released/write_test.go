@@ -19,6 +19,7 @@ import (
 	"github.com/racedesk/racedesk/internal/service/clusters"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -38,7 +39,7 @@ func TestWriteDataFolder(t *testing.T) {
 	d.addDecisions()
 	check(t, st.Update(func(tx *store.Tx) error {
 		shop, err := tx.Project(project)
-		return errors.Join(err, addAccess(tx, shop, now), addCodeHost(tx, shop, now), removeCleanRun(tx, shop))
+		return errors.Join(err, addAccess(tx, shop, now), addCodeHost(tx, shop, now), addFindings(tx, shop, now), removeCleanRun(tx, shop))
 	}))
 	recorded, err := json.MarshalIndent(d.record(now), "", " ")
 	check(t, errors.Join(err, st.Close(), os.Remove(store.AdminTokenPath(dir))))
@@ -58,7 +59,7 @@ func inspect(t *testing.T, dir string) (format string, empty []string) {
 		format = string(tx.Bucket([]byte("meta")).Get([]byte("format")))
 		return tx.ForEach(func(name []byte, b *bolt.Bucket) error {
 			// These hold only work that is under way.
-			passing := slices.Contains([]string{"moves", "recounts", "reownings", "reindexes", "dense/reindexed-runs"}, string(name))
+			passing := slices.Contains([]string{"moves", "recounts", "reownings", "reindexes", "dense/reindexed-runs", "unjudged"}, string(name))
 			if first, _ := b.Cursor().First(); first == nil && !passing {
 				empty = append(empty, string(name))
 			}
@@ -132,6 +133,15 @@ func addCodeHost(tx *store.Tx, shop triage.Project, now time.Time) error {
 		tx.QueueReevaluation(1),
 		clusters.Open(tx, shop, now).Verify(slices.Max(tx.ClusterIDs(shop))-1, 1, head, "racedesk prove"),
 	)
+}
+
+// addFindings leaves what reproduce, bisect and an open meeting do.
+func addFindings(tx *store.Tx, shop triage.Project, now time.Time) error {
+	variant, err := tx.Variant(1)
+	plan := triage.Plan{Format: triage.PlanFormat, Fingerprint: variant.Fingerprint, Program: "shop", Rate: triage.Hits{Hits: 20, Runs: 20}}
+	introduction := triage.Introduction{NamedCommit: triage.NamedCommit{Commit: strings.Repeat("c", 40)}, Confidence: 0.99, At: now}
+	return errors.Join(err, tx.SavePlan(variant.ID, triage.StoredPlan{Plan: plan}), tx.SaveIntroduction(1, introduction),
+		tx.SaveMeetingNotes(shop, suppressions.Notes{Text: "-race is slow", Chair: "@acme/platform"}))
 }
 
 // removeCleanRun does the work of retention, and leaves that of the sweep.
