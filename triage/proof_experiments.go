@@ -41,13 +41,13 @@ func (a Attempts) Fired() bool { return a.Hits.Hits+a.Search.Hits > 0 }
 
 func (a Attempts) outcome() string {
 	if a.Hits.Hits > 0 {
-		return "in " + a.Hits.String()
+		return "in " + a.String()
 	}
 	return "after a search of " + plural.Count(a.Search.Runs, "run")
 }
 
 func (a Attempts) whyUndecided() string {
-	return cmp.Or(a.Problem, "it showed in "+a.Hits.String())
+	return cmp.Or(a.Problem, "it showed in "+a.String())
 }
 
 // Remains reports whether the proof saw the finding in the later commit's code.

@@ -44,9 +44,9 @@ func proofExperiments(finding triage.ProofFinding) (lines []string) {
 	for i, attempts := range []triage.Attempts{e.After, e.WithoutSleeps, e.EarlierTests, e.LaterTests} {
 		var parts []string
 		if attempts.Runs > 0 && e.Before.Runs > 0 {
-			parts = append(parts, "fired in "+attempts.Hits.String()+" under the plan")
+			parts = append(parts, "fired in "+attempts.String()+" under the plan")
 		} else if attempts.Runs > 0 {
-			parts = append(parts, "fired in "+attempts.Hits.String())
+			parts = append(parts, "fired in "+attempts.String())
 		}
 		if search := attempts.Search; search.Hits > 0 {
 			parts = append(parts, "a search made it fire in run "+grouped(search.Runs))

@@ -118,7 +118,7 @@ func (s *subject) attempt(ctx context.Context, plan *triage.Plan) (attempt, erro
 	if ctx.Err() != nil {
 		return attempt{}, ctx.Err()
 	} else if err != nil {
-		return attempt{outcome: notApplied, detail: err.Error()}, nil
+		return attempt{outcome: notApplied, detail: err.Error()}, nil //nolint:nilerr // a commit on which the plan cannot run is an outcome
 	}
 	a := s.judge(carried, result)
 	if a.outcome == notApplied && len(result.Unplaced) == 0 && len(carried.Tests) > 0 && !s.ranTests(carried, result) {

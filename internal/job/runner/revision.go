@@ -126,7 +126,7 @@ func (v *revision) buildTests(ctx context.Context, options revisionOptions, root
 	}
 	if err != nil {
 		v.unbuilt = err.Error()
-		return nil
+		return nil //nolint:nilerr // an old commit need not build
 	}
 	if err := v.claimCargoTarget(); err != nil {
 		return err
