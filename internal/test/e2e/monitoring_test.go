@@ -167,7 +167,7 @@ var consentLink = regexp.MustCompile(`href="(.*?)"`)
 
 func (h *secretHunt) signInWith(kind string, status int) {
 	begun := h.expect(http.StatusSeeOther, "GET "+h.server.URL+"/signin/"+kind, "")
-	attempt, err := url.ParseQuery(begun.cookies[0].Value)
+	attempt, err := url.ParseQuery(begun.cookies[len(begun.cookies)-1].Value)
 	must(h.t, err)
 	h.keep("a PKCE verifier", attempt.Get("verifier"))
 	consent := h.expect(http.StatusOK, "GET "+begun.header.Get("Location"), "").body

@@ -124,7 +124,7 @@ func TestGoNothingRan(t *testing.T) {
 		{name: "all skipped", files: skipped, command: goTest(), want: want, check: listsSkips},
 		{name: "all skipped, verbose", files: skipped, command: goTest("-v"), want: want, check: listsSkips},
 		{name: "all skipped, built elsewhere", files: skipped, before: compileTests("-race"), command: []string{"./store.test"}, want: want, check: func(t *testing.T, got outcome) {
-			wantText(t, got.Stdout, "Give it -test.v")
+			wantText(t, got.Stdout, "Give it `-test.v`")
 		}},
 		{name: "all skipped, built elsewhere, verbose", files: skipped, before: compileTests("-race"), command: []string{"./store.test", "-test.v"}, want: want, check: listsSkips},
 		{name: "TestMain runs none", files: goModule(racyTest + "func TestMain(*testing.M) { os.Exit(0) }"), command: goTest(), want: want},
