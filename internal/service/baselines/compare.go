@@ -42,6 +42,7 @@ func Compare(tx *store.Tx, project triage.Project, query Query, fingerprints []s
 			if l, err = query.lineage(tx, project); err != nil {
 				return baseline, err
 			}
+			l.lostRace = slices.ContainsFunc(baseline.Fingerprints, func(old string) bool { return !slices.Contains(fingerprints, old) })
 		}
 		if err := l.compare(&baseline, fingerprint, unstored(fingerprint)); err != nil {
 			return baseline, err
@@ -72,6 +73,8 @@ func (l *lineage) compare(baseline *triage.Baseline, fingerprint string, head tr
 		return err
 	}
 	switch {
+	case c.Base.Runs > 0 && l.lostRace:
+		c.Base.Runs, c.Detail = 0, "the base "+triage.Abbreviate(l.Commit)+" reported a race that the change does not, which may be this one under another name"
 	case c.Base.Runs > 0:
 		c.Head, err = l.countHead(fingerprint, head)
 	case l.Commit == "":

@@ -27,6 +27,8 @@ type lineage struct {
 	// onBase are the runs of the base commit, and onHead is what each run of the head reported.
 	onBase []triage.Run
 	onHead [][]triage.Occurrence
+	// lostRace is true if the base has a fingerprint that the head lacks, as after a function is renamed.
+	lostRace bool
 	// baseRuns is countBase, done once.
 	baseRuns func() (int, error)
 }

@@ -92,6 +92,18 @@ func TestAReportFromBeforeAFixDoesNotExcuseItsReturn(t *testing.T) {
 	})
 }
 
+func TestARenamedRaceIsNotNewHoweverManyRunsShowIt(t *testing.T) {
+	eachClone(t, func(h *history) {
+		var renamed, added triage.Run
+		for range 6 {
+			h.run(0, "a", "", "Push")
+			renamed, added = h.run(1, "1", "a", "Add"), h.run(2, "2", "a", "Pop", "Push")
+		}
+		h.want(renamed, triage.UnknownNovelty, "under another name")
+		h.want(added, triage.NewInChange, "0 of 6 runs")
+	})
+}
+
 func TestAForkCannotMakeARacePreExisting(t *testing.T) {
 	h := &history{Desk: servicetest.New(t, ingest.New), parents: triage.Ancestry{}}
 	h.Run(servicetest.Job{Origin: triage.Origin{Commit: hash("a"), Branch: "main", Job: "race", Trust: triage.Fork}, Races: []string{"Push"}})
@@ -100,8 +112,8 @@ func TestAForkCannotMakeARacePreExisting(t *testing.T) {
 
 func TestMarksFollowRunsOfTheBaseThatComeLate(t *testing.T) {
 	eachClone(t, func(h *history) {
-		h.run(2, "2", "b", "Pop")
-		old, fresh := h.run(1, "1", "b", "Push"), h.run(2, "2", "b", "Pop")
+		h.run(2, "2", "b", "Pop", "Push")
+		old, fresh := h.run(1, "1", "b", "Push"), h.run(2, "2", "b", "Pop", "Push")
 		h.want(old, triage.UnknownNovelty, "")
 		h.run(0, "b", "a", "Push")
 		h.want(old, triage.PreExisting, "bbbbbbb")
