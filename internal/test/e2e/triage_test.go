@@ -126,10 +126,10 @@ func TestBrowserFollowsARealRaceToItsRegression(t *testing.T) {
 	expectText(t, chromium, "#rate", "1 of 1 run")
 	expectText(t, chromium, "#rerun", "go test -race")
 
-	for page, explained := range map[string]string{"/runs/1": ".explanation", "/clusters?project=acme/till&q=Till.cents": ".row-headline"} {
-		chromium.Open(server.URL + page)
-		expectText(t, chromium, explained, "Till.cents is", "with no lock")
-	}
+	chromium.Open(server.URL + "/runs/1")
+	expectText(t, chromium, ".explanation", "Till.cents is", "with no lock")
+	chromium.Open(server.URL + "/clusters?project=acme/till&q=Till.cents")
+	expectText(t, chromium, ".row-headline", "Till.cents is", "with no lock")
 	chromium.Follow(".row-title")
 
 	repo.Git(t, "branch", "older")
