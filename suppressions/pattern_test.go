@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -163,7 +164,7 @@ func draftFor(conflict parsers.Conflict) Adoption {
 
 func TestEveryNameGetsARuleThatMatchesIt(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"pump", "::", "$_1", "*", "<", ">", "(", ")", "[", "]", " ", "^", "#", " # ", ".func1", "operator"})
-	rapid.Check(t, func(t *rapid.T) {
+	fuzzing.Property(t, func(t *rapid.T) {
 		name := "drain" + strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "pieces"), "") + "x"
 		conflict := parsers.Conflict{Detector: parsers.TSan, Kind: parsers.DataRace, Accesses: []parsers.Access{{Stack: stack(name + "|/w/pump.cc")}}}
 		file, err := Read([]byte(draftFor(conflict).Entry()))

@@ -162,9 +162,10 @@ func libraryTemplates(frame parsers.Frame) []string {
 	return []string{"/" + escape(frame.Module) + "$"}
 }
 
-// escape writes "*" for what cannot be quoted: "$" would end the pattern, and " #" look like a comment.
+// escape writes "*" for what cannot be quoted: "$" would end the pattern, " #" look like a comment,
+// and "##" start a CI command, which an export breaks up.
 func escape(name string) string {
-	return wildcards.ReplaceAllString(besideForm.ReplaceAllString(name, "*"), "*")
+	return wildcards.ReplaceAllString(strings.ReplaceAll(besideForm.ReplaceAllString(name, "*"), "##", "*"), "*")
 }
 
 // withoutArguments puts a wildcard for the type arguments of a template or a generic function.

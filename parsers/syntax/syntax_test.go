@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 )
 
 func TestFunctions(t *testing.T) {
@@ -39,7 +41,7 @@ func TestFunctions(t *testing.T) {
 
 func TestAnyTextGivesSoundSpans(t *testing.T) {
 	pieces := strings.Fields(`{ } ( ) [ ] < > ; : :: = " ' \ /* */ // # #if #else #endif R" r#" f TEST fn func package impl struct operator namespace extern`)
-	rapid.Check(t, func(t *rapid.T) {
+	fuzzing.Property(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(append(pieces, "\n"))).Draw(t, "pieces"), " ")
 		for _, language := range []Language{Go, C, Rust} {
 			file := Parse(language, []byte(text))

@@ -6,13 +6,14 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/racedesk/racedesk/internal/test/testenv/fuzzing"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
 // A working tree may hold code that does not compile, and racedesk must still give its verdict.
 func TestBrokenCodeIsRead(t *testing.T) {
 	pieces := append(strings.Fields(`{ } ( ) [ ] < > ; , . :: = & * # #if #endif #define _Atomic static mut std::mutex using g f(){ fn lock()`), "\n")
-	rapid.Check(t, func(t *rapid.T) {
+	fuzzing.Property(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 60).Draw(t, "pieces"), " ")
 		file := syntax.Parse(rapid.SampledFrom([]syntax.Language{syntax.C, syntax.Rust}).Draw(t, "language"), []byte(text))
 		names := declare([]*syntax.File{file})
