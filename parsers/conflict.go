@@ -1,5 +1,9 @@
 package parsers
 
+import (
+	"strings"
+)
+
 // Kind is the class of defect that a report describes.
 type Kind string
 
@@ -138,4 +142,10 @@ type Frame struct {
 type LineRange struct {
 	Start int `json:"start"`
 	End   int `json:"end"`
+}
+
+// Cut joins those of a log's lines that the range has. They must have their line ends.
+func (r LineRange) Cut(lines []string) string {
+	end := min(r.End, len(lines))
+	return strings.Join(lines[min(max(r.Start-1, 0), end):end], "")
 }

@@ -37,8 +37,6 @@ type ReportedRun struct {
 type Change struct {
 	// Files maps each changed file to the lines that the head commit adds or edits. Nil lines are unknown.
 	Files map[string][]int
-	// Partial is true when the list of files was cut short.
-	Partial bool
 }
 
 func (r ReportedRun) name() string {

@@ -30,10 +30,9 @@ func (j *Job) AddReports(result *schedule.Result, output, goPackage string) pars
 	lines := slices.Collect(strings.Lines(output))
 	for _, conflict := range conflicts {
 		if !conflict.Unreported {
-			end := min(conflict.Lines.End, len(lines))
 			conflict.Package = goPackage
 			result.Conflicts = append(result.Conflicts, j.Names.Name(conflict))
-			result.Reports = append(result.Reports, strings.Join(lines[min(max(conflict.Lines.Start-1, 0), end):end], ""))
+			result.Reports = append(result.Reports, conflict.Lines.Cut(lines))
 		}
 	}
 	return summary

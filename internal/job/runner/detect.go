@@ -166,7 +166,12 @@ func (l *log) Write(data []byte) (int, error) {
 	return len(data), err
 }
 
+// readLog parses the log again only if it has grown, which most hunts and replays do not make it.
 func (r *run) readLog() ([]triage.Log, error) {
+	info, err := os.Stat(r.logPath())
+	if err != nil || r.parsed != nil && info.Size() == r.parsedSize {
+		return r.parsed, err
+	}
 	logs, err := evidence.ReadLog(r.stage, r.record.Marker, r.redactor)
 	names := declarations.In(r.root)
 	for _, log := range logs {
@@ -176,6 +181,7 @@ func (r *run) readLog() ([]triage.Log, error) {
 			report.Fingerprint = triage.Fingerprint(report.Conflict)
 		}
 	}
+	r.parsed, r.parsedSize = logs, info.Size()
 	return logs, err
 }
 

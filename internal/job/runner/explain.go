@@ -1,24 +1,20 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/explain"
-	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
-// changeBehind gives the change that may have brought the conflicts. It is nil with no conflict, or without the base in the clone.
-func (r *run) changeBehind(ctx context.Context, conflicts []parsers.Conflict) *diff.Change {
-	if len(conflicts) == 0 || r.baseCommit == "" {
-		return nil
+// knownChange is the change, also where nothing needed it before the command ran. It is nil without the base in the clone.
+func (r *run) knownChange(ctx context.Context) *diff.Change {
+	if r.change == nil && r.lateChange == nil && r.baseCommit != "" {
+		r.lateChange, _ = diff.Load(ctx, r.repo, r.baseCommit)
 	}
-	if r.change != nil {
-		return r.change
-	}
-	change, _ := diff.Load(ctx, r.repo, r.baseCommit)
-	return change
+	return cmp.Or(r.change, r.lateChange)
 }
 
 // explain adds what the source says to the conflicts that were seen, and to the record.

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/text/printable"
@@ -117,11 +116,7 @@ func (f *forcedRuns) hunt(ctx context.Context, programs []schedule.Program) {
 			f.say("hunting: %d schedules run, %d races found", runs, len(f.sum.Forced))
 		}
 	}
-	change := f.change
-	if change == nil && f.baseCommit != "" {
-		change, _ = diff.Load(ctx, f.repo, f.baseCommit)
-	}
-	if change != nil {
+	if change := f.knownChange(ctx); change != nil {
 		hunt.Changed = func(place triage.Place) bool {
 			return place.Package == "" && change.File(place.File).OldLine(place.Line) == 0
 		}

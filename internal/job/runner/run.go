@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/exclusions"
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/probe"
@@ -93,6 +94,10 @@ type run struct {
 	// keepOnly asks for programs that can be paused, and for no run of them.
 	keepOnly *probe.Pauses
 	programs []schedule.Program
+	// lateChange is knownChange's. parsed is the log as readLog last read it, at the size parsedSize.
+	lateChange *diff.Change
+	parsed     []triage.Log
+	parsedSize int64
 }
 
 // Run runs the command and writes the evidence, also when the command cannot start, runs out of
@@ -119,7 +124,10 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	}
 	r.policy.Explain(r.record.Exclusions)
 	r.flagAddedRules(finishing)
-	change := r.changeBehind(finishing, seen.conflicts)
+	var change *diff.Change
+	if len(seen.conflicts) > 0 {
+		change = r.knownChange(finishing)
+	}
 	r.explain(finishing, &seen, change)
 	r.noteAccessLines(finishing, seen.conflicts, change)
 	r.noteRepository(finishing, seen.conflicts)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -18,7 +19,7 @@ func locate(program Program, frames []parsers.Frame) []*Site {
 	var sites []*Site
 	for _, frame := range frames {
 		if site, found := program.Locate(frame); found {
-			sites = addOnce(sites, site)
+			sites = lists.Add(sites, site)
 		}
 	}
 	return sites
@@ -95,11 +96,11 @@ func (s *search) approach(of side) []*Site {
 	for depth, frame := range of.stack {
 		around := s.program.Neighbours(frame)
 		if depth > 0 {
-			sites = addOnce(sites, frame)
+			sites = lists.Add(sites, frame)
 		}
 		for _, site := range slices.Backward(around[:max(slices.Index(around, frame), 0)]) {
 			if site.Sync && !site.After && s.known.reached(site) {
-				sites = addOnce(sites, site)
+				sites = lists.Add(sites, site)
 				break
 			}
 		}
@@ -114,7 +115,7 @@ func (s *search) ranked() []*Site {
 	for _, each := range s.sides {
 		frames = slices.Concat(frames, each.stack, each.created)
 		for _, site := range s.program.Neighbours(each.stack[0]) {
-			around, names = append(around, site), addOnce(addOnce(names, site.Reads...), site.Writes...)
+			around, names = append(around, site), lists.Add(lists.Add(names, site.Reads...), site.Writes...)
 		}
 	}
 	steps := s.known.distances(frames)
@@ -163,14 +164,14 @@ func (s *search) progress(plan triage.Plan, result Result) int {
 	for _, event := range result.Trace {
 		switch {
 		case event.Kind == Visited:
-			threads[event.Site] = addOnce(threads[event.Site], event.Thread)
+			threads[event.Site] = lists.Add(threads[event.Site], event.Thread)
 		case event.Kind == Met && slices.ContainsFunc(s.sides, func(of side) bool { return of.stack[0].Place == plan.Pauses[event.Pause].At.Place }):
 			score = 1
 		}
 	}
 	var at []int
 	for _, each := range s.sides {
-		at = addOnce(at, threads[each.stack[0]]...)
+		at = lists.Add(at, threads[each.stack[0]]...)
 		for _, site := range slices.Concat(each.stack, each.created) {
 			score += 8 * min(len(threads[site]), 1)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/triage"
@@ -32,7 +33,7 @@ func Observe(ctx context.Context, program Program, conflict parsers.Conflict, te
 		return seen, nil
 	}
 	for _, holdMS := range []int{usualMS, longMS} {
-		for _, pair := range addOnce(nil,
+		for _, pair := range lists.Add(nil,
 			[2]*Site{accesses[0], accesses[1]}, [2]*Site{accesses[1], accesses[0]},
 			[2]*Site{entries[0], entries[1]}, [2]*Site{entries[1], entries[0]},
 			[2]*Site{accesses[0], entries[1]}, [2]*Site{accesses[1], entries[0]},
@@ -78,8 +79,8 @@ func ranApart(result Result, a, b *Site) bool {
 	threads := map[*Site][]int{}
 	for _, event := range result.Trace {
 		if event.Kind == Visited {
-			threads[event.Site] = addOnce(threads[event.Site], event.Thread)
+			threads[event.Site] = lists.Add(threads[event.Site], event.Thread)
 		}
 	}
-	return len(threads[a]) > 0 && len(threads[b]) > 0 && len(addOnce(threads[a], threads[b]...)) > 1
+	return len(threads[a]) > 0 && len(threads[b]) > 0 && len(lists.Add(threads[a], threads[b]...)) > 1
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -247,7 +248,7 @@ func (h *hunter) next() triage.Plan {
 	for i := 0; i < atOnce && i*stride < len(ideas); i++ {
 		each := ideas[i*stride]
 		h.done[keyOf(triage.Plan{Pauses: each.pauses})] = true
-		plan.Pauses, plan.Tests = join(plan.Pauses, each.pauses), addOnce(plan.Tests, h.testsAt(each.at)...)
+		plan.Pauses, plan.Tests = join(plan.Pauses, each.pauses), lists.Add(plan.Tests, h.testsAt(each.at)...)
 	}
 	// What a test leaves running can only race with a later one.
 	if h.runs%3 == 0 || len(plan.Tests) == 0 {
@@ -295,7 +296,7 @@ func (h Hunt) summarise(hunters []*hunter) triage.Schedules {
 		sum.Runs, sum.PlainRuns = sum.Runs+each.runs, sum.PlainRuns+len(each.plain)
 		// One thread is no sign of a sequential program if the run broke off, or reached no hook.
 		if len(each.held) == 0 && (!each.pointless() || each.broken || len(each.known.sites) == 0) {
-			sum.Unpaused = addOnce(sum.Unpaused, each.program.Name())
+			sum.Unpaused = lists.Add(sum.Unpaused, each.program.Name())
 		}
 		for _, site := range each.known.sites {
 			if site.Sync {

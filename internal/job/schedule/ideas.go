@@ -4,6 +4,7 @@ import (
 	"hash/fnv"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -12,7 +13,7 @@ const maxRivals = 12
 
 // sharedAt names what a site writes, or reads and another site writes.
 func (h *hunter) sharedAt(site *Site) []string {
-	return slices.DeleteFunc(addOnce(slices.Clone(site.Writes), site.Reads...), func(name string) bool {
+	return slices.DeleteFunc(lists.Add(slices.Clone(site.Writes), site.Reads...), func(name string) bool {
 		return !slices.Contains(site.Writes, name) && !slices.ContainsFunc(h.users(name), func(other *Site) bool { return slices.Contains(other.Writes, name) })
 	})
 }
@@ -25,7 +26,7 @@ func (h *hunter) users(name string) []*Site {
 				continue
 			}
 			h.listed[site] = true
-			for _, each := range addOnce(slices.Clone(site.Writes), site.Reads...) {
+			for _, each := range lists.Add(slices.Clone(site.Writes), site.Reads...) {
 				h.byState[each] = append(h.byState[each], site)
 			}
 		}
@@ -41,7 +42,7 @@ func (h *hunter) rivals(site *Site) []*Site {
 			mayRace := slices.Contains(site.Writes, name) || slices.Contains(other.Writes, name)
 			// What ran before the first thread started cannot race.
 			if f := h.known.of(other); mayRace && (f.concurrent || !h.known.reached(other)) && (other != site || f.threads > 1) {
-				rivals = addOnce(rivals, other)
+				rivals = lists.Add(rivals, other)
 			}
 		}
 	}
@@ -53,7 +54,7 @@ func (h *hunter) ideasAt(sites []*Site) []idea {
 	var aim []string
 	for _, site := range h.known.sites {
 		if h.changed(site) {
-			aim = addOnce(addOnce(aim, site.Reads...), site.Writes...)
+			aim = lists.Add(lists.Add(aim, site.Reads...), site.Writes...)
 		}
 	}
 	var ideas []idea

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/job/lists"
 )
 
 // knowledge is what the runs of one program have shown so far.
@@ -51,10 +53,10 @@ func (k *knowledge) learn(result Result) (fresh []*Site) {
 			f = &facts{}
 			k.facts[event.Site], k.sites, fresh = f, append(k.sites, event.Site), append(fresh, event.Site)
 		}
-		threads[event.Site] = addOnce(threads[event.Site], event.Thread)
-		f.visits, f.threads, f.tests = max(f.visits, event.Count), max(f.threads, len(threads[event.Site])), addOnce(f.tests, event.Tests...)
+		threads[event.Site] = lists.Add(threads[event.Site], event.Thread)
+		f.visits, f.threads, f.tests = max(f.visits, event.Count), max(f.threads, len(threads[event.Site])), lists.Add(f.tests, event.Tests...)
 		if previous := last[event.Thread]; previous != nil {
-			f.before = addOnce(f.before, previous)
+			f.before = lists.Add(f.before, previous)
 		}
 		last[event.Thread] = event.Site
 		f.concurrent, alone = f.concurrent || !alone, alone && !startsThread.MatchString(event.Site.Statement)
@@ -92,13 +94,4 @@ func (k *knowledge) distances(to []*Site) map[*Site]int {
 func (k *knowledge) nextToSync(site *Site) bool {
 	before := k.of(site).before
 	return site.Sync || site.After || len(before) == 0 || slices.ContainsFunc(before, func(other *Site) bool { return other.Sync })
-}
-
-func addOnce[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

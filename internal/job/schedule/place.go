@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -35,8 +36,8 @@ func likeness(a, b string) int {
 	if a == b {
 		return 101
 	}
-	first, second := addOnce(nil, word.FindAllString(a, -1)...), addOnce(nil, word.FindAllString(b, -1)...)
-	all := len(addOnce(slices.Clone(first), second...))
+	first, second := lists.Add(nil, word.FindAllString(a, -1)...), lists.Add(nil, word.FindAllString(b, -1)...)
+	all := len(lists.Add(slices.Clone(first), second...))
 	return 200 * (len(first) + len(second) - all) / max(len(first)+len(second), 1)
 }
 
@@ -53,9 +54,9 @@ func Compile(plan triage.Plan, fields func(triage.Point) (text string, found boo
 	number := func(point triage.Point) int {
 		text, found := fields(point)
 		if !found {
-			unplaced = addOnce(unplaced, point.Place)
+			unplaced = lists.Add(unplaced, point.Place)
 		}
-		points = addOnce(points, "point\t"+text+"\n")
+		points = lists.Add(points, "point\t"+text+"\n")
 		return slices.Index(points, "point\t"+text+"\n")
 	}
 	var pauses strings.Builder

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -112,7 +113,7 @@ func Reproduce(ctx context.Context, program Program, target Target) (Search, err
 	}
 	for _, each := range s.sides {
 		if !s.known.reached(each.stack[0]) {
-			s.Unreached = addOnce(s.Unreached, each.stack[0].Place)
+			s.Unreached = lists.Add(s.Unreached, each.stack[0].Place)
 		}
 	}
 	return s.Search, err
@@ -405,7 +406,7 @@ func (s *search) run(ctx context.Context, plan triage.Plan) (Result, error) {
 		}
 	}
 	if len(plan.Pauses) > 0 {
-		s.Sensitive = addOnce(addOnce(s.Sensitive, result.Failed...), result.Hung...)
+		s.Sensitive = lists.Add(lists.Add(s.Sensitive, result.Failed...), result.Hung...)
 		s.Sensitive = slices.DeleteFunc(s.Sensitive, func(test string) bool { return slices.Contains(s.Broken, test) })
 	}
 	s.AllRuns, s.Spent, s.SitesReached, s.SitesHeld = s.AllRuns+1, s.Spent+result.Duration, len(s.known.sites), len(s.held)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -48,7 +49,7 @@ func (s *story) step(thread int, place triage.Place, text string) triage.PlanSte
 }
 
 func (s *story) add(thread int, place triage.Place, text string) {
-	s.steps = addOnce(s.steps, s.step(thread, place, text))
+	s.steps = lists.Add(s.steps, s.step(thread, place, text))
 }
 
 func quoted(place triage.Place) string {
@@ -114,7 +115,7 @@ func describe(pause triage.Pause) string {
 	}
 	var lines []string
 	for _, point := range pause.Until {
-		lines = addOnce(lines, fmt.Sprintf("%s:%d", path.Base(point.File), point.Line))
+		lines = lists.Add(lines, fmt.Sprintf("%s:%d", path.Base(point.File), point.Line))
 	}
 	return fmt.Sprintf("%s, until another reaches %s or %d ms have passed", text, strings.Join(lines, " or "), pause.HoldMS)
 }
@@ -127,7 +128,7 @@ func (s *story) tellAccess(program Program, access parsers.Access, trace []Event
 	frames := map[int][]*Site{}
 	for _, event := range trace {
 		if event.Kind == Visited && event.Thread != taken && slices.Contains(stack, event.Site) {
-			frames[event.Thread] = addOnce(frames[event.Thread], event.Site)
+			frames[event.Thread] = lists.Add(frames[event.Thread], event.Site)
 			if score := 2*len(frames[event.Thread]) + len(s.letters[event.Thread]); score > most {
 				thread, most = event.Thread, score
 			}

@@ -102,7 +102,7 @@ func (p Poster) write(ctx context.Context, number int, listed github.CommitCheck
 		if err != nil {
 			return err
 		}
-		report.Change = new(views.Change(change))
+		report.Change = &views.Change{Files: change.Files}
 	}
 	next := markOf(listed)
 	next.Failed = latestFailures(slices.Concat(report.Runs, report.Earlier))

@@ -75,7 +75,7 @@ func (t *task) readChange(pull github.Pull, reported bool) (*views.Change, error
 	if err != nil {
 		return nil, err
 	}
-	return (*views.Change)(&change), t.Store.Update(func(tx *store.Tx) error { return tx.SaveChangedPaths(t.project, pull.Head, change.Paths()) })
+	return &views.Change{Files: change.Files}, t.Store.Update(func(tx *store.Tx) error { return tx.SaveChangedPaths(t.project, pull.Head, change.Paths()) })
 }
 
 // updateCommit leaves the head of a pull request to updatePull, whose check says more.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/gobuild"
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/system/process"
 	"github.com/racedesk/racedesk/parsers"
@@ -150,10 +151,10 @@ func (p *goProbe) childExclusions() (found []triage.Exclusion) {
 		case c.Build.CountersSeen:
 			_, concern = c.Build.verdict()
 		default:
-			found = addOnce(found, p.exclusionsOf(&c.sighting)...)
+			found = lists.Add(found, p.exclusionsOf(&c.sighting)...)
 			continue
 		}
-		found = addOnce(found, triage.Exclusion{Kind: triage.ExcludedChild, Name: filepath.Base(c.path), Concern: concern})
+		found = lists.Add(found, triage.Exclusion{Kind: triage.ExcludedChild, Name: filepath.Base(c.path), Concern: concern})
 	}
 	return found
 }

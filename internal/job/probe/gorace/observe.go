@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/gobuild"
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -100,27 +101,27 @@ func (p *goProbe) addBinary(seen *probe.Observation, s *sighting) {
 	} else {
 		seen.Toolchain = s.Build.toolchain()
 	}
-	seen.Binaries = addOnce(seen.Binaries, binary)
+	seen.Binaries = lists.Add(seen.Binaries, binary)
 	p.addModule(seen, s.Dir)
 	maps.Copy(seen.Dependencies, s.Build.Dependencies)
 	if s.Wrapped && s.Build.Race && s.Ended {
-		seen.Missing = addOnce(seen.Missing, triage.Reason{
+		seen.Missing = lists.Add(seen.Missing, triage.Reason{
 			Code:    triage.CodeNotInstrumented,
 			Message: s.Build.Package + " ran behind an -exec program, which may have turned reports off in GORACE",
 			Remedy:  "Have that program pass the environment on and share the temporary folder, or run racedesk behind it.",
 		})
 	}
 	if s.Build.Test && s.Build.Race && !s.Build.Hooked && len(p.hooks.Plan.Files) > 0 {
-		seen.Warnings = addOnce(seen.Warnings, unmarkedWarning)
+		seen.Warnings = lists.Add(seen.Warnings, unmarkedWarning)
 	}
 	if s.Unread {
-		seen.Missing = addOnce(seen.Missing, triage.Reason{
+		seen.Missing = lists.Add(seen.Missing, triage.Reason{
 			Code:    triage.CodeArtifactMissing,
 			Message: "a child of " + s.Build.Package + " wrote output that racedesk cannot read",
 			Remedy:  "Run racedesk as a user who can read the child's files.",
 		})
 	}
-	seen.Exclusions = addOnce(seen.Exclusions, p.exclusionsOf(s)...)
+	seen.Exclusions = lists.Add(seen.Exclusions, p.exclusionsOf(s)...)
 }
 
 // allOptions joins the values of GORACE that the binaries got. It ends in halt_on_error=1 if any had
@@ -133,7 +134,7 @@ func (p *goProbe) allOptions(subjects []*sighting) string {
 	halts := false
 	for _, s := range subjects {
 		if halts = halts || s.Options.On("halt_on_error"); s.GORACE != "" {
-			values = addOnce(values, s.GORACE)
+			values = lists.Add(values, s.GORACE)
 		}
 	}
 	if halts && (len(values) > 1 || !strings.Contains(values[0], "halt_on_error")) {
@@ -220,7 +221,7 @@ func (p *goProbe) unseenPackages(log string) ([]string, error) {
 			return
 		}
 		if match := packageLine.FindStringSubmatch(line); match != nil && !known[match[1]] {
-			unseen = addOnce(unseen, match[1])
+			unseen = lists.Add(unseen, match[1])
 		}
 	})
 	return unseen, err
@@ -232,8 +233,8 @@ func (p *goProbe) target(subjects []*sighting) string {
 	for _, s := range subjects {
 		if s.Build.Test && (s.Tally.ran() > 0 || s.uncounted()) && s.Dir != "" {
 			_, root := moduleOf(s.Dir)
-			packages = addOnce(packages, asPattern(p.job.Shown(s.Dir)))
-			modules = addOnce(modules, asPattern(p.job.Shown(root)))
+			packages = lists.Add(packages, asPattern(p.job.Shown(s.Dir)))
+			modules = lists.Add(modules, asPattern(p.job.Shown(root)))
 		}
 	}
 	if len(packages) > maxTargets {
@@ -247,13 +248,4 @@ func asPattern(dir string) string {
 		return dir
 	}
 	return "./" + dir
-}
-
-func addOnce[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -18,7 +19,7 @@ func (p *goProbe) problems(subjects []*sighting, invocations []*hooks, log parse
 	if !slices.ContainsFunc(log.Problems, func(shown parsers.Problem) bool { return shown.Kind == parsers.BuildFailed }) {
 		for _, goTest := range invocations {
 			for _, name := range goTest.Unbuilt {
-				found = addOnce(found, parsers.Problem{Kind: parsers.BuildFailed, Message: "go test could not build " + name})
+				found = lists.Add(found, parsers.Problem{Kind: parsers.BuildFailed, Message: "go test could not build " + name})
 			}
 		}
 	}
@@ -27,13 +28,13 @@ func (p *goProbe) problems(subjects []*sighting, invocations []*hooks, log parse
 	}
 	for _, s := range subjects {
 		if what := s.badEnd(p.troubled[s], slices.Contains(p.job.Command, "-failfast")); what != "" {
-			found = addOnce(found, parsers.Problem{Kind: parsers.Crashed, Message: s.Build.Package + " " + what})
+			found = lists.Add(found, parsers.Problem{Kind: parsers.Crashed, Message: s.Build.Package + " " + what})
 		}
 	}
 	for _, goTest := range invocations {
 		failed := func(s *sighting) bool { return s.Hooks == goTest.Path && (s.Status != 0 || !s.Ended) }
 		if goTest.Status != 0 && len(goTest.Unbuilt) == 0 && !slices.ContainsFunc(subjects, failed) {
-			found = addOnce(found, parsers.Problem{
+			found = lists.Add(found, parsers.Problem{
 				Kind:    parsers.BuildFailed,
 				Message: fmt.Sprintf("go test exited with status %d although none of its test binaries failed", goTest.Status),
 			})

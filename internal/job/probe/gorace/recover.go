@@ -171,8 +171,7 @@ func excerpt(transcript string, conflicts []parsers.Conflict, failures []parsers
 		}
 	}
 	for _, conflict := range conflicts {
-		end := min(conflict.Lines.End, len(lines))
-		text.WriteString(strings.Join(lines[min(max(conflict.Lines.Start-1, 0), end):end], ""))
+		text.WriteString(conflict.Lines.Cut(lines))
 	}
 	return text.String()
 }

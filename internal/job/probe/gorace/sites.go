@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/gobuild"
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/system/process"
@@ -115,7 +116,7 @@ func packagesOf(frame parsers.Frame) []string {
 	name, _, _ := strings.Cut(frame.Function, "[")
 	slash := strings.LastIndex(name, "/") + 1
 	base, _, _ := strings.Cut(name[slash:], ".")
-	return addOnce(guesses, strings.TrimSuffix(strings.ReplaceAll(name[:slash]+base, "%2e", "."), "_test"))
+	return lists.Add(guesses, strings.TrimSuffix(strings.ReplaceAll(name[:slash]+base, "%2e", "."), "_test"))
 }
 
 // locate finds the innermost statement at a frame's line. The report may be from another machine.
@@ -221,7 +222,7 @@ func pausedPackages(job *probe.Job) []string {
 		patterns = append(patterns, module+"/...")
 	}
 	if module, _ := moduleOf(job.Dir); module != "" {
-		patterns = addOnce(patterns, module+"/...")
+		patterns = lists.Add(patterns, module+"/...")
 	}
 	others := slices.Clone(job.Pauses.Packages)
 	for _, frame := range job.Pauses.Frames {
@@ -230,7 +231,7 @@ func pausedPackages(job *probe.Job) []string {
 	for _, name := range others {
 		// Only a path whose first element has a dot lies outside the standard library.
 		if first, _, _ := strings.Cut(name, "/"); strings.Contains(strings.Trim(first, "."), ".") && !strings.ContainsAny(name, blanks+`="'`) {
-			patterns = addOnce(patterns, name)
+			patterns = lists.Add(patterns, name)
 		}
 	}
 	return patterns

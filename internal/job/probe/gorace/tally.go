@@ -3,6 +3,8 @@ package gorace
 import (
 	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/job/lists"
 )
 
 const (
@@ -113,7 +115,7 @@ func (t *tally) ran() int {
 
 func (t *tally) raced(test string) {
 	if test != "" {
-		t.Raced = addOnce(t.Raced, test)
+		t.Raced = lists.Add(t.Raced, test)
 	}
 }
 
@@ -188,7 +190,7 @@ func (t *tally) failed() []string {
 		}
 	}
 	for name := range t.failures {
-		names = addOnce(names, name)
+		names = lists.Add(names, name)
 	}
 	return names
 }

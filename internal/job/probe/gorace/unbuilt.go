@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/system/process"
 )
@@ -30,7 +31,7 @@ func (w *unbuiltWatcher) Write(data []byte) (int, error) {
 		}
 		if bytes.Contains(w.line, []byte(" failed]")) {
 			if match := unbuiltLine.FindSubmatch(w.line); match != nil {
-				w.packages = addOnce(w.packages, string(match[1]))
+				w.packages = lists.Add(w.packages, string(match[1]))
 			}
 		}
 		w.line = w.line[:0]
