@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -73,13 +74,20 @@ func AccountOf(conflict parsers.Conflict) Account {
 		if conflict.Detector != parsers.GoRace {
 			repair = cmp.Or(shape.nativeRepair, repair)
 		}
-		if facts.Shape == parsers.MissingLock && facts.Container != "" {
-			// No map or slice can be atomic.
+		if facts.Shape == parsers.MissingLock && (facts.Container != "" || slices.ContainsFunc(conflict.Accesses, isInLibrary)) {
+			// No map, slice or library's object can be atomic.
 			repair, _, _ = strings.Cut(repair, ",")
 		}
 		details = append(details, Sentence(shape.name+": "+repair+"."))
 	}
 	return Account{Headline: headline(conflict, facts), Details: details}
+}
+
+func isInLibrary(access parsers.Access) bool {
+	if len(access.Stack) == 0 || access.Atomic || frames.GoPackage(access.Stack[0]) == "sync/atomic" {
+		return false
+	}
+	return frames.IsRuntime(access.Stack[0]) || frames.IsDependency(access.Stack[0])
 }
 
 // Account is that of the finding's conflict, and names what else raced under its fingerprint.
@@ -115,6 +123,10 @@ func headline(conflict parsers.Conflict, facts parsers.Explanation) Sentence {
 		verbs, locks = append(verbs, verb), append(locks, LockPhrase(access))
 	}
 	subject := subjectOf(conflict.Variable, facts)
+	if facts.Shape == parsers.DifferentLocks && len(accesses) == 2 && locks[0] == locks[1] && len(accesses[0].Locks) == 1 {
+		locks[0] = "under two different locks, each spelled " + quoted(accesses[0].Locks[0])
+		locks[1] = locks[0]
+	}
 	switch {
 	case len(accesses) == 0:
 		return Sentence(subject + " is used with nothing to order its accesses")
@@ -192,10 +204,14 @@ func oddOneOut(conflict parsers.Conflict, guard parsers.Guard) Sentence {
 }
 
 func editSentences(edits []parsers.Edit) (sentences []Sentence) {
-	for _, edit := range edits[:min(len(edits), maxNamedEdits)] {
+	for i, edit := range edits[:min(len(edits), maxNamedEdits)] {
 		place := quoted(fmt.Sprintf("%s:%d", edit.File, edit.Line))
 		switch edit.Kind {
 		case parsers.RemovedSync:
+			if last := len(sentences) - 1; i > 0 && edits[i-1].Kind == edit.Kind && edits[i-1].Code == edit.Code {
+				sentences[last] = Sentence(strings.TrimSuffix(string(sentences[last]), ".") + ", and the one at " + place + ".")
+				continue
+			}
 			sentences = append(sentences, Sentence("This change removed the "+quoted(edit.Code)+" that was at "+place+"."))
 		case parsers.AddedUnlock:
 			sentences = append(sentences, Sentence("This change put the "+quoted(edit.Code)+" at "+place+" ahead of the access."))

@@ -45,7 +45,7 @@ func (f Finding) result() *sarif.Result {
 	sites := f.Checkout.Sites(conflict)
 	sites = sites[:min(len(sites), maxAccesses)]
 	for i, site := range sites {
-		label := plain(strings.TrimSuffix(accessName(site.Access)+" at "+f.Checkout.Place(site.Frame), " at "))
+		label := plain(strings.TrimSuffix(f.accessName(site.Access)+" at "+f.Checkout.Place(site.Frame), " at "))
 		// Code scanning refuses the whole file for one related location that is in no file.
 		if site.Frame.File == "" {
 			*out.Message.Text += " " + *label.Text + "."
@@ -94,10 +94,10 @@ func (f Finding) stacks() []*sarif.Stack {
 	}
 	accesses := f.Conflict.Accesses[:min(len(f.Conflict.Accesses), maxAccesses)]
 	for _, access := range accesses {
-		add(accessName(access), access.Stack)
+		add(f.accessName(access), access.Stack)
 	}
 	for _, access := range accesses {
-		add("Creation of thread "+access.Thread, access.Creation)
+		add("Creation of "+f.Conflict.Detector.Info().ThreadNoun+" "+access.Thread, access.Creation)
 	}
 	if memory := f.Conflict.Location; memory != nil {
 		add("Creation of the shared memory", memory.Stack)
@@ -105,10 +105,10 @@ func (f Finding) stacks() []*sarif.Stack {
 	return stacks
 }
 
-func accessName(access parsers.Access) string {
+func (f Finding) accessName(access parsers.Access) string {
 	name := cmp.Or(string(access.Op), "access")
 	if access.Thread != "" {
-		name += " by thread " + access.Thread
+		name += " by " + f.Conflict.Detector.Info().ThreadNoun + " " + access.Thread
 	}
 	return strings.ToUpper(name[:1]) + name[1:]
 }

@@ -107,6 +107,14 @@ func TestResultLocationIgnoresAccessOrder(t *testing.T) {
 	}
 }
 
+func TestAGoroutineIsCalledOne(t *testing.T) {
+	finding := race("/work/a.go", "/work/b.go")
+	finding.Conflict.Detector = parsers.GoRace
+	if _, out := written(t, Log{Findings: []Finding{finding}}, maxPacked); !strings.Contains(*out.Results[0].Message.Text, "Read by goroutine 7") {
+		t.Error(*out.Results[0].Message.Text)
+	}
+}
+
 func TestAnAccessInNoFileIsNamedButNotLinked(t *testing.T) {
 	_, out := written(t, Log{Findings: []Finding{race("", "/work/a.c"), race("", "")}}, maxPacked)
 	half, none := out.Results[0], out.Results[1]
