@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/racedesk/racedesk/internal/checkout/declarations"
 	"github.com/racedesk/racedesk/internal/checkout/explain"
+	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/views/listing"
 )
@@ -54,10 +56,10 @@ func newParseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			explainer, names := explain.New(explain.Source{Root: root, Redactor: redactor}), declarations.In(root)
-			return parseLogs(cmd.InOrStdin(), paths, explaining{out, func(conflict parsers.Conflict) parsers.Conflict {
-				return explainer.Explain(cmd.Context(), names.Name(conflict))
-			}})
+			return parseLogs(cmd.InOrStdin(), paths, &explaining{
+				Writer: out, cmd: cmd, explainer: explain.New(explain.Source{Root: root, Redactor: redactor}), names: declarations.In(root),
+				told: map[[2]string]bool{},
+			})
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "text", "text, json or sarif")
@@ -77,11 +79,28 @@ func sourceFolder(dir string) (string, error) {
 // explaining adds what the source says to each conflict on its way out.
 type explaining struct {
 	listing.Writer
-	explain func(parsers.Conflict) parsers.Conflict
+	cmd       *cobra.Command
+	explainer *explain.Explainer
+	names     *declarations.Finder
+	// told has each log with the files that were said to have changed since.
+	told map[[2]string]bool
 }
 
-func (w explaining) Conflict(log string, conflict parsers.Conflict) error {
-	return w.Writer.Conflict(log, w.explain(conflict))
+func (w *explaining) Conflict(log string, conflict parsers.Conflict) error {
+	var written time.Time
+	if info, err := os.Stat(log); log != "-" && err == nil && info.Mode().IsRegular() {
+		written = info.ModTime()
+	}
+	file := w.explainer.Outdated(w.cmd.Context(), conflict, written)
+	if file == "" {
+		return w.Writer.Conflict(log, w.explainer.Explain(w.cmd.Context(), w.names.Name(conflict)))
+	}
+	if !w.told[[2]string{log, file}] {
+		w.told[[2]string{log, file}] = true
+		w.cmd.PrintErrf("racedesk: %s has changed since %s was made, so the races in it are not explained: run the tests again, or check out what they ran on\n",
+			printable.Line(file), printable.Line(log))
+	}
+	return w.Writer.Conflict(log, conflict)
 }
 
 // collectSparingly trades memory for time, up to a limit: parsing keeps little, and throws much away.

@@ -43,7 +43,7 @@ func (w *Material) raced(ctx context.Context) []symbol {
 	if w.Repaired {
 		return nil
 	}
-	explainer := explain.New(explain.Source{Root: w.Root, Checkout: w.Checkout, Tree: w.tree.Tree, Go: w.golang.Loader})
+	explainer := explain.New(explain.Source{Root: w.Root, Checkout: w.Checkout, MayDiffer: true, Tree: w.tree.Tree, Go: w.golang.Loader})
 	name, file, line := explainer.Declaration(ctx, w.Conflict)
 	if file == "" {
 		return nil

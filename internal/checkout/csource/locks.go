@@ -26,7 +26,9 @@ var (
 	isMutex    = regexp.MustCompile(`(?i)mutex|mtx|lock|critical_section`)
 	// wrapsMutex matches the ID of a member of the project's own mutex or guard.
 	wrapsMutex = regexp.MustCompile(`(?:(?i:mutex|mtx|critical_?section)\w*|(?:Lock|Guard|(?:^|_)(?:rw|spin)?lock|(?:^|_)guard)(?:er|_[st])?)\.`)
-	leaves     = strings.Fields(`return break continue goto throw`)
+	// standardGuard is a guard also as a parameter, where its mutex is not in sight.
+	standardGuard = regexp.MustCompile(`^(lock_guard|(unique|shared|scoped)_lock)$`)
+	leaves        = strings.Fields(`return break continue goto throw`)
 )
 
 // LocksAt lists the locks that the code of a stack is sure to hold, outermost first. reference is the access in its first spot.
@@ -117,7 +119,7 @@ func (b *body) step(i int, held []Lock, callers frames, depth int) []Lock {
 	var meant []Lock
 	for _, operand := range operands {
 		if l, isLocal := b.localAt(operand.Last); isLocal && guards.MatchString(l.types[0]) && l.value.First <= l.value.Last {
-			l.value.Last = expressionEnd(b.File, l.value.First) - 1
+			l.value.Last = min(expressionEnd(b.File, l.value.First)-1, l.value.Last)
 			meant = append(meant, b.guarded(l, callers)...)
 		} else if lock := b.lockOf(operand, callers); lock.Name != "" {
 			lock.Shared = takesShared(word)
@@ -175,12 +177,24 @@ func (b *body) guarded(guard local, callers frames) (taken []Lock) {
 	return taken
 }
 
+// isGuard tells a guard from a mutex whose type has such a name, as in "SpinLock".
+func isGuard(l local) bool {
+	return standardGuard.MatchString(l.types[0]) || !l.pointer && !l.reference && guards.MatchString(l.types[0]) && l.value.First <= l.value.Last
+}
+
 // lockOf names the mutex that an expression is.
 func (b *body) lockOf(span syntax.Span, callers frames) Lock {
 	for b.Text(span.First) == "&" || b.Text(span.First) == "*" {
 		span.First++
 	}
 	if span.First > span.Last {
+		return Lock{}
+	}
+	if l, isLocal := b.localAt(span.Last); isLocal && span.First == span.Last && isGuard(l) {
+		// It stands for the mutex that it was given, if that is one.
+		if operands := arguments(b.File, l.at+1); l.position == 0 && len(operands) > 0 && operands[0].Last < span.First && operands[0].Last > l.at {
+			return b.lockOf(operands[0], callers)
+		}
 		return Lock{}
 	}
 	s, known := b.meaning(span, callers, 0)

@@ -49,6 +49,8 @@ type file struct {
 	aliases map[string][]string
 	// macros has the definitions of those that may hide an access.
 	macros map[string][]syntax.Span
+	// defined has the names of all macros.
+	defined map[string]bool
 	// seen is the file itself and the headers that it includes, nearest first.
 	seen   []*file
 	bodies map[int]*body
@@ -70,7 +72,7 @@ func (p *Project) file(name string) *file {
 		return p.files[name]
 	}
 	f := &file{
-		File: p.parse(name), project: p, path: name,
+		File: p.parse(name), project: p, path: name, defined: map[string]bool{},
 		globals: map[string]declaration{}, aliases: map[string][]string{}, macros: map[string][]syntax.Span{}, bodies: map[int]*body{},
 	}
 	p.files[name] = f
@@ -78,6 +80,7 @@ func (p *Project) file(name string) *file {
 		f.declare(span.First, f.globals)
 	}
 	for _, span := range f.Defines() {
+		f.defined[f.Text(span.First+2)] = true
 		// One that stands for a single value hides no access.
 		if name := f.Text(span.First + 2); span.Last > span.First+3 {
 			f.macros[name] = append(f.macros[name], span)
@@ -143,7 +146,7 @@ func (f *file) readClass(keyword int) {
 	}
 	c.Span = syntax.Span{First: open, Last: f.MatchingBracket(open)}
 	if c.name == "" && isWord(f.File, c.Last+1) {
-		c.name = f.Text(c.Last + 1)
+		c.name = f.nameInside(c.Span, f.Text(c.Last+1))
 	}
 	for i := open; i < c.Last; i++ {
 		if text := f.Text(i); i == open || text == ";" || text == "}" || text == ":" && slices.Contains(statements, f.Text(i-1)) {
@@ -155,6 +158,22 @@ func (f *file) readClass(keyword int) {
 	if c.name != "" {
 		f.classes = append(f.classes, c)
 	}
+}
+
+// nameInside names a struct with no name of its own after the member that it is, as in "Frame.u".
+func (f *file) nameInside(span syntax.Span, member string) string {
+	for _, outer := range slices.Backward(f.classes) {
+		if d, has := outer.members[member]; has && outer.Holds(span.First) && d.at == span.Last+1 {
+			name := outer.name + "." + member
+			for _, each := range outer.members {
+				if each.types[0] == member {
+					each.types[0] = name
+				}
+			}
+			return name
+		}
+	}
+	return member
 }
 
 func (f *file) visible() []*file {

@@ -61,6 +61,8 @@ type Reference struct {
 	// Global names the global whose own bytes it is, and Local is true if they are on a stack.
 	Global string
 	Local  bool
+	// Scalar is true for a number or a pointer itself.
+	Scalar bool
 	// Synchronises is true for a mutex, an atomic and the like.
 	Synchronises bool
 	Line, Column int
@@ -189,6 +191,8 @@ walk:
 	isArgument := b.Text(start-1) == "(" || b.Text(start-1) == ","
 	r.Receives = r.Receives || r.Writes || b.Text(start-2) == "delete" || b.Text(start-1) == "delete" || b.Text(start-1) == "(" && endsValue(b.File, start-2)
 	r.Changed = addressed || r.Writes || (r.Receives || isArgument || b.Text(next) == "<<") && (!isPlain || (s.pointer || s.array) && !r.Contents)
+	r.Changed = r.Changed && (r.Writes || !s.constant || !isPlain)
+	r.Scalar = (isPlain || s.pointer) && !s.array && !s.reference && !r.Contents
 	return r
 }
 

@@ -24,6 +24,8 @@ type Source struct {
 	// Root is the checkout on this machine, and Checkout says how the log spells it, if that is known.
 	Root     string
 	Checkout triage.Checkout
+	// MayDiffer is for source that may have been edited since. That always goes for a log with no Checkout.
+	MayDiffer bool
 	// Change may be nil.
 	Change *diff.Change
 	// NoCode keeps the lines of the source out of the conflicts.
@@ -45,12 +47,16 @@ type Explainer struct {
 	known     map[string]*explained
 	parsed    map[string]*syntax.File
 	lines     map[string][]string
+	// uncommitted is nil until it is needed.
+	uncommitted map[string]bool
 }
 
 // language reads the source of one family of languages.
 type language interface {
 	// examine takes a conflict with one or two accesses. It returns nil if it knows nothing.
 	examine(ctx context.Context, conflict parsers.Conflict) *facts
+	// misfit returns the file of a frame that cannot have been at its line, or "".
+	misfit(ctx context.Context, conflict parsers.Conflict) string
 }
 
 // languages makes the language whose code a detector watches.
@@ -117,7 +123,7 @@ func (e *Explainer) find(ctx context.Context, conflict parsers.Conflict) *explai
 		e.languages[detector] = languages[detector](e)
 	}
 	var found *explained
-	if facts := examine(ctx, e.languages[detector], conflict); facts != nil {
+	if facts := e.examine(ctx, e.languages[detector], conflict); facts != nil {
 		found = &explained{facts, e.conclude(conflict, facts)}
 		facts.uses = nil
 	}
@@ -126,12 +132,17 @@ func (e *Explainer) find(ctx context.Context, conflict parsers.Conflict) *explai
 }
 
 // examine gives up on source that the analysis cannot cope with. A run's evidence does not depend on it.
-func examine(ctx context.Context, l language, conflict parsers.Conflict) (found *facts) {
+func (e *Explainer) examine(ctx context.Context, l language, conflict parsers.Conflict) (found *facts) {
 	defer func() {
 		if recover() != nil {
 			found = nil
 		}
 	}()
+	if e.MayDiffer || e.Checkout.Root == "" {
+		if file := l.misfit(ctx, conflict); file != "" {
+			return &facts{outdated: file}
+		}
+	}
 	return l.examine(ctx, conflict)
 }
 

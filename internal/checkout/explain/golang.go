@@ -40,9 +40,6 @@ func (g *golang) examine(ctx context.Context, conflict parsers.Conflict) *facts 
 	if accesses[0].stack.frames == nil && accesses[1].stack.frames == nil {
 		return nil
 	}
-	if g.Checkout.Root == "" && (accesses[0].stack.isStale() || accesses[1].stack.isStale()) {
-		return nil
-	}
 	found := &facts{}
 	raced, named := choose(ctx, accesses[0], accesses[1])
 	if named {

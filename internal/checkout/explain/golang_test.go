@@ -103,7 +103,9 @@ func TestGoRaces(t *testing.T) {
 			for _, conflict := range conflicts {
 				test, _, _ := strings.Cut(conflict.Test, "/")
 				seen[test] = true
-				if got := summary(explainer.Explain(t.Context(), vary(t, conflict))); got != want[test] {
+				got := summary(explainer.Explain(t.Context(), vary(t, conflict)))
+				needsImports := test == "TestElementOfAList" && os.Getenv("PATH") == ""
+				if got != want[test] && (!needsImports || got != "?; none | none") {
 					t.Errorf("%s: got %q, want %q", test, got, want[test])
 				}
 			}

@@ -333,17 +333,6 @@ func (s goStack) callers(ctx context.Context) (callers []link) {
 	return callers
 }
 
-// isStale reports whether a frame that calls another is at a line with no call. The source has then changed since the report.
-func (s goStack) isStale() bool {
-	return slices.ContainsFunc(s.frames, func(frame goFrame) bool {
-		calls := frame.index > 0 && isOwn(s.all[frame.index-1])
-		return calls && frame.call == nil && !slices.ContainsFunc(frame.funcs, func(f *goFunc) bool {
-			return f.callsOn(frame.line) != nil || f.loopsOn(frame.line) != nil ||
-				slices.ContainsFunc(f.calls(), func(call *ast.CallExpr) bool { return f.spans(call, frame.line) })
-		})
-	})
-}
-
 func (f *goFunc) loopsOn(line int) []*ast.RangeStmt {
 	if f.loops == nil {
 		f.loops = map[int][]*ast.RangeStmt{}

@@ -151,9 +151,15 @@ func (n *native) usesOf(raced csource.Variable, sides []side) (uses []use) {
 	return withSides(uses, sides, true)
 }
 
+var copiesMemory = regexp.MustCompile(`(^|_)mem(set|cpy|move)$`)
+
 // candidates keeps the references that fit what the detector says of an access and of its memory.
 func candidates(access parsers.Access, location *parsers.Location, all []csource.Reference) []csource.Reference {
 	inLibrary, global := !isOwn(access.Stack[0]), globalName(location)
+	if inLibrary && copiesMemory.MatchString(access.Stack[0].Function) && slices.ContainsFunc(all, func(r csource.Reference) bool { return r.Scalar && r.Writes }) {
+		// The compiler made one call of several assignments, and gave it the line of any of them.
+		return []csource.Reference{{}}
+	}
 	return slices.DeleteFunc(all, func(r csource.Reference) bool {
 		fits := r.Reads || inLibrary
 		if access.Op == parsers.Write {

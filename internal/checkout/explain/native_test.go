@@ -68,3 +68,48 @@ func TestRacesInCAndCPlusPlusAreExplained(t *testing.T) {
 		}
 	}
 }
+
+// tsanRace is a report with a stack for each access, whose frames read "FUNCTION FILE:LINE".
+func tsanRace(t *testing.T, read, write []string) parsers.Conflict {
+	t.Helper()
+	stack := func(frames []string) (text string) {
+		for i, frame := range frames {
+			text += fmt.Sprintf("    #%d %s (a+0x1)\n", i, frame)
+		}
+		return text + "\n"
+	}
+	conflicts, _, err := parsers.Parse(strings.NewReader("WARNING: ThreadSanitizer: data race (pid=1)\n  Read of size 8 at 0x10 by main thread:\n" + stack(read) +
+		"  Previous write of size 8 at 0x10 by thread T1:\n" + stack(write) + "SUMMARY: ThreadSanitizer: data race\n"))
+	if err != nil || len(conflicts) != 1 {
+		t.Fatal(conflicts, err)
+	}
+	return conflicts[0]
+}
+
+func TestAWriteInMemcpyIsNotPutOnTheWrongOperand(t *testing.T) {
+	root := shopIn(t, map[string]string{"a.c": `#define AT(x) (*(x)->at)
+struct job { const char *name; char **at; long first, second; };
+long peek(struct job *j) { return AT(j); }
+long second(struct job *j) { return j->second; }
+void reset(struct job *j) {
+  j->first = 0;
+  j->second = 0;
+}
+void copy(struct job *j) { memcpy(AT(j), j->name, 8); }
+int same(struct job *j) { return strcmp(j->name, AT(j)); }
+`})
+	merged := []string{"__tsan_memset <null>", "reset /ci/a.c:6"}
+	for name, c := range map[string]struct {
+		read, write []string
+		want        string
+	}{
+		"merged assignments":           {[]string{"peek /ci/a.c:3"}, merged, ""},
+		"the other access settles it":  {[]string{"second /ci/a.c:4"}, merged, "job.second"},
+		"a constant that is only read": {[]string{"strcmp <null>", "same /ci/a.c:10"}, []string{"__tsan_memcpy <null>", "copy /ci/a.c:9"}, ""},
+	} {
+		got := New(Source{Root: root}).Explain(t.Context(), tsanRace(t, c.read, c.write))
+		if got.Variable != c.want || got.Accesses[1].Code == "" {
+			t.Errorf("%s: got %q at %q, want %q", name, got.Variable, got.Accesses[1].Code, c.want)
+		}
+	}
+}

@@ -156,7 +156,15 @@ static void count_misses(void *arg) {
   seen = misses; // race: misses; -; miss_mu; missing-lock; *
 }
 
+struct call { union { long depth; } u; };
+struct text { union { long depth; } u; };
+static void deepen(void *arg) {
+  struct text *t = arg;
+  t->u.depth = 1; // race: text.u.depth; -; -; missing-lock; -
+}
+
 int main(void) {
+  pair(deepen, deepen, malloc(8));
   pair(hit, hit_stock, stock_new());
   pair(stop, is_stopped, 0);
   pair(miss, count_misses, 0);

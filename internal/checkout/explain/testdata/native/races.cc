@@ -82,6 +82,19 @@ struct Door {
   bool open_ = false;
 };
 
+struct Gate {
+  void Shut() {
+    std::unique_lock<std::mutex> lock(mu_, std::defer_lock);
+    lock.lock();
+    shut_ = true;
+  }
+  bool IsShut() const {
+    return shut_; // race: Gate.shut_; -; mu_; missing-lock; 1 of 2 mu_
+  }
+  std::mutex mu_;
+  bool shut_ = false;
+};
+
 template <typename F, typename G> void both(F first, G second) {
   struct Two { F f; G g; } two{first, second};
   pair([](void *p) { static_cast<Two *>(p)->f(); }, [](void *p) { static_cast<Two *>(p)->g(); }, &two);
@@ -96,6 +109,9 @@ int main() {
 
   Door door;
   both([&] { door.Open(); }, [&] { seen = door.IsOpen(); });
+
+  Gate gate;
+  both([&] { gate.Shut(); }, [&] { seen = gate.IsShut(); });
 
   Till till{};
   till.orders.push_back(std::make_unique<Order>());

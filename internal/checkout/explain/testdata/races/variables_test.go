@@ -221,6 +221,13 @@ func TestLibraryGetter(t *testing.T) {
 	both(func() { x.order.PushBack(1) }, func() { keep(x.order.Len()) })
 }
 
+// Thing.order; none | none; missing-lock
+func TestElementOfAList(t *testing.T) {
+	x := &Thing{order: list.New()}
+	elements := []*list.Element{x.order.PushBack(1), x.order.PushBack(2)}
+	both(func() { x.order.MoveToFront(elements[1]) }, func() { x.order.MoveToFront(elements[0]) })
+}
+
 // Thing.Name; none | none; missing-lock
 func TestReflection(t *testing.T) {
 	x := &Thing{}
