@@ -13,6 +13,8 @@ var (
 		{"Possible data race during ", (*scanner).openHelgrindRace},
 		{`: lock order "`, (*scanner).openHelgrindInversion},
 		{" was created", (*scanner).openHelgrindThread},
+		{xmlThread, (*scanner).openHelgrindXMLThread},
+		{"<protocoltool>", (*scanner).startValgrindXML},
 	}
 	drdMarkers = []marker{
 		{"Conflicting load by thread ", (*scanner).openDRD},
@@ -59,6 +61,10 @@ type valgrindReport struct {
 
 func (s *scanner) startValgrind(before, after []byte, conflict Conflict) *valgrindReport {
 	v := &valgrindReport{names: &s.names, line: func() []byte { return s.line.Text }}
+	lead := xmlLead.FindIndex(before)
+	if lead != nil {
+		before, after = before[:lead[0]], nil
+	}
 	own := before
 	if at := valgrindTag.FindSubmatchIndex(before); at != nil {
 		own, v.tag = before[:at[0]], string(before[at[2]:at[3]])
@@ -70,7 +76,9 @@ func (s *scanner) startValgrind(before, after []byte, conflict Conflict) *valgri
 	conflict.Test = v.outer.runningNativeTest()
 	r := s.openReport(before, after, conflict)
 	r.grammar, r.plausible = v, r.plausible || v.tag != "" && len(after) == 0 && !isProse(own)
-	v.report, v.conflict = r.entry, &r.conflict
+	if v.report, v.conflict = r.entry, &r.conflict; lead != nil {
+		r.grammar = &valgrindXML{valgrindReport: v}
+	}
 	return v
 }
 
@@ -114,10 +122,12 @@ func (s *scanner) openHelgrindThread(_, _ []byte) bool {
 	if at == nil {
 		return false
 	}
-	v := s.startValgrind(s.line.Text[:at[0]], s.line.Text[at[1]:], Conflict{})
-	v.announced, v.report.dropped, v.ending = numberedThread(s.line.Text[at[2]:at[3]]), true, true
-	v.frames = &v.creation
+	s.startValgrind(s.line.Text[:at[0]], s.line.Text[at[1]:], Conflict{}).announce(numberedThread(s.line.Text[at[2]:at[3]]))
 	return true
+}
+
+func (v *valgrindReport) announce(thread string) {
+	v.announced, v.report.dropped, v.ending, v.frames = thread, true, true, &v.creation
 }
 
 // numberedThread names a thread of a tool that counts them from 1.

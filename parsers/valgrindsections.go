@@ -17,7 +17,7 @@ var valgrindSections = []struct {
 	{regexp.MustCompile(`^Required order was established by acquisition of lock at`), (*valgrindReport).readRequired},
 	{regexp.MustCompile(`^followed by a later acquisition of lock at`), (*valgrindReport).readAcquired},
 	{regexp.MustCompile(`^(?:Address|Location) 0x\w+ is \d+ bytes? inside (?:data symbol|global var) "(.*)"`), (*valgrindReport).readGlobal},
-	{regexp.MustCompile(`^Address 0x\w+ is (?:[\d,]+ bytes inside a block of size ([\d,]+) alloc'd|at offset \d+ from 0x\w+\. Allocation context:)`), (*valgrindReport).readHeap},
+	{regexp.MustCompile(`^Address 0x\w+ is (?:[\d,]+ bytes inside a block of size ([\d,]+) alloc'd|at offset \d+ from 0x\w+\.)`), (*valgrindReport).readHeap},
 	{regexp.MustCompile(`^Block was alloc'd by thread #(\d+)`), (*valgrindReport).readAllocator},
 	{regexp.MustCompile(`^Address 0x\w+ is on thread #(\d+)'s stack`), (*valgrindReport).readStack},
 	{regexp.MustCompile(`^(?:(?:Address|Location) 0x\w+ is |Allocation context: |Other segment end)`), func(v *valgrindReport, _ [][]byte) { v.locate(nil) }},

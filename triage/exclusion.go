@@ -20,7 +20,7 @@ const (
 	ExcludedBySkip        ExclusionKind = "skipped-test"
 	ExcludedByOption      ExclusionKind = "option"
 	ExcludedBySuppression ExclusionKind = "native-suppression"
-	// ExcludedChild is an instrumented child of a Go test whose reports could not be collected.
+	// ExcludedChild is a process under a detector whose reports could not be collected.
 	ExcludedChild ExclusionKind = "child-process"
 )
 

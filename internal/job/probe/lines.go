@@ -15,7 +15,12 @@ func EachLine(path string, visit func(line string)) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	reader := bufio.NewReaderSize(file, 1<<16)
+	return ReadLines(file, visit)
+}
+
+// ReadLines is EachLine for a reader.
+func ReadLines(r io.Reader, visit func(line string)) error {
+	reader := bufio.NewReaderSize(r, 1<<16)
 	for {
 		line, err := reader.ReadSlice('\n')
 		if len(line) > 0 {

@@ -50,6 +50,8 @@ record helgrind-no-history valgrind --tool=helgrind -q --history-level=none --ti
 record helgrind-processes valgrind --tool=helgrind -q --num-callers=4 ./till processes
 record helgrind-locks valgrind --tool=helgrind -q --num-callers=8 --fullpath-after= ./safe locks
 record helgrind-inversion valgrind --tool=helgrind -q --num-callers=6 ./safe order
+record helgrind-xml valgrind --tool=helgrind -q --num-callers=3 --xml=yes --xml-fd=2 ./till global
+record drd-xml valgrind --tool=drd -q --num-callers=3 --xml=yes --xml-fd=2 ./safe locks
 record drd-global valgrind --tool=drd --read-var-info=yes ./till global
 record drd-heap valgrind --tool=drd -q ./safe locks
 
