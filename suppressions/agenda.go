@@ -217,16 +217,16 @@ func (item Item) AnsweredBy(decision Event) []string {
 		answered = append(answered, string(need.Kind))
 	}
 	if decision.settles(NeedDrifting, item.Rule) {
-		return append(answered, item.Usage.Drift...)
+		return append(answered, item.Usage.drifted()...)
 	}
-	return append(answered, without(item.Usage.Drift, without(item.Usage.Drift, item.Entry.Answered))...)
+	return append(answered, without(item.Usage.drifted(), without(item.Usage.drifted(), item.Entry.Answered))...)
 }
 
 // aroseSince reports whether a need has come, or the drift has grown, since the meeting's answer.
 func (item Item) aroseSince(need NeedKind) bool {
 	asked := []string{string(need)}
 	if need == NeedDrifting {
-		asked = item.Usage.Drift
+		asked = item.Usage.drifted()
 	}
 	return item.Entry.Answered != nil && len(without(asked, item.Entry.Answered)) > 0
 }

@@ -175,7 +175,8 @@ func (e *Entry) narrowAim(to Rule, terms Terms, matched func(Rule) []string) err
 		e.Target, e.Pattern = ByPattern, to.Pattern
 	}
 	if len(to.Fingerprints) > 0 {
-		e.Target, e.Fingerprints = ByCluster, to.Fingerprints
+		e.Rule = e.WithFingerprints(to.Fingerprints, nil)
+		e.Target = ByCluster
 	}
 	e.Detector, e.Job = cmp.Or(old.Detector, to.Detector), cmp.Or(old.Job, to.Job)
 	if err := e.validateAsRefusal(); err != nil {
@@ -196,7 +197,7 @@ func (e *Entry) narrowAim(to Rule, terms Terms, matched func(Rule) []string) err
 	}
 	// With no fingerprints left, the rule would excuse whatever it matches next.
 	if e.Target == ByPattern && len(old.Fingerprints) > 0 && e.Pattern != old.Pattern {
-		if e.Fingerprints = without(old.Fingerprints, without(old.Fingerprints, after)); len(e.Fingerprints) == 0 {
+		if e.Rule = e.WithFingerprints(without(old.Fingerprints, without(old.Fingerprints, after)), nil); len(e.Fingerprints) == 0 {
 			return refusal.Invalid.Errorf("the pattern %s matches none of the clusters that the rule hides: remove the rule instead", e.Pattern)
 		}
 	}
@@ -229,18 +230,24 @@ func (r Rule) Limits() string {
 
 func (e *Entry) widen(to Rule, matched func(Rule) []string) (string, error) {
 	added := without(to.Fingerprints, e.Fingerprints)
-	if len(to.Variables) == 0 && len(added) > 0 {
-		to.Variables = []string{UnknownVariable}
+	raced := RacedIn(e.Variables, e.Fingerprints)
+	var variables []string
+	for _, fingerprint := range to.Fingerprints {
+		names := e.Lacks(VariablesIn(to.Variables, fingerprint), fingerprint)
+		if len(e.Fingerprints) == 0 {
+			// Until now it was for its variables wherever its pattern matched.
+			raced[fingerprint], names = e.Variables, VariablesIn(to.Variables, fingerprint)
+		}
+		raced[fingerprint], variables = slices.Concat(raced[fingerprint], names), append(variables, names...)
 	}
-	variables := e.lacks(to.Variables)
 	if len(added)+len(variables) == 0 {
 		return "", &refusal.Error{Message: "the change names no cluster that the rule lacks", Missing: []string{"clusters"}}
 	}
 	if e.Target == ByPattern && len(without(added, matched(e.Rule))) > 0 {
 		return "", refusal.Invalid.Errorf("the pattern %s does not match that cluster: give the cluster a rule of its own", e.Pattern)
 	}
-	e.Fingerprints, e.Variables = slices.Concat(e.Fingerprints, added), Variables(e.Variables, variables)
-	return "to " + strings.Join(slices.Concat(added, variables), ", "), nil
+	e.Fingerprints, e.Variables = slices.Concat(e.Fingerprints, added), raced.Variables()
+	return "to " + strings.Join(slices.Concat(added, slices.Compact(slices.Sorted(slices.Values(variables)))), ", "), e.validateAsRefusal()
 }
 
 func without(all, unwanted []string) []string {
@@ -255,5 +262,5 @@ func without(all, unwanted []string) []string {
 func (r Rule) Replaces(other Rule) bool {
 	return r.Key() == other.Key() || (r.Job == "" || r.Job == other.Job) &&
 		len(other.Fingerprints) > 0 && len(without(other.Fingerprints, r.Fingerprints)) == 0 &&
-		(len(r.Variables) == 0 || len(other.Variables) > 0 && len(r.lacks(other.Variables)) == 0)
+		!slices.ContainsFunc(other.Fingerprints, func(fingerprint string) bool { return !r.coversVariables(other, fingerprint) })
 }

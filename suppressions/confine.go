@@ -52,18 +52,17 @@ func (c confiner) entries(rule Rule) []string {
 	var entries []string
 	rest := rule
 	for _, cluster := range c.known.HiddenBy(rule) {
-		part := rule
-		part.Target, part.Fingerprints = ByCluster, cluster.Fingerprints
+		part := rule.WithFingerprints(cluster.Fingerprints, nil)
 		if len(rule.Fingerprints) > 0 {
-			part.Fingerprints = without(cluster.Fingerprints, without(cluster.Fingerprints, rule.Fingerprints))
+			part = rule.WithFingerprints(without(cluster.Fingerprints, without(cluster.Fingerprints, rule.Fingerprints)), nil)
 		}
-		if len(part.Fingerprints) == 0 {
+		if part.Target = ByCluster; len(part.Fingerprints) == 0 {
 			continue
 		}
 		part.Pattern = narrowestThat(func(p Pattern) bool { return c.overreach(p) == nil },
 			slices.Concat(c.terms.Roots, cluster.Roots), noCost, cluster.Sample)
 		if part.Pattern != "" {
-			entries, rest.Fingerprints = append(entries, nativeEntry(part, "")), without(rest.Fingerprints, part.Fingerprints)
+			entries, rest = append(entries, nativeEntry(part, "")), rest.WithFingerprints(without(rest.Fingerprints, part.Fingerprints), nil)
 		}
 	}
 	if len(rest.Fingerprints) > 0 || len(rule.Fingerprints) == 0 {

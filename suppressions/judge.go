@@ -80,7 +80,33 @@ func (r Rule) lists(finding Finding) bool {
 
 // ApprovedFor reports whether the rule names the finding's cluster, and what raced in it.
 func (r Rule) ApprovedFor(finding Finding) bool {
-	return r.lists(finding) && r.approvesVariable(finding.Conflict)
+	return r.lists(finding) && approves(r.variablesFor(finding), finding.Conflict)
+}
+
+// fingerprintOf is the one by which the rule knows a finding.
+func (r Rule) fingerprintOf(finding Finding) string {
+	if r.lists(finding) && !slices.Contains(r.Fingerprints, finding.Fingerprint) {
+		return finding.LogFingerprint
+	}
+	return finding.Fingerprint
+}
+
+func (r Rule) variablesFor(finding Finding) []string {
+	return VariablesIn(r.Variables, r.fingerprintOf(finding))
+}
+
+// variableLine is the comment that approves what raced in a finding, in its cluster alone.
+func (r Rule) variableLine(finding Finding) string {
+	fingerprint, names := r.fingerprintOf(finding), []string{cmp.Or(VariableOf(finding.Conflict), UnknownVariable)}
+	if len(r.Fingerprints) > 1 || len(r.Fingerprints) == 1 && !r.lists(finding) || slices.ContainsFunc(r.Variables, inCluster.MatchString) {
+		if r.lists(finding) {
+			names = append(r.variablesFor(finding), names...)
+		}
+		for i, name := range names {
+			names[i] = VariableIn(name, fingerprint)
+		}
+	}
+	return "`# variable: " + strings.Join(without(names, r.Variables), " ") + "`"
 }
 
 func (r Rule) judge(finding Finding, terms Terms) Judgement {
@@ -104,14 +130,18 @@ func (r Rule) judge(finding Finding, terms Terms) Judgement {
 		judgement.Drifted = true
 		judgement.Problem = "it has drifted: it matches this conflict, but was approved for other clusters"
 		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule to " + finding.Fingerprint + "."
-		if r.ID == "" {
-			judgement.Remedy += " In its file, that is one more line above it: `# approved: " + finding.Fingerprint + "`."
+		approved := "`# approved: " + finding.Fingerprint + "`"
+		switch inherited := r.variablesFor(finding); {
+		case r.ID != "":
+		case !approves(inherited, finding.Conflict), len(inherited) == 0 && VariableOf(finding.Conflict) != "":
+			judgement.Remedy += " In its file, that is two more lines above it: " + approved + " and " + r.variableLine(finding) + "."
+		default:
+			judgement.Remedy += " In its file, that is one more line above it: " + approved + "."
 		}
-	case !r.approvesVariable(finding.Conflict):
-		raced := VariableOf(finding.Conflict)
+	case !approves(r.variablesFor(finding), finding.Conflict):
 		judgement.Drifted = true
-		judgement.Problem = "it was approved for " + strings.Join(r.Variables, ", ") + ", and this race is on " + cmp.Or(raced, "something else")
-		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule. In a file, that is one more line above it: `# variable: " + cmp.Or(raced, UnknownVariable) + "`."
+		judgement.Problem = "it was approved for " + strings.Join(r.variablesFor(finding), ", ") + ", and this race is on " + cmp.Or(VariableOf(finding.Conflict), "something else")
+		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule. In a file, that is one more line above it: " + r.variableLine(finding) + "."
 	default:
 		judgement.Excused = true
 	}

@@ -23,7 +23,7 @@ type Cluster struct {
 	ClusterRef
 	Fingerprints []string
 	Sample       parsers.Conflict
-	// Variables are what raced in all its reports: see VariablesOf.
+	// Variables are what raced in its reports, as a rule lists them.
 	Variables []string
 	// Paths are the files of the project in which it races.
 	Paths []string
@@ -67,13 +67,16 @@ func (k Clusters) Fingerprints() []string {
 
 // Variables gives those that one rule for all the clusters needs.
 func (k Clusters) Variables() []string {
-	var all []string
+	raced := Raced{}
 	for _, cluster := range k {
-		if all = append(all, cluster.Variables...); len(cluster.Variables) == 0 {
-			all = append(all, UnknownVariable)
+		for fingerprint, names := range RacedIn(cluster.Variables, cluster.Fingerprints) {
+			if known, again := raced[fingerprint]; again && (len(known) == 0) != (len(names) == 0) {
+				names = append(names, UnknownVariable)
+			}
+			raced[fingerprint] = slices.Concat(raced[fingerprint], names)
 		}
 	}
-	return Variables(all)
+	return raced.Variables()
 }
 
 // WithShared adds to the terms which functions the clusters share, for a proposed pattern to avoid.
@@ -172,7 +175,7 @@ func (k Clusters) Adopt(rules []Rule, model Rule, ownerOf func(path string) stri
 		for _, rule := range rules {
 			if cluster.hasRule(rule) {
 				// What is left is a second variable, which gets a rule of its own.
-				cluster.Variables = rule.lacks(cluster.Variables)
+				cluster.Variables = cluster.lackedBy(rule)
 				covered = covered || len(cluster.Variables) == 0
 			}
 		}
@@ -187,6 +190,17 @@ func (k Clusters) Adopt(rules []Rule, model Rule, ownerOf func(path string) stri
 		plan = append(plan, Adoption{Cluster: cluster.ClusterRef, Rule: rule})
 	}
 	return plan
+}
+
+// lackedBy gives the variables that a rule does not excuse under those of the cluster's fingerprints that it is for.
+func (c Cluster) lackedBy(rule Rule) []string {
+	lacked := RacedIn(c.Variables, c.Fingerprints)
+	for fingerprint, names := range lacked {
+		if lacked[fingerprint] = rule.Lacks(names, fingerprint); len(lacked[fingerprint]) == 0 {
+			delete(lacked, fingerprint)
+		}
+	}
+	return lacked.Variables()
 }
 
 func (c Cluster) hasRule(rule Rule) bool {

@@ -74,6 +74,8 @@ func (c comment) meantKey(text string) (typed, meant string) {
 		return typed, "approved"
 	case detectorName.MatchString(value) && like("detector"):
 		return typed, "detector"
+	case (word == "var" || word == "variable" || word == "variables") && canLimit("variable", value) && strings.ContainsAny(text, ":."):
+		return typed, "variable"
 	case !hasColon:
 		return "", ""
 	case slices.Contains(jobSynonyms, word):

@@ -14,6 +14,7 @@ func TestMistypedKeyIsRefused(t *testing.T) {
 		"fingerprint: " + id: "approved", "- approved: " + id: "approved", "clustr: " + id: "cluster", "cluster-id: " + id: "cluster",
 		"jobs: tsan": "job", "jobs: test (linux, 1.26)": "job", "jbo: a b": "job", "jib: tsan": "job", "job name: a b": "job",
 		"detectors: tsan": "detector", "dectector: loom": "detector", "detector tsan": "detector",
+		"variable Store.hits": "variable", "var: hits": "variable", "- variable: hits": "variable",
 	} {
 		for _, text := range []string{"# " + remark + "\n" + fourParts, strings.Replace(fourParts, "# remove", "#  "+remark+"\n# remove", 1)} {
 			if _, err := Read([]byte(text + "race:drain_pump\n")); err == nil || !strings.Contains(err.Error(), `did you mean "`+key+`:"`) {
@@ -40,7 +41,7 @@ func TestRemarksStayRemarks(t *testing.T) {
 	for _, remark := range []string{
 		"Note: it is old", "TODO: fix", "Bob: looks fine to me", "approved by: Ann", "approver: @ann", "detected: 2029-01-01", "job queue",
 		"see: v1-0123456789abcdef", "found by: tsan", "owned: by the pool", "line: 12", "links: https://example.com/1", "Jobs run in parallel",
-		"Joe: agreed", "Rob: https://example.com/2",
+		"variable length", "Joe: agreed", "Rob: https://example.com/2",
 	} {
 		if state, problem := read(t, "# "+remark+"\n"+fourParts+"race:drain_pump").Rules[0].Standing(Terms{Now: now}); state != Active {
 			t.Errorf("%q: %s", remark, problem)

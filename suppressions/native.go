@@ -210,11 +210,28 @@ func (n *nativeReader) keep(rule Rule, c comment) error {
 
 func partsList(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 
+// afterVariables is a remark, whose words must not be taken for more names.
+var afterVariables = regexp.MustCompile(`\s(?:#|//|[-–—]+\s|\().*`)
+
+// variablesOnLine reads names as people list them: in quotes or brackets too, and with a remark after them.
+func variablesOnLine(text string) (names []string) {
+	const unknown = "\x00"
+	text = afterVariables.ReplaceAllString(strings.ReplaceAll(text, UnknownVariable, unknown), "")
+	for _, word := range strings.FieldsFunc(text, partsList) {
+		if word = strings.TrimRight(strings.Trim(word, "\"'`“”‘’[];"), "."); word != "" {
+			names = append(names, strings.ReplaceAll(word, unknown, UnknownVariable))
+		}
+	}
+	return names
+}
+
 // describe fills in what the comment says of a rule.
 func (n *nativeReader) describe(rule Rule, c comment) Rule {
 	list := func(key string) []string { return strings.FieldsFunc(c.value(key, " "), partsList) }
 	rule.Target, rule.Fingerprints = ByPattern, slices.Concat(list("cluster"), list("approved"))
-	rule.Variables = append(rule.Variables, list("variable")...)
+	for _, l := range c.fields["variable"] {
+		rule.Variables = append(rule.Variables, variablesOnLine(l.text)...)
+	}
 	if c.fields["cluster"] != nil {
 		rule.Target = ByCluster
 	}

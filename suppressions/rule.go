@@ -47,7 +47,8 @@ type Rule struct {
 	// Fingerprints are the clusters that the rule was approved for. A pattern rule that has none
 	// yet excuses all that it matches.
 	Fingerprints []string `json:"fingerprints,omitempty"`
-	// Variables are what raced when it was approved. A rule with none is for whatever races in its clusters.
+	// Variables are what raced when it was approved. NAME@FINGERPRINT is for that cluster alone, and a plain name for
+	// each cluster that has none of its own. A cluster with none is excused whatever races in it.
 	Variables []string `json:"variables,omitempty"`
 	Detector  string   `json:"detector,omitempty"`
 	Job       string   `json:"job,omitempty"`
@@ -221,6 +222,11 @@ func (r Rule) Validate() error {
 	}
 	if r.Target == ByCluster && len(r.Fingerprints) == 0 {
 		return errors.New("it names no cluster")
+	}
+	for _, variable := range r.Variables {
+		if _, fingerprint := CutVariable(variable); fingerprint != "" && !slices.Contains(r.Fingerprints, fingerprint) {
+			return fmt.Errorf("its variable %s is for a cluster that it does not name", variable)
+		}
 	}
 	if names := detectorNames(); r.Detector != "" && !slices.Contains(names, r.Detector) {
 		last := len(names) - 1

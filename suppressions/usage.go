@@ -3,6 +3,7 @@ package suppressions
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -31,9 +32,14 @@ type Usage struct {
 	ByWeek map[string]int `json:"by_week,omitempty"`
 	// Drift holds fingerprints that the rule matched without being approved for them.
 	Drift []string `json:"drift,omitempty"`
+	// DriftVariables says what raced in those matches, each as NAME@FINGERPRINT.
+	DriftVariables []string `json:"drift_variables,omitempty"`
 	// QuietRuns counts the runs since the last hit that would have hit the rule.
 	QuietRuns int `json:"quiet_runs"`
 }
+
+// drifted is all that a meeting must have seen to have answered the drift.
+func (u Usage) drifted() []string { return slices.Concat(u.Drift, u.DriftVariables) }
 
 // AddHit counts one run in which the rule matched.
 func (u *Usage) AddHit(now time.Time) {

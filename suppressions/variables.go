@@ -61,45 +61,32 @@ func VariablesOf(conflicts ...parsers.Conflict) []string {
 	for i, conflict := range conflicts {
 		names[i] = VariableOf(conflict)
 	}
-	rule := Rule{Variables: Variables(names)}
-	if slices.ContainsFunc(conflicts, func(conflict parsers.Conflict) bool { return !rule.approvesVariable(conflict) }) {
-		return Variables(rule.Variables, []string{UnknownVariable})
+	known := Variables(names)
+	if slices.ContainsFunc(conflicts, func(conflict parsers.Conflict) bool { return !approves(known, conflict) }) {
+		return Variables(known, []string{UnknownVariable})
 	}
-	return rule.Variables
+	return known
 }
 
-// approvesVariable is false only where it can be seen that something else raced.
-func (r Rule) approvesVariable(conflict parsers.Conflict) bool {
+// approves is false only where it can be seen that something else raced than the variables of one cluster.
+func approves(variables []string, conflict parsers.Conflict) bool {
 	global := globalOf(conflict)
 	switch {
-	case len(r.Variables) == 0, slices.Contains(r.Variables, VariableOf(conflict)), global != "" && slices.Contains(r.Variables, global):
+	case len(variables) == 0, slices.Contains(variables, VariableOf(conflict)), global != "" && slices.Contains(variables, global):
 		return true
 	case conflict.Variable != "":
 		// The rule may be from a log, which spells a global as its compiler did.
-		return global != "" && slices.ContainsFunc(r.Variables, func(name string) bool {
+		return global != "" && slices.ContainsFunc(variables, func(name string) bool {
 			return name == lastIdentifier(global) && name == lastIdentifier(conflict.Variable)
 		})
 	case global != "":
 		// A log names the global, and not which of its fields raced.
-		return slices.ContainsFunc(r.Variables, func(name string) bool {
+		return slices.ContainsFunc(variables, func(name string) bool {
 			return lastIdentifier(name) == lastIdentifier(global) || fieldName.MatchString(name)
 		})
 	}
-	return slices.Contains(r.Variables, UnknownVariable) || slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool {
+	return slices.Contains(variables, UnknownVariable) || slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool {
 		words := identifier.FindAllString(access.Code, -1)
-		return access.Code == "" || slices.ContainsFunc(r.Variables, func(name string) bool { return slices.Contains(words, lastIdentifier(name)) })
+		return access.Code == "" || slices.ContainsFunc(variables, func(name string) bool { return slices.Contains(words, lastIdentifier(name)) })
 	})
-}
-
-// lacks gives those of the variables that the rule is not approved for.
-func (r Rule) lacks(variables []string) []string {
-	if len(r.Variables) == 0 {
-		return nil
-	}
-	return without(variables, r.Variables)
-}
-
-// SharesVariable reports whether two rules for one cluster can excuse the same race.
-func (r Rule) SharesVariable(other Rule) bool {
-	return len(other.Variables) == 0 || len(r.lacks(other.Variables)) < len(other.Variables)
 }

@@ -104,3 +104,44 @@ func TestAReportWithNoSiteCannotBeSuppressed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRemedyForDriftApprovesOneRace(t *testing.T) {
+	for _, approved := range []string{"", "hits"} {
+		rule := complete("race:cache.Put", "v1-0000000a")
+		rule.Variables = strings.Fields(approved)
+		text := nativeEntry(rule, "")
+		judge := func(fingerprint, variable string) *Judgement {
+			file, err := Read([]byte(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return Judge(file.Rules, Finding{Conflict: racing(variable, "", ""), Fingerprint: fingerprint}, Terms{Now: now})
+		}
+		for _, variable := range []string{"items", "size"} {
+			for i, line := range strings.Split(judge("v1-0000000b", variable).Remedy, "`") {
+				if i%2 == 1 {
+					text = line + "\n" + text
+				}
+			}
+		}
+		got := []bool{
+			judge("v1-0000000a", "hits").Excused, judge("v1-0000000b", "items").Excused, judge("v1-0000000b", "size").Excused,
+			judge("v1-0000000b", "hits").Excused, judge("v1-0000000a", "items").Excused,
+		}
+		if !slices.Equal(got, []bool{true, true, true, false, approved == ""}) {
+			t.Errorf("excused: %v, by\n%s", got, text)
+		}
+	}
+}
+
+func TestVariablesAsPeopleTypeThem(t *testing.T) {
+	for typed, want := range map[string]string{
+		`["Store.hits", 'items']`: "Store.hits items", "`Store.hits`; items": "Store.hits items", "hits  # only a statistic": "hits",
+		"hits (a statistic)": "hits", "hits - a statistic": "hits", "hits (unknown)": "hits (unknown)", "Store.hits.": "Store.hits",
+	} {
+		rule := read(t, "# variable: "+typed+"\n"+fourParts+"race:drain_pump").Rules[0]
+		if got := strings.Join(rule.Variables, " "); got != want {
+			t.Errorf("%s: got %q", typed, got)
+		}
+	}
+}

@@ -128,6 +128,22 @@ func actionLabel(action suppressions.Action) string {
 	return capitalised(string(action))
 }
 
+type driftChoice struct{ value, label string }
+
+// driftChoices offers each variable of a cluster by itself, so that widening approves only what was shown.
+func driftChoices(item suppressions.Item) (choices []driftChoice) {
+	for _, cluster := range item.Drifts {
+		names := suppressions.VariablesIn(item.Usage.DriftVariables, cluster.Fingerprint)
+		if whole := (driftChoice{cluster.ID, cluster.Title}); len(names) == 0 && cluster.ID != "" && !slices.Contains(choices, whole) {
+			choices = append(choices, whole)
+		}
+		for _, name := range names {
+			choices = append(choices, driftChoice{cluster.ID + " " + suppressions.VariableIn(name, cluster.Fingerprint), cluster.Title + ", on " + name})
+		}
+	}
+	return choices
+}
+
 // distinctClusters names a cluster once, though it has several fingerprints.
 func distinctClusters(clusters []suppressions.ClusterRef) []suppressions.ClusterRef {
 	seen := map[string]bool{}

@@ -80,6 +80,8 @@ type ChangeRequest struct {
 	Parts
 	// Clusters are those that narrowing keeps, or widening adds.
 	Clusters []ClusterID `json:"clusters,omitempty"`
+	// Variables are those that widening approves in the clusters, each as NAME or NAME@FINGERPRINT.
+	Variables []string `json:"variables,omitempty"`
 }
 
 // NeedsKnown reports whether the change needs the known clusters.

@@ -107,8 +107,9 @@ func (s *Server) submitChange(c echo.Context, about subject, form url.Values) er
 		Revision: formNumber(form, "revision"), Meeting: formNumber(form, "meeting"),
 	}
 	request.Aim, request.Parts = formParts(form)
-	for _, id := range form["clusters"] {
-		request.Clusters = append(request.Clusters, api.ClusterID(id))
+	for _, choice := range form["clusters"] {
+		id, variable, _ := strings.Cut(choice, " ")
+		request.Clusters, request.Variables = append(request.Clusters, api.ClusterID(id)), append(request.Variables, strings.Fields(variable)...)
 	}
 	item, err := s.changeRule(c, about, request)
 	switch {

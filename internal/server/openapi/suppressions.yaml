@@ -146,6 +146,7 @@ components:
         detector: {type: string}
         job: {type: string}
         clusters: {type: array, items: {$ref: "#/components/schemas/ID"}, description: "Those that narrow keeps, or widen adds."}
+        variables: {type: array, items: {type: string}, description: "What widen approves in those clusters, as in drift_variables. By default, what raced outside pull requests, or else in the last run."}
     RuleImport:
       type: object
       properties:
@@ -279,6 +280,7 @@ components:
         last_hit_at: {$ref: "#/components/schemas/Time"}
         by_week: {type: object, description: Hits by the Monday of their week., additionalProperties: {type: integer}}
         drift: {$ref: "#/components/schemas/Strings"}
+        drift_variables: {type: array, items: {type: string}, description: "What raced in the drift, each as NAME@FINGERPRINT."}
     Suppression:
       type: object
       required: [id, target, owner, reason, revision, state, history, usage, needs, age_days, hidden_count, hides]

@@ -53,7 +53,13 @@ func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, m
 	if len(rule.Fingerprints) > 0 || len(unfixed) == len(matched) {
 		return r.create(rule, event, matched.Fingerprints())
 	}
-	rule.Fingerprints = unfixed.Fingerprints()
+	unfixed, err := r.withVariables(unfixed...)
+	if err != nil {
+		return suppressions.Entry{}, err
+	}
+	if rule.Fingerprints = unfixed.Fingerprints(); len(rule.Variables) == 0 {
+		rule.Variables = unfixed.Variables()
+	}
 	entry, err := r.create(rule, event, matched.Fingerprints())
 	if err != nil || len(unfixed) > 0 {
 		return entry, err
@@ -113,8 +119,8 @@ func (r *Registry) Adopt(request api.AdoptRequest, known suppressions.Clusters) 
 	}
 	plan := []suppressions.Adoption{}
 	for _, adoption := range known.Adopt(rules, model, owners.Parse([]byte(request.Codeowners)).Owner, r.Terms) {
-		variables, old, failure := r.outsidePullRequests(adoption.Cluster)
-		if adoption.Rule.Variables, err = variables, errors.Join(err, failure); old {
+		raced, old, failure := r.outsidePullRequests(adoption.Cluster)
+		if adoption.Rule.Variables, err = suppressions.RacedIn(raced.Variables(), adoption.Rule.Fingerprints).Variables(), errors.Join(err, failure); old {
 			plan = append(plan, adoption)
 		}
 	}

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/api"
@@ -139,25 +140,35 @@ func (r *Registry) create(rule suppressions.Rule, event suppressions.Event, matc
 	return entry, r.startUsage(entry.Rule, matched)
 }
 
-func (r *Registry) changeOf(request api.ChangeRequest) (change suppressions.Change, err error) {
+func (r *Registry) changeOf(rule suppressions.Rule, request api.ChangeRequest) (change suppressions.Change, err error) {
 	change.Event = suppressions.Event{Action: request.Action, By: request.By, Why: api.Tidy(request.Why), Meeting: request.Meeting}
 	change.Revision = request.Revision
 	if change.To, err = request.RuleWith(request.Parts); err != nil {
 		return change, err
 	}
-	var clusters suppressions.Clusters
+	raced := suppressions.Raced{}
 	for _, id := range request.Clusters {
 		cluster, err := r.Cluster(string(id))
 		if err != nil {
 			return change, err
 		}
-		clusters = append(clusters, cluster)
+		if request.Action == suppressions.Widen {
+			more, err := r.toWiden(rule, cluster, request.Variables)
+			if err != nil {
+				return change, err
+			}
+			maps.Copy(raced, more)
+		}
 		for _, fingerprint := range cluster.Fingerprints {
 			change.To.Fingerprints = addNew(change.To.Fingerprints, fingerprint)
 		}
 	}
-	clusters, err = r.withVariables(clusters...)
-	if change.To.Variables = clusters.Variables(); err == nil && request.Meeting != 0 {
+	for _, variable := range request.Variables {
+		if _, fingerprint := suppressions.CutVariable(variable); fingerprint != "" && raced[fingerprint] == nil {
+			return change, refusal.Invalid.Errorf("the variable %s is of none of the clusters that the rule is widened to", variable)
+		}
+	}
+	if change.To.Variables = raced.Variables(); request.Meeting != 0 {
 		err = r.checkOpen(request.Meeting)
 	}
 	return change, err
@@ -165,7 +176,7 @@ func (r *Registry) changeOf(request api.ChangeRequest) (change suppressions.Chan
 
 // Change does one thing to a rule.
 func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, known suppressions.Clusters) (suppressions.Entry, error) {
-	change, err := r.changeOf(request)
+	change, err := r.changeOf(entry.Rule, request)
 	if err != nil {
 		return entry, err
 	}
@@ -209,10 +220,7 @@ func (r *Registry) Change(entry suppressions.Entry, request api.ChangeRequest, k
 		return entry, err
 	}
 	still := matched(changed.Rule)
-	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool {
-		// A cluster of the rule's own drifts by its variables, which only widening mends.
-		widened := change.Action == suppressions.Widen && slices.Contains(change.To.Fingerprints, fingerprint)
-		return !slices.Contains(still, fingerprint) || widened || slices.Contains(changed.Fingerprints, fingerprint) && !slices.Contains(entry.Fingerprints, fingerprint)
-	})
+	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool { return !slices.Contains(still, fingerprint) })
+	dropApproved(&usage.Usage, changed.Rule)
 	return changed, r.tx.SaveRuleUsage(r.project, entry.ID, usage)
 }

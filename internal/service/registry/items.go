@@ -81,17 +81,12 @@ func (r *Registry) approvals(entries []suppressions.Entry) approvals {
 	return approved
 }
 
-// inEveryJob is true of a fingerprint to which no other rule drifts.
-func (a approvals) inEveryJob(fingerprint string) bool {
-	return slices.ContainsFunc(a[fingerprint], func(rule *suppressions.Rule) bool { return rule.Job == "" })
-}
-
 // overlaps gives the other rules in force that hide one of the fingerprints in a job of this rule's.
 func (a approvals) overlaps(rule suppressions.Rule, fingerprints []string, terms suppressions.Terms) (others []suppressions.Rule) {
 	seen := map[string]bool{rule.ID: true}
 	for _, fingerprint := range fingerprints {
 		for _, other := range a[fingerprint] {
-			if seen[other.ID] || rule.Job != "" && other.Job != "" && rule.Job != other.Job || !rule.SharesVariable(*other) {
+			if seen[other.ID] || rule.Job != "" && other.Job != "" && rule.Job != other.Job || !rule.SharesVariable(*other, fingerprint) {
 				continue
 			}
 			seen[other.ID] = true
@@ -124,13 +119,15 @@ func (r *Registry) assess(entry suppressions.Entry, approved approvals, named in
 		// Until it is approved, a rule hides whatever it matches.
 		hidden, usage.Drift = usage.Drift, nil
 	}
-	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool {
-		if slices.Contains(hidden, fingerprint) {
-			// A rule drifts in a cluster of its own when another variable races there.
-			return len(entry.Variables) == 0
+	dropApproved(&usage.Usage, entry.Rule)
+	for _, fingerprint := range slices.Clone(usage.Drift) {
+		// No rule drifts to what another excuses in every job.
+		for _, other := range approved[fingerprint] {
+			if other.Job == "" {
+				dropApproved(&usage.Usage, other.WithFingerprints([]string{fingerprint}, nil))
+			}
 		}
-		return approved.inEveryJob(fingerprint)
-	})
+	}
 	item := suppressions.Assess(entry, usage.Usage, r.tx.Facts(r.project, entry.Rule), r.Terms)
 	if item.HiddenCount = len(hidden); len(hidden) == 1 && usage.Narrowest != entry.Pattern && entry.Target == suppressions.ByPattern {
 		item.Narrowest = usage.Narrowest

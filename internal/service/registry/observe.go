@@ -76,19 +76,23 @@ func (seen Observation) hitsOf(rule suppressions.Rule) (matched []suppressions.F
 }
 
 func (r *Registry) approve(entry *suppressions.Entry, matched []suppressions.Finding, run triage.Run) error {
-	var conflicts []parsers.Conflict
+	conflicts, raced := map[string][]parsers.Conflict{}, suppressions.Raced{}
 	for _, finding := range matched {
-		entry.Fingerprints, conflicts = addNew(entry.Fingerprints, finding.Fingerprint), append(conflicts, finding.Conflict)
+		entry.Fingerprints = addNew(entry.Fingerprints, finding.Fingerprint)
+		conflicts[finding.Fingerprint] = append(conflicts[finding.Fingerprint], finding.Conflict)
+	}
+	for fingerprint, each := range conflicts {
+		raced[fingerprint] = suppressions.VariablesOf(each...)
 	}
 	if len(entry.Variables) == 0 {
-		entry.Variables = suppressions.VariablesOf(conflicts...)
+		entry.Variables = raced.Variables()
 	}
 	entry.Record(suppressions.Event{
 		Action: suppressions.Approve, By: "racedesk", At: r.Terms.Now, Detail: "for the clusters that it first matched",
 		Why: fmt.Sprintf("run %s, of the default branch, reported %s", run.ID, strings.Join(entry.Fingerprints, ", ")),
 	})
 	usage, err := r.tx.RuleUsage(r.project, entry.ID)
-	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool { return slices.Contains(entry.Fingerprints, fingerprint) })
+	dropApproved(&usage.Usage, entry.Rule)
 	return errors.Join(err, r.tx.SaveRuleUsage(r.project, entry.ID, usage), r.save(entry, nil))
 }
 
@@ -101,13 +105,38 @@ func (r *Registry) countHit(rule suppressions.Rule, seen Observation, matched []
 	usage.NativeHits += native
 	for _, finding := range matched {
 		if !rule.ApprovedFor(finding) {
-			usage.Drift = addNew(usage.Drift, finding.Fingerprint)
+			noteDrift(&usage.Usage, rule, finding)
 		} else if usage.Narrowest == "" && rule.Target == suppressions.ByPattern {
 			usage.Narrowest = rule.Narrower(r.Terms.Roots, finding.Conflict)
 		}
 	}
 	r.mark(&usage, rule, workloadOf(seen.Run, seen.Record))
 	return r.tx.SaveRuleUsage(r.project, rule.ID, usage)
+}
+
+// mostDriftVariables bounds a rule's usage, since a helper may race on every global.
+const mostDriftVariables = 200
+
+func noteDrift(usage *suppressions.Usage, rule suppressions.Rule, finding suppressions.Finding) {
+	usage.Drift = addNew(usage.Drift, finding.Fingerprint)
+	name := suppressions.VariableOf(finding.Conflict)
+	if name == "" && slices.Contains(rule.Fingerprints, finding.Fingerprint) {
+		name = suppressions.UnknownVariable
+	}
+	if name != "" && len(rule.Fingerprints) > 0 && len(usage.DriftVariables) < mostDriftVariables {
+		usage.DriftVariables = addNew(usage.DriftVariables, suppressions.VariableIn(name, finding.Fingerprint))
+	}
+}
+
+// dropApproved takes out of the drift what a rule is approved for. One of its clusters stays while another variable races there.
+func dropApproved(usage *suppressions.Usage, rule suppressions.Rule) {
+	usage.DriftVariables = slices.DeleteFunc(usage.DriftVariables, func(variable string) bool {
+		name, fingerprint := suppressions.CutVariable(variable)
+		return !slices.Contains(usage.Drift, fingerprint) || slices.Contains(rule.Fingerprints, fingerprint) && len(rule.Lacks([]string{name}, fingerprint)) == 0
+	})
+	usage.Drift = slices.DeleteFunc(usage.Drift, func(fingerprint string) bool {
+		return slices.Contains(rule.Fingerprints, fingerprint) && len(suppressions.VariablesIn(usage.DriftVariables, fingerprint)) == 0
+	})
 }
 
 // startUsage begins a rule's count of quiet runs, in the workloads that last reported its clusters.

@@ -22,6 +22,15 @@ func (r *Registry) Rename(result *triage.Reindexing) error {
 			}
 		}
 		usage.Drift = slices.Compact(slices.Sorted(slices.Values(drift)))
+		var variables []string
+		for _, variable := range usage.DriftVariables {
+			name, old := suppressions.CutVariable(variable)
+			now, _ := result.Renames.Translate([]string{old})
+			for _, fingerprint := range now {
+				variables = addNew(variables, suppressions.VariableIn(name, fingerprint))
+			}
+		}
+		usage.DriftVariables = variables
 		err = errors.Join(err, failure, r.tx.SaveRuleUsage(r.project, entry.ID, usage))
 		if len(withheld) > 0 {
 			result.RulesToWiden = append(result.RulesToWiden, entry.ID)
@@ -29,7 +38,7 @@ func (r *Registry) Rename(result *triage.Reindexing) error {
 		if slices.Equal(carried, entry.Fingerprints) {
 			continue
 		}
-		entry.Fingerprints, result.Rules = carried, append(result.Rules, entry.ID)
+		entry.Rule, result.Rules = entry.WithFingerprints(carried, result.Renames), append(result.Rules, entry.ID)
 		entry.Record(suppressions.Event{
 			Action: suppressions.Approve, By: "racedesk", At: r.Terms.Now, Detail: "for " + strings.Join(carried, ", "),
 			Why: "a reindex gave the same conflicts new fingerprints",
