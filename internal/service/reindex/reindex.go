@@ -86,7 +86,9 @@ func (s *Service) reindex(ctx context.Context, project triage.Project) (triage.R
 		func(tx *store.Tx) (bool, error) { return s.Clusters.Step(tx, project).Reunite(&state, &result) },
 		func(tx *store.Tx) (bool, error) { return s.Clusters.Step(tx, project).Recount() },
 		// What may be carried over is known only once every run is filed.
-		func(tx *store.Tx) (bool, error) { return renameAllInputs(tx, project, carry, s.Clusters.Budget()) },
+		func(tx *store.Tx) (bool, error) {
+			return renameAllInputs(tx, project, state.Renames, carry, s.Clusters.Budget())
+		},
 		func(tx *store.Tx) (bool, error) {
 			rules, err := registry.Open(tx, project, s.Now())
 			if err != nil {
@@ -108,13 +110,15 @@ func (s *Service) findStale(ctx context.Context, project triage.Project, result 
 	var stale []clusters.StaleRun
 	// Only the best conflict of each shape is held, or memory would grow with every report.
 	samples := map[string]triage.Sample{}
+	// The newest runs come first, and they are the ones that have the source's names.
+	names := triage.SourceNames{}
 	for page := (store.Page{Limit: runsPerPage}); ; {
 		runs, err := store.Read(s.Store, func(tx *store.Tx) (store.List[triage.Run], error) { return tx.Runs(project, "", page) })
 		if err != nil {
 			return nil, err
 		}
 		for _, run := range slices.DeleteFunc(runs.Items, func(run triage.Run) bool { return run.RaceCount == 0 }) {
-			reports, changed, err := s.reread(ctx, project, run)
+			reports, changed, err := s.reread(ctx, project, run, names)
 			switch result.Runs++; {
 			case ctx.Err() != nil:
 				return nil, ctx.Err()
@@ -148,7 +152,7 @@ func sharingStacks(reports []triage.Reported, samples map[string]triage.Sample) 
 }
 
 // reread returns what a run's logs report today, and whether that differs from how it is filed.
-func (s *Service) reread(ctx context.Context, project triage.Project, run triage.Run) (reports []triage.Reported, stale bool, err error) {
+func (s *Service) reread(ctx context.Context, project triage.Project, run triage.Run, names triage.SourceNames) (reports []triage.Reported, stale bool, err error) {
 	e := verdicts.Evaluation{Run: run}
 	if err := s.Verdicts.Load(ctx, &e); err != nil {
 		return nil, false, err
@@ -158,9 +162,32 @@ func (s *Service) reread(ctx context.Context, project triage.Project, run triage
 	if err != nil {
 		return nil, false, err
 	}
-	reports = triage.Decide(triage.Evidence{Record: e.Record, Logs: e.Logs, Repository: project.Repository()}).Reports(e.Logs, source)
+	verdict := triage.Decide(triage.Evidence{Record: e.Record, Logs: e.Logs, Repository: project.Repository()})
+	if !run.Trust.Untrusted() {
+		names.Learn(verdict, e.Logs, source)
+	}
+	if named := names.Supply(verdict, e.Logs, source); len(named) > 0 {
+		if verdict.Record, err = s.addNames(run.ID, named); err != nil {
+			return nil, false, err
+		}
+		verdict = triage.Decide(triage.Evidence{Record: verdict.Record, Logs: e.Logs, Repository: project.Repository()})
+	}
+	reports = verdict.Reports(e.Logs, source)
 	stale, err = store.Read(s.Store, func(tx *store.Tx) (bool, error) { return tracker(tx).Stale(run.ID, reports) })
 	return reports, stale, err
+}
+
+// addNames keeps names in a run's record, so that its verdict has the same fingerprints as its filing.
+func (s *Service) addNames(run triage.ID, named []triage.Explained) (record *triage.Record, err error) {
+	err = s.Store.Update(func(tx *store.Tx) (err error) {
+		if record, err = tx.Record(run); err != nil {
+			return err
+		}
+		// Of two entries for the same stacks, the later counts.
+		record.Explained = append(record.Explained, named...)
+		return tx.SaveRecord(run, *record)
+	})
+	return record, err
 }
 
 // memoized carries each list of fingerprints once, since run after run has the same rules.
@@ -175,27 +202,27 @@ func memoized(renames triage.Renames) (carry func([]string) []string) {
 	}
 }
 
-func renameAllInputs(tx *store.Tx, project triage.Project, carry func([]string) []string, spent clusters.Budget) (finished bool, err error) {
+func renameAllInputs(tx *store.Tx, project triage.Project, renames triage.Renames, carry func([]string) []string, spent clusters.Budget) (finished bool, err error) {
 	for {
 		run, err := tx.TakeReindexed(project)
 		if err != nil || run == 0 {
 			return true, err
 		}
-		if err := renameInputs(tx, run, carry); err != nil || spent() {
+		if err := renameInputs(tx, run, renames, carry); err != nil || spent() {
 			return false, err
 		}
 	}
 }
 
 // renameInputs keeps a run's verdict the same when it is worked out again.
-func renameInputs(tx *store.Tx, run triage.ID, carry func([]string) []string) error {
+func renameInputs(tx *store.Tx, run triage.ID, renames triage.Renames, carry func([]string) []string) error {
 	inputs, err := tx.VerdictInputs(run)
 	record, recordErr := tx.Record(run)
 	if err := errors.Join(err, recordErr); err != nil {
 		return err
 	}
-	for i := range inputs.Rules {
-		inputs.Rules[i].Fingerprints = carry(inputs.Rules[i].Fingerprints)
+	for i, rule := range inputs.Rules {
+		inputs.Rules[i] = rule.WithFingerprints(carry(rule.Fingerprints), renames)
 	}
 	if baseline := inputs.Baseline; baseline != nil {
 		baseline.Rename(carry)

@@ -1,0 +1,58 @@
+package reindex_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/test/servicetest"
+	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/triage"
+)
+
+// specRun uploads a race in a spec. Only a run that is named has the source's name for it.
+func specRun(d *servicetest.Desk, closure, spec string, named bool) triage.Run {
+	conflicts, _, err := parsers.Parse(strings.NewReader(testenv.RaceLog(closure)))
+	d.Must(err)
+	job := servicetest.At([]int{d.RunCount() + 1}, closure)
+	job.Record = map[string]any{
+		"format": triage.RecordFormat, "checkout": triage.Checkout{Root: "/build/shop"},
+		"repository": triage.RepositoryFacts{Source: triage.Source{
+			{File: "queue/ring.go", Line: 41, Start: 40, Text: "It(\"" + spec + "\", func() {\nsize++ // " + spec},
+			{File: "queue/ring.go", Line: 60, Start: 60, Text: "return size"},
+		}},
+	}
+	if conflicts[0].Accesses[0].Within = spec; named {
+		job.Record["explained"] = triage.ExplainedOf(conflicts)
+	}
+	return d.Run(job)
+}
+
+func TestReindexGivesEarlierRunsTheNameOfTheirSpec(t *testing.T) {
+	d := servicetest.New(t, ingest.New)
+	specRun(d, "init.func1.1", "grows", false)
+	specRun(d, "init.func1.2", "drains", false)
+	d.Decide(1, triage.Decision{Action: triage.SetSeverity, Severity: "high"})
+	d.Suppress(1)
+	// A spec was added at the top, so "grows" has the number that "drains" had.
+	specRun(d, "init.func1.2", "grows", true)
+
+	result := reindex(d)
+	d.ReevaluateAll()
+	if result.Changed != 1 || !slices.Equal(result.Merged, []triage.ID{3}) || len(result.Rules) != 1 {
+		t.Fatalf("result = %+v", result)
+	}
+	moved := d.WantState(1, triage.ClusterSuppressed, "after the reindex")
+	if moved.Occurrences != 2 || moved.Severity != "high" || len(moved.Fingerprints) != 1 || d.Cluster(2).Occurrences != 1 {
+		t.Errorf("cluster 1 = %+v", moved)
+	}
+	if codes := servicetest.Codes(specRun(d, "init.func1.1", "wraps", true).Reasons); !strings.Contains(codes, string(triage.CodeFinding)) {
+		t.Errorf("the spec that took the old number got %q", codes)
+	}
+	if again := reindex(d); again.Changed != 0 {
+		t.Errorf("a second reindex gave %+v", again)
+	}
+	d.WantConsistent("after the reindex")
+}
