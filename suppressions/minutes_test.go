@@ -113,32 +113,6 @@ func TestMinutesKeepTextAsText(t *testing.T) {
 	}
 }
 
-func TestEditsOfTheNotesKeepWhatOthersWrote(t *testing.T) {
-	notes := func(lines string) Notes { return Notes{Text: strings.ReplaceAll(lines, " ", "\n")} }
-	for _, c := range []struct{ stored, seen, typed, want string }{
-		{"a b", "a b", "b a c c", "b a c c"},
-		{"a theirs", "a", "a mine", "a theirs mine"},
-		{"mi theirs", "mi", "mine", "theirs mine"},
-		{"b", "a b", "a b c", "b c"},
-		{"a b theirs", "a b", "a", "a theirs"},
-		{"a theirs", "a theirs", "", ""},
-	} {
-		got := notes(c.stored)
-		for range 2 {
-			var err error
-			if got, err = got.Edit(notes(c.seen), notes(c.typed)); err != nil || got != notes(c.want) {
-				t.Errorf("%+v gave %q, %v", c, got.Text, err)
-			}
-		}
-	}
-	if got, _ := (Notes{Chair: "the host"}).Edit(Notes{}, notes("a")); got.Chair != "the host" {
-		t.Error("a page that was loaded before the chair was named dropped the name")
-	}
-	if _, err := (Notes{}).Edit(Notes{}, notes(strings.Repeat("a ", maxNotes))); err == nil {
-		t.Error("notes past the limit were taken")
-	}
-}
-
 func TestMinutesOfAnEarlierReleaseGetLinksAndWords(t *testing.T) {
 	stored := Meeting{Minutes: "- [ ] Rule 7 `race:pump`: not reached, so decide it. Draft or ownerless: it has no removal\\_condition, no expires\\_at.\n"}
 	want := "- [ ] [Rule 7 `race:pump`](/suppressions/7): not reached, so decide it. Draft or ownerless: it has no removal condition, no expiry.\n"

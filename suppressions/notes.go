@@ -8,13 +8,29 @@ import (
 	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
-const maxNotes = 64 << 10
+const (
+	maxNotes = 64 << 10
+	// maxEditors is how many editors' last edits are kept. An earlier editor says itself what it last saved.
+	maxEditors = 16
+)
 
 // Notes are what people have written down in the open meeting.
 type Notes struct {
 	// Text has a note on each line.
 	Text  string `json:"text,omitempty"`
 	Chair string `json:"chair,omitempty"`
+	// Latest holds the last edit of each recent editor, oldest first.
+	Latest []NotesEdit `json:"latest,omitempty"`
+}
+
+// NotesEdit is a change to the notes, made in one editor: one load of a page.
+type NotesEdit struct {
+	Editor string `json:"editor"`
+	// Number rises with each edit in the editor, since requests can overtake each other.
+	Number int `json:"number"`
+	// Seen is what the editor held when it was loaded, or at the last save that it knows of.
+	Seen  Notes `json:"-"`
+	Typed Notes `json:"typed"`
 }
 
 func (n Notes) lines() (lines []string) {
@@ -38,45 +54,27 @@ func (n Notes) Items() (items []string) {
 	return items
 }
 
-// Edit makes the edit that turned seen into typed, line by line. What others have written or deleted
-// since seen was read stays so, and the same edit made twice changes nothing more.
-func (n Notes) Edit(seen, typed Notes) (Notes, error) {
-	if typed.Chair != seen.Chair {
-		n.Chair = strings.TrimSpace(typed.Chair)
-	}
-	// A line may stand more than once, so each is told apart by its count.
-	type line struct {
-		text string
-		nth  int
-	}
-	number := func(notes Notes) (lines []line, has map[line]bool) {
-		counts, has := map[string]int{}, map[line]bool{}
-		for _, text := range notes.lines() {
-			counts[text]++
-			lines, has[line{text, counts[text]}] = append(lines, line{text, counts[text]}), true
+// Edit merges an edit into the notes. What others have written or deleted meanwhile stays so. An edit that comes
+// twice, or after a later one, changes nothing.
+func (n Notes) Edit(edit NotesEdit) (Notes, error) {
+	base, latest := edit.Seen, slices.Clone(n.Latest)
+	if at := slices.IndexFunc(latest, func(last NotesEdit) bool { return last.Editor == edit.Editor }); at >= 0 {
+		if edit.Number < latest[at].Number {
+			return n, nil
 		}
-		return lines, has
+		base = latest[at].Typed
+		latest = slices.Delete(latest, at, at+1)
 	}
-	_, wasSeen := number(seen)
-	mine, isTyped := number(typed)
-	stored, isStored := number(n)
-	// Each line of the others keeps its place behind the last line before it that the editor has too.
-	theirs, previous := map[line][]string{}, line{}
-	for _, line := range stored {
-		if isTyped[line] {
-			previous = line
-		} else if !wasSeen[line] {
-			theirs[previous] = append(theirs[previous], line.text)
-		}
+	if edit.Editor != "" {
+		latest = append(latest, edit)
 	}
-	merged := slices.Clone(theirs[line{}])
-	for _, line := range mine {
-		if isStored[line] || !wasSeen[line] {
-			merged = append(append(merged, line.text), theirs[line]...)
-		}
+	if edit.Typed.Chair != base.Chair {
+		n.Chair = strings.TrimSpace(edit.Typed.Chair)
 	}
-	if n.Text = strings.Join(merged, "\n"); len(n.Text)+len(n.Chair) > maxNotes {
+	n.Text = strings.Join(mergeLines(base.lines(), edit.Typed.lines(), n.lines()), "\n")
+	if len(n.Text)+len(n.Chair) > maxNotes {
 		return Notes{}, refusal.Invalid.Errorf("the notes are longer than %d KiB, so they were not saved: shorten them", maxNotes>>10)
 	}
+	n.Latest = latest[max(0, len(latest)-maxEditors):]
 	return n, nil
 }

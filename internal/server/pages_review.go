@@ -48,9 +48,12 @@ func (s *Server) showNotes(c echo.Context, about subject) error {
 
 func (s *Server) submitNotes(c echo.Context, about subject, form url.Values) error {
 	meeting := formNumber(form, "meeting")
-	seen := suppressions.Notes{Text: form.Get("seen-notes"), Chair: form.Get("seen-chair")}
-	typed := suppressions.Notes{Text: form.Get("notes"), Chair: form.Get("chair")}
-	if err := s.services.Rules.EditNotes(about.project, meeting, seen, typed); err != nil {
+	edit := suppressions.NotesEdit{
+		Editor: form.Get("editor"), Number: formNumber(form, "edit"),
+		Seen:  suppressions.Notes{Text: form.Get("seen-notes"), Chair: form.Get("seen-chair")},
+		Typed: suppressions.Notes{Text: form.Get("notes"), Chair: form.Get("chair")},
+	}
+	if err := s.services.Rules.EditNotes(about.project, meeting, edit); err != nil {
 		return err
 	}
 	switch form.Get("then") {

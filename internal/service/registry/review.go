@@ -36,13 +36,13 @@ func (r *Registry) Review() (Review, error) {
 	return Review{agenda, notes, r.Terms}, errors.Join(err, failure)
 }
 
-// EditNotes makes in the open meeting's notes the edit that turned seen into typed.
-func (r *Registry) EditNotes(meeting int, seen, typed suppressions.Notes) error {
+// EditNotes merges an edit into the open meeting's notes.
+func (r *Registry) EditNotes(meeting int, edit suppressions.NotesEdit) error {
 	notes, err := r.tx.MeetingNotes(r.project)
 	if err := errors.Join(err, r.checkOpen(meeting)); err != nil {
 		return err
 	}
-	if notes, err = notes.Edit(seen, typed); err != nil {
+	if notes, err = notes.Edit(edit); err != nil {
 		return err
 	}
 	return r.tx.SaveMeetingNotes(r.project, notes)

@@ -87,13 +87,13 @@ func (s Service) Review(project triage.Project) (Review, error) {
 }
 
 // EditNotes is Registry.EditNotes in a transaction of its own. No verdict follows from it.
-func (s Service) EditNotes(project triage.Project, meeting int, seen, typed suppressions.Notes) error {
+func (s Service) EditNotes(project triage.Project, meeting int, edit suppressions.NotesEdit) error {
 	return s.Store.Update(func(tx *store.Tx) error {
 		rules, err := Open(tx, project, s.Now())
 		if err != nil {
 			return err
 		}
-		return rules.EditNotes(meeting, seen, typed)
+		return rules.EditNotes(meeting, edit)
 	})
 }
 

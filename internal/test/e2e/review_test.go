@@ -99,7 +99,7 @@ func TestBrowserKeepsAMeetingsNotesAndAsksBeforeItCloses(t *testing.T) {
 	r.Click("#rule-1 [data-action=widen] label:last-child input")
 	r.Click("#rule-1 [data-action=widen] summary")
 	r.act(1, "widen")
-	r.sees("#drifting", "matches 4 clusters")
+	r.sees("#drifting", "matches 4 clusters", "Widened to cluster 9", "!v1-")
 
 	r.act(3, "keep")
 	r.Follow("#others .row-title")
@@ -144,6 +144,35 @@ func TestBrowserKeepsAMeetingsNotesAndAsksBeforeItCloses(t *testing.T) {
 	if browser.Evaluate[bool](r.Browser, `document.querySelector("[name=notes]").checkVisibility()`) {
 		t.Error("with no script to save it, the agenda has a field that a decision would empty")
 	}
+}
+
+func TestBrowserKeepsNotesThatCouldNotBeSavedAtOnce(t *testing.T) {
+	r := newReviewer(t, "Push", "Pop")
+	r.addRule(`"cluster": 1`, "fix verified", 5)
+	r.addRule(`"cluster": 2`, "fix verified", 5)
+	// Until the next page, no answer comes. The request itself may arrive.
+	failSaves := func(arrives bool) {
+		browser.Evaluate[bool](r.Browser, fmt.Sprintf(`(send => window.fetch = async (...all) => { if (%t) await send(...all); throw "lost" })(fetch); true`, arrives))
+	}
+	r.visit("/review")
+	failSaves(false)
+	r.Type("[name=notes]", "Never sent")
+	r.act(1, "keep")
+	failSaves(true)
+	r.Type("[name=chair]", "The queue team")
+	r.Click("[name=notes]")
+	r.Press("\rNever answered")
+	r.act(2, "keep")
+	r.Follow("#notes [value=close]")
+	r.sees(".note-list", "Never sent\nNever answered", "!answered\nNever")
+	r.sees("#close", "Chaired by The queue team")
+
+	r.visit("/review")
+	failSaves(false)
+	r.Type("[name=notes]", "Too late\n")
+	r.post("/api/v1/meetings", `{"number": 1, "by": "the other desk"}`)
+	r.Follow("[value=return]")
+	r.sees("#notes-late", "Too late", "!Never")
 }
 
 func TestBrowserAddsImportsFiltersAndExportsRules(t *testing.T) {
