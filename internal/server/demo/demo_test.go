@@ -36,9 +36,12 @@ func TestDemoHasSomeOfEverything(t *testing.T) {
 		}
 		runs, err := tx.Runs(project, "", store.Page{Limit: 500})
 		check(err)
-		results := map[triage.Result]int{}
+		results, mapped := map[triage.Result]int{}, false
 		for _, run := range runs.Items {
 			results[run.Result]++
+			record, err := tx.Record(run.ID)
+			check(err)
+			mapped = mapped || record.Change != nil && len(record.Change.Gaps) > 0 && run.Result == triage.Passed
 			for _, reason := range run.Reasons {
 				if reason.Code == triage.CodeRecordMismatch || reason.Code == triage.CodeTestFailed {
 					t.Errorf("run %s does not agree with its recording: %s", run.ID, reason.Message)
@@ -47,6 +50,9 @@ func TestDemoHasSomeOfEverything(t *testing.T) {
 		}
 		if len(results) != 3 || len(overview.IncompleteCauses) < 3 {
 			t.Errorf("the results are %v, and the causes %v", results, overview.IncompleteCauses)
+		}
+		if !mapped {
+			t.Error("no run has a change map with a waiver")
 		}
 		rules, err := registry.Open(tx, project, time.Now())
 		check(err)

@@ -24,15 +24,20 @@ neutral() {
 		-e "s|${RUSTUP_HOME:-$HOME/.rustup}|/usr/local/rustup|g"
 }
 
-# check_out makes a repository of an example. The Go one gets the packages of shop.txtar too.
+unpack() { awk '/^-- .* --$/ { file = $2; system("mkdir -p $(dirname " file ")"); next } file { print > file }' "$demo/$1"; }
+
+# check_out makes a repository of an example. The Go one gets the packages of shop.txtar too. CHANGE names the files of a second commit.
 check_out() {
 	rm -rf "$work/shop"
 	cp -R "$demo/../../../examples/$1" "$work/shop"
 	cd "$work/shop"
 	if [ -f go.mod ]; then
-		awk '/^-- .* --$/ { file = $2; system("mkdir -p $(dirname " file ")"); next } file { print > file }' "$demo/shop.txtar"
+		unpack shop.txtar
 	fi
 	git init -q -b main . && commit
+	if [ -n "${CHANGE:-}" ]; then
+		unpack "$CHANGE" && commit
+	fi
 }
 
 commit() { git add . && git -c user.name=demo -c user.email=demo@example.com commit -qm shop; }
@@ -68,6 +73,7 @@ race=(go test -race -vet=off ./...)
 
 record go-racy go/racy finding -- "${race[@]}"
 SCHEDULE=serial record go-clean go/repaired "$passed" -- "${race[@]}"
+CHANGE=change.txtar SCHEDULE=serial record go-change go/repaired "$passed" --base HEAD~ -- "${race[@]}"
 record go-plain go/repaired not-instrumented -- go test -vet=off ./inventory ./session
 SCHEDULE=serial record go-timeout go/repaired timeout -- go test -race -vet=off -timeout 150ms ./cart
 if wants go-proof; then

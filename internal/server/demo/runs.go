@@ -60,6 +60,8 @@ type push struct {
 	jobs   []string
 	// silent names a job that is required and never reports.
 	silent string
+	// recording, if any, is that of the job go-race.
+	recording string
 }
 
 var pulls = []push{
@@ -69,7 +71,7 @@ var pulls = []push{
 	{daysAgo: 10, pr: 204, branch: "partial-refunds", racing: []string{"checkout"}},
 	{daysAgo: 7, pr: 207, branch: "new-tax-rules", racing: []string{"checkout", "metrics"}},
 	{daysAgo: 5, pr: 209, branch: "faster-checkout", racing: []string{"checkout"}},
-	{daysAgo: 2, pr: 211, branch: "lock-the-cart"},
+	{daysAgo: 2, pr: 211, branch: "lock-the-cart", recording: "go-change"},
 	{daysAgo: 1, pr: 212, branch: "shared-wishlists", racing: []string{"wishlist", "inventory"}},
 	{daysAgo: 0, pr: 212, branch: "shared-wishlists", racing: []string{"wishlist", "metrics"}, jobs: []string{"tsan"}, silent: "loom"},
 }
@@ -151,6 +153,8 @@ func (s *shop) recordingOf(p push, job string) (recording, error) {
 	}
 	example, native := map[string]string{"tsan": "cpp", "loom": "loom"}[job]
 	switch {
+	case !native && p.recording != "":
+		return readRecording(p.recording)
 	case !native:
 		return goRecording(slices.DeleteFunc(slices.Clone(p.racing), func(name string) bool { return name == "cpp" || name == "loom" }))
 	case slices.Contains(p.racing, example):
