@@ -265,8 +265,15 @@ func (c *Cluster) MoveRegression(report *Sighting) {
 }
 
 // Covers reports whether a fix or a proposal is a member's too, as one is that came after their merge.
-func (c Cluster) Covers(member ID, fix *Fix) bool {
-	return fix != nil && slices.ContainsFunc(c.Workings.Shares, func(share Share) bool {
-		return share.Cluster == member && (share.Fix.Same(fix) || share.Proposal.Same(fix))
-	})
+func (c Cluster) Covers(member Cluster, fix *Fix) bool {
+	if fix == nil {
+		return false
+	}
+	for _, share := range c.Workings.Shares {
+		if share.Cluster == member.ID {
+			return share.Fix.Same(fix) || share.Proposal.Same(fix)
+		}
+	}
+	// A merge in format 2 left no share. A member's counts stop at its merge.
+	return fix.At.After(member.LastSeen.At)
 }

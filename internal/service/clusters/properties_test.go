@@ -1,6 +1,7 @@
 package clusters_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -18,6 +19,8 @@ import (
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
+
+var moreSeeds = flag.Uint64("more-seeds", 0, "how many more seeds the random walks try")
 
 // walk does things at random to one project, and remembers what must never be lost.
 type walk struct {
@@ -170,7 +173,7 @@ func (w *walk) wantNothingLost() {
 }
 
 func TestAnySequenceKeepsEveryNoteAndCount(t *testing.T) {
-	for seed := range uint64(5) {
+	for seed := range 5 + *moreSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := newWalk(t, seed)
 			for range 60 {
@@ -192,7 +195,7 @@ func TestAnySequenceKeepsEveryNoteAndCount(t *testing.T) {
 }
 
 func TestAnUndoRestoresWhatWasThere(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range 8 + *moreSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w, undone := newWalk(t, seed), 0
 			for range 5 {

@@ -46,10 +46,10 @@ func (t *Tracker) reassess(cluster *triage.Cluster) (regressed *triage.Event, er
 // handOver gives a part that has left a merge what the whole learned of it meanwhile: its regression, or the
 // proof of its fix. A proof of the part alone no longer closes the whole. was is the whole as it stood before.
 func (t *Tracker) handOver(was triage.Cluster, id triage.ID) error {
-	if !was.Covers(id, was.Fix) && !was.Covers(id, was.Proposal) {
-		return nil
+	part, err := t.tx.Cluster(id)
+	if err != nil || !was.Covers(part, was.Fix) && !was.Covers(part, was.Proposal) {
+		return err
 	}
-	part, partErr := t.tx.Cluster(id)
 	whole, wholeErr := t.tx.Cluster(was.ID)
 	variants, err := t.Variants(part)
 	proves := func(fix *triage.Fix, cluster triage.ID) bool {
@@ -70,19 +70,19 @@ func (t *Tracker) handOver(was triage.Cluster, id triage.ID) error {
 		err = errors.Join(err, failure)
 		return reported
 	}
-	if fix := was.Fix; was.Covers(id, fix) && !fix.Same(part.Fix) && (refutes(fix) || proves(fix, id)) {
+	if fix := was.Fix; was.Covers(part, fix) && !fix.Same(part.Fix) && (refutes(fix) || proves(fix, id)) {
 		part.Fix, part.Proposal, part.Workings.Regressed = fix, nil, was.Workings.Regressed
 		if proves(fix, id) && !proves(fix, whole.ID) {
 			whole.Fix, whole.Workings.Regressed = nil, false
 		}
 	}
-	if fix := was.Proposal; was.Covers(id, fix) && !fix.Same(part.Proposal) && proves(fix, id) {
+	if fix := was.Proposal; was.Covers(part, fix) && !fix.Same(part.Proposal) && proves(fix, id) {
 		part.Proposal, part.Workings.Regressed = fix, false
 		if !proves(fix, whole.ID) {
 			whole.Proposal = nil
 		}
 	}
-	if err := errors.Join(err, partErr, wholeErr); err != nil {
+	if err := errors.Join(err, wholeErr); err != nil {
 		return err
 	}
 	return errors.Join(t.put(&part), t.put(&whole))

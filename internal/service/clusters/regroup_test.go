@@ -108,6 +108,34 @@ func TestAProofGoesWithTheRaceThatItProved(t *testing.T) {
 	wantStanding(d, 2, "fixed []")
 }
 
+func TestUndoingAMergeOfFormat2HandsOverARegressionOrAProof(t *testing.T) {
+	merged := func() *servicetest.Desk {
+		d := servicetest.New(t, ingest.New)
+		d.Run(servicetest.At([]int{3, 2, 1}))
+		d.Run(servicetest.At([]int{2, 1}, "Push", "Pop"))
+		whole := d.Decide(2, merge(1))
+		whole.Workings.Shares = nil
+		d.Must(d.Store.Update(func(tx *store.Tx) error {
+			_, err := tx.SaveCluster(d.Project, &whole)
+			return err
+		}))
+		return d
+	}
+	d := merged()
+	d.Decide(1, fixedIn(3))
+	d.Run(servicetest.At([]int{4, 3, 2}, "Pop"))
+	d.Decide(2, undo)
+	wantStanding(d, 1, "fixed []")
+	wantStanding(d, 2, "regressed []")
+
+	d = merged()
+	proof := storeProof(d, servicetest.Hash(3), d.Cluster(2).Fingerprints[0])
+	d.Must(d.Track(func(t *clusters.Tracker) error { return t.Verify(1, proof, servicetest.Hash(3), "ci") }))
+	d.Decide(2, undo)
+	wantStanding(d, 1, "confirmed []")
+	wantStanding(d, 2, "fixed []")
+}
+
 func TestAClusterShowsTheDefaultBranchsLatestReport(t *testing.T) {
 	d := servicetest.New(t, ingest.New)
 	shows := func(when, location string, run triage.Run) {
