@@ -82,16 +82,24 @@ func (item Item) outcome() string {
 	return "**active** until " + dayOf(item.ExpiresAt) + owner
 }
 
-// withTitles names the rule's clusters where a word starts with their fingerprints. Within a word, a sign such as "!"
-// would act on the link.
-func (item Item) withTitles(text string) string {
-	var titles []string
+// Summary is that of one of the rule's events, with its clusters' numbers in place of their fingerprints.
+func (item Item) Summary(event Event) string {
+	return item.nameClusters(event.Summary(), func(cluster ClusterRef) string { return "cluster " + cluster.ID })
+}
+
+// nameClusters replaces a fingerprint only where it starts a word. Within one, a sign such as "!" would act on a link.
+func (item Item) nameClusters(text string, name func(ClusterRef) string) string {
+	var names []string
 	for _, cluster := range slices.Concat(item.Hides, item.Drifts) {
 		if cluster.ID != "" {
-			titles = append(titles, " "+cluster.Fingerprint, " "+label("cluster", cluster.ID, cluster.Title))
+			names = append(names, " "+cluster.Fingerprint, " "+name(cluster))
 		}
 	}
-	return strings.NewReplacer(titles...).Replace(text)
+	return strings.NewReplacer(names...).Replace(text)
+}
+
+func (item Item) withTitles(text string) string {
+	return item.nameClusters(text, func(cluster ClusterRef) string { return label("cluster", cluster.ID, cluster.Title) })
 }
 
 // actions gives what each owner has to do after the meeting.

@@ -52,6 +52,12 @@ func stateTone(state triage.ClusterState) tone {
 	}[state], info)
 }
 
+// ownersBySource parts a cluster's owners, since a merged one can have both kinds.
+func ownersBySource(cluster triage.Cluster) (assigned, byFile []string) {
+	assigned, _ = cluster.Ownership()
+	return assigned, slices.DeleteFunc(slices.Clone(cluster.Owners), func(owner string) bool { return slices.Contains(assigned, owner) })
+}
+
 func oddsText(chance float64) string {
 	switch {
 	case chance < 0.001:
