@@ -70,7 +70,7 @@ func (s *Server) once(handle handler) handler {
 			return failure
 		}
 		reader := readerOf(c)
-		digest, err := forms.DigestOf(reader, request)
+		digest, err := forms.DigestOf(request)
 		if err != nil {
 			return err
 		}
@@ -95,6 +95,7 @@ func (s *Server) holdNotice(c echo.Context, submission forms.Digest) (location s
 		outcome.Notice = markup(c, notice)
 	}
 	s.forms.Hold(readerOf(c), outcome)
+	s.setCookie(c, pageCookie(c), rand.Text(), 0)
 	return outcome.Location
 }
 
@@ -119,12 +120,14 @@ func (s *Server) noticed(handle handler) handler {
 	}
 }
 
+func pageCookie(c echo.Context) string { return cookieName(c) + "_page" }
+
 // outdatePages has Back load pages again that would no longer be true. Chromium keeps a page as it was left, in spite
-// of no-store, until a cookie changes. So one changes when a page leads to itself, as by a filter or a decision, and
+// of no-store, until a cookie changes. So one changes when a form acts, when a page leads to itself, as by a filter, and
 // around a notice, which may hold a secret. A page that is left by a link keeps what was typed into it.
 func (s *Server) outdatePages(c echo.Context, withNotice bool) {
 	const noticeMark = "notice-"
-	name := cookieName(c) + "_page"
+	name := pageCookie(c)
 	last, absent := c.Cookie(name)
 	from, err := url.Parse(c.Request().Referer())
 	switch {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/server/forms"
 	"github.com/racedesk/racedesk/internal/service/accounts"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/test/testenv/provider"
@@ -53,12 +55,48 @@ func TestOverlappingRepeatsActOnceAndOtherContentActsAgain(t *testing.T) {
 	tokens(3)
 }
 
+func TestARepeatDoesNotActAfterARestart(t *testing.T) {
+	r := newShopReader(t)
+	form := r.form(shopSettings, "/settings/tokens?", "")
+	r.shows(r.submit(form.with("token=nightly")), http.StatusOK, "rdp_")
+	// The server is killed in the middle of this one.
+	cutOff := form.with("token=weekly")
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, cutOff.action, nil)
+	request.PostForm = cutOff.values
+	digest, err := forms.DigestOf(request)
+	r.check(err)
+	_, _, err = r.services.Accounts.BeginSubmission(digest[:])
+	r.check(err)
+
+	restarted, err := New(Config{Store: r.store, AdminToken: apiAdmin})
+	r.check(err)
+	listening := httptest.NewServer(restarted)
+	t.Cleanup(listening.Close)
+	r = (&apiServer{Server: restarted, t: t, base: listening.URL}).adminReader()
+	r.shows(r.submit(form.with("token=nightly")), http.StatusOK, "Sent already", "!rdp_")
+	refused := r.submit(cutOff)
+	r.shows(refused, http.StatusConflict, "see whether it took effect", "!rdp_")
+	r.shows(r.submit(r.formIn(refused, "/settings/tokens?", "token=weekly")), http.StatusOK, "rdp_")
+	r.shows(r.submit(form.with("token=first sent now")), http.StatusOK, "rdp_")
+	r.expectField("/tokens"+inShop, "total", "3")
+}
+
 func TestARepeatDoesNotClaimWhatHasBeenUndone(t *testing.T) {
 	r := newShopReader(t)
 	add := r.form(shopSettings, "/settings/members?", "").with("member=@dev")
 	r.shows(r.submit(add), http.StatusOK, "Added @dev")
 	r.submit(r.form(shopSettings, "/settings/members/1/revoke", ""))
 	r.shows(r.submit(add), http.StatusOK, "Sent already", "!Added @dev")
+}
+
+func TestAnOldPageDoesNotUndoAFixThatItDidNotShow(t *testing.T) {
+	r := newShopReader(t)
+	r.must(http.StatusOK, "POST /api/v1/clusters/1/changes", `{"action": "propose-fix", "commit": "aaaaaaa"}`)
+	withdraw, fix := r.form("/clusters/1", "/clusters/1", "action=reopen"), r.form("/clusters/1", "/clusters/1", "action=fix")
+	r.must(http.StatusOK, "POST /api/v1/clusters/1/changes", `{"action": "fix", "commit": "aaaaaaa"}`)
+	r.shows(r.submit(withdraw), http.StatusConflict, "is now fixed")
+	r.shows(r.submit(fix.with("commit=bbbbbbb&note=mine")), http.StatusConflict, "is now fixed", "mine")
+	r.expectField("/clusters/1", "state", "fixed")
 }
 
 func TestSettingsFromAnOldPageKeepWhatOthersHaveSet(t *testing.T) {

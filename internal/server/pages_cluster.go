@@ -156,7 +156,8 @@ func (r clusterReader) runs() error {
 func (s *Server) submitDecision(c echo.Context, about subject, form url.Values) error {
 	decision := triage.Decision{
 		Action: triage.Action(form.Get("action")), Note: form.Get("note"), Owners: form["owners"], Severity: form.Get("severity"),
-		URL: form.Get("url"), Commit: form.Get("commit"), SplitBy: triage.SplitBy(form.Get("split_by")), Keys: form["keys"], AsSeen: true,
+		URL: form.Get("url"), Commit: form.Get("commit"), SplitBy: triage.SplitBy(form.Get("split_by")), Keys: form["keys"],
+		AsSeen: true, SeenState: triage.ClusterState(form.Get("state")),
 	}
 	var cluster triage.Cluster
 	var err error

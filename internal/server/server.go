@@ -84,7 +84,7 @@ func New(config Config) (*Server, error) {
 	s := &Server{
 		echo: echo.New(), store: config.Store, log: config.Log, now: config.Now, providers: config.SignIn,
 		publicURL: strings.TrimRight(config.PublicURL, "/"), demo: config.Demo, metrics: newMetrics(),
-		limiters: newLimiters(), timeouts: defaultTimeouts, maxConnections: maxConnections, forms: forms.NewLedger(),
+		limiters: newLimiters(), timeouts: defaultTimeouts, maxConnections: maxConnections,
 		metricsToken: config.MetricsToken, certificate: config.Certificate, routes: map[string]bool{},
 	}
 	s.keepCleanRuns = config.KeepCleanRuns
@@ -97,6 +97,7 @@ func New(config Config) (*Server, error) {
 	}
 	s.services = service.New(s.store, s.now, s.log)
 	s.ingest, s.outbox = ingest.New(s.services), outbox.New(s.store, s.now, s.log)
+	s.forms = forms.NewLedger(s.services.Accounts)
 	s.addBackgroundWork()
 	if err := s.connectGitHub(config.GitHub); err != nil {
 		return nil, err

@@ -152,6 +152,23 @@ func (t table[T]) get(tx *Tx, k key, what string) (T, error) {
 	return value, err
 }
 
+// drop reads the whole table, and deletes the values that are unwanted or malformed.
+func (t table[T]) drop(tx *Tx, unwanted func(T) bool) error {
+	// Deleting under a cursor can skip keys.
+	var doomed []key
+	for k, data := range t.backwards(tx, nil, nil) {
+		if value, err := t.decode(data); err != nil || unwanted(value) {
+			doomed = append(doomed, bytes.Clone(k))
+		}
+	}
+	for _, k := range doomed {
+		if err := t.in(tx).Delete(k); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (t table[T]) decode(data []byte) (value T, err error) {
 	if data, err = expand(data); err == nil && t.layout != nil && len(data) > 0 && data[0] == packedMark {
 		p := packer{reading: true, data: data[1:]}

@@ -49,6 +49,7 @@ func fullFolder(t *testing.T) string {
 		return errors.Join(mergeErr, personErr, grantErr, tokenErr, variantErr,
 			tx.SavePlan(1, triage.StoredPlan{Plan: triage.Plan{Format: triage.PlanFormat, Fingerprint: variant.Fingerprint, Program: "shop"}}),
 			tx.AddSession("cookie", store.Session{Person: person.ID, ExpiresAt: now.Add(time.Hour)}, now),
+			tx.SaveSubmission([]byte("digest"), store.Submission{Location: "/"}),
 			tx.MarkHandled("delivery", now), tx.MarkNotified(project, "news"), tx.QueueReevaluation(1),
 			tx.SaveWebhook(project, store.Webhook{}), tx.Enqueue(project, store.WebhookKind, "news", nil),
 			tx.SaveOpenPull(project, store.OpenPull{Number: 1}), tx.SaveClusterIssue(project, store.ClusterIssue{Cluster: 1}),
@@ -63,7 +64,7 @@ func fullFolder(t *testing.T) string {
 var freestanding = strings.Fields(`
 	awaiting-base closed-issues codeowners containments dense/accepted-commits dense/commit-parents dense/removed-commits dependencies excuses
 	github-changes github-handled github-issues github-polls github-pulls meetings notified outbox plans policies released-logs sessions
-	splits suppression-usage traits unsettled unsettled-at verified-fixes webhooks`)
+	splits submissions suppression-usage traits unsettled unsettled-at verified-fixes webhooks`)
 
 // The values of these are empty or free text.
 var anyValue = strings.Fields(`

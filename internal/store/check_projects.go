@@ -96,6 +96,7 @@ func (c *checker) checkAccess() {
 	})
 	c.compare(tokensByProject, membersByHolder, peopleBySubject, peopleByName)
 	eachValue(c, sessions, func(_ key, session Session) error { return c.has(people.bucket, session.Person) })
+	eachValue(c, submissions, func(key, Submission) error { return nil })
 }
 
 func (c *checker) checkCodeHost() {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,7 +25,7 @@ type Session struct {
 
 // AddSession stores a session, and forgets those that have expired.
 func (tx *Tx) AddSession(secret string, session Session, now time.Time) error {
-	if err := tx.dropSessions(func(s Session) bool { return !now.Before(s.ExpiresAt) }); err != nil {
+	if err := sessions.drop(tx, func(s Session) bool { return !now.Before(s.ExpiresAt) }); err != nil {
 		return err
 	}
 	return sessions.put(tx, secretKey(secret), session)
@@ -44,22 +43,6 @@ func (tx *Tx) Session(secret string, now time.Time) (Session, error) {
 // EndSession forgets the session with that secret.
 func (tx *Tx) EndSession(secret string) error { return sessions.in(tx).Delete(secretKey(secret)) }
 
-func (tx *Tx) dropSessions(drop func(Session) bool) error {
-	// Deleting under a cursor can skip keys.
-	var doomed []key
-	for k, data := range sessions.backwards(tx, nil, nil) {
-		if session, err := sessions.decode(data); err != nil || drop(session) {
-			doomed = append(doomed, bytes.Clone(k))
-		}
-	}
-	for _, k := range doomed {
-		if err := sessions.in(tx).Delete(k); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // AdminTokenPath returns the file of a data folder that holds the admin token.
 func AdminTokenPath(dir string) string { return filepath.Join(dir, "admin-token") }
 
@@ -74,7 +57,7 @@ func (s *Store) AdminToken(fresh string) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if err := s.Update(func(tx *Tx) error { return tx.dropSessions(func(Session) bool { return true }) }); err != nil {
+	if err := s.Update(func(tx *Tx) error { return sessions.drop(tx, func(Session) bool { return true }) }); err != nil {
 		return "", err
 	}
 	file, err := s.ScratchFile()

@@ -12,11 +12,12 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 const (
-	// remembered is how many submissions a ledger knows again, and how many notices it holds.
-	remembered = 10_000
+	maxNotices = 10_000
 	// moment is how long a browser may take to follow a redirect, or to send the second half of a double click.
 	moment = 30 * time.Second
 )
@@ -24,11 +25,11 @@ const (
 // Digest stands for a reader, or for a submission of theirs.
 type Digest [sha256.Size]byte
 
-// DigestOf covers who sent a parsed form, where to, and all that is in it. With the stamp, it is the same only for a
+// DigestOf covers where a parsed form was sent, and all that is in it. With the stamp, it is the same only for a
 // repeat: other content, or the same from a page that was loaded again, gives another.
-func DigestOf(reader Digest, request *http.Request) (Digest, error) {
+func DigestOf(request *http.Request) (Digest, error) {
 	hash := sha256.New()
-	_, err := fmt.Fprintln(hash, reader, request.URL.RequestURI(), request.PostForm.Encode())
+	_, err := fmt.Fprintln(hash, request.URL.RequestURI(), request.PostForm.Encode())
 	if form := request.MultipartForm; form != nil {
 		for _, name := range slices.Sorted(maps.Keys(form.File)) {
 			for _, header := range form.File[name] {
@@ -54,64 +55,70 @@ type Outcome struct {
 	shown            bool
 }
 
-// Ledger remembers, in memory, where the latest submissions that acted led. A notice may hold a secret, and may soon
-// be untrue, so it keeps only each reader's last, and only for a moment.
-type Ledger struct {
-	mu      sync.Mutex
-	running map[Digest]chan struct{}
-	acted   map[Digest]string
-	// order holds the keys of acted, oldest first.
-	order []Digest
-	last  map[Digest]Outcome
+// Journal stores submissions, so that a restart forgets none.
+type Journal interface {
+	// BeginSubmission stores one that is new. For one that is known, it returns the location that it ended with, if any.
+	BeginSubmission(digest []byte) (location string, known bool, err error)
+	// EndSubmission forgets one that has no location.
+	EndSubmission(digest []byte, location string)
 }
 
-// NewLedger makes an empty ledger.
-func NewLedger() *Ledger {
-	return &Ledger{running: map[Digest]chan struct{}{}, acted: map[Digest]string{}, last: map[Digest]Outcome{}}
+// Ledger knows where the submissions that acted led. A notice may hold a secret, and may soon be untrue, so it keeps
+// only each reader's last, in memory, and only for a moment.
+type Ledger struct {
+	journal Journal
+	mu      sync.Mutex
+	running map[Digest]chan struct{}
+	last    map[Digest]Outcome
+}
+
+// NewLedger makes a ledger that holds no notice.
+func NewLedger(journal Journal) *Ledger {
+	return &Ledger{journal: journal, running: map[Digest]chan struct{}{}, last: map[Digest]Outcome{}}
 }
 
 // Once calls act, unless the submission has acted before: then it returns the location that act gave. It waits for a
 // twin that is under way. When act gives none, nothing was done, and a repeat is tried again.
 func (l *Ledger) Once(ctx context.Context, submission Digest, act func() (location string)) (earlier string, err error) {
+	unlock, err := l.lock(ctx, submission)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	// It is stored first, so that not even a crash lets it act twice.
+	earlier, known, err := l.journal.BeginSubmission(submission[:])
+	switch {
+	case err != nil || earlier != "":
+		return earlier, err
+	case known:
+		return "", refusal.Conflict.Errorf("this form was sent before, and the server was interrupted: see whether it took effect before you send it again")
+	}
+	l.journal.EndSubmission(submission[:], act())
+	return "", nil
+}
+
+func (l *Ledger) lock(ctx context.Context, submission Digest) (unlock func(), err error) {
 	for {
 		l.mu.Lock()
-		location, acted := l.acted[submission]
 		twin := l.running[submission]
-		if !acted && twin == nil {
+		if twin == nil {
 			l.running[submission] = make(chan struct{})
 		}
 		l.mu.Unlock()
-		switch {
-		case acted:
-			return location, nil
-		case twin == nil:
-			l.run(submission, act)
-			return "", nil
+		if twin == nil {
+			return func() {
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				close(l.running[submission])
+				delete(l.running, submission)
+			}, nil
 		}
 		select {
 		case <-twin:
 		case <-ctx.Done():
-			return "", ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
-}
-
-func (l *Ledger) run(submission Digest, act func() string) {
-	var location string
-	defer func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if location != "" {
-			l.acted[submission], l.order = location, append(l.order, submission)
-		}
-		if len(l.order) > remembered {
-			delete(l.acted, l.order[0])
-			l.order = l.order[1:]
-		}
-		close(l.running[submission])
-		delete(l.running, submission)
-	}()
-	location = act()
 }
 
 func (l *Ledger) forget(now time.Time) {
@@ -122,7 +129,7 @@ func (l *Ledger) forget(now time.Time) {
 func (l *Ledger) Hold(reader Digest, outcome Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.forget(outcome.At); len(l.last) < remembered {
+	if l.forget(outcome.At); len(l.last) < maxNotices {
 		l.last[reader] = outcome
 	}
 }

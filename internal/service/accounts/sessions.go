@@ -78,7 +78,8 @@ func (s Service) SignIn(person store.Person, previous string) (Session, error) {
 
 func (s Service) start(tx *store.Tx, person triage.ID, lifetime time.Duration, previous string) (Session, error) {
 	secret, now := NewSecret("rds_"), s.Now()
-	return Session{secret, lifetime}, errors.Join(tx.EndSession(previous), tx.AddSession(secret, store.Session{Person: person, ExpiresAt: now.Add(lifetime)}, now))
+	return Session{secret, lifetime}, errors.Join(tx.EndSession(previous), tx.DropSubmissions(now),
+		tx.AddSession(secret, store.Session{Person: person, ExpiresAt: now.Add(lifetime)}, now))
 }
 
 // SignOut ends a session.
