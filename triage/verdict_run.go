@@ -207,16 +207,20 @@ func (c *judge) checkModels() {
 }
 
 func (c *judge) declareRemedy(needed Bounds) string {
-	var bounds []string
-	for key, limit := range needed.All() {
-		bounds = append(bounds, fmt.Sprintf("%s: %d", key, limit))
-	}
-	workload := printable.YAMLWord(c.Record.WorkloadProfile)
-	if len(bounds) == 0 {
+	workload, declared := printable.YAMLWord(c.Record.WorkloadProfile), cmp.Or(c.Record.Workload, &Workload{})
+	if needed == (Bounds{}) {
 		return "Lift the bound, or declare it under the workload " + workload + " in .racedesk.yaml, which makes it part of the scope."
 	}
-	return fmt.Sprintf("Lift the bound, or make it part of the scope: %s puts `workloads: {%s: {bounds: {%s}}}` into .racedesk.yaml.",
-		InitCommand, workload, strings.Join(bounds, ", "))
+	var bounds []string
+	for key, limit := range declared.Bounds.Admitting(needed).All() {
+		bounds = append(bounds, fmt.Sprintf("%s: %d", key, limit))
+	}
+	entry := fmt.Sprintf("`workloads: {%s: {bounds: {%s}}}`", workload, strings.Join(bounds, ", "))
+	if declared.ReliedOn() {
+		return "Lift the bound, or make it part of the scope: " + InitCommand + " gives this job a copy of the workload that has it. " +
+			"To loosen the workload itself, for every job that uses it, put " + entry + " into .racedesk.yaml."
+	}
+	return "Lift the bound, or make it part of the scope: " + InitCommand + " puts " + entry + " into .racedesk.yaml."
 }
 
 func (c *judge) checkExclusions() {

@@ -37,3 +37,20 @@ func (b Bounds) All() iter.Seq2[string, int] {
 		}
 	}
 }
+
+// Admitting lowers the limits, or sets them, as far as it takes to admit a run that needs those.
+func (b Bounds) Admitting(needed Bounds) Bounds {
+	lower := func(declared, needed *int) *int {
+		if declared == nil || needed != nil && *needed < *declared {
+			return needed
+		}
+		return declared
+	}
+	return Bounds{
+		lower(b.Preemptions, needed.Preemptions), lower(b.Branches, needed.Branches),
+		lower(b.Permutations, needed.Permutations), lower(b.Seconds, needed.Seconds),
+	}
+}
+
+// ReliedOn reports whether a further bound could loosen what someone has chosen, or what other jobs inherit.
+func (w Workload) ReliedOn() bool { return w.Name == DefaultWorkload || w.Bounds != Bounds{} }

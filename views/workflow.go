@@ -17,7 +17,7 @@ import (
 // Workflow is a GitHub Actions workflow that runs a recorded job.
 type Workflow struct {
 	Record triage.Record
-	// Action is racedesk's, as OWNER/REPO@REF.
+	// Action is racedesk's, as OWNER/REPO@REF. Without one, it comes from the account that the workflow runs in.
 	Action, Branch string
 	// GoFile is the go.mod or go.work that names the project's Go, if it has one.
 	GoFile     string
@@ -42,6 +42,9 @@ jobs:
     steps:
       - uses: actions/checkout@v6
 `
+
+// ownAction is where the account's copy of racedesk is checked out. Below .git it is no part of the tree under test.
+const ownAction = ".git/racedesk"
 
 var releaseTag = regexp.MustCompile(`@v\d+\.\d+\.\d+`)
 
@@ -85,7 +88,19 @@ func (w Workflow) YAML() []byte {
 		line(0, "- run: %s", workflowValue(shellLine(command, record.Checkout.Root, `"$GITHUB_WORKSPACE"`)))
 	}
 
-	line(0, "- uses: %s", workflowValue(w.Action))
+	if w.Action == "" {
+		// "uses" takes no expression, and any name written out could be a stranger's.
+		line(0, "# To take racedesk from elsewhere, delete this step, and have the next one use OWNER/REPO@REF.")
+		line(0, "- name: Get this account's public copy of racedesk")
+		line(1, "uses: actions/checkout@v6")
+		line(1, "with:")
+		line(2, "repository: ${{ github.repository_owner }}/racedesk")
+		line(2, "path: %s", ownAction)
+		line(2, "persist-credentials: false")
+		line(0, "- uses: ./%s", ownAction)
+	} else {
+		line(0, "- uses: %s", workflowValue(w.Action))
+	}
 	if variables := jobVariables(record); len(variables) > 0 {
 		line(1, "env:")
 		for _, name := range slices.Sorted(maps.Keys(variables)) {

@@ -44,12 +44,12 @@ func newInitCommand() *cobra.Command {
 	}
 	parts := addPartFlags(cmd, " of rules that have none")
 	cmd.Flags().Lookup("reason").Usage = "the reason of rules, exclusions and waivers that have none"
-	action := cmd.Flags().String("action", "", "where the workflow finds racedesk's action, as `OWNER/REPO@REF`")
+	action := cmd.Flags().String("action", "", "where the workflow finds racedesk's action, as `OWNER/REPO@REF` (default: the repository racedesk of the same account)")
 	yes := cmd.Flags().Bool("yes", false, "save without asking, and take the owners that are suggested")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		in, dir := onboard.Input{Action: *action}, cmp.Or(append(args, usualFolder)...)
 		if in.Action != "" && !actionName.MatchString(in.Action) {
-			return fmt.Errorf("--action must be OWNER/REPO@REF, as in acme/racedesk@main, not %q", in.Action)
+			return fmt.Errorf("--action must be OWNER/REPO@REF, not %q", in.Action)
 		}
 		if in.Parts, err = parts().Rule(); err != nil {
 			return errors.New(suppressions.InNativeKeys(err.Error()))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -21,6 +22,34 @@ type Edit struct {
 	Value string
 	// Append adds the value to a list, where it would otherwise replace what is there.
 	Append bool
+}
+
+// Edits write all that the workload sets.
+func (w Workload) Edits() (edits []Edit) {
+	set := func(isSet bool, value string, keys ...string) {
+		if isSet {
+			edits = append(edits, Edit{Keys: append([]string{"workloads", w.Name}, keys...), Value: value})
+		}
+	}
+	list := func(items []string) string {
+		words := make([]string, len(items))
+		for i, item := range items {
+			words[i] = printable.YAMLWord(item)
+		}
+		return "[" + strings.Join(words, ", ") + "]"
+	}
+	set(w.SharedResource != "", printable.YAMLWord(w.SharedResource), "shared_resource")
+	set(len(w.Operations) > 0, list(w.Operations), "operations")
+	set(w.Concurrency > 0, strconv.Itoa(w.Concurrency), "concurrency")
+	set(w.Cancellation != "", printable.YAMLWord(w.Cancellation), "cancellation")
+	set(w.Iterations > 0, strconv.Itoa(w.Iterations), "iterations")
+	set(w.Marker != "", printable.YAMLWord(w.Marker), "marker")
+	set(w.Stress, "true", "stress")
+	set(len(w.Reports) > 0, list(w.Reports), "reports")
+	for key, limit := range w.Bounds.All() {
+		set(true, strconv.Itoa(limit), "bounds", key)
+	}
+	return edits
 }
 
 // String gives the edit as YAML on one line.

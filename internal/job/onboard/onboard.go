@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/git"
@@ -136,28 +135,6 @@ func (p *proposer) answer(given, part, subject, suggestion string) string {
 		p.Unanswered = append(p.Unanswered, "--"+part+" for "+subject)
 	}
 	return given
-}
-
-func (p *proposer) declareBounds(context.Context) error {
-	if p.Job.Models == nil {
-		return nil
-	}
-	name, declared := p.Job.WorkloadProfile, map[string]int{}
-	if workload, _ := p.policy.WorkloadFor(name, ""); workload != nil {
-		for key, limit := range workload.Bounds.All() {
-			declared[key] = limit
-		}
-	}
-	for key, limit := range p.Job.Models.Needed.All() {
-		p.Job.Workload = &triage.Workload{Name: name}
-		if old, has := declared[key]; has && old <= limit {
-			continue
-		}
-		if err := p.edit(policy.Edit{Keys: []string{"workloads", name, "bounds", key}, Value: strconv.Itoa(limit)}); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (p *proposer) explainExclusions(context.Context) error {

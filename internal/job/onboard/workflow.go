@@ -20,16 +20,16 @@ import (
 
 const workflowFile = ".github/workflows/racedesk.yml"
 
-// noOwner is no valid name on GitHub, so nobody else's code can ever run under it.
-const noOwner = "YOUR_ORG"
-
-var callsRacedesk = regexp.MustCompile(`(?m)^[^#\n]*(racedesk@|racedesk"? (run|hunt)\b)`)
+var callsRacedesk = regexp.MustCompile(`(?m)^[^#\n]*(racedesk@|uses: *\./\S*racedesk\b|racedesk"? (run|hunt)\b)`)
 
 func (p *proposer) addWorkflow(ctx context.Context) error {
 	tree := os.DirFS(p.Root)
 	workflows, others := glob(tree, ".github/workflows/*.y*ml"), glob(tree, ".gitlab-ci.yml", ".buildkite/*.y*ml")
 	for _, name := range slices.Concat(workflows, others) {
 		if text, _ := os.ReadFile(filepath.Join(p.Root, name)); name == workflowFile || callsRacedesk.Match(text) {
+			if p.Action != "" && !bytes.Contains(text, []byte(p.Action)) {
+				p.note("--action was not used, as there is %s already. Name the action there, or delete that file and run this again.", name)
+			}
 			return nil
 		}
 	}
@@ -51,9 +51,8 @@ func (p *proposer) addWorkflow(ctx context.Context) error {
 		workflow.Branch = cmp.Or(p.Repo.DefaultBranch(ctx), workflow.Branch)
 	}
 	if workflow.Action == "" {
-		owner, _, _ := strings.Cut(p.Job.Project, "/")
-		workflow.Action = cmp.Or(owner, noOwner) + "/racedesk@main"
-		p.note("The workflow takes the action from %s. Push a clone of racedesk there, or name yours with --action.", workflow.Action)
+		p.note("racedesk has no public address, so the workflow takes it from the repository racedesk of whichever account owns this one on GitHub. " +
+			"Push a clone of racedesk there, as a public repository. For a private one, or another name, give --action OWNER/REPO@REF.")
 	}
 	workflow.GoFile = goFile(tree, p.Job.Directory)
 	if p.Job.Detector == string(parsers.TSan) {

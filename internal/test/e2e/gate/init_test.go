@@ -84,9 +84,11 @@ func TestInitInventsNoReasonAndExcusesNoRace(t *testing.T) {
 	}
 	steps := d.lintedSteps()
 	job := steps[len(steps)-1]
-	wantText(t, steps[1].With["go-version-file"]+" "+job.Uses+" "+job.Env["GOFLAGS"]+" "+job.With["working-directory"], "go.mod acme/racedesk@main -tags=a store")
+	wantText(t, steps[1].With["go-version-file"]+" "+job.Uses+" "+job.Env["GOFLAGS"]+" "+job.With["working-directory"], "go.mod ./"+steps[2].With["path"]+" -tags=a store")
 	wantText(t, job.With["run"]+job.With["flags"], `-run 'Racy|${{ '${{' }} x }}'`, "\n--marker='a:  #b --c'\n")
 	wantText(t, job.With["job"], "race: 1")
+	d.sh(3, "mv "+workflowFile+" .github/workflows/renamed.yml && racedesk init --yes out --action acme/racedesk@v1 2>said")
+	wantText(t, d.read("said"), "--action was not used, as there is .github/workflows/renamed.yml")
 }
 
 func TestAFileAloneIsListedAndItsExpiryAnnounced(t *testing.T) {
