@@ -27,7 +27,7 @@ func Amend(file []byte, rules []Rule) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isJSON(string(file)) {
+	if isJSON(file) {
 		return JSON(rules)
 	}
 	body := bytes.TrimPrefix(file, []byte("\ufeff"))

@@ -61,3 +61,15 @@ func TestAmendKeepsTheFilesCommentsAndLayout(t *testing.T) {
 		t.Errorf("a date that cannot be read was passed over: %v", err)
 	}
 }
+
+func TestAnExportWithAByteOrderMarkCanBeAmendedAndAddedTo(t *testing.T) {
+	export := []byte("\ufeff" + `{"items": [{"pattern": "race:^a$"}]}`)
+	amended, err := Amend(export, []Rule{{Target: ByPattern, Pattern: "race:^a$", Owner: "@a"}})
+	if file, _ := Read(amended); err != nil || len(file.Rules) != 1 || file.Rules[0].Owner != "@a" {
+		t.Errorf("amended to %s: %v", amended, err)
+	}
+	longer, err := AppendAdopted(export, []Adoption{{Rule: Rule{Target: ByPattern, Pattern: "race:^b$"}}})
+	if file, _ := Read(longer); err != nil || len(file.Rules) != 2 {
+		t.Errorf("added to as %s: %v", longer, err)
+	}
+}

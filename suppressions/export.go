@@ -135,12 +135,13 @@ func AppendAdopted(file []byte, plan []Adoption) ([]byte, error) {
 	}
 	for _, adoption := range plan {
 		if after.Len() > 0 {
+			// Also in a file with CRLF: the detector cannot parse an empty line that ends so.
 			after.WriteString("\n")
 		}
 		rules = append(rules, adoption.Rule)
 		after.WriteString(adoption.Entry())
 	}
-	if isJSON(string(file)) {
+	if isJSON(file) {
 		return JSON(rules)
 	}
 	if written, err := Read(after.Bytes()); err != nil || len(written.Rules) != len(rules) {

@@ -32,7 +32,7 @@ func Read(data []byte) (File, error) {
 		return File{}, errors.New("not a text file: save it as UTF-8")
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	if isJSON(text) {
+	if isJSON(data) {
 		return readJSON([]byte(text))
 	}
 	var lines []line
@@ -50,7 +50,7 @@ func Read(data []byte) (File, error) {
 	return file, err
 }
 
-func isJSON(text string) bool { return strings.IndexAny(strings.TrimSpace(text), "{[") == 0 }
+func isJSON(data []byte) bool { return bytes.IndexAny(bytes.TrimSpace(text.Bytes(data)), "{[") == 0 }
 
 // document is the JSON export. The API's list of rules has the same shape.
 type document struct {

@@ -83,15 +83,18 @@ func (e Edit) block(from int, indent, step string) (lines []string) {
 // layout. It refuses where the result would mean anything but the edit, as through a shared anchor.
 func (e Edit) Apply(text []byte) ([]byte, error) {
 	body, marked := bytes.CutPrefix(text, []byte(byteOrderMark))
+	if bytes.IndexByte(body, 0) >= 0 {
+		return nil, fmt.Errorf("%s can be edited only in UTF-8: save it so", FileName)
+	}
 	var document yaml.Node
 	var want, got, value any
-	if err := cmp.Or(yaml.Unmarshal(body, &document), yaml.Unmarshal(body, &want), yaml.Unmarshal([]byte(e.Value), &value)); err != nil {
+	if err := cmp.Or(yaml.Unmarshal(body, &document), yaml.Unmarshal(withLastLineEnd(string(body)), &want), yaml.Unmarshal([]byte(e.Value), &value)); err != nil {
 		return nil, fmt.Errorf("%s: %w", FileName, err)
 	}
 	source := newSource(string(body))
 	source.edit(&document, e)
 	after := strings.Join(source.lines, "")
-	if yaml.Unmarshal([]byte(after), &got) != nil || !reflect.DeepEqual(got, e.applied(want, 0, value, source.prepended)) {
+	if yaml.Unmarshal(withLastLineEnd(after), &got) != nil || !reflect.DeepEqual(got, e.applied(want, 0, value, source.prepended)) {
 		return nil, fmt.Errorf("%s is laid out in a way that cannot be edited safely: add this to it by hand: %s", FileName, e)
 	}
 	if marked {
@@ -102,6 +105,9 @@ func (e Edit) Apply(text []byte) ([]byte, error) {
 }
 
 const byteOrderMark = "\ufeff"
+
+// withLastLineEnd keeps a block of text at the end of a file from differing by the line end that an edit gives it.
+func withLastLineEnd(text string) []byte { return []byte(strings.TrimSuffix(text, "\n") + "\n") }
 
 // applied makes the edit to decoded values. With first, a list gets the value at its start.
 func (e Edit) applied(old any, depth int, value any, first bool) any {

@@ -16,6 +16,7 @@ func TestAnEditKeepsTheFilesLayout(t *testing.T) {
 	}{
 		{"no file", "", bound, block},
 		{"only a comment, with no line end", "# ours", bound, "# ours\n" + block},
+		{"a block of text with no line end", "redact:\n- |\n  a", bound, "redact:\n- |\n  a\n" + block},
 		{"a document marker", "---\nredact: [a]\n...\n", bound, "---\nredact: [a]\n" + block + "...\n"},
 		{"Windows", "\ufeffredact: [a] # é\r\n", bound, "\ufeffredact: [a] # é\r\n" + strings.ReplaceAll(block, "\n", "\r\n")},
 		{"an empty key", "workloads: # none yet\n\nredact: [a]\n", bound, strings.Replace(block, ":", ": # none yet", 1) + "\nredact: [a]\n"},
@@ -51,5 +52,8 @@ func TestAnEditThatWouldChangeMoreIsRefused(t *testing.T) {
 		if _, err := edit.Apply([]byte(text)); err == nil || !strings.HasSuffix(err.Error(), "workloads: {default: {bounds: {preemptions: 2}}}") {
 			t.Errorf("%q: %v", text, err)
 		}
+	}
+	if _, err := edit.Apply([]byte("\xff\xfe#\x00\n\x00")); err == nil || !strings.Contains(err.Error(), "UTF-8") {
+		t.Errorf("UTF-16: %v", err)
 	}
 }
