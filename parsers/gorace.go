@@ -152,7 +152,7 @@ func (g *goRace) finish(s *scanner, r *report) {
 		access.Atomic = access.Atomic || len(access.Stack) > 0 && isGoAtomic(access.Stack[0].Function)
 	}
 	if g.forgotten {
-		c.Hint = "Go could not restore a stack. GORACE=history_size=7 makes it remember more."
+		c.Hint = "Go could not restore a stack. `GORACE=\"$GORACE history_size=7\"` makes it remember more."
 	}
 	s.addGoConflict(r, g.running)
 }

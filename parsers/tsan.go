@@ -270,13 +270,15 @@ func (t *tsanReport) hint() string {
 	c := t.conflict
 	switch {
 	case t.forgotten:
-		return "ThreadSanitizer could not restore a stack. TSAN_OPTIONS=history_size=7 makes it remember more."
+		return "ThreadSanitizer could not restore a stack. `TSAN_OPTIONS=\"$TSAN_OPTIONS history_size=7\"` makes it remember more."
 	case len(c.Accesses) == 0:
 		return ""
 	case isUnsymbolized(c.Accesses[0].Stack):
-		return "The stacks have no symbols. Build with -g, do not strip, and put llvm-symbolizer on PATH."
+		// Debian's clang does not look on PATH.
+		return "The stacks have no symbols. Build with -g, and do not strip. With clang, install llvm-symbolizer and set " +
+			"`TSAN_OPTIONS=\"$TSAN_OPTIONS symbolize=1 external_symbolizer_path=$(command -v llvm-symbolizer)\"`."
 	case c.Kind == LockOrderInversion && len(c.Accesses[0].Holds) > 0 && len(c.Accesses[0].Holds[0].Stack) == 0:
-		return "TSAN_OPTIONS=second_deadlock_stack=1 also shows where each held mutex was taken."
+		return "`TSAN_OPTIONS=\"$TSAN_OPTIONS second_deadlock_stack=1\"` also shows where each held mutex was taken."
 	}
 	return ""
 }

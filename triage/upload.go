@@ -69,4 +69,4 @@ func decideUnreadable(run Run) Verdict {
 
 // NewCommitRemedy is the way forward when an earlier run of a commit cannot be read.
 const NewCommitRemedy = "A clean rerun cannot show that the earlier run had no race. Look for one in its job's log, " +
-	"and then push a new commit: git commit --allow-empty -m 'Run the race jobs again' && git push"
+	"and then push a new commit: `git commit --allow-empty -m 'Run the race jobs again' && git push`."

@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,15 +20,29 @@ const (
 	buildRemedy   = "Mend the build, and run again."
 )
 
+// startRemedies are for the lines of a detector that do not name their cause.
+var startRemedies = []struct {
+	line   *regexp.Regexp
+	remedy string
+}{
+	{
+		regexp.MustCompile(`memory (mapping|layout)`),
+		"Turn address randomisation off for this job, with `setarch -R` in front of racedesk. " +
+			"If a container forbids that, its host needs the kernel setting vm.mmap_rnd_bits=28.",
+	},
+	{
+		regexp.MustCompile(`failed to parse suppressions`),
+		"Save the detector's file of rules in UTF-8, with LF line ends and no byte order mark. Each line must be empty, a comment or TYPE:PATTERN.",
+	},
+}
+
 var problemReasons = map[parsers.ProblemKind]Reason{
 	parsers.BuildFailed: {CodeBuildFailed, "the build failed", buildRemedy},
 	parsers.Timeout:     {CodeTimeout, "a test timed out", timeoutRemedy},
 	parsers.Crashed:     {CodeCrashed, "a process crashed", crashRemedy},
 	parsers.ModelBound:  {CodeModelBound, "a Loom model ran into its bound", boundRemedy},
-	parsers.InstrumentationFailed: {
-		CodeNotInstrumented, "the detector could not start",
-		"Mend what that line names. A memory layout that ThreadSanitizer rejects calls for `sudo sysctl vm.mmap_rnd_bits=28`.",
-	},
+
+	parsers.InstrumentationFailed: {CodeNotInstrumented, "the detector could not start", "Mend what that line names."},
 }
 
 func (c *judge) checkProblems() {
@@ -60,6 +75,11 @@ func (c *judge) checkMissing() {
 
 func (c *judge) addProblem(problem parsers.Problem, where string) {
 	reason := cmp.Or(problemReasons[problem.Kind], problemReasons[parsers.Crashed])
+	for _, known := range startRemedies {
+		if problem.Kind == parsers.InstrumentationFailed && known.line.MatchString(problem.Message) {
+			reason.Remedy = known.remedy
+		}
+	}
 	c.add(reason.Code, reason.Message+": "+problem.Message+where, reason.Remedy)
 }
 
@@ -132,7 +152,8 @@ func (c *judge) checkInstrumentation() {
 		c.verdict.Attested = true
 	case record.Format == 0:
 		c.add(CodeNotInstrumented, "another script wrote the record, so it only attests that the build was instrumented",
-			"Run the job as 'racedesk run -- COMMAND', or allow attested records for the project (`racedesk gate --allow-attested`).")
+			"Run the job as 'racedesk run -- COMMAND', or take that script's word: `racedesk gate --allow-attested DIR`. "+
+				"On a server, an admin allows it for later runs: `racedesk project set --project OWNER/REPO --allow-attested`.")
 	case record.IsStress():
 		c.checkDetectorless()
 	case record.Instrumentation == nil || len(record.Instrumentation.Binaries) == 0:

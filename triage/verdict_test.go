@@ -31,6 +31,9 @@ func TestEachReason(t *testing.T) {
 		{name: "test timeout", given: withProblem(parsers.Timeout), codes: "timeout"},
 		{name: "crash", given: withProblem(parsers.Crashed), codes: "crashed"},
 		{name: "detector did not start", given: withProblem(parsers.InstrumentationFailed), codes: "not-instrumented"},
+		{name: "rules that it cannot parse", given: func(e *E) {
+			e.Record.Problems = []parsers.Problem{{Kind: parsers.InstrumentationFailed, Message: "ThreadSanitizer: failed to parse suppressions"}}
+		}, codes: "not-instrumented", says: "LF line ends"},
 		{name: "branch limit", given: withProblem(parsers.ModelBound), codes: "model-bound"},
 		{name: "problem of a later version", given: withProblem("novel"), codes: "crashed"},
 		{name: "problem that only the runner saw", given: func(e *E) { e.Record.Problems = []parsers.Problem{{Kind: parsers.BuildFailed}} }, codes: "build-failed"},

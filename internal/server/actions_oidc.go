@@ -74,7 +74,8 @@ func (s *Server) actionsCaller(c echo.Context, token string, job *actionsJob) (c
 		}
 	}
 	if who.project == "" {
-		return caller{}, refusal.Forbidden.Errorf("no project takes OIDC tokens of the repository with the id %.20q: an admin allows it with 'racedesk project set --repository-id'", job.RepositoryID)
+		return caller{}, refusal.Forbidden.Errorf("no project takes OIDC tokens of the repository with the id %.20q: "+
+			"an admin allows it with `racedesk project set --project OWNER/REPO --repository-id %.20[1]q`", job.RepositoryID)
 	}
 	if err := s.verifyActionsToken(c.Request().Context(), token); err != nil {
 		return caller{}, err

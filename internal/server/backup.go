@@ -22,7 +22,7 @@ func (s *Server) routeBackup() {
 		c.Response().Header().Set(echo.HeaderContentType, "application/zstd")
 		err := s.store.Backup(c.Request().Context(), c.Response())
 		if errors.Is(err, store.ErrNoRoomForCopy) {
-			return refusal.DiskFull.Errorf("%v: free some, or stop the server and use 'racedesk backup --data'", err)
+			return refusal.DiskFull.Errorf("%v: free some, or stop the server and use 'racedesk backup --data DIR FILE'", err)
 		}
 		return err
 	})

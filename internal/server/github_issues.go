@@ -70,7 +70,7 @@ func (s *Server) postIssue(c echo.Context, about subject) error {
 
 func (s *Server) openIssue(c echo.Context, about subject) (issue views.IssueStatus, err error) {
 	if !s.onGitHub(about) {
-		return issue, refusal.Conflict.Errorf("%s is not connected to GitHub: 'racedesk github check' says what is missing", about.project.Name)
+		return issue, refusal.Conflict.Errorf("%s is not connected to GitHub: 'racedesk github check --project %[1]s' says what is missing", about.project.Name)
 	}
 	if err := s.github.AskForIssue(about.project, about.cluster.ID, about.who.name()); err != nil {
 		return issue, err

@@ -36,8 +36,10 @@ type Policy interface {
 
 // NoBase is the map of a run whose base commit could not be had.
 func NoBase(rev string, cause error) *triage.ChangeMap {
-	return &triage.ChangeMap{Missing: fmt.Sprintf("the change against %s is unknown: %v. Fetch the base and the history "+
-		"that leads to it (git fetch --unshallow origin BRANCH, or fetch-depth: 0 in actions/checkout), and run again", rev, cause)}
+	// This depth is what --unshallow means, which a whole clone would refuse. A clone of one branch needs the refspec.
+	return &triage.ChangeMap{Missing: fmt.Sprintf("the change against %s is unknown: %v. Fetch the base and the history that leads to it with "+
+		"`git fetch --depth=2147483647 origin '+refs/heads/*:refs/remotes/origin/*'`, or `fetch-depth: 0` in actions/checkout, "+
+		"and name a branch as origin/BRANCH", rev, cause)}
 }
 
 // Build maps the change, and applies the policy's waivers.

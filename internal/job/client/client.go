@@ -29,7 +29,7 @@ const (
 var ErrNoServer = errors.New("no server is configured: set RACEDESK_SERVER to its URL, and RACEDESK_TOKEN")
 
 // ErrNoToken is the error of FromEnv when there is a server, and no way to prove who is calling.
-var ErrNoToken = errors.New("RACEDESK_TOKEN is not set: CI takes a token from 'racedesk token create', or under GitHub Actions " +
+var ErrNoToken = errors.New("RACEDESK_TOKEN is not set: CI takes a token from `racedesk token create --project OWNER/REPO`, or under GitHub Actions " +
 	"the permission 'id-token: write', and the admin's is the file admin-token in the server's data folder")
 
 // Client is a server's URL and a token for it.

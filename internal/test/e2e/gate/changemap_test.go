@@ -120,7 +120,7 @@ func TestGoChangeMap(t *testing.T) {
 				if err := os.WriteFile(filepath.Join(repo.Dir, ".git", "shallow"), []byte(repo.Git(t, "rev-parse", "HEAD")+"\n"), 0o600); err != nil {
 					t.Fatal(err)
 				}
-			}, want: notReached, check: packetSays("unshallow")},
+			}, want: notReached, check: packetSays("fetch-depth: 0")},
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/triage"
 )
 
 // desk is a user at a shell in a checkout, with racedesk on the PATH.
@@ -49,7 +50,8 @@ func (d desk) read(name string) string {
 }
 
 var (
-	blanks       = strings.NewReplacer("REASON", "It is slow.", "OWNER", "@acme/shop", "TEXT", "finished", "REPORT", "found", "COMMAND", "go test -race -vet=off ./...")
+	blanks = strings.NewReplacer("REASON", "It is slow.", "OWNER/REPO", "acme/shop", "OWNER", "@acme/shop", "TEXT", "finished",
+		"REPORT", "found", "COMMAND", "go test -race -vet=off ./...", "PATH", "store.test", "DIR", "own", "URL", ".git/upstream")
 	commandAgain = regexp.MustCompile("To run it again\n\n.*\n\n```sh\n(.*)\n")
 )
 
@@ -116,7 +118,7 @@ func (c remedyCase) run(t *testing.T, env ...string) {
 
 func TestRemediesWorkWhenPasted(t *testing.T) {
 	t.Parallel()
-	for _, c := range slices.Concat(goRemedies(), tsanRemedies()) {
+	for _, c := range slices.Concat(goRemedies(), baseRemedies(), tsanRemedies()) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			c.run(t)
@@ -148,12 +150,45 @@ func goRemedies() []remedyCase {
 			copy: "go test", paste: "racedesk run -- env GOFLAGS= $text -race -vet=off ./..."},
 		{name: "cached results, in a script's record", files: goModule(cleanTest), build: "go test -race -vet=off ./...",
 			job: attested("go test -race -vet=off ./... $text"), copy: "-count", paste: "JOB"},
+		{name: "a script's record", files: goModule(cleanTest), job: strings.Replace(attested("go test -race -vet=off -count=1 ./..."), "--allow-attested", "", 1),
+			copy: "racedesk gate", paste: "$text"},
+		{name: "a binary that a script starts", files: goModule(cleanTest), build: "go test -race -vet=off -c ./store", job: "racedesk run -- sh -c './store.test -test.v; true'",
+			copy: "racedesk run --binary", paste: "$text -- sh -c './store.test -test.v; true'"},
+		{name: "a marker that go test hides", files: goModule(`func TestDone(t *testing.T) { t.Log("finished") }`), job: "racedesk run --marker finished" + test, copy: "-v", paste: "JOB $text"},
+		{name: "a benchmark behind an excused race", files: goModule(racyTest+"\nfunc BenchmarkIdle(b *testing.B) {}\n", "known.supp", bumpRule(30)), job: known + " -bench=. -benchtime=1x",
+			copy: "-run", paste: `eval "JOB $text"`},
 		{name: "a script that stops at an excused race", files: ruled(bumpRule(30)), job: "racedesk run --suppressions known.supp -- sh -c '" + stopping + "'",
 			copy: "racedesk run --marker", paste: "$text --suppressions known.supp -- sh -c '" + stopping + "'"},
 		{name: "a plan that is out of date", files: bannerModule(banner, "", "late.json", latePlan("close(queue)"), "good.json", latePlan("banner = text")), job: "racedesk run --plan late.json" + test,
 			copy: "racedesk reproduce", paste: `racedesk run --plan good.json --out found` + test + `; $text && { JOB; test $? = 1; } && ! grep plan-not-applied racedesk-out/record.json`},
 		{name: "a gap", files: tallyModule("", nil), change: tallyEdit("n = 0", "n = 1"), job: sinceBase, copy: "racedesk init", paste: withInit},
 	}
+}
+
+// baseRemedies have a topic branch of depth 1, whose upstream has main too.
+func baseRemedies() []remedyCase {
+	const (
+		test     = " -- go test -race -vet=off ./..."
+		upstream = "git clone -q --bare . .git/upstream && git -C .git/upstream branch -f topic && git -C .git/upstream update-ref refs/heads/main base && git branch -M topic"
+		shallow  = " && git tag -d base && git rev-parse HEAD >.git/shallow"
+		origin   = " && git remote add -t topic origin .git/upstream"
+		// Only the step before the job can reach origin.
+		away, fetch = origin + " && mv .git/upstream .git/away", `mv .git/away .git/upstream && eval "$text" && mv .git/upstream .git/away && JOB`
+		proposed    = "BUILDKITE=true BUILDKITE_PULL_REQUEST=7 BUILDKITE_PULL_REQUEST_BASE_BRANCH=main racedesk run" + test
+	)
+	another := "GITHUB_ACTIONS=true GITHUB_EVENT_NAME=pull_request GITHUB_REF=refs/pull/7/merge GITHUB_BASE_REF=main GITHUB_SHA=" + strings.Repeat("a", 40)
+	cases := []remedyCase{
+		{name: "a shallow clone of one branch", build: origin + shallow, job: "racedesk run --base origin/main" + test, copy: "git fetch", paste: `eval "$text" && JOB`},
+		{name: "a whole clone of one branch", build: origin, job: "racedesk run --base origin/main" + test, copy: "git fetch", paste: `eval "$text" && JOB`},
+		{name: "no remote", job: proposed, copy: "git remote add", paste: "$text && JOB"},
+		{name: "no right to fetch the base", build: away, job: proposed, copy: "git fetch", paste: fetch},
+		{name: "nor the default branch", build: away, job: "racedesk run --pr 7" + test, copy: "git fetch", paste: fetch},
+		{name: "another commit", build: origin, job: `eval "` + another + ` racedesk run $text` + test + `"`, copy: "--commit", paste: "JOB"},
+	}
+	for i := range cases {
+		cases[i].files, cases[i].change, cases[i].build = goModule(cleanTest), pairs("README", "shop\n"), upstream+cases[i].build
+	}
+	return cases
 }
 
 func tsanRemedies() []remedyCase {
@@ -165,6 +200,7 @@ func tsanRemedies() []remedyCase {
 	cases := []remedyCase{
 		{name: "only linked", files: files(), build: "gcc -c app.c && gcc -fsanitize=thread app.o -o app", job: "racedesk run -- ./app",
 			copy: "-fsanitize", paste: "gcc $text app.c -o app; JOB"},
+		{name: "a memory layout that it rejects", tools: []string{"setarch"}, files: files(), job: "setarch -L $text racedesk run -- ./app", copy: "setarch", paste: "JOB"},
 		{name: "the detector's rule", files: files("tsan.supp", "race:^restock$\n"), job: native, copy: "racedesk init", paste: withInit},
 		{name: "the detector's expired rule", files: files("tsan.supp", restockRule(-1)["tsan.supp"]), job: native,
 			copy: "# expires", paste: `sed -i.old "s/^# expires.*/$text/" tsan.supp; JOB`},
@@ -188,6 +224,45 @@ func tsanRemedies() []remedyCase {
 	return cases
 }
 
+// inverted takes two locks in both orders.
+const inverted = `#include <pthread.h>
+pthread_mutex_t a = PTHREAD_MUTEX_INITIALIZER, b = PTHREAD_MUTEX_INITIALIZER;
+void both(pthread_mutex_t *x, pthread_mutex_t *y) { pthread_mutex_lock(x); pthread_mutex_lock(y); pthread_mutex_unlock(y); pthread_mutex_unlock(x); }
+int main(void) { both(&a, &b); both(&b, &a); }`
+
+func TestHintsWorkWhenPasted(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, pairs("app.c", inverted))
+	d.sh(0, testenv.Tool(t, "clang-19", "clang")+" -g -fsanitize=thread app.c -o app")
+	d.sh(0, "ln -s "+testenv.Tool(t, "llvm-symbolizer-19", "llvm-symbolizer")+` "${PATH%%:*}/llvm-symbolizer"`)
+	const job = "racedesk run -- ./app >/dev/null; cat racedesk-out/packet.md"
+	// An empty path is as if the runtime had found no symbolizer.
+	options := "export TSAN_OPTIONS=external_symbolizer_path=; "
+	for _, hint := range []string{"symbolize=1", "second_deadlock_stack=1"} {
+		options += "export " + d.quoted(d.sh(0, options+job), `TSAN_OPTIONS="$TSAN_OPTIONS `+hint) + "; "
+	}
+	if packet := d.sh(0, options+job); !strings.Contains(packet, "app.c:3") || strings.Contains(packet, "To see more") {
+		t.Errorf("the stacks are still not whole:\n%s", packet)
+	}
+}
+
+func TestAServersRemediesWorkWhenPasted(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartServer(t)
+	d := newDesk(t, goModule(cleanTest), server.Env()...)
+	const job = "racedesk run --project acme/shop -- go test -race -vet=off ./..."
+	create := blanks.Replace(d.quoted(d.sh(2, "RACEDESK_TOKEN= "+job), "racedesk token create"))
+	asCI := "export RACEDESK_TOKEN=" + strings.TrimSpace(d.sh(0, create+" 2>/dev/null")) + "; "
+	d.sh(0, asCI+job)
+
+	script := asCI + strings.Replace(attested("go test -race -vet=off -count=1 ./..."), "gate --allow-attested", "upload --project acme/shop", 1)
+	d.sh(0, blanks.Replace(d.quoted(d.sh(3, script), "racedesk project set")))
+	d.sh(0, strings.Replace(script, `"run_id": "1"`, `"run_id": "2"`, 1))
+
+	d.sh(0, "git config user.name CI && git config user.email ci@example.com && git clone -q --bare . .git/upstream && git remote add origin .git/upstream && git push -qu origin main")
+	d.sh(0, d.quoted(triage.NewCommitRemedy, "git commit")+` && test "$(git -C .git/upstream rev-list --count main)" = 2`)
+}
+
 // abortingModels has a conflict whose unwinding drops an Arc that no longer has a model, beside one that ends well.
 const abortingModels = `cargo test --test models -- --test-threads=1 clean deadlocks races`
 
@@ -205,7 +280,9 @@ func TestLoomsRemediesWorkWhenPasted(t *testing.T) {
 		{name: "a bound, by hand", job: loom + "LOOM_MAX_PREEMPTIONS=2 " + clean, copy: "workloads", paste: intoPolicy},
 		{name: "a bound of a named job", job: loom + "LOOM_MAX_PREEMPTIONS=2 racedesk run --job 'loom (1.90)' -- cargo test --test models clean", copy: "workloads", paste: intoPolicy},
 		{name: "a tighter bound", files: pairs(".racedesk.yaml", "workloads: {default: {bounds: {preemptions: 3}}}"), job: loom + "racedesk run -- cargo test --test models pruned",
-			copy: "racedesk init", paste: `eval "$($text --yes 2>&1 | tail -n 1)"`},
+			copy: "racedesk init", paste: `eval "$($text --yes 2>&1 | tail -n 1)" && { JOB; test $? = 3; }`},
+		{name: "a tighter bound, by hand", files: pairs(".racedesk.yaml", "workloads: {default: {bounds: {preemptions: 3}}}"), job: loom + "racedesk run -- cargo test --test models pruned",
+			copy: "workloads", paste: intoPolicy},
 		{name: "the branch limit", job: loom + "LOOM_MAX_BRANCHES=2 " + clean, copy: "LOOM_MAX_BRANCHES", paste: `eval "export $text"; ` + loom + clean},
 		{name: "exploration turned off", job: loom + "racedesk run -- cargo test --test models skips", copy: "exclusions", paste: intoPolicy},
 		{name: "an abort after a conflict", job: loom + "racedesk run -- " + abortingModels, status: 1, copy: "racedesk suppressions adopt",
