@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	quotedCommand = regexp.MustCompile("`racedesk ([^`]+)`|'racedesk ([^']+)'")
+	quotedCommand = regexp.MustCompile("`racedesk ([a-z][^`]*)`|'racedesk ([a-z][^']*)'")
 	formatVerb    = regexp.MustCompile(`%[\d.[\]]*[a-z]`)
 )
 
