@@ -38,9 +38,10 @@ func Follow(tx *store.Tx, project triage.Project, arrived triage.Run, record *tr
 			waiting[other.Run] = waiting[other.Run] || isOpen(other)
 		}
 	}
+	done := map[triage.ID]bool{arrived.ID: true}
 	for _, id := range slices.Sorted(maps.Keys(waiting)) {
-		if waiting[id] && id != arrived.ID {
-			err = errors.Join(err, follow(tx, project, id, arrived))
+		if waiting[id] && !done[id] {
+			err = errors.Join(err, follow(tx, project, id, arrived, done))
 		}
 	}
 	return err
@@ -48,7 +49,8 @@ func Follow(tx *store.Tx, project triage.Project, arrived triage.Run, record *tr
 
 func isOpen(o triage.Occurrence) bool { return o.Baseline != triage.PreExisting }
 
-func follow(tx *store.Tx, project triage.Project, id triage.ID, arrived triage.Run) error {
+func follow(tx *store.Tx, project triage.Project, id triage.ID, arrived triage.Run, done map[triage.ID]bool) error {
+	done[id] = true
 	run, err := tx.Run(id)
 	if err != nil || run.PR != 0 && run.PR == arrived.PR || triage.SameCommit(run.Commit, arrived.Commit) {
 		return err
@@ -62,13 +64,30 @@ func follow(tx *store.Tx, project triage.Project, id triage.ID, arrived triage.R
 	if l := (&lineage{Query: query, history: tx.CommitHistory(project)}); !l.isAncestor(arrived) {
 		return nil
 	}
-	inputs, err := tx.VerdictInputs(id)
-	reported, unread := tx.VariantOccurrences(id)
+	// A rerun answers for this run's races, and is the one that the comment shows.
+	siblings, err := tx.LatestCommitRuns(project, run.Commit, followedRuns)
+	for _, rerun := range siblings {
+		earlier, unread := tx.EarlierRuns(rerun.ID)
+		if err = errors.Join(err, unread); err == nil && slices.Contains(earlier, id) && !done[rerun.ID] {
+			err = follow(tx, project, rerun.ID, arrived, done)
+		}
+	}
+	return errors.Join(err, markAnew(tx, project, run, record, query))
+}
+
+func markAnew(tx *store.Tx, project triage.Project, run triage.Run, record *triage.Record, query Query) error {
+	inputs, err := tx.VerdictInputs(run.ID)
+	reported, unread := tx.VariantOccurrences(run.ID)
+	answered := slices.Clone(reported)
+	for _, id := range inputs.Earlier {
+		earlier, failure := tx.RunOccurrences(id)
+		answered, err = append(answered, earlier...), errors.Join(err, failure)
+	}
 	if err := errors.Join(err, unread); err != nil {
 		return err
 	}
 	var fingerprints []string
-	for _, occurrence := range reported {
+	for _, occurrence := range answered {
 		fingerprints = append(fingerprints, occurrence.Fingerprint)
 	}
 	fingerprints = slices.Compact(slices.Sorted(slices.Values(fingerprints)))
@@ -78,15 +97,19 @@ func follow(tx *store.Tx, project triage.Project, id triage.ID, arrived triage.R
 	}
 	baseline.Keep(fingerprints)
 	keepReports(&baseline, cmp.Or(inputs.Baseline, &triage.Baseline{}))
+	addsAccess := record != nil && slices.ContainsFunc(record.AccessLines, func(line triage.AccessLine) bool { return line.Added })
 	for i, occurrence := range reported {
-		// A mark that the record's own grounds gave stands, unless the base has the race.
-		mark, _ := baseline.Mark(occurrence.Fingerprint, parsers.Detector(run.Detector))
-		if mark == triage.PreExisting || occurrence.Baseline == triage.UnknownNovelty {
+		// Without the log there are no lines, so a mark that an added access may have given stands, unless the base has the race.
+		report := triage.Report{Fingerprint: occurrence.Fingerprint, Conflict: parsers.Conflict{Detector: parsers.Detector(run.Detector)}}
+		if mark, _ := triage.NoveltyOf(report, record, &baseline); mark != triage.UnknownNovelty || !addsAccess {
 			reported[i].Baseline = mark
 		}
 	}
 	inputs.Baseline = &baseline
-	return errors.Join(tx.SaveVerdictInputs(id, inputs), tx.SaveOccurrences(id, reported), outbox.VerdictChanged(tx, project, run))
+	if err = tx.SaveVerdictInputs(run.ID, inputs); len(reported) > 0 {
+		err = errors.Join(err, tx.SaveOccurrences(run.ID, reported))
+	}
+	return errors.Join(err, outbox.VerdictChanged(tx, project, run))
 }
 
 // keepReports lets nothing that arrives undo a report that was known.

@@ -110,6 +110,31 @@ func TestAForkCannotMakeARacePreExisting(t *testing.T) {
 	h.want(h.run(1, "1", "a", "Push"), triage.UnknownNovelty, "")
 }
 
+func TestACleanRerunFollowsALateRunOfTheBase(t *testing.T) {
+	eachClone(t, func(h *history) {
+		h.run(1, "1", "b", "Push")
+		rerun := h.run(1, "1", "b")
+		h.run(0, "b", "a", "Push")
+		verdict, err := h.Verdicts.OfRun(t.Context(), rerun)
+		if err != nil || len(verdict.Findings) != 1 || verdict.Findings[0].Baseline != triage.PreExisting {
+			t.Errorf("the rerun has %+v, %v", verdict.Findings, err)
+		}
+	})
+}
+
+func TestALateRunCanTakeAwayTheGroundsForNew(t *testing.T) {
+	eachClone(t, func(h *history) {
+		var renamed triage.Run
+		for range 6 {
+			h.run(0, "a", "")
+			renamed = h.run(1, "1", "a", "Add")
+		}
+		h.want(renamed, triage.NewInChange, "0 of 6 runs")
+		h.run(0, "a", "", "Push")
+		h.want(renamed, triage.UnknownNovelty, "under another name")
+	})
+}
+
 func TestMarksFollowRunsOfTheBaseThatComeLate(t *testing.T) {
 	eachClone(t, func(h *history) {
 		h.run(2, "2", "b", "Pop", "Push")
