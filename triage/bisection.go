@@ -28,14 +28,16 @@ type Bisection struct {
 
 type bisected struct {
 	parents []int
-	runs    Hits
+	// runs are those under the plan in hand.
+	runs Hits
 	// doubt is the chance of what else was seen there, if it has the race.
-	doubt   float64
-	skipped bool
+	doubt          float64
+	fired, skipped bool
 }
 
 // NewBisection takes each commit's parents, which come before it. Commit 0 is the good one and stands for all
-// that is older, and the last is the bad one. known is how often the race fired there.
+// that is older. Any other with no parents is an ancestor of it, at which a merged branch began.
+// The last is the bad one, and known is how often the race fired there.
 func NewBisection(parents [][]int, known Hits) *Bisection {
 	b := &Bisection{known: known}
 	for _, each := range parents {
@@ -48,8 +50,42 @@ func NewBisection(parents [][]int, known Hits) *Bisection {
 func (b *Bisection) Observe(commit int, fired bool) {
 	runs := &b.commits[commit].runs
 	if runs.Runs++; fired {
-		runs.Hits++
+		runs.Hits, b.commits[commit].fired = runs.Hits+1, true
 	}
+}
+
+// Replan goes on under another plan, which fires at the known rate. The clean runs so far keep their weight
+// if they still count, which they do not once the old plan has been seen to miss the race.
+func (b *Bisection) Replan(known Hits, stillCount bool) {
+	rate := b.rate()
+	for i := range b.commits {
+		commit := &b.commits[i]
+		if stillCount {
+			commit.doubt *= allClean(rate, commit.runs.Runs)
+		}
+		commit.runs = Hits{}
+	}
+	b.known = known
+}
+
+// Fired reports whether a commit has shown the race.
+func (b *Bisection) Fired(commit int) bool { return b.commits[commit].fired }
+
+// IsOutside is true for the good commit and its ancestors, which cannot be named.
+func (b *Bisection) IsOutside(commit int) bool { return len(b.commits[commit].parents) == 0 }
+
+// Inherited marks the branches that began where the race had been before, and lack what ended it by the good commit.
+// That they show it says nothing of how it came back.
+func (b *Bisection) Inherited() []bool {
+	marked := make([]bool, len(b.commits))
+	for i, commit := range b.commits {
+		if b.IsOutside(i) {
+			marked[i] = i > 0 && commit.fired
+		} else {
+			marked[i] = !slices.ContainsFunc(commit.parents, func(parent int) bool { return !marked[parent] })
+		}
+	}
+	return marked
 }
 
 // Doubt takes other evidence than a run: something that has the given chance if the commit has the race.
@@ -58,7 +94,7 @@ func (b *Bisection) Doubt(commit int, chance float64) { b.commits[commit].doubt 
 // Skip gives up on testing a commit. It may still be the one.
 func (b *Bisection) Skip(commit int) { b.commits[commit].skipped = true }
 
-// Runs returns what Observe counted.
+// Runs returns what Observe counted under the plan in hand.
 func (b *Bisection) Runs(commit int) Hits { return b.commits[commit].runs }
 
 // rate errs on the low side while there are few runs.
@@ -98,22 +134,23 @@ func (b *Bisection) ancestors(commit int) []bool {
 	return marked
 }
 
-// Chances gives each commit's chance to be the one. That of commit 0 is for the race being older still.
+// Chances gives each commit's chance to be the one. That of one outside the range is for the race being older still.
 func (b *Bisection) Chances() []float64 {
 	logs, rate := make([]float64, len(b.commits)), b.rate()
-	// Where the good commit cannot be tested, the user's word stands.
-	if b.commits[0].skipped && b.commits[0].runs.Hits == 0 {
-		logs[0] = math.Inf(-1)
-	}
+	inherited := b.Inherited()
 	for at, commit := range b.commits {
-		if commit.runs.Runs == 0 && commit.doubt == 1 {
+		// Where a commit that was called good cannot be tested, the user's word stands.
+		if inherited[at] || b.IsOutside(at) && commit.skipped && !commit.fired {
+			logs[at] = math.Inf(-1)
+		}
+		if inherited[at] || !commit.fired && commit.runs.Runs == 0 && commit.doubt == 1 {
 			continue
 		}
 		clean := math.Log(commit.doubt * allClean(rate, commit.runs.Runs))
 		for i, has := range b.ancestors(at) {
-			if commit.runs.Hits > 0 && !has {
+			if commit.fired && !has {
 				logs[i] = math.Inf(-1)
-			} else if commit.runs.Hits == 0 && has {
+			} else if !commit.fired && has {
 				logs[i] += clean
 			}
 		}

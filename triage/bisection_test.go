@@ -89,6 +89,43 @@ func TestBisectionGivesTheRangeThatDoesNotBuild(t *testing.T) {
 	}
 }
 
+// The race was in commit 1, was fixed by the good commit, and lives on in the branch 2 to 9 until that is merged as 10.
+func TestBisectionDoesNotBlameABranchFromBeforeAFix(t *testing.T) {
+	parents := [][]int{nil, nil, {1}, {2}, {3}, {4}, {5}, {6}, {7}, {8}, {0, 9}, {10}, {11}}
+	for culprit, has := range map[int]func(int) bool{
+		10: func(at int) bool { return at > 0 },
+		11: func(at int) bool { return at > 0 && at != 10 },
+		2:  func(at int) bool { return at > 1 },
+	} {
+		b := NewBisection(parents, Hits{20, 20})
+		b.Observe(12, true)
+		for at, more := 0, true; more; at, more = b.Next() {
+			b.Observe(at, has(at))
+		}
+		if suspects, _ := b.Suspects(); !slices.Equal(suspects, []int{culprit}) {
+			t.Errorf("suspects: %v, want %d", suspects, culprit)
+		}
+	}
+}
+
+func TestAWeakerPlanWeighsOnlyItsOwnRuns(t *testing.T) {
+	confidence := func(oldRuns, newRuns int, stillCount bool) float64 {
+		b := NewBisection(bisectedHistory(1, nil), Hits{20, 20})
+		b.Observe(1, true)
+		for range oldRuns {
+			b.Observe(0, false)
+		}
+		b.Replan(Hits{1, 10}, stillCount)
+		for range newRuns {
+			b.Observe(0, false)
+		}
+		return b.Chances()[1]
+	}
+	if kept, dropped, weak := confidence(3, 0, true), confidence(3, 0, false), confidence(0, 3, true); kept < 0.95 || dropped != 0.5 || weak > 0.6 {
+		t.Errorf("three clean runs give %v if kept, %v if dropped, and %v under the weak plan", kept, dropped, weak)
+	}
+}
+
 func TestOneCleanRunNamesNoCommit(t *testing.T) {
 	b := NewBisection(bisectedHistory(2, nil), Hits{6, 20})
 	b.Observe(2, true)

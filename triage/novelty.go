@@ -32,7 +32,7 @@ type Comparison struct {
 	Base   Hits   `json:"base,omitzero"`
 	// Planned is true if both sides ran under one plan.
 	Planned bool `json:"planned,omitempty"`
-	// Detail says what cut the runs short.
+	// Detail says what cut the runs short, which then make nothing new.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -84,7 +84,7 @@ func (b *Baseline) Mark(fingerprint string, detector parsers.Detector) (Novelty,
 		return UnknownNovelty, cmp.Or(c.Detail, b.whyNot(), "no run of "+base+" could have shown it")
 	case detector == parsers.Loom && c.Detail == "" && c.Base.Hits == 0:
 		return NewInChange, "Loom found it in no schedule of " + base
-	case c.Luck() <= maxNewLuck:
+	case c.Detail == "" && c.Luck() <= maxNewLuck:
 		return NewInChange, counts
 	}
 	return UnknownNovelty, counts + ", " + cmp.Or(c.Detail, "which may be luck")

@@ -17,6 +17,8 @@ func TestAMarkNeedsGrounds(t *testing.T) {
 	}
 	stale := counted(Hits{20, 20}, Hits{0, 20})
 	stale.Stored = true
+	cut := counted(Hits{9, 9}, Hits{0, 9})
+	cut.Comparisons[0].Detail = "its time was up"
 	for name, c := range map[string]struct {
 		own, server *Baseline
 		changed     []string
@@ -30,6 +32,7 @@ func TestAMarkNeedsGrounds(t *testing.T) {
 		"rare on the change too":    {own: counted(Hits{3, 20}, Hits{0, 20}), want: UnknownNovelty, grounds: "3 of 20"},
 		"frequent on the change":    {own: counted(Hits{5, 20}, Hits{0, 20}), want: NewInChange, grounds: "0 of 20 runs of the base 3f9d0b2"},
 		"one report of a rare race": {server: counted(Hits{1, 1}, Hits{0, 100}), want: UnknownNovelty, grounds: "may be luck"},
+		"cut short":                 {own: cut, want: UnknownNovelty, grounds: "0 of 9 runs of the base 3f9d0b2, its time was up"},
 		"only tests":                {server: counted(Hits{9, 9}, Hits{0, 9}), changed: []string{"a_test.go"}, want: UnknownNovelty, grounds: "only tests"},
 		"counts that cannot be":     {own: counted(Hits{9, 1}, Hits{0, 20}), want: UnknownNovelty},
 		"reported on the base":      {own: reported, want: PreExisting, grounds: "3f9d0b2"},

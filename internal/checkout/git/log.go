@@ -22,3 +22,8 @@ func (r *Repo) Between(ctx context.Context, base, tip string) ([]Commit, error) 
 	}
 	return commits, err
 }
+
+// PathsBetween lists the files in which two commits differ. A renamed one is there under both names.
+func (r *Repo) PathsBetween(ctx context.Context, from, to string) ([]string, error) {
+	return r.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--end-of-options", from, to, "--")
+}

@@ -16,6 +16,10 @@ type Pauses struct {
 	Packages []string
 	// BuildOnly lets a probe keep the command's own run of the tests from taking place.
 	BuildOnly bool
+	// OnlyRacing lets it end other test programs than those of Frames, and select only Tests, even where a later
+	// step might miss them. Observation.Spared then says that it did.
+	OnlyRacing bool
+	Tests      []string
 }
 
 // Repeater is a Probe that can run the command's test programs again, if Job.Pauses was set.

@@ -40,6 +40,12 @@ type Narrower interface {
 	Narrow(command []string, report triage.Report, tests []string) triage.Narrowed
 }
 
+// Selector is a Probe that knows more of a report's tests than its stacks say.
+type Selector interface {
+	// TestsOf is called after Observe, and names the tests as a plan does.
+	TestsOf(report triage.Report) []string
+}
+
 // Job is what a probe knows of the command.
 type Job struct {
 	// Command is what will be started. A probe may put a program of its own in front.
@@ -138,6 +144,8 @@ type Observation struct {
 	Models  *triage.Models
 	Reruns  []triage.Rerun
 	Reused  []triage.Reused
+	// Spared is true if tests were left out for Pauses.OnlyRacing.
+	Spared bool
 	// Problems are test processes that did not build or finish, where the log does not show that.
 	Problems []parsers.Problem
 	// Missing is evidence that the probe could not get, which makes the run incomplete.

@@ -22,6 +22,8 @@ type race struct {
 	conflict parsers.Conflict
 	// plan may be nil.
 	plan *triage.Plan
+	// tests are those that the job's own run showed it in, beside any that its stacks name.
+	tests []string
 	// commit is the one whose lines both name, or "" for the working tree.
 	commit string
 }
@@ -83,7 +85,7 @@ func (v *revision) aim(ctx context.Context, of race) (*subject, error) {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	trail.Keep(v.same)
-	s := &subject{revision: v, trail: trail, tests: testsOf(of.conflict)}
+	s := &subject{revision: v, trail: trail, tests: append(testsOf(of.conflict), of.tests...)}
 	s.conflict = triage.MapFrames(of.conflict, s.carryFrame)
 	name := of.conflict.Package
 	if of.plan != nil {
@@ -120,6 +122,7 @@ func (s *subject) attempt(ctx context.Context, plan *triage.Plan) (attempt, erro
 	} else if err != nil {
 		return attempt{outcome: notApplied, detail: err.Error()}, nil //nolint:nilerr // a commit on which the plan cannot run is an outcome
 	}
+	s.revision.seen = append(s.revision.seen, result.Conflicts...)
 	a := s.judge(carried, result)
 	if a.outcome == notApplied && len(result.Unplaced) == 0 && len(carried.Tests) > 0 && !s.ranTests(carried, result) {
 		s.renamed = true
@@ -184,6 +187,9 @@ func (s *subject) find(conflicts []parsers.Conflict) attempt {
 	return attempt{outcome: clean}
 }
 
+// hasShown reports whether any run of the revision has shown the race, for whatever it was made.
+func (s *subject) hasShown() bool { return s.find(s.revision.seen).outcome == fired }
+
 // attemptCommand is for Loom's models, stress tests, and programs that racedesk cannot start again.
 func (s *subject) attemptCommand(ctx context.Context) (attempt, error) {
 	if err := s.revision.claimCargoTarget(); err != nil {
@@ -198,6 +204,7 @@ func (s *subject) attemptCommand(ctx context.Context) (attempt, error) {
 		result.Conflicts = append(result.Conflicts, finding.Conflict)
 	}
 	result.Duration = time.Duration(verdict.Record.DurationMS) * time.Millisecond
+	s.revision.seen = append(s.revision.seen, result.Conflicts...)
 	a := s.find(result.Conflicts)
 	a.result = result
 	for _, reason := range verdict.Reasons {
@@ -238,6 +245,7 @@ type recognising struct {
 
 func (p recognising) Run(ctx context.Context, plan triage.Plan, limit time.Duration) (schedule.Result, error) {
 	result, err := p.Program.Run(ctx, plan, limit)
+	p.subject.revision.seen = append(p.subject.revision.seen, result.Conflicts...)
 	for i, conflict := range result.Conflicts {
 		if wanted := p.subject.conflict; triage.Fingerprint(conflict) != triage.Fingerprint(wanted) && triage.SameRace(wanted, conflict) {
 			result.Conflicts[i] = wanted

@@ -17,10 +17,11 @@ import (
 )
 
 // compareWithBase records what tells new races from old, and warns of sleeps beside any known conflict.
-func (r *run) compareWithBase(ctx context.Context, conflicts []parsers.Conflict) {
+func (r *run) compareWithBase(ctx context.Context, seen detection) {
+	conflicts := seen.conflicts
 	r.warnOfSleeps(r.record.Checkout, conflicts)
 	r.noteAddedAccesses(ctx, conflicts)
-	switch races := r.racesOf(conflicts); {
+	switch races := r.unexcused(seen); {
 	case r.Baseline && r.baseErr != nil:
 		r.record.Baseline = &triage.Baseline{Detail: "the base commit could not be run: " + r.baseErr.Error()}
 	case r.Baseline:
@@ -36,6 +37,18 @@ func (r *run) compareWithBase(ctx context.Context, conflicts []parsers.Conflict)
 		// Without it the findings are marked unknown, and fail all the same.
 		if r.record.Baseline, _ = r.StoredBaseline(ctx, &r.record, fingerprints); r.record.Baseline != nil {
 			r.record.Baseline.Stored = true
+			r.countOwnRun(r.record.Baseline.Comparisons)
+		}
+	}
+}
+
+// countOwnRun adds this run to a server's counts, which are from before its upload.
+func (r *run) countOwnRun(comparisons []triage.Comparison) {
+	for i := range comparisons {
+		if c := &comparisons[i]; c.Base.Runs > 0 {
+			if c.Head.Runs++; !r.record.Forced(c.Fingerprint) {
+				c.Head.Hits++
+			}
 		}
 	}
 }
@@ -43,22 +56,21 @@ func (r *run) compareWithBase(ctx context.Context, conflicts []parsers.Conflict)
 // maxCompared is how many of a run's races are looked for on the base.
 const maxCompared = 50
 
-// racesOf gives the findings that no rule excuses, each with the plan that it fired under.
-func (r *run) racesOf(conflicts []parsers.Conflict) (races []race) {
-	if len(conflicts) == 0 || !r.Baseline && r.StoredBaseline == nil {
+// unexcused gives the races of the findings that no rule excuses.
+func (r *run) unexcused(seen detection) (races []race) {
+	if len(seen.conflicts) == 0 || !r.Baseline && r.StoredBaseline == nil {
 		return nil
 	}
 	var log triage.Log
-	for _, conflict := range conflicts {
+	for _, conflict := range seen.conflicts {
 		log.Reports = append(log.Reports, triage.Report{Conflict: conflict, Fingerprint: triage.Fingerprint(conflict)})
 	}
 	folder := evidence.Run{Record: &r.record, Logs: []triage.Log{log}, Rules: r.rules, Registry: r.registry}
 	for _, finding := range triage.Decide(folder.Evidence(time.Now())).Findings {
 		if finding.Fingerprint != "" && !finding.Excused() && len(races) < maxCompared {
-			races = append(races, race{conflict: finding.Conflict})
-			if plan, has := r.record.PlanFor(finding.Fingerprint); has {
-				races[len(races)-1].plan = &plan
-			}
+			found := seen.races[finding.Fingerprint]
+			found.conflict = finding.Conflict
+			races = append(races, found)
 		}
 	}
 	return races

@@ -36,7 +36,9 @@ type bisector struct {
 	// voice has the job's resolved paths, and prints progress.
 	voice   *run
 	options revisionOptions
+	// commits begin with the good one and those of its ancestors at which merged branches began. parents are indexes into them.
 	commits []git.Commit
+	parents [][]int
 	chances *triage.Bisection
 	result  triage.Culprit
 	// race is as the oldest commit that has shown it has it, which is the nearest to all that are left.
@@ -49,11 +51,15 @@ type bisector struct {
 	skipped  map[int]string
 	untested map[int]bool
 	searches map[int]int
+	// challenged holds the commits that have been searched for another plan, or lack the racing code.
+	challenged map[int]bool
+	// settled is true once the search has ended by itself, with nothing against its answer.
+	settled bool
 }
 
 // Bisect never touches the working tree. When ctx or the budget ends, it gives the range that is left.
 func Bisect(ctx context.Context, options BisectOptions) (triage.Culprit, error) {
-	b := &bisector{BisectOptions: options, skipped: map[int]string{}, untested: map[int]bool{}, searches: map[int]int{}}
+	b := &bisector{BisectOptions: options, skipped: map[int]string{}, untested: map[int]bool{}, searches: map[int]int{}, challenged: map[int]bool{}}
 	b.result.Title, b.result.Fingerprint = triage.Title(b.Conflict), triage.Fingerprint(b.Conflict)
 	if err := b.prepare(ctx); err != nil {
 		return b.result, err
@@ -114,7 +120,7 @@ func (b *bisector) prepare(ctx context.Context) error {
 		}
 		b.race.plan = &plan
 	}
-	b.options = revisionOptions{repo: repo, job: b.voice.Options, build: b.Build}
+	b.options = revisionOptions{repo: repo, job: b.voice.Options, build: b.Build, onlyRacing: true}
 	b.options.same, err = pathsOf(ctx, repo, b.voice.Dir, b.With, bad, b.Bad)
 	b.options.edit = func(tree *git.Repo) (err error) {
 		for _, name := range b.options.same {
@@ -145,9 +151,36 @@ func (b *bisector) readRange(ctx context.Context, repo *git.Repo) error {
 	case shared != good:
 		return fmt.Errorf("--good %s is not an ancestor of --bad %s. They part at: --good %.12s", b.Good, b.Bad, shared)
 	}
-	b.commits, err = repo.Between(ctx, good, bad)
-	b.commits = slices.Insert(b.commits, 0, git.Commit{Hash: good})
+	between, err := repo.Between(ctx, good, bad)
+	b.arrange(good, between)
 	return err
+}
+
+func (b *bisector) arrange(good string, between []git.Commit) {
+	index := map[string]int{good: 0}
+	for _, commit := range between {
+		index[commit.Hash] = -1
+	}
+	b.commits = []git.Commit{{Hash: good}}
+	for _, commit := range between {
+		for _, parent := range commit.Parents {
+			if _, known := index[parent]; !known {
+				index[parent], b.commits = len(b.commits), append(b.commits, git.Commit{Hash: parent})
+			}
+		}
+	}
+	b.parents = make([][]int, len(b.commits))
+	for _, commit := range between {
+		var parents []int
+		for _, parent := range commit.Parents {
+			parents = append(parents, index[parent])
+		}
+		if parents == nil {
+			// The root of another history, which was merged.
+			parents = []int{0}
+		}
+		index[commit.Hash], b.commits, b.parents = len(b.commits), append(b.commits, commit), append(b.parents, parents)
+	}
 }
 
 func (b *bisector) search(ctx context.Context) error {
@@ -155,44 +188,65 @@ func (b *bisector) search(ctx context.Context) error {
 	if err != nil || b.result.Problem != "" {
 		return err
 	}
-	index, parents := map[string]int{}, make([][]int, len(b.commits))
-	for i, commit := range b.commits {
-		index[commit.Hash] = i
-		for _, parent := range commit.Parents {
-			parents[i] = append(parents[i], index[parent])
-		}
-	}
-	b.chances = triage.NewBisection(parents, known)
+	b.chances = triage.NewBisection(b.parents, known)
 	b.chances.Observe(len(b.commits)-1, true)
 	// The good commit comes first, so that a wrong one costs no search.
-	for at, more := 0, true; more; at, more = b.chances.Next() {
-		seen, err := b.visit(ctx, at)
+	for at, test := 0, b.visit; test != nil; at, test = b.next() {
+		seen, err := test(ctx, at)
 		if err != nil {
 			return err
 		}
 		suspects, _ := b.chances.Suspects()
+		suspects = slices.DeleteFunc(suspects, b.chances.IsOutside)
 		b.voice.say("%s: %s; %s likely, after %s", triage.Abbreviate(b.commits[at].Hash), seen, plural.Count(len(suspects), "commit"), plural.Count(b.result.Runs, "run"))
 	}
-	return nil
+	if culprit, found := b.culprit(); found {
+		err = b.retest(ctx, culprit)
+	}
+	b.settled = err == nil && b.result.Problem == ""
+	return err
+}
+
+// next gives the commit to test and the way to test it, which is nil at the end.
+func (b *bisector) next() (int, func(context.Context, int) (string, error)) {
+	if culprit, found := b.culprit(); found {
+		inherited := b.chances.Inherited()
+		for _, parent := range b.parents[culprit] {
+			if !b.challenged[parent] && !inherited[parent] {
+				return parent, b.challenge
+			}
+		}
+	}
+	if at, more := b.chances.Next(); more {
+		return at, b.visit
+	}
+	return 0, nil
+}
+
+// culprit gives the one commit that the runs point to. It must have shown the race itself.
+func (b *bisector) culprit() (int, bool) {
+	suspects, _ := b.chances.Suspects()
+	if len(suspects) != 1 {
+		return 0, false
+	}
+	return suspects[0], !b.chances.IsOutside(suspects[0]) && b.chances.Fired(suspects[0])
 }
 
 func (b *bisector) conclude() {
 	suspects, confidence := b.chances.Suspects()
 	b.result.Confidence = confidence
-	switch {
-	case b.chances.Runs(0).Hits > 0:
+	switch culprit, found := b.culprit(); {
+	case b.chances.Fired(0):
 		b.result.Problem, b.result.Confidence = "--good "+b.Good+" has the race too: name an older commit", 0
-	case len(suspects) == 1 && suspects[0] != 0:
-		b.result.NamedCommit, b.result.Problem = b.named(suspects[0]), ""
-		for at := range b.untested {
-			b.result.Untested = b.result.Untested || slices.Contains(b.commits[suspects[0]].Parents, b.commits[at].Hash)
-		}
+	case found && b.settled:
+		b.result.NamedCommit, b.result.Problem = b.named(culprit), ""
+		b.result.Untested = slices.ContainsFunc(b.parents[culprit], func(at int) bool { return b.untested[at] })
 	default:
 		b.result.Problem = cmp.Or(b.result.Problem, "the commits that would tell these apart could not be tested")
 		for _, at := range suspects {
-			if at == 0 {
+			if b.chances.IsOutside(at) {
 				// The race may be older than the range.
-				b.result.Confidence -= b.chances.Chances()[0]
+				b.result.Confidence -= b.chances.Chances()[at]
 				continue
 			}
 			b.result.Suspects = append(b.result.Suspects, triage.Suspect{NamedCommit: b.named(at), Skipped: b.skipped[at]})

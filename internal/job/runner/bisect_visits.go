@@ -88,7 +88,8 @@ func (b *bisector) try(ctx context.Context, s *stop) (attempt, error) {
 // establish has the race fire on the bad commit, and says how often it does. It sets Problem if it does not.
 func (b *bisector) establish(ctx context.Context) (triage.Hits, error) {
 	bad := len(b.commits) - 1
-	b.voice.say("%s to search; building the tests of --bad %s", plural.Count(bad, "commit"), triage.Abbreviate(b.commits[bad].Hash))
+	first := slices.IndexFunc(b.parents, func(parents []int) bool { return parents != nil })
+	b.voice.say("%s to search; building the tests of --bad %s", plural.Count(len(b.commits)-first, "commit"), triage.Abbreviate(b.commits[bad].Hash))
 	s, err := b.stopAt(ctx, bad)
 	if err != nil {
 		return triage.Hits{}, err
@@ -190,8 +191,7 @@ func (b *bisector) visit(ctx context.Context, at int) (string, error) {
 		case a.outcome == unbuilt:
 			return b.skip(at, a.detail), nil
 		case a.outcome == notApplied && s.lacksAccess():
-			b.chances.Doubt(at, absentChance)
-			return "the racing code is not there", nil
+			return b.absent(at), nil
 		case a.missed() || s.isUntested(a):
 			b.untested[at] = s.isUntested(a)
 			b.chances.Observe(at, false)
@@ -211,6 +211,12 @@ func (b *bisector) visit(ctx context.Context, at int) (string, error) {
 	return plural.Count(b.chances.Runs(at).Runs, "clean run"), nil
 }
 
+func (b *bisector) absent(at int) string {
+	b.chances.Doubt(at, absentChance)
+	b.challenged[at] = true
+	return "the racing code is not there"
+}
+
 func (b *bisector) skip(at int, why string) string {
 	b.chances.Skip(at)
 	b.skipped[at] = why
@@ -222,28 +228,42 @@ func (b *bisector) searchAt(ctx context.Context, s *stop, why string) (string, e
 	if b.searches[s.at] == maxSearches {
 		return b.skip(s.at, why), nil
 	}
-	plans := firstPlans << b.searches[s.at]
-	b.searches[s.at]++
-	limited, cancel := context.WithCancel(ctx)
-	defer cancel()
-	found, err := s.search(limited, b.Budget, func(so schedule.Search) {
-		if so.Runs > plans || so.Best.Hits >= enoughHits {
-			cancel()
-		}
-	})
-	if b.result.Runs += found.AllRuns; cmp.Or(ctx.Err(), err) != nil {
-		return "", cmp.Or(ctx.Err(), err)
-	}
+	found, plans, err := b.shortSearch(ctx, s)
 	switch {
-	case found.Plan != nil:
-		b.chances.Observe(s.at, true)
-		b.race = race{conflict: s.conflict, plan: found.Plan, commit: s.revision.commit}
-		return "it fired under a new plan", nil
+	case err != nil:
+		return "", err
+	case s.hasShown():
+		return b.adopt(s, found.Plan, true), nil
 	case found.SitesReached == 0:
 		return b.skip(s.at, why), nil
 	}
 	b.chances.Doubt(s.at, searchMisses)
 	return why + ", and " + plural.Count(plans, "other plan") + " did not fire", nil
+}
+
+func (b *bisector) shortSearch(ctx context.Context, s *stop) (found schedule.Search, plans int, err error) {
+	plans = firstPlans << b.searches[s.at]
+	b.searches[s.at], b.challenged[s.at] = b.searches[s.at]+1, true
+	limited, cancel := context.WithCancel(ctx)
+	defer cancel()
+	found, err = s.search(limited, b.Budget, func(so schedule.Search) {
+		if so.Runs > plans || so.Best.Hits >= enoughHits {
+			cancel()
+		}
+	})
+	b.result.Runs += found.AllRuns
+	return found, plans, cmp.Or(ctx.Err(), err)
+}
+
+// adopt goes on from a commit on which a search has had the race fire. A lone report may have left no plan.
+func (b *bisector) adopt(s *stop, plan *triage.Plan, oldRunsCount bool) string {
+	b.chances.Observe(s.at, true)
+	if plan == nil {
+		return "it fired"
+	}
+	b.chances.Replan(plan.Rate, oldRunsCount)
+	b.race = race{conflict: s.conflict, plan: plan, commit: s.revision.commit}
+	return "it fired under a new plan"
 }
 
 // sitesOf gives the frame that stands for each access.

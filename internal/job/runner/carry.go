@@ -69,10 +69,24 @@ func (s *subject) programNamed(name string) schedule.Program {
 
 // endedBefore reports whether the command failed, and started none of the C or C++ programs that a report names.
 func (v *revision) endedBefore(conflict parsers.Conflict) bool {
-	named := slices.DeleteFunc(framesOf(conflict), func(frame parsers.Frame) bool { return frame.Module == "" || frames.IsRuntime(frame) })
-	return conflict.Detector == parsers.TSan && v.record.ExitCode != 0 && len(named) > 0 && !slices.ContainsFunc(v.programs, func(program schedule.Program) bool {
-		return slices.ContainsFunc(named, func(frame parsers.Frame) bool { return path.Base(frame.Module) == path.Base(program.Name()) })
+	return v.record.ExitCode != 0 && len(modulesOf(conflict)) > 0 && v.lacksProgram(conflict)
+}
+
+// lacksProgram is true for a C or C++ report that names no program which the command started.
+func (v *revision) lacksProgram(conflict parsers.Conflict) bool {
+	named := modulesOf(conflict)
+	return conflict.Detector == parsers.TSan && !slices.ContainsFunc(v.programs, func(program schedule.Program) bool {
+		return slices.Contains(named, path.Base(program.Name()))
 	})
+}
+
+func modulesOf(conflict parsers.Conflict) (names []string) {
+	for _, frame := range framesOf(conflict) {
+		if frame.Module != "" && !frames.IsRuntime(frame) {
+			names = append(names, path.Base(frame.Module))
+		}
+	}
+	return names
 }
 
 // carryPlan gives a plan the names that its functions and its program have in the revision.

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -36,8 +33,6 @@ type comparer struct {
 	// head is a copy of the working tree, so that the two sides differ in the change alone. retested is the base
 	// with the tests of the change. Both are built at first use.
 	base, head, retested *revision
-	// seen is all that the base has reported, for whichever race it was run.
-	seen []parsers.Conflict
 }
 
 // repeatOnBase shares the budget among the races. Those that are quickly settled leave theirs to the rest.
@@ -45,7 +40,7 @@ func (r *run) repeatOnBase(ctx context.Context, races []race) *triage.Baseline {
 	ctx, cancel := context.WithTimeout(ctx, r.baselineBudget())
 	defer cancel()
 	baseline := &triage.Baseline{Commit: r.baseCommit}
-	c := &comparer{run: r, options: revisionOptions{repo: r.repo, job: r.Options, races: races}}
+	c := &comparer{run: r, options: revisionOptions{repo: r.repo, job: r.Options, races: races, onlyRacing: true}}
 	r.say("building the tests of the base commit %.*s", triage.ShortCommit, r.baseCommit)
 	var err error
 	if c.base, err = openRevision(ctx, c.options, r.baseCommit); err != nil {
@@ -53,7 +48,7 @@ func (r *run) repeatOnBase(ctx context.Context, races []race) *triage.Baseline {
 		return baseline
 	}
 	defer c.discard()
-	c.seen = c.base.first
+	var pairs []*pair
 	for i, each := range races {
 		end, _ := ctx.Deadline()
 		p := &pair{comparer: c, race: each, end: time.Now().Add(time.Until(end) / time.Duration(len(races)-i))}
@@ -61,7 +56,11 @@ func (r *run) repeatOnBase(ctx context.Context, races []race) *triage.Baseline {
 		if err := p.compare(ctx); err != nil {
 			p.Detail = "the comparison stopped early: " + whyStopped(err)
 		}
-		if p.found {
+		pairs = append(pairs, p)
+	}
+	for _, p := range pairs {
+		// The runs for a later race may have shown it.
+		if p.found = p.onBase != nil && p.onBase.hasShown(); p.found {
 			baseline.Fingerprints = append(baseline.Fingerprints, p.Fingerprint)
 		}
 		baseline.Comparable = baseline.Comparable || p.found || p.Base.Runs > 0
@@ -93,7 +92,7 @@ type pair struct {
 	*comparer
 	triage.Comparison
 	race race
-	// No run starts after end, but the first.
+	// No run starts that would not be over by end, but a side's first.
 	end            time.Time
 	onBase, onHead *subject
 	// found is true once the base has shown the race.
@@ -104,7 +103,7 @@ func (p *pair) compare(ctx context.Context) (err error) {
 	if p.onBase, err = p.base.aim(ctx, p.race); err != nil {
 		return err
 	}
-	if p.found = p.onBase.find(p.seen).outcome == fired; p.found {
+	if p.found = p.onBase.hasShown(); p.found {
 		return nil
 	}
 	p.say("looking on the base for: %s", triage.Title(p.race.conflict))
@@ -127,13 +126,14 @@ func (p *pair) compare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := p.count(ctx, plan); err != nil || p.found {
+	// The search of the base and its runs with the change's tests need time too.
+	if err := p.count(ctx, plan, time.Now().Add(time.Until(p.end)/2)); err != nil || p.found {
 		return err
 	}
 	// The plan of the change may only miss, where another would fire.
 	again, err := p.search(ctx, p.onBase)
-	if again != nil {
-		p.found, p.Head, p.Base, p.Planned, p.Detail = true, triage.Hits{}, again.Rate, len(again.Pauses) > 0, ""
+	if p.found = p.onBase.hasShown(); again != nil {
+		p.Head, p.Base, p.Planned, p.Detail = triage.Hits{}, again.Rate, len(again.Pauses) > 0, ""
 	}
 	if !p.Planned {
 		plan = nil
@@ -169,12 +169,12 @@ func (p *pair) search(ctx context.Context, on *subject) (*triage.Plan, error) {
 }
 
 // count takes the sides in turn, so that both have had as many runs whenever the time is up.
-func (p *pair) count(ctx context.Context, plan *triage.Plan) error {
+func (p *pair) count(ctx context.Context, plan *triage.Plan, end time.Time) error {
 	plainHead, plainBase := p.Head, p.Base
 	if p.Planned = plan != nil && len(plan.Pauses) > 0; p.Planned {
 		p.Head, p.Base = triage.Hits{}, triage.Hits{}
 	}
-	for n := 1; n <= comparedRuns && !p.found && p.Detail == "" && (n == 1 || time.Now().Before(p.end)); n++ {
+	for n := 1; n <= comparedRuns && !p.found && p.Detail == "" && (n == 1 || time.Now().Before(end)); n++ {
 		if err := p.repeat(ctx, p.onBase, plan, &p.Base, n); err != nil || p.found {
 			return err
 		}
@@ -185,27 +185,26 @@ func (p *pair) count(ctx context.Context, plan *triage.Plan) error {
 	if p.Planned && p.Detail != "" {
 		// The plan names code that the base lacks, or hangs it.
 		p.Head, p.Base, p.Detail = plainHead, plainBase, ""
-		return p.count(ctx, nil)
+		return p.count(ctx, nil, end)
 	}
 	return nil
 }
+
+func (p *pair) hasTimeFor(on *subject) bool { return time.Until(p.end) > 2*on.usual }
 
 // maxAborted is how many runs in a row may crash or hang.
 const maxAborted = 2
 
 // repeat brings a side's runs up to a number. It stops when the base shows the race, or cannot.
 func (p *pair) repeat(ctx context.Context, on *subject, plan *triage.Plan, rate *triage.Hits, runs int) error {
-	for lost := 0; rate.Runs < runs && !p.found && (rate.Runs == 0 || time.Now().Before(p.end)); {
+	for lost := 0; rate.Runs < runs && !p.found && (rate.Runs == 0 || p.hasTimeFor(on)); {
 		a, err := on.attempt(ctx, plan)
 		if err != nil {
 			return err
 		}
-		if len(on.tests) == 0 {
-			on.tests = on.casesIn(a.result)
-		}
 		side := "in a copy of the change, "
 		if on == p.onBase {
-			p.seen, p.found, side = slices.Concat(p.seen, a.result.Conflicts), a.outcome == fired, "on the base commit, "
+			p.found, side = a.outcome == fired, "on the base commit, "
 		}
 		switch {
 		case a.outcome == fired:
@@ -220,23 +219,4 @@ func (p *pair) repeat(ctx context.Context, on *subject, plan *triage.Plan, rate 
 		}
 	}
 	return nil
-}
-
-// casesIn gives the tests of a run that entered the GoogleTest bodies on the race's stacks, whose names do not spell them.
-func (s *subject) casesIn(result schedule.Result) (tests []string) {
-	bodies := map[string]bool{}
-	for _, frame := range framesOf(s.conflict) {
-		if s.program == nil || !strings.Contains(frame.Function, "::TestBody") {
-			continue
-		}
-		if site, found := s.program.Locate(frame); found {
-			bodies[site.Function] = true
-		}
-	}
-	for _, event := range result.Trace {
-		if event.Site != nil && bodies[event.Site.Function] {
-			tests = append(tests, event.Tests...)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(tests)))
 }

@@ -27,6 +27,9 @@ type detection struct {
 	conflicts []parsers.Conflict
 	detectors []parsers.Detector
 	reached   gobuild.Reached
+	spared    bool
+	// races has each fingerprint's.
+	races map[string]race
 }
 
 // detect runs the command under every probe, and adds what they saw to the record.
@@ -80,11 +83,11 @@ func (r *run) detect(ctx context.Context) (detection, error) {
 	}
 	seen := detection{logs: logs, conflicts: outcome.Conflicts, detectors: r.mergeObservations(observations, outcome.Conflicts)}
 	for _, each := range observations {
-		if each.Reached != nil {
+		if seen.spared = seen.spared || each.Spared; each.Reached != nil {
 			seen.reached = each.Reached
 		}
 	}
-	r.noteNarrowed(probes, logs[0].Reports)
+	seen.races = r.noteRaces(probes, logs[0].Reports)
 	r.notePassed(observations, outcome.Summary.Tests.Held)
 	if r.record.IsStress() {
 		err = r.noteOwnFailures(&seen)

@@ -12,21 +12,23 @@ import (
 // maxNarrowed is about as many conflicts as a comment has room for.
 const maxNarrowed = 100
 
-// noteNarrowed records, for each finding, a command that runs its tests and no others.
-func (r *run) noteNarrowed(probes []probe.Probe, reports []triage.Report) {
-	asked := map[string]bool{"": true}
+// noteRaces gives each fingerprint's race, and records a command that runs its tests and no others.
+func (r *run) noteRaces(probes []probe.Probe, reports []triage.Report) map[string]race {
+	races := map[string]race{}
 	for _, report := range reports {
-		if r.detectOnly || asked[report.Fingerprint] || len(asked) > maxNarrowed {
+		if _, known := races[report.Fingerprint]; known || r.detectOnly || report.Fingerprint == "" {
 			continue
 		}
-		asked[report.Fingerprint] = true
-		tests := testsToRerun(report.Conflict)
+		found, tests := race{conflict: report.Conflict}, testsToRerun(report.Conflict)
 		if plan, has := r.record.PlanFor(report.Fingerprint); has {
-			tests = plan.Tests
+			found.plan, tests = &plan, plan.Tests
 		}
 		for _, each := range probes {
+			if selector, can := each.(probe.Selector); can && r.Baseline {
+				found.tests = append(found.tests, selector.TestsOf(report)...)
+			}
 			narrower, can := each.(probe.Narrower)
-			if !can {
+			if !can || len(races) >= maxNarrowed {
 				continue
 			}
 			if narrowed := narrower.Narrow(r.Command, report, tests); narrowed.Command != nil {
@@ -34,7 +36,9 @@ func (r *run) noteNarrowed(probes []probe.Probe, reports []triage.Report) {
 				r.record.Narrowed = append(r.record.Narrowed, narrowed)
 			}
 		}
+		races[report.Fingerprint] = found
 	}
+	return races
 }
 
 // testsToRerun adds the test that was running, which may be what set the other one's goroutine off.

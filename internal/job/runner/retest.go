@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
@@ -20,9 +19,6 @@ func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
 	if p.found || p.Base.Runs == 0 || len(copied)+len(split.written) == 0 || (triage.ProofChange{}).InTests(p.race.conflict, p.record.Checkout) {
 		return nil
 	}
-	own := p.Base
-	// Until this has ended, as when the time is up, the base's runs are no grounds.
-	p.Base = triage.Hits{}
 	if p.retested == nil {
 		options := p.options
 		options.same, options.edit = copied, func(tree *git.Repo) error {
@@ -41,7 +37,7 @@ func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
 		return err
 	}
 	var rate triage.Hits
-	for rate.Hits == 0 && rate.Runs < own.Runs && (rate.Runs == 0 || time.Now().Before(p.end)) {
+	for rate.Hits == 0 && rate.Runs < p.Base.Runs && (rate.Runs == 0 || p.hasTimeFor(on)) {
 		a, err := on.attempt(ctx, plan)
 		switch {
 		case err != nil:
@@ -50,10 +46,9 @@ func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
 			rate.Hits++
 		case a.missed() || a.unreached():
 		case p.hasOnlyNewTests():
-			p.Detail = "the base has all of its code but not its test, and with the tests of the change " + a.detail
+			p.Detail = "but the base has all of its code and not its test, and with the tests of the change " + a.detail
 			return nil
 		default:
-			p.Base = own
 			return nil
 		}
 		rate.Runs++

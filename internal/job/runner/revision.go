@@ -33,6 +33,8 @@ type revisionOptions struct {
 	same []string
 	// races name the dependencies that get hooks too.
 	races []race
+	// onlyRacing keeps the command from running other tests than theirs, where that does no harm.
+	onlyRacing bool
 }
 
 // revision is a commit in a temporary worktree, with its test programs built once.
@@ -45,8 +47,10 @@ type revision struct {
 	remove func()
 	// unbuilt says why some or all of the tests did not build, and output is the end of what the build printed.
 	unbuilt, output string
-	// first is what the command itself reported. It runs no Go tests, but any others.
-	first []parsers.Conflict
+	// first is what the command itself reported. It runs no Go tests, but any others. seen adds what all further runs did.
+	first, seen []parsers.Conflict
+	// spared is true if the command was kept from running some C or C++ tests.
+	spared bool
 }
 
 // openRevision gives no error for a commit that does not build: each attempt on it says so.
@@ -70,6 +74,12 @@ func openRevision(ctx context.Context, options revisionOptions, commit string) (
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		v.discard()
 		return nil, err
+	}
+	if v.spared && (v.record.ExitCode != 0 || slices.ContainsFunc(options.races, func(of race) bool { return v.lacksProgram(of.conflict) })) {
+		// Another step may have needed one of them, or the race's program has another name here.
+		v.discard()
+		options.onlyRacing = false
+		return openRevision(ctx, options, commit)
 	}
 	return v, nil
 }
@@ -112,8 +122,9 @@ func (v *revision) claimCargoTarget() error {
 }
 
 func (v *revision) buildTests(ctx context.Context, options revisionOptions, root string) error {
-	v.keepOnly = &probe.Pauses{BuildOnly: true}
+	v.keepOnly = &probe.Pauses{BuildOnly: true, OnlyRacing: options.onlyRacing}
 	for _, each := range options.races {
+		v.keepOnly.Tests = append(v.keepOnly.Tests, each.tests...)
 		v.keepOnly.Frames = append(v.keepOnly.Frames, framesOf(each.conflict)...)
 		for _, place := range cmp.Or(each.plan, &triage.Plan{}).Places() {
 			v.keepOnly.Packages = append(v.keepOnly.Packages, place.Package)
@@ -145,7 +156,7 @@ func (v *revision) buildTests(ctx context.Context, options revisionOptions, root
 	if err != nil {
 		return err
 	}
-	v.first = seen.conflicts
+	v.first, v.seen, v.spared = seen.conflicts, slices.Clone(seen.conflicts), seen.spared
 	problems := slices.Concat(seen.logs[0].Summary.Problems, v.record.Problems)
 	if i := slices.IndexFunc(problems, func(p parsers.Problem) bool { return p.Kind == parsers.BuildFailed }); i >= 0 {
 		v.unbuilt = "the build failed: " + problems[i].Message

@@ -132,7 +132,7 @@ func Run(ctx context.Context, options Options) (triage.Verdict, error) {
 	r.noteAccessLines(finishing, seen.conflicts, change)
 	r.noteRepository(finishing, seen.conflicts)
 	r.mapChange(ctx, seen)
-	r.compareWithBase(ctx, seen.conflicts)
+	r.compareWithBase(ctx, seen)
 
 	if err := publish(r.stage, r.Out); err != nil {
 		return triage.Verdict{}, err

@@ -45,15 +45,18 @@ func (p *program) Run(ctx context.Context, plan triage.Plan, limit time.Duration
 	return result, err
 }
 
-// chosen narrows the command to a plan's tests, which are either launches or GoogleTest's cases.
+// chosen narrows the command to a plan's tests, which are launches, GoogleTest's cases, or both.
 func (p *program) chosen(plan triage.Plan) []launch {
 	chosen := slices.DeleteFunc(slices.Clone(p.launches), func(each launch) bool { return !slices.Contains(plan.Tests, each.name) })
-	var more []string
+	cases := slices.DeleteFunc(slices.Clone(plan.Tests), func(test string) bool {
+		return !p.gtest || !gtestName.MatchString(test) || slices.ContainsFunc(chosen, func(each launch) bool { return each.name == test })
+	})
 	if len(chosen) == 0 {
 		chosen = slices.Clone(p.launches)
-		if cases := slices.DeleteFunc(slices.Clone(plan.Tests), func(test string) bool { return !gtestName.MatchString(test) }); len(cases) > 0 && p.gtest {
-			chosen, more = chosen[:1], []string{"--gtest_filter=" + strings.Join(cases, ":")}
-		}
+	}
+	var more []string
+	if len(cases) > 0 {
+		chosen, more = chosen[:1], []string{"--gtest_filter=" + strings.Join(cases, ":")}
 	}
 	if plan.Shuffle > 0 && p.gtest {
 		const seeds = 99999
@@ -127,6 +130,10 @@ func (p *program) runOnce(ctx context.Context, run forcedRun, result *schedule.R
 	}
 	judge(result, exit, crashed, cases, name)
 
+	if noGTestCase.MatchString(output.String()) {
+		// What ran only registered the cases, and is no sample of a race.
+		return nil
+	}
 	parts, err := run.index.Trace(dir, run.pauses)
 	for i, events := range parts {
 		var tests []string
@@ -144,8 +151,9 @@ func (p *program) runOnce(ctx context.Context, run forcedRun, result *schedule.R
 }
 
 var (
-	gtestName = regexp.MustCompile(`^[\w/]+\.[\w/]+$`)
-	gtestLine = regexp.MustCompile(`\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[\w/]+)`)
+	gtestName   = regexp.MustCompile(`^[\w/]+\.[\w/]+$`)
+	gtestLine   = regexp.MustCompile(`\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[\w/]+)`)
+	noGTestCase = regexp.MustCompile(` 0 tests from 0 test (suites|cases) ran`)
 	// deadly matches an abort that is no failed assertion: an exception that nothing caught, or a smashed stack.
 	deadly = regexp.MustCompile(`(?m)^(terminate called|libc\+\+abi: terminating|pure virtual method called|\*\*\* .* \*\*\*: terminated)`)
 )

@@ -21,6 +21,7 @@ import (
 	"github.com/racedesk/racedesk/internal/job/binaries"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
 //go:embed hook/hook.c
@@ -128,8 +129,7 @@ func (p *tsanProbe) buildsOnly() bool { return p.job.Pauses != nil && p.job.Paus
 
 var setsUpTests = regexp.MustCompile(`\b(FIXTURES_SETUP|DEPENDS)\b`)
 
-// isSpared is true for a test of ctest's that has no part in the wanted races, and on which no other test builds.
-// Any other program may be a step of the build.
+// isSpared is true for a test that has no part in the wanted races, and on which no other test builds.
 func (p *tsanProbe) isSpared(pid int, seen *sighting) bool {
 	if !p.buildsOnly() {
 		return false
@@ -143,8 +143,26 @@ func (p *tsanProbe) isSpared(pid int, seen *sighting) bool {
 		return false
 	}
 	parent, _ := os.Readlink("/proc/" + strconv.Itoa(ancestors[0]) + "/exe")
-	tests, err := os.ReadFile(filepath.Join(seen.dir, "CTestTestfile.cmake"))
-	return filepath.Base(parent) == "ctest" && err == nil && !setsUpTests.Match(tests)
+	if filepath.Base(parent) == "ctest" {
+		tests, err := os.ReadFile(filepath.Join(seen.dir, "CTestTestfile.cmake"))
+		return err == nil && !setsUpTests.Match(tests)
+	}
+	if !p.job.Pauses.OnlyRacing || !p.isOnlyATest(pid, seen) {
+		return false
+	}
+	p.spared.Store(true)
+	return true
+}
+
+// isOnlyATest tells a test that make or a script runs from a step of the build, which is told what to make or has its output used.
+func (p *tsanProbe) isOnlyATest(pid int, seen *sighting) bool {
+	name := p.job.Shown(seen.path)
+	if filepath.IsAbs(name) {
+		name = filepath.Base(name)
+	}
+	output, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/1")
+	unused := output == os.DevNull || filepath.Ext(output) == ".log" || slices.Contains(openFiles(os.Getpid()), output) && !filepath.IsAbs(output)
+	return syntax.IsTestPath(name) && len(seen.args) == 1 && unused && !seen.startedByTest
 }
 
 func peerOf(conn *net.UnixConn) (pid int) {

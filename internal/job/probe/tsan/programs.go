@@ -1,6 +1,7 @@
 package tsan
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -92,14 +93,14 @@ func (p *tsanProbe) launchOf(proc *process) (launch, bool) {
 	// Arguments may hold secrets, and a plan is shared.
 	digest := sha256.Sum256(fmt.Append(nil, p.job.Shown(seen.dir), strings.ReplaceAll(fmt.Sprintf("%q", seen.args[1:]), p.job.Root, "")))
 	start := launch{name: fmt.Sprintf("arguments-%x", digest[:4]), args: again.Args, dir: again.Dir, env: again.Env}
+	if filter := p.racingCases(); filter != "" && start.env.Get(filterVariable) == filter {
+		// A plan chooses its own cases.
+		start.env = start.env.With(filterVariable, cmp.Or(p.job.UserEnv.Get(filterVariable), "*"))
+	}
 	if again.Stdin != nil {
 		start.stdinFile, _ = again.Stdin.Name(), again.Stdin.Close()
 	}
-	for _, run := range p.ctests {
-		if i := slices.IndexFunc(run.tests, func(test *ctestTest) bool { return proc.runs(test) && realPath(test.dir) == seen.dir }); i >= 0 {
-			start.name = run.tests[i].name
-		}
-	}
+	start.name = cmp.Or(p.ctestOf(proc), start.name)
 	_, gone := os.Stat(start.dir)
 	return start, err == nil && gone == nil
 }

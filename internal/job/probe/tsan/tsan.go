@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
@@ -34,6 +35,8 @@ type tsanProbe struct {
 	forked, heldLogs sync.Map
 	// ownStatuses maps the ID of a process that reported to the status that its program gave.
 	ownStatuses sync.Map
+	// spared is true once a test was left out that another step may miss.
+	spared atomic.Bool
 
 	// These are filled once the command has ended.
 	processes []*process
@@ -44,8 +47,9 @@ type tsanProbe struct {
 	// scripted are the options that the command's scripts give, for processes that were not seen.
 	scripted []scriptedOptions
 	warnings []string
-	// reporters maps a fingerprint to the ctest test that reported it, from the first time that is asked.
-	reporters map[string]string
+	// reporters maps a fingerprint to the processes that reported it, and cases are GoogleTest's that ran. Both are read at first use.
+	reporters map[string][]*process
+	cases     []string
 }
 
 // New returns the probe for one execution of a command.
@@ -67,6 +71,10 @@ func (p *tsanProbe) Arm(ctx context.Context, job *probe.Job) error {
 	// GoogleTest then counts its tests even when nobody sees its output.
 	if job.Env.Get("GTEST_OUTPUT") == "" && job.Env.Get("XML_OUTPUT_FILE") == "" {
 		job.Env.Set("GTEST_OUTPUT", "xml:"+p.gtestDir()+string(os.PathSeparator))
+	}
+	if filter := p.racingCases(); filter != "" {
+		job.Env.Set(filterVariable, filter)
+		p.spared.Store(true)
 	}
 	p.starts = watchStarts(ctx, job)
 	p.removeHook = p.installHook(ctx)
@@ -106,6 +114,7 @@ func (p *tsanProbe) Observe(ctx context.Context, outcome probe.Outcome) (probe.O
 	observation := probe.Observation{
 		Detector:                parsers.TSan,
 		Toolchain:               toolchain(ran),
+		Spared:                  p.spared.Load(),
 		UninstrumentedLibraries: p.uninstrumentedLibraries(ran),
 		Exclusions:              append(p.exclusions(ctx, ran), p.unwatchedCode(ran)...),
 	}

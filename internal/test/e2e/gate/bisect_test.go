@@ -64,15 +64,16 @@ func (b *bisecting) wantTidy(t *testing.T) {
 	}
 }
 
+// In loggingTest the logger's lock orders the two sides, unless the first is held up or the run is short.
+const loggingTest = "package store\n\nimport (\n\t\"sync\"\n\t\"testing\"\n\t\"time\"\n)\n\nvar logger sync.Mutex\n\nfunc note() {\n\tlogger.Lock()\n\tlogger.Unlock()\n}\n\n" +
+	"func TestTotal(*testing.T) {\n\tdone := make(chan bool)\n\tgo func() {\n\t\tDo()\n\t\tnote()\n\t\tclose(done)\n\t}()\n" +
+	"\tif !testing.Short() {\n\t\ttime.Sleep(20 * time.Millisecond)\n\t\tnote()\n\t}\n\tDo()\n\t<-done\n}\n"
+
 func TestBisectFollowsAGoRaceThroughARenameAndAMerge(t *testing.T) {
 	t.Parallel()
-	// The logger's lock orders the two sides, unless the first is held up.
-	const test = "package store\n\nimport (\n\t\"sync\"\n\t\"testing\"\n\t\"time\"\n)\n\nvar logger sync.Mutex\n\nfunc note() {\n\tlogger.Lock()\n\tlogger.Unlock()\n}\n\n" +
-		"func TestTotal(*testing.T) {\n\tdone := make(chan bool)\n\tgo func() {\n\t\tDo()\n\t\tnote()\n\t\tclose(done)\n\t}()\n" +
-		"\tif !testing.Short() {\n\t\ttime.Sleep(20 * time.Millisecond)\n\t\tnote()\n\t}\n\tDo()\n\t<-done\n}\n"
 	server := testenv.StartServer(t)
 	b := &bisecting{env: server.Env(), Repo: testenv.NewRepo(t, pairs(
-		"go.mod", "module example.com/shop\n\ngo 1.24\n", "store/total.go", totalCode("Increment", totalLock), "store/total_test.go", test))}
+		"go.mod", "module example.com/shop\n\ngo 1.24\n", "store/total.go", totalCode("Increment", totalLock), "store/total_test.go", loggingTest))}
 	good := b.filler(t, 1)
 	b.Git(t, "checkout", "--quiet", "-b", "topic")
 	culprit := b.Commit(t, pairs("store/total.go", totalCode("Increment", "")))
@@ -92,6 +93,31 @@ func TestBisectFollowsAGoRaceThroughARenameAndAMerge(t *testing.T) {
 	for _, path := range []string{"/clusters/1", "/api/v1/clusters/1"} {
 		wantText(t, server.Get(t, path), culprit)
 		wantText(t, server.Get(t, path), b.Git(t, "log", "-1", "--format=%an", culprit))
+	}
+}
+
+func TestBisectBlamesNoCommitThatOnlyUncoversARace(t *testing.T) {
+	t.Parallel()
+	// One commit drops the lock, the next adds the test, and the last takes away the logging that hid the race.
+	code := func(lock, note string) string {
+		return totalCode("Add", lock) + "\nvar journal sync.Mutex\n\nfunc Note() {\n" + note + "}\n"
+	}
+	const logs, head = "\tjournal.Lock()\n\tjournal.Unlock()\n", "package store\n\nimport \"testing\"\n\n"
+	test := strings.ReplaceAll(loggingTest, "\tnote()", "\tNote()")
+	b := &bisecting{Repo: testenv.NewRepo(t, pairs("go.mod", "module example.com/shop\n\ngo 1.24\n",
+		"store/total.go", code(totalLock, logs), "store/total_test.go", head+"func TestOnce(*testing.T) { Do() }\n"))}
+	good := b.filler(t, 1)
+	culprit := b.Commit(t, pairs("store/total.go", code("", logs)))
+	tested := b.Commit(t, pairs("store/total_test.go", test))
+	b.Commit(t, pairs("store/total.go", code("", "")))
+	b.record(t, goTest()...)
+
+	found := b.bisect(t, 1, "--bad HEAD --good "+good, goTest()...)
+	if wantText(t, found.Problem, "--with store/total_test.go"); len(found.Suspects) != 1 || found.Suspects[0].Commit != tested {
+		t.Errorf("found %+v, want only the suspect %s", found, tested)
+	}
+	if found := b.bisect(t, 0, "--with store/total_test.go --bad HEAD --good "+good, goTest()...); found.Commit != culprit {
+		t.Errorf("found %+v, want %s", found, culprit)
 	}
 }
 

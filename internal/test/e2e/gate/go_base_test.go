@@ -16,11 +16,14 @@ func totalCode(name, lock string) string {
 const (
 	totalLock = "\tmu.Lock()\n\tdefer mu.Unlock()\n"
 	twiceTest = "func TestTally(*testing.T) {\n\tdone := make(chan bool)\n\tgo func() { Do(); close(done) }()\n\tDo()\n\t<-done\n}\n"
+	// behindTest has a race of its own, and then that of twiceTest whatever the lock.
+	behindTest = "var own int\n\nfunc TestBehind(t *testing.T) {\n\tdone := make(chan bool)\n\tgo func() { own++; close(done) }()\n\town++\n\t<-done\n\tLoose = true\n\tTestTally(t)\n}\n"
 )
 
 func TestGoBaseline(t *testing.T) {
 	t.Parallel()
-	flags, want := []string{"--base", "base", "--baseline"}, codes(triage.CodeFinding)
+	// With an hour, the counts are whole however slow the machine is.
+	flags, want := []string{"--base", "base", "--baseline", "--timeout", "1h"}, codes(triage.CodeFinding)
 	marked := func(words ...string) func(*testing.T, outcome) {
 		return func(t *testing.T, got outcome) {
 			for _, word := range words {
@@ -43,6 +46,14 @@ func TestGoBaseline(t *testing.T) {
 		{name: "a new test of old code", files: goModule(cleanTest, "store/tally.go", totalCode("Add", "")), flags: flags, command: goTest(), want: want,
 			change: pairs("store/more.go", "package store\n", "store/tally_test.go", "package store\n\nimport \"testing\"\n\n"+twiceTest),
 			check:  marked("**unknown**", "once that had the tests of the change")},
+		{name: "only another race's test shows it on the base", flags: flags, command: goTest(), want: want,
+			files:  goModule(twiceTest+behindTest, "store/tally.go", totalCode("Add", "\tif !Loose {\n"+totalLock+"\t}\n")+"var Loose bool\n"),
+			change: pairs("store/tally.go", totalCode("Add", "")+"var Loose bool\n"),
+			check: func(t *testing.T, got outcome) {
+				if found := got.record.Baseline.Fingerprints; len(found) != 2 {
+					t.Errorf("the base showed %v, want both races", found)
+				}
+			}},
 		{name: "a base that does not build", files: with(totalCode("Add", "\tbroken\n")), change: unlock, flags: flags, command: goTest(), want: want,
 			check: marked("**unknown**: on the base commit, the build failed")},
 	})

@@ -3,6 +3,7 @@ package gate_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/racedesk/racedesk/triage"
@@ -17,7 +18,7 @@ func twoThreads(declaration, name string) string {
 func TestCBaseline(t *testing.T) {
 	t.Parallel()
 	const build = "for p in first second; do gcc -g -fsanitize=thread -o $p $p.c -lpthread; done; "
-	flags, want := []string{"--base", "base", "--baseline"}, codes(triage.CodeFinding)
+	flags, want := []string{"--base", "base", "--baseline", "--timeout", "1h"}, codes(triage.CodeFinding)
 	with := func(first string) map[string]string {
 		return pairs(".gitignore", "first\nsecond\nTesting\n", "first.c", first, "second.c", twoThreads("int", "add"),
 			"CTestTestfile.cmake", "add_test(first ./first)\nadd_test(second ./second)\n")
@@ -41,24 +42,55 @@ func TestCBaseline(t *testing.T) {
 	})
 }
 
+func TestBaselineUnderAScriptSparesOtherTests(t *testing.T) {
+	t.Parallel()
+	// The other test notes each of its runs, and leaves a file behind.
+	under := func(name, script, wantRuns string) row {
+		tally := filepath.Join(t.TempDir(), "tally")
+		other := "#include <stdio.h>\nint main(void) { return !fopen(\"left\", \"w\") || fputs(\"x\", fopen(\"" + tally + "\", \"a\")) < 0; }\n"
+		return row{
+			name: name, tools: []string{"gcc"}, flags: []string{"--base", "base", "--baseline", "--timeout", "1h"}, want: codes(triage.CodeFinding),
+			files: pairs(".gitignore", "*_test\nleft\nmade.h\n", "other_test.c", other, "total_test.c", twoThreads("int", "add")), change: pairs("README.md", "hello"),
+			script: "for p in other total; do gcc -g -fsanitize=thread -o ${p}_test ${p}_test.c -lpthread; done; " + script + " && ./total_test",
+			check: func(t *testing.T, got outcome) {
+				if runs, _ := os.ReadFile(tally); string(runs) != wantRuns || len(got.record.Baseline.Fingerprints) != 1 {
+					t.Errorf("the other test noted %q, and the base showed %+v", runs, got.record.Baseline)
+				}
+			},
+		}
+	}
+	runRows(t, []row{
+		under("a test", "./other_test", "x"),
+		under("a step whose output is used", "./other_test > made.h", "xx"),
+		under("a test that a later step needs", "./other_test && test -e left", "xx"),
+	})
+}
+
 func TestGoogleTestBaselineRepeatsOnlyTheRacingCase(t *testing.T) {
 	t.Parallel()
 	tally := filepath.Join(t.TempDir(), "tally")
-	cases := "#include <gtest/gtest.h>\n#include <cstdio>\n#include <thread>\nvoid add();\nTEST(Total, Other) {\n  fputs(\"x\", fopen(\"" + tally + "\", \"a\"));\n}\n" +
-		"TEST(Total, Adds) {\n  std::thread other(add);\n  add();\n  other.join();\n}\n"
+	cases := "#include <gtest/gtest.h>\n#include <fstream>\n#include <thread>\nvoid add();\nvoid note(char what) { std::ofstream(\"" + tally + "\", std::ios::app) << what; }\n" +
+		"TEST(Total, Other) {\n  note('o');\n}\nTEST(Total, Adds) {\n  note('a');\n  std::thread other(add);\n  add();\n  other.join();\n}\n"
 	code := func(kind string) string {
 		return "#include <atomic>\n" + kind + " total;\nvoid add() {\n  total++;\n}\n"
 	}
+	flags, ignored := []string{"--base", "base", "--baseline", "--timeout", "1h"}, "cases\n"
+	const script = "g++ -g -fsanitize=thread -pthread -o cases *.cc -lgtest_main -lgtest && ./cases"
 	runRows(t, []row{{
-		name: "an atomic is dropped", tools: []string{"g++"}, flags: []string{"--base", "base", "--baseline"},
-		files: pairs(".gitignore", "cases\n", "total_test.cc", cases, "total.cc", code("std::atomic<int>")), change: pairs("total.cc", code("int")),
-		script: "g++ -g -fsanitize=thread -pthread -o cases *.cc -lgtest_main -lgtest && ./cases", want: codes(triage.CodeFinding), allow: codes(triage.CodeChangeNotReached),
+		name: "an atomic is dropped", tools: []string{"g++"}, flags: flags, script: script, want: codes(triage.CodeFinding), allow: codes(triage.CodeChangeNotReached),
+		files: pairs(".gitignore", ignored, "total_test.cc", cases, "total.cc", code("std::atomic<int>")), change: pairs("total.cc", code("int")),
 		check: func(t *testing.T, got outcome) {
-			// The job ran it, and on each side the command and the first look.
-			if runs, _ := os.ReadFile(tally); len(runs) > 5 {
-				t.Errorf("the other case ran %d times", len(runs))
+			// After the job only a search runs the other case, now and then, since an earlier one may be part of a race.
+			text, _ := os.ReadFile(tally)
+			if runs := string(text); !strings.HasPrefix(runs, "oa"+strings.Repeat("a", 10)) || 4*strings.Count(runs, "o") > strings.Count(runs, "a") {
+				t.Errorf("the cases ran in this order: %s", runs)
 			}
-			wantText(t, got.packet, "**new in this change**")
+			wantText(t, got.packet, "**new in this change**", "in 0 of 20 runs of the base")
 		},
+	}, {
+		name: "the case is renamed", tools: []string{"g++"}, flags: flags, script: script, want: codes(triage.CodeFinding), allow: codes(triage.CodeChangeNotReached),
+		files:  pairs(".gitignore", ignored, "total_test.cc", strings.NewReplacer("Adds", "Sums", tally, os.DevNull).Replace(cases), "total.cc", code("int")),
+		change: pairs("total_test.cc", strings.ReplaceAll(cases, tally, os.DevNull)),
+		check:  func(t *testing.T, got outcome) { wantText(t, got.packet, "**pre-existing**") },
 	}})
 }
