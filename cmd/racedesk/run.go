@@ -77,7 +77,7 @@ func runJob(cmd *cobra.Command, options runner.Options) error {
 		options.Registry = once.Suppressions
 		options.StoredBaseline = func(ctx context.Context, record *triage.Record, fingerprints []string) (*triage.Baseline, error) {
 			return once.Baseline(ctx, record.Project, client.BaselineQuery{
-				Job: record.Job, Detector: record.Detector, Commit: record.BaseCommit, Fingerprints: fingerprints,
+				Job: record.Job, Detector: record.Detector, Commit: record.BaseCommit, Head: record.Commit, Fingerprints: fingerprints,
 			})
 		}
 	}

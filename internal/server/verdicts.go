@@ -25,7 +25,7 @@ func (s *Server) getCommitVerdict(c echo.Context, about subject) error {
 
 func (s *Server) getBaseline(c echo.Context, about subject) error {
 	return answerRead(s, c, func(tx *store.Tx) (triage.Baseline, error) {
-		query := baselines.Query{Job: c.QueryParam("job"), Detector: c.QueryParam("detector"), Commit: c.QueryParam("commit")}
+		query := baselines.Query{Job: c.QueryParam("job"), Detector: c.QueryParam("detector"), Commit: c.QueryParam("commit"), Head: c.QueryParam("head")}
 		return baselines.Compare(tx, about.project, query, c.QueryParams()["fingerprint"], func(string) triage.Hits { return triage.Hits{} })
 	})
 }

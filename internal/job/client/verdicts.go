@@ -17,13 +17,15 @@ type BaselineQuery struct {
 	Job, Detector string
 	// Commit is the base commit. With no run of it, the default branch's latest stands in.
 	Commit string
+	// Head is the commit that was tested, whose own runs are no baseline.
+	Head string
 	// Fingerprints are the races to look for in the runs of the base's ancestors too.
 	Fingerprints []string
 }
 
 // Baseline returns what the server's runs of the base branch reported.
 func (c *Client) Baseline(ctx context.Context, project string, of BaselineQuery) (*triage.Baseline, error) {
-	query := url.Values{"project": {project}, "job": {of.Job}, "detector": {of.Detector}, "commit": {of.Commit}, "fingerprint": of.Fingerprints}
+	query := url.Values{"project": {project}, "job": {of.Job}, "detector": {of.Detector}, "commit": {of.Commit}, "head": {of.Head}, "fingerprint": of.Fingerprints}
 	var baseline triage.Baseline
 	if err := c.getWatched(ctx, "/baseline", query, &baseline); err != nil {
 		return nil, err

@@ -22,6 +22,7 @@ paths:
         - {name: job, in: query, schema: {type: string}}
         - {name: detector, in: query, description: Any detector if left out., schema: {type: string}}
         - {name: commit, in: query, description: The base commit., schema: {type: string}}
+        - {name: head, in: query, description: The commit that is judged. Its runs are counted and are no baseline., schema: {type: string}}
         - {name: fingerprint, in: query, description: A race to look for in the runs of its ancestors too., schema: {$ref: "#/components/schemas/Strings"}}
       responses:
         "200":

@@ -42,6 +42,9 @@ func TestRunWithAServer(t *testing.T) {
 		wantText(t, got.Stdout+got.Stderr, step.says, "scope:")
 	}
 	wantText(t, server.Get(t, "/api/v1/runs?project=acme/shop"), `"total":3`)
+	if again := run("RACE=1"); strings.Contains(again.Stdout+again.Stderr, "Pre-existing") {
+		t.Errorf("a commit was its own baseline: %+v", again)
+	}
 }
 
 func TestUploadOfARunsFolder(t *testing.T) {
