@@ -108,7 +108,7 @@ func (t *Tracker) observe(seen triage.Appearance, resampled bool) error {
 		cluster, err = triage.Cluster{ID: id}, nil
 	}
 	if holdFingerprints(&cluster, seen.Occurrences); err == nil && resampled {
-		err = t.resample(&cluster)
+		err = t.resample(&cluster, seen.Occurrences)
 	}
 	if err != nil {
 		return err

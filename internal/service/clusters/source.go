@@ -35,7 +35,7 @@ func (t *Tracker) AddSource(read triage.Sample) error {
 		return err
 	}
 	return errors.Join(t.tx.SaveVariant(t.project, &variant), t.tx.SaveVariantSample(t.project, variant.Fingerprint, kept),
-		t.resample(&cluster), t.save(&cluster))
+		t.resample(&cluster, nil), t.save(&cluster))
 }
 
 // FillSource reads the lines of a variant's sample from the commit that reported it, and redacts them as a log would be.
