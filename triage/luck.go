@@ -19,6 +19,21 @@ func luck(failures, before, after int) float64 {
 	return chance
 }
 
+// chanceOfRise is the same test for any counts: the chance that at least so many of the hits fell after the change, if it did nothing.
+func chanceOfRise(before, after Hits) (chance float64) {
+	logChoose := func(n, k int) float64 {
+		whole, _ := math.Lgamma(float64(n + 1))
+		part, _ := math.Lgamma(float64(k + 1))
+		rest, _ := math.Lgamma(float64(n - k + 1))
+		return whole - part - rest
+	}
+	hits := before.Hits + after.Hits
+	for late := after.Hits; late <= min(hits, after.Runs); late++ {
+		chance += math.Exp(logChoose(after.Runs, late) + logChoose(before.Runs, hits-late) - logChoose(before.Runs+after.Runs, hits))
+	}
+	return chance
+}
+
 // RunsNeeded gives the fewest runs a side that would verify a fix, if the rate stays as it was seen.
 func RunsNeeded(failures, runs int) int {
 	for expected := 1; ; expected++ {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/parsers"
-	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
 // ProofFormat is the version of the proof that racedesk writes. One of format 1 has no experiments: it is read, and verifies nothing new.
@@ -42,7 +41,8 @@ type Proof struct {
 // ProofSide is what the runs on one commit showed.
 type ProofSide struct {
 	Commit string `json:"commit"`
-	Runs   int    `json:"runs"`
+	// Runs leaves out, after, those that a flaky test failed.
+	Runs int `json:"runs"`
 	// Failures counts, before, the runs that reported a target, and after, those that did not pass.
 	Failures int        `json:"failures"`
 	Trials   []ProofRun `json:"trials,omitempty"`
@@ -56,41 +56,12 @@ type ProofRun struct {
 	Fingerprints []string `json:"fingerprints,omitempty"`
 	// Hunt is true for a run under many schedules, which is no part of any rate.
 	Hunt bool `json:"hunt,omitempty"`
-}
-
-// ProofChange is what the difference between the two commits amounts to.
-type ProofChange struct {
-	// Code and Tests count the files, outside tests and in them, that changed by more than sleeps and comments.
-	Code  int `json:"code"`
-	Tests int `json:"tests"`
-	// Sleeps are the files that gained sleeps, or whose sleeps changed.
-	Sleeps []string `json:"sleeps,omitempty"`
-	// FewerAssertions are the Rust files that lost an assertion outside their tests.
-	FewerAssertions []string `json:"fewer_assertions,omitempty"`
-	// TestModules are where changed files without a test's name had tests or their helpers, on the earlier commit.
-	TestModules []LineRange `json:"test_modules,omitempty"`
-	// WithoutSleeps and LaterTests sum up those controls of the targeted findings.
-	WithoutSleeps Control `json:"without_sleeps,omitempty"`
-	LaterTests    Control `json:"later_tests,omitempty"`
-}
-
-// LineRange is the lines of a file from First to Last.
-type LineRange struct {
-	Path  string `json:"path"`
-	First int    `json:"first"`
-	Last  int    `json:"last"`
-}
-
-// IsTest reports whether a line of the earlier commit is a test's.
-func (c ProofChange) IsTest(path string, line int) bool {
-	return syntax.IsTestPath(path) ||
-		slices.ContainsFunc(c.TestModules, func(r LineRange) bool { return r.Path == path && r.First <= line && line <= r.Last })
-}
-
-// InTests reports whether a test's own code is one side of a conflict. An assertion lies in a test wherever the defect does.
-func (c ProofChange) InTests(conflict parsers.Conflict, checkout Checkout) bool {
-	return !conflict.Detector.Info().TestFailure && conflict.Kind != parsers.ModelAssertion &&
-		slices.ContainsFunc(checkout.Sites(conflict), func(site Site) bool { return c.IsTest(site.Path, site.Frame.Line) })
+	// Extra is true for a run that only looked for a flaky failure. It is no part of a finding's rate.
+	Extra bool `json:"extra,omitempty"`
+	// Forced is true if only pauses showed its findings.
+	Forced bool `json:"forced,omitempty"`
+	// Failures word the tests that failed, if nothing else was amiss in the command's own run.
+	Failures []string `json:"failures,omitempty"`
 }
 
 // Control is the outcome of runs with a part of the change alone.
@@ -113,6 +84,8 @@ type ProofFinding struct {
 	Test        string           `json:"test,omitempty"`
 	// InTests is true when a test's own code is one side of the conflict.
 	InTests bool `json:"in_tests,omitempty"`
+	// EarlyRead is true when the test's thread reads, itself or through a function, what a thread that it started writes.
+	EarlyRead bool `json:"early_read,omitempty"`
 
 	// Before and After count the runs that reported it.
 	Before int `json:"before"`
@@ -172,14 +145,16 @@ func (p *Proof) Note(verdict Verdict) ProofRun {
 			p.Findings = append(p.Findings, p.describe(finding, verdict.Checkout))
 		}
 	}
+	trial.noteFailures(verdict)
 	return trial
 }
 
 func (p *Proof) describe(finding Finding, checkout Checkout) ProofFinding {
 	conflict := finding.Conflict
+	_, _, early := p.Change.EarlyRead(conflict, checkout)
 	return ProofFinding{
 		Fingerprint: finding.Fingerprint, Title: Title(conflict), Detector: conflict.Detector, Kind: conflict.Kind,
-		Place: finding.Place, Test: conflict.Test, InTests: p.Change.InTests(conflict, checkout),
+		Place: finding.Place, Test: conflict.Test, InTests: p.Change.InTests(conflict, checkout), EarlyRead: early,
 	}
 }
 
@@ -274,14 +249,16 @@ func (p *Proof) JudgeUpload(before, after Verdict, trust Trust) {
 }
 
 func (p *Proof) count() {
-	p.Before.Runs, p.After.Runs, p.Before.Failures, p.After.Failures = 0, len(p.After.Trials), 0, 0
+	// A test that failed may have stopped short of the race, so such a run is no clean one.
+	flaky, _ := p.flakyRuns()
+	p.Before.Runs, p.After.Runs, p.Before.Failures, p.After.Failures = 0, len(p.After.Trials)-len(flaky), 0, 0
 	before, after := map[string]int{}, map[string]int{}
 	targeted := map[string]bool{}
 	for _, finding := range p.Findings {
 		targeted[finding.Fingerprint] = finding.matches(p.Target)
 	}
 	for _, trial := range p.Before.Trials {
-		if trial.Hunt {
+		if trial.Hunt || trial.Extra {
 			continue
 		}
 		p.Before.Runs++
@@ -290,8 +267,8 @@ func (p *Proof) count() {
 		}
 		trial.addTo(before)
 	}
-	for _, trial := range p.After.Trials {
-		if trial.Result != Passed || len(trial.Fingerprints) > 0 {
+	for i, trial := range p.After.Trials {
+		if !flaky[i] && (trial.Result != Passed || len(trial.Fingerprints) > 0) {
 			p.After.Failures++
 		}
 		trial.addTo(after)

@@ -72,11 +72,15 @@ func (p *Proof) checkChange() {
 		case !f.Targeted:
 		case f.Kind == parsers.ModelAssertion && slices.ContainsFunc(p.Change.FewerAssertions, inFile):
 			p.refuse("weaker-tests", "The assertion at %s failed, and the change takes one out of that file. A test that no longer looks is not a fix.", f.Place)
-		case p.Change.Code == 0 && !f.InTests:
-			p.refuse("only-tests", "The change touches only tests, and the defect is in the code that they test (%s). "+
-				"A test that no longer looks is not a fix.", f.Title)
+		case p.Change.Code == 0 && !f.InTests && !f.EarlyRead:
+			p.refuseOnlyTests(f)
 		}
 	}
+}
+
+func (p *Proof) refuseOnlyTests(f ProofFinding) {
+	p.refuse("only-tests", "The change touches only tests, and the defect is in the code that they test (%s). "+
+		"A test that no longer looks is not a fix.", f.Title)
 }
 
 func (p *Proof) checkBefore(before Verdict) {
@@ -133,14 +137,20 @@ func (p *Proof) checkAfter(after Verdict) {
 			p.refuse("new-finding", "The change brings a new finding, in %s: %s.", times, f.Title)
 		}
 	}
+	p.checkFlaky()
 	switch {
 	case hasCode(after.Reasons, CodeTimeout):
 		p.refuse("hang", "After the change a run hung, as a new deadlock would make it: %s. If it is only slow, raise the time limit.",
 			after.cause(CodeTimeout))
-	case len(p.Refusals) > refusals || p.After.Failures == 0:
+	case len(p.Refusals) > refusals:
+	case p.After.Failures == 0 && after.Result == Failed:
+		// Only a run that passed shows that the same tests ran under the same detector.
+		p.refuse("record-mismatch", "The log of the later commit is of a run that the counts leave out.")
+	case p.After.Failures == 0:
 	case after.Result == Failed:
 		p.refuse("still-fails", "After the change no run reported a conflict, but %d of %s failed: %s. A repair that is half done can fail a test with no race. "+
-			"If the test fails by timing alone, mend it first, or prove on a quieter machine.", p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
+			"A flaky test is set aside only if it also fails with no race before the change. If it fails by timing alone, mend it first.",
+			p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
 	default:
 		p.refuse("incomplete", "After the change, %d of %s lacked evidence: %s.", p.After.Failures, plural.Count(p.After.Runs, "run"), after.cause())
 	}
@@ -248,7 +258,7 @@ func (p *Proof) checkLuck() {
 		p.refuse("luck", "Only a hunt showed %q, and no plan made it fire often enough for clean runs to mean anything. Raise --budget and --runs.", f.Title)
 		return
 	}
-	p.RunsNeeded = RunsNeeded(p.Findings[first].Before, p.Before.Runs)
+	p.RunsNeeded = RunsNeeded(p.Findings[first].Before, p.Before.Runs) * len(p.After.Trials) / max(p.After.Runs, 1)
 	p.refuse("luck", "The clean runs may have been luck: the chance is %s, and must be %s or less. At the rate seen before the change, "+
 		"it would take %d runs a side (--runs %d).", Percent(p.Luck), Percent(MaxLuck), p.RunsNeeded, p.RunsNeeded)
 }

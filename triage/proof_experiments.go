@@ -156,10 +156,15 @@ func (p *Proof) checkGrounds(f ProofFinding) {
 			p.warn("The later tests do not show %q even on the earlier code, so they would not notice its return.", f.Title)
 		}
 	case e.Exercised:
+	case p.Change.Code == 0 && !f.InTests:
+		// Before the search it is only undecided, so that the experiments are made.
+		if e.After.Search.Runs > 0 || !f.CanBePaused() {
+			p.refuseOnlyTests(f)
+		}
 	case f.InTests && (p.Change.Code == 0 || e.EarlierTests.Fired()):
 		p.refuse("undecided", "The change alters a test that is a side of %q, and two threads were no longer seen to run both sides. "+
 			"A test that no longer looks is not a fix: keep both accesses in their threads, and synchronise them. "+
-			"If the test's side is a call, the repair belongs in what it calls.", f.Title)
+			"If the test's side is a call, the repair belongs in what it calls, unless that is a getter of code that takes no lock.", f.Title)
 	default:
 		p.refuse("undecided", "The change alters the tests, and nothing shows that they still look for %q. The earlier tests on the later code: %s. "+
 			"The later tests on the earlier code: %s. Prove the repair in a commit that leaves the tests alone, or with a test that builds on both (--with PATH).",

@@ -32,6 +32,8 @@ type control struct {
 	settled func(*claim, triage.Attempts) bool
 	// search asks for a fresh search too.
 	search bool
+	// onlyAgainst keeps no outcome but that the race fired.
+	onlyAgainst bool
 }
 
 // runExperiments tries to break a change whose plain runs were clean, and to tell which part of it made them so.
@@ -97,7 +99,18 @@ func (p *prover) controls() (controls []control) {
 			c.Experiments.WithoutSleeps = triage.Attempts{Search: c.Experiments.After.Search, Problem: "they have no length that can be cut"}
 		}
 	}
-	if p.proof.Change.Tests == 0 || p.proof.Change.Code == 0 {
+	if p.proof.Change.Code == 0 {
+		return controls
+	}
+	if len(p.replaced) > 0 {
+		// These may never have shown the race, so their being clean is no grounds.
+		all := variant{undone: slices.Concat(p.earlierTests.undone, p.replaced), written: p.earlierTests.written}
+		controls = append(controls, control{
+			name: "the tests that --with replaces, on the later code", variant: all, settled: decided, search: true, onlyAgainst: true,
+			of: func(e *triage.Experiments) *triage.Attempts { return &e.EarlierTests },
+		})
+	}
+	if p.proof.Change.Tests == 0 {
 		return controls
 	}
 	return append(controls, control{
@@ -132,13 +145,17 @@ func (p *prover) runControl(ctx context.Context, each control) error {
 	}
 	defer v.discard()
 	if v.unbuilt == "" {
-		return p.try(ctx, v, each)
+		err = p.try(ctx, v, each)
+	} else {
+		p.say("control: %s", v.unbuilt)
 	}
-	p.say("control: %s", v.unbuilt)
 	for _, c := range p.claims {
-		each.of(&c.Experiments).Problem = v.unbuilt
+		a := each.of(&c.Experiments)
+		if a.Problem = cmp.Or(v.unbuilt, a.Problem); each.onlyAgainst && (!a.Fired() || c.InTests) {
+			*a = triage.Attempts{}
+		}
 	}
-	return nil
+	return err
 }
 
 // aim finds a claim's code in a variant of the later commit.
@@ -153,6 +170,7 @@ func (p *prover) aim(ctx context.Context, v *revision, c *claim) (*subject, erro
 // try runs each claim under its plan, and those with none in plain runs that they share. Then it searches.
 func (p *prover) try(ctx context.Context, v *revision, each control) (err error) {
 	subjects := map[*claim]*subject{}
+	p.sighted = map[string]parsers.Conflict{}
 	for _, c := range p.claims {
 		if subjects[c], err = p.aim(ctx, v, c); err == nil && c.plan != nil {
 			*each.of(&c.Experiments), err = p.underPlan(ctx, subjects[c], c)
@@ -168,6 +186,12 @@ func (p *prover) try(ctx context.Context, v *revision, each control) (err error)
 		if a := each.of(&c.Experiments); err == nil && each.search && c.CanBePaused() && !a.Fired() {
 			p.say("%s: trying to make %s fire", each.name, c.Title)
 			err = p.searchFor(ctx, subjects[c], each.name, a)
+		}
+	}
+	// The pauses for one race may be what another needs.
+	for _, c := range p.claims {
+		if each.search {
+			p.creditSighting(subjects[c], each.of(&c.Experiments))
 		}
 	}
 	return err

@@ -52,16 +52,25 @@ type prover struct {
 	change *diff.Change
 	// The variants of the later commit that the controls run.
 	withoutSleeps, earlierTests, laterTests variant
+	// replaced are the earlier commit's tests that --with writes over.
+	replaced []string
 	// conflicts has a report of each finding, and hunted the plans that a hunt found.
 	conflicts map[string]parsers.Conflict
 	hunted    []triage.Plan
 	claims    []*claim
+	// failure is a later run in which tests failed with no finding.
+	failure triage.Verdict
+	// earlier is the worktree whose paths the claims' reports have.
+	earlier triage.Checkout
+	// sighted has a report of each conflict that any run has shown on the version that is being tried.
+	sighted map[string]parsers.Conflict
 }
 
 // Prove runs a command on two commits, writes the proof to a folder, and returns both. When ctx
 // ends, the proof is of the runs so far. The working tree is never touched.
 func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir string, err error) {
 	p := &prover{ProofOptions: options, proof: triage.Proof{Format: triage.ProofFormat, Target: options.Target}, conflicts: map[string]parsers.Conflict{}}
+	p.sighted = map[string]parsers.Conflict{}
 	if err := p.prepare(ctx); err != nil {
 		return proof, "", err
 	}
@@ -87,7 +96,11 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 			err = p.runSide(ctx, s)
 		}
 	}
+	if err == nil {
+		err = p.weighFailures(ctx, before, after)
+	}
 	if p.proof.Judge(before.kept, after.kept); err == nil && ctx.Err() == nil && p.proof.OnlyLacksRuns() && p.Runs >= triage.FewestRuns {
+		p.earlier = before.kept.Checkout
 		err = p.runExperiments(ctx)
 	}
 	if p.proof.Interrupted = ctx.Err() != nil; err != nil && !p.proof.Interrupted {
@@ -126,6 +139,7 @@ func (p *prover) prepare(ctx context.Context) (err error) {
 	if p.proof.After.Commit, err = p.repo.Resolve(ctx, p.After); err != nil {
 		return fmt.Errorf("--after: %w", err)
 	}
+	p.startAtFork(ctx)
 	if p.repo.Modified(ctx) {
 		p.say("the working tree has changes that are not committed, and they are no part of the proof")
 	}
@@ -141,6 +155,24 @@ func (p *prover) prepare(ctx context.Context) (err error) {
 	}
 	p.Each.Out = probe.From(dir, p.Each.Out)
 	return clearProof(p.Each.Out, p.Each.Plans)
+}
+
+// startAtFork keeps a commit from getting the credit for lacking a race that the default branch gained without it.
+func (p *prover) startAtFork(ctx context.Context) {
+	before := p.proof.Before.Commit
+	fork, err := p.repo.MergeBase(ctx, before, p.proof.After.Commit)
+	if err != nil || fork == before {
+		return
+	}
+	holdsBefore := func(ref string) bool {
+		base, _ := p.repo.MergeBase(ctx, before, ref)
+		return base == before
+	}
+	// Any other earlier commit may be one that the later replaces, as after git commit --amend.
+	if branch := p.repo.DefaultBranch(ctx); fork == p.proof.After.Commit || holdsBefore("refs/heads/"+branch) || holdsBefore("refs/remotes/origin/"+branch) {
+		p.say("%s does not contain %s, so it is compared with %.*s, the last commit that both have", p.After, p.Before, triage.ShortCommit, fork)
+		p.proof.Before.Commit = fork
+	}
 }
 
 // clearProof makes the folder, and removes an earlier proof from it, but for the plans that are to be replayed.

@@ -61,8 +61,12 @@ func (p *prover) classifyChange(ctx context.Context) error {
 	}
 	for _, name := range paths {
 		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
-		if !carried && name != policy.FileName && !triage.IsProse(name) {
-			p.classifyFile(name, p.change.File(name))
+		switch file := p.change.File(name); {
+		case name == policy.FileName || triage.IsProse(name):
+		case !carried:
+			p.classifyFile(name, file)
+		case servesTests(name, file) && p.repo.Has(ctx, p.proof.Before.Commit, name) && !onlyGainsFunctions(file):
+			p.replaced = append(p.replaced, name)
 		}
 	}
 	// This comes last, as a file that was renamed is brought back under its old name first.
@@ -77,6 +81,15 @@ func (p *prover) classifyChange(ctx context.Context) error {
 	return nil
 }
 
+// onlyGainsFunctions is true of a file whose earlier tests all run on the later commit as they were.
+func onlyGainsFunctions(file *diff.File) bool {
+	if file == nil || syntax.LanguageOf(file.Path) == 0 {
+		return false
+	}
+	old := file.Code().Old
+	return !slices.ContainsFunc(old.Functions, func(f syntax.Function) bool { return file.EditsOldLine(old.Tokens[f.Body].Line) })
+}
+
 // servesTests is also true of test data, and of a Go package of helpers for tests.
 func servesTests(name string, file *diff.File) bool {
 	helps := file != nil && syntax.LanguageOf(name) == syntax.Go && bytes.Contains(file.Text, []byte("*testing.T")) ||
@@ -84,10 +97,20 @@ func servesTests(name string, file *diff.File) bool {
 	return helps || syntax.IsTestPath(name)
 }
 
+// startsTests is true of a build file, and of a script that the command names. Either can run the tests in a way that hides a race.
+func (p *prover) startsTests(name string) bool {
+	base := path.Base(name)
+	named := func(arg string) bool {
+		return slices.ContainsFunc(strings.Fields(arg), func(word string) bool { return path.Base(word) == base })
+	}
+	return slices.Contains([]string{"makefile", "gnumakefile", "cmakelists.txt", "justfile", "taskfile.yml"}, strings.ToLower(base)) || path.Ext(base) == ".mk" ||
+		slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(base)) && slices.ContainsFunc(p.Each.Command, named)
+}
+
 // classifyFile takes a nil file for one that is deleted, or is not text.
 func (p *prover) classifyFile(name string, file *diff.File) {
 	change := &p.proof.Change
-	if servesTests(name, file) {
+	if servesTests(name, file) || p.startsTests(name) {
 		p.earlierTests.undone = append(p.earlierTests.undone, name)
 		p.classifyPart(name, file, file, &change.Tests)
 		if file != nil && file.OldPath != "" && !syntax.IsTestPath(name) {

@@ -22,8 +22,13 @@ func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bo
 	if err != nil {
 		return false, err
 	}
-	sites, inTests, kept, direct := later.record.Checkout.Sites(c.conflict), 0, 0, false
-	for _, site := range sites {
+	sites := p.earlier.Sites(c.conflict)
+	getter := p.asksEarly(ctx, s, c, sites)
+	if !getter && !c.InTests && p.proof.Change.Code == 0 {
+		return false, nil
+	}
+	inTests, kept, direct, guarded := 0, 0, false, true
+	for i, site := range sites {
 		name := ownPath(s.trail, site.Frame)
 		inTest := frames.IsTest(site.Frame) || p.proof.Change.IsTest(name, site.Frame.Line)
 		moved, line, fate := s.trail.Line(name, site.Frame.Line)
@@ -32,11 +37,13 @@ func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bo
 		}
 		if fate == diff.Kept {
 			kept++
+		} else if s.program != nil {
+			guarded = guarded && s.isGuarded(ctx, sites, i)
 		}
 		switch file := p.change.File(name); {
 		case !inTest:
 		case s.program != nil:
-			inTests, direct = inTests+1, !s.callsCode(ctx, moved, line, sites)
+			inTests, direct = inTests+1, len(s.callees(ctx, site.Frame, sites)) == 0
 		case file == nil || file.KeepsModel(true) || file.KeepsModel(false) && !s.modelsCode(ctx, moved, line):
 			inTests++
 		}
@@ -47,24 +54,96 @@ func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bo
 		return wholly && c.Detector == parsers.Loom, nil
 	}
 	p.say("after: checking that the tests still run both sides of %s", c.Title)
-	seen, err := schedule.Observe(ctx, s.program, s.conflict, s.tests, p.slowest)
-	if err != nil {
+	observed := s.conflict
+	if access, frame, _ := p.proof.Change.EarlyRead(c.conflict, p.earlier); getter {
+		// Another call of the getter does not stand for the one that raced.
+		observed.Accesses = slices.Clone(observed.Accesses)
+		observed.Accesses[access].Stack = observed.Accesses[access].Stack[frame:]
+	}
+	p.sighted = map[string]parsers.Conflict{}
+	sifted := watched{s.program, func(_ triage.Plan, result schedule.Result) { p.sift(s, result.Conflicts, &c.Experiments.After) }}
+	seen, err := schedule.Observe(ctx, sifted, observed, s.tests, p.slowest)
+	if p.creditSighting(s, &c.Experiments.After); err != nil {
 		return false, ctx.Err()
 	}
 	// No lock in the code can guard a test's own access, so there the repair is for the test to wait.
-	waits := direct && kept == 2 && !seen.Together
-	// Two unchanged accesses that can meet, and do not race, are no longer of one object.
-	return seen.Apart && (wholly || waits || seen.AtOnce && (!seen.Together || kept < 2)), nil
+	waits := (direct || getter) && kept == 2 && !seen.Together
+	// Two plain accesses that can meet, and do not race, are no longer of one object.
+	return seen.Apart && (wholly || waits || seen.AtOnce && (!seen.Together || kept < 2 && guarded)), nil
 }
 
-// callsCode reports whether a test's line calls a function from the folder of a race's side.
-// An inlined getter leaves no frame, and so its access looks like the test's own.
-func (s *subject) callsCode(ctx context.Context, test string, line int, sites []triage.Site) bool {
-	file := s.revision.parse(test)
-	beside := func(name string) bool {
-		return slices.ContainsFunc(sites, func(site triage.Site) bool { return path.Dir(ownPath(s.trail, site.Frame)) == path.Dir(name) })
+// asksEarly reports whether a test called a getter before a thread of its own was done, and only the test has changed.
+// Code that starts the thread itself, or locks for the write, is meant to be asked at any time.
+func (p *prover) asksEarly(ctx context.Context, s *subject, c *claim, sites []triage.Site) bool {
+	access, frame, early := p.proof.Change.EarlyRead(c.conflict, p.earlier)
+	if !early || s.program == nil || p.proof.Change.Code > 0 {
+		return false
 	}
-	return s.revision.declaresAny(ctx, beside, file, file.On(line, line), func(i int) bool { return file.Text(i+1) == "(" })
+	for _, each := range s.conflict.Accesses[1-access].Stack {
+		site, found := s.program.Locate(each)
+		if found && !frames.IsTest(each) && slices.ContainsFunc(s.program.Neighbours(site), func(site *schedule.Site) bool { return site.Locks }) {
+			return false
+		}
+	}
+	call := c.conflict.Accesses[access].Stack[frame]
+	if _, _, fate := s.trail.Line(ownPath(s.trail, call), call.Line); fate != diff.Kept {
+		return false
+	}
+	callees := s.callees(ctx, call, sites)
+	return len(callees) > 0 && !slices.ContainsFunc(callees, func(f callee) bool { return f.file.Text(f.Body+1) != "return" })
+}
+
+// isGuarded reports whether an edited access still reaches what the other one touches, by an atomic operation or through the code.
+func (s *subject) isGuarded(ctx context.Context, sites []triage.Site, edited int) bool {
+	own, found := s.program.Locate(s.carryFrame(sites[edited].Frame))
+	other, both := s.program.Locate(s.carryFrame(sites[len(sites)-1-edited].Frame))
+	if !found || !both {
+		return false
+	}
+	state := slices.Concat(other.Reads, other.Writes)
+	return own.Sync && slices.ContainsFunc(slices.Concat(own.Reads, own.Writes), func(name string) bool { return slices.Contains(state, name) }) ||
+		slices.ContainsFunc(s.callees(ctx, sites[edited].Frame, sites), func(f callee) bool { return f.file.Has(f.Span, state...) })
+}
+
+type callee struct {
+	syntax.Function
+	file *syntax.File
+}
+
+// callees gives the functions of the code, in the folders of a race's sides, that a frame's line now calls,
+// itself or through helpers of tests. An inlined getter leaves no frame, and so its access looks like the caller's own.
+func (s *subject) callees(ctx context.Context, frame parsers.Frame, sites []triage.Site) (called []callee) {
+	code, helpers := map[string][]callee{}, map[string][]callee{}
+	names, _ := s.revision.repo.Files(ctx)
+	for _, name := range names {
+		beside := func(site triage.Site) bool { return path.Dir(ownPath(s.trail, site.Frame)) == path.Dir(name) }
+		if syntax.LanguageOf(name) == 0 || !slices.ContainsFunc(sites, beside) {
+			continue
+		}
+		file, declared := s.revision.parse(name), code
+		if syntax.IsTestPath(name) {
+			declared = helpers
+		}
+		for _, f := range file.Functions {
+			declared[f.BareName()] = append(declared[f.BareName()], callee{f, file})
+		}
+	}
+	var follow func(*syntax.File, syntax.Span)
+	follow = func(file *syntax.File, span syntax.Span) {
+		for i := span.First; i <= span.Last; i++ {
+			if name := file.Text(i); file.Text(i+1) == "(" {
+				next := helpers[name]
+				called, helpers[name] = append(called, code[name]...), nil
+				for _, f := range next {
+					follow(f.file, syntax.Span{First: f.Body, Last: f.Last})
+				}
+			}
+		}
+	}
+	moved, line, _ := s.trail.Line(ownPath(s.trail, frame), frame.Line)
+	caller := s.revision.parse(moved)
+	follow(caller, caller.On(line, line))
+	return called
 }
 
 // modelsCode reports whether the Loom model around a line names a type or a function of the repository's.
@@ -105,6 +184,11 @@ func (v *revision) declaresAny(ctx context.Context, chosen func(name string) boo
 		}
 		return slices.ContainsFunc(file.Functions, func(f syntax.Function) bool { return used[f.BareName()] })
 	})
+}
+
+func (v *revision) has(name string) bool {
+	info, err := os.Stat(filepath.Join(v.root, name))
+	return err == nil && !info.IsDir()
 }
 
 // parse gives no tokens for a file that cannot be read.

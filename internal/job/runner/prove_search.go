@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -18,6 +23,9 @@ const leastSearchRuns, mostSearchRuns = 24, 60
 
 // sift reports whether one of a run's conflicts is the subject's, and notes any that the change has brought.
 func (p *prover) sift(s *subject, conflicts []parsers.Conflict, a *triage.Attempts) bool {
+	for _, conflict := range conflicts {
+		p.sighted[triage.Fingerprint(conflict)] = conflict
+	}
 	if s.find(conflicts).outcome == fired {
 		return true
 	}
@@ -34,9 +42,16 @@ func (p *prover) sift(s *subject, conflicts []parsers.Conflict, a *triage.Attemp
 	return false
 }
 
+// creditSighting counts a report of the subject's race that came in a run for something else.
+func (p *prover) creditSighting(s *subject, a *triage.Attempts) {
+	if !a.Fired() && s.find(slices.Collect(maps.Values(p.sighted))).outcome == fired {
+		a.Search = triage.Hits{Hits: 1, Runs: a.Search.Runs + 1}
+	}
+}
+
 // underPlan runs a claim's plan, as far as the code still has its statements.
 func (p *prover) underPlan(ctx context.Context, s *subject, c *claim) (a triage.Attempts, _ error) {
-	plan := c.plan
+	plan, passes, failure := c.plan, false, ""
 	for tries := 0; a.Runs < c.runs && tries < a.Runs+c.runs/2; tries++ {
 		got, err := s.attempt(ctx, plan)
 		if err != nil {
@@ -52,12 +67,30 @@ func (p *prover) underPlan(ctx context.Context, s *subject, c *claim) (a triage.
 			plan = new(withoutPlaces(s.carryPlan(plan), result.Unplaced))
 			s.found = plan
 		case got.missed(), got.outcome == notApplied && s.program != nil && s.ranTests(s.carryPlan(plan), result):
-			a.Runs++
+			if a.Runs++; len(result.Failed) == 0 {
+				passes = true
+			} else {
+				failure = result.Failed[0] + " fails with no pause too"
+			}
 		default:
 			a.Problem = cmp.Or(a.Problem, got.detail)
 		}
 	}
-	return a, nil
+	if passes || failure == "" || a.Fired() {
+		return a, nil
+	}
+	// Pauses fail the timing assertions of sound code, but a test that fails anyway may stop short of the race.
+	for range enoughRuns {
+		got, err := s.attempt(ctx, nil)
+		if err != nil || got.outcome == clean {
+			return a, err
+		}
+		if p.sift(s, got.result.Conflicts, &a) {
+			a.Hits.Hits, a.Runs = 1, a.Runs+1
+			return a, nil
+		}
+	}
+	return triage.Attempts{Other: a.Other, Problem: failure}, nil
 }
 
 // decisiveHits end the runs of a plan on the later code. So many are no luck, whichever way they are read.
@@ -103,6 +136,7 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
 	var breaking *triage.Plan
+	crashesAnyway := false
 	aimed := *s
 	aimed.program = watched{s.program, func(plan triage.Plan, result schedule.Result) {
 		if result.Hooked {
@@ -112,6 +146,10 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 			conflict := s.find(result.Conflicts).conflict
 			a.Search.Hits, breaking = 1, &plan
 			plan.Fingerprint, plan.Title, plan.Pauses = triage.Fingerprint(conflict), triage.Title(conflict), append([]triage.Pause{}, plan.Pauses...)
+		}
+		crashesAnyway = crashesAnyway || result.Crashed && len(plan.Pauses) == 0
+		if result.Crashed && !crashesAnyway && name == evidence.AfterDir {
+			a.Other = cmp.Or(a.Other, s.crashInChange(result.Output))
 		}
 		if a.Fired() || a.Other != "" || a.Search.Runs >= min(max(2*p.Runs, leastSearchRuns), mostSearchRuns) {
 			stop()
@@ -132,6 +170,25 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 	}
 	p.say("%s: it still fires, under %s in the proof's folder", name, breaking.FileName())
 	return p.savePlan(*breaking)
+}
+
+var goTraceback = regexp.MustCompile(`(?m)^\t(.+\.go):(\d+)`)
+
+// crashInChange words a panic on a line that the change adds outside tests. A repair that makes
+// a check and a use atomic one by one leaves no report, and this.
+func (s *subject) crashInChange(output string) string {
+	_, traceback, _ := strings.Cut("\n"+output, "\npanic: ")
+	for _, match := range goTraceback.FindAllStringSubmatch(traceback, -1) {
+		line, _ := strconv.Atoi(match[2])
+		switch name := s.revision.record.Checkout.RepositoryPath(parsers.Frame{File: match[1], Line: line}); {
+		case !s.revision.has(name):
+		case syntax.IsTestPath(name) || !s.trail.Adds(name, line):
+			return ""
+		default:
+			return "a panic at " + name + ":" + match[2]
+		}
+	}
+	return ""
 }
 
 // searching tells now and then how far a search has come.

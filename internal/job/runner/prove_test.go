@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/evidence/policy"
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -27,11 +28,13 @@ func TestClassifyChange(t *testing.T) {
 		"test":             {after: map[string]string{"a_test.go": code("")}, tests: 1},
 		"test helper":      {after: map[string]string{"help.go": "package a\n\nfunc Twice(t *testing.T) {}\n"}, tests: 1},
 		"Rust test module": {after: map[string]string{"a.rs": "#[cfg(test)]\nmod tests {\n#[test]\nfn a() {}\n}\n"}, tests: 1},
+		"makefile":         {after: map[string]string{"Makefile": "test:\n\tgo test -parallel 1\n"}, tests: 1},
+		"command's script": {after: map[string]string{"ci/check.sh": "go test -parallel 1\n", "other.sh": "true\n"}, code: 1, tests: 1},
 		"carried test":     {after: map[string]string{"a_test.go": code("")}, with: []string{"a_test.go"}},
 	} {
 		repo, base := change(t, map[string]string{"a.go": code("")}, test.after)
 		p := &prover{ProofOptions: ProofOptions{
-			Each: Options{Command: []string{"true"}, Dir: repo.Dir, Out: t.TempDir()}, Before: base, After: "HEAD", Runs: 1, Budget: time.Minute, With: test.with,
+			Each: Options{Command: []string{"sh", "-c", "./ci/check.sh fast"}, Dir: repo.Dir, Out: t.TempDir()}, Before: base, After: "HEAD", Runs: 1, Budget: time.Minute, With: test.with,
 		}}
 		if err := errors.Join(p.prepare(t.Context()), p.classifyChange(t.Context())); err != nil {
 			t.Fatal(err)
@@ -39,6 +42,30 @@ func TestClassifyChange(t *testing.T) {
 		got := p.proof.Change
 		if diff := cmp.Diff([]any{test.code, test.tests, test.sleeps}, []any{got.Code, got.Tests, got.Sleeps}); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestAProofStartsWhereItsCommitLeftTheDefaultBranch(t *testing.T) {
+	repo := testenv.NewRepo(t, nil)
+	fork := repo.Git(t, "rev-parse", "HEAD")
+	racy := repo.Commit(t, map[string]string{"a.go": "package a\n"})
+	branch := func(name string) string {
+		repo.Git(t, "switch", "--quiet", "--create", name, fork)
+		return repo.Commit(t, map[string]string{name + ".go": "package a\n"})
+	}
+	draft, amended := branch("draft"), branch("amended")
+	for name, test := range map[string]struct{ before, after, want string }{
+		"a branch from before the race": {racy, draft, fork},
+		"swapped commits":               {draft, fork, fork},
+		"an amended commit":             {draft, amended, draft},
+		"a descendant":                  {fork, racy, fork},
+	} {
+		p := &prover{ProofOptions: ProofOptions{
+			Each: Options{Command: []string{"true"}, Dir: repo.Dir, Out: t.TempDir()}, Before: test.before, After: test.after, Runs: 1, Budget: time.Minute,
+		}}
+		if err := p.prepare(t.Context()); err != nil || p.proof.Before.Commit != test.want {
+			t.Errorf("%s: got %s, %v", name, p.proof.Before.Commit, err)
 		}
 	}
 }

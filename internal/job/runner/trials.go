@@ -156,6 +156,9 @@ func (p *prover) addTrial(s *side, verdict triage.Verdict, out string) error {
 		rank = []int{s.hangs, hits, len(verdict.NativeHits), len(verdict.Record.Exclusions), -verdict.Tests.Run}
 	}
 	s.failed += min(hits, 1)
+	if s.name == evidence.AfterDir && len(trial.Failures) > 0 && len(trial.Fingerprints) == 0 {
+		return p.keepFailure(trial, verdict, out)
+	}
 	if slices.Compare(rank, s.rank) <= 0 {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -24,10 +25,16 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 		racy    = "func Hit() {\n\thits++\n}"
 		counted = "func Hit() {\n\tcalls.Add(1)\n\thits++\n\tcalls.Add(1)\n}"
 		getter  = "\n\nfunc Hits() int { return hits }"
-		locked  = "func Hit() {\n\tmu.Lock()\n\tdefer mu.Unlock()\n\thits++\n}"
+		// A getter with a frame of its own.
+		framed = "\n\n//go:noinline\nfunc Hits() int { return hits }"
+		locked = "func Hit() {\n\tmu.Lock()\n\tdefer mu.Unlock()\n\thits++\n}"
 	)
 	byStep := func(code string) string { return strings.Replace(code, "Hit()", "Hit(step int)", 1) }
 	both := func(statement string) string { return counterTestOf(statement, statement) }
+	asks, waits := counterTestOf("Hit()", "t.Log(Hits())"), counterTestOf("Hit()", "<-done\n\tt.Log(Hits())")
+	const halves = "var at = &hits\n\nfunc Close() {\n\tcalls.Store(1)\n\tat = nil\n}\n\nfunc Hit() {\n\tif calls.Load() == 0 {\n\t\t*at++\n\t}\n}"
+	atomicHalves := strings.NewReplacer("var at = &hits", "var at atomic.Pointer[int]\n\nfunc init() { at.Store(&hits) }", "at = nil", "at.Store(nil)", "*at++", "*at.Load()++").Replace(halves)
+	closes := counterTestOf("Hit()", "Close()")
 	type version struct{ code, test string }
 	for name, test := range map[string]struct {
 		before, after version
@@ -40,7 +47,11 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 		"a new signature, and a wait":      {version{racy, both("Hit()")}, version{byStep(racy), counterTestOf("Hit(1)", "<-done\n\tHit(1)")}, "undecided"},
 		"a lock in a test that races":      {version{racy, both("n++")}, version{racy, both("mu.Lock()\n\tn++\n\tmu.Unlock()")}, ""},
 		"a test that waits to read":        {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "<-done\n\tt.Log(hits)")}, ""},
-		"a test that waits to call":        {version{racy + getter, counterTestOf("Hit()", "t.Log(Hits())")}, version{racy + getter, counterTestOf("Hit()", "<-done\n\tt.Log(Hits())")}, "undecided"},
+		"a test that waits to call":        {version{racy + getter, asks}, version{racy + getter, waits}, ""},
+		"a getter that is not inlined":     {version{racy + framed, asks}, version{racy + framed, waits}, ""},
+		"a getter that lacks the lock":     {version{locked + framed, asks}, version{locked + framed, waits}, "only-tests"},
+		"a test that reads other state":    {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "t.Log(n)")}, "undecided"},
+		"a check and a use, each atomic":   {version{halves, closes}, version{atomicHalves, closes}, "new-finding"},
 		"a test that drops its access":     {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "t.Log(0)")}, "undecided"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -59,6 +70,15 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestProveAlsoRunsTheTestsThatWithReplaces(t *testing.T) {
+	const code = "func Hit(lock bool) {\n\tif lock {\n\t\t%s\n\t}\n\thits++\n}"
+	files := func(locking, call string) map[string]string {
+		return map[string]string{"counter.go": counterCode(fmt.Sprintf(code, locking)), "hit_test.go": counterTestOf(call, call)}
+	}
+	repo := counterRepo(t, files("_ = lock", "Hit(false)"), files("mu.Lock()\n\t\tdefer mu.Unlock()", "Hit(true)"))
+	wantRefused(t, proveLast(t, repo, nil, "--runs", fewestRuns, "--with", "hit_test.go", "--", "go", "test", "-race", "-vet=off"), "weaker-tests", "earlier ones")
 }
 
 func TestProveTellsATestModuleFromItsCode(t *testing.T) {

@@ -173,6 +173,45 @@ func wantRefused(t *testing.T, proof triage.Proof, code, says string) {
 	}
 }
 
+func TestProveSetsAsideOnlyATestThatWasFlakyBefore(t *testing.T) {
+	// The runs are numbered in a file. Each commit has eight, and the flaky failure shows on the earlier one only in a further run.
+	const test = `package counter
+
+import (
+	"os"
+	"slices"
+	"testing"
+)
+
+func TestHit(t *testing.T) {
+	runs, _ := os.ReadFile(os.Getenv("RUNS"))
+	os.WriteFile(os.Getenv("RUNS"), append(runs, 0), 0o600)
+	if slices.Contains([]int{FAILS}, len(runs)) {
+		t.Fatal("too slow")
+	}
+	if len(runs) == 0 || len(runs) >= 16 {
+		return
+	}
+	done := make(chan bool)
+	go func() { Hit(); close(done) }()
+	Hit()
+	<-done
+}
+`
+	for fails, verified := range map[string]bool{"10, 20": true, "9, 10, 11, 12": false} {
+		t.Run(fails, func(t *testing.T) {
+			t.Parallel()
+			repo := counterRepo(t, map[string]string{"hit_test.go": strings.Replace(test, "FAILS", fails, 1)}, map[string]string{"counter.go": lockedCounter})
+			out := t.TempDir()
+			proof := proveLast(t, repo, []string{"RUNS=" + filepath.Join(t.TempDir(), "runs")}, "--runs", "8", "--out", out, "--", "go", "test", "-race", "-vet=off")
+			log, _ := os.ReadFile(filepath.Join(out, "after", "output.log"))
+			if proof.Verified != verified || strings.Contains(string(log), "too slow") == verified || verified && proof.After.Runs != 7 {
+				t.Errorf("%+v\n%s", proof, log)
+			}
+		})
+	}
+}
+
 var deadlockedCounter = map[string]string{"counter.go": strings.Replace(unlockedCounter, "hits++", "mu.Lock()\n\thits++", 1)}
 
 func TestProveRefusesARepairThatDeadlocks(t *testing.T) {
