@@ -85,9 +85,9 @@ func mdCode(text string) string {
 var mdPlainWord = regexp.MustCompile(`^[("']*[\pL\pN]+(?:['-]\pL+)*[)"',.;:?]*$`)
 
 // mdWord takes as one word a command that a remedy quotes, and whatever stands between backticks.
-var mdWord = regexp.MustCompile(`'racedesk [^']*'[,.;:]*(?: |$)|` + "`[^` ][^`]*`[,.;:]*(?: |$)|" + `\S+`)
+var mdWord = regexp.MustCompile(`'racedesk [^']*'[,.;:]*(?: |$)|` + "\\(?`[^` ][^`]*`\\)?[,.;:]*(?: |$)|" + `\S+`)
 
-var mdQuoted = regexp.MustCompile("^`([^`]+)`([,.;:]*) ?$")
+var mdQuoted = regexp.MustCompile("^(\\(?)`([^`]+)`(\\)?[,.;:]*) ?$")
 
 // mdText gives prose in which each word that is not plain is a code span. A backslash would not stop a mention.
 func mdText(text string) string {
@@ -97,7 +97,7 @@ func mdText(text string) string {
 			continue
 		}
 		if quoted := mdQuoted.FindStringSubmatch(word); quoted != nil {
-			words[i] = mdCode(quoted[1]) + quoted[2]
+			words[i] = quoted[1] + mdCode(quoted[2]) + quoted[3]
 			continue
 		}
 		if command, quoted := strings.CutPrefix(word, "'"); quoted && strings.Contains(word, " ") {

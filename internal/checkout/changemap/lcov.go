@@ -19,7 +19,8 @@ import (
 )
 
 const lcovRemedy = "Run the same tests in a separate build with coverage on, write an LCOV file " +
-	"with `lcov --capture --directory . --output-file lcov.info`, `llvm-cov export -format=lcov` or " +
+	"with `lcov --capture --directory . --output-file lcov.info`, " +
+	"`llvm-cov export -format=lcov -instr-profile PROFDATA PROGRAM >lcov.info` or " +
 	"`cargo llvm-cov --lcov --output-path lcov.info`, and give racedesk run `--lcov lcov.info`"
 
 // checkoutSlack allows for a source file and its LCOV file being unpacked together, in any order.

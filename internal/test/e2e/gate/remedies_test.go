@@ -51,7 +51,8 @@ func (d desk) read(name string) string {
 
 var (
 	blanks = strings.NewReplacer("REASON", "It is slow.", "OWNER/REPO", "acme/shop", "OWNER", "@acme/shop", "TEXT", "finished",
-		"REPORT", "found", "COMMAND", "go test -race -vet=off ./...", "PATH", "store.test", "DIR", "own", "URL", ".git/upstream")
+		"REPORT", "found", "COMMAND", "go test -race -vet=off ./...", "PATH", "store.test", "DIR", "own", "URL", ".git/upstream",
+		"PROFDATA", "run.profdata", "PROGRAM", "covered")
 	commandAgain = regexp.MustCompile("To run it again\n\n.*\n\n```sh\n(.*)\n")
 )
 
@@ -161,6 +162,8 @@ func goRemedies() []remedyCase {
 			copy: "racedesk run --marker", paste: "$text --suppressions known.supp -- sh -c '" + stopping + "'"},
 		{name: "a plan that is out of date", files: bannerModule(banner, "", "late.json", latePlan("close(queue)"), "good.json", latePlan("banner = text")), job: "racedesk run --plan late.json" + test,
 			copy: "racedesk reproduce", paste: `racedesk run --plan good.json --out found` + test + `; $text && { JOB; test $? = 1; } && ! grep plan-not-applied racedesk-out/record.json`},
+		{name: "a stress test with no report", tools: []string{"pytest"}, files: pairs(".racedesk.yaml", "workloads: {default: {stress: true}}", "test_a.py", "def test_a(): pass\n"),
+			job: "racedesk run -- pytest", copy: "pytest", paste: "racedesk run -- $text"},
 		{name: "a gap", files: tallyModule("", nil), change: tallyEdit("n = 0", "n = 1"), job: sinceBase, copy: "racedesk init", paste: withInit},
 	}
 }
@@ -211,6 +214,11 @@ func tsanRemedies() []remedyCase {
 		{name: "no LCOV file", tools: []string{"lcov"}, files: gaugeEdit("", ""), change: gaugeEdit("+= 1", "+= 2"), job: "racedesk run --base base -- ./gauge",
 			build: "gcc -g -fsanitize=thread gauge.c -o gauge && gcc --coverage gauge.c -o covered && ./covered",
 			copy:  "lcov --capture", paste: `flag=$(grep -o -m1 -e '--lcov lcov.info' racedesk-out/packet.md) && $text && racedesk run --base base $flag -- ./gauge`},
+		{name: "no LCOV file, with clang", tools: []string{"clang-19", "llvm-profdata-19", "llvm-cov-19"}, files: gaugeEdit("", ""), change: gaugeEdit("+= 1", "+= 2"),
+			job: "racedesk run --base base -- ./gauge",
+			build: "gcc -g -fsanitize=thread gauge.c -o gauge && clang-19 -fprofile-instr-generate -fcoverage-mapping gauge.c -o covered && ./covered && " +
+				"llvm-profdata-19 merge default.profraw -o run.profdata",
+			copy: "llvm-cov", paste: `eval "llvm-cov-19 ${text#llvm-cov}" && racedesk run --base base --lcov lcov.info -- ./gauge`},
 		{name: "cargo stops at an excused race", tools: []string{"cargo"}, files: files("tsan.supp", restockRule(30)["tsan.supp"],
 			"Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n[[test]]\nname = 'app'\npath = 'app.rs'\nharness = false\n",
 			"app.rs", `use std::os::unix::process::CommandExt; fn main() { panic!("{}", std::process::Command::new("./app").arg("race").exec()) }`),
@@ -283,6 +291,9 @@ func TestLoomsRemediesWorkWhenPasted(t *testing.T) {
 			copy: "racedesk init", paste: `eval "$($text --yes 2>&1 | tail -n 1)" && { JOB; test $? = 3; }`},
 		{name: "a tighter bound, by hand", files: pairs(".racedesk.yaml", "workloads: {default: {bounds: {preemptions: 3}}}"), job: loom + "racedesk run -- cargo test --test models pruned",
 			copy: "workloads", paste: intoPolicy},
+		{name: "a bound that the code works out", job: loom + "racedesk run -- cargo test --test computed", copy: "bounds",
+			files: pairs("tests/computed.rs", "#[test] fn computed() { let mut b = loom::model::Builder::new(); b.preemption_bound = Some(usize::pow(2, 1)); b.check(|| ()) }"),
+			paste: `echo "workloads: {default: {$text}}" | sed s/N/2/ >.racedesk.yaml; JOB`},
 		{name: "the branch limit", job: loom + "LOOM_MAX_BRANCHES=2 " + clean, copy: "LOOM_MAX_BRANCHES", paste: `eval "export $text"; ` + loom + clean},
 		{name: "exploration turned off", job: loom + "racedesk run -- cargo test --test models skips", copy: "exclusions", paste: intoPolicy},
 		{name: "an abort after a conflict", job: loom + "racedesk run -- " + abortingModels, status: 1, copy: "racedesk suppressions adopt",
