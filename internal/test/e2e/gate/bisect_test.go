@@ -174,7 +174,8 @@ func TestBisectBuildsEachCommitOfACProject(t *testing.T) {
 func TestBisectBuildsAgainWhatSharesCargosFolder(t *testing.T) {
 	testenv.Tool(t, "cargo")
 	model := func(check string) map[string]string {
-		return pairs("tests/one.rs", "#[test]\nfn one() {\n    loom::model(|| {\n        assert!("+check+");\n    });\n}\n")
+		return pairs("src/lib.rs", "pub fn holds() -> bool {\n    "+check+"\n}\n",
+			"tests/one.rs", "#[test]\nfn one() {\n    loom::model(|| {\n        assert!(tally::holds());\n    });\n}\n")
 	}
 	b := &bisecting{Repo: testenv.NewRepo(t, loomCrate), env: []string{"RUSTFLAGS=--cfg loom", "CARGO_TARGET_DIR=" + testenv.CacheDir(t, "cargo")}}
 	good, culprit := b.Commit(t, model("true")), b.Commit(t, model("false"))
