@@ -18,6 +18,8 @@ type Running struct {
 	Nested bool
 	// Heard is true when its standard error is a pipe of this program's, or of a copy's.
 	Heard bool
+	// Copied is true when it reaches this program's pipe through tee, cat or ts.
+	Copied bool
 
 	stderr string
 }

@@ -121,10 +121,23 @@ func (w *watcher) inspect(pid int, file FileID) (Running, bool) {
 		for other := range w.family {
 			running.Heard = running.Heard || sameFile(procFile(other, "exe"), self) && holds(other, stderr)
 		}
+		running.Copied = !running.Heard && w.copies(stderr)
 	}
 	running.Nested = w.nested(pid)
 	again, alive := executableOf(pid)
 	return running, alive && again == file && !process.forked
+}
+
+// copies reports whether a program that drops nothing reads a pipe, and writes to one of this program's.
+func (w *watcher) copies(pipe string) bool {
+	for pid := range w.family {
+		if input, _ := os.Readlink(procFile(pid, "fd/0")); input == pipe {
+			name, _ := os.ReadFile(procFile(pid, "comm"))
+			output, _ := os.Readlink(procFile(pid, "fd/1"))
+			return slices.Contains([]string{"tee\n", "cat\n", "ts\n"}, string(name)) && strings.HasPrefix(output, "pipe:") && holds(os.Getpid(), output)
+		}
+	}
+	return false
 }
 
 // nested goes up through the parents, since a child may have been given an environment of its own.

@@ -2,6 +2,7 @@ package valgrind
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -66,8 +67,12 @@ func (p *valgrindProbe) sources() (all []*source) {
 }
 
 var (
-	tagged   = regexp.MustCompile(`==(?:[\d:.]+ )?(\d+)==(?: ERROR SUMMARY: (\d+) errors|( Possible data race| Conflicting |.*: lock order ))?`)
+	tagged   = regexp.MustCompile(`==(?:[\d:.]+ )?(\d+)==(.*)`)
 	xmlLines = regexp.MustCompile(`^\s*<`)
+	xmlPID   = regexp.MustCompile(`^<pid>(\d+)(<)`)
+	heading  = regexp.MustCompile(`^ Possible data race|^ Conflicting |: lock order `)
+	// arguments are escaped, so a secret among them would not be recognised.
+	arguments = regexp.MustCompile(`== Command: |^\s*<(?:line|arg)>`)
 )
 
 // copyTo leaves out the program's own output, which the job chose not to show.
@@ -79,7 +84,7 @@ func (s *source) copyTo(log io.Writer) error {
 	out := bufio.NewWriter(log)
 	_, _ = fmt.Fprintln(out, "racedesk: the console did not show this output of Valgrind")
 	err := eachLine(s.file, func(line string) {
-		if own.MatchString(line) {
+		if own.MatchString(line) && !arguments.MatchString(line) {
 			_, _ = out.WriteString(strings.TrimSuffix(line, "\n") + "\n") // Flush returns the error
 		}
 	})
@@ -88,19 +93,34 @@ func (s *source) copyTo(log io.Writer) error {
 
 // reading is what the files so far have shown.
 type reading struct {
-	reports map[string]bool
-	// errors holds the count with which each process ended, and reported those of which a report was seen.
-	errors   map[int]int
-	reported map[int]bool
+	reports   map[string]bool
+	processes map[int]*signs
+}
+
+// signs are the parts of one process's output that were seen.
+type signs struct{ start, frame, race, summary, clean bool }
+
+func (s *signs) note(text string) {
+	s.start = s.start || strings.HasPrefix(text, " Command: ")
+	s.frame = s.frame || strings.HasPrefix(text, "    at 0x")
+	s.race = s.race || heading.MatchString(text)
+	s.summary = s.summary || strings.HasPrefix(text, " ERROR SUMMARY: ")
+	s.clean = s.clean || strings.HasPrefix(text, " ERROR SUMMARY: 0 errors")
+}
+
+// whole is false where a filter may have let only the last lines through. The summary also counts errors that are no races.
+func (s *signs) whole() bool {
+	return s != nil && s.summary && (s.clean || s.race || s.start && s.frame)
 }
 
 // add reports whether the file has a report that none before it had.
 func (r reading) add(file *os.File) (fresh bool, err error) {
 	err = eachLine(file, func(line string) {
-		if m := tagged.FindStringSubmatch(line); m != nil {
-			pid, _ := strconv.Atoi(m[1])
-			if r.reported[pid] = r.reported[pid] || m[3] != ""; m[2] != "" {
-				r.errors[pid], _ = strconv.Atoi(m[2])
+		for _, pattern := range []*regexp.Regexp{tagged, xmlPID} {
+			if m := pattern.FindStringSubmatch(line); m != nil {
+				pid, _ := strconv.Atoi(m[1])
+				r.processes[pid] = cmp.Or(r.processes[pid], &signs{})
+				r.processes[pid].note(m[2])
 			}
 		}
 	})
@@ -111,12 +131,6 @@ func (r reading) add(file *os.File) (fresh bool, err error) {
 		}
 	}
 	return fresh, errors.Join(err, failure)
-}
-
-// accountsFor reports whether a process's output was seen to its end. A filter may have let only its last line through.
-func (r reading) accountsFor(pid int) bool {
-	count, ended := r.errors[pid]
-	return ended && (count == 0 || r.reported[pid])
 }
 
 func textOf(file *os.File) io.Reader {

@@ -16,6 +16,8 @@ type output struct {
 	// file is as the option has it, and descriptor is the number of one that the process inherits.
 	file, descriptor string
 	xml              bool
+	// quiet is true if a clean run writes nothing.
+	quiet bool
 }
 
 // readOptions follows Valgrind: its files come first, then the variable, and the last word wins.
@@ -33,10 +35,14 @@ func readOptions(tool string, args []string, dir string, env probe.Env) (out out
 		}
 		words = append(words, arg)
 	}
-	plain, xml, inXML := output{descriptor: "2"}, output{xml: true}, false
+	plain, xml, inXML, verbosity := output{descriptor: "2"}, output{xml: true}, false, 1
 	for _, word := range words {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(word, "--"), tool+":"), "=")
 		switch name {
+		case "-q", "quiet":
+			verbosity--
+		case "-v", "verbose":
+			verbosity++
 		case "xml":
 			inXML = value == "yes"
 		case "log-file", "log-fd", "log-socket":
@@ -49,6 +55,7 @@ func readOptions(tool string, args []string, dir string, env probe.Env) (out out
 	if inXML {
 		return xml, program
 	}
+	plain.quiet = verbosity < 1
 	return plain, program
 }
 

@@ -64,12 +64,15 @@ func (p *valgrindProbe) Watch(ctx context.Context, pid int) {
 		w := &watched{pid: running.PID, detector: parsers.Detector(tool[1]), dir: running.Dir}
 		w.output, w.program = readOptions(tool[1], strings.Split(string(command), "\x00")[1:], running.Dir, running.Env)
 		switch {
+		case w.program == "" && len(command) > 0:
+			// A configure script asks for --help, to see whether the tool is there.
+			return
 		case w.file != "":
 			var own string
 			own, w.forked = expand(w.file, w.pid, running.Dir, running.Env)
 			opening.Go(func() { w.held = openOnceMade(ctx, own, proc) })
 		case w.descriptor != "":
-			if stream, _ := os.Readlink(proc + "/fd/" + w.descriptor); stream == running.Stream && running.Heard {
+			if stream, _ := os.Readlink(proc + "/fd/" + w.descriptor); stream == running.Stream && (running.Heard || running.Copied) {
 				return
 			}
 			w.held = openPlain(proc + "/fd/" + w.descriptor)
@@ -108,7 +111,7 @@ func (p *valgrindProbe) WriteReports(log io.Writer) error {
 		return err
 	}
 	sources := p.sources()
-	seen := reading{reports: map[string]bool{}, errors: map[int]int{}, reported: map[int]bool{}}
+	seen := reading{reports: map[string]bool{}, processes: map[int]*signs{}}
 	_, err = seen.add(console)
 	err = errors.Join(err, console.Close())
 	for _, each := range sources {
@@ -121,7 +124,9 @@ func (p *valgrindProbe) WriteReports(log io.Writer) error {
 	for _, w := range p.processes {
 		// A file that several wrote to may hold only the last one's reports.
 		alone := slices.ContainsFunc(sources, func(s *source) bool { return len(s.writers) == 1 && s.writers[0] == w })
-		if !alone && !seen.accountsFor(w.pid) {
+		// So may one that another program wrote to afterwards.
+		kept := alone && (w.quiet || seen.processes[w.pid] != nil)
+		if !kept && !seen.processes[w.pid].whole() {
 			p.noteLost(w)
 		}
 	}

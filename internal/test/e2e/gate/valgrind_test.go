@@ -20,6 +20,7 @@ func TestValgrindBesideThreadSanitizer(t *testing.T) {
 		job("a log for each process", helgrind+"--log-file=%p.log ./racy", triage.CodeFinding),
 		job("XML that is removed", "VALGRIND_OPTS='--xml=yes --xml-file=out.xml' "+helgrind+"-q ./racy; rm out.xml", triage.CodeFinding),
 		job("only the last line", helgrind+"./racy 2>&1 | tail -1", triage.CodeUnexplainedExclusion),
-		job("a clean log", helgrind+"-q --log-file=clean.log true"),
+		job("a log that is overwritten", helgrind+"--log-file=v.log ./racy; echo done >v.log", triage.CodeUnexplainedExclusion),
+		job("a clean log, and a quiet pipe", helgrind+"-q --log-file=clean.log true; "+helgrind+"-q true 2>&1 | tee v.log"),
 	})
 }
