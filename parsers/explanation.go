@@ -30,6 +30,7 @@ const (
 	Map     Container = "map"
 	Slice   Container = "slice"
 	Channel Container = "channel"
+	Pointer Container = "pointer"
 )
 
 // RaceShape is one of the usual ways to write a race.

@@ -75,7 +75,7 @@ func AccountOf(conflict parsers.Conflict) Account {
 			repair = cmp.Or(shape.nativeRepair, repair)
 		}
 		if facts.Shape == parsers.MissingLock && (facts.Container != "" || slices.ContainsFunc(conflict.Accesses, isInLibrary)) {
-			// No map, slice or library's object can be atomic.
+			// No map, slice or library's object can be atomic, and an atomic pointer guards nothing behind it.
 			repair, _, _ = strings.Cut(repair, ",")
 		}
 		details = append(details, Sentence(shape.name+": "+repair+"."))
@@ -149,7 +149,11 @@ func subjectOf(variable string, facts parsers.Explanation) string {
 	if facts.Scope == parsers.Captured {
 		noun = cmp.Or(noun, "variable")
 	}
-	return joinKnown(" ", prefixed("the ", joinKnown(" ", scope, noun)), quoted(variable))
+	subject := joinKnown(" ", prefixed("the ", joinKnown(" ", scope, noun)), quoted(variable))
+	if facts.Container == parsers.Pointer {
+		return "what " + subject + " points to"
+	}
+	return subject
 }
 
 func accessVerb(conflict parsers.Conflict, access parsers.Access, facts parsers.Explanation) string {

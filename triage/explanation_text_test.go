@@ -19,6 +19,9 @@ func TestAnAccountFitsItsRace(t *testing.T) {
 		"`x` is written twice with no lock. A missing lock: hold one lock at both accesses.": {
 			Accesses: in("bytes.(*Buffer).Write", "/usr/local/go/src/bytes/buffer.go"), Explanation: &parsers.Explanation{Shape: parsers.MissingLock},
 		},
+		"What the global `x` points to is written twice with no lock.": {
+			Accesses: in("example.com/a.F", "/ci/a.go"), Explanation: &parsers.Explanation{Scope: parsers.Global, Container: parsers.Pointer},
+		},
 		"`x` is written twice under two different locks, each spelled `s.mu`. Two different locks: hold the same one at both accesses.": {
 			Accesses: in("example.com/a.F", "/ci/a.go", "s.mu"), Explanation: &parsers.Explanation{Shape: parsers.DifferentLocks},
 		},

@@ -58,6 +58,8 @@ type Reference struct {
 	Receives bool
 	// Indirect is true when it is reached through another name. Contents is true for what it points to or holds.
 	Indirect, Contents bool
+	// Pointee is true where it is a pointer, and a write goes to what it points to.
+	Pointee bool
 	// Global names the global whose own bytes it is, and Local is true if they are on a stack.
 	Global string
 	Local  bool
@@ -112,13 +114,15 @@ func (b *body) referenceAt(i int, callers frames) (Reference, bool) {
 	}
 	if s.reference || b.isAlias(s) && (r.Contents || r.Changed && !r.Writes) {
 		target, known := b.aliased(*s.local, callers, 0)
+		// A pointer of another type may hold the variable's address.
+		copied := r.Pointee && known && target.pointer && !target.array && target.types[0] == s.types[0] && b.Text(s.at-2) != "*"
 		if known && target.local == nil {
-			r.Variable, r.Indirect = target.Variable, true
+			r.Variable, r.Indirect, r.Pointee = target.Variable, true, copied
 			return r, r.Reads || r.Writes || r.Changed
 		}
 		if known || s.local.position > 0 || !b.isCaptured(*s.local) {
 			// Another function's local has the name that it has there.
-			r.Variable, r.Indirect = target.Variable, true
+			r.Variable, r.Indirect, r.Pointee = target.Variable, true, copied
 			return r, (r.Reads && (r.Contents || s.reference) || r.Writes || r.Changed) && (known || s.types[0] != "auto" || s.reference || s.pointer || r.Contents)
 		}
 	}
@@ -147,7 +151,7 @@ func (b *body) opaque(i int) (Reference, bool) {
 	}
 	target, _ := callee.returned(0)
 	r = b.usage(b.MatchingBracket(i+1), symbol{declaration: callee.result()})
-	r.Variable, r.Indirect, r.token = target.Variable, true, i
+	r.Variable, r.Indirect, r.Pointee, r.token = target.Variable, true, false, i
 	return r, r.Contents || r.Changed || callee.result().reference && (r.Reads || r.Writes)
 }
 
@@ -156,6 +160,7 @@ func (b *body) usage(i int, s symbol) Reference {
 	r := Reference{Line: b.Tokens[i].Line, Column: b.Tokens[i].Column, token: i}
 	isPlain := len(s.types) > 0 && scalar.MatchString(s.types[0])
 	start, next := b.chainStart(i), i+1
+	follows := b.Text(next) == "[" || b.Text(next) == "->"
 walk:
 	for {
 		switch text := b.Text(next); {
@@ -173,14 +178,15 @@ walk:
 			}
 			r.Contents, r.Receives = true, true
 		case text == ")" && b.Text(start-1) == "*" && b.MatchingBracket(next) == start-2 && !endsValue(b.File, start-3):
-			r.Contents, start, next = true, start-2, next+1
+			r.Contents, follows, start, next = true, true, start-2, next+1
 		default:
 			break walk
 		}
 	}
 	unary := func(text string) bool { return b.Text(start-1) == text && !endsValue(b.File, start-2) }
 	if unary("*") {
-		r.Contents, start = true, start-1
+		// In *p++ the pointer is written too.
+		r.Contents, follows, start = true, follows || b.Text(next) != "++" && b.Text(next) != "--", start-1
 	}
 	r.Writes = slices.Contains(assignments, b.Text(next)) || b.Text(next) == ">" && b.Text(next+1) == ">=" || unary("++") || unary("--")
 	addressed := unary("&")
@@ -192,8 +198,24 @@ walk:
 	r.Receives = r.Receives || r.Writes || b.Text(start-2) == "delete" || b.Text(start-1) == "delete" || b.Text(start-1) == "(" && endsValue(b.File, start-2)
 	r.Changed = addressed || r.Writes || (r.Receives || isArgument || b.Text(next) == "<<") && (!isPlain || (s.pointer || s.array) && !r.Contents)
 	r.Changed = r.Changed && (r.Writes || !s.constant || !isPlain)
+	if s.pointer && r.Changed && !r.Writes && !addressed && !follows {
+		// A library gets a copy of the pointer, except where it swaps two.
+		follows = !b.Has(b.statementAround(syntax.Span{First: i, Last: i}), "swap", "exchange", "tie")
+	}
+	r.Pointee = follows && !s.array && b.isPointer(s)
 	r.Scalar = (isPlain || s.pointer) && !s.array && !s.reference && !r.Contents
 	return r
+}
+
+// isPointer counts smart pointers too.
+func (b *body) isPointer(s symbol) bool {
+	if len(s.types) == 0 || s.pointer {
+		return s.pointer
+	}
+	if s.types[0] == "auto" && s.local != nil && s.value.First < s.value.Last {
+		return b.Has(syntax.Span{First: s.value.First, Last: min(s.value.First+2, s.value.Last)}, "new", "make_unique", "make_shared")
+	}
+	return s.types[0] == "unique_ptr" || s.types[0] == "shared_ptr"
 }
 
 // chainStart goes back from a member to the start of the expression that it is selected from.

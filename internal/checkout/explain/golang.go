@@ -44,7 +44,7 @@ func (g *golang) examine(ctx context.Context, conflict parsers.Conflict) *facts 
 	raced, named := choose(ctx, accesses[0], accesses[1])
 	if named {
 		found.variable = raced.variable
-		found.variable.container = containerOf(accesses)
+		found.variable.container = containerOf(raced, accesses)
 	}
 	for _, a := range accesses[:len(conflict.Accesses)] {
 		next := side{stack: a.stack.places(), creation: a.creation.places(), locks: a.locksOf(ctx)}

@@ -52,6 +52,14 @@ func pointee(t types.Type) types.Type {
 	return t
 }
 
+// pointerDepth stops at a named pointer, which may point to itself.
+func pointerDepth(t types.Type) int {
+	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
+		return 1 + pointerDepth(pointer.Elem())
+	}
+	return 0
+}
+
 // mayRefer reports whether a value may lead to memory that its copies share.
 func mayRefer(t types.Type) bool {
 	return isUnknown(t) || !is[*types.Basic](t) && !is[*types.Signature](t)
@@ -140,6 +148,8 @@ type goVar struct {
 	variable
 	// local is true for a variable of a function, captured or not.
 	local, parameter bool
+	// depth is how many pointers its type begins with.
+	depth int
 }
 
 // describe names the variable v, which the expression e names.
@@ -148,7 +158,7 @@ func (p *goPackage) describe(v *types.Var, e ast.Expr) goVar {
 	if known {
 		return found
 	}
-	found = goVar{declaration: declarationOf(v), variable: variable{name: v.Name()}, local: isLocal(v)}
+	found = goVar{declaration: declarationOf(v), variable: variable{name: v.Name()}, local: isLocal(v), depth: pointerDepth(v.Type())}
 	found.parameter = v.Kind() == types.ParamVar || v.Kind() == types.RecvVar
 	file := p.loader.FileAt(v.Pos())
 	if file != nil {

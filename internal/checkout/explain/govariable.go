@@ -411,7 +411,7 @@ func (a *goAccess) reachable(others []candidate) []candidate {
 }
 
 // containerOf says what kind of variable the chosen candidates reach into.
-func containerOf(accesses []*goAccess) parsers.Container {
+func containerOf(raced goVar, accesses []*goAccess) (container parsers.Container) {
 	for _, a := range accesses {
 		for _, c := range a.chosen {
 			switch whole := c.kind == direct; {
@@ -421,8 +421,10 @@ func containerOf(accesses []*goAccess) parsers.Container {
 				return parsers.Map
 			case c.kind == inSlice || whole && is[*types.Slice](c.memory):
 				return parsers.Slice
+			case c.write && c.goVar == raced && (c.kind == behindPointer || c.kind == inArray) && pointerDepth(c.memory) < raced.depth:
+				container = parsers.Pointer
 			}
 		}
 	}
-	return ""
+	return container
 }

@@ -48,6 +48,8 @@ func (n *native) examine(_ context.Context, conflict parsers.Conflict) *facts {
 	found := &facts{variable: variable{name: raced.Name, scope: raced.Scope, declared: place{raced.File, raced.Line}}}
 	if raced.IsMap {
 		found.variable.container = parsers.Map
+	} else if slices.ContainsFunc(sides, func(s nativeSide) bool { return s.writesBehind(raced.Name) }) {
+		found.variable.container = parsers.Pointer
 	}
 	if name := globalName(conflict.Location); raced.Name == "" && name != "" {
 		found.variable = variable{name: name, scope: parsers.Global}
@@ -218,6 +220,13 @@ func (s nativeSide) only() (string, bool) {
 	}
 	name := s.candidates[0].Name
 	return name, name != "" && !slices.ContainsFunc(s.candidates, func(r csource.Reference) bool { return r.Name != name })
+}
+
+// writesBehind reports whether the access is a write to what a pointer points to. A read would not tell, as it reads the pointer too.
+func (s nativeSide) writesBehind(name string) bool {
+	behind := namesIn(s.candidates, func(r csource.Reference) bool { return r.Pointee })
+	itself := namesIn(s.candidates, func(r csource.Reference) bool { return !r.Pointee })
+	return s.Op == parsers.Write && slices.Contains(behind, name) && !slices.Contains(itself, name)
 }
 
 func namesIn(references []csource.Reference, wanted func(csource.Reference) bool) (names []string) {

@@ -29,6 +29,9 @@ func nativeAnswer(conflict parsers.Conflict) []string {
 	if facts.Guard != nil {
 		guard = fmt.Sprintf("%d of %d %s", facts.Guard.Held, facts.Guard.Total, facts.Guard.Lock)
 	}
+	if facts.Container == parsers.Pointer {
+		answer[0] = "*" + answer[0]
+	}
 	return append(answer, cmp.Or(string(facts.Shape), "-"), guard)
 }
 

@@ -32,7 +32,7 @@ func shapeOf(conflict parsers.Conflict, found *facts) parsers.RaceShape {
 		return parsers.CheckThenAct
 	case either(side.unlocked) && either(func(s side) bool { return len(s.locks) > 0 }):
 		return parsers.MissingLock
-	case found.variable.scope == parsers.Captured:
+	case found.variable.scope == parsers.Captured && found.variable.container != parsers.Pointer:
 		return parsers.CapturedVariable
 	case a.unlocked() && b.unlocked() && found.variable.name != "":
 		return parsers.MissingLock

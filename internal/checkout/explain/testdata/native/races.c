@@ -86,7 +86,7 @@ static void show(void *arg) {
   const char *label = label_of(arg);
   __atomic_store_n(&pair_done, 2, __ATOMIC_RELAXED);
   while (__atomic_load_n(&pair_done, __ATOMIC_RELAXED) != 3) usleep(200);
-  seen = label[0]; // race: stock_s.label; -; s->mu; escapes-lock; *
+  seen = label[0]; // race: *stock_s.label; -; s->mu; escapes-lock; *
 }
 static void *show_thread(void *arg) { show(arg); return 0; }
 
@@ -163,7 +163,23 @@ static void deepen(void *arg) {
   t->u.depth = 1; // race: text.u.depth; -; -; missing-lock; -
 }
 
+static long *heap, *spare, *list;
+static void store(void *unused) {
+  *heap = 2; // race: *heap; -; -; missing-lock; -
+}
+static void wipe(void *size) {
+  memset(list, 0, (size_t)size); // race: *list; -; -; missing-lock; -
+}
+static void forget(long **p) {
+  *p = 0; // race: spare; -; -; missing-lock; -
+}
+static void forget_spare(void *unused) { forget(&spare); }
+
 int main(void) {
+  heap = malloc(8), list = malloc(8);
+  pair(store, store, 0);
+  pair(wipe, wipe, (void *)8);
+  pair(forget_spare, forget_spare, 0);
   pair(deepen, deepen, malloc(8));
   pair(hit, hit_stock, stock_new());
   pair(stop, is_stopped, 0);

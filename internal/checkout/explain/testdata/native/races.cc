@@ -117,6 +117,14 @@ int main() {
   till.orders.push_back(std::make_unique<Order>());
   pair(add_up, add_up, &till);
 
+  auto boxed = std::make_unique<long>();
+  both([&] { *boxed = 1; },
+       [&] { seen = *boxed; }); // race: *boxed; -; -; missing-lock; -
+
+  long *front = nullptr, *spare = nullptr;
+  both([&] { std::swap(front, spare); },
+       [&] { seen = front != nullptr; }); // race: front; -; -; captured-variable; -
+
   long sum = 0, step = 2;
   both([&] { sum += step; },
        [&sum, step] { sum -= step; }); // race: sum; -; -; captured-variable; -

@@ -189,10 +189,24 @@ func TestArray(t *testing.T) {
 	both(func() { x.ring[x.a] = 1 }, func() { keep(x.ring[x.b]) })
 }
 
-// Thing.count; none | none; missing-lock
+// pointer Thing.count; none | none; missing-lock
 func TestPointer(t *testing.T) {
 	x := &Thing{count: new(int)}
 	both(func() { *x.count++ }, func() { keep(*x.count) })
+}
+
+// pointer slots; none | none; missing-lock
+func TestPointerToArray(t *testing.T) {
+	slots := new([4]int)
+	both(func() { slots[1] = 1 }, func() { keep(slots[1]) })
+}
+
+func drop(p **int) { *p = nil }
+
+// Thing.count; none | none; missing-lock
+func TestAddressOfPointer(t *testing.T) {
+	x := &Thing{count: new(int)}
+	both(func() { drop(&x.count) }, func() { keep(x.count) })
 }
 
 func bump(n *int) { *n++ }
