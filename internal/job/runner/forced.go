@@ -13,6 +13,7 @@ import (
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -35,7 +36,7 @@ type forcedRuns struct {
 	*run
 	log io.Writer
 	sum triage.Schedules
-	// logged holds the fingerprints that the log has, and crashed the programs whose crash it has.
+	// logged holds the fingerprints that the log has, also with their lines, and crashed the programs whose crash it has.
 	logged, crashed map[string]bool
 	// unrelated are the tests that fail when run again with no pause.
 	unrelated map[string]bool
@@ -77,7 +78,7 @@ func (r *run) force(ctx context.Context, programs []schedule.Program, log io.Wri
 		return err
 	}
 	for _, report := range logs[0].Reports {
-		f.logged[report.Fingerprint] = true
+		f.logged[report.Fingerprint], f.logged[linesKey(report.Conflict)] = true, true
 	}
 	for i, program := range programs {
 		programs[i] = &checked{Program: program, stress: r.record.IsStress()}
@@ -190,6 +191,12 @@ func (f *forcedRuns) replay(ctx context.Context, programs []schedule.Program, pl
 	f.sum.Replayed = append(f.sum.Replayed, plan.file)
 }
 
+// linesKey tells apart the reports of one fingerprint that may be of different variables, each of which a rule must name.
+func linesKey(conflict parsers.Conflict) string {
+	shape := triage.ShapeOf(triage.Fingerprint(conflict), triage.Sample{Conflict: conflict})
+	return shape.Fingerprint + " " + shape.Group(triage.ByLines)
+}
+
 // take adds to the log what counts against the verdict: a race, a crash, or a broken invariant.
 func (f *forcedRuns) take(program schedule.Program, plan triage.Plan, result schedule.Result) {
 	broke := f.record.IsStress() && len(result.Failed) > 0 && len(plan.Pauses) > 0
@@ -198,6 +205,9 @@ func (f *forcedRuns) take(program schedule.Program, plan triage.Plan, result sch
 	for i, conflict := range result.Conflicts {
 		if fingerprint := triage.Fingerprint(conflict); !f.logged[fingerprint] {
 			f.logged[fingerprint], f.sum.Forced = true, append(f.sum.Forced, fingerprint)
+		}
+		if key := linesKey(conflict); !f.logged[key] {
+			f.logged[key] = true
 			if !whole || !strings.Contains(result.Output, result.Reports[i]) {
 				text.WriteString(result.Reports[i])
 			}
