@@ -228,8 +228,11 @@ func (c Cluster) SplitOff(id ID, regressed bool) Cluster {
 // Rejoin takes back a half that was split off, with whatever has been decided about it since.
 func (c *Cluster) Rejoin(part Cluster) {
 	shares, was, news := c.shares(), *cmp.Or(part.Workings.Inherited, &Share{}), joined(part.shares())
+	// If the fix was named for some members only, an earlier report of another may have stood in for the part's.
+	restored := news.Fix.refuted() && was.Fix.refuted() && news.Fix.Regression.Run == was.Fix.Regression.Run &&
+		slices.ContainsFunc(shares, func(share Share) bool { return !share.Fix.Same(news.Fix) })
 	for i, share := range shares {
-		if news.Fix.refuted() && news.Fix.Same(share.Fix) && (share.Fix.Holds() || news.Fix.Regression.Run < share.Fix.Regression.Run) {
+		if news.Fix.refuted() && news.Fix.Same(share.Fix) && (restored || share.Fix.Holds() || news.Fix.Regression.Run < share.Fix.Regression.Run) {
 			shares[i].Fix, shares[i].Regressed = news.Fix, news.Regressed || (share.Regressed && share.Fix.refuted())
 		}
 	}

@@ -49,17 +49,21 @@ func (t *Tracker) reportAfterFix(cluster triage.Cluster) (found *triage.Sighting
 			return nil, nil, err
 		}
 		report := tested(run)
-		if run.Trust.Untrusted() || asked[report.Commit] {
+		if run.Trust.Untrusted() {
 			continue
 		}
-		asked[report.Commit] = true
 		answer := t.contains(report.Commit, cluster.Fix.Commit)
 		if answer == triage.Contains {
-			return &report, nil, nil
+			// The reports come newest first, and a regression is the first of them.
+			found = &report
 		}
-		if answer == triage.AncestryUnknown && run.ReceivedAt.After(cluster.Fix.At) {
+		if answer == triage.AncestryUnknown && !asked[report.Commit] && run.ReceivedAt.After(cluster.Fix.At) {
 			unplaced = append(unplaced, report)
 		}
+		asked[report.Commit] = true
+	}
+	if found != nil {
+		return found, nil, nil
 	}
 	return nil, unplaced, nil
 }

@@ -95,6 +95,18 @@ func TestARegressionGoesWithTheHalfThatRegressed(t *testing.T) {
 	wantStanding(d, 1, "regressed high []")
 }
 
+func TestEachHalfOfASplitNamesItsFirstReportAfterTheFix(t *testing.T) {
+	d := servicetest.New(t, ingest.New)
+	at(d, []int{2, 1}, servicetest.RaceAt("Push", 41))
+	d.Decide(1, fixedIn(4))
+	at(d, []int{5, 4, 2}, servicetest.RaceAt("Push", 41))
+	first := at(d, []int{6, 5}, servicetest.RaceAt("Push", 45))
+	at(d, []int{7, 6}, servicetest.RaceAt("Push", 45))
+	if got := d.SplitLatest(1, triage.ByLines).Fix.Regression; got == nil || got.Run != first.ID {
+		t.Errorf("the part regressed in %+v, want run %s", got, first.ID)
+	}
+}
+
 func TestAProofGoesWithTheRaceThatItProved(t *testing.T) {
 	d := servicetest.New(t, ingest.New)
 	d.Run(servicetest.At([]int{3, 2, 1}))
