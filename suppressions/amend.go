@@ -28,7 +28,7 @@ func Amend(file []byte, rules []Rule) ([]byte, error) {
 		return nil, err
 	}
 	if isJSON(file) {
-		return JSON(rules)
+		return amendJSON(file, rules)
 	}
 	body := bytes.TrimPrefix(file, []byte("\ufeff"))
 	a := amender{lines: fileLine.FindAllString(string(body), -1), end: "\n"}

@@ -1,6 +1,8 @@
 package suppressions
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -71,5 +73,37 @@ func TestAnExportWithAByteOrderMarkCanBeAmendedAndAddedTo(t *testing.T) {
 	longer, err := AppendAdopted(export, []Adoption{{Rule: Rule{Target: ByPattern, Pattern: "race:^b$"}}})
 	if file, _ := Read(longer); err != nil || len(file.Rules) != 2 {
 		t.Errorf("added to as %s: %v", longer, err)
+	}
+}
+
+func TestEditingAnExportKeepsWhatReadPassesOver(t *testing.T) {
+	const (
+		removed = `{"pattern":"race:^gone$","state":"removed","hits":12345678901234567890}`
+		draft   = `{"ticket":"<7>","Owner":"","pattern":"race:^a$","created_at":"2030-01-02"}`
+		whole   = `{"ticket":"<7>","Owner":"@a","pattern":"race:^a$","created_at":"2030-01-02","reason":"a < b","expires_at":"2030-02-03T00:00:00Z"}`
+		added   = `{"target":"pattern","pattern":"race:^b$","owner":"","reason":""}`
+	)
+	for _, form := range []string{`[ITEMS]`, `{"note":"ours","items":[ITEMS],"next":null}`} {
+		holding := func(items ...string) string { return strings.Replace(form, "ITEMS", strings.Join(items, ","), 1) }
+		want := func(got []byte, err error, items ...string) {
+			t.Helper()
+			var compact bytes.Buffer
+			if err != nil || json.Compact(&compact, got) != nil || compact.String() != holding(items...) {
+				t.Errorf("got  %s (%v)\nwant %s", &compact, err, holding(items...))
+			}
+		}
+		export := []byte(strings.ReplaceAll(holding(removed, draft), `":`, "\" :\r\n ") + "\n")
+		file, err := ReadToAmend(export)
+		if err != nil {
+			t.Fatal(err)
+		}
+		file.Rules[0].FillFrom(Rule{Owner: "@a", Reason: "a < b", ExpiresAt: time.Date(2030, 2, 3, 0, 0, 0, 0, time.UTC)})
+		amended, err := Amend(export, file.Rules)
+		want(amended, err, removed, whole)
+		longer, err := AppendAdopted(export, []Adoption{{Rule: Rule{Target: ByPattern, Pattern: "race:^b$"}}})
+		want(longer, err, removed, draft, added)
+	}
+	if _, err := AppendAdopted([]byte("[{\"pattern\":\"race:a\",\"reason\":\"caf\xe9\"}]"), nil); err == nil {
+		t.Error("a letter of another code page was replaced")
 	}
 }

@@ -142,7 +142,7 @@ func AppendAdopted(file []byte, plan []Adoption) ([]byte, error) {
 		after.WriteString(adoption.Entry())
 	}
 	if isJSON(file) {
-		return JSON(rules)
+		return amendJSON(file, rules)
 	}
 	if written, err := Read(after.Bytes()); err != nil || len(written.Rules) != len(rules) {
 		return nil, errors.New("rules can be added only to a native file in UTF-8, or to a JSON export")

@@ -57,7 +57,7 @@ type document struct {
 	Items []Rule `json:"items"`
 }
 
-func readJSON(data []byte) (File, error) {
+func jsonItems(data []byte) ([]json.RawMessage, error) {
 	var doc struct {
 		Items *[]json.RawMessage `json:"items"`
 	}
@@ -67,15 +67,23 @@ func readJSON(data []byte) (File, error) {
 	}
 	if err := json.Unmarshal(data, into); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return File{}, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+			return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 		}
-		return File{}, fmt.Errorf("not a JSON export of suppressions: %w", err)
+		return nil, fmt.Errorf("not a JSON export of suppressions: %w", err)
 	}
 	if doc.Items == nil {
-		return File{}, errors.New(`not a JSON export of suppressions: it has no "items"`)
+		return nil, errors.New(`not a JSON export of suppressions: it has no "items"`)
+	}
+	return *doc.Items, nil
+}
+
+func readJSON(data []byte) (File, error) {
+	items, err := jsonItems(data)
+	if err != nil {
+		return File{}, err
 	}
 	var file File
-	for i, item := range *doc.Items {
+	for i, item := range items {
 		rule, removed, err := readJSONRule(item)
 		if err != nil {
 			return File{}, fmt.Errorf("rule %d: %w", i+1, err)
