@@ -44,7 +44,8 @@ jobs:
 `
 
 // ownAction is where the account's copy of racedesk is checked out. Below .git it is no part of the tree under test.
-const ownAction = ".git/racedesk"
+// actions/checkout empties the folder, so it is not .git/racedesk, which holds proofs.
+const ownAction = ".git/racedesk-action"
 
 var releaseTag = regexp.MustCompile(`@v\d+\.\d+\.\d+`)
 

@@ -27,6 +27,7 @@ func TestTheWorkflowHasWhatARunnerNeeds(t *testing.T) {
 		{name: "a module above the folder", files: map[string]string{"svc/go.mod": "go 1.21.0\n"}, record: triage.Record{Directory: "svc/a"}, want: "go-version-file: svc/go.mod"},
 		{name: "a workspace", files: map[string]string{"go.mod": "go 1.22\n", "go.work": "go 1.25\n"}, want: "go-version-file: go.work"},
 		{name: "a clone of another's project", record: triage.Record{Project: "upstream/shop"}, want: "repository: ${{ github.repository_owner }}/racedesk", not: "upstream"},
+		{name: "the folder of proofs", want: "uses: ./.git/", not: ".git/racedesk\n"},
 		{name: "a feature branch", want: "branches: [main]"},
 		{name: "submodules", files: map[string]string{".gitmodules": ""}, want: "submodules: recursive"},
 		{name: "gotestsum", command: "gotestsum -- -race", want: "go install gotest.tools/gotestsum"},
