@@ -239,7 +239,7 @@ func (c *judge) declareRemedy(needed Bounds) string {
 	entry := fmt.Sprintf("`workloads: {%s: {bounds: {%s}}}`", workload, strings.Join(bounds, ", "))
 	if declared.ReliedOn() {
 		return "Lift the bound, or make it part of the scope: " + InitCommand + " gives this job a copy of the workload that has it. " +
-			"To loosen the workload itself, for every job that uses it, put " + entry + " into .racedesk.yaml."
+			"To loosen the workload itself, for every job that uses it, merge " + entry + " into .racedesk.yaml."
 	}
 	return "Lift the bound, or make it part of the scope: " + InitCommand + " puts " + entry + " into .racedesk.yaml."
 }
