@@ -84,6 +84,8 @@ linters:
       forbid:
         - pattern: ^store\.(Store\.Update|Write)$
           msg: only internal/service and ingest open write transactions
+        - pattern: ^regexp\.MustCompile$
+          msg: use lazyregexp.New, which costs nothing at start-up
     misspell:
       # Loom up to 0.5.2 prints this spelling.
       ignore-rules: [exeeded]
@@ -91,6 +93,10 @@ linters:
     rules:
       - linters: [forbidigo]
         path: ^(ingest|internal/(service|store|test)|bench)/|_test\.go$
+        text: write transactions
+      - linters: [forbidigo]
+        path: ^(internal/(test|text/lazyregexp)|bench)/|_test\.go$
+        text: lazyregexp
 formatters:
   enable:
     - gofmt

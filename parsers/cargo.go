@@ -2,7 +2,8 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var cargoMarkers = []marker{
@@ -73,10 +74,10 @@ func (s *scanner) rustHarness(before []byte) (*stream, *rustProcess) {
 }
 
 var (
-	cargoBinaryPath = regexp.MustCompile(`deps[/\\]([\w-]+)-[0-9a-f]{16}\b`)
-	cargoTestCount  = regexp.MustCompile(`^(\d+) tests?$`)
-	cargoTestLine   = regexp.MustCompile(`test (\S+|\S+ - .*\(line \d+\))( - should panic)?(?: - [a-z ]+)?$`)
-	cargoCounts     = regexp.MustCompile(`^(?:ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored`)
+	cargoBinaryPath = lazyregexp.New(`deps[/\\]([\w-]+)-[0-9a-f]{16}\b`)
+	cargoTestCount  = lazyregexp.New(`^(\d+) tests?$`)
+	cargoTestLine   = lazyregexp.New(`test (\S+|\S+ - .*\(line \d+\))( - should panic)?(?: - [a-z ]+)?$`)
+	cargoCounts     = lazyregexp.New(`^(?:ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored`)
 )
 
 func (s *scanner) cargoBinary(before, after []byte) bool {

@@ -1,11 +1,12 @@
 package parsers
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const (
@@ -15,10 +16,10 @@ const (
 )
 
 var (
-	rustHash   = regexp.MustCompile(`::h[0-9a-f]{16}(?: \(\.llvm\.\d+\))?$`)
-	rustEscape = regexp.MustCompile(`\$(?:[A-Z]{1,2}|u[0-9a-f]{2,6})\$`)
+	rustHash   = lazyregexp.New(`::h[0-9a-f]{16}(?: \(\.llvm\.\d+\))?$`)
+	rustEscape = lazyregexp.New(`\$(?:[A-Z]{1,2}|u[0-9a-f]{2,6})\$`)
 	// rustCrateID is the hash that a full backtrace prints after each crate's name.
-	rustCrateID = regexp.MustCompile(`\[[0-9a-f]{12,16}\]`)
+	rustCrateID = lazyregexp.New(`\[[0-9a-f]{12,16}\]`)
 
 	rustEscapes = map[string]string{
 		"$SP$": "@", "$BP$": "*", "$RF$": "&", "$LT$": "<", "$GT$": ">", "$LP$": "(", "$RP$": ")", "$C$": ",",

@@ -2,8 +2,9 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const goFatalHeading = "fatal error: "
@@ -57,7 +58,7 @@ func (s *scanner) goFatalError(before, after []byte) bool {
 }
 
 // bubbleDeadlock is the panic of a testing/synctest bubble in which nothing can run.
-var bubbleDeadlock = regexp.MustCompile(
+var bubbleDeadlock = lazyregexp.New(
 	`^(deadlock: (?:all goroutines in bubble are blocked|main bubble goroutine has exited but blocked goroutines remain))(?: \[recovered(?:, repanicked)?\])?`)
 
 func (s *scanner) openBubbleDeadlock(before, after []byte) bool {
@@ -107,7 +108,7 @@ func (s *scanner) goPanic(before, after []byte) bool {
 	return true
 }
 
-var goroutineHeading = regexp.MustCompile(`goroutine (\d+)(?: \w+=\w+)* \[.*\].*:$`)
+var goroutineHeading = lazyregexp.New(`goroutine (\d+)(?: \w+=\w+)* \[.*\].*:$`)
 
 func (s *scanner) confirmGoCrash(before, _ []byte) bool {
 	if !bytes.HasSuffix(s.line.Text, []byte(":")) || !goroutineHeading.Match(s.rest(before)) {

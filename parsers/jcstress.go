@@ -3,17 +3,18 @@ package parsers
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var (
-	jcstressHeading = regexp.MustCompile(`(?:^|[.\s])\[(OK|FAILED|ERROR|VM ERROR|TIMEOUT|SKIPPED)\] ([\w$]+(?:\.[\w$]+)+)$`)
+	jcstressHeading = lazyregexp.New(`(?:^|[.\s])\[(OK|FAILED|ERROR|VM ERROR|TIMEOUT|SKIPPED)\] ([\w$]+(?:\.[\w$]+)+)$`)
 	// The samples are grouped as the JVM's locale has it.
-	jcstressOutcome = regexp.MustCompile(`(?:^|\s\s)\s*(\S.*?)\s\s+(\d[\d,.'’\x{a0}\x{202f}]*)\s+<?[\d.,]+%\s+(Acceptable|Interesting|Forbidden|Unknown)(?:\s+(.*))?$`)
-	jcstressTotals  = regexp.MustCompile(`\(Results: \d+ planned; (\d+) passed,`)
+	jcstressOutcome = lazyregexp.New(`(?:^|\s\s)\s*(\S.*?)\s\s+(\d[\d,.'’\x{a0}\x{202f}]*)\s+<?[\d.,]+%\s+(Acceptable|Interesting|Forbidden|Unknown)(?:\s+(.*))?$`)
+	jcstressTotals  = lazyregexp.New(`\(Results: \d+ planned; (\d+) passed,`)
 )
 
 const maxOutcomes = 100

@@ -2,9 +2,10 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const (
@@ -36,12 +37,12 @@ var loomLabels = map[string]Access{
 }
 
 var (
-	loomAccess = regexp.MustCompile(
+	loomAccess = lazyregexp.New(
 		`((?:atomic |unsync_)?load|atomic store|read|(?:write|with_mut)(?: one| two)?): thread #(\d+) @ (.+)$`)
-	loomCreation = regexp.MustCompile(`(?:Channel created|created|Allocated): (\S.*:\d+:\d+)$`)
-	loomDetail   = regexp.MustCompile(`(?:Index|Messages): \d+$`)
-	loomThread   = regexp.MustCompile(`\(Id\((\d+)\), Blocked(?:\([^"\]]*?file: "([^"]*)", line: (\d+), col(?:umn)?: (\d+))?`)
-	branchLimit  = regexp.MustCompile(`Model exc?eeded maximum number of branches.*`)
+	loomCreation = lazyregexp.New(`(?:Channel created|created|Allocated): (\S.*:\d+:\d+)$`)
+	loomDetail   = lazyregexp.New(`(?:Index|Messages): \d+$`)
+	loomThread   = lazyregexp.New(`\(Id\((\d+)\), Blocked(?:\([^"\]]*?file: "([^"]*)", line: (\d+), col(?:umn)?: (\d+))?`)
+	branchLimit  = lazyregexp.New(`Model exc?eeded maximum number of branches.*`)
 )
 
 // loomMessage reads the message of a panic, in case it is Loom's.

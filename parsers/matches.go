@@ -1,12 +1,12 @@
 package parsers
 
-import "regexp"
+import "github.com/racedesk/racedesk/internal/text/lazyregexp"
 
 // matches remembers where patterns match, by the text with its numbers and addresses zeroed. The
 // headings of reports differ in little else, and a pattern takes longer than the rest of its line.
 // No pattern given to it may tell one digit from another, but for the 0 of 0x.
 type matches struct {
-	known map[*regexp.Regexp]map[string][]int
+	known map[*lazyregexp.Regexp]map[string][]int
 	size  int
 	key   []byte
 }
@@ -14,7 +14,7 @@ type matches struct {
 const maxMatchesSize = 1 << 20
 
 // index is FindSubmatchIndex. The result must not be changed.
-func (m *matches) index(pattern *regexp.Regexp, text []byte) []int {
+func (m *matches) index(pattern *lazyregexp.Regexp, text []byte) []int {
 	if len(text) > maxKnownLength {
 		return pattern.FindSubmatchIndex(text)
 	}
@@ -24,7 +24,7 @@ func (m *matches) index(pattern *regexp.Regexp, text []byte) []int {
 		return at
 	}
 	if m.known == nil || m.size > maxMatchesSize {
-		m.known, m.size = map[*regexp.Regexp]map[string][]int{}, 0
+		m.known, m.size = map[*lazyregexp.Regexp]map[string][]int{}, 0
 	}
 	if m.known[pattern] == nil {
 		m.known[pattern] = map[string][]int{}
@@ -60,7 +60,7 @@ type groups struct {
 // maxGroup is more than the longest name of a global, or list of mutexes.
 const maxGroup = 4 << 10
 
-func (m *matches) find(pattern *regexp.Regexp, text []byte) (groups, bool) {
+func (m *matches) find(pattern *lazyregexp.Regexp, text []byte) (groups, bool) {
 	at := m.index(pattern, text)
 	return groups{text, at}, at != nil
 }

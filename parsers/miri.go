@@ -3,9 +3,10 @@ package parsers
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const miriHeading = "error: Undefined Behavior: "
@@ -20,13 +21,13 @@ var miriMarkers = []marker{
 const miriSide = `(\(\d\) )?(.+?) on (?:thread ` + "`([^`]*)`" + `|Thread\(id = (\d+)(?:, name = "([^"]*)")?\))`
 
 var (
-	miriRace = regexp.MustCompile(`^` + miriSide + ` and ` + miriSide + `(?: at alloc\d+(?:\+0x[0-9a-f]+)?)?(?:\. \(2\) just happened here| \(current vector clock.*\))?`)
+	miriRace = lazyregexp.New(`^` + miriSide + ` and ` + miriSide + `(?: at alloc\d+(?:\+0x[0-9a-f]+)?)?(?:\. \(2\) just happened here| \(current vector clock.*\))?`)
 	// A span is "FILE:LINE:COLUMN", and in a backtrace its end follows.
-	miriSpan     = regexp.MustCompile(`^(?:--> |at )(.+?:\d+:\d+)(?:: \d+:\d+)?$`)
-	miriInside   = regexp.MustCompile("^(?:= )?note: inside (?:`(.+)`|closure)(?: at (.+?:\\d+:\\d+)(?:: \\d+:\\d+)?)?$")
-	miriNumbered = regexp.MustCompile(`^\d+: (\S.*)$`)
+	miriSpan     = lazyregexp.New(`^(?:--> |at )(.+?:\d+:\d+)(?:: \d+:\d+)?$`)
+	miriInside   = lazyregexp.New("^(?:= )?note: inside (?:`(.+)`|closure)(?: at (.+?:\\d+:\\d+)(?:: \\d+:\\d+)?)?$")
+	miriNumbered = lazyregexp.New(`^\d+: (\S.*)$`)
 	// miriDetail is source, its underlining, or a remark.
-	miriDetail = regexp.MustCompile(`^(?:\d* *\||\.\.\.|::: |= (?:help|note): )`)
+	miriDetail = lazyregexp.New(`^(?:\d* *\||\.\.\.|::: |= (?:help|note): )`)
 )
 
 func (s *scanner) openMiri(before, after []byte) bool {

@@ -2,9 +2,10 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var nativeTestMarkers = []marker{
@@ -94,8 +95,8 @@ func (s *scanner) noTestsFound(_, _ []byte) bool {
 }
 
 var (
-	ctestStart  = regexp.MustCompile(`^ *(\d+): (.+)$`)
-	ctestResult = regexp.MustCompile(`(?:\d+/\d+)? +Test +#(\d+): (.+?) \.+ *(\*\*\*)?([A-Z].*?) +[\d.]+ sec$`)
+	ctestStart  = lazyregexp.New(`^ *(\d+): (.+)$`)
+	ctestResult = lazyregexp.New(`(?:\d+/\d+)? +Test +#(\d+): (.+?) \.+ *(\*\*\*)?([A-Z].*?) +[\d.]+ sec$`)
 )
 
 // ctestOutput returns the stream in which ctest -V prints the output of a test.

@@ -1,8 +1,9 @@
 package parsers
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 func nextestMarkers() []marker {
@@ -14,9 +15,9 @@ func nextestMarkers() []marker {
 }
 
 var (
-	nextestStart = regexp.MustCompile(`^\d+ tests? across \d+ binar`)
-	nextestLine  = regexp.MustCompile(`(?:TRY \d+ )?\b([A-Z][A-Z-]+|Summary) \[[ >]*[\d.]+s\] (?:\([^)]*\) )?(\S+) (.+)$`)
-	nextestCount = regexp.MustCompile(`(\d+) (passed|skipped)`)
+	nextestStart = lazyregexp.New(`^\d+ tests? across \d+ binar`)
+	nextestLine  = lazyregexp.New(`(?:TRY \d+ )?\b([A-Z][A-Z-]+|Summary) \[[ >]*[\d.]+s\] (?:\([^)]*\) )?(\S+) (.+)$`)
+	nextestCount = lazyregexp.New(`(\d+) (passed|skipped)`)
 )
 
 func (s *scanner) nextestStarts(before, after []byte) bool {

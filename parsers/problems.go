@@ -2,8 +2,9 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // problemLines are messages that mean one thing wherever they stand.
@@ -71,7 +72,7 @@ func (s *scanner) tsanFailure(before, after []byte) bool {
 	return true
 }
 
-var compilerPosition = regexp.MustCompile(`\S+\.(?:c|cc|cpp|cxx|C|h|hh|hpp|hxx|m|mm|swift):\d+:\d+$|<(?:command.line|built-in)>(?::\d+){0,2}$`)
+var compilerPosition = lazyregexp.New(`\S+\.(?:c|cc|cpp|cxx|C|h|hh|hpp|hxx|m|mm|swift):\d+:\d+$|<(?:command.line|built-in)>(?::\d+){0,2}$`)
 
 func (s *scanner) compilerError(before, _ []byte) bool {
 	tail := before[max(0, len(before)-maxMessage):]
@@ -91,7 +92,7 @@ var goCompilerErrors = []string{
 	": missing go.sum entry", " redeclared in this block", ": invalid operation: ", ": assignment mismatch: ",
 }
 
-var goCompilerPosition = regexp.MustCompile(`\S+\.go:\d+:\d+(?::|$)`)
+var goCompilerPosition = lazyregexp.New(`\S+\.go:\d+:\d+(?::|$)`)
 
 func (s *scanner) goCompilerError(before, _ []byte) bool {
 	at := goCompilerPosition.FindIndex(before[:min(len(before), maxMessage)])
@@ -131,7 +132,7 @@ func (s *scanner) rustAbort(before, _ []byte) bool {
 }
 
 // ownRunner is what racedesk puts before a test binary.
-var ownRunner = regexp.MustCompile("`[^`]* cargo-runner \\S+ ")
+var ownRunner = lazyregexp.New("`[^`]* cargo-runner \\S+ ")
 
 func (s *scanner) cargoSignal(before, after []byte) bool {
 	start := bytes.Index(before, []byte("process didn't exit successfully"))

@@ -2,10 +2,10 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/internal/prefix"
 )
 
@@ -17,12 +17,12 @@ var rustPanicMarkers = []marker{
 }
 
 var (
-	panicHeading = regexp.MustCompile(`thread '(.*)'(?: \(\d+\))?$`)
+	panicHeading = lazyregexp.New(`thread '(.*)'(?: \(\d+\))?$`)
 	// Before Rust 1.73 the place came after the message, which stood in quotes.
-	oldPanicPlace = regexp.MustCompile(`', (\S.*:\d+:\d+)$`)
-	rustPlaceEnd  = regexp.MustCompile(`\.rs:\d+:\d+:`)
-	rustFrame     = regexp.MustCompile(`^\s*(\d+): +(?:0x[0-9a-f]+ - )?(\S.*)$`)
-	rustFramePath = regexp.MustCompile(`^\s*at (\S.*:\d+)$`)
+	oldPanicPlace = lazyregexp.New(`', (\S.*:\d+:\d+)$`)
+	rustPlaceEnd  = lazyregexp.New(`\.rs:\d+:\d+:`)
+	rustFrame     = lazyregexp.New(`^\s*(\d+): +(?:0x[0-9a-f]+ - )?(\S.*)$`)
+	rustFramePath = lazyregexp.New(`^\s*at (\S.*:\d+)$`)
 )
 
 func (s *scanner) openRustPanic(before, after []byte) bool {
@@ -207,7 +207,7 @@ func passesThroughModel(backtrace []Frame) bool {
 	return false
 }
 
-var loomSource = regexp.MustCompile(`(?:^|[/\\])(?:loom|generator)(?:-\d[^/\\]*)?[/\\]src[/\\]`)
+var loomSource = lazyregexp.New(`(?:^|[/\\])(?:loom|generator)(?:-\d[^/\\]*)?[/\\]src[/\\]`)
 
 // isFaultOfTest reports whether Loom itself panicked, as it does when a model is wrongly written.
 func (p *rustPanic) isFaultOfTest() bool { return loomSource.MatchString(p.place.File) }

@@ -3,9 +3,10 @@ package parsers
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // The lines by which a log says that it is of a stress test.
@@ -147,9 +148,9 @@ func parentsOf(tests []FailedTest) map[FailedTest]bool {
 
 var (
 	// repeatNumber is what Go adds to the name of a subtest that runs again.
-	repeatNumber = regexp.MustCompile(`#\d\d+(/|$)`)
+	repeatNumber = lazyregexp.New(`#\d\d+(/|$)`)
 	// timedOut matches the failures of pytest-timeout and of JUnit's time limits.
-	timedOut = regexp.MustCompile(`^(?:Failed: Timeout |test timed out after |\S+\(.*\) timed out after |execution timed out after )`)
+	timedOut = lazyregexp.New(`^(?:Failed: Timeout |test timed out after |\S+\(.*\) timed out after |execution timed out after )`)
 )
 
 func (f *testFailure) conflict(test FailedTest) Conflict {

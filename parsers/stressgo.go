@@ -2,18 +2,18 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/internal/unwrap"
 )
 
 var (
-	goTestStatus  = regexp.MustCompile(`(=== RUN|=== CONT|=== NAME|--- PASS:|--- FAIL:) +(\S+)`)
-	goTestLog     = regexp.MustCompile(`(?:^|\s)(\S+\.go):(\d+):(?: (.*))?$`)
-	goPackageEnd  = regexp.MustCompile(`(?:^|\s)FAIL\s+(\S+)\s+[\d.]+s$`)
-	goRunningTest = regexp.MustCompile(`\s((?:Test|Fuzz|Example)\S*) \([\w.µ]+\)$`)
+	goTestStatus  = lazyregexp.New(`(=== RUN|=== CONT|=== NAME|--- PASS:|--- FAIL:) +(\S+)`)
+	goTestLog     = lazyregexp.New(`(?:^|\s)(\S+\.go):(\d+):(?: (.*))?$`)
+	goPackageEnd  = lazyregexp.New(`(?:^|\s)FAIL\s+(\S+)\s+[\d.]+s$`)
+	goRunningTest = lazyregexp.New(`\s((?:Test|Fuzz|Example)\S*) \([\w.µ]+\)$`)
 )
 
 // readGo follows go test, which prints a test's log before its result under -v and after it otherwise.
@@ -52,7 +52,7 @@ func (r *stressReader) readGo(line *unwrap.Line) {
 }
 
 // matchAround spares the pattern the lines that lack a part which every match has.
-func matchAround(pattern *regexp.Regexp, text []byte, part string) [][]byte {
+func matchAround(pattern *lazyregexp.Regexp, text []byte, part string) [][]byte {
 	if !bytes.Contains(text, []byte(part)) {
 		return nil
 	}

@@ -1,18 +1,18 @@
 package parsers
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/internal/unwrap"
 )
 
 var (
 	// pytestPlace ends the traceback of a failure.
-	pytestPlace = regexp.MustCompile(`^(\S+\.py):(\d+): (?:\w+|in \S+)$`)
+	pytestPlace = lazyregexp.New(`^(\S+\.py):(\d+): (?:\w+|in \S+)$`)
 	// brokenTest matches the failures of a test that does not fit the code, or whose set-up failed.
 	// They are to Python and Java what a build error is to Go. A None that turns up is no such thing.
-	brokenTest = regexp.MustCompile(`^(?:failed on setup|collection failure|(?:\w+\.)*` +
+	brokenTest = lazyregexp.New(`^(?:failed on setup|collection failure|(?:\w+\.)*` +
 		`(?:Import|ModuleNotFound|Name|Syntax|Attribute|Type|NoSuchMethod|NoSuchField|NoClassDefFound)Error\b)`)
 )
 

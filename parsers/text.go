@@ -3,8 +3,9 @@ package parsers
 import (
 	"bytes"
 	"encoding/binary"
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // maxMessage bounds a name or message that is taken from a line of any length.
@@ -107,7 +108,7 @@ func cutPosition(text []byte) (file []byte, line, column int) {
 	return file, line, 0
 }
 
-var testLogLead = regexp.MustCompile(`_test\.go:\d+: `)
+var testLogLead = lazyregexp.New(`_test\.go:\d+: `)
 
 // isTestLog reports whether before shows that a Go test is logging the text after it.
 func isTestLog(before []byte) bool {

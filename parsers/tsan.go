@@ -2,8 +2,9 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var tsanMarkers = []marker{
@@ -48,7 +49,7 @@ func tsanKind(title []byte) (kind Kind, known string) {
 	return ExternalRace, ""
 }
 
-var tsanPID = regexp.MustCompile(` \(pid=(\d+)\)`)
+var tsanPID = lazyregexp.New(` \(pid=(\d+)\)`)
 
 func (s *scanner) openTSan(before, after []byte) bool {
 	if s.unfold(after) {

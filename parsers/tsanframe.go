@@ -2,7 +2,8 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // tsanFrames remembers frames by their text, since they repeat and are slow to take apart and demangle.
@@ -63,7 +64,7 @@ func parseTSanFrame(text []byte, names *arena) Frame {
 	return frame
 }
 
-var remarkedPlace = regexp.MustCompile(`([./][A-Za-z_][\w+-]*:(?:\d+|\?)(?::\d+)?)[,;]?\s`)
+var remarkedPlace = lazyregexp.New(`([./][A-Za-z_][\w+-]*:(?:\d+|\?)(?::\d+)?)[,;]?\s`)
 
 // withoutRemark drops what a symbolizer prints after a line number, such as "(discriminator 2)" or "[inlined]".
 func withoutRemark(text []byte) []byte {
@@ -73,7 +74,7 @@ func withoutRemark(text []byte) []byte {
 	return text
 }
 
-var visualStudioPlace = regexp.MustCompile(`^(.*\.\w+)\((\d+)(?:,(\d+))?\)$`)
+var visualStudioPlace = lazyregexp.New(`^(.*\.\w+)\((\d+)(?:,(\d+))?\)$`)
 
 // knownName turns the symbolizer's words for "unknown" into nothing.
 func knownName(name string) string {
@@ -136,10 +137,10 @@ func takeWrappedModule(frame *Frame, text []byte, names *arena) bool {
 }
 
 var (
-	pathStart = regexp.MustCompile(` (?:\.{0,2}/[^ ]|[A-Za-z]:[/\\])`)
+	pathStart = lazyregexp.New(` (?:\.{0,2}/[^ ]|[A-Za-z]:[/\\])`)
 	// A relative path with spaces can be told from the function only after a C name or a C++ signature.
-	relativePath = regexp.MustCompile(`^(\w+|.*\)(?: const)?(?: volatile)?(?: &&?)?) ([\w.][\w. -]*/[^()<>]*:\d+)$`)
-	barePlace    = regexp.MustCompile(`^(?:<[a-z-]+>|\?\?|[^()<>]*(?:\.[\w+-]+|/[\w+-]+|:\d+))(?::\d+|:\?|\(\d+(?:,\d+)?\))*$`)
+	relativePath = lazyregexp.New(`^(\w+|.*\)(?: const)?(?: volatile)?(?: &&?)?) ([\w.][\w. -]*/[^()<>]*:\d+)$`)
+	barePlace    = lazyregexp.New(`^(?:<[a-z-]+>|\?\?|[^()<>]*(?:\.[\w+-]+|/[\w+-]+|:\d+))(?::\d+|:\?|\(\d+(?:,\d+)?\))*$`)
 )
 
 func splitFunctionAndPlace(text []byte) (function, place []byte) {

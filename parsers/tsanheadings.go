@@ -2,34 +2,35 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const tsanThread = `(main thread|thread T-?\d+)`
 
-var tsanAccess = regexp.MustCompile(
+var tsanAccess = lazyregexp.New(
 	`(Previous )?([Aa]tomic )?([Rr]ead|[Ww]rite|[Mm]odifying access|[Rr]ead-only access)` +
 		` of (?:size (\d+)|.+?) at 0x[0-9a-f]+ by ` + tsanThread + `(?: \(mutexes: ([^)]*)\))?`)
 
 // tsanHeadings are the lines that start a section. The words are a quick test before the pattern.
 var tsanHeadings = []struct {
 	words   string
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 	read    func(t *tsanReport, g groups)
 }{
-	{"Location is ", regexp.MustCompile(`Location is (.*)`), (*tsanReport).readLocation},
+	{"Location is ", lazyregexp.New(`Location is (.*)`), (*tsanReport).readLocation},
 	{" at 0x", tsanAccess, (*tsanReport).readAccess},
-	{"Thread T", regexp.MustCompile(`Thread (T-?\d+)(?: '(.*)')? \((?:tid=\d+, )?(?:running|finished)\)`), (*tsanReport).readThread},
-	{"Mutex M", regexp.MustCompile(`Mutex (M\d+) (?:\(0x[0-9a-f]+\) )?(?:created at:|is already destroyed)`), (*tsanReport).readMutex},
-	{"Mutex M", regexp.MustCompile(`Mutex (M\d+) acquired here while holding mutex (M\d+)(?: in ` + tsanThread + `)?:`), (*tsanReport).readEdge},
-	{"Mutex M", regexp.MustCompile(`Mutex (M\d+) previously acquired by the same thread here:`), (*tsanReport).readHeldStack},
-	{"Cycle in ", regexp.MustCompile(`Cycle in lock order graph: (.*)`), (*tsanReport).readCycle},
-	{"As if ", regexp.MustCompile(`As if synchronized via sleep:`), (*tsanReport).readSleep},
-	{"and:", regexp.MustCompile(`\band:$`), (*tsanReport).readSecondStack},
-	{"Signal ", regexp.MustCompile(`Signal \d+ handler invoked at:`), func(*tsanReport, groups) {}},
-	{"more similar", regexp.MustCompile(`And \d+ more similar thread leaks`), func(t *tsanReport, _ groups) { t.frames = nil }},
+	{"Thread T", lazyregexp.New(`Thread (T-?\d+)(?: '(.*)')? \((?:tid=\d+, )?(?:running|finished)\)`), (*tsanReport).readThread},
+	{"Mutex M", lazyregexp.New(`Mutex (M\d+) (?:\(0x[0-9a-f]+\) )?(?:created at:|is already destroyed)`), (*tsanReport).readMutex},
+	{"Mutex M", lazyregexp.New(`Mutex (M\d+) acquired here while holding mutex (M\d+)(?: in ` + tsanThread + `)?:`), (*tsanReport).readEdge},
+	{"Mutex M", lazyregexp.New(`Mutex (M\d+) previously acquired by the same thread here:`), (*tsanReport).readHeldStack},
+	{"Cycle in ", lazyregexp.New(`Cycle in lock order graph: (.*)`), (*tsanReport).readCycle},
+	{"As if ", lazyregexp.New(`As if synchronized via sleep:`), (*tsanReport).readSleep},
+	{"and:", lazyregexp.New(`\band:$`), (*tsanReport).readSecondStack},
+	{"Signal ", lazyregexp.New(`Signal \d+ handler invoked at:`), func(*tsanReport, groups) {}},
+	{"more similar", lazyregexp.New(`And \d+ more similar thread leaks`), func(t *tsanReport, _ groups) { t.frames = nil }},
 }
 
 func (t *tsanReport) readHeading(text []byte) (start int, ok bool) {
@@ -132,10 +133,10 @@ func (t *tsanReport) readSecondStack(groups) {
 }
 
 var (
-	globalLocation = regexp.MustCompile(`^global '(.*)'(?: of size (\d+))?(?: at \S+)?(?: \((.*)\+0x[0-9a-f]+\))?`)
-	ownedLocation  = regexp.MustCompile(`^(stack|TLS) of ` + tsanThread)
-	heapLocation   = regexp.MustCompile(`^(.*) of size (\d+) at \S+ allocated by ` + tsanThread)
-	fdLocation     = regexp.MustCompile(`^file descriptor (\d+) \w+ by ` + tsanThread)
+	globalLocation = lazyregexp.New(`^global '(.*)'(?: of size (\d+))?(?: at \S+)?(?: \((.*)\+0x[0-9a-f]+\))?`)
+	ownedLocation  = lazyregexp.New(`^(stack|TLS) of ` + tsanThread)
+	heapLocation   = lazyregexp.New(`^(.*) of size (\d+) at \S+ allocated by ` + tsanThread)
+	fdLocation     = lazyregexp.New(`^file descriptor (\d+) \w+ by ` + tsanThread)
 )
 
 func (t *tsanReport) readLocation(g groups) {

@@ -2,8 +2,9 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // maxTracked bounds the processes and summaries that one stream remembers.
@@ -104,7 +105,7 @@ type suppressionHits struct {
 	remaining int
 }
 
-var suppressionHit = regexp.MustCompile(`(\d+) ((?:race|race_top|deadlock|mutex|thread|signal|called_from_lib):.*)$`)
+var suppressionHit = lazyregexp.New(`(\d+) ((?:race|race_top|deadlock|mutex|thread|signal|called_from_lib):.*)$`)
 
 func (h *suppressionHits) read(line reportLine) reading {
 	m := suppressionHit.FindSubmatchIndex(line.text)

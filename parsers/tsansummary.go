@@ -2,8 +2,9 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // loneTSanSummary keeps a report of which only the last line is left. Crashes have such a line too.
@@ -22,7 +23,7 @@ func (s *scanner) loneTSanSummary(before, after []byte) bool {
 }
 
 // longTitle matches the titles that go on after their start in tsanTitles.
-var longTitle = regexp.MustCompile(
+var longTitle = lazyregexp.New(
 	`^(?:lock-order-inversion \(potential deadlock\)|unlock of an unlocked mutex \(or by a wrong thread\)|signal-unsafe call inside of a signal|` +
 		`data race on vptr \(ctor/dtor vs virtual call\)|heap-use-after-free \(virtual call vs free\)|use of an invalid mutex \(e.g. uninitialized or destroyed\))`)
 

@@ -2,18 +2,18 @@ package parsers
 
 import (
 	"bytes"
-	"regexp"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/internal/unwrap"
 )
 
 var (
 	// runOn is the start of an access on the line of a report's heading.
-	runOn = regexp.MustCompile(`^(?:[^()]*\(.*?pid=\d+\))? +(?:Read|Write|Atomic \w+) (?:at 0x|by |of size )`)
+	runOn = lazyregexp.New(`^(?:[^()]*\(.*?pid=\d+\))? +(?:Read|Write|Atomic \w+) (?:at 0x|by |of size )`)
 	// These find where the lines of a Go and of a ThreadSanitizer report ended.
-	goLineEnd = regexp.MustCompile(
+	goLineEnd = lazyregexp.New(
 		`(DATA RACE|goroutine \d+:|main goroutine:|created at:|\+0x[0-9a-f]+|={18}) +|(\(\)) +([^ ]*/|\w+\.go:|<auto)`)
-	tsanLineStart = regexp.MustCompile(
+	tsanLineStart = lazyregexp.New(
 		` +(WARNING: |#\d+ |(?:Read|Write|Atomic \w+) of size|Previous |Location is|Thread T\d|Mutex M\d|As if |SUMMARY: |={18})`)
 )
 

@@ -3,9 +3,10 @@ package parsers
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var (
@@ -23,13 +24,13 @@ var (
 )
 
 var (
-	helgrindRace      = regexp.MustCompile(`^Possible data race during (read|write) of size (\d+) at 0x\w+ by thread #(\d+)`)
-	helgrindInversion = regexp.MustCompile(`Thread #(\d+): lock order "(0x\w+) before (0x\w+)" violated`)
-	helgrindThread    = regexp.MustCompile(`Thread #(\d+) was created`)
-	drdRace           = regexp.MustCompile(`^Conflicting (load|store) by thread (?:\d+/)?(\d+) at 0x\w+ size (\d+)`)
+	helgrindRace      = lazyregexp.New(`^Possible data race during (read|write) of size (\d+) at 0x\w+ by thread #(\d+)`)
+	helgrindInversion = lazyregexp.New(`Thread #(\d+): lock order "(0x\w+) before (0x\w+)" violated`)
+	helgrindThread    = lazyregexp.New(`Thread #(\d+) was created`)
+	drdRace           = lazyregexp.New(`^Conflicting (load|store) by thread (?:\d+/)?(\d+) at 0x\w+ size (\d+)`)
 	// valgrindTag starts each line. It holds the process's id, and with --time-stamp a time before it.
-	valgrindTag   = regexp.MustCompile(`==(?:[\d:.]+ )?(\d+==) *$`)
-	valgrindFrame = regexp.MustCompile(`^(?:at|by) (0x[0-9A-Fa-f]+): (.+)`)
+	valgrindTag   = lazyregexp.New(`==(?:[\d:.]+ )?(\d+==) *$`)
+	valgrindFrame = lazyregexp.New(`^(?:at|by) (0x[0-9A-Fa-f]+): (.+)`)
 )
 
 // valgrindProcesses is what the reports of a log rely on from earlier lines.

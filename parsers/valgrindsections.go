@@ -1,26 +1,27 @@
 package parsers
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // valgrindSections are the lines of a report that are no frame, each with its tag and indentation taken off.
 var valgrindSections = []struct {
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 	read    func(v *valgrindReport, m [][]byte)
 }{
-	{regexp.MustCompile(`^Locks held: (.*)`), (*valgrindReport).readLocks},
-	{regexp.MustCompile(`^This conflicts with a previous (read|write) of size (\d+) by thread #(\d+)`), (*valgrindReport).readPrevious},
-	{regexp.MustCompile(`^(?:This conflicts with a previous access by thread #|Other segment start \(thread (?:\d+/)?)(\d+)`), (*valgrindReport).readOtherThread},
-	{regexp.MustCompile(`^Observed \(incorrect\) order is: acquisition of lock at`), (*valgrindReport).readHeld},
-	{regexp.MustCompile(`^Required order was established by acquisition of lock at`), (*valgrindReport).readRequired},
-	{regexp.MustCompile(`^followed by a later acquisition of lock at`), (*valgrindReport).readAcquired},
-	{regexp.MustCompile(`^(?:Address|Location) 0x\w+ is \d+ bytes? inside (?:data symbol|global var) "(.*)"`), (*valgrindReport).readGlobal},
-	{regexp.MustCompile(`^Address 0x\w+ is (?:[\d,]+ bytes inside a block of size ([\d,]+) alloc'd|at offset \d+ from 0x\w+\.)`), (*valgrindReport).readHeap},
-	{regexp.MustCompile(`^Block was alloc'd by thread #(\d+)`), (*valgrindReport).readAllocator},
-	{regexp.MustCompile(`^Address 0x\w+ is on thread #(\d+)'s stack`), (*valgrindReport).readStack},
-	{regexp.MustCompile(`^(?:(?:Address|Location) 0x\w+ is |Allocation context: |Other segment end)`), func(v *valgrindReport, _ [][]byte) { v.locate(nil) }},
+	{lazyregexp.New(`^Locks held: (.*)`), (*valgrindReport).readLocks},
+	{lazyregexp.New(`^This conflicts with a previous (read|write) of size (\d+) by thread #(\d+)`), (*valgrindReport).readPrevious},
+	{lazyregexp.New(`^(?:This conflicts with a previous access by thread #|Other segment start \(thread (?:\d+/)?)(\d+)`), (*valgrindReport).readOtherThread},
+	{lazyregexp.New(`^Observed \(incorrect\) order is: acquisition of lock at`), (*valgrindReport).readHeld},
+	{lazyregexp.New(`^Required order was established by acquisition of lock at`), (*valgrindReport).readRequired},
+	{lazyregexp.New(`^followed by a later acquisition of lock at`), (*valgrindReport).readAcquired},
+	{lazyregexp.New(`^(?:Address|Location) 0x\w+ is \d+ bytes? inside (?:data symbol|global var) "(.*)"`), (*valgrindReport).readGlobal},
+	{lazyregexp.New(`^Address 0x\w+ is (?:[\d,]+ bytes inside a block of size ([\d,]+) alloc'd|at offset \d+ from 0x\w+\.)`), (*valgrindReport).readHeap},
+	{lazyregexp.New(`^Block was alloc'd by thread #(\d+)`), (*valgrindReport).readAllocator},
+	{lazyregexp.New(`^Address 0x\w+ is on thread #(\d+)'s stack`), (*valgrindReport).readStack},
+	{lazyregexp.New(`^(?:(?:Address|Location) 0x\w+ is |Allocation context: |Other segment end)`), func(v *valgrindReport, _ [][]byte) { v.locate(nil) }},
 }
 
 func (v *valgrindReport) readSection(text []byte) bool {
@@ -33,7 +34,7 @@ func (v *valgrindReport) readSection(text []byte) bool {
 	return false
 }
 
-var lockAddress = regexp.MustCompile(`0x[0-9A-Fa-f]{1,16}`)
+var lockAddress = lazyregexp.New(`0x[0-9A-Fa-f]{1,16}`)
 
 func (v *valgrindReport) readLocks(m [][]byte) {
 	access := v.lastAccess()

@@ -5,16 +5,17 @@ import (
 	"html"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var (
 	// xmlLine is a line of --xml=yes, which holds one tag or one whole element.
-	xmlLine = regexp.MustCompile(`<(/?\w+)>(?:([^<]*)</\w+>)?\s*$`)
+	xmlLine = lazyregexp.New(`<(/?\w+)>(?:([^<]*)</\w+>)?\s*$`)
 	// xmlLead is what stands before a report's heading there.
-	xmlLead = regexp.MustCompile(`\s*<(?:text|what|announcethread)>$`)
+	xmlLead = lazyregexp.New(`\s*<(?:text|what|announcethread)>$`)
 )
 
 // valgrindXML reads the XML form of a report. Its texts are the lines of the plain form.

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
-var fileLine = regexp.MustCompile(`[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+`)
+var fileLine = lazyregexp.New(`[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+`)
 
 // ReadToAmend is Read, but takes no heading for a reason. That may be the file's title, or its licence.
 func ReadToAmend(data []byte) (File, error) {

@@ -3,11 +3,11 @@ package suppressions
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 )
@@ -209,7 +209,7 @@ func countLetters(text string) int {
 	return n
 }
 
-var runtimeScope = regexp.MustCompile(`^(?:(?:std|core|alloc|__gnu_cxx|testing)::(?:\w+::)?|` +
+var runtimeScope = lazyregexp.New(`^(?:(?:std|core|alloc|__gnu_cxx|testing)::(?:\w+::)?|` +
 	`(?:runtime|sync|testing|reflect|net|os|io|time|context|bytes|strings|bufio|fmt|sort|slices|maps|encoding|database|container)(?:/\w+)*[./]?)$`)
 
 func isRuntimeScope(scope string) bool { return runtimeScope.MatchString(scope) }
@@ -235,7 +235,7 @@ func rootsOf(conflict parsers.Conflict) []string {
 	return slices.Compact(roots)
 }
 
-var goModule = regexp.MustCompile(`^((?:github\.com|gitlab\.com|bitbucket\.org)/[\w-]+/[\w-]+|[\w.-]+\.\w+/[\w-]+)((?:/[\w-]+)*)\.`)
+var goModule = lazyregexp.New(`^((?:github\.com|gitlab\.com|bitbucket\.org)/[\w-]+/[\w-]+|[\w.-]+\.\w+/[\w-]+)((?:/[\w-]+)*)\.`)
 
 func goRoots(frame parsers.Frame) []string {
 	m := goModule.FindStringSubmatch(frame.Function)

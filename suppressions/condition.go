@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"golang.org/x/mod/semver"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
@@ -39,13 +39,13 @@ type Condition struct {
 }
 
 var (
-	issueForm      = regexp.MustCompile(`^(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/|/pull/)(\d+)(?:[/#?]\S*)?$`)
-	dateForm       = regexp.MustCompile(`(?is)^["']?(?:(date)(?:[:=] *| +)|(?:after|on):? +)?(.*)$`)
-	numericDate    = regexp.MustCompile(`^["']?(?:\d{4}[-/]\d\d?[-/]\d|\d\d?[-/]\d\d?[-/]\d\d)\S*$`)
-	notHitForm     = regexp.MustCompile(`(?i)^not[ -]hit(?: in| for)? (\d{1,9})(?: runs?)?$`)
-	closedForm     = regexp.MustCompile(`(?i)^(?:(?:closed|merged|issue-closed):? +)?(\S+)(?: is)?(?: closed| merged| closed or merged)?$`)
-	dependencyForm = regexp.MustCompile(`(?i)^(?:dependency:? +)?(\S+?) *>= *(v?\d\S*)$`)
-	verifiedForm   = regexp.MustCompile(`(?i)^(?:the )?fix[ -](?:is )?verified$`)
+	issueForm      = lazyregexp.New(`^(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/|/pull/)(\d+)(?:[/#?]\S*)?$`)
+	dateForm       = lazyregexp.New(`(?is)^["']?(?:(date)(?:[:=] *| +)|(?:after|on):? +)?(.*)$`)
+	numericDate    = lazyregexp.New(`^["']?(?:\d{4}[-/]\d\d?[-/]\d|\d\d?[-/]\d\d?[-/]\d\d)\S*$`)
+	notHitForm     = lazyregexp.New(`(?i)^not[ -]hit(?: in| for)? (\d{1,9})(?: runs?)?$`)
+	closedForm     = lazyregexp.New(`(?i)^(?:(?:closed|merged|issue-closed):? +)?(\S+)(?: is)?(?: closed| merged| closed or merged)?$`)
+	dependencyForm = lazyregexp.New(`(?i)^(?:dependency:? +)?(\S+?) *>= *(v?\d\S*)$`)
+	verifiedForm   = lazyregexp.New(`(?i)^(?:the )?fix[ -](?:is )?verified$`)
 )
 
 // ParseCondition reads what String writes. Any other text is a Manual condition, and no text is none.

@@ -3,10 +3,11 @@ package suppressions
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // dayLayouts are tried on a date whose parts are parted by single blanks. Text that two of them read
@@ -25,20 +26,20 @@ const (
 
 var (
 	// dateParts are a weekday, the day's three parts, a time, the name of its zone and the rest.
-	dateParts = regexp.MustCompile(`(?is)^(?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(?:the )?` +
+	dateParts = lazyregexp.New(`(?is)^(?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(?:the )?` +
 		`(?:(\d{8})|(\d{1,4}|[a-z]{3,9})` + ordinal + `(?: of| the)?[ ,./年-]+(\d{1,2}|[a-z]{3,9})` + ordinal + `[ ,./月-]+(\d{1,4})日?)` +
 		`(?:(?:T|,? +(?:at )?)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d(?::?\d\d)?)?)(?: UTC| GMT| ((?-i:[A-Z]{2,4}T))\b)?)?["']?\.?(.*)$`)
 	// yearLast is how date and git print a time: Sat Jan 30 00:00:00 UTC 2027.
-	yearLast = regexp.MustCompile(`^([\pL ,.]*\d\d?[\pL ,.]*) (\d\d?:\d\d(?::\d\d)?(?: [AP]M)?(?: [A-Z]{3,5}| [+-]\d+)?) (\d{4})\b`)
+	yearLast = lazyregexp.New(`^([\pL ,.]*\d\d?[\pL ,.]*) (\d\d?:\d\d(?::\d\d)?(?: [AP]M)?(?: [A-Z]{3,5}| [+-]\d+)?) (\d{4})\b`)
 	// joinedMonth is a month with nothing between it and a number: 30Jan2027.
-	joinedMonth = regexp.MustCompile(`(?i)^(?:(\d+)(` + monthName + `)|(` + monthName + `))(\d| )`)
+	joinedMonth = lazyregexp.New(`(?i)^(?:(\d+)(` + monthName + `)|(` + monthName + `))(\d| )`)
 	// remarkStart tells a remark from more of the date, as in 2027-01-30/31 and 10:00 UTC+2.
-	remarkStart = regexp.MustCompile(`^(?:$|[#(\[;,!]|//|:(?:\D|$)|\s+(?:[^\s+-]|[+-]+(?:\D|$)))`)
+	remarkStart = lazyregexp.New(`^(?:$|[#(\[;,!]|//|:(?:\D|$)|\s+(?:[^\s+-]|[+-]+(?:\D|$)))`)
 	// aside is a remark that is no part of the value, whatever it holds.
-	aside = regexp.MustCompile(`^\s*(?:[#(;]|//)`)
+	aside = lazyregexp.New(`^\s*(?:[#(;]|//)`)
 	// setOff is a remark that punctuation parts from the date.
-	setOff      = regexp.MustCompile(`^(?:$|\s*(?:[#(\[;,:!]|//)|\s+-+\s)`)
-	anotherDate = regexp.MustCompile(`(?i)\b(?:\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-.]\d\d?[-.]\d{4}|\d\d?/\d\d?/\d\d|20\d\d[01]\d[0-3]\d\b|` +
+	setOff      = lazyregexp.New(`^(?:$|\s*(?:[#(\[;,:!]|//)|\s+-+\s)`)
+	anotherDate = lazyregexp.New(`(?i)\b(?:\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-.]\d\d?[-.]\d{4}|\d\d?/\d\d?/\d\d|20\d\d[01]\d[0-3]\d\b|` +
 		monthName + `[ .-]*\d)|[^#\w]\d\d?` + ordinal + `(?: of)?[ .-]*` + monthName + `(?:\b|\d)`)
 	typography = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\t", " ", "–", "-", "—", "-", "\u2011", "-", "\u2212", "-",
 		"“", `"`, "”", `"`, "‘", "'", "’", "'", "`", "'")

@@ -2,17 +2,18 @@ package suppressions
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // cToken matches, in this order: comments, a preprocessor line, the start of a raw string, a
 // string, a character, a word, a blank line, and any other sign. A comment or string that is never
 // closed is a token too, or its text would be searched again from each sign in it.
-var cToken = regexp.MustCompile(`//.*|/\*(?s:.*?)(?:\*/|$)|#.*|(?:u8)?R"[^\s()\\]{0,16}\(|"(?:[^"\\\n]|\\(?s:.))*"?|'(?:[^'\\\n]|\\.){1,10}'|\w+|\n[ \t]*\n|\S`)
+var cToken = lazyregexp.New(`//.*|/\*(?s:.*?)(?:\*/|$)|#.*|(?:u8)?R"[^\s()\\]{0,16}\(|"(?:[^"\\\n]|\\(?s:.))*"?|'(?:[^'\\\n]|\\.){1,10}'|\w+|\n[ \t]*\n|\S`)
 
-var macroName = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
+var macroName = lazyregexp.New(`^[A-Z][A-Z0-9_]+$`)
 
 // literalReader turns C or C++ source into the lines of a native file. It works one statement at a
 // time, and keeps those whose literals hold a rule.

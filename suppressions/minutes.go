@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/internal/text/printable"
 )
@@ -146,9 +146,9 @@ func label(noun, id, title string) string {
 
 var (
 	// labels finds nothing in what people wrote, whose backticks are escaped.
-	labels = regexp.MustCompile("\\b(Rule|cluster) (\\d+) `[^`\n]*`")
+	labels = lazyregexp.New("\\b(Rule|cluster) (\\d+) `[^`\n]*`")
 	// blockStart finds the sign that would make a heading, a quote, a rule or a list of a line.
-	blockStart = regexp.MustCompile(`^(?:(\d+)([.)](?: |$))|(#+(?: |$)|>|[-+] |-[- ]*$|\+$))`)
+	blockStart = lazyregexp.New(`^(?:(\d+)([.)](?: |$))|(#+(?: |$)|>|[-+] |-[- ]*$|\+$))`)
 	fieldNames = strings.NewReplacer("no removal_condition", "no removal condition", "no expires_at", "no expiry",
 		"of removal_condition", "of removal condition", "expires_at", "the expiry")
 	// Minutes that were stored by an earlier release name the fields.

@@ -3,10 +3,10 @@ package suppressions
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/spelling"
 )
 
@@ -21,9 +21,9 @@ var partKeys = []string{"owner", "reason", "remove-when", "expires"}
 
 var (
 	// looseKeyForm also takes a key that has lost its colon.
-	looseKeyForm = regexp.MustCompile(`^\W*(\pL[\pL\d_-]*)[^\pL\d]+(.*)$`)
-	fingerprints = regexp.MustCompile(`^["'\[]*v\d+-[0-9a-f]{8,}\b`)
-	detectorName = regexp.MustCompile(`(?i)^["']?(?:` + strings.Join(detectorNames(), "|") + `)["']?$`)
+	looseKeyForm = lazyregexp.New(`^\W*(\pL[\pL\d_-]*)[^\pL\d]+(.*)$`)
+	fingerprints = lazyregexp.New(`^["'\[]*v\d+-[0-9a-f]{8,}\b`)
+	detectorName = lazyregexp.New(`(?i)^["']?(?:` + strings.Join(detectorNames(), "|") + `)["']?$`)
 )
 
 // canLimit tells a limit from a heading such as "Detector: ThreadSanitizer" or "Approved: by the leads". A job may have any name.

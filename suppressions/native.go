@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 type line struct {
@@ -38,10 +39,10 @@ var keys = map[string]string{
 }
 
 var (
-	keyForm = regexp.MustCompile(`^([A-Za-z][A-Za-z_ -]*?)[\s\p{Zs}]*[:=：]\s*(.*)$`)
-	urlForm = regexp.MustCompile(`https?://[^\s<>"]*[^\s<>".,;:)\]]`)
+	keyForm = lazyregexp.New(`^([A-Za-z][A-Za-z_ -]*?)[\s\p{Zs}]*[:=：]\s*(.*)$`)
+	urlForm = lazyregexp.New(`https?://[^\s<>"]*[^\s<>".,;:)\]]`)
 	// besideForm needs a blank after "#", because Swift and Rust number their closures with it.
-	besideForm = regexp.MustCompile(`[ \t]+#+(?:[ \t]+|$)`)
+	besideForm = lazyregexp.New(`[ \t]+#+(?:[ \t]+|$)`)
 	keySpacing = strings.NewReplacer(" ", "-", "_", "-")
 )
 
@@ -211,7 +212,7 @@ func (n *nativeReader) keep(rule Rule, c comment) error {
 func partsList(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 
 // afterVariables is a remark, whose words must not be taken for more names.
-var afterVariables = regexp.MustCompile(`\s(?:#|//|[-–—]+\s|\().*`)
+var afterVariables = lazyregexp.New(`\s(?:#|//|[-–—]+\s|\().*`)
 
 // variablesOnLine reads names as people list them: in quotes or brackets too, and with a remark after them.
 func variablesOnLine(text string) (names []string) {

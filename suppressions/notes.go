@@ -1,10 +1,10 @@
 package suppressions
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
@@ -42,7 +42,7 @@ func (n Notes) lines() (lines []string) {
 	return lines
 }
 
-var bullet = regexp.MustCompile(`^[-*•](\s+|$)`)
+var bullet = lazyregexp.New(`^[-*•](\s+|$)`)
 
 // Items gives the notes one by one, without the bullets that people put before them.
 func (n Notes) Items() (items []string) {

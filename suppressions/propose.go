@@ -3,10 +3,10 @@ package suppressions
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 )
@@ -107,12 +107,12 @@ func ownFrames(conflict parsers.Conflict, cost func(parsers.Frame) int) (sites, 
 var (
 	// varying are the parts of a name that change between builds of the same code: the numbers of
 	// Go closures and clang lambdas.
-	varying          = regexp.MustCompile(`(\.func|\.gowrap|\.deferwrap|-range)\d+(?:\.\d+)*|\$_\d+`)
-	rustHash         = regexp.MustCompile(`::h[0-9a-f]{16}$`)
-	templateFunction = regexp.MustCompile(`^([^(]*<\*>[^(]*\()(.*)$`)
-	wildcards        = regexp.MustCompile(`[*$]+`)
+	varying          = lazyregexp.New(`(\.func|\.gowrap|\.deferwrap|-range)\d+(?:\.\d+)*|\$_\d+`)
+	rustHash         = lazyregexp.New(`::h[0-9a-f]{16}$`)
+	templateFunction = lazyregexp.New(`^([^(]*<\*>[^(]*\()(.*)$`)
+	wildcards        = lazyregexp.New(`[*$]+`)
 	// bareName is the last name before the parameters.
-	bareName = regexp.MustCompile(`(\w+)(?:<\*>)?(?:\(|$)`)
+	bareName = lazyregexp.New(`(\w+)(?:<\*>)?(?:\(|$)`)
 )
 
 // functionTemplates gives templates for a frame's function, in any instantiation.

@@ -2,12 +2,13 @@ package suppressions
 
 import (
 	"maps"
-	"regexp"
 	"slices"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // inCluster ends a variable that is approved in one of a rule's clusters alone, as in "Stock.left@v1-2462eb5bb9ad889a".
-var inCluster = regexp.MustCompile(`@(v\d+-\w+)$`)
+var inCluster = lazyregexp.New(`@(v\d+-\w+)$`)
 
 // CutVariable parts one of a rule's variables from the fingerprint that it is limited to, if any.
 func CutVariable(variable string) (name, fingerprint string) {

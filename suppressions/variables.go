@@ -2,9 +2,9 @@ package suppressions
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 )
@@ -14,9 +14,9 @@ const UnknownVariable = "(unknown)"
 
 var (
 	// compilerMade are the parts of a global's name that differ between builds, or hold blanks.
-	compilerMade = regexp.MustCompile(`\(anonymous namespace\)::|\(.*\)(?: const)?|<.*>|\[.*\]|\.\d+$|[\s\p{Z}\x{85},]+`)
-	identifier   = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
-	fieldName    = regexp.MustCompile(`\.|(?:^|::)\p{Lu}\w*::`)
+	compilerMade = lazyregexp.New(`\(anonymous namespace\)::|\(.*\)(?: const)?|<.*>|\[.*\]|\.\d+$|[\s\p{Z}\x{85},]+`)
+	identifier   = lazyregexp.New(`[\pL_][\pL\pN_]*`)
+	fieldName    = lazyregexp.New(`\.|(?:^|::)\p{Lu}\w*::`)
 )
 
 // VariableOf names what raced, from the source or else from the global that the detector printed. It is "" if neither says.

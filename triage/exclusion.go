@@ -2,9 +2,9 @@ package triage
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -69,7 +69,7 @@ func NativeReason(rule suppressions.Rule) string {
 	return fmt.Sprintf("%s (owner %s; remove when %s; expires %s)", rule.Reason, rule.Owner, rule.Removal, suppressions.FormatTime(rule.ExpiresAt))
 }
 
-var nativeReasonForm = regexp.MustCompile(`(?s)^(.+) \(owner (.+?); remove when (.+); expires (\S+)\)$`)
+var nativeReasonForm = lazyregexp.New(`(?s)^(.+) \(owner (.+?); remove when (.+); expires (\S+)\)$`)
 
 // nativeRule reads what NativeReason wrote, so that a record's word for the rule need not be taken.
 func (e Exclusion) nativeRule() (suppressions.Rule, bool) {

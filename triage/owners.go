@@ -1,16 +1,16 @@
 package triage
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 )
 
 // ownerForm matches what CODEOWNERS takes: @login, @org/team or an email address.
-var ownerForm = regexp.MustCompile(`^(@[\pL\pN_][\pL\pN_.-]*(/[\pL\pN_.-]+)*|[\pL\pN_.%+'-]+@[\pL\pN-]+(\.[\pL\pN-]+)*)$`)
+var ownerForm = lazyregexp.New(`^(@[\pL\pN_][\pL\pN_.-]*(/[\pL\pN_.-]+)*|[\pL\pN_.%+'-]+@[\pL\pN-]+(\.[\pL\pN-]+)*)$`)
 
 // ParseOwners reads owners that are separated by spaces or commas, and names each once.
 func ParseOwners(texts []string) (owners []string, err error) {

@@ -2,9 +2,10 @@ package triage
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // Project is one repository whose runs a server collects.
@@ -37,7 +38,7 @@ func (p Project) Repository() string { return p.Name[strings.LastIndexByte(p.Nam
 const maxProjectName = 200
 
 // More than two parts are allowed, because GitLab nests its groups.
-var projectName = regexp.MustCompile(`^\.?[\w-][\w.-]*(/\.?[\w-][\w.-]*)+$`)
+var projectName = lazyregexp.New(`^\.?[\w-][\w.-]*(/\.?[\w-][\w.-]*)+$`)
 
 // CheckProjectName says what is wrong with a project's name, if anything.
 func CheckProjectName(name string) error {

@@ -5,10 +5,11 @@ import (
 	"encoding/hex"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // maxWorkloads bounds the tallies of one cluster.
@@ -35,7 +36,7 @@ type Tally struct {
 }
 
 // testFilter matches the options with which go test, GoogleTest, ctest and cargo choose among tests.
-var testFilter = regexp.MustCompile(`^--?(?:(?:test\.)?(?:run|skip|short)|tags|gtest_filter|R|E|L|LE|test)(=|$)`)
+var testFilter = lazyregexp.New(`^--?(?:(?:test\.)?(?:run|skip|short)|tags|gtest_filter|R|E|L|LE|test)(=|$)`)
 
 // WorkloadKey is the same for runs of the same tests under the same detector on the same line of
 // development: the default branch, one pull request or one other branch. A bare log has none,

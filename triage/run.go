@@ -2,12 +2,12 @@ package triage
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -57,7 +57,7 @@ func (o Origin) OnDefaultBranch(project Project) bool {
 // ShortCommit is the length from which an abbreviated hash stands for the whole.
 const ShortCommit = 7
 
-var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+var commitHash = lazyregexp.New(`^[0-9a-fA-F]{7,64}$`)
 
 // IsCommitHash reports whether a text is a commit's hash, whole or abbreviated.
 func IsCommitHash(text string) bool { return commitHash.MatchString(text) }

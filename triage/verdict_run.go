@@ -3,10 +3,10 @@ package triage
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/plural"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
@@ -22,16 +22,16 @@ const (
 
 // startRemedies are for the lines of a detector that do not name their cause.
 var startRemedies = []struct {
-	line   *regexp.Regexp
+	line   *lazyregexp.Regexp
 	remedy string
 }{
 	{
-		regexp.MustCompile(`memory (mapping|layout)`),
+		lazyregexp.New(`memory (mapping|layout)`),
 		"Turn address randomisation off for this job, with `setarch -R` in front of racedesk. " +
 			"If a container forbids that, its host needs the kernel setting vm.mmap_rnd_bits=28.",
 	},
 	{
-		regexp.MustCompile(`failed to parse suppressions`),
+		lazyregexp.New(`failed to parse suppressions`),
 		"Save the detector's file of rules in UTF-8, with LF line ends and no byte order mark. Each line must be empty, a comment or TYPE:PATTERN.",
 	},
 }

@@ -3,11 +3,11 @@ package triage
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -25,7 +25,7 @@ func (c *judge) reportedBy(detector parsers.Detector) bool {
 	})
 }
 
-var goTestName = regexp.MustCompile(`^(Test|Example|Fuzz|Benchmark)[\pL\pN_]*$`)
+var goTestName = lazyregexp.New(`^(Test|Example|Fuzz|Benchmark)[\pL\pN_]*$`)
 
 // checkSuppressedRun makes sure that excused conflicts hide no other failure, and cut no test short.
 func (c *judge) checkSuppressedRun() {
@@ -97,8 +97,8 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 }
 
 var (
-	runsAfterTests = regexp.MustCompile(`^-(test\.)?(bench|fuzz)(=|$)`)
-	fuzzes         = regexp.MustCompile(`^-(test\.)?fuzz(=|$)`)
+	runsAfterTests = lazyregexp.New(`^-(test\.)?(bench|fuzz)(=|$)`)
+	fuzzes         = lazyregexp.New(`^-(test\.)?fuzz(=|$)`)
 )
 
 func isFailFast(word string) bool {

@@ -3,9 +3,9 @@ package views
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 	"github.com/racedesk/racedesk/triage/diagnosis"
 )
@@ -23,7 +23,7 @@ type Diagnoses struct {
 	Problems diagnosis.Problems
 }
 
-var ownStepNumber = regexp.MustCompile(`^(?:[Ss]?\d+[.):]|[Ss]\d+)\s+`)
+var ownStepNumber = lazyregexp.New(`^(?:[Ss]?\d+[.):]|[Ss]\d+)\s+`)
 
 // AnswerOf gives the answer that a submitted form holds, pasted whole or field by field.
 func AnswerOf(form url.Values) string {

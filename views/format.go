@@ -2,7 +2,6 @@ package views
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,11 +11,12 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/plural"
 )
 
 // terminalCodes matches colour and cursor sequences, titles and links, and character set switches.
-var terminalCodes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])`)
+var terminalCodes = lazyregexp.New(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])`)
 
 // visible drops terminal codes from a log's text, and replaces what would hide or reorder the rest.
 func visible(text string) string {
@@ -34,7 +34,7 @@ func visible(text string) string {
 }
 
 // plainStart matches text that starts with an ordinary word, and not with a path, an address or an identifier.
-var plainStart = regexp.MustCompile(`^\p{Ll}[\p{Ll}'-]*[,:;.]?(\s|$)`)
+var plainStart = lazyregexp.New(`^\p{Ll}[\p{Ll}'-]*[,:;.]?(\s|$)`)
 
 // capitalised starts a sentence or a label. It leaves a name as it is.
 func capitalised(text string) string {
@@ -71,7 +71,7 @@ func ago(then, now time.Time) string {
 	return then.UTC().Format("2 Jan 2006")
 }
 
-var fullCommitHash = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+var fullCommitHash = lazyregexp.New(`^[0-9a-f]{40,64}$`)
 
 func abbreviatedCommit(commit string) string {
 	if fullCommitHash.MatchString(commit) {

@@ -2,10 +2,10 @@ package views
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/printable"
 )
 
@@ -82,12 +82,12 @@ func mdCode(text string) string {
 }
 
 // mdPlainWord matches a word that means nothing to Markdown or to GitHub's autolinks.
-var mdPlainWord = regexp.MustCompile(`^[("']*[\pL\pN]+(?:['-]\pL+)*[)"',.;:?]*$`)
+var mdPlainWord = lazyregexp.New(`^[("']*[\pL\pN]+(?:['-]\pL+)*[)"',.;:?]*$`)
 
 // mdWord takes as one word a command that a remedy quotes, and whatever stands between backticks.
-var mdWord = regexp.MustCompile(`'racedesk [^']*'[,.;:]*(?: |$)|` + "\\(?`[^` ][^`]*`\\)?[,.;:]*(?: |$)|" + `\S+`)
+var mdWord = lazyregexp.New(`'racedesk [^']*'[,.;:]*(?: |$)|` + "\\(?`[^` ][^`]*`\\)?[,.;:]*(?: |$)|" + `\S+`)
 
-var mdQuoted = regexp.MustCompile("^(\\(?)`([^`]+)`(\\)?[,.;:]*) ?$")
+var mdQuoted = lazyregexp.New("^(\\(?)`([^`]+)`(\\)?[,.;:]*) ?$")
 
 // mdText gives prose in which each word that is not plain is a code span. A backslash would not stop a mention.
 func mdText(text string) string {

@@ -3,11 +3,11 @@ package views
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -130,7 +130,7 @@ func (r Report) lineLink(text string, run ReportedRun, path string, line int) st
 	return mdLink(text, address)
 }
 
-var mdAddress = regexp.MustCompile(`^https?://[\w.~:/?#@!$&'+,;=%\[\]-]+$`)
+var mdAddress = lazyregexp.New(`^https?://[\w.~:/?#@!$&'+,;=%\[\]-]+$`)
 
 // mdLink links text that is Markdown already. It leaves out an address that could end the link early.
 func mdLink(text, address string) string {

@@ -2,10 +2,10 @@ package views
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -49,7 +49,7 @@ func JobCommand(record *triage.Record) string {
 	return strings.Join(words, " ")
 }
 
-var packetVariable = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
+var packetVariable = lazyregexp.New(`^[A-Z][A-Z0-9_]*$`)
 
 // jobVariables are those that the job was started with. An older record has only what the detector got.
 func jobVariables(record *triage.Record) map[string]string {

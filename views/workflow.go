@@ -3,12 +3,12 @@ package views
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -47,7 +47,7 @@ jobs:
 // actions/checkout empties the folder, so it is not .git/racedesk, which holds proofs.
 const ownAction = ".git/racedesk-action"
 
-var releaseTag = regexp.MustCompile(`@v\d+\.\d+\.\d+`)
+var releaseTag = lazyregexp.New(`@v\d+\.\d+\.\d+`)
 
 // YAML gives the workflow's file.
 func (w Workflow) YAML() []byte {
@@ -148,11 +148,11 @@ func (w Workflow) flags() (lines []string) {
 
 // installs are the test runners that GitHub's machines lack.
 var installs = []struct {
-	call    *regexp.Regexp
+	call    *lazyregexp.Regexp
 	command string
 }{
-	{regexp.MustCompile(`\bcargo( \+\S+)? nextest\b`), "cargo install cargo-nextest --locked"},
-	{regexp.MustCompile(`(^|(?:[;&|]|-c|=\S*) +)gotestsum `), "GOTOOLCHAIN=auto go install gotest.tools/gotestsum@latest"},
+	{lazyregexp.New(`\bcargo( \+\S+)? nextest\b`), "cargo install cargo-nextest --locked"},
+	{lazyregexp.New(`(^|(?:[;&|]|-c|=\S*) +)gotestsum `), "GOTOOLCHAIN=auto go install gotest.tools/gotestsum@latest"},
 }
 
 // noExpression keeps GitHub from evaluating a text.
@@ -167,7 +167,7 @@ func (w Workflow) withWorkspace(text string) string { return blockScalar(w.works
 func workflowValue(text string) string { return blockScalar(noExpression.Replace(text)) }
 
 // plainScalar is a command or a path that YAML takes as it is, outside braces.
-var plainScalar = regexp.MustCompile(`^[A-Za-z][\w./-]*[ =/@][ !"$-9;-~]*[!"$-9;-~]$`)
+var plainScalar = lazyregexp.New(`^[A-Za-z][\w./-]*[ =/@][ !"$-9;-~]*[!"$-9;-~]$`)
 
 func blockScalar(text string) string {
 	if plainScalar.MatchString(text) || printable.YAMLWord(text) == text {

@@ -3,10 +3,11 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
-var partialName = regexp.MustCompile(`^\..+\.partial-\d+$`)
+var partialName = lazyregexp.New(`^\..+\.partial-\d+$`)
 
 // createPartial makes the file that a backup is written to, beside its place. It first removes those of backups
 // that were killed, whatever their names, since a nightly backup has a new one each time. release removes this one.

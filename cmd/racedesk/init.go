@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/onboard"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/suppressions"
 	"github.com/racedesk/racedesk/triage"
@@ -27,7 +27,7 @@ import (
 
 const usualFolder = "racedesk-out"
 
-var actionName = regexp.MustCompile(`^[\w.-]+/[\w./-]+@[\w./-]+$`)
+var actionName = lazyregexp.New(`^[\w.-]+/[\w./-]+@[\w./-]+$`)
 
 func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 
 	"github.com/racedesk/racedesk/internal/text"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -46,7 +46,7 @@ func WriteProof(dir string, proof triage.Proof, packet string) error {
 
 const maxProofFindings = 1000
 
-var fullHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+var fullHash = lazyregexp.New(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 // DecodeProof reads a proof.json that has both its records, and redacts every string in it.
 func DecodeProof(r io.Reader, redactor *redact.Redactor) (proof triage.Proof, err error) {

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
@@ -162,7 +162,7 @@ func validate(record triage.Record) error {
 }
 
 // identifier matches hashes and fingerprints, which a project's pattern for keys may match too.
-var identifier = regexp.MustCompile(`^(v\d+-)?[0-9a-fA-F]{7,64}$`)
+var identifier = lazyregexp.New(`^(v\d+-)?[0-9a-fA-F]{7,64}$`)
 
 var identifierFields = []string{"Commit", "BaseCommit", "TestedCommit", "LogSHA256", "Fingerprint", "Fingerprints", "Forced", "Stacks", "Ancestry"}
 

@@ -2,19 +2,19 @@ package frames
 
 import (
 	"path"
-	"regexp"
 	"strings"
 	"unicode"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 )
 
 var (
 	// cppOperator matches the operators whose marks would be read as brackets or blanks.
-	cppOperator = regexp.MustCompile(`\boperator(?:\(\)|\[\]|<=>|<<=?|>>=?|[<>]=?|->\*?| (?:new|delete)(?:\[\])?| [\w:]+)`)
+	cppOperator = lazyregexp.New(`\boperator(?:\(\)|\[\]|<=>|<<=?|>>=?|[<>]=?|->\*?| (?:new|delete)(?:\[\])?| [\w:]+)`)
 	// cppLambda matches clang's and the demangler's names for a lambda's class.
-	cppLambda    = regexp.MustCompile(`\$_\d+|'lambda\d*'|\{lambda\(|<lambda\(`)
-	cppDecltype  = regexp.MustCompile(`^decltype ?\(.*?\) `)
+	cppLambda    = lazyregexp.New(`\$_\d+|'lambda\d*'|\{lambda\(|<lambda\(`)
+	cppDecltype  = lazyregexp.New(`^decltype ?\(.*?\) `)
 	withoutMarks = strings.NewReplacer("\x01", "", templateMark, "", " ", "")
 )
 

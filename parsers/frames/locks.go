@@ -1,21 +1,21 @@
 package frames
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 )
 
 var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
+	wordStart = lazyregexp.New(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
 	// These match a name in snake case. A project's own mutexes, guards and helpers do all its locking.
-	lockFunction = regexp.MustCompile(
+	lockFunction = lazyregexp.New(
 		`^(?:(?:with|under|do|run|call|while|try|must|safe|checked|take|hold|acquire|release|read|write|reader|writer|r|w|rw|x|shared|exclusive|scoped|unique|auto|spin)_?)*` +
 			`(?:\w*mutex_?)?(?:lock|unlock|locked|locker|acquire|release)(?:_?(?:shared|guard|holder|held|impl|internal|slow|helper|or_die|both|all))*$` +
 			`|^(?:with|under)_(?:\w+_)?(?:r?w?lock|mutex|mu|guard)$|^(?:synchronized|guarded|(?:enter|leave|exit)_critical(?:_section)?)$`)
-	lockClass = regexp.MustCompile(`(?:^|_)(?:(?:spin|rw|r|w)?lock|locker|guard|mutex|(?:lock|mutex)_(?:holder|impl|base|wrapper)|critical_section)$`)
+	lockClass = lazyregexp.New(`(?:^|_)(?:(?:spin|rw|r|w)?lock|locker|guard|mutex|(?:lock|mutex)_(?:holder|impl|base|wrapper)|critical_section)$`)
 )
 
 // maxGuardDepth is how many helpers may lie between a guard and the lock itself.

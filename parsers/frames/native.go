@@ -2,9 +2,9 @@ package frames
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -33,8 +33,8 @@ var (
 		fopen fclose fread fwrite fflush fgets fputs puts printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf
 		sscanf qsort bsearch localtime localtime_r gmtime gmtime_r mktime time tzset getenv setenv getaddrinfo
 		sleep usleep nanosleep raise kill signal sigaction fork abort exit _exit _start start_thread clone clone3`)
-	rustStandard = regexp.MustCompile(`^<?(?:std|core|alloc|hashbrown)::`)
-	loomCrates   = regexp.MustCompile(`/(?:loom|generator|scoped-tls)-\d[^/]*/src/`)
+	rustStandard = lazyregexp.New(`^<?(?:std|core|alloc|hashbrown)::`)
+	loomCrates   = lazyregexp.New(`/(?:loom|generator|scoped-tls)-\d[^/]*/src/`)
 )
 
 func isNativeRuntime(frame parsers.Frame) bool {
@@ -67,9 +67,9 @@ func isNativeRuntime(frame parsers.Frame) bool {
 }
 
 var (
-	bareRuntimeFile = regexp.MustCompile(
+	bareRuntimeFile = lazyregexp.New(
 		`^(?:vg_replace_\w+\.c|hg_intercepts\.c|drd_\w+_intercepts\.c|pthread_\w+\.c|allocatestack\.c|libc[-_]start\w*\.[ch]|gthr-\w+\.h|gtest(?:-\w+)*\.(?:cc|h)|.*\.S)$`)
-	reservedName = regexp.MustCompile(`^(?:__[A-Za-z]|_IO_|_dl_|_int_|\(below main\))`)
+	reservedName = lazyregexp.New(`^(?:__[A-Za-z]|_IO_|_dl_|_int_|\(below main\))`)
 )
 
 // isBareRuntime is for Valgrind, which prints neither the folder of a file nor its module.
@@ -77,7 +77,7 @@ func isBareRuntime(frame parsers.Frame) bool {
 	return bareRuntimeFile.MatchString(frame.File) || reservedName.MatchString(frame.Function) || interceptors[frame.Function] && frame.File == frame.Function+".c"
 }
 
-var plainCName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+var plainCName = lazyregexp.New(`^[a-z_][a-z0-9_]*$`)
 
 // startsWithInterceptor finds the wrapped C functions that are not known by name. clang links them
 // into the program, where they alone have no source line.
@@ -98,7 +98,7 @@ type nativeName struct {
 func (n nativeName) String() string { return strings.Join(n.parts, "::") }
 
 // objcMethod matches "-[Class selector:]", and a block in it: "__21-[Class selector:]_block_invoke_2".
-var objcMethod = regexp.MustCompile(`^(__\d+)?([-+]\[[^\]]+\])`)
+var objcMethod = lazyregexp.New(`^(__\d+)?([-+]\[[^\]]+\])`)
 
 func parseNativeName(frame parsers.Frame) nativeName {
 	if m := objcMethod.FindStringSubmatch(frame.Function); m != nil {
@@ -114,8 +114,8 @@ func parseNativeName(frame parsers.Frame) nativeName {
 }
 
 var (
-	rustImpl     = regexp.MustCompile(`^<(?:&(?:mut )?|dyn )?([\w:]+)`)
-	swiftWrapper = regexp.MustCompile(`^(?:(?:implicit )?closure #\d+ in |partial apply for |specialized |static )+`)
+	rustImpl     = lazyregexp.New(`^<(?:&(?:mut )?|dyn )?([\w:]+)`)
+	swiftWrapper = lazyregexp.New(`^(?:(?:implicit )?closure #\d+ in |partial apply for |specialized |static )+`)
 )
 
 // parseRustName reads both of Rust's schemes alike: "<a::T as b::Trait>::f" is "a::T::f".

@@ -1,16 +1,16 @@
 package frames
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 )
 
 var (
-	goTopLevelClosure = regexp.MustCompile(`(?:^|\.)(?:init\.|glob\.\.)(func·?\d+(?:\.(?:func|gowrap|deferwrap)?\d+|-range\d+)*)$`)
-	nativeNumber      = regexp.MustCompile(`\$_\d+|#\d+|'lambda\d*'|\.\d+$`)
+	goTopLevelClosure = lazyregexp.New(`(?:^|\.)(?:init\.|glob\.\.)(func·?\d+(?:\.(?:func|gowrap|deferwrap)?\d+|-range\d+)*)$`)
+	nativeNumber      = lazyregexp.New(`\$_\d+|#\d+|'lambda\d*'|\.\d+$`)
 )
 
 // Unnamed reports whether Identity says no more of a stack's first frame than its file: it is a closure outside

@@ -1,9 +1,10 @@
 package syntax
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // scope is the namespace, type or module that the outline is in.
@@ -86,8 +87,8 @@ func (f *File) block(head []int, open int, in scope) bool {
 }
 
 var (
-	testMacro = regexp.MustCompile(`^([A-Z]+_)*(TEST|SCENARIO)(_[A-Z]+)*$`)
-	macroName = regexp.MustCompile(`^_*[A-Z][A-Z0-9_]+$`)
+	testMacro = lazyregexp.New(`^([A-Z]+_)*(TEST|SCENARIO)(_[A-Z]+)*$`)
+	macroName = lazyregexp.New(`^_*[A-Z][A-Z0-9_]+$`)
 	notNames  = []string{"__attribute__", "__declspec", "alignas", "decltype", "noexcept", "throw", "requires"}
 )
 

@@ -2,11 +2,11 @@ package diagnosis
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -71,8 +71,8 @@ type basis struct {
 }
 
 var (
-	excerptHeading = regexp.MustCompile("^### `(.+?):(\\d+)(?:-\\d+)?`")
-	gutter         = regexp.MustCompile(`^\s*\d+ \|(?: |$)`)
+	excerptHeading = lazyregexp.New("^### `(.+?):(\\d+)(?:-\\d+)?`")
+	gutter         = lazyregexp.New(`^\s*\d+ \|(?: |$)`)
 )
 
 func readBrief(text string) basis {

@@ -3,10 +3,11 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // checker turns fields into findings, and notes every problem on the way.
@@ -49,7 +50,7 @@ func (c *checker) answer(fields []field) []Finding {
 	return findings
 }
 
-var nothingFound = regexp.MustCompile(`(?i)^\W*(none|no findings?)\b`)
+var nothingFound = lazyregexp.New(`(?i)^\W*(none|no findings?)\b`)
 
 func groupByFinding(fields []field) [][]field {
 	var groups [][]field
@@ -100,7 +101,7 @@ func (c *checker) one(fields []field, want label, start int) field {
 	return found[0]
 }
 
-var notLetters = regexp.MustCompile(`[^\pL<]+`)
+var notLetters = lazyregexp.New(`[^\pL<]+`)
 
 func plainWords(text string) string {
 	return strings.TrimSpace(notLetters.ReplaceAllString(strings.ToLower(text), " ")) + " "
@@ -133,9 +134,9 @@ func shortened(text string) string {
 }
 
 var (
-	sleepCall   = regexp.MustCompile(`\b(?:[Ss]leep|sleep_for|sleep_until|usleep|nanosleep)\s*\(`)
-	lineComment = regexp.MustCompile(`//.*|#\s.*|"[^"]*"`)
-	placeholder = regexp.MustCompile(`^<[^<>]*>$`)
+	sleepCall   = lazyregexp.New(`\b(?:[Ss]leep|sleep_for|sleep_until|usleep|nanosleep)\s*\(`)
+	lineComment = lazyregexp.New(`//.*|#\s.*|"[^"]*"`)
+	placeholder = lazyregexp.New(`^<[^<>]*>$`)
 )
 
 // test returns the code blocks of a field. Of a design there is no code yet, so words will do.

@@ -1,8 +1,9 @@
 package diagnosis
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // label names a field of the form.
@@ -63,13 +64,13 @@ func tidy(text string) string {
 
 var (
 	// decoration is what Markdown lets a line start with: headings, quotes, bullets, table cells and emphasis.
-	decoration = regexp.MustCompile("^(?:[\\s#>*_+•|`-]|\\d+[.)]\\s)*")
+	decoration = lazyregexp.New("^(?:[\\s#>*_+•|`-]|\\d+[.)]\\s)*")
 	// labelled takes a label, the letter or number after it, a remark in brackets, and the separator.
-	labelled = regexp.MustCompile("^((?i:hazard[ _-]class|bad[ _-]state|deciding rule|earlier schedule|exact quote|regression test|opened another|[a-z]+))" +
+	labelled = lazyregexp.New("^((?i:hazard[ _-]class|bad[ _-]state|deciding rule|earlier schedule|exact quote|regression test|opened another|[a-z]+))" +
 		"(?:\\s+#?([A-Za-z]|\\d+)\\b)?(?:\\s*\\(([^|]*?)\\))?[*_`]*\\s*(?:[:：|=?—–]|[-.]\\s|#*\\s*$)(?:[*_]+(?:\\s|$))?\\s*")
-	fenceLine  = regexp.MustCompile("^[\\s>]*(`{3,}|~{3,})\\s*([\\w+#.-]*)[^`]*$")
-	unrelated  = regexp.MustCompile(`^\s*(?:#{1,6}\s|(?:[-*_=]\s*){3,}$)`)
-	reasoning  = regexp.MustCompile(`(?s)^\s*<think(?:ing)?>.*?</think(?:ing)?>`)
+	fenceLine  = lazyregexp.New("^[\\s>]*(`{3,}|~{3,})\\s*([\\w+#.-]*)[^`]*$")
+	unrelated  = lazyregexp.New(`^\s*(?:#{1,6}\s|(?:[-*_=]\s*){3,}$)`)
+	reasoning  = lazyregexp.New(`(?s)^\s*<think(?:ing)?>.*?</think(?:ing)?>`)
 	oddSpacing = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\u202f", " ", "\u2011", "-")
 )
 

@@ -1,10 +1,10 @@
 package diagnosis
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -16,7 +16,7 @@ type passage struct {
 }
 
 var (
-	wordOrSign = regexp.MustCompile(`[\pL\pN]+|\S`)
+	wordOrSign = lazyregexp.New(`[\pL\pN]+|\S`)
 	typography = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ", "\u2011", "-")
 	markup     = strings.NewReplacer("*", "", "`", "", "_", " ", ">", "")
 )
@@ -147,10 +147,10 @@ func (c *checker) locate(claim claim, near []Place) []Quote {
 }
 
 var (
-	bullet      = regexp.MustCompile(`^[\s>]*(?:[-*+•]|\d+[.)])\s+`)
-	codeSpan    = regexp.MustCompile("``(.+?)``|`([^`]+)`")
-	quotedText  = regexp.MustCompile(`["“](.+)["”]`)
-	attribution = regexp.MustCompile("\\s*(?:[(—–-]+\\s*)?(?i:from |at |in )?`?(?:" + placeInStep.String() + "|(?i:lines? \\d+(?:[-–]\\d+)?))`?[).:,]*")
+	bullet      = lazyregexp.New(`^[\s>]*(?:[-*+•]|\d+[.)])\s+`)
+	codeSpan    = lazyregexp.New("``(.+?)``|`([^`]+)`")
+	quotedText  = lazyregexp.New(`["“](.+)["”]`)
+	attribution = lazyregexp.New("\\s*(?:[(—–-]+\\s*)?(?i:from |at |in )?`?(?:" + placeInStep.String() + "|(?i:lines? \\d+(?:[-–]\\d+)?))`?[).:,]*")
 )
 
 // claimsOf takes each code block of a field for a quote or, where it has none, each item of its first paragraph.

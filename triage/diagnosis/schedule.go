@@ -2,16 +2,17 @@ package diagnosis
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var (
 	// A step is "S1.", "A:S1", "Step 1:" or, failing those, an item of a numbered list.
-	namedStep    = regexp.MustCompile("^(?:[A-Z][:.]?)?(?i:s|step ?)(\\d+)\\b[*_`]*\\s*[-.):|—–]?(?:[*_]+\\s)?\\s*")
-	numberedStep = regexp.MustCompile(`^[\s>|*]*(\d+)\s*[.):|][*]*\s+`)
-	placeInStep  = regexp.MustCompile(`([\pL\pN_./+-]+\.(?:go|rs|py|java|kt|md|txt|rst|[ch](?:c|h|pp|xx)?)):L?(\d+)(?:[-–]L?(\d+))?`)
+	namedStep    = lazyregexp.New("^(?:[A-Z][:.]?)?(?i:s|step ?)(\\d+)\\b[*_`]*\\s*[-.):|—–]?(?:[*_]+\\s)?\\s*")
+	numberedStep = lazyregexp.New(`^[\s>|*]*(\d+)\s*[.):|][*]*\s+`)
+	placeInStep  = lazyregexp.New(`([\pL\pN_./+-]+\.(?:go|rs|py|java|kt|md|txt|rst|[ch](?:c|h|pp|xx)?)):L?(\d+)(?:[-–]L?(\d+))?`)
 )
 
 func (c *checker) paths(fields []field, start int) []Path {
@@ -114,8 +115,8 @@ func (c *checker) schedules(fields []field, finding Finding) []Schedule {
 }
 
 var (
-	afterVerdict = regexp.MustCompile(`^\PL*\pL+[^\pL\x60(]*`)
-	digits       = regexp.MustCompile(`\b[Ee]?(\d+)\b`)
+	afterVerdict = lazyregexp.New(`^\PL*\pL+[^\pL\x60(]*`)
+	digits       = lazyregexp.New(`\b[Ee]?(\d+)\b`)
 )
 
 func (c *checker) judgement(own []field, find func(label) field) Schedule {
@@ -145,10 +146,10 @@ func (c *checker) judgement(own []field, find func(label) field) Schedule {
 }
 
 var (
-	arrow    = regexp.MustCompile(`\s*(?:[-–—=]+\\?(?:>|&gt;)|[→⟶⇒➔➜]|\$?\\(?:rightarrow|to)\$?)\s*`)
-	moveText = regexp.MustCompile(`^([A-Za-z])\s*[:.]?\s*[Ss]?(\d+)$`)
-	hasMove  = regexp.MustCompile(`\b[A-Z]:\s?S\d`)
-	remark   = regexp.MustCompile("\\((?:[^()]|\\([^()]*\\))*\\)|\\[[^]]*]|[*_`|]")
+	arrow    = lazyregexp.New(`\s*(?:[-–—=]+\\?(?:>|&gt;)|[→⟶⇒➔➜]|\$?\\(?:rightarrow|to)\$?)\s*`)
+	moveText = lazyregexp.New(`^([A-Za-z])\s*[:.]?\s*[Ss]?(\d+)$`)
+	hasMove  = lazyregexp.New(`\b[A-Z]:\s?S\d`)
+	remark   = lazyregexp.New("\\((?:[^()]|\\([^()]*\\))*\\)|\\[[^]]*]|[*_`|]")
 )
 
 // scheduleLines returns one line for each schedule of a field. An arrow at a break joins two lines.

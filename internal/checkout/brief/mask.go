@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/racedesk/racedesk/internal/checkout/sources"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -59,7 +59,7 @@ func (k *Key) Save(file string) error {
 	return os.Rename(file+".new", file)
 }
 
-var standIn = regexp.MustCompile(`"str\d+"|\bfile\d+(?:_test)?\.\w+|\b(?:TestId|[iI]d|num)\d+\b`)
+var standIn = lazyregexp.New(`"str\d+"|\bfile\d+(?:_test)?\.\w+|\b(?:TestId|[iI]d|num)\d+\b`)
 
 // Unmask puts the project's words back into an answer.
 func (k *Key) Unmask(answer string) string {
@@ -83,7 +83,7 @@ func (k *Key) alias(original, prefix, suffix string) string {
 }
 
 // shortNumber is a number too short to be an account, a key or an address.
-var shortNumber = regexp.MustCompile(`^[\d_.]{1,6}$`)
+var shortNumber = lazyregexp.New(`^[\d_.]{1,6}$`)
 
 // word keeps the case of the first letter, which in Go says whether a name is exported.
 func (k *Key) word(text string) string {

@@ -2,11 +2,11 @@ package brief
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/sources"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -111,7 +111,7 @@ func (w *Material) functionOf(s *source, frame parsers.Frame) (found *unit, exac
 	return atLine, atLine != nil && !w.Repaired
 }
 
-var testParameters = regexp.MustCompile(`\[.*`)
+var testParameters = lazyregexp.New(`\[.*`)
 
 // findTest returns the conflict's test, or its whole file in a language that is not parsed.
 func (w *Material) findTest() *unit {

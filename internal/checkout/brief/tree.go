@@ -1,10 +1,10 @@
 package brief
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/sources"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -83,16 +83,16 @@ func (u *unit) holds(line int) bool { return u.first <= line && line <= u.last }
 func (u *unit) bareName() string { return u.name[strings.LastIndexAny(u.name, ".:")+1:] }
 
 var (
-	word = regexp.MustCompile(`[\pL\pN\pM_]+`)
+	word = lazyregexp.New(`[\pL\pN\pM_]+`)
 	// These match a line's tokens, joined by spaces.
-	startsThread = regexp.MustCompile(`(^|[{;] )go |\. Go \(|\bAfterFunc \(|\b(j?thread|Thread) (\w+ )?[({]|< std :: j?thread >|\b(async|pthread_create|thrd_create|spawn|spawn_blocking|submit) \(`)
-	locks        = regexp.MustCompile(`(\.|->) (R?(Un)?[Ll]ock|Unlock|RUnlock|TryR?Lock|(try_|un)?lock(_shared)?|Wait|wait(_for|_until|_while)?|Signal|Broadcast|notify_(one|all)|acquire|release) \(|\. (read|write) \( \)|` +
+	startsThread = lazyregexp.New(`(^|[{;] )go |\. Go \(|\bAfterFunc \(|\b(j?thread|Thread) (\w+ )?[({]|< std :: j?thread >|\b(async|pthread_create|thrd_create|spawn|spawn_blocking|submit) \(`)
+	locks        = lazyregexp.New(`(\.|->) (R?(Un)?[Ll]ock|Unlock|RUnlock|TryR?Lock|(try_|un)?lock(_shared)?|Wait|wait(_for|_until|_while)?|Signal|Broadcast|notify_(one|all)|acquire|release) \(|\. (read|write) \( \)|` +
 		`\b(lock_guard|unique_lock|scoped_lock|shared_lock|MutexLock|synchronized|std :: lock|pthread_(mutex|rwlock|spin|cond)_\w+)\b`)
-	orders = regexp.MustCompile(`<-|\b(atomic|memory_order\w*|Ordering|fence)\b|(\.|->) ([Ll]oad|[Ss]tore|[Ss]wap|CompareAndSwap|exchange|compare_exchange\w*|fetch_\w+|send|recv) \(`)
+	orders = lazyregexp.New(`<-|\b(atomic|memory_order\w*|Ordering|fence)\b|(\.|->) ([Ll]oad|[Ss]tore|[Ss]wap|CompareAndSwap|exchange|compare_exchange\w*|fetch_\w+|send|recv) \(`)
 )
 
 // linesWith returns the unit's lines whose code, without comments and strings, matches.
-func (u *unit) linesWith(pattern *regexp.Regexp) (found []int) {
+func (u *unit) linesWith(pattern *lazyregexp.Regexp) (found []int) {
 	for line := u.first; line <= u.last; line++ {
 		var texts []string
 		for _, token := range u.In(u.On(line, line)) {

@@ -6,12 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"golang.org/x/mod/modfile"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -43,7 +43,7 @@ func GoFiles(change *diff.Change) (files []GoFile) {
 	return files
 }
 
-var neverBuilt = regexp.MustCompile(`(?m)^//go:build ignore\s*$`)
+var neverBuilt = lazyregexp.New(`(?m)^//go:build ignore\s*$`)
 
 // isCoverable is false for tests, and for files that no test can reach.
 func isCoverable(file *diff.File) bool {

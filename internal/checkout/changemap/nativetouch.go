@@ -1,10 +1,10 @@
 package changemap
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -12,12 +12,12 @@ import (
 type vocabulary []term
 
 type term struct {
-	words *regexp.Regexp
+	words *lazyregexp.Regexp
 	what  string
 }
 
 func words(expression, what string) term {
-	return term{regexp.MustCompile("^(" + expression + ")$"), what}
+	return term{lazyregexp.New("^(" + expression + ")$"), what}
 }
 
 func (v vocabulary) lookUp(word string) string {

@@ -1,10 +1,10 @@
 package csource
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -28,7 +28,7 @@ var (
 	statements = strings.Fields(`return delete new throw else do case default goto break continue if while for switch sizeof using namespace
 		co_return co_await co_yield operator template public private protected`)
 	attributes = strings.Fields(`alignas _Alignas __attribute__ __declspec`)
-	macroName  = regexp.MustCompile(`^_*[A-Z][A-Z0-9_]+$`)
+	macroName  = lazyregexp.New(`^_*[A-Z][A-Z0-9_]+$`)
 	nothing    = syntax.Span{Last: -1}
 )
 

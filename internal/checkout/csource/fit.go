@@ -1,10 +1,10 @@
 package csource
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -17,7 +17,7 @@ type Position struct {
 }
 
 // plainFunction takes the last word of a function that is no template, lambda or operator.
-var plainFunction = regexp.MustCompile(`^(?:\(anonymous namespace\)::)?(?:(\w+)::)*(\w+)(?:\([^()]*\)(?: const)?)?$`)
+var plainFunction = lazyregexp.New(`^(?:\(anonymous namespace\)::)?(?:(\w+)::)*(\w+)(?:\([^()]*\)(?: const)?)?$`)
 
 // calledByName gives the word by which the source calls a function, or "" if it needs none, as for a constructor.
 func (f *file) calledByName(function string) string {

@@ -1,10 +1,10 @@
 package csource
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -19,15 +19,15 @@ type Lock struct {
 }
 
 var (
-	locks      = regexp.MustCompile(`(^|_)(?i:(rd|wr|read_?|write_?|reader|writer)?lock(_?shared)?)$`)
-	unlocks    = regexp.MustCompile(`(?i)unlock(_?shared)?$`)
-	guards     = regexp.MustCompile(`(?i)(lock|locker|guard)$`)
-	sharedLock = regexp.MustCompile(`(?i)shared|rdlock|read`)
-	isMutex    = regexp.MustCompile(`(?i)mutex|mtx|lock|critical_section`)
+	locks      = lazyregexp.New(`(^|_)(?i:(rd|wr|read_?|write_?|reader|writer)?lock(_?shared)?)$`)
+	unlocks    = lazyregexp.New(`(?i)unlock(_?shared)?$`)
+	guards     = lazyregexp.New(`(?i)(lock|locker|guard)$`)
+	sharedLock = lazyregexp.New(`(?i)shared|rdlock|read`)
+	isMutex    = lazyregexp.New(`(?i)mutex|mtx|lock|critical_section`)
 	// wrapsMutex matches the ID of a member of the project's own mutex or guard.
-	wrapsMutex = regexp.MustCompile(`(?:(?i:mutex|mtx|critical_?section)\w*|(?:Lock|Guard|(?:^|_)(?:rw|spin)?lock|(?:^|_)guard)(?:er|_[st])?)\.`)
+	wrapsMutex = lazyregexp.New(`(?:(?i:mutex|mtx|critical_?section)\w*|(?:Lock|Guard|(?:^|_)(?:rw|spin)?lock|(?:^|_)guard)(?:er|_[st])?)\.`)
 	// standardGuard is a guard also as a parameter, where its mutex is not in sight.
-	standardGuard = regexp.MustCompile(`^(lock_guard|(unique|shared|scoped)_lock)$`)
+	standardGuard = lazyregexp.New(`^(lock_guard|(unique|shared|scoped)_lock)$`)
 	leaves        = strings.Fields(`return break continue goto throw`)
 )
 

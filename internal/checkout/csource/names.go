@@ -1,10 +1,10 @@
 package csource
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -144,7 +144,7 @@ func (b *body) typesEndingAt(i, depth int) []string {
 	return s.types
 }
 
-var yieldsElement = regexp.MustCompile(`^(get|at|front|back|top|data|value|lock|find|c?r?begin|(lower|upper)_bound|c_str)$`)
+var yieldsElement = lazyregexp.New(`^(get|at|front|back|top|data|value|lock|find|c?r?begin|(lower|upper)_bound|c_str)$`)
 
 func (b *body) typesOf(span syntax.Span, depth int) []string {
 	if end := b.MatchingBracket(span.First); b.Text(span.First) == "(" && b.Text(end-1) == "*" && end < span.Last {
@@ -221,7 +221,7 @@ func (b *body) isAlias(s symbol) bool {
 	return s.pointer || s.reference || s.types[0] == "auto" || slices.ContainsFunc(s.types, isView.MatchString)
 }
 
-var isView = regexp.MustCompile(`^(.*iterator|span|string_view|shared_ptr)$`)
+var isView = lazyregexp.New(`^(.*iterator|span|string_view|shared_ptr)$`)
 
 // aliased follows a local to the one value that it is ever given, or a parameter to its argument.
 func (b *body) aliased(l local, callers frames, depth int) (symbol, bool) {

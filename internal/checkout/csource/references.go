@@ -1,10 +1,10 @@
 package csource
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -74,8 +74,8 @@ type Reference struct {
 
 var (
 	assignments = strings.Fields(`= += -= *= /= %= |= &= ^= <<= >>= ++ --`)
-	scalar      = regexp.MustCompile(`^(bool|_Bool|char|short|int|long|unsigned|float|double|s?size_t|u?int\w*_t|time_t|off_t)$`)
-	synchronous = regexp.MustCompile(`(?i)mutex|mtx|rwlock|spin_?lock|atomic|condition_variable|_cond_t|^sem_t|once`)
+	scalar      = lazyregexp.New(`^(bool|_Bool|char|short|int|long|unsigned|float|double|s?size_t|u?int\w*_t|time_t|off_t)$`)
+	synchronous = lazyregexp.New(`(?i)mutex|mtx|rwlock|spin_?lock|atomic|condition_variable|_cond_t|^sem_t|once`)
 )
 
 // References lists what the statement at the top of a stack touches. A reference with no name

@@ -1,10 +1,10 @@
 package csource
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -19,7 +19,7 @@ type Use struct {
 }
 
 // setsUp matches the calls of a function that makes or destroys an object, while no other thread has it.
-var setsUp = regexp.MustCompile(`(?i)(mutex|rwlock|mtx|spin)_(init|destroy)$`)
+var setsUp = lazyregexp.New(`(?i)(mutex|rwlock|mtx|spin)_(init|destroy)$`)
 
 // Uses lists the lines that touch a variable. It returns nil if some mention of its name cannot be placed,
 // one holds a lock that cannot be named, or the work is too much.

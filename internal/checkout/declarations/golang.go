@@ -5,11 +5,11 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/redact"
 )
 
@@ -56,8 +56,8 @@ func closureName(path []ast.Node) string {
 }
 
 var (
-	ginkgoText  = regexp.MustCompile(`(?:^|\.)[FPX]?(?:Describe\w*|Context|When|It|Specify|Entry)$`)
-	ginkgoSetup = regexp.MustCompile(`(?:Before|After)(?:Each|All|Suite)$`)
+	ginkgoText  = lazyregexp.New(`(?:^|\.)[FPX]?(?:Describe\w*|Context|When|It|Specify|Entry)$`)
+	ginkgoSetup = lazyregexp.New(`(?:Before|After)(?:Each|All|Suite)$`)
 )
 
 // labelOf says what a node calls its child.

@@ -3,10 +3,10 @@ package diff
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -52,9 +52,9 @@ func (f *File) LosesAssertions() bool {
 type outline struct{ all, sleeps, rest []string }
 
 var (
-	pythonSleep  = regexp.MustCompile(`^\s*(?:await\s+)?(?:\w+\.)*(?:sleep|sched_yield)\(.*\)$`)
-	pythonImport = regexp.MustCompile(`^\s*(?:from \S+ )?import `)
-	pythonRemark = regexp.MustCompile(`\s*(?:#[^"']*)?$`)
+	pythonSleep  = lazyregexp.New(`^\s*(?:await\s+)?(?:\w+\.)*(?:sleep|sched_yield)\(.*\)$`)
+	pythonImport = lazyregexp.New(`^\s*(?:from \S+ )?import `)
+	pythonRemark = lazyregexp.New(`\s*(?:#[^"']*)?$`)
 )
 
 // pythonOutline goes by lines, since indentation alone can move a statement under a lock.
@@ -176,7 +176,7 @@ func (s *sieve) dropSleepers() {
 
 // countedLoop matches the head of a loop that turns a fixed number of times. Any other loop around
 // a sleep may wait for a condition, which does order two threads.
-var countedLoop = regexp.MustCompile(`^for (?:(?:\w+ := )?range \d+|\w+ in \d+ \.\. \d+|\(? ?(?:\w+ )?\w+ :?= \d+ ; \w+ <=? \d+ ; (?:\w+ \+\+|\+\+ \w+) ?\)?)$`)
+var countedLoop = lazyregexp.New(`^for (?:(?:\w+ := )?range \d+|\w+ in \d+ \.\. \d+|\(? ?(?:\w+ )?\w+ :?= \d+ ; \w+ <=? \d+ ; (?:\w+ \+\+|\+\+ \w+) ?\)?)$`)
 
 // dropWrappers drops counted loops, and Java's try and catch, where they hold only sleeps.
 func (s *sieve) dropWrappers() {

@@ -7,13 +7,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/racedesk/racedesk/internal/checkout/git"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
@@ -206,7 +206,7 @@ func (t *Trail) find(e edit, at int, file string) (*trailLine, Fate) {
 	return &trailLine{path: file}, Gone
 }
 
-var identifier = regexp.MustCompile(`[\pL\pN_]+`)
+var identifier = lazyregexp.New(`[\pL\pN_]+`)
 
 // isUnrelatedTo is false for a short statement that was wrapped or joined with others, or had one name replaced.
 // Either leaves it few of its tokens, which closest has read.
@@ -249,7 +249,7 @@ func (l *trailLine) closest(lines []*trailLine) (best *trailLine, share int) {
 	return best, share
 }
 
-var token = regexp.MustCompile(`[\pL\pN_]+|[^\s\pL\pN_]+`)
+var token = lazyregexp.New(`[\pL\pN_]+|[^\s\pL\pN_]+`)
 
 func (l *trailLine) likeness(other *trailLine) int {
 	if l.text == other.text {

@@ -10,15 +10,16 @@ import (
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/text"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
 
 var (
-	listFlag     = regexp.MustCompile(`-fsanitize-(?:ignore|black)list=\\?["']?((?:\$\([^)]*\)|[^\s"'),;>\\])+)`)
-	optOutFlag   = regexp.MustCompile(`-fno-sanitize=(?:[\w-]+,)*(?:thread|all)\b`)
-	listFileName = regexp.MustCompile(`(?i)(tsan|sanitiz).*(ignore|black|deny)[-_]?list|(^|/)ignore[-_]?list\.txt$`)
-	otherTool    = regexp.MustCompile(`(?i)(^|[^a-z])(a|m|ub|l|hwa)san|cfi`)
+	listFlag     = lazyregexp.New(`-fsanitize-(?:ignore|black)list=\\?["']?((?:\$\([^)]*\)|[^\s"'),;>\\])+)`)
+	optOutFlag   = lazyregexp.New(`-fno-sanitize=(?:[\w-]+,)*(?:thread|all)\b`)
+	listFileName = lazyregexp.New(`(?i)(tsan|sanitiz).*(ignore|black|deny)[-_]?list|(^|/)ignore[-_]?list\.txt$`)
+	otherTool    = lazyregexp.New(`(?i)(^|[^a-z])(a|m|ub|l|hwa)san|cfi`)
 )
 
 // buildFlags finds the compiler flags that switch instrumentation off, and the entries of ignore lists.

@@ -1,21 +1,21 @@
 package explain
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
 var (
-	takesLock = regexp.MustCompile(`(?i)(^|_)(r|rd|wr)?lock(_shared)?$`)
-	lockGuard = regexp.MustCompile(`^(lock_guard|unique_lock|scoped_lock|shared_lock|\w*(MutexLock(er)?|(Lock|Mutex|Spin)Guard|(Scoped|Auto)Lock))$`)
-	unlocks   = regexp.MustCompile(`^(R?Unlock|unlock(_shared)?|\w+_(rd|wr)?unlock)$`)
-	waits     = regexp.MustCompile(`^(Wait|join|pthread_join|thrd_join|uv_thread_join)$`)
-	starts    = regexp.MustCompile(`^(Go|AfterFunc|Parallel|j?thread|async|pthread_create|thrd_create|uv_thread_create)$`)
+	takesLock = lazyregexp.New(`(?i)(^|_)(r|rd|wr)?lock(_shared)?$`)
+	lockGuard = lazyregexp.New(`^(lock_guard|unique_lock|scoped_lock|shared_lock|\w*(MutexLock(er)?|(Lock|Mutex|Spin)Guard|(Scoped|Auto)Lock))$`)
+	unlocks   = lazyregexp.New(`^(R?Unlock|unlock(_shared)?|\w+_(rd|wr)?unlock)$`)
+	waits     = lazyregexp.New(`^(Wait|join|pthread_join|thrd_join|uv_thread_join)$`)
+	starts    = lazyregexp.New(`^(Go|AfterFunc|Parallel|j?thread|async|pthread_create|thrd_create|uv_thread_create)$`)
 )
 
 // edits says what the change did on the way to the accesses. That it finds none shows nothing.

@@ -6,9 +6,10 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // lockMethods are those of sync.Mutex and sync.RWMutex, which their stand-ins have too.
@@ -19,8 +20,8 @@ var lockMethods = map[string]lockChange{
 }
 
 var (
-	lockWord    = regexp.MustCompile(`(?i)lock|acquire|release`)
-	embedsMutex = regexp.MustCompile(`Mutex$|^Locker$`)
+	lockWord    = lazyregexp.New(`(?i)lock|acquire|release`)
+	embedsMutex = lazyregexp.New(`Mutex$|^Locker$`)
 )
 
 func mentionsLock(body *ast.BlockStmt) (found bool) {

@@ -5,21 +5,21 @@ import (
 	"go/ast"
 	"go/types"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
 
 var (
-	rangeBody   = regexp.MustCompile(`-range\d+`)
-	closureName = regexp.MustCompile(`\.(func)?\d+$`)
-	initName    = regexp.MustCompile(`\.init\.\d+$`)
-	wrapperName = regexp.MustCompile(`\.(go|defer)wrap\d+$`)
-	goWord      = regexp.MustCompile(`[\pL\pN_]+`)
+	rangeBody   = lazyregexp.New(`-range\d+`)
+	closureName = lazyregexp.New(`\.(func)?\d+$`)
+	initName    = lazyregexp.New(`\.init\.\d+$`)
+	wrapperName = lazyregexp.New(`\.(go|defer)wrap\d+$`)
+	goWord      = lazyregexp.New(`[\pL\pN_]+`)
 )
 
 // goFrame is a frame that was found in the checkout.

@@ -2,11 +2,11 @@ package explain
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/csource"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -153,7 +153,7 @@ func (n *native) usesOf(raced csource.Variable, sides []side) (uses []use) {
 	return withSides(uses, sides, true)
 }
 
-var copiesMemory = regexp.MustCompile(`(^|_)mem(set|cpy|move)$`)
+var copiesMemory = lazyregexp.New(`(^|_)mem(set|cpy|move)$`)
 
 // candidates keeps the references that fit what the detector says of an access and of its memory.
 func candidates(access parsers.Access, location *parsers.Location, all []csource.Reference) []csource.Reference {
@@ -239,7 +239,7 @@ func namesIn(references []csource.Reference, wanted func(csource.Reference) bool
 }
 
 // globalWord takes the name out of "shop::count", "main.count" or "count.0".
-var globalWord = regexp.MustCompile(`([A-Za-z_]\w*)(?:\[abi:\w+\])?(?:\.\d+)?$`)
+var globalWord = lazyregexp.New(`([A-Za-z_]\w*)(?:\[abi:\w+\])?(?:\.\d+)?$`)
 
 func globalName(location *parsers.Location) string {
 	if location == nil || location.Kind != "global" || strings.HasPrefix(location.Name, "_Z") {

@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/system/tempdir"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // HasOrigin reports whether the clone has the remote origin.
@@ -133,7 +133,7 @@ func (s *sideRepo) borrow(ctx context.Context, clone *Repo) error {
 	return err
 }
 
-var remoteSetting = regexp.MustCompile(`^((http|credential|url|ssh|protocol|remote\.origin)\.|core\.(sshcommand|askpass|gitproxy)\n)`)
+var remoteSetting = lazyregexp.New(`^((http|credential|url|ssh|protocol|remote\.origin)\.|core\.(sshcommand|askpass|gitproxy)\n)`)
 
 // remoteConfig passes on how the clone reaches its remote, as git -c would. The settings may hold
 // a token, so they go into neither a file nor a command line.

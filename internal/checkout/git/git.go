@@ -11,10 +11,11 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // Repo is a working tree. Paths given to it and returned by it are relative to Root, with slashes.
@@ -88,7 +89,7 @@ func ProjectOf(url string) string {
 	return ""
 }
 
-var hostedURL = regexp.MustCompile(`^(?:(?:https?|ssh|git)://[^/]+/|[^/@]+@[^/:]+:)(?:.*/)?([^/]+/[^/]+?)(?:\.git)?/?$`)
+var hostedURL = lazyregexp.New(`^(?:(?:https?|ssh|git)://[^/]+/|[^/@]+@[^/:]+:)(?:.*/)?([^/]+/[^/]+?)(?:\.git)?/?$`)
 
 // MergeBase returns the commit at which the histories of a and b part.
 func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {

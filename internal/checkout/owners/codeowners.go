@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/text"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // MaxSize is the size from which GitHub ignores the file.
@@ -53,9 +53,9 @@ func Find(repository fs.FS) ([]byte, error) {
 }
 
 var (
-	field = regexp.MustCompile(`(?:\\.|\S)+`)
+	field = lazyregexp.New(`(?:\\.|\S)+`)
 	// GitLab also has dots in names, nested groups, and roles such as @@maintainer.
-	ownerForm = regexp.MustCompile(`^(?:@@?[\w.-]+(?:/[\w.-]+)*|[^@\s]+@[^@\s]+\.[^@\s]+)$`)
+	ownerForm = lazyregexp.New(`^(?:@@?[\w.-]+(?:/[\w.-]+)*|[^@\s]+@[^@\s]+\.[^@\s]+)$`)
 )
 
 // Parse reads the text of a CODEOWNERS file. Like GitHub and GitLab, it skips what it cannot read.

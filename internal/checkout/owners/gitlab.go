@@ -2,18 +2,19 @@ package owners
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // firstHeading marks a file as GitLab's, since only its text is passed on.
 const firstHeading = "[codeowners]\n"
 
 // heading matches "[Name]", "^[Name][2]" and the like, and not a pattern such as "[id].go".
-var heading = regexp.MustCompile(`^\^?\[([^\]]+)\](?:\[[^\]]*\])?(?:\s|$)`)
+var heading = lazyregexp.New(`^\^?\[([^\]]+)\](?:\[[^\]]*\])?(?:\s|$)`)
 
 // gitLabLine is a heading with its default owners, or else a rule.
 type gitLabLine struct {

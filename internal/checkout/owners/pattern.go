@@ -1,11 +1,12 @@
 package owners
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hmarr/codeowners"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const (
@@ -40,7 +41,7 @@ func holdsLiterals(path, pattern string) bool {
 	return true
 }
 
-var extraStars = regexp.MustCompile(`\*{3,}`)
+var extraStars = lazyregexp.New(`\*{3,}`)
 
 // withoutExtraStars rewrites "***" and "**/**", which git takes and the package matches with nothing.
 func withoutExtraStars(pattern string) string {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/racedesk/racedesk/internal/checkout/git"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/suppressions"
 )
 
@@ -80,7 +80,7 @@ func (c Codeowners) ofPattern(text string, files []string) string {
 	return found
 }
 
-var noReply = regexp.MustCompile(`^(?:\d+\+)?([\w-]+)@users\.noreply\.github\.com$`)
+var noReply = lazyregexp.New(`^(?:\d+\+)?([\w-]+)@users\.noreply\.github\.com$`)
 
 // handle names an author without an email address, which racedesk does not store.
 func handle(author git.Author) string {

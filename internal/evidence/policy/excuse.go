@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -14,8 +14,7 @@ type excuse struct {
 	kind, path, name string
 	reason           string
 	added            bool
-	// expression is name, compiled when it is first needed.
-	expression func() *regexp.Regexp
+	expression       *lazyregexp.Regexp
 }
 
 func (e excuse) same(other excuse) bool {
@@ -70,7 +69,7 @@ func find(excuses []excuse, kind, path, name string) excuse {
 func (e excuse) applies(kind, path, name string) bool {
 	return (e.kind == "" || e.kind == kind) &&
 		(e.path == "" || path != "" && triage.MatchPath(e.path, path)) &&
-		(e.name == "" || e.expression().MatchString(name))
+		(e.name == "" || e.expression.MatchString(name))
 }
 
 // receiver drops the star of a Go pointer receiver, which is no wildcard and may be left out.
@@ -78,9 +77,7 @@ var receiver = strings.NewReplacer("(*", "", ").", ".")
 
 // nameExpression matches a whole name, or its end after a package, type or namespace. A star stands
 // for any text, and a test stands for its subtests.
-func nameExpression(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp {
-		literal := regexp.QuoteMeta(receiver.Replace(strings.ToValidUTF8(pattern, "\ufffd")))
-		return regexp.MustCompile(`(^|[. ]|::)` + strings.ReplaceAll(literal, `\*`, ".*") + `($|/)`)
-	})
+func nameExpression(pattern string) *lazyregexp.Regexp {
+	literal := regexp.QuoteMeta(receiver.Replace(strings.ToValidUTF8(pattern, "\ufffd")))
+	return lazyregexp.New(`(^|[. ]|::)` + strings.ReplaceAll(literal, `\*`, ".*") + `($|/)`)
 }

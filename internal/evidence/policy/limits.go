@@ -1,9 +1,9 @@
 package policy
 
 import (
-	"regexp"
-
 	"go.yaml.in/yaml/v3"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // A policy comes with any pull request, and the server applies a kept one to every upload.
@@ -50,7 +50,7 @@ func countKeys(node *yaml.Node) int {
 	return count
 }
 
-var characterClass = regexp.MustCompile(`\[[^\]]*\]`)
+var characterClass = lazyregexp.New(`\[[^\]]*\]`)
 
 // choices counts the patterns that the braces stand for, up to one more than maxPaths.
 func choices(pattern string) int {

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +22,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 type object = map[string]any
@@ -52,7 +52,7 @@ func need[T any](t testing.TB, load func() (T, error)) T {
 	return value
 }
 
-var reference = regexp.MustCompile(`"#/components/([^/"]+)/([^/"]+)`)
+var reference = lazyregexp.New(`"#/components/([^/"]+)/([^/"]+)`)
 
 // loadSpec keeps the paths that the fake serves and what they refer to, since the whole is slow to load.
 var loadSpec = sync.OnceValues(func() (*openapi3.T, error) {
@@ -121,7 +121,7 @@ func overlay(base any, changes object) object {
 	return result
 }
 
-var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+var pathParameter = lazyregexp.New(`\{(\w+)\}`)
 
 func validateRequest(spec *openapi3.T, served route, request *http.Request) (*openapi3filter.RequestValidationInput, error) {
 	item := spec.Paths.Value(served.path)

@@ -1,19 +1,20 @@
 package binaries
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // compilers are in order of preference: gcc's start-up files leave its name in every program.
 var compilers = []struct {
 	name    string
-	version *regexp.Regexp
+	version *lazyregexp.Regexp
 }{
-	{"rustc", regexp.MustCompile(`rustc version (\d[\w.-]*)`)},
-	{"clang", regexp.MustCompile(`clang version (\d[\d.]*)`)},
-	{"gcc", regexp.MustCompile(`GCC: \([^)]*\) (\d[\d.]*)`)},
+	{"rustc", lazyregexp.New(`rustc version (\d[\w.-]*)`)},
+	{"clang", lazyregexp.New(`clang version (\d[\d.]*)`)},
+	{"gcc", lazyregexp.New(`GCC: \([^)]*\) (\d[\d.]*)`)},
 }
 
 // Compiler names the compiler, as in "clang-19.1.7". It is empty when the file does not say.

@@ -3,11 +3,11 @@ package callsites
 import (
 	"cmp"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // siteKey joins all copies of a statement: those of a template, and those that were inlined.
@@ -27,7 +27,7 @@ type builder struct {
 }
 
 // testFactory matches the function by which GoogleTest makes each test, just before it runs it.
-var testFactory = regexp.MustCompile(`^_ZN7testing8internal\d+(TestFactoryImpl|ParameterizedTestFactory)I.*E10CreateTestEv$`)
+var testFactory = lazyregexp.New(`^_ZN7testing8internal\d+(TestFactoryImpl|ParameterizedTestFactory)I.*E10CreateTestEv$`)
 
 func (b *builder) add(path string) error {
 	file, err := binaries.Open(path)

@@ -1,11 +1,11 @@
 package callsites
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // effect is a set of things that a call may do.
@@ -22,15 +22,15 @@ const (
 )
 
 var (
-	locking = regexp.MustCompile(`^(pthread_(mutex|rwlock|spin)_(try|timed|clock)?(rd|wr)?lock|mtx_(try|timed)?lock|uv_(mutex|rwlock)_(try)?(rd|wr)?lock|g_(rec_)?mutex_lock)$`)
+	locking = lazyregexp.New(`^(pthread_(mutex|rwlock|spin)_(try|timed|clock)?(rd|wr)?lock|mtx_(try|timed)?lock|uv_(mutex|rwlock)_(try)?(rd|wr)?lock|g_(rec_)?mutex_lock)$`)
 	// The detector takes a write to a descriptor to come before a read of it.
-	synchronising = regexp.MustCompile(`^(__tsan_atomic|__cxa_guard_|(pthread_(mutex|rwlock|spin)|mtx|uv_mutex|uv_rwlock|g_mutex)_\w*unlock$|` +
+	synchronising = lazyregexp.New(`^(__tsan_atomic|__cxa_guard_|(pthread_(mutex|rwlock|spin)|mtx|uv_mutex|uv_rwlock|g_mutex)_\w*unlock$|` +
 		`(pthread_cond|cnd|uv_cond|pthread_barrier|sem|uv_sem)_\w*(wait|signal|broadcast|post)$|(pthread|thrd|uv_thread)_(create|\w*join\w*|once)$|call_once$|` +
 		`(read|write|readv|writev|send\w*|recv\w*|accept4?|connect|p?poll|epoll_p?wait|select|eventfd_read|eventfd_write)$|` +
 		`_ZNSt(3__1)?\d+(condition_variable\d+(wait|notify|__do_timed_wait)|thread\d+(join|_M_start_thread)|__atomic_futex|(recursive_)?mutex6unlock))`)
-	libcxxLock = regexp.MustCompile(`^_ZNSt3__1\d+(recursive_)?mutex(4lock|8try_lock)`)
+	libcxxLock = lazyregexp.New(`^_ZNSt3__1\d+(recursive_)?mutex(4lock|8try_lock)`)
 	// writing matches the library functions that write to their first argument.
-	writing = regexp.MustCompile(`^(__tsan_|__)?(mem(cpy|move|set)|strn?(cpy|cat)|strl(cpy|cat)|v?sn?printf|free|realloc|f?close|_Zd[la]Pv\w*)(_chk)?$`)
+	writing = lazyregexp.New(`^(__tsan_|__)?(mem(cpy|move|set)|strn?(cpy|cat)|strl(cpy|cat)|v?sn?printf|free|realloc|f?close|_Zd[la]Pv\w*)(_chk)?$`)
 )
 
 // effects works out what each function does, with all that it calls.

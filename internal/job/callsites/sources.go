@@ -3,13 +3,13 @@ package callsites
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -38,8 +38,8 @@ func newSources(root string, dirs []string) *sources {
 
 var (
 	// A call into the toolchain's headers, or into a test framework, belongs to the line that makes it.
-	systemFile    = regexp.MustCompile(`^/usr/(local/)?(include|lib\w*)/|/include/c\+\+/|/lib/(gcc|clang)/|^/rustc/`)
-	frameworkFile = regexp.MustCompile(`/(gtest|gmock|catch2|boost/test)/|/(gtest|gmock)[\w-]*\.cc$|/(doctest\.h|catch\.hpp|catch_amalgamated\.\w+)$`)
+	systemFile    = lazyregexp.New(`^/usr/(local/)?(include|lib\w*)/|/include/c\+\+/|/lib/(gcc|clang)/|^/rustc/`)
+	frameworkFile = lazyregexp.New(`/(gtest|gmock|catch2|boost/test)/|/(gtest|gmock)[\w-]*\.cc$|/(doctest\.h|catch\.hpp|catch_amalgamated\.\w+)$`)
 )
 
 func (s *sources) find(name string) *source {
@@ -92,7 +92,7 @@ func (s *sources) innermost(call *binaries.Call) (*source, binaries.Source) {
 }
 
 // literalOrComment matches numbers and characters too, since either may hold a quote.
-var literalOrComment = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|\bR"\w*\(.*?\)\w*"|"(?:[^"\\\n]|\\.)*"|\b\d[\w']*|'(?:[^'\\\n]|\\.)*'`)
+var literalOrComment = lazyregexp.New(`(?s)//[^\n]*|/\*.*?\*/|\bR"\w*\(.*?\)\w*"|"(?:[^"\\\n]|\\.)*"|\b\d[\w']*|'(?:[^'\\\n]|\\.)*'`)
 
 func (s *source) line(number int) string {
 	if s.lines == nil {
@@ -128,8 +128,8 @@ func (s *source) place(key siteKey) triage.Place {
 }
 
 var (
-	lambda    = regexp.MustCompile(`::(\$_\d+|\{lambda|'lambda).*`)
-	qualifier = regexp.MustCompile(`\(anonymous namespace\)::|\[abi:\w+\]`)
+	lambda    = lazyregexp.New(`::(\$_\d+|\{lambda|'lambda).*`)
+	qualifier = lazyregexp.New(`\(anonymous namespace\)::|\[abi:\w+\]`)
 )
 
 // functionName leaves out what an edit elsewhere would change: parameters, and the numbers of lambdas.

@@ -1,17 +1,18 @@
 package callsites
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var (
-	identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
+	identifier = lazyregexp.New(`[A-Za-z_]\w*`)
 	// changedBy matches what follows a name that is written, and changing what goes before one.
-	changedBy = regexp.MustCompile(`^(\[[^\]]*\]+|[ )])*(([-+*/%&|^]|<<|>>)?=([^=]|$)|\+\+|--|` +
+	changedBy = lazyregexp.New(`^(\[[^\]]*\]+|[ )])*(([-+*/%&|^]|<<|>>)?=([^=]|$)|\+\+|--|` +
 		`(\.|->)(push|pop|emplace|insert|erase|clear|assign|append|resize|reserve|reset|swap|splice|remove)\w* ?\()`)
-	changing = regexp.MustCompile(`(\+\+|--|\bdelete ?(\[\])? |\b(mem(cpy|move|set)|str[nl]?(cpy|cat)|v?sn?printf|free|realloc|f?close|move|swap) ?\()[ (&*]*(\w+(\[[^\]]*\])?(\.|->))*$`)
+	changing = lazyregexp.New(`(\+\+|--|\bdelete ?(\[\])? |\b(mem(cpy|move|set)|str[nl]?(cpy|cat)|v?sn?printf|free|realloc|f?close|move|swap) ?\()[ (&*]*(\w+(\[[^\]]*\])?(\.|->))*$`)
 )
 
 // nameState fills in the globals and members that a site's line names. It goes by their names, not

@@ -7,6 +7,8 @@ import (
 	goversion "go/version"
 	"os"
 	"regexp"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // counterPrefix starts the names that the cover tool adds to a package.
@@ -14,8 +16,8 @@ const counterPrefix = "goCover_"
 
 // What the cover tool writes under -race. The detector takes each such atomic for synchronisation.
 var (
-	counterAdd   = regexp.MustCompile(`_cover_atomic_\.AddUint32\((&goCover_\w+\[\d+\]), 1\)`)
-	counterStore = regexp.MustCompile(`_cover_atomic_\.StoreUint32\((&goCover_\w+\[\d+\]), (\w+|uint32\(\d+\))\)`)
+	counterAdd   = lazyregexp.New(`_cover_atomic_\.AddUint32\((&goCover_\w+\[\d+\]), 1\)`)
+	counterStore = lazyregexp.New(`_cover_atomic_\.StoreUint32\((&goCover_\w+\[\d+\]), (\w+|uint32\(\d+\))\)`)
 )
 
 // The signs that a binary carries of how its packages with counters were compiled. They are in the
@@ -71,7 +73,7 @@ func (c *compilation) hideCounters() error {
 	if err != nil {
 		return err
 	}
-	declaration := regexp.MustCompile(`(?m)^var ` + regexp.QuoteMeta(config.CounterPrefix) + `_?\d+ `)
+	declaration := lazyregexp.New(`(?m)^var ` + regexp.QuoteMeta(config.CounterPrefix) + `_?\d+ `)
 	declared, rewritten := false, false
 	for _, file := range files {
 		text, err := os.ReadFile(file)

@@ -6,10 +6,11 @@ import (
 	"go/token"
 	goversion "go/version"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // site is a statement before or after which a goroutine can be held.
@@ -177,7 +178,7 @@ func repeatable(expression ast.Expr) bool {
 // SiteName is how the hooks know a site of the file with the given path.
 func SiteName(key, path string) string { return key + " " + path }
 
-var unhookedSign = regexp.MustCompile(`racedesk: ([^\s%]+) has no hooks;`)
+var unhookedSign = lazyregexp.New(`racedesk: ([^\s%]+) has no hooks;`)
 
 // Unhooked names a package of the executable that was to get hooks, and did not compile with them.
 func Unhooked(executable []byte) string {

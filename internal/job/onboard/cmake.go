@@ -4,8 +4,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const cmakeCache = "CMakeCache.txt"
@@ -22,10 +23,10 @@ func cmakeFolder(root, program string) string {
 }
 
 var (
-	cacheEntry = regexp.MustCompile(`(?m)^(\w[\w.-]*):([A-Z]+)=([^\r\n]*)`)
+	cacheEntry = lazyregexp.New(`(?m)^(\w[\w.-]*):([A-Z]+)=([^\r\n]*)`)
 	// buildSetting matches those of CMake's own entries that decide how code is compiled.
-	buildSetting = regexp.MustCompile(`^CMAKE_(BUILD_TYPE|(C|CXX)_(FLAGS|STANDARD)|(EXE|SHARED)_LINKER_FLAGS)$`)
-	sanitizer    = regexp.MustCompile(`(?i)thread$|tsan|sanit`)
+	buildSetting = lazyregexp.New(`^CMAKE_(BUILD_TYPE|(C|CXX)_(FLAGS|STANDARD)|(EXE|SHARED)_LINKER_FLAGS)$`)
+	sanitizer    = lazyregexp.New(`(?i)thread$|tsan|sanit`)
 )
 
 // cmakeCommands configure and build as the cache says that it was done. They leave out what was found on this machine.

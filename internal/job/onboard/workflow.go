@@ -9,10 +9,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/views"
@@ -20,7 +20,7 @@ import (
 
 const workflowFile = ".github/workflows/racedesk.yml"
 
-var callsRacedesk = regexp.MustCompile(`(?m)^[^#\n]*(racedesk@|uses: *\./\S*racedesk\b|racedesk"? (run|hunt)\b)`)
+var callsRacedesk = lazyregexp.New(`(?m)^[^#\n]*(racedesk@|uses: *\./\S*racedesk\b|racedesk"? (run|hunt)\b)`)
 
 func (p *proposer) addWorkflow(ctx context.Context) error {
 	tree := os.DirFS(p.Root)
@@ -70,7 +70,7 @@ func (p *proposer) addWorkflow(ctx context.Context) error {
 	return nil
 }
 
-var goLine = regexp.MustCompile(`(?m)^go\s+(\S+)`)
+var goLine = lazyregexp.New(`(?m)^go\s+(\S+)`)
 
 // goFile gives the file that sets the Go of a folder. It gives none for a Go too old to fetch the one that builds racedesk.
 func goFile(tree fs.FS, dir string) string {
@@ -88,8 +88,8 @@ func goFile(tree fs.FS, dir string) string {
 }
 
 var (
-	absolutePath = regexp.MustCompile(`(?:[ =:,']|-[IL])(/[\w.+@-]+/[\w./+@-]+)`)
-	systemPath   = regexp.MustCompile(`^/(usr/)?(bin|dev|include|lib|proc|share)/`)
+	absolutePath = lazyregexp.New(`(?:[ =:,']|-[IL])(/[\w.+@-]+/[\w./+@-]+)`)
+	systemPath   = lazyregexp.New(`^/(usr/)?(bin|dev|include|lib|proc|share)/`)
 )
 
 // noteLocalFiles names what the workflow needs and a fresh checkout lacks.
@@ -137,8 +137,8 @@ func (p *proposer) addBuild(ctx context.Context, workflow *views.Workflow) {
 
 var (
 	// buildTool matches what configures a build by itself, unless usesBuild does too.
-	buildTool = regexp.MustCompile(`(^|[\s;&])(cmake|meson|bazel|cargo|gcc|g\+\+|clang(\+\+)?)(-\d+)?(\s|$)`)
-	usesBuild = regexp.MustCompile(`cmake +(--build|-E)|meson +(test|compile)`)
+	buildTool = lazyregexp.New(`(^|[\s;&])(cmake|meson|bazel|cargo|gcc|g\+\+|clang(\+\+)?)(-\d+)?(\s|$)`)
+	usesBuild = lazyregexp.New(`cmake +(--build|-E)|meson +(test|compile)`)
 )
 
 func glob(tree fs.FS, patterns ...string) (names []string) {

@@ -4,13 +4,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // logSuffix is what the runtime adds to log_path: .PID or .EXE.PID, then any log_suffix.
-var logSuffix = regexp.MustCompile(`^(\..+)?\.\d+`)
+var logSuffix = lazyregexp.New(`^(\..+)?\.\d+`)
 
 // clockSlack allows for file systems whose times are coarser than the clock.
 const clockSlack = 20 * time.Millisecond

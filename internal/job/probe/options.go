@@ -6,11 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -85,7 +85,7 @@ func (r *optionReader) include(pattern string) error {
 	return err
 }
 
-var placeholder = regexp.MustCompile(`%[bdp]`)
+var placeholder = lazyregexp.New(`%[bdp]`)
 
 // expand fills in the program's name, its folder and the process ID.
 func (p Process) expand(pattern string) (name string, err error) {

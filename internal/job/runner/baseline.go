@@ -11,6 +11,7 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/changemap"
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
@@ -141,7 +142,7 @@ func (r *run) lookBehindSleeps(ctx context.Context) {
 
 // rebasePaths points the paths in words at another checkout, which would otherwise test the head again.
 func rebasePaths(words []string, from, to string) []string {
-	inRoot := regexp.MustCompile(`(^|[\s"'=:])` + regexp.QuoteMeta(from) + `($|[\s"';:/\\])`)
+	inRoot := lazyregexp.New(`(^|[\s"'=:])` + regexp.QuoteMeta(from) + `($|[\s"';:/\\])`)
 	result := make([]string, len(words))
 	for i, word := range words {
 		result[i] = inRoot.ReplaceAllString(word, "${1}"+strings.ReplaceAll(to, "$", "$$")+"${2}")

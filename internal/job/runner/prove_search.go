@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/evidence"
 	"github.com/racedesk/racedesk/internal/job/schedule"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
@@ -172,7 +172,7 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 	return p.savePlan(*breaking)
 }
 
-var goTraceback = regexp.MustCompile(`(?m)^\t(.+\.go):(\d+)`)
+var goTraceback = lazyregexp.New(`(?m)^\t(.+\.go):(\d+)`)
 
 // crashInChange words a panic on a line that the change adds outside tests. A repair that makes
 // a check and a use atomic one by one leaves no report, and this.

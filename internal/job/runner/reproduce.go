@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/system/atomicfile"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 )
 
@@ -89,7 +89,7 @@ func search(ctx context.Context, programs []schedule.Program, options ReproduceO
 	return best, err
 }
 
-var testFunction = regexp.MustCompile(`^(.*?)(?:_test)?\.((?:Test|Fuzz|Example)[\pL\pN_]*)(?:$|\.)`)
+var testFunction = lazyregexp.New(`^(.*?)(?:_test)?\.((?:Test|Fuzz|Example)[\pL\pN_]*)(?:$|\.)`)
 
 func framesOf(conflict parsers.Conflict) (frames []parsers.Frame) {
 	for _, access := range conflict.Accesses {

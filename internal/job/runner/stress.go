@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,11 +14,12 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
 
-var junitFlag = regexp.MustCompile(`--junit-?(?:xml|file)[= ]([^\s;&|$'"]+)(?:[\s;]|$)`)
+var junitFlag = lazyregexp.New(`--junit-?(?:xml|file)[= ]([^\s;&|$'"]+)(?:[\s;]|$)`)
 
 // stressTest is what a run needs to know of a workload that is a stress test.
 type stressTest struct {

@@ -1,12 +1,13 @@
 package runner
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // jobVariable matches the variables that decide what is built and run. It is a closed list, so that no secret gets in by its name.
-var jobVariable = regexp.MustCompile(`^(` + strings.Join([]string{
+var jobVariable = lazyregexp.New(`^(` + strings.Join([]string{
 	`GO(RACE|FLAGS|EXPERIMENT|DEBUG|MAXPROCS|WORK)`, `CGO_(ENABLED|(C|CPP|CXX|LD)FLAGS)`,
 	`TSAN_OPTIONS`, `CC`, `CXX`, `(C|CPP|CXX|LD)FLAGS`, `CTEST_PARALLEL_LEVEL`,
 	`GTEST_(FILTER|REPEAT|SHUFFLE|RANDOM_SEED|SHARD_INDEX|TOTAL_SHARDS|ALSO_RUN_DISABLED_TESTS)`,

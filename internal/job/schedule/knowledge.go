@@ -1,11 +1,11 @@
 package schedule
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/job/lists"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // knowledge is what the runs of one program have shown so far.
@@ -29,7 +29,7 @@ type facts struct {
 }
 
 // startsThread tells that another thread is there before it has run a statement.
-var startsThread = regexp.MustCompile(`^go |\.Go\(|AfterFunc\(|\.Parallel\(|thread|async`)
+var startsThread = lazyregexp.New(`^go |\.Go\(|AfterFunc\(|\.Parallel\(|thread|async`)
 
 // learn takes in a run, and returns the sites that no earlier one reached.
 func (k *knowledge) learn(result Result) (fresh []*Site) {

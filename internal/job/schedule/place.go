@@ -3,15 +3,15 @@ package schedule
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/lists"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
-var word = regexp.MustCompile(`[\pL\pN_]+`)
+var word = lazyregexp.New(`[\pL\pN_]+`)
 
 // Find returns what has become of a place: the same statement in its function or, as after a repair,
 // the one there that is most like it. It gives nil if none shares half its words.

@@ -11,11 +11,11 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/evidence"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -38,7 +38,7 @@ func readRecording(name string) (r recording, err error) {
 	return r, json.Unmarshal(record, &r.record)
 }
 
-var packageResult = regexp.MustCompile(`^(?:ok  |FAIL|\?   )\texample\.com/shop/(\w+)\t`)
+var packageResult = lazyregexp.New(`^(?:ok  |FAIL|\?   )\texample\.com/shop/(\w+)\t`)
 
 // byPackage cuts the output of go test into what each package printed.
 func byPackage(log string) map[string]string {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"net/mail"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/racedesk/racedesk/internal/store"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/refusal"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -29,7 +29,7 @@ const (
 )
 
 // accountName matches a GitHub login, or an account by its provider's own ID.
-var accountName = regexp.MustCompile(`^(@[\w-]+|github:\d+|oidc:[ -~]+)$`)
+var accountName = lazyregexp.New(`^(@[\w-]+|github:\d+|oidc:[ -~]+)$`)
 
 func checkRole(name string) error {
 	if name != Viewer && name != Triager && name != Admin {

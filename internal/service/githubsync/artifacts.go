@@ -1,17 +1,17 @@
 package githubsync
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/github"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
 // actionArtifact is the action's name for an artifact: the job, percent-encoded, the attempt, and a random part.
-var actionArtifact = regexp.MustCompile(`^` + github.ArtifactPrefix + `([ -~]{1,200})-(\d{1,4})-[[:alnum:]]{8}$`)
+var actionArtifact = lazyregexp.New(`^` + github.ArtifactPrefix + `([ -~]{1,200})-(\d{1,4})-[[:alnum:]]{8}$`)
 
 // actionEscapes undoes what the action does to the characters that GitHub refuses in a name.
 var actionEscapes = strings.NewReplacer("%25", "%", "%2F", "/", "%3A", ":", "%22", `"`)

@@ -3,15 +3,16 @@ package printable
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const commandNames = `(?:error|warning|notice|debug|group|endgroup|echo|stop-commands|(?:add|set|save|remove)-[a-z]+)`
 
 // workflowCommand finds one inside a line, and spares a name such as asio::error::eof.
-var workflowCommand = regexp.MustCompile(`((?:^|\W)(?:\d\w*)?):(:` + commandNames + `(?:::| ))`)
+var workflowCommand = lazyregexp.New(`((?:^|\W)(?:\d\w*)?):(:` + commandNames + `(?:::| ))`)
 
 // Prose is Text for what people wrote, where others may wrap the lines anew or cut a value out of one.
 func Prose(text string) string {
@@ -38,4 +39,4 @@ func JSON(value any) ([]byte, error) {
 	})), err
 }
 
-var commandSigns = regexp.MustCompile(`##(?:vso|teamcity)?\[|::` + commandNames + `\b`)
+var commandSigns = lazyregexp.New(`##(?:vso|teamcity)?\[|::` + commandNames + `\b`)

@@ -1,13 +1,14 @@
 package printable
 
 import (
-	"regexp"
 	"strconv"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var (
-	plainYAML = regexp.MustCompile(`^[A-Za-z_]([\w./ -]*[\w./-])?$`)
-	yamlValue = regexp.MustCompile(`(?i)^(null|true|false|y|n|yes|no|on|off)$`)
+	plainYAML = lazyregexp.New(`^[A-Za-z_]([\w./ -]*[\w./-])?$`)
+	yamlValue = lazyregexp.New(`(?i)^(null|true|false|y|n|yes|no|on|off)$`)
 )
 
 // YAMLWord quotes a text where YAML would not take it as it is, between braces too.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // These bound one list of patterns. Each is checked before the work that it stands for is done.
@@ -26,9 +28,9 @@ const (
 )
 
 var (
-	ignoresCase  = regexp.MustCompile(`\(\?[msUi]*i`)
-	wideRangeEnd = regexp.MustCompile(`-(?:\\x\{([[:xdigit:]]+)|[^\x00-\x7f])`)
-	unicodeClass = regexp.MustCompile(`\\[pP]`)
+	ignoresCase  = lazyregexp.New(`\(\?[msUi]*i`)
+	wideRangeEnd = lazyregexp.New(`-(?:\\x\{([[:xdigit:]]+)|[^\x00-\x7f])`)
+	unicodeClass = lazyregexp.New(`\\[pP]`)
 )
 
 // Budget checks the patterns of one list as they come. Its zero value is ready for use.

@@ -3,9 +3,10 @@ package redact
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // shortFlag is a flag whose name tells nothing, but which takes a password when a certain program is given it.
@@ -91,7 +92,7 @@ var (
 	// listedArguments turns a list of quoted arguments into a command line.
 	listedArguments = strings.NewReplacer(`", "`, " ", `","`, " ", `" "`, " ", `', '`, " ")
 	// quotedStatements is an argument whose separators end no command, as in -e 'select 1;'.
-	quotedStatements = regexp.MustCompile(` '[^']*[;|&][^']*' | "[^"]*[;|&][^"]*" `)
+	quotedStatements = lazyregexp.New(` '[^']*[;|&][^']*' | "[^"]*[;|&][^"]*" `)
 )
 
 // runs reports whether the command that before ends in runs one of the programs. In "-tags mysql",

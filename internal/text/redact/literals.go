@@ -2,9 +2,10 @@ package redact
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // The rule of this file: on a line with a telling name, a string literal is a secret if it is given
@@ -176,7 +177,7 @@ const maxGap = 64
 
 var (
 	joinerBytes = setOf(" \t,+\\")
-	arrayLength = regexp.MustCompile(`; ?\w+\]`)
+	arrayLength = lazyregexp.New(`; ?\w+\]`)
 )
 
 // reaches reports whether gap is code that leads from the name to a value, and not prose or another statement.

@@ -2,7 +2,8 @@ package unwrap
 
 import (
 	"bytes"
-	"regexp"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const escape = 0x1b
@@ -25,9 +26,9 @@ func (r *reader) withoutEscapes(text []byte) []byte {
 
 var (
 	// pastedColour is a colour code whose escape byte was lost, or shown as a sign, in copying.
-	pastedColour = regexp.MustCompile(`(?:\x{fffd}|\x{241b}|\^\[)?\[\d{1,2}(?:;\d{1,3})*m`)
+	pastedColour = lazyregexp.New(`(?:\x{fffd}|\x{241b}|\^\[)?\[\d{1,2}(?:;\d{1,3})*m`)
 	// pastedReset shows that a line has those, and not a duration such as "[0m12s]" or "[0m]".
-	pastedReset = regexp.MustCompile(`\[0m(?:$|[^\d\] ]| +\D)`)
+	pastedReset = lazyregexp.New(`\[0m(?:$|[^\d\] ]| +\D)`)
 )
 
 func withoutPastedColours(text []byte) []byte {

@@ -3,7 +3,8 @@ package unwrap
 import (
 	"bytes"
 	"html"
-	"regexp"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // JUnitEvent is a step through a JUnit file. Lines between two events are the output kept there.
@@ -150,8 +151,8 @@ func (f *junitFile) readTag(b byte) {
 }
 
 var (
-	tagName   = regexp.MustCompile(`^/?[\w-]*`)
-	attribute = regexp.MustCompile(`([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')`)
+	tagName   = lazyregexp.New(`^/?[\w-]*`)
+	attribute = lazyregexp.New(`([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')`)
 )
 
 func (f *junitFile) element(tag []byte) {

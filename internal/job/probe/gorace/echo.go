@@ -2,16 +2,16 @@ package gorace
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
 const echoNote = "racedesk: the job printed a log_path report here that is already above\n"
 
-var raceCountLine = regexp.MustCompile(`^Found \d+ data race\(s\)`)
+var raceCountLine = lazyregexp.New(`^Found \d+ data race\(s\)`)
 
 // dropEchoes leaves one copy of a report that is in the log twice: where the exec hook put it, and
 // where the job printed its log_path files.

@@ -3,16 +3,16 @@ package gorace
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const reportRule = "==================\n"
 
-var testFrame = regexp.MustCompile(`(?m)^  \S+?\.(Test[^\s.(]*)[.(]`)
+var testFrame = lazyregexp.New(`(?m)^  \S+?\.(Test[^\s.(]*)[.(]`)
 
 // showReportsBefore brings the reports that went to the binary's folder back into its output, in front
 // of the line that says that they failed a test.

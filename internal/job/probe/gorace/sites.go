@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/internal/system/process"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -103,7 +103,7 @@ func (x *siteIndex) folderOf(importPath, dir string) string {
 	return folder
 }
 
-var moduleVersion = regexp.MustCompile(`@[^/]*`)
+var moduleVersion = lazyregexp.New(`@[^/]*`)
 
 // packagesOf guesses the import path of a frame. An inlined closure bears its caller's package, so the file comes first.
 func packagesOf(frame parsers.Frame) []string {

@@ -1,10 +1,10 @@
 package gorace
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/lists"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const (
@@ -18,15 +18,15 @@ const (
 
 var (
 	// Output that lacks its newline may stand in front of either. Indented text is a test's own log.
-	statusLine = regexp.MustCompile(`(?:^|\S)=== (RUN|CONT|NAME|PAUSE) +(\S*)$`)
-	resultLine = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
+	statusLine = lazyregexp.New(`(?:^|\S)=== (RUN|CONT|NAME|PAUSE) +(\S*)$`)
+	resultLine = lazyregexp.New(`--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
 
 	// benchmarkLine may have what the benchmark printed before or after its name. It may report any unit, or none.
-	benchmarkLine = regexp.MustCompile(`^\S*Benchmark\S*\s+\d+(\t|$)|\d\t +[\d.e+-]+ \S`)
+	benchmarkLine = lazyregexp.New(`^\S*Benchmark\S*\s+\d+(\t|$)|\d\t +[\d.e+-]+ \S`)
 	// benchmarkFailure has no time, and may name a sub-benchmark or add the number of processors.
-	benchmarkFailure = regexp.MustCompile(`--- FAIL: (Benchmark[^\s/-]*)\S*$`)
+	benchmarkFailure = lazyregexp.New(`--- FAIL: (Benchmark[^\s/-]*)\S*$`)
 	// packageLine is go test's word on a package that passed, in text or in JSON.
-	packageLine = regexp.MustCompile(`(?:^|"Output":")ok  (?:\t|\\t)([^\s\\]+)(?:\t|\\t)`)
+	packageLine = lazyregexp.New(`(?:^|"Output":")ok  (?:\t|\\t)([^\s\\]+)(?:\t|\\t)`)
 )
 
 // tally follows the tests of one binary, by its output or by the events of its hooks.

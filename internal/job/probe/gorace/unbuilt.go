@@ -3,15 +3,15 @@ package gorace
 import (
 	"bytes"
 	"os"
-	"regexp"
 
 	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/system/process"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // unbuiltLine is go test's word on a package that it could not build, in text or in JSON.
-var unbuiltLine = regexp.MustCompile(`(?:^|"Output":")FAIL(?:\t|\\t)([^\s\\]+) \[(?:build|setup) failed\]`)
+var unbuiltLine = lazyregexp.New(`(?:^|"Output":")FAIL(?:\t|\\t)([^\s\\]+) \[(?:build|setup) failed\]`)
 
 // unbuiltWatcher passes go test's output on, and notes the packages that it could not build. Nothing
 // else tells of them where a script drops that output and a race explains the exit status.

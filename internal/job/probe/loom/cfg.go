@@ -1,8 +1,9 @@
 package loom
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // truth is ordered so that all() is the least of its parts, and any() the greatest.
@@ -14,7 +15,7 @@ const (
 	yes
 )
 
-var cfgToken = regexp.MustCompile(`\w+\s*=\s*"[^"]*"|\w+|[()]`)
+var cfgToken = lazyregexp.New(`\w+\s*=\s*"[^"]*"|\w+|[()]`)
 
 // evaluateCfg works out a condition such as cfg(all(test, not(loom))). A fact is a name, or
 // name=value with no spaces or quotes.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // code is the source of a test binary and of the workspace's libraries that it uses. Nothing prints
@@ -107,7 +107,7 @@ func newestLoomBuild(deps, library string) (depInfo string) {
 	return depInfo
 }
 
-var mention = regexp.MustCompile(`\bloom::[\w:]+|\w+`)
+var mention = lazyregexp.New(`\bloom::[\w:]+|\w+`)
 
 // reach lists the functions that a test may call, going by names alone, and so too many rather
 // than too few. A test that a macro made may call any that is not itself a test.
@@ -137,7 +137,7 @@ func (c *code) reach(test string) []function {
 }
 
 // each passes on the groups and the place of every match in the functions that a test may call.
-func (c *code) each(test string, pattern *regexp.Regexp, visit func(groups []string, place string)) {
+func (c *code) each(test string, pattern *lazyregexp.Regexp, visit func(groups []string, place string)) {
 	for _, f := range c.reach(test) {
 		body := f.file.text[f.start:f.end]
 		for _, at := range pattern.FindAllStringIndex(body, -1) {
@@ -149,12 +149,12 @@ func (c *code) each(test string, pattern *regexp.Regexp, visit func(groups []str
 }
 
 var (
-	checkCall     = regexp.MustCompile(`\.\s*check\s*\(|Builder::check\b`)
-	fieldSet      = regexp.MustCompile(`\.\s*(preemption_bound|max_\w+)\s*(?:=([^=][^;]*)|\.\s*(?:replace|insert|get_or_insert\w*)\b)`)
-	variableSet   = regexp.MustCompile(`set_var\(\s*"(LOOM_MAX_\w+)"\s*,([^;)]*)`)
-	checkpointSet = regexp.MustCompile(`\.\s*checkpoint_file\s*(\(|=\s*[^=N\s])`)
-	pruningCall   = regexp.MustCompile(`\b(stop_exploring|skip_branch)\s*\(|\.\s*(expect_explicit_explore)\s*=\s*[^=f\s]`)
-	literalValue  = regexp.MustCompile(`^(?:Some\()?(?:[\w:]*Duration::from_secs\()?"?([\d_]+)(?:usize|u64)?"?\)*$`)
+	checkCall     = lazyregexp.New(`\.\s*check\s*\(|Builder::check\b`)
+	fieldSet      = lazyregexp.New(`\.\s*(preemption_bound|max_\w+)\s*(?:=([^=][^;]*)|\.\s*(?:replace|insert|get_or_insert\w*)\b)`)
+	variableSet   = lazyregexp.New(`set_var\(\s*"(LOOM_MAX_\w+)"\s*,([^;)]*)`)
+	checkpointSet = lazyregexp.New(`\.\s*checkpoint_file\s*(\(|=\s*[^=N\s])`)
+	pruningCall   = lazyregexp.New(`\b(stop_exploring|skip_branch)\s*\(|\.\s*(expect_explicit_explore)\s*=\s*[^=f\s]`)
+	literalValue  = lazyregexp.New(`^(?:Some\()?(?:[\w:]*Duration::from_secs\()?"?([\d_]+)(?:usize|u64)?"?\)*$`)
 )
 
 func (c *code) mayUseBuilder(test string) bool {

@@ -2,16 +2,17 @@ package loom
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 var (
-	standardRoot = regexp.MustCompile(`\b(std|core|alloc)\s*::`)
-	pathToken    = regexp.MustCompile(`^\s*(::|\w+|[{},*])`)
+	standardRoot = lazyregexp.New(`\b(std|core|alloc)\s*::`)
+	pathToken    = lazyregexp.New(`^\s*(::|\w+|[{},*])`)
 	// harmless names take no part in scheduling.
-	harmless = regexp.MustCompile(`^(Ordering|\w*Error|\w*Result|panicking|available_parallelism|ThreadId)$`)
+	harmless = lazyregexp.New(`^(Ordering|\w*Error|\w*Result|panicking|available_parallelism|ThreadId)$`)
 )
 
 // invisible lists the standard library's thread and sync types, whose operations Loom does not schedule.

@@ -3,9 +3,10 @@ package loom
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // transcript is what a test binary's standard output told.
@@ -49,11 +50,11 @@ type outputFilter struct {
 }
 
 var (
-	escape     = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	logLine    = regexp.MustCompile(`(\x1b\[[0-9;]*m)* INFO(\x1b\[[0-9;]*m| )+loom::model(\x1b\[[0-9;]*m)*:.*\n`)
-	completed  = regexp.MustCompile(`Completed in (\d+) iterations`)
-	checkpoint = regexp.MustCompile(`={18} Iteration (\d+) ={18}`)
-	testHeader = regexp.MustCompile(`^---- (.+) stdout ----$`)
+	escape     = lazyregexp.New("\x1b\\[[0-9;]*m")
+	logLine    = lazyregexp.New(`(\x1b\[[0-9;]*m)* INFO(\x1b\[[0-9;]*m| )+loom::model(\x1b\[[0-9;]*m)*:.*\n`)
+	completed  = lazyregexp.New(`Completed in (\d+) iterations`)
+	checkpoint = lazyregexp.New(`={18} Iteration (\d+) ={18}`)
+	testHeader = lazyregexp.New(`^---- (.+) stdout ----$`)
 )
 
 func (f *outputFilter) Write(data []byte) (int, error) {

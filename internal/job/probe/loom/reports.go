@@ -5,11 +5,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // A failed binary's output is copied to a file beside its record.
@@ -19,7 +19,7 @@ const (
 	longestCopy  = 64 << 20
 )
 
-var harnessStart = regexp.MustCompile(`(?m)^running \d+ tests?\n`)
+var harnessStart = lazyregexp.New(`(?m)^running \d+ tests?\n`)
 
 // joinCopies puts standard error where a terminal would show it: two pipes keep no order, and a
 // panic explains its test's failure only if it comes before the result.

@@ -2,8 +2,9 @@ package loom
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // rustFile is source as a Loom build sees it. Both texts keep the file's offsets and lines.
@@ -23,11 +24,11 @@ type function struct {
 }
 
 var (
-	lexeme       = regexp.MustCompile(`//.*|/\*|\bb?r#*"|"(?:[^"\\]|\\(?s:.))*"|'(?:[^'\\\n]|\\.[^'\n]*)'`)
-	cfgAttribute = regexp.MustCompile(`#(!?)\[\s*cfg\s*\([^\]]*\]`)
-	elseBranch   = regexp.MustCompile(`^\s*else\s*\{`)
-	definition   = regexp.MustCompile(`(?:\bfn|\bmacro_rules!)\s+(\w+)`)
-	testMark     = regexp.MustCompile(`#\[(\w+::)*test\b[^{};]*$`)
+	lexeme       = lazyregexp.New(`//.*|/\*|\bb?r#*"|"(?:[^"\\]|\\(?s:.))*"|'(?:[^'\\\n]|\\.[^'\n]*)'`)
+	cfgAttribute = lazyregexp.New(`#(!?)\[\s*cfg\s*\([^\]]*\]`)
+	elseBranch   = lazyregexp.New(`^\s*else\s*\{`)
+	definition   = lazyregexp.New(`(?:\bfn|\bmacro_rules!)\s+(\w+)`)
+	testMark     = lazyregexp.New(`#\[(\w+::)*test\b[^{};]*$`)
 )
 
 func parseRust(path string, source []byte) *rustFile {

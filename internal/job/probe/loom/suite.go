@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // suite is one test binary, which nextest starts many times.
@@ -127,8 +127,8 @@ func (s *suite) addTests(call invocation, logged map[string][]explored, entered,
 }
 
 var (
-	panicked     = regexp.MustCompile(`thread '([^']+)'(?: \(\d+\))? panicked at `)
-	panickedOnIt = regexp.MustCompile(panicked.String() + "(?:.*\n)?.*invalid value for `LOOM_MAX_BRANCHES`")
+	panicked     = lazyregexp.New(`thread '([^']+)'(?: \(\d+\))? panicked at `)
+	panickedOnIt = lazyregexp.New(panicked.String() + "(?:.*\n)?.*invalid value for `LOOM_MAX_BRANCHES`")
 )
 
 // entering runs tests with a setting that makes Loom panic before a model's first step, and

@@ -4,10 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // ctestPrograms lists what ctest ran: every instrumented program, and the project's own plain ones.
@@ -40,7 +40,7 @@ func within(dir, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-var repeatNumber = regexp.MustCompile(`_\d+$`)
+var repeatNumber = lazyregexp.New(`_\d+$`)
 
 // otherGTestPrograms finds the GoogleTest programs that ran tests, but not in a process known so far.
 func (p *tsanProbe) otherGTestPrograms(gtest gtestResults) []*executable {

@@ -2,9 +2,10 @@ package tsan
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // tally is what doctest, Catch2, Boost.Test and TAP programs said of their cases in one text.
@@ -22,20 +23,20 @@ type tally struct {
 
 var (
 	// doctest and Catch2 share "test cases: 3 | 2 passed | 1 skipped", but doctest's total leaves out the skipped.
-	caseTotals   = regexp.MustCompile(`^(\[doctest\] )?test cases: +(\d+) \|`)
-	skippedCases = regexp.MustCompile(`(\d+) skipped`)
-	catchPassed  = regexp.MustCompile(`^All tests passed \(.* in (\d+) test cases?\)|^Passed (?:all |both )?(\d+) test cases?\b`)
-	xmlTotals    = regexp.MustCompile(`^  <OverallResults(?:Test)?Cases successes="(\d+)" failures="(\d+)"`)
-	boostSkip    = regexp.MustCompile(`: Test case ".*" is skipped because precondition`)
-	noCases      = regexp.MustCompile(`^No tests ran\.?$|^Result: NOTESTS$|^Test setup error: (no test cases matching filter|test tree is empty)`)
-	listing      = regexp.MustCompile(`^\[doctest\] unskipped test cases passing the current filters|^(All available|Matching) (test cases|tags):$`)
-	boostStart   = regexp.MustCompile(`^Running (\d+) test cases?\.\.\.`)
-	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`)
-	tapResult    = regexp.MustCompile(`^(not )?ok( \d+\b| - |$)`)
-	tapSkip      = regexp.MustCompile(`(?i)[^\\]#\s*skip`)
+	caseTotals   = lazyregexp.New(`^(\[doctest\] )?test cases: +(\d+) \|`)
+	skippedCases = lazyregexp.New(`(\d+) skipped`)
+	catchPassed  = lazyregexp.New(`^All tests passed \(.* in (\d+) test cases?\)|^Passed (?:all |both )?(\d+) test cases?\b`)
+	xmlTotals    = lazyregexp.New(`^  <OverallResults(?:Test)?Cases successes="(\d+)" failures="(\d+)"`)
+	boostSkip    = lazyregexp.New(`: Test case ".*" is skipped because precondition`)
+	noCases      = lazyregexp.New(`^No tests ran\.?$|^Result: NOTESTS$|^Test setup error: (no test cases matching filter|test tree is empty)`)
+	listing      = lazyregexp.New(`^\[doctest\] unskipped test cases passing the current filters|^(All available|Matching) (test cases|tags):$`)
+	boostStart   = lazyregexp.New(`^Running (\d+) test cases?\.\.\.`)
+	tapPlan      = lazyregexp.New(`^1\.\.(\d+)\s*(#.*)?$`)
+	tapResult    = lazyregexp.New(`^(not )?ok( \d+\b| - |$)`)
+	tapSkip      = lazyregexp.New(`(?i)[^\\]#\s*skip`)
 )
 
-func numberIn(pattern *regexp.Regexp, line string) (number int, found bool) {
+func numberIn(pattern *lazyregexp.Regexp, line string) (number int, found bool) {
 	match := pattern.FindStringSubmatch(line)
 	for _, group := range match[min(1, len(match)):] {
 		if number, err := strconv.Atoi(group); err == nil {

@@ -9,11 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // ctestRun is what ctest kept of its last run in one build folder.
@@ -36,8 +36,8 @@ type ctestTest struct {
 }
 
 var (
-	ctestHeading = regexp.MustCompile(`^\d+/\d+ Test: (.*)`)
-	quotedWord   = regexp.MustCompile(`"([^"]*)"`)
+	ctestHeading = lazyregexp.New(`^\d+/\d+ Test: (.*)`)
+	quotedWord   = lazyregexp.New(`"([^"]*)"`)
 )
 
 // readCTestLogs looks for fresh logs above the programs that ran and the folders that the command names.

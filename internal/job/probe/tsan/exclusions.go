@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -111,7 +111,7 @@ func (p *tsanProbe) builtInExclusions(binary *executable) []triage.Exclusion {
 	return found
 }
 
-var helpEntry = regexp.MustCompile(`(?m)^\t(\w+)\n\t\t- .*\(Current Value: (.+)\)$`)
+var helpEntry = lazyregexp.New(`(?m)^\t(\w+)\n\t\t- .*\(Current Value: (.+)\)$`)
 
 // askForDefaults has the runtime list the options in force, where the file does not show them.
 // A log_path that is too long then ends the process before any of the program's own code runs.

@@ -3,12 +3,12 @@ package tsan
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // executable is what was read from one program or library.
@@ -184,7 +184,7 @@ func (p *tsanProbe) librariesOf(proc *process) []*executable {
 }
 
 // systemLibrary matches the C library and its kin, whose work the runtime models itself.
-var systemLibrary = regexp.MustCompile(`^(ld[-.]|lib(c|m|dl|rt|pthread|resolv|util|gcc_s|nss_\w+)[-.][\d.]*so|libsystem_|libSystem)`)
+var systemLibrary = lazyregexp.New(`^(ld[-.]|lib(c|m|dl|rt|pthread|resolv|util|gcc_s|nss_\w+)[-.][\d.]*so|libsystem_|libSystem)`)
 
 func (p *tsanProbe) uninstrumentedLibraries(ran []*executable) []string {
 	var names []string

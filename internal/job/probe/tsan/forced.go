@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	system "github.com/racedesk/racedesk/internal/system/process"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -151,11 +151,11 @@ func (p *program) runOnce(ctx context.Context, run forcedRun, result *schedule.R
 }
 
 var (
-	gtestName   = regexp.MustCompile(`^[\w/]+\.[\w/]+$`)
-	gtestLine   = regexp.MustCompile(`\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[\w/]+)`)
-	noGTestCase = regexp.MustCompile(` 0 tests from 0 test (suites|cases) ran`)
+	gtestName   = lazyregexp.New(`^[\w/]+\.[\w/]+$`)
+	gtestLine   = lazyregexp.New(`\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[\w/]+)`)
+	noGTestCase = lazyregexp.New(` 0 tests from 0 test (suites|cases) ran`)
 	// deadly matches an abort that is no failed assertion: an exception that nothing caught, or a smashed stack.
-	deadly = regexp.MustCompile(`(?m)^(terminate called|libc\+\+abi: terminating|pure virtual method called|\*\*\* .* \*\*\*: terminated)`)
+	deadly = lazyregexp.New(`(?m)^(terminate called|libc\+\+abi: terminating|pure virtual method called|\*\*\* .* \*\*\*: terminated)`)
 )
 
 // gtestCases is what GoogleTest printed.

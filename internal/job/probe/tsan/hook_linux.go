@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/syntax"
 )
@@ -127,7 +127,7 @@ func (p *tsanProbe) answer(conn *net.UnixConn) {
 
 func (p *tsanProbe) buildsOnly() bool { return p.job.Pauses != nil && p.job.Pauses.BuildOnly }
 
-var setsUpTests = regexp.MustCompile(`\b(FIXTURES_SETUP|DEPENDS)\b`)
+var setsUpTests = lazyregexp.New(`\b(FIXTURES_SETUP|DEPENDS)\b`)
 
 // isSpared is true for a test that has no part in the wanted races, and on which no other test builds.
 func (p *tsanProbe) isSpared(pid int, seen *sighting) bool {

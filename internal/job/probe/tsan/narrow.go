@@ -9,6 +9,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -100,7 +101,7 @@ func (p *tsanProbe) noteReporter(proc *process) {
 }
 
 // testBody gives the class that GoogleTest makes of a case, which is SUITE_CASE_Test.
-var testBody = regexp.MustCompile(`(\w+)_Test(?:<.*>)?::TestBody`)
+var testBody = lazyregexp.New(`(\w+)_Test(?:<.*>)?::TestBody`)
 
 // casesOf gives those of the cases that ran whose bodies are in a report.
 func (p *tsanProbe) casesOf(conflict parsers.Conflict) (cases []string) {

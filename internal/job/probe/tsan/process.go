@@ -4,13 +4,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // process is one process that started the runtime.
@@ -53,7 +53,7 @@ type sighting struct {
 	startedByTest bool
 }
 
-var privateLogName = regexp.MustCompile(`^tsan\.(?:(.+)\.)?(\d+)`)
+var privateLogName = lazyregexp.New(`^tsan\.(?:(.+)\.)?(\d+)`)
 
 // gatherProcesses joins what the private logs and the sightings say, by process ID.
 func (p *tsanProbe) gatherProcesses() error {
@@ -124,7 +124,7 @@ func (proc *process) readLog() error {
 	return err
 }
 
-var sharedLibraryName = regexp.MustCompile(`\.(so(\.\d+)*|dylib)$`)
+var sharedLibraryName = lazyregexp.New(`\.(so(\.\d+)*|dylib)$`)
 
 func isProgram(path string) bool {
 	info, err := os.Stat(path)
@@ -132,8 +132,8 @@ func isProgram(path string) bool {
 }
 
 var (
-	mapBoundary = regexp.MustCompile(`(Process memory map follows:|End of process memory map\.|Process module map:|End of module map\.)\s*$`)
-	mapEntry    = regexp.MustCompile(`^\t?0x[0-9a-f]+-0x[0-9a-f]+\s(.*?)( \(deleted\)| \(\w+\) <[0-9A-F-]+>)?\r?\n?$`)
+	mapBoundary = lazyregexp.New(`(Process memory map follows:|End of process memory map\.|Process module map:|End of module map\.)\s*$`)
+	mapEntry    = lazyregexp.New(`^\t?0x[0-9a-f]+-0x[0-9a-f]+\s(.*?)( \(deleted\)| \(\w+\) <[0-9A-F-]+>)?\r?\n?$`)
 )
 
 // mapLine reports whether a line belongs to a memory map, and the file that it names, if any.

@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 const (
@@ -22,9 +22,9 @@ const (
 
 var (
 	// noticeHeading opens a report or a list of suppression hits. Both name their process.
-	noticeHeading = regexp.MustCompile(`(WARNING: ThreadSanitizer: .*|ThreadSanitizer: Matched \d+ suppressions) \(pid=\d+\)`)
-	hitCount      = regexp.MustCompile(`^\d+ [a-z_]+:`)
-	colour        = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	noticeHeading = lazyregexp.New(`(WARNING: ThreadSanitizer: .*|ThreadSanitizer: Matched \d+ suppressions) \(pid=\d+\)`)
+	hitCount      = lazyregexp.New(`^\d+ [a-z_]+:`)
+	colour        = lazyregexp.New("\x1b\\[[0-9;]*m")
 )
 
 // reportCopier writes the notices that the log lacks.

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // scriptedOptions is a value that the command line, a script or a test's property gives TSAN_OPTIONS.
@@ -30,7 +30,7 @@ func (s scriptedOptions) receivers(ran []*executable) []probe.Process {
 	return receivers
 }
 
-var assignment = regexp.MustCompile(`(?m)^[^#\n]*?\b` + variable + `\s*[:+?]?=[ \t]*("[^"]*"|'[^']*'|\S*)(.*)`)
+var assignment = lazyregexp.New(`(?m)^[^#\n]*?\b` + variable + `\s*[:+?]?=[ \t]*("[^"]*"|'[^']*'|\S*)(.*)`)
 
 // readScripts falls back on the text of the command and of the scripts and makefiles that it
 // names, for processes that were gone before their options could be read.

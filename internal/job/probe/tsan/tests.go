@@ -5,12 +5,12 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -60,9 +60,9 @@ func readGTestResults(dir string) gtestResults {
 }
 
 var (
-	gtestTotal   = regexp.MustCompile(`\[  PASSED  \] (\d+) test`)
-	gtestSkipped = regexp.MustCompile(`\[  SKIPPED \] ([\w/]+\.[\w/]+)`)
-	ctestSkipped = regexp.MustCompile(`^\s*\d+ - (.+) \((Skipped|Disabled)\)`)
+	gtestTotal   = lazyregexp.New(`\[  PASSED  \] (\d+) test`)
+	gtestSkipped = lazyregexp.New(`\[  SKIPPED \] ([\w/]+\.[\w/]+)`)
+	ctestSkipped = lazyregexp.New(`^\s*\d+ - (.+) \((Skipped|Disabled)\)`)
 )
 
 func gtestPassed(line string) int {
@@ -85,7 +85,7 @@ func (p *tsanProbe) countTests(observation *probe.Observation, ran []*executable
 	_ = probe.EachLine(outcome.Log, func(line string) {
 		printed += gtestPassed(line)
 		said.read(line)
-		for _, pattern := range []*regexp.Regexp{gtestSkipped, ctestSkipped} {
+		for _, pattern := range []*lazyregexp.Regexp{gtestSkipped, ctestSkipped} {
 			if match := pattern.FindStringSubmatch(line); match != nil {
 				skipped = append(skipped, match[1])
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -60,8 +61,8 @@ func (p *tsanProbe) unwatchedCode(ran []*executable) []triage.Exclusion {
 }
 
 var (
-	testName = regexp.MustCompile(`(?i:(^|[^a-z])((unit)?tests?|specs?|stress)([^a-z]|$))|[a-z]Tests?\b`)
-	toolName = regexp.MustCompile(`(?i)(^|[^a-z])(tools?|(code)?gen|generate|generators?|CMakeFiles|conftest)([^a-z]|$)` +
+	testName = lazyregexp.New(`(?i:(^|[^a-z])((unit)?tests?|specs?|stress)([^a-z]|$))|[a-z]Tests?\b`)
+	toolName = lazyregexp.New(`(?i)(^|[^a-z])(tools?|(code)?gen|generate|generators?|CMakeFiles|conftest)([^a-z]|$)` +
 		`|(^|/)((mk|make|gen[a-df-z])[^/]*|[^/]*(gen|2c|2h)|protoc)$`)
 )
 
@@ -105,7 +106,7 @@ func (p *tsanProbe) isFixture(program *executable) bool {
 
 // isCalled reports whether the program was seen running, or starts a command in the log or in the job's scripts.
 func (p *tsanProbe) isCalled(path string) bool {
-	call := regexp.MustCompile(`(?m)(^|[;&|(]|\b(do|then|exec|env|time|timeout \S+)\s)[\s@+-]*(\w+=\S*\s+)*"?[^\s=]*/` + regexp.QuoteMeta(filepath.Base(path)) + `"?($|[\s;&|)])`)
+	call := lazyregexp.New(`(?m)(^|[;&|(]|\b(do|then|exec|env|time|timeout \S+)\s)[\s@+-]*(\w+=\S*\s+)*"?[^\s=]*/` + regexp.QuoteMeta(filepath.Base(path)) + `"?($|[\s;&|)])`)
 	called := p.uses.sawRunning(path) || slices.ContainsFunc(p.commandTexts(), call.MatchString)
 	_ = probe.EachLine(p.job.Log, func(line string) {
 		called = called || strings.Contains(line, filepath.Base(path)) && call.MatchString(line)
@@ -136,7 +137,7 @@ var foreignFolders = []string{
 }
 
 // frameworkSource matches a copy of a test framework, which is often built once for all configurations.
-var frameworkSource = regexp.MustCompile(`^(g(test|mock)(-[a-z-]+|_main)?\.cc|catch_amalgamated\.cpp|cmocka\.c)$`)
+var frameworkSource = lazyregexp.New(`^(g(test|mock)(-[a-z-]+|_main)?\.cc|catch_amalgamated\.cpp|cmocka\.c)$`)
 
 func walkProject(root string, visit func(path string, entry fs.DirEntry)) {
 	_ = filepath.WalkDir(root+string(os.PathSeparator), func(path string, entry fs.DirEntry, err error) error {

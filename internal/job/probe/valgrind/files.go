@@ -9,13 +9,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -67,12 +67,12 @@ func (p *valgrindProbe) sources() (all []*source) {
 }
 
 var (
-	tagged   = regexp.MustCompile(`==(?:[\d:.]+ )?(\d+)==(.*)`)
-	xmlLines = regexp.MustCompile(`^\s*<`)
-	xmlPID   = regexp.MustCompile(`^<pid>(\d+)(<)`)
-	heading  = regexp.MustCompile(`^ Possible data race|^ Conflicting |: lock order `)
+	tagged   = lazyregexp.New(`==(?:[\d:.]+ )?(\d+)==(.*)`)
+	xmlLines = lazyregexp.New(`^\s*<`)
+	xmlPID   = lazyregexp.New(`^<pid>(\d+)(<)`)
+	heading  = lazyregexp.New(`^ Possible data race|^ Conflicting |: lock order `)
 	// arguments are escaped, so a secret among them would not be recognised.
-	arguments = regexp.MustCompile(`== Command: |^\s*<(?:line|arg)>`)
+	arguments = lazyregexp.New(`== Command: |^\s*<(?:line|arg)>`)
 )
 
 // copyTo leaves out the program's own output, which the job chose not to show.
@@ -116,7 +116,7 @@ func (s *signs) whole() bool {
 // add reports whether the file has a report that none before it had.
 func (r reading) add(file *os.File) (fresh bool, err error) {
 	err = eachLine(file, func(line string) {
-		for _, pattern := range []*regexp.Regexp{tagged, xmlPID} {
+		for _, pattern := range []*lazyregexp.Regexp{tagged, xmlPID} {
 			if m := pattern.FindStringSubmatch(line); m != nil {
 				pid, _ := strconv.Atoi(m[1])
 				r.processes[pid] = cmp.Or(r.processes[pid], &signs{})

@@ -3,12 +3,12 @@ package valgrind
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/probe"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // output is where Valgrind's options send a process's reports. Its zero value is a place that cannot be read.
@@ -59,7 +59,7 @@ func readOptions(tool string, args []string, dir string, env probe.Env) (out out
 	return plain, program
 }
 
-var descriptorFile = regexp.MustCompile(`^/(?:dev|proc/self)/fd/(\d+)$`)
+var descriptorFile = lazyregexp.New(`^/(?:dev|proc/self)/fd/(\d+)$`)
 
 func outputOf(option, value string) output {
 	switch {
@@ -77,7 +77,7 @@ func outputOf(option, value string) output {
 	return output{file: value}
 }
 
-var placeholder = regexp.MustCompile(`%(?:[pn%]|q\{[^}]*\})`)
+var placeholder = lazyregexp.New(`%(?:[pn%]|q\{[^}]*\})`)
 
 // expand gives the path of the process's own file, and a pattern for those of the processes that it forks.
 func expand(file string, pid int, dir string, env probe.Env) (own, forked string) {

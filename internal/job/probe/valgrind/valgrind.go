@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/system/process"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -48,7 +48,7 @@ func (p *valgrindProbe) Arm(_ context.Context, job *probe.Job) error {
 	return nil
 }
 
-var toolExecutable = regexp.MustCompile(`^(helgrind|drd)-\w+-linux$`)
+var toolExecutable = lazyregexp.New(`^(helgrind|drd)-\w+-linux$`)
 
 // Watch misses no process, as Valgrind takes far longer to start than it takes to be seen.
 func (p *valgrindProbe) Watch(ctx context.Context, pid int) {
