@@ -65,8 +65,9 @@ type Decision struct {
 	// AsSeen refuses a cluster that has been merged into another, and does not act on that one.
 	// To undo a merge, Into must then name its whole.
 	AsSeen bool `json:"-"`
-	// SeenState, if set, refuses a cluster that has been fixed or has regressed since it was in that state.
-	SeenState ClusterState `json:"-"`
+	// SeenStates are those that a page showed. A decision about the state is refused for a cluster that has been
+	// fixed or has regressed since.
+	SeenStates map[ID]ClusterState `json:"-"`
 }
 
 // Event is one entry of a cluster's history.
@@ -113,9 +114,6 @@ func (d *Decision) Normalize() error {
 
 // Decide applies a normalized decision that concerns this cluster alone. The event is nil if nothing changed.
 func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
-	if d.SeenState != "" && d.SeenState != c.State && (c.State == ClusterFixed || c.State == ClusterRegressed) {
-		return nil, refusal.Conflict.Errorf("cluster %s is now %s, which your page did not show: look at its history, and decide again", c.ID, c.State)
-	}
 	event := &Event{Action: d.Action, By: by, Note: d.Note}
 	var changed bool
 	var err error
@@ -135,6 +133,9 @@ func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 		event.Detail = d.URL
 		changed, err = c.link(d.URL, d.Action == Link)
 	case Confirm, ProposeFix, MarkFixed, Reopen:
+		if seen := d.SeenStates[c.ID]; seen != "" && seen != c.State && (c.State == ClusterFixed || c.State == ClusterRegressed) {
+			return nil, refusal.Conflict.Errorf("cluster %s is now %s, which your page did not show: look at its history, and decide again", c.ID, c.State)
+		}
 		event.Commit, event.Detail = d.Commit, d.URL
 		changed, err = c.move(d.Action, Fix{Commit: d.Commit, URL: d.URL, By: by, At: now})
 	default:

@@ -99,6 +99,21 @@ func TestAnOldPageDoesNotUndoAFixThatItDidNotShow(t *testing.T) {
 	r.expectField("/clusters/1", "state", "fixed")
 }
 
+func TestAnOldInboxDoesNotReplaceAFixThatItDidNotShow(t *testing.T) {
+	d := newDeskServer(t)
+	d.report("branch=main", "Push")
+	d.report("branch=main", "Pop")
+	r := d.adminReader()
+	old := r.form("/clusters"+inShop, "/clusters", "")
+	d.act(`"clusters": ["2"], "action": "fix", "commit": "aaaaaaa"`)
+	refused := r.submit(old.with("action=fix&commit=bbbbbbb&cluster=1&cluster=2"))
+	if r.shows(refused, http.StatusConflict, "2 is now fixed", `value="bbbbbbb"`); strings.Count(refused.body, " checked") != 1 {
+		t.Errorf("the refusal lost the tick of the cluster that is still open:\n%s", refused.body)
+	}
+	r.expectField("/clusters/1", "state", "new")
+	r.shows(r.submit(old.with("action=assign&owner=@dev&cluster=1&cluster=2")), http.StatusOK, "2 clusters")
+}
+
 func TestSettingsFromAnOldPageKeepWhatOthersHaveSet(t *testing.T) {
 	r := newShopReader(t)
 	r.must(http.StatusOK, "PATCH /api/v1/project"+inShop, `{"allow_attested": true, "redact": ["old-1"]}`)
