@@ -93,10 +93,14 @@ func (d CommitDetail) statement() string {
 	return d.jobCounts()
 }
 
+// jobCounts counts a job that has several runs once, under the worst of them.
 func (d CommitDetail) jobCounts() string {
-	counts := map[string]int{}
+	counts, seen := map[string]int{}, map[string]bool{}
 	for _, job := range d.jobs() {
-		counts[job.label()]++
+		if !seen[job.name] {
+			counts[job.label()]++
+		}
+		seen[job.name] = true
 	}
 	var parts []string
 	for _, label := range []string{string(triage.Failed), string(triage.Incomplete), missingJob, string(triage.Passed)} {

@@ -195,6 +195,14 @@ func TestOverviewFollowsClustersAndRuns(t *testing.T) {
 	}
 }
 
+func TestACommitsPageCountsAJobOnce(t *testing.T) {
+	d := newDeskServer(t)
+	d.report("pr=7&job=go-race&commit=aaaaaaa&run_id=1", "Push")
+	d.report("pr=7&job=go-race&commit=aaaaaaa&run_id=2", "Pop")
+	r := d.adminReader()
+	r.shows(d.call(apiAdmin, "GET /pulls/7"+inShop, ""), http.StatusOK, "1 job failed.", `href="/clusters/1"`, `href="/clusters/2"`)
+}
+
 func TestPullRequestPageShowsItsLatestCommit(t *testing.T) {
 	d := newDeskServer(t)
 	d.must(http.StatusCreated, "POST /api/v1/runs"+inShop+"&branch=main&commit=ccccccc", testenv.Zip(t, map[string]string{
