@@ -71,6 +71,8 @@ func (s *Server) signOut(c echo.Context, _ subject) error {
 		return err
 	}
 	s.clearCookie(c, cookieName(c))
+	// The meeting's drafts are not for whoever signs in next.
+	c.Response().Header().Set("Clear-Site-Data", `"storage"`)
 	return c.Redirect(http.StatusSeeOther, "/")
 }
 

@@ -1,4 +1,4 @@
-// Saves a meeting's notes as they are typed, and copies its minutes. The pages work without it.
+// Saves a meeting's notes as they are typed, keeps what is typed on its cards, and copies its minutes. The pages work without it.
 
 const pause = 400;
 
@@ -29,7 +29,7 @@ function saveAsTyped(form) {
       if (failed) break;
       for (const name of names) elements["seen-" + name].value = fields[name];
       unsaved = number !== elements.edit.value;
-      draft(form, unsaved ? edit() : null);
+      draft(form.action, unsaved ? edit() : null);
     }
     status.className = failed ? "notice bad" : "muted small";
     status.textContent = failed ? "Not saved. “Save the notes” tries again, and says why." : "Saved.";
@@ -39,7 +39,7 @@ function saveAsTyped(form) {
   form.addEventListener("input", () => {
     elements.edit.value++;
     unsaved = true;
-    draft(form, edit());
+    draft(form.action, edit());
     if (!failed) status.textContent = "Saving…";
     clearTimeout(timer);
     timer = setTimeout(save, pause);
@@ -66,22 +66,46 @@ function saveAsTyped(form) {
     });
   }, true);
 
-  const earlier = draft(form);
+  const earlier = draft(form.action);
   if (earlier?.meeting === elements.meeting.value) {
     for (const name of [...names, ...seenNames]) elements[name].value = earlier[name];
     unsaved = true;
     save(earlier);
   } else if (earlier) {
-    draft(form, null);
+    draft(form.action, null);
     handBack(earlier);
   }
 }
 
-// draft keeps, for the tab's next page, the edit that the server has not confirmed. With no edit, it reads that.
-function draft(form, edit) {
+// keepTyped brings back what was typed into a card's form when the page was left, as by deciding another card.
+function keepTyped(form) {
+  const drawer = form.closest("details");
+  // form.action is the field of that name.
+  const key = [form.getAttribute("action"), drawer.dataset.action, form.elements.meeting.value].join(" ");
+  const fields = [...form.querySelectorAll("input:not([type=hidden])")];
+  const isTick = (field) => field.type === "checkbox";
+  const nameOf = (field) => (isTick(field) ? field.name + "=" + field.value : field.name);
+  const edited = new Map(draft(key)?.edited);
+  const keep = () => draft(key, edited.size > 0 ? { open: drawer.open, edited: [...edited] } : null);
+
+  for (const field of fields) {
+    const property = isTick(field) ? "checked" : "value";
+    if (edited.has(nameOf(field))) field[property] = edited.get(nameOf(field));
+    field.addEventListener("input", () => (edited.set(nameOf(field), field[property]), keep()));
+  }
+  // Opening it would close the card's other drawer, which may show a refusal.
+  if (draft(key)?.open && !drawer.parentElement.querySelector("details[open]")) drawer.open = true;
+  drawer.addEventListener("toggle", keep);
+  // If it is refused, the server gives it back.
+  form.addEventListener("submit", () => (edited.clear(), keep()));
+}
+
+// draft keeps, for the tab's next page, an edit that the server has not confirmed. With no edit, it reads that.
+function draft(key, edit) {
   try {
-    if (edit !== undefined) sessionStorage.setItem(form.action, JSON.stringify(edit));
-    return JSON.parse(sessionStorage.getItem(form.action));
+    if (edit === null) sessionStorage.removeItem(key);
+    else if (edit) sessionStorage.setItem(key, JSON.stringify(edit));
+    return JSON.parse(sessionStorage.getItem(key));
   } catch {
     // The browser allows no storage.
     return null;
@@ -116,6 +140,7 @@ function offerCopy(button) {
 const form = document.getElementById("notes-form");
 const copy = document.getElementById("copy");
 if (form) saveAsTyped(form);
+for (const card of document.querySelectorAll(".review details[data-action] form")) keepTyped(card);
 if (copy) offerCopy(copy);
 for (const element of document.querySelectorAll("[data-scripted]")) element.hidden = false;
 for (const element of document.querySelectorAll("[data-unscripted]")) element.hidden = true;

@@ -175,6 +175,31 @@ func TestBrowserKeepsNotesThatCouldNotBeSavedAtOnce(t *testing.T) {
 	r.sees("#notes-late", "Too late", "!Never")
 }
 
+func TestBrowserKeepsWhatIsTypedOnOtherCardsUntilSignOut(t *testing.T) {
+	r := newReviewer(t, "Push", "Pop")
+	r.addRule(`"pattern": "race:queue.Push"`, "fix verified", 60)
+	r.addRule(`"cluster": 2`, "fix verified", 5)
+	r.server.Upload(t, "project=acme/shop&branch=main&job=linux", testenv.RaceLog("PushA", "PushB"))
+	r.visit("/review")
+	const widen = "#rule-1 [data-action=widen]"
+	r.Click(widen + " summary")
+	r.Click(widen + " label:last-child input")
+	r.Type(widen+" [name=why]", "The same counter")
+	r.act(2, "renew")
+	r.sees(widen+"[open] [name=why]", "The same counter")
+	r.sees("#rule-2 [data-action=renew] [name=why]", "!Agreed")
+	r.Follow(widen + " button")
+	r.sees("#rule-1", "Widened to cluster", "The same counter")
+	r.sees(widen+" [name=why]", "!The same counter")
+
+	r.Click(widen + " summary")
+	r.Type(widen+" [name=why]", "Half a thought")
+	r.Follow(".account button")
+	if left := browser.Evaluate[string](r.Browser, "JSON.stringify(sessionStorage)"); left != "{}" {
+		t.Errorf("signing out left %s in the browser", left)
+	}
+}
+
 func TestBrowserAddsImportsFiltersAndExportsRules(t *testing.T) {
 	r := newReviewer(t, "Push", "Pop", "Peek")
 	r.DisableScripts()
