@@ -199,7 +199,20 @@ func (b *Bisection) Next() (best int, found bool) {
 			best, most = i, gain
 		}
 	}
-	return best, most > 0
+	if most == 0 {
+		return b.unshown()
+	}
+	return best, true
+}
+
+// unshown gives the only suspect while it may yet show the race. The branches that begin there can point to it without that.
+func (b *Bisection) unshown() (int, bool) {
+	suspects, _ := b.Suspects()
+	if len(suspects) != 1 {
+		return 0, false
+	}
+	commit := b.commits[suspects[0]]
+	return suspects[0], !commit.fired && !commit.skipped && commit.doubt*allClean(b.rate(), commit.runs.Runs) > settledChance
 }
 
 func sumOf(values []float64, marked []bool) (sum float64) {

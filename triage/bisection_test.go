@@ -108,6 +108,25 @@ func TestBisectionDoesNotBlameABranchFromBeforeAFix(t *testing.T) {
 	}
 }
 
+// Commit 1 brought the race and was lucky, and both of the branches that begin there show it.
+func TestBisectionGoesBackToTheCommitThatBranchesShare(t *testing.T) {
+	for _, shows := range []bool{true, false} {
+		b := NewBisection([][]int{nil, {0}, {1}, {1}, {2, 3}}, Hits{10, 20})
+		for range 30 {
+			b.Observe(0, false)
+		}
+		b.Observe(1, false)
+		b.Observe(2, true)
+		b.Observe(3, true)
+		for at, more := b.Next(); more && b.Runs(at).Runs < 100; at, more = b.Next() {
+			b.Observe(at, at == 1 && shows)
+		}
+		if b.Fired(1) != shows || b.Runs(1).Runs >= 100 {
+			t.Errorf("where it shows the race is %v, the shared commit had %v", shows, b.Runs(1))
+		}
+	}
+}
+
 func TestAWeakerPlanWeighsOnlyItsOwnRuns(t *testing.T) {
 	confidence := func(oldRuns, newRuns int, stillCount bool) float64 {
 		b := NewBisection(bisectedHistory(1, nil), Hits{20, 20})

@@ -242,7 +242,11 @@ func (b *bisector) conclude() {
 		b.result.NamedCommit, b.result.Problem = b.named(culprit), ""
 		b.result.Untested = slices.ContainsFunc(b.parents[culprit], func(at int) bool { return b.untested[at] })
 	default:
-		b.result.Problem = cmp.Or(b.result.Problem, "the commits that would tell these apart could not be tested")
+		why := "the commits that would tell these apart could not be tested"
+		if len(suspects) == 0 || len(suspects) == 1 && b.skipped[culprit] == "" {
+			why = "separate branches show the race, and no commit that they share: give each as --bad"
+		}
+		b.result.Problem = cmp.Or(b.result.Problem, why)
 		for _, at := range suspects {
 			if b.chances.IsOutside(at) {
 				// The race may be older than the range.

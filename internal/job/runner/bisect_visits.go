@@ -85,12 +85,27 @@ func (b *bisector) try(ctx context.Context, s *stop) (attempt, error) {
 	return a, err
 }
 
+// openBad spares no test from here on if the racing one then leaves out the race's code, as when it needs another's file.
+func (b *bisector) openBad(ctx context.Context) (*stop, error) {
+	bad := len(b.commits) - 1
+	s, err := b.stopAt(ctx, bad)
+	if err != nil || !s.revision.spared || s.program == nil || s.hasShown() {
+		return s, err
+	}
+	if a, err := s.attempt(ctx, nil); err != nil || a.outcome == fired || !s.missesASide(a) {
+		return s, err
+	}
+	s.revision.discard()
+	b.open, b.options.onlyRacing = nil, false
+	return b.stopAt(ctx, bad)
+}
+
 // establish has the race fire on the bad commit, and says how often it does. It sets Problem if it does not.
 func (b *bisector) establish(ctx context.Context) (triage.Hits, error) {
 	bad := len(b.commits) - 1
 	first := slices.IndexFunc(b.parents, func(parents []int) bool { return parents != nil })
 	b.voice.say("%s to search; building the tests of --bad %s", plural.Count(len(b.commits)-first, "commit"), triage.Abbreviate(b.commits[bad].Hash))
-	s, err := b.stopAt(ctx, bad)
+	s, err := b.openBad(ctx)
 	if err != nil {
 		return triage.Hits{}, err
 	}
@@ -289,6 +304,10 @@ func (s *subject) isUntested(a attempt) bool {
 	if s.program == nil {
 		return len(s.revision.programs) > 0 || s.revision.record.ExitCode == 0 && s.revision.record.Tests != nil && s.revision.record.Tests.Run == 0
 	}
+	return s.missesASide(a)
+}
+
+func (s *subject) missesASide(a attempt) bool {
 	return a.result.Duration > 0 && slices.ContainsFunc(s.sitesOf(), func(frame parsers.Frame) bool {
 		site, found := s.program.Locate(frame)
 		return found && !slices.ContainsFunc(a.result.Trace, func(e schedule.Event) bool { return e.Site != nil && e.Site.Function == site.Function })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/racedesk/racedesk/parsers"
@@ -62,6 +63,11 @@ func (r *run) repeatOnBase(ctx context.Context, races []race) *triage.Baseline {
 		// The runs for a later race may have shown it.
 		if p.found = p.onBase != nil && p.onBase.hasShown(); p.found {
 			baseline.Fingerprints = append(baseline.Fingerprints, p.Fingerprint)
+		} else if p.onRetested != nil && p.onRetested.hasShown() {
+			p.Detail = "once that had the tests of the change: they show an old race, or misuse the code"
+			if p.Base.Hits == 0 {
+				p.Base.Hits, p.Base.Runs = 1, p.Base.Runs+1
+			}
 		}
 		baseline.Comparable = baseline.Comparable || p.found || p.Base.Runs > 0
 		baseline.Comparisons = append(baseline.Comparisons, p.Comparison)
@@ -93,8 +99,8 @@ type pair struct {
 	triage.Comparison
 	race race
 	// No run starts that would not be over by end, but a side's first.
-	end            time.Time
-	onBase, onHead *subject
+	end                        time.Time
+	onBase, onHead, onRetested *subject
 	// found is true once the base has shown the race.
 	found bool
 }
@@ -144,10 +150,22 @@ func (p *pair) compare(ctx context.Context) (err error) {
 	return p.retest(ctx, plan)
 }
 
+// openHead leaves out the files that the job made. The base has none of them, and the racing test may need one.
+func (c *comparer) openHead(ctx context.Context) (*revision, error) {
+	untracked, err := c.repo.Untracked(ctx)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	options := c.options
+	options.leftovers = slices.DeleteFunc(untracked, func(name string) bool { return slices.Contains(c.changedPaths, name) })
+	slices.Sort(options.leftovers)
+	return openRevision(ctx, options, "")
+}
+
 // prepareHead gives the plan to compare under, or nil if plain runs do as well.
 func (p *pair) prepareHead(ctx context.Context) (plan *triage.Plan, err error) {
 	if p.head == nil {
-		if p.head, err = openRevision(ctx, p.options, ""); err != nil {
+		if p.head, err = p.openHead(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -36,6 +36,7 @@ func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
 	if err != nil {
 		return err
 	}
+	p.onRetested = on
 	var rate triage.Hits
 	for rate.Hits == 0 && rate.Runs < p.Base.Runs && (rate.Runs == 0 || p.hasTimeFor(on)) {
 		a, err := on.attempt(ctx, plan)
@@ -53,9 +54,7 @@ func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
 		}
 		rate.Runs++
 	}
-	if p.Base = rate; rate.Hits > 0 {
-		p.Detail = "once that had the tests of the change: they show an old race, or misuse the code"
-	}
+	p.Base = rate
 	return nil
 }
 

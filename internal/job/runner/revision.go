@@ -31,6 +31,8 @@ type revisionOptions struct {
 	edit  func(tree *git.Repo) error
 	// same are the paths that edit makes what they are at the races' commit.
 	same []string
+	// leftovers are the files, sorted, that a copy of the working tree goes without.
+	leftovers []string
 	// races name the dependencies that get hooks too.
 	races []race
 	// onlyRacing keeps the command from running other tests than theirs, where that does no harm.
@@ -63,7 +65,11 @@ func openRevision(ctx context.Context, options revisionOptions, commit string) (
 	v := &revision{run: &run{Options: options.job.movedTo(options.repo.Root, tree.Root)}, commit: commit, origin: options.repo, same: options.same, remove: remove}
 	if commit == "" {
 		paths, unread := options.repo.ChangedPaths(ctx, "HEAD")
-		err = cmp.Or(unread, tree.CopyPaths(options.repo, diff.WithoutBuildOutput(paths)))
+		paths = slices.DeleteFunc(diff.WithoutBuildOutput(paths), func(name string) bool {
+			_, left := slices.BinarySearch(options.leftovers, name)
+			return left
+		})
+		err = cmp.Or(unread, tree.CopyPaths(options.repo, paths))
 	}
 	if err == nil && options.edit != nil {
 		err = options.edit(tree)

@@ -170,6 +170,18 @@ func TestBisectBuildsEachCommitOfACProject(t *testing.T) {
 	b.wantTidy(t)
 }
 
+func TestBisectRunsTheTestsThatTheRacingOneNeeds(t *testing.T) {
+	t.Parallel()
+	testenv.Tool(t, "gcc")
+	b := &bisecting{Repo: testenv.NewRepo(t, needsData)}
+	good := b.Commit(t, pairs("total_test.c", strings.Replace(needsData["total_test.c"], "int total", "_Atomic int total", 1)))
+	culprit := b.Commit(t, needsData)
+	b.record(t, "sh", "-c", needsDataScript)
+	if found := b.bisect(t, 0, "--bad HEAD --good "+good, "sh", "-c", needsDataScript); found.Commit != culprit {
+		t.Errorf("found %+v, want %s", found, culprit)
+	}
+}
+
 // The last step goes back to the good commit, after the culprit was built in the same folder.
 func TestBisectBuildsAgainWhatSharesCargosFolder(t *testing.T) {
 	testenv.Tool(t, "cargo")

@@ -94,3 +94,28 @@ func TestGoogleTestBaselineRepeatsOnlyTheRacingCase(t *testing.T) {
 		check:  func(t *testing.T, got outcome) { wantText(t, got.packet, "**pre-existing**") },
 	}})
 }
+
+// In needsData the racing test passes at once, unless another test has left its file.
+var needsData = pairs(".gitignore", "*_test\n", "data_test.c", "#include <stdio.h>\nint main(void) { return !fopen(\"data\", \"w\"); }\n",
+	"total_test.c", "#include <unistd.h>\n"+strings.Replace(twoThreads("int", "add"), "a, b;\n", "a, b;\n  if (access(\"data\", 0)) return 0;\n", 1))
+
+const needsDataScript = "for p in data total; do gcc -g -fsanitize=thread -o ${p}_test ${p}_test.c -lpthread; done; ./data_test && ./total_test"
+
+func TestCBaselineCallsNoOldRaceNew(t *testing.T) {
+	t.Parallel()
+	flags, want, allow := []string{"--base", "base", "--baseline", "--timeout", "1h"}, codes(triage.CodeFinding), codes(triage.CodeChangeNotReached)
+	code := func(condition string) string {
+		return "#include <sys/stat.h>\n" + strings.NewReplacer("int main(void) {", "void run(int wanted) {\n  if (!("+condition+")) return;").Replace(twoThreads("int", "add"))
+	}
+	test := func(wanted string) string { return "void run(int);\nint main(void) { run(" + wanted + "); }\n" }
+	runRows(t, []row{{
+		name: "a spared test left a file for the racing one", tools: []string{"gcc"}, flags: flags, want: want, allow: allow,
+		files: needsData, change: pairs("VERSION", "2"), script: needsDataScript,
+		check: func(t *testing.T, got outcome) { wantText(t, got.packet, "in 0 of 20 runs of the change") },
+	}, {
+		name: "only the first run with the change's tests shows it", tools: []string{"gcc"}, flags: flags, want: want, allow: allow,
+		files:  pairs(".gitignore", "total\n", "total.c", code("wanted && !mkdir(\"once\", 0700)"), "total_test.c", test("0")),
+		change: pairs("total.c", code("wanted"), "total_test.c", test("1")), script: "gcc -g -fsanitize=thread -o total *.c -lpthread && ./total",
+		check: func(t *testing.T, got outcome) { wantText(t, got.packet, "once that had the tests of the change") },
+	}})
+}
