@@ -39,6 +39,12 @@ func (q Query) lineage(tx *store.Tx, project triage.Project) (*lineage, error) {
 	var err error
 	if triage.IsCommitHash(q.Commit) {
 		l.onBase, err = tx.LatestCommitRuns(project, q.Commit, countedRuns)
+	} else if q.PR == 0 && q.Branch == "" && triage.IsCommitHash(q.Head) {
+		// A job that asks before its upload names only its commit, whose ancestors may be the change's own.
+		var earlier []triage.Run
+		if earlier, err = tx.LatestCommitRuns(project, q.Head, 1); len(earlier) > 0 {
+			l.PR, l.Branch = earlier[0].PR, earlier[0].Branch
+		}
 	}
 	return l, err
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/service/baselines"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/triage"
@@ -153,6 +154,25 @@ func TestMarksFollowRunsOfTheBaseThatComeLate(t *testing.T) {
 		if h.want(fresh, triage.NewInChange, "0 of 21 runs"); !h.shallow {
 			h.run(0, "a", "", "Pop")
 			h.want(fresh, triage.PreExisting, "aaaaaaa")
+		}
+	})
+}
+
+// A job that asks before its upload names only its commit.
+func TestARerunWithNoBaseIsNotHeldAgainstItsOwnBranch(t *testing.T) {
+	eachClone(t, func(h *history) {
+		first := h.run(1, "1", "a", "Push")
+		h.run(1, "2", "1", "Push")
+		got := servicetest.Read(h.Desk, func(tx *store.Tx) (triage.Baseline, error) {
+			reported, err := tx.RunOccurrences(first.ID)
+			if err != nil {
+				return triage.Baseline{}, err
+			}
+			query := baselines.Query{Job: "race", Head: hash("2")}
+			return baselines.Compare(tx, h.Project, query, []string{reported[0].Fingerprint}, func(string) triage.Hits { return triage.Hits{} })
+		})
+		if len(got.Fingerprints) > 0 {
+			t.Errorf("the baseline is %+v", got)
 		}
 	})
 }
