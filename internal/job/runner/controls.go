@@ -170,7 +170,6 @@ func (p *prover) aim(ctx context.Context, v *revision, c *claim) (*subject, erro
 // try runs each claim under its plan, and those with none in plain runs that they share. Then it searches.
 func (p *prover) try(ctx context.Context, v *revision, each control) (err error) {
 	subjects := map[*claim]*subject{}
-	p.sighted = map[string]parsers.Conflict{}
 	for _, c := range p.claims {
 		if subjects[c], err = p.aim(ctx, v, c); err == nil && c.plan != nil {
 			*each.of(&c.Experiments), err = p.underPlan(ctx, subjects[c], c)
@@ -191,7 +190,7 @@ func (p *prover) try(ctx context.Context, v *revision, each control) (err error)
 	// The pauses for one race may be what another needs.
 	for _, c := range p.claims {
 		if each.search {
-			p.creditSighting(subjects[c], each.of(&c.Experiments))
+			subjects[c].creditSighting(each.of(&c.Experiments))
 		}
 	}
 	return err

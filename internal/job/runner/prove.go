@@ -62,15 +62,12 @@ type prover struct {
 	failure triage.Verdict
 	// earlier is the worktree whose paths the claims' reports have.
 	earlier triage.Checkout
-	// sighted has a report of each conflict that any run has shown on the version that is being tried.
-	sighted map[string]parsers.Conflict
 }
 
 // Prove runs a command on two commits, writes the proof to a folder, and returns both. When ctx
 // ends, the proof is of the runs so far. The working tree is never touched.
 func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir string, err error) {
 	p := &prover{ProofOptions: options, proof: triage.Proof{Format: triage.ProofFormat, Target: options.Target}, conflicts: map[string]parsers.Conflict{}}
-	p.sighted = map[string]parsers.Conflict{}
 	if err := p.prepare(ctx); err != nil {
 		return proof, "", err
 	}

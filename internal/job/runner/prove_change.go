@@ -97,14 +97,14 @@ func servesTests(name string, file *diff.File) bool {
 	return helps || syntax.IsTestPath(name)
 }
 
-// startsTests is true of a build file, and of a script that the command names. Either can run the tests in a way that hides a race.
+// startsTests is true of a build file, and of a script that the command or its build names. Either can run the tests in a way that hides a race.
 func (p *prover) startsTests(name string) bool {
 	base := path.Base(name)
 	named := func(arg string) bool {
 		return slices.ContainsFunc(strings.Fields(arg), func(word string) bool { return path.Base(word) == base })
 	}
 	return slices.Contains([]string{"makefile", "gnumakefile", "cmakelists.txt", "justfile", "taskfile.yml"}, strings.ToLower(base)) || path.Ext(base) == ".mk" ||
-		slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(base)) && slices.ContainsFunc(p.Each.Command, named)
+		slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(base)) && (named(p.Build) || slices.ContainsFunc(p.Each.Command, named))
 }
 
 // classifyFile takes a nil file for one that is deleted, or is not text.

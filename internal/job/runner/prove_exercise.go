@@ -60,10 +60,9 @@ func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bo
 		observed.Accesses = slices.Clone(observed.Accesses)
 		observed.Accesses[access].Stack = observed.Accesses[access].Stack[frame:]
 	}
-	p.sighted = map[string]parsers.Conflict{}
 	sifted := watched{s.program, func(_ triage.Plan, result schedule.Result) { p.sift(s, result.Conflicts, &c.Experiments.After) }}
 	seen, err := schedule.Observe(ctx, sifted, observed, s.tests, p.slowest)
-	if p.creditSighting(s, &c.Experiments.After); err != nil {
+	if s.creditSighting(&c.Experiments.After); err != nil {
 		return false, ctx.Err()
 	}
 	// No lock in the code can guard a test's own access, so there the repair is for the test to wait.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,9 +22,7 @@ const leastSearchRuns, mostSearchRuns = 24, 60
 
 // sift reports whether one of a run's conflicts is the subject's, and notes any that the change has brought.
 func (p *prover) sift(s *subject, conflicts []parsers.Conflict, a *triage.Attempts) bool {
-	for _, conflict := range conflicts {
-		p.sighted[triage.Fingerprint(conflict)] = conflict
-	}
+	s.revision.seen = append(s.revision.seen, conflicts...)
 	if s.find(conflicts).outcome == fired {
 		return true
 	}
@@ -43,8 +40,8 @@ func (p *prover) sift(s *subject, conflicts []parsers.Conflict, a *triage.Attemp
 }
 
 // creditSighting counts a report of the subject's race that came in a run for something else.
-func (p *prover) creditSighting(s *subject, a *triage.Attempts) {
-	if !a.Fired() && s.find(slices.Collect(maps.Values(p.sighted))).outcome == fired {
+func (s *subject) creditSighting(a *triage.Attempts) {
+	if !a.Fired() && s.hasShown() {
 		a.Search = triage.Hits{Hits: 1, Runs: a.Search.Runs + 1}
 	}
 }
@@ -136,6 +133,7 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
 	var breaking *triage.Plan
+	var changed []*schedule.Site
 	crashesAnyway := false
 	aimed := *s
 	aimed.program = watched{s.program, func(plan triage.Plan, result schedule.Result) {
@@ -151,13 +149,26 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 		if result.Crashed && !crashesAnyway && name == evidence.AfterDir {
 			a.Other = cmp.Or(a.Other, s.crashInChange(result.Output))
 		}
+		for _, event := range result.Trace {
+			if at := event.Site; event.Kind == schedule.Visited && !slices.Contains(changed, at) && !syntax.IsTestPath(at.File) && s.trail.Adds(at.File, at.Line) {
+				changed = append(changed, at)
+			}
+		}
 		if a.Fired() || a.Other != "" || a.Search.Runs >= min(max(2*p.Runs, leastSearchRuns), mostSearchRuns) {
 			stop()
 		}
 	}}
 	// Its first runs have no pause, so a budget that slow tests use up at once would try nothing.
 	budget := max(p.Budget, schedule.LeastRuns*p.slowest)
-	if _, err := aimed.search(searching, budget, p.searching(name)); ctx.Err() != nil {
+	found, err := aimed.search(searching, budget, p.searching(name))
+	if name == evidence.AfterDir {
+		for _, plan := range schedule.Gaps(s.program, s.conflict, changed, found.Tests) {
+			if err == nil && ctx.Err() == nil && !a.Fired() && a.Other == "" {
+				_, err = aimed.program.Run(ctx, plan, schedule.Limit(plan, p.slowest))
+			}
+		}
+	}
+	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil && !errors.Is(err, context.Canceled) {
 		a.Problem = cmp.Or(a.Problem, err.Error())
@@ -174,7 +185,7 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 
 var goTraceback = lazyregexp.New(`(?m)^\t(.+\.go):(\d+)`)
 
-// crashInChange words a panic on a line that the change adds outside tests. A repair that makes
+// crashInChange words a panic in a function that the change edits, outside tests. A repair that makes
 // a check and a use atomic one by one leaves no report, and this.
 func (s *subject) crashInChange(output string) string {
 	_, traceback, _ := strings.Cut("\n"+output, "\npanic: ")
@@ -182,13 +193,27 @@ func (s *subject) crashInChange(output string) string {
 		line, _ := strconv.Atoi(match[2])
 		switch name := s.revision.record.Checkout.RepositoryPath(parsers.Frame{File: match[1], Line: line}); {
 		case !s.revision.has(name):
-		case syntax.IsTestPath(name) || !s.trail.Adds(name, line):
+		case syntax.IsTestPath(name) || !s.isInChange(name, line):
 			return ""
 		default:
 			return "a panic at " + name + ":" + match[2]
 		}
 	}
 	return ""
+}
+
+// isInChange reports whether the change adds a line to the function that holds the given one.
+func (s *subject) isInChange(name string, line int) bool {
+	file, first, last := s.revision.parse(name), line, line
+	if f, found := file.FunctionAt(file.On(line, line).First); found {
+		first, last = file.Tokens[f.First].Line, file.Tokens[f.Last].Line
+	}
+	for ; first <= last; first++ {
+		if s.trail.Adds(name, first) {
+			return true
+		}
+	}
+	return false
 }
 
 // searching tells now and then how far a search has come.

@@ -30,11 +30,13 @@ func TestClassifyChange(t *testing.T) {
 		"Rust test module": {after: map[string]string{"a.rs": "#[cfg(test)]\nmod tests {\n#[test]\nfn a() {}\n}\n"}, tests: 1},
 		"makefile":         {after: map[string]string{"Makefile": "test:\n\tgo test -parallel 1\n"}, tests: 1},
 		"command's script": {after: map[string]string{"ci/check.sh": "go test -parallel 1\n", "other.sh": "true\n"}, code: 1, tests: 1},
+		"build's script":   {after: map[string]string{"build.sh": "cc -DONE_THREAD a.c\n"}, tests: 1},
 		"carried test":     {after: map[string]string{"a_test.go": code("")}, with: []string{"a_test.go"}},
 	} {
 		repo, base := change(t, map[string]string{"a.go": code("")}, test.after)
 		p := &prover{ProofOptions: ProofOptions{
 			Each: Options{Command: []string{"sh", "-c", "./ci/check.sh fast"}, Dir: repo.Dir, Out: t.TempDir()}, Before: base, After: "HEAD", Runs: 1, Budget: time.Minute, With: test.with,
+			Build: "sh build.sh",
 		}}
 		if err := errors.Join(p.prepare(t.Context()), p.classifyChange(t.Context())); err != nil {
 			t.Fatal(err)

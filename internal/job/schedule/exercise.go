@@ -56,6 +56,29 @@ func Observe(ctx context.Context, program Program, conflict parsers.Conflict, te
 	return seen, nil
 }
 
+// mostGaps bounds the plans for a large change.
+const mostGaps = 12
+
+// Gaps gives plans that let the other side of a conflict run just before each of the sites that may synchronise.
+// A repair that guards a check and its use apart leaves such a gap, and no race for a search to aim at.
+func Gaps(program Program, conflict parsers.Conflict, sites []*Site, tests []string) (plans []triage.Plan) {
+	for _, site := range sites {
+		if site.After || !site.Sync && !site.Calls || len(plans) == mostGaps {
+			continue
+		}
+		pauses := []triage.Pause{delay(site.point(), usualMS)}
+		for _, each := range conflict.Accesses {
+			_, entry := entryOf(program, each.Stack)
+			own := slices.ContainsFunc(locate(program, each.Stack), func(frame *Site) bool { return slices.Contains(program.Neighbours(frame), site) })
+			if entry != nil && !own {
+				pauses = join(pauses, []triage.Pause{wait(entry.point(), 0, site.point())})
+			}
+		}
+		plans = append(plans, triage.Plan{Format: triage.PlanFormat, Program: program.Name(), Tests: tests, Pauses: pauses})
+	}
+	return plans
+}
+
 // entryOf gives the access of a stack, and the statement at which its thread came from the tests into the code
 // under test. For an access in a test the two are the same.
 func entryOf(program Program, stack []parsers.Frame) (access, entry *Site) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -35,7 +36,15 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 	const halves = "var at = &hits\n\nfunc Close() {\n\tcalls.Store(1)\n\tat = nil\n}\n\nfunc Hit() {\n\tif calls.Load() == 0 {\n\t\t*at++\n\t}\n}"
 	atomicHalves := strings.NewReplacer("var at = &hits", "var at atomic.Pointer[int]\n\nfunc init() { at.Store(&hits) }", "at = nil", "at.Store(nil)", "*at++", "*at.Load()++").Replace(halves)
 	closes := counterTestOf("Hit()", "Close()")
+	const unlockedHalves = "var at = &hits\n\nfunc Close() {\n\tat = nil\n}\n\nfunc Hit() {\n\tif at != nil {\n\t\t*at++\n\t}\n}"
+	lockedHalves := strings.NewReplacer("at = nil", "mu.Lock()\n\tat = nil\n\tmu.Unlock()", "if at != nil", "mu.Lock()\n\topen := at != nil\n\tmu.Unlock()\n\tif open",
+		"*at++", "mu.Lock()\n\t\t*at++\n\t\tmu.Unlock()").Replace(unlockedHalves)
 	type version struct{ code, test string }
+	// The race needs a plan, and the test stops short of it on code of another edition.
+	edition := func(number, own string) version {
+		check := "if edition != " + number + " {\n\t\tt.FailNow()\n\t}\n\tdone :="
+		return version{counted + "\n\nconst edition = " + number, strings.Replace(counterTestOf("Hit()", own), "done :=", check, 1)}
+	}
 	for name, test := range map[string]struct {
 		before, after version
 		// refusal is empty for a true fix.
@@ -52,6 +61,8 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 		"a getter that lacks the lock":     {version{locked + framed, asks}, version{locked + framed, waits}, "only-tests"},
 		"a test that reads other state":    {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "t.Log(n)")}, "undecided"},
 		"a check and a use, each atomic":   {version{halves, closes}, version{atomicHalves, closes}, "new-finding"},
+		"a check and a use, each locked":   {version{unlockedHalves, closes}, version{lockedHalves, closes}, "new-finding"},
+		"earlier tests that fail early":    {edition("1", "Hit()"), edition("2", "<-done\n\tHit()"), "undecided"},
 		"a test that drops its access":     {version{racy, counterTestOf("Hit()", "t.Log(hits)")}, version{racy, counterTestOf("Hit()", "t.Log(0)")}, "undecided"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,6 +80,29 @@ func TestProveTellsTrueFixesFromFalse(t *testing.T) {
 				t.Errorf("%+v", proof)
 			}
 		})
+	}
+}
+
+func TestProveCountsARaceThatFiresInTheSearchForAnother(t *testing.T) {
+	// The runs are numbered in a file. Both races return after the ten plain runs and the first search, during the second.
+	const numbering = `package counter
+
+import "os"
+
+func init() {
+	runs, _ := os.ReadFile(os.Getenv("RUNS"))
+	os.WriteFile(os.Getenv("RUNS"), append(runs, 0), 0o600)
+	locks = len(runs) < 46
+}
+`
+	const code = "var locks bool\nvar misses int\n\nfunc Hit() {\n%[1]s\thits++\n}\n\nfunc Miss() {\n%[1]s\tmisses++\n}"
+	const calls = "Hit()\n\tMiss()"
+	repo := counterRepo(t,
+		map[string]string{"counter.go": counterCode(fmt.Sprintf(code, "")), "hit_test.go": counterTestOf(calls, calls), "runs_test.go": numbering},
+		map[string]string{"counter.go": counterCode(fmt.Sprintf(code, "\tif locks {\n\t\tmu.Lock()\n\t\tdefer mu.Unlock()\n\t}\n"))})
+	proof := proveLast(t, repo, []string{"RUNS=" + filepath.Join(t.TempDir(), "runs")}, "--runs", fewestRuns, "--", "go", "test", "-race", "-vet=off")
+	if len(proof.Findings) != 2 || !proof.Findings[0].Remains() || !proof.Findings[1].Remains() {
+		t.Errorf("%+v", proof)
 	}
 }
 
