@@ -86,8 +86,14 @@ func onlyGainsFunctions(file *diff.File) bool {
 	if file == nil || syntax.LanguageOf(file.Path) == 0 {
 		return false
 	}
-	old := file.Code().Old
-	return !slices.ContainsFunc(old.Functions, func(f syntax.Function) bool { return file.EditsOldLine(old.Tokens[f.Body].Line) })
+	old, kept := file.Code().Old, 0
+	// A constant or a table of cases may change with no function.
+	for _, token := range file.Code().New.Tokens {
+		if kept < len(old.Tokens) && old.Tokens[kept].Text == token.Text {
+			kept++
+		}
+	}
+	return kept == len(old.Tokens) && !slices.ContainsFunc(old.Functions, func(f syntax.Function) bool { return file.EditsOldLine(old.Tokens[f.Body].Line) })
 }
 
 // servesTests is also true of test data, and of a Go package of helpers for tests.

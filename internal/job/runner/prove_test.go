@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -44,6 +45,19 @@ func TestClassifyChange(t *testing.T) {
 		got := p.proof.Change
 		if diff := cmp.Diff([]any{test.code, test.tests, test.sleeps}, []any{got.Code, got.Tests, got.Sleeps}); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestWithReplacesATestWhoseDataChanges(t *testing.T) {
+	const test = "package a\n\nconst locks = false\n\nfunc TestA(t *testing.T) { Hit(locks) }\n"
+	for later, replaced := range map[string]int{strings.Replace(test, "false", "true", 1): 1, test + "\nfunc TestB(t *testing.T) {}\n": 0} {
+		repo, base := change(t, map[string]string{"a_test.go": test}, map[string]string{"a_test.go": later})
+		p := &prover{ProofOptions: ProofOptions{
+			Each: Options{Command: []string{"true"}, Dir: repo.Dir, Out: t.TempDir()}, Before: base, After: "HEAD", Runs: 1, Budget: time.Minute, With: []string{"a_test.go"},
+		}}
+		if err := errors.Join(p.prepare(t.Context()), p.classifyChange(t.Context())); err != nil || len(p.replaced) != replaced {
+			t.Errorf("got %v, %v for:\n%s", p.replaced, err, later)
 		}
 	}
 }
