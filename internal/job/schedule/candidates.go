@@ -144,7 +144,7 @@ func (s *search) swept() (plans [][]triage.Pause) {
 	var later [][]triage.Pause
 	for _, site := range s.ranked() {
 		if plans = append(plans, choices(site)...); site.Cases == 0 {
-			plans = append(plans, []triage.Pause{delay(site.point(), usualMS)})
+			plans = append(plans, []triage.Pause{delay(site.point())})
 		}
 		if visits := s.known.of(site).visits; visits > 1 {
 			later = append(later, []triage.Pause{{At: site.point(), HoldMS: usualMS, Times: 1, Skip: min(visits, hotVisits) - 1}})

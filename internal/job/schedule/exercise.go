@@ -66,7 +66,7 @@ func Gaps(program Program, conflict parsers.Conflict, sites []*Site, tests []str
 		if site.After || !site.Sync && !site.Calls || len(plans) == mostGaps {
 			continue
 		}
-		pauses := []triage.Pause{delay(site.point(), usualMS)}
+		pauses := []triage.Pause{delay(site.point())}
 		for _, each := range conflict.Accesses {
 			_, entry := entryOf(program, each.Stack)
 			own := slices.ContainsFunc(locate(program, each.Stack), func(frame *Site) bool { return slices.Contains(program.Neighbours(frame), site) })

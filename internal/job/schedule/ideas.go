@@ -88,7 +88,7 @@ func (h *hunter) ideasAt(sites []*Site) []idea {
 		case !site.Calls:
 			continue
 		}
-		add(cost, delay(site.point(), usualMS))
+		add(cost, delay(site.point()))
 		if f.visits > 1 {
 			add(cost+5, triage.Pause{At: site.point(), HoldMS: usualMS, Times: 1, Skip: min(f.visits, hotVisits) - 1})
 		}

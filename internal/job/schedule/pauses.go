@@ -21,13 +21,13 @@ const (
 	wellAfterUS = 10_000
 )
 
-func delay(at triage.Point, ms int) triage.Pause { return triage.Pause{At: at, HoldMS: ms, Times: 1} }
+func delay(at triage.Point) triage.Pause { return triage.Pause{At: at, HoldMS: usualMS, Times: 1} }
 
 // choices has a select prefer each of its cases: as it is, and after a hold in which more become ready.
 func choices(site *Site) (plans [][]triage.Pause) {
 	for n := range site.Cases {
 		prefer := triage.Pause{At: site.point(), Prefer: n + 1}
-		plans = append(plans, []triage.Pause{prefer, delay(site.point(), usualMS)}, []triage.Pause{prefer})
+		plans = append(plans, []triage.Pause{prefer, delay(site.point())}, []triage.Pause{prefer})
 	}
 	slices.SortStableFunc(plans, func(a, b []triage.Pause) int { return len(b) - len(a) })
 	return plans
