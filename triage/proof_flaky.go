@@ -11,6 +11,9 @@ import (
 // It is more than MaxLuck, since the doubt goes against the change.
 const worseChance = 0.05
 
+// tooFlaky bounds what may be set aside. A few earlier runs cannot show that a failure has become more frequent.
+func (p *Proof) tooFlaky(failed int) bool { return 5*failed > len(p.After.Trials) }
+
 // raceFree reports whether the command's own run had no finding.
 func (t ProofRun) raceFree() bool { return !t.Hunt && (len(t.Fingerprints) == 0 || t.Forced) }
 
@@ -79,11 +82,11 @@ func (p *Proof) MayBeFlaky() bool {
 			return false
 		}
 	}
-	return unexplained && earlier.runs > 0 && 2*failed < len(p.After.Trials) && slices.ContainsFunc(p.Findings, func(f ProofFinding) bool { return f.Targeted })
+	return unexplained && earlier.runs > 0 && !p.tooFlaky(failed) && slices.ContainsFunc(p.Findings, func(f ProofFinding) bool { return f.Targeted })
 }
 
 // flakyRuns gives the later runs that count neither for the change nor against it. There are none
-// unless most runs pass, and no failure has become more frequent.
+// unless four in five pass, and no failure has become more frequent.
 func (p *Proof) flakyRuns() (flaky map[int]bool, rates []string) {
 	flaky = map[int]bool{}
 	var failures []string
@@ -93,7 +96,7 @@ func (p *Proof) flakyRuns() (flaky map[int]bool, rates []string) {
 			flaky[i], failures = true, append(failures, trial.Failures...)
 		}
 	}
-	worse := 2*len(flaky) >= len(p.After.Trials)
+	worse := p.tooFlaky(len(flaky))
 	for _, failure := range slices.Compact(slices.Sorted(slices.Values(failures))) {
 		before, after := Hits{earlier.hits[failure], earlier.runs}, Hits{later.hits[failure], later.runs}
 		worse = worse || chanceOfRise(before, after) < worseChance
@@ -111,7 +114,7 @@ func (p *Proof) checkFlaky() {
 	case len(flaky) > 0:
 		p.warn("The counts leave out %s after the change, as a test is flaky: %s.", plural.Count(len(flaky), "run"), firstFew(rates))
 	case len(rates) > 0:
-		p.refuse("still-fails", "A flaky test is set aside only if it fails no more often than before, and most runs pass: %s. "+
+		p.refuse("still-fails", "A flaky test is set aside only if it fails no more often than before, and four in five runs pass: %s. "+
 			"If it fails by timing alone, mend it first, or prove on a quieter machine.", firstFew(rates))
 	}
 }

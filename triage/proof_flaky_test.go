@@ -26,24 +26,24 @@ func TestAFlakyTestIsSetAsideOnlyIfTheChangeLeavesItAsItWas(t *testing.T) {
 	forced := raced
 	forced.Record = &Record{Schedules: &Schedules{Forced: []string{"often"}}}
 	for name, test := range map[string]struct {
-		// The earlier commit has 20 more runs, of which earlier fail so, and later of the 20 runs after it do.
-		before, after  Verdict
-		earlier, later int
-		verified       bool
+		// The earlier commit has further runs, of which earlier fail so, and later of the 20 runs after it do.
+		before, after           Verdict
+		earlier, further, later int
+		verified                bool
 	}{
-		"as often as before":       {flaky, flaky, 4, 5, true},
-		"beside a plan's race":     {forced, flaky, 4, 5, true},
-		"more often":               {flaky, flaky, 1, 9, false},
-		"in most runs":             {flaky, flaky, 15, 11, false},
-		"only after":               {flaky, flaky, 0, 1, false},
-		"another test":             {flaky, other, 4, 1, false},
-		"with a crash":             {flaky, crashed, 4, 1, false},
-		"only along with the race": {raced, flaky, 4, 1, false},
+		"as often as before":       {flaky, flaky, 3, 20, 4, true},
+		"beside a plan's race":     {forced, flaky, 3, 20, 4, true},
+		"more often":               {flaky, flaky, 1, 100, 4, false},
+		"in a quarter of the runs": {flaky, flaky, 1, 5, 5, false},
+		"only after":               {flaky, flaky, 0, 20, 1, false},
+		"another test":             {flaky, other, 4, 20, 1, false},
+		"with a crash":             {flaky, crashed, 4, 20, 1, false},
+		"only along with the race": {raced, flaky, 4, 20, 1, false},
 	} {
 		proof, before, after := provedSides()
 		passed := proof.After.Trials[0]
 		proof.Before.Trials = slices.Concat(proof.Before.Trials,
-			slices.Repeat([]ProofRun{proof.Note(test.before)}, test.earlier), slices.Repeat([]ProofRun{passed}, 20-test.earlier))
+			slices.Repeat([]ProofRun{proof.Note(test.before)}, test.earlier), slices.Repeat([]ProofRun{passed}, test.further-test.earlier))
 		copy(proof.After.Trials, slices.Repeat([]ProofRun{proof.Note(test.after)}, test.later))
 		proof.Judge(before, after)
 		if proof.Verified != test.verified || test.verified && proof.After.Runs != 20-test.later {
