@@ -74,9 +74,9 @@ func (s *Server) uploadRun(c echo.Context, about subject) error {
 		// The stored verdict may rest on a rule that has just expired.
 		if s.services.Verdicts.ExpiryDue() {
 			s.services.CatchUp(c.Request().Context())
-			if run, err = store.Read(s.store, func(tx *store.Tx) (triage.Run, error) { return tx.Run(run.ID) }); err != nil {
-				return err
-			}
+		}
+		if run, err = store.Read(s.store, func(tx *store.Tx) (triage.Run, error) { return tx.Run(run.ID) }); err != nil {
+			return err
 		}
 		return s.answerRun(c, http.StatusOK, run)
 	}

@@ -24,6 +24,8 @@ func (s *Service) Reevaluate(ctx context.Context, limit int) (finished bool, err
 	}
 	defer release()
 	if s.ExpiryDue() {
+		s.expiring.Store(true)
+		defer s.expiring.Store(false)
 		if err := s.store.Update(func(tx *store.Tx) error { return tx.QueueExpired(s.now()) }); err != nil {
 			return false, err
 		}
@@ -66,10 +68,11 @@ func (s *Service) Pause(ctx context.Context) (release func(), err error) {
 	}
 }
 
-// ExpiryDue reports whether a rule that excused a stored run has expired since Reevaluate last ran.
+// ExpiryDue reports whether a rule that excused a stored run has expired, and no call of Reevaluate has ended since.
 func (s *Service) ExpiryDue() bool {
 	due, _ := store.Read(s.store, func(tx *store.Tx) (bool, error) { return tx.ExpiryDue(s.now()), nil })
-	return due
+	// In this order, since Reevaluate sets the flag before it takes an expiry from the store.
+	return due || s.expiring.Load()
 }
 
 // round is one call of Reevaluate.

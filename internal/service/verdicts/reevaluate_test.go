@@ -105,3 +105,27 @@ func TestAMergeHasRunsJudgedAgainOnlyIfSomeWereWaiting(t *testing.T) {
 		t.Error("the part's runs are no longer judged again")
 	}
 }
+
+func TestAnExpiryIsDueUntilItsRunHasFailed(t *testing.T) {
+	d := servicetest.New(t, ingest.New)
+	run := d.Run(servicetest.At([]int{1}, "Push"))
+	d.Suppress(1)
+	d.WantResult(run.ID, triage.Passed, "under the rule")
+
+	// Each time that the worker looks at the clock, a request comes in.
+	var service *verdicts.Service
+	asking := false
+	service = verdicts.New(d.Store, func() time.Time {
+		if !asking {
+			if asking = true; !service.ExpiryDue() {
+				d.WantResult(run.ID, triage.Failed, "for a request that sees no reason to wait")
+			}
+			asking = false
+		}
+		return time.Now().AddDate(1, 0, 0)
+	})
+	if _, err := service.Reevaluate(t.Context(), 10); err != nil || service.ExpiryDue() {
+		t.Errorf("the expiry is still due, with the error %v", err)
+	}
+	d.WantResult(run.ID, triage.Failed, "afterwards")
+}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/racedesk/racedesk/internal/service/outbox"
@@ -29,7 +30,9 @@ type Service struct {
 	parsed parseCache
 	// reevaluating lets one Reevaluate run at a time, and guards retries.
 	reevaluating chan struct{}
-	retries      retries
+	// expiring is true while Reevaluate works through the runs of a rule that has expired.
+	expiring atomic.Bool
+	retries  retries
 }
 
 // New makes the service of a store.
