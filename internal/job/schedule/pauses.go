@@ -47,6 +47,15 @@ func meet(first, second triage.Point) []triage.Pause {
 	return []triage.Pause{wait(first, 0, second), wait(second, justAfterUS, first)}
 }
 
+// widened gives the thread that goes first more time. On a busier machine than the search's, it can lose a narrow lead in every run.
+func widened(pauses []triage.Pause) []triage.Pause {
+	return each(pauses, func(p *triage.Pause) {
+		if p.ThenUS > 0 {
+			p.ThenUS = max(p.ThenUS, wellAfterUS)
+		}
+	})
+}
+
 func each(pauses []triage.Pause, change func(*triage.Pause)) []triage.Pause {
 	changed := slices.Clone(pauses)
 	for i := range changed {

@@ -338,21 +338,31 @@ func (s *search) repeat(ctx context.Context, t *tried, runs, misses int) error {
 	return nil
 }
 
-// confirm drops the pauses that are not needed, and measures the rest on fresh runs.
+// confirm drops the pauses that are not needed, widens narrow gaps if it can, and measures the rest on fresh runs.
 func (s *search) confirm(ctx context.Context, t *tried) (*tried, error) {
-	least := t.plan
-	for i := len(least.Pauses) - 1; i >= 0 && s.Spent < s.target.Budget; i-- {
-		without := least
-		without.Pauses = slices.Delete(slices.Clone(least.Pauses), i, i+1)
-		if smaller, err := s.measure(ctx, without, trialRuns, 1); err != nil {
+	better := t.plan
+	takeIfSure := func(pauses []triage.Pause) error {
+		changed := better
+		if changed.Pauses = pauses; keyOf(changed) == keyOf(better) || s.Spent >= s.target.Budget {
+			return nil
+		}
+		trial, err := s.measure(ctx, changed, trialRuns, 1)
+		if trial.rate.Hits == trialRuns {
+			better = changed
+		}
+		return err
+	}
+	for i := len(better.Pauses) - 1; i >= 0; i-- {
+		if err := takeIfSure(slices.Delete(slices.Clone(better.Pauses), i, i+1)); err != nil {
 			return nil, err
-		} else if smaller.rate.Hits == trialRuns {
-			least = without
 		}
 	}
-	if len(least.Pauses) < len(t.plan.Pauses) {
-		if smaller, err := s.measure(ctx, least, confirmRuns, 1); err != nil || smaller.rate.Hits == confirmRuns {
-			return smaller, err
+	if err := takeIfSure(widened(better.Pauses)); err != nil {
+		return nil, err
+	}
+	if keyOf(better) != keyOf(t.plan) {
+		if trial, err := s.measure(ctx, better, confirmRuns, 1); err != nil || trial.rate.Hits == confirmRuns {
+			return trial, err
 		}
 	}
 	confirmed, err := s.measure(ctx, t.plan, confirmRuns, confirmRuns)

@@ -167,3 +167,16 @@ func TestAProgramThatBreaksOffIsNotTakenForSequential(t *testing.T) {
 		t.Errorf("%+v, %v", sum, err)
 	}
 }
+
+func TestAPlanGetsAWideLeadWhereThatFiresAsWell(t *testing.T) {
+	p := simulate(rare["ordered by a logger"]...)
+	write, read := p.site("write x"), p.site("read x")
+	s := &search{
+		target: Target{Budget: time.Hour}, program: p, fingerprint: triage.Fingerprint(raceOf(write, read)), held: map[triage.Place]bool{},
+	}
+	narrow := s.plan([]triage.Pause{wait(write.point(), justAfterUS, read.point())})
+	got, err := s.confirm(t.Context(), &tried{plan: narrow})
+	if err != nil || got.rate.Hits != confirmRuns || len(got.plan.Pauses) != 1 || got.plan.Pauses[0].ThenUS != wellAfterUS {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
