@@ -54,6 +54,10 @@ func baselineLayout(p *packer, baseline **triage.Baseline) {
 	packWithin(baseline, func(baseline *triage.Baseline) {
 		p.text(&baseline.Commit)
 		packList(p, &baseline.Fingerprints, p.sharedText)
+		packEach(&baseline.Comparisons, func(c *triage.Comparison) {
+			p.sharedText(&c.Fingerprint)
+			p.text(&c.Commit)
+		})
 	})
 }
 

@@ -132,6 +132,25 @@ func TestEveryFieldOfARunComesBackAndGoesWithIt(t *testing.T) {
 	}))
 }
 
+func TestTheCommitThatARaceWasComparedWithCostsNoSharedValue(t *testing.T) {
+	check(t, open(t, t.TempDir()).Update(func(tx *Tx) error {
+		project, err := tx.EnsureProject("acme/shop", time.Now())
+		check(t, err)
+		var kept []int
+		for n := range 3 {
+			var run triage.Run
+			check(t, tx.AddRun(project, &run, fmt.Append(nil, n)))
+			baseline := &triage.Baseline{Comparisons: []triage.Comparison{{Fingerprint: "v1-a", Commit: fmt.Sprintf("%040d", n)}}}
+			check(t, tx.SaveVerdictInputs(run.ID, VerdictInputs{Baseline: baseline}))
+			kept = append(kept, len(sharedValues.ids(tx, nil)))
+		}
+		if kept[2] != kept[0] {
+			t.Errorf("the shared values grow with each run: %v", kept)
+		}
+		return nil
+	}))
+}
+
 func comesBack[T any](t *testing.T, tx *Tx, in table[T]) {
 	t.Helper()
 	for seed := range uint64(30) {

@@ -111,7 +111,7 @@ func addAccess(tx *store.Tx, shop triage.Project, now time.Time) error {
 	person, failure := tx.SavePerson(store.Person{Provider: "oidc", Issuer: "https://id.example.com", Subject: "1", Emails: []string{"test-account@example.com"}})
 	err = errors.Join(err, failure, tx.AddSession(sessionCookie, store.Session{Person: person.ID, ExpiresAt: now.Add(time.Hour)}, now))
 	_, failure = tx.SaveMember(shop, store.Member{Name: person.Name(), Person: person.ID, Role: "viewer", GrantedBy: "admin", GrantedAt: now})
-	return errors.Join(err, failure)
+	return errors.Join(err, failure, tx.SaveSubmission([]byte("a form"), store.Submission{Location: "/clusters/1", ExpiresAt: now.Add(time.Hour)}))
 }
 
 func addCodeHost(tx *store.Tx, shop triage.Project, now time.Time) error {
@@ -144,11 +144,17 @@ func addFindings(tx *store.Tx, shop triage.Project, now time.Time) error {
 		tx.SaveMeetingNotes(shop, suppressions.Notes{Text: "-race is slow", Chair: "@acme/platform"}))
 }
 
-// removeCleanRun does the work of retention, and leaves that of the sweep.
+// removeCleanRun does the work of retention, and leaves that of the sweep. Another run has the same log.
 func removeCleanRun(tx *store.Tx, shop triage.Project) error {
-	runs, err := tx.PullRuns(shop, 211, 1)
-	if err != nil {
-		return err
+	seen := map[string]bool{}
+	for id := tx.LastRunID(); ; id-- {
+		run, err := tx.Run(id)
+		if err != nil {
+			return err
+		}
+		if run.RaceCount == 0 && seen[run.Logs[0].SHA256] {
+			return tx.RemoveRun(shop, run)
+		}
+		seen[run.Logs[0].SHA256] = true
 	}
-	return tx.RemoveRun(shop, runs[0])
 }
