@@ -21,6 +21,11 @@ function select(chosen, checked) {
   if (all) showSelection();
 }
 
+// A row that is folded away must not be acted on unseen.
+function dropUnseen() {
+  select(boxes.filter((box) => !inSight(box)), false);
+}
+
 function move(step) {
   const shown = rows.filter(inSight);
   const from = shown.indexOf(current());
@@ -33,6 +38,7 @@ function toggle(details) {
 
 // chooseCurrent lets a key act on the row in focus when nothing is selected.
 function chooseCurrent() {
+  dropUnseen();
   if (!boxes.some((box) => box.checked)) current()?.querySelector("input")?.click();
   return boxes.some((box) => box.checked);
 }
@@ -63,8 +69,9 @@ document.addEventListener("keydown", (event) => {
 if (all) {
   all.addEventListener("change", () => select(all.checked ? boxes.filter(inSight) : boxes, all.checked));
   form.addEventListener("change", showSelection);
-  // A row that is folded away must not be acted on unseen.
-  form.addEventListener("toggle", () => select(boxes.filter((box) => !inSight(box)), false), true);
+  form.addEventListener("toggle", dropUnseen, true);
+  // The browser tells of a closed fold in a later task, which may come after this.
+  form.addEventListener("submit", dropUnseen);
 }
 
 // Back may bring the page from the browser's cache, with the filter that was typed to leave it.

@@ -71,6 +71,21 @@ func TestBrowserActsOnlyOnRowsThatWereSeen(t *testing.T) {
 	expectText(t, tab.Browser, "[role=alert]", "3 has become part of cluster 1")
 }
 
+// The browser tells of a closed fold in a later task, so each script here acts before that.
+func TestBrowserActsOnNoRowThatWasJustFoldedAway(t *testing.T) {
+	tab := openInbox(t)
+	const tickAndFold = `const one = s => document.querySelector(s), fold = one(".followers");
+		fold.open = true; one('[name=cluster][value="2"]').click(); fold.open = false;`
+	tab.Click(`[name=cluster][value="3"]`)
+	tab.FollowScript(tickAndFold + `one("[value=confirm]").click()`)
+	expectText(t, tab.Browser, ".notice", "Confirmed 1 cluster.")
+
+	tab.FollowScript(tickAndFold + `one('.inbox-row:has([value="4"]) .row-title').focus();
+		document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key: "c", bubbles: true}))`)
+	tab.Open(tab.server.URL + "/clusters?project=acme/shop&state=confirmed")
+	tab.lists(".inbox-row", "Drain", "Close")
+}
+
 func TestBrowserOpensWhatTheOverviewCounts(t *testing.T) {
 	tab := openInbox(t)
 	for _, function := range []string{"Trim", "Swap"} {

@@ -63,6 +63,12 @@ func (b *Browser) Follow(selector string) int {
 	return b.load("follow "+selector, chromedp.Click(chromedp.CSS(selector)))
 }
 
+// FollowScript runs statements, in one task, that load another page, and returns that page's HTTP status.
+func (b *Browser) FollowScript(statements string) int {
+	b.t.Helper()
+	return b.load("run "+statements, chromedp.Evaluate[chromedp.Void]("{"+statements+"}"))
+}
+
 // Click clicks something that stays on the page.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
