@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/binaries"
@@ -203,17 +204,23 @@ func (p *tsanProbe) uninstrumentedLibraries(ran []*executable) []string {
 	return slices.Compact(names)
 }
 
-// mayHaveRun reports whether some process that was not identified can have been this binary.
+var announcement = lazyregexp.New(`Running under ThreadSanitizer.*\(pid (\d+)\)`)
+
+// mayHaveRun reports whether the log shows a process that was not identified, and can have been this binary.
 func (p *tsanProbe) mayHaveRun(binary *executable, outcome probe.Outcome) bool {
 	if slices.ContainsFunc(p.job.Binaries, func(path string) bool { return realPath(path) == binary.path && p.starts.leftAlone(path) }) {
 		return false
 	}
-	announced := false
+	identified := map[string]bool{}
+	for _, proc := range p.processes {
+		identified[strconv.Itoa(proc.pid)] = true
+	}
+	shown := false
 	_ = probe.EachLine(outcome.Log, func(line string) {
-		announced = announced || strings.Contains(line, "Running under ThreadSanitizer") ||
-			strings.Contains(line, "("+filepath.Base(binary.path)+"+0x")
+		match := announcement.FindStringSubmatch(line)
+		shown = shown || match != nil && !identified[match[1]] || strings.Contains(line, "("+filepath.Base(binary.path)+"+0x")
 	})
-	return announced || p.unseen > 0
+	return shown
 }
 
 func toolchain(ran []*executable) string {

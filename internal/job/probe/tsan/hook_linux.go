@@ -71,7 +71,7 @@ func (p *tsanProbe) installHook(ctx context.Context) (remove func()) {
 
 // wantsHook holds without rules too for a command that no race cuts short: a rule may arrive later,
 // and the program's own status is then needed. So it does for a script that sets the options, which may lose the reports,
-// and for programs that are to be run again, since each has to be seen as it starts.
+// and for programs that are named or are to be run again, since each has to be seen as it starts.
 func (p *tsanProbe) wantsHook() bool {
 	switch command := p.job.Command[0]; filepath.Base(command) {
 	case "go", "gotestsum":
@@ -79,7 +79,7 @@ func (p *tsanProbe) wantsHook() bool {
 	case "ctest":
 		return true
 	default:
-		if len(p.job.Rules) > 0 || p.job.Pauses != nil || slices.ContainsFunc(p.commandTexts(), assignment.MatchString) {
+		if len(p.job.Rules) > 0 || len(p.job.Binaries) > 0 || p.job.Pauses != nil || slices.ContainsFunc(p.commandTexts(), assignment.MatchString) {
 			return true
 		}
 		file, err := binaries.Open(probe.From(p.job.Dir, command))

@@ -82,7 +82,7 @@ func (p *tsanProbe) gatherProcesses() error {
 		_, proc.released = p.released.Load(pid)
 	}
 	for _, pid := range missed {
-		if byPID[pid] == nil {
+		if byPID[pid] == nil && sightings[pid] == nil {
 			p.unseen++
 		}
 	}

@@ -125,7 +125,10 @@ func (w *startWatcher) look(pid int) {
 			seen.filter = readerOf(seen.stderr)
 		}
 	}
-	w.sightings[pid] = seen
+	// A process that ended meanwhile was read only in part, and the hook may have shown it whole.
+	if _, ended := os.Readlink(dir + "/exe"); ended == nil || w.sightings[pid] == nil {
+		w.sightings[pid] = seen
+	}
 }
 
 // readerOf names the program that has a pipe as its standard input. A test harness has none so.

@@ -41,6 +41,7 @@ type tsanProbe struct {
 	// These are filled once the command has ended.
 	processes []*process
 	// unseen counts the processes that started and were gone before anything was learnt of them.
+	// They may be another job's, so they are never grounds for a pass.
 	unseen      int
 	ctests      []ctestRun
 	executables map[string]*executable
