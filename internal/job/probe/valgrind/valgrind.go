@@ -140,7 +140,7 @@ func (p *valgrindProbe) noteLost(w *watched) {
 	lost := triage.Exclusion{
 		Kind: triage.ExcludedChild, Name: cmp.Or(w.program, string(w.detector)),
 		Concern: "it ran under " + w.detector.Info().Label + ", whose reports were dropped, filtered or overwritten; " +
-			"give Valgrind a file for each process, as with --log-file=valgrind.%p.log or --xml-file=valgrind.%p.xml",
+			"give Valgrind a file for each process, as with `--log-file=valgrind.%p.log` or `--xml=yes --xml-file=valgrind.%p.xml`",
 	}
 	if !slices.Contains(p.lost, lost) {
 		p.lost = append(p.lost, lost)
