@@ -145,3 +145,15 @@ func TestRerunCommandIsShellQuoted(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestRerunCommandFindsTheHomeThatWasRedacted(t *testing.T) {
+	record := triage.Record{
+		Command:  []string{"/home/user/bin/test", "-I/Users/user/include", "/home/user/shop/a b", "/home/username", "/srv/home/user"},
+		Checkout: triage.Checkout{Root: "/home/user/shop"},
+	}
+	script := `racedesk() { printf '%s|' "$@"; }; HOME='/home/a b' PWD=/work; ` + JobCommand(&record)
+	output, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()
+	if want := "run|--|/home/a b/bin/test|-I/home/a b/include|/work/a b|/home/username|/srv/home/user|"; err != nil || string(output) != want {
+		t.Errorf("got %q, %v", output, err)
+	}
+}

@@ -1,12 +1,14 @@
 package views
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/printable"
+	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -65,16 +67,30 @@ func jobVariables(record *triage.Record) map[string]string {
 func shellLine(args []string, recorded, root string) string {
 	words := make([]string, len(args))
 	for i, arg := range args {
-		parts := cutAtRoot(arg, recorded)
-		for j, part := range parts {
-			if part != "" || len(parts) == 1 {
-				// Cargo parts its encoded flags with a byte that cannot be shown.
-				parts[j] = strings.ReplaceAll(printable.ShellWord(part), "\x1f", `'"$(printf '\037')"'`)
-			}
-		}
-		words[i] = strings.Join(parts, root)
+		words[i] = cmp.Or(shellWord(arg, append([]respelling{{recorded, root}}, homes...)), "''")
 	}
 	return strings.Join(words, " ")
+}
+
+// respelling is a folder as a record has it, and the shell's text for it.
+type respelling struct{ recorded, shell string }
+
+// homes are what redaction leaves of anyone's home folder.
+var homes = []respelling{{"/home/" + redact.AnyUser, `"$HOME"`}, {"/Users/" + redact.AnyUser, `"$HOME"`}}
+
+func shellWord(text string, folders []respelling) string {
+	if text == "" {
+		return ""
+	}
+	if len(folders) == 0 {
+		// Cargo parts its encoded flags with a byte that cannot be shown.
+		return strings.ReplaceAll(printable.ShellWord(text), "\x1f", `'"$(printf '\037')"'`)
+	}
+	parts := cutAtRoot(text, folders[0].recorded)
+	for i, part := range parts {
+		parts[i] = shellWord(part, folders[1:])
+	}
+	return strings.Join(parts, folders[0].shell)
 }
 
 // cutAtRoot gives what stands around each mention of a checkout's root, as a whole path or as the start of one.

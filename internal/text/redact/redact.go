@@ -12,8 +12,8 @@ import (
 
 const (
 	placeholder = "[REDACTED]"
-	// anyUser replaces the name in a home path, which must still read as a path.
-	anyUser = "user"
+	// AnyUser replaces the name in a home path, which must still read as a path.
+	AnyUser = "user"
 )
 
 // Kind is a class of text that is redacted.

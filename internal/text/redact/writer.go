@@ -135,7 +135,7 @@ func (w *Writer) replace(line []byte) (changed bool) {
 	for _, found := range w.spans {
 		replacement := placeholder
 		if found.kind == HomeName {
-			replacement = anyUser
+			replacement = AnyUser
 		}
 		if string(line[found.start:found.end]) == replacement {
 			continue
