@@ -96,7 +96,7 @@ func (e Exclusion) Blocks(terms suppressions.Terms) (reason Reason, blocks bool)
 	case e.Excusable():
 		reason.Remedy = "Remove it, " + excuse
 	case e.sets("report_bugs"):
-		reason.Remedy = "Remove it, and give each known race a rule: `racedesk suppressions adopt --owner OWNER racedesk-out` writes them from the next run."
+		reason.Remedy = "Remove it, and run again. That run prints the command that gives each known race a rule."
 	case e.sets("suppressions"):
 		reason.Remedy = "Take the file from the detector and pass it to 'racedesk run --suppressions', or name it by a path with no variable in it."
 	case unreadable != nil:
@@ -104,7 +104,7 @@ func (e Exclusion) Blocks(terms suppressions.Terms) (reason Reason, blocks bool)
 	case explained || strings.Contains(e.Concern, "it expired on "):
 		reason.Remedy = "Remove the rule, or have its owner renew it, with `# expires: " + suppressions.FormatTime(terms.DefaultExpiry()) + "` in the place of that line."
 	case strings.Contains(e.Concern, "it is too broad"):
-		reason.Remedy = "Remove the rule, and give each race that it hid a narrow one: `racedesk suppressions adopt --owner OWNER racedesk-out` writes them from the next run."
+		reason.Remedy = "Remove the rule, and run again. That run prints the command that gives each race that it hid a narrow one."
 	default:
 		reason.Remedy = "Remove the rule, or have " + InitCommand + " put `# owner:`, `# reason:`, `# remove-when:` and `# expires:` above it. " +
 			"An entry under exclusions in .racedesk.yaml does not excuse it."

@@ -81,7 +81,7 @@ func (c *judge) stoppedEarly() (cause, remedy string) {
 		return "", ""
 	case slices.ContainsFunc(c.tests.Failed, c.stoppedFuzzing):
 		return "fuzzing stops at the first race",
-			"Fix it, or " + nativeRuleRemedy + ", so that fuzzing goes on: GORACE=suppressions=$PWD/FILE. " +
+			"Fix it, or " + nativeRuleRemedy + ", so that fuzzing goes on: `GORACE=\"$GORACE suppressions='$PWD/FILE'\"`. " +
 				"An input that the fuzzer saved in testdata/fuzz shows the race to every later go test."
 	case slices.ContainsFunc(words, isFailFast):
 		return "the command stops at the first failed test", "Drop the flag that makes it stop."

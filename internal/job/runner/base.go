@@ -161,7 +161,8 @@ func (b baseReader) refuseInvalid(invalid error, binding bool) {
 func (b baseReader) remedy() string {
 	switch {
 	case errors.Is(b.repoErr, git.ErrOwnership):
-		return "Run this in the job, before racedesk: `git config --global --add safe.directory " + printable.ShellWord(b.root) + "`."
+		// The path itself may differ on the next runner, and redaction takes the user's name out of it.
+		return "Run this in the job, at the root of the checkout and before racedesk: `git config --global --add safe.directory \"$(pwd -P)\"`."
 	case b.repo == nil:
 		return "Run racedesk in a git clone, with git installed. In a container, install git before the checkout, which otherwise has no .git."
 	case b.baseRev == defaultBase:

@@ -17,7 +17,7 @@ import (
 
 const (
 	unseenRemedy = "it ran where racedesk could not see it; call go through PATH or keep $GOFLAGS, " +
-		"or build it with `go test -race -c` and name it with `racedesk run --binary PATH`"
+		"or build it with `go test -race -c`, run it with `-test.v`, and name it with `racedesk run --binary PATH`"
 	helperWarning = "A program started by go run was taken for a helper tool, not for the workload. " +
 		"To have it count, give racedesk the go run command itself."
 	unmarkedWarning = "A test binary was built without racedesk's flags, so the change map may miss what it ran. " +

@@ -164,7 +164,10 @@ func TestAPullRequestDoesNotPassWithoutItsBasesPolicy(t *testing.T) {
 		p.checkOut(t, "merge", "--depth=1")
 		env := append(p.onActions(), "GIT_TEST_ASSUME_DIFFERENT_OWNER=1", "GIT_CONFIG_GLOBAL="+filepath.Join(t.TempDir(), "config"))
 		command := strings.Split(p.run(t, env, triage.CodeArtifactMissing).record.Reasons[0].Remedy, "`")[1]
-		testenv.Command{Env: env}.MustRun(t, "sh", "-c", command)
+		// As on another runner, the checkout is elsewhere by the next run.
+		p.clone.Dir = t.TempDir()
+		p.checkOut(t, "merge", "--depth=1")
+		testenv.Command{Dir: p.clone.Dir, Env: env}.MustRun(t, "sh", "-c", command)
 		p.run(t, env, "")
 	})
 	t.Run("no repository", func(t *testing.T) {

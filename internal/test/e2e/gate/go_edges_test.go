@@ -60,12 +60,13 @@ func BenchmarkOwnUnit(b *testing.B) { b.ReportMetric(0, "ns/op"); b.ReportMetric
 		{
 			name: "a suppressed race that stops the fuzzer", script: fuzz, files: fuzzed, flags: []string{"--suppressions", "race.supp"}, want: codes(triage.CodeCrashed),
 			check: func(t *testing.T, got outcome) {
-				if wantText(t, got.Stdout, "fuzzing stops at the first race", "GORACE=suppressions=$PWD/FILE"); strings.Contains(got.Stdout, "--no-reruns") {
+				if wantText(t, got.Stdout, "fuzzing stops at the first race"); strings.Contains(got.Stdout, "--no-reruns") {
 					t.Errorf("a remedy that does not apply:\n%s", got.Stdout)
 				}
+				d := deskIn(t, got.repo)
+				d.sh(0, blanks.Replace(d.quoted(got.Stdout, "GORACE"))+" racedesk run --suppressions race.supp -- "+fuzz)
 			},
 		},
-		{name: "that reason's remedy", script: "GORACE=suppressions=$PWD/race.supp " + fuzz, files: fuzzed, flags: []string{"--suppressions", "race.supp"}},
 		{
 			name: "a change to another module of a workspace", files: workspace, change: pairs("lib/lib.go", racyLibrary), flags: base,
 			command: []string{"go", "test", "-race", "./app/..."}, want: found,

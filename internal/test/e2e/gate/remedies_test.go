@@ -23,11 +23,15 @@ type desk struct {
 }
 
 func newDesk(t *testing.T, files map[string]string, env ...string) desk {
+	return deskIn(t, testenv.NewRepo(t, files), env...)
+}
+
+func deskIn(t *testing.T, repo testenv.Repo, env ...string) desk {
 	bin := t.TempDir()
 	if err := os.Symlink(testenv.Binary(t), filepath.Join(bin, "racedesk")); err != nil {
 		t.Fatal(err)
 	}
-	return desk{testenv.NewRepo(t, files), t, append(env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))}
+	return desk{repo, t, append(env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))}
 }
 
 // sh gives all that a line prints, which must end with the status.
@@ -52,7 +56,7 @@ func (d desk) read(name string) string {
 var (
 	blanks = strings.NewReplacer("REASON", "It is slow.", "OWNER/REPO", "acme/shop", "OWNER", "@acme/shop", "TEXT", "finished",
 		"REPORT", "found", "COMMAND", "go test -race -vet=off ./...", "PATH", "store.test", "DIR", "own", "URL", ".git/upstream",
-		"PROFDATA", "run.profdata", "PROGRAM", "covered")
+		"PROFDATA", "run.profdata", "PROGRAM", "covered", "FILE", "race.supp")
 	commandAgain = regexp.MustCompile("To run it again\n\n.*\n\n```sh\n(.*)\n")
 )
 
@@ -87,6 +91,8 @@ const (
 	aboveRule  = `{ printf '%s\n' "$text"; cat known.supp; } >new && mv new known.supp; JOB`
 	withInit   = `eval "$text --yes --owner @acme/shop --reason 'It is slow.'" && JOB`
 	beforeJob  = `eval "export $text"; JOB`
+	// adoptAndRun pastes the command that adopt ends with, too.
+	adoptAndRun = `eval "$($text --yes 2>&1 | tail -n 1)"`
 )
 
 // attested is a Go job that racedesk does not wrap, and that writes its own record.
@@ -136,7 +142,7 @@ func goRemedies() []remedyCase {
 	return []remedyCase{
 		{name: "no -race", files: goModule(cleanTest), job: "racedesk run -- go test -vet=off ./...", copy: "-race", paste: `racedesk run -- go test $text -vet=off ./...`},
 		{name: "a race", files: goModule(racyTest), job: "racedesk run" + test, status: 1,
-			copy: "racedesk suppressions adopt", paste: `eval "$($text --yes 2>&1 | tail -n 1)"`},
+			copy: "racedesk suppressions adopt", paste: adoptAndRun},
 		{name: "a race beside other rules", files: goModule(racyTest, ".racedesk.yaml", "suppressions: known.supp", "known.supp", ""), job: "racedesk run" + test, status: 1,
 			copy: "racedesk suppressions adopt", paste: "$text --yes && JOB"},
 		{name: "a draft", files: ruled("race:store.Bump\n"), job: known, status: 1, copy: "racedesk init", paste: withInit},
@@ -200,6 +206,7 @@ func tsanRemedies() []remedyCase {
 		return pairs(append(more, "app.c", tsanSources["app.c"], ".gitignore", "app\n")...)
 	}
 	native := `TSAN_OPTIONS=suppressions="$PWD/tsan.supp" ` + app
+	const elsewhere, helgrind = "racedesk run --out other -- ./app race", `racedesk run -- sh -c "./app && valgrind --tool=helgrind --read-inline-info=no $text true 2>/dev/null"`
 	cases := []remedyCase{
 		{name: "only linked", files: files(), build: "gcc -c app.c && gcc -fsanitize=thread app.o -o app", job: "racedesk run -- ./app",
 			copy: "-fsanitize", paste: "gcc $text app.c -o app; JOB"},
@@ -208,8 +215,12 @@ func tsanRemedies() []remedyCase {
 		{name: "the detector's expired rule", files: files("tsan.supp", restockRule(-1)["tsan.supp"]), job: native,
 			copy: "# expires", paste: `sed -i.old "s/^# expires.*/$text/" tsan.supp; JOB`},
 		{name: "a rule that is built in", files: files(), build: build + ` -DRULES='"race:^restock$\n"'`, job: app, copy: "racedesk init", paste: withInit},
-		{name: "report_bugs=0", files: files(), job: "TSAN_OPTIONS=report_bugs=0 " + app,
-			copy: "racedesk suppressions adopt", paste: app + `; eval "$($text --yes 2>&1 | tail -n 1)"`},
+		{name: "report_bugs=0", files: files(), job: "TSAN_OPTIONS=report_bugs=0 " + elsewhere + " | grep 'Remove it, and run again' && " + elsewhere, status: 1,
+			copy: "racedesk suppressions adopt", paste: adoptAndRun},
+		{name: "a rule that is too broad", files: files("tsan.supp", "race:*\n"), job: native + " | grep 'Remove the rule, and run again' && : >tsan.supp && " + native, status: 1,
+			copy: "racedesk suppressions adopt", paste: adoptAndRun},
+		{name: "Valgrind's lost log", tools: []string{"valgrind"}, files: files(), job: helgrind, copy: "--log-file", paste: "JOB"},
+		{name: "and as XML", tools: []string{"valgrind"}, files: files(), job: helgrind, copy: "--xml", paste: "JOB"},
 		{name: "an option", files: files(), job: "TSAN_OPTIONS=report_thread_leaks=0:io_sync=2 racedesk run -- ./app", copy: "racedesk init", paste: withInit},
 		{name: "no LCOV file", tools: []string{"lcov"}, files: gaugeEdit("", ""), change: gaugeEdit("+= 1", "+= 2"), job: "racedesk run --base base -- ./gauge",
 			build: "gcc -g -fsanitize=thread gauge.c -o gauge && gcc --coverage gauge.c -o covered && ./covered",
