@@ -14,17 +14,26 @@ import (
 )
 
 // startImpatientProxy holds back the answer to every other POST until the browser has given up on it, as a second click makes it do.
+// It answers GET /held once it has such an answer.
 func startImpatientProxy(t *testing.T, server *testenv.Server) (address string, posts *atomic.Int32) {
 	target, err := url.Parse(server.URL)
 	must(t, err)
-	proxy, posts := httputil.NewSingleHostReverseProxy(target), new(atomic.Int32)
+	proxy, posts, held := httputil.NewSingleHostReverseProxy(target), new(atomic.Int32), make(chan bool, 2)
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPost && posts.Add(1)%2 == 1 {
+		switch {
+		case r.URL.Path == "/held":
+			w.Header().Set("Cache-Control", "no-store")
+			select {
+			case <-held:
+			case <-r.Context().Done():
+			}
+		case r.Method == http.MethodPost && posts.Add(1)%2 == 1:
 			proxy.ServeHTTP(httptest.NewRecorder(), r)
+			held <- true
 			<-r.Context().Done()
-			return
+		default:
+			proxy.ServeHTTP(w, r)
 		}
-		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(listening.Close)
 	return listening.URL, posts
@@ -38,9 +47,9 @@ func TestBrowserDoubleClickActsOnce(t *testing.T) {
 	chromium.Open(strings.Replace(server.SignInURL, server.URL, address, 1))
 	// A tab that is loading takes no commands, so the page itself has to click again.
 	clickTwice := func(button string) {
-		browser.Evaluate[int](chromium, `(button => { button.addEventListener("click", () => setTimeout(() => button.click(), 500), {once: true}); return 0 })`+
-			`(document.querySelector("`+button+`"))`)
+		browser.Evaluate[bool](chromium, `fetch("/held").then(() => document.querySelector("`+button+`").click()); window.clicked = true`)
 		chromium.Click(button)
+		chromium.Await(`!window.clicked`)
 	}
 
 	chromium.Open(address + "/clusters/1")
@@ -110,7 +119,7 @@ func TestBrowserShowsNoSecretAndNoFormerRoleAfterBack(t *testing.T) {
 
 	const role = "#members .settings-row select"
 	r.visit("/settings")
-	r.Type(role, "admin")
+	r.Choose(role, "admin")
 	r.Follow(role + " + button")
 	r.sees(role, "admin")
 	r.post("/api/v1/members", `{"name": "@dev", "role": "viewer"}`)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -102,13 +103,14 @@ func TestGitHubOutageLimitsAndRefusalsLoseNothing(t *testing.T) {
 
 	for _, status := range []int{429, 403} {
 		h.ClearFaults()
+		// Or the check might get through when the limit has passed.
+		h.Revoke("checks")
+		h.Revoke("statuses")
 		h.Fail(githubtest.Fault{Times: 1, Status: status, Header: http.Header{"Retry-After": {"1"}}})
 		before := h.Requests("")
 		h.call("POST /deliveries"+inHub, "")
 		h.await(func() string { return fmt.Sprint(h.Requests("") > before) }, "true")
 	}
-	h.Revoke("checks")
-	h.Revoke("statuses")
 	h.await(func() string { h.call("POST /deliveries"+inHub, ""); return h.deliveries() }, "it needs the permission checks")
 	h.await(h.comment(1), "queue/ring.go")
 	cli := testenv.Command{Env: h.server.Env()}
@@ -146,13 +148,15 @@ func TestGitHubRateLimitPostponesTheDeliveryUntilItEnds(t *testing.T) {
 func TestGitHubCrashInMidDeliveryRepeatsNothing(t *testing.T) {
 	h := hubAsApp(t, neverPoll)
 	h.SetPull(githubtest.Pull{Number: 1, Head: sha("a")})
-	h.Fail(githubtest.Fault{Operation: "issues/create-comment", Times: 1, Status: 504, AfterWork: true, Before: h.server.Kill})
+	// The comment gets no answer until the server is dead.
+	dead, release := context.WithCancel(t.Context())
+	defer release()
+	h.Fail(githubtest.Fault{Operation: "issues/create-comment", Times: 1, Status: 504, AfterWork: true, Before: func() { <-dead.Done() }})
 	h.upload("pr=1", hubEvidence(sha("a"), nil, "Push"))
-	for start := time.Now(); len(h.Comments(1)) == 0 && time.Since(start) < 2*time.Minute; {
-		time.Sleep(50 * time.Millisecond)
-	}
+	h.await(h.comment(1), "queue/ring.go")
 	h.server.Kill()
 	h.server.Stop()
+	release()
 	reads := h.Requests("issues/list-comments")
 	h.start()
 	h.settle()

@@ -22,7 +22,7 @@ func TestBrowserKeepsTicksAndFiltersTrueAfterBack(t *testing.T) {
 	tab := openInbox(t)
 	inbox := tab.URL()
 	tab.Type("#search", "close")
-	tab.Type("select[name=state]", "New")
+	tab.Choose("select[name=state]", "New")
 	tab.Follow(".filters button")
 	tab.lists(".inbox-row", "Close")
 	tab.GoBack()

@@ -55,7 +55,7 @@ func TestBrowserSearchesAndAssignsWithoutScripts(t *testing.T) {
 	if got := tab.Text(".notice"); got != "Assigned 2 clusters." {
 		t.Errorf("the notice is %q", got)
 	}
-	tab.Type("select[name=owner]", "@acme/payments")
+	tab.Choose("select[name=owner]", "@acme/payments")
 	tab.Follow(".filters button")
 	tab.lists(".inbox-row", "Push", "Close")
 }

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/internal/test/testenv/browser"
@@ -125,9 +124,7 @@ func TestBrowserKeepsAMeetingsNotesAndAsksBeforeItCloses(t *testing.T) {
 	r.visit("/review")
 	r.sees("[name=notes]", "!-race")
 	r.Type("[name=notes]", "In time")
-	for strings.HasPrefix(r.Text("#notes-status"), "Saving") {
-		time.Sleep(50 * time.Millisecond)
-	}
+	r.Await(`document.getElementById("notes-status").textContent == "Saved."`)
 	r.post("/api/v1/meetings", `{"number": 2, "by": "the other desk"}`)
 	pageShows(t, r.server.Get(t, "/meetings/2?project=acme/shop"), "<li>In time</li>")
 	r.Type("[name=notes]", "\nToo late")
@@ -240,7 +237,7 @@ func TestBrowserAddsImportsFiltersAndExportsRules(t *testing.T) {
 	r.Follow("#save")
 	r.sees("main", "Imported: 2 added", "it has no removal condition, no expiry", "too broad", "!expires_at")
 
-	r.Type("[name=state]", "Draft")
+	r.Choose("[name=state]", "Draft")
 	r.Type("#search", "POP from")
 	r.Submit("\r")
 	r.sees("main", "Suppressions 1", "race:queue.Pop", "!race:*", "!Imported")
@@ -250,7 +247,7 @@ func TestBrowserAddsImportsFiltersAndExportsRules(t *testing.T) {
 	r.visit("/suppressions")
 	const export = `(form => form.action + "?" + new URLSearchParams(new FormData(form)))(document.querySelector("#export"))`
 	pageShows(t, r.server.Get(t, browser.Evaluate[string](r.Browser, export)), "# switched-off: race:queue.Peek\n")
-	r.Type("#export select", "For the job linux")
+	r.Choose("#export select", "For the job linux")
 	pageShows(t, r.server.Get(t, browser.Evaluate[string](r.Browser, export)), "\nrace:queue.Peek\n")
 }
 

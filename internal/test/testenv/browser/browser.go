@@ -3,6 +3,7 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"testing"
@@ -79,6 +80,15 @@ func (b *Browser) Click(selector string) {
 func (b *Browser) Type(selector, text string) {
 	b.t.Helper()
 	run(b, "type into "+selector, chromedp.SendKeys(chromedp.CSS(selector), text))
+}
+
+// Choose picks a menu's option by its label. Typing that would not do, as a pause between two keys starts the search anew.
+func (b *Browser) Choose(selector, label string) {
+	b.t.Helper()
+	if !Evaluate[bool](b, fmt.Sprintf(`(menu => (menu.selectedIndex = [...menu.options].findIndex(option => option.label == %q)) >= 0)`+
+		`(document.querySelector(%q))`, label, selector)) {
+		b.t.Fatalf("%s has no option %q", selector, label)
+	}
 }
 
 // Text returns the visible text of the first element that matches.
