@@ -35,37 +35,40 @@ func (t *Tracker) weigh(cluster *triage.Cluster, run triage.Run) *triage.Event {
 	return cluster.CheckRegression(report, t.contains(report.Commit, cluster.Fix.Commit))
 }
 
-// reportAfterFix finds a stored report from a commit that contains the cluster's fix. With none, it
-// returns the reports since the fix whose commits cannot be placed.
-func (t *Tracker) reportAfterFix(cluster triage.Cluster) (found *triage.Sighting, unplaced []triage.Sighting, err error) {
+// placedReport is a report, with whether its commit contains the cluster's fix.
+type placedReport struct {
+	triage.Sighting
+	answer triage.Containment
+}
+
+// placeReports holds the cluster's latest reports against its fix, and gives them oldest first. Those of forks are left out.
+func (t *Tracker) placeReports(cluster triage.Cluster) ([]placedReport, error) {
 	recent, err := t.tx.ClusterOccurrences(cluster, store.Page{Limit: recentReports})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	asked := map[string]bool{}
+	var reports []placedReport
 	for _, occurrence := range recent.Items {
 		run, err := t.tx.Run(occurrence.Run)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		report := tested(run)
-		if run.Trust.Untrusted() {
-			continue
+		if report := tested(run); !run.Trust.Untrusted() {
+			reports = append(reports, placedReport{report, t.contains(report.Commit, cluster.Fix.Commit)})
 		}
-		answer := t.contains(report.Commit, cluster.Fix.Commit)
-		if answer == triage.Contains {
-			// The reports come newest first, and a regression is the first of them.
-			found = &report
-		}
-		if answer == triage.AncestryUnknown && !asked[report.Commit] && run.ReceivedAt.After(cluster.Fix.At) {
-			unplaced = append(unplaced, report)
-		}
-		asked[report.Commit] = true
 	}
-	if found != nil {
-		return found, nil, nil
+	slices.Reverse(reports)
+	return reports, nil
+}
+
+// firstAfterFix gives the first report from a commit that contains the fix, or nil.
+func firstAfterFix(reports []placedReport) *triage.Sighting {
+	for _, report := range reports {
+		if report.answer == triage.Contains {
+			return &report.Sighting
+		}
 	}
-	return nil, unplaced, nil
+	return nil
 }
 
 // recheck is for a cluster that has gained a fix, or reports, other than by an upload.
@@ -73,13 +76,15 @@ func (t *Tracker) recheck(cluster *triage.Cluster) (*triage.Event, error) {
 	if !cluster.Fix.Holds() {
 		return nil, nil
 	}
-	report, unplaced, err := t.reportAfterFix(*cluster)
-	if report != nil {
+	reports, err := t.placeReports(*cluster)
+	if report := firstAfterFix(reports); report != nil {
 		return cluster.CheckRegression(*report, triage.Contains), nil
 	}
 	var doubt *triage.Event
-	for _, report := range slices.Backward(unplaced) {
-		doubt = cmp.Or(doubt, cluster.CheckRegression(report, triage.AncestryUnknown))
+	for _, report := range reports {
+		if report.answer == triage.AncestryUnknown && report.At.After(cluster.Fix.At) {
+			doubt = cmp.Or(doubt, cluster.CheckRegression(report.Sighting, report.answer))
+		}
 	}
 	return doubt, err
 }

@@ -26,8 +26,8 @@ func (t *Tracker) reassess(cluster *triage.Cluster) (regressed *triage.Event, er
 	}
 	// A merged cluster then shows the fix of another member, whose report may have gone too.
 	for err == nil && cluster.Fix != nil && !cluster.Fix.Holds() && gone(*cluster.Fix.Regression) {
-		report, _, failure := t.reportAfterFix(*cluster)
-		cluster.MoveRegression(report)
+		reports, failure := t.placeReports(*cluster)
+		cluster.MoveRegression(firstAfterFix(reports))
 		err = errors.Join(err, failure)
 	}
 	if !cluster.Fix.Holds() {

@@ -26,20 +26,31 @@ func (t *Tracker) resample(cluster *triage.Cluster, reported []triage.Occurrence
 	return err
 }
 
-// reshow reads no other variant if a run reported only the one that is shown, which a newer sample cannot
-// displace. That is the usual run, and a cluster gains a variant each time its lines move.
+// reshow is show for a cluster that has a new sample, and gives the variant that is now shown.
 func (t *Tracker) reshow(cluster *triage.Cluster, reported []triage.Occurrence) (triage.Variant, error) {
-	kept, err := t.tx.Sample(*cluster)
-	sample, fresh := t.fresh[kept.Variant]
-	if err == nil && fresh && !slices.ContainsFunc(reported, func(o triage.Occurrence) bool { return o.Variant != kept.Variant }) {
-		sample.Others = kept.Others
-		cluster.Describe(sample)
-		shown, err := t.tx.Variant(kept.Variant)
-		return shown, errors.Join(err, t.tx.SaveSample(cluster.ID, sample))
+	if sample, renewed := t.renewedSample(*cluster, reported); renewed {
+		if err := t.showSample(cluster, sample); err != nil {
+			return triage.Variant{}, err
+		}
+		return t.tx.Variant(sample.Variant)
 	}
 	variants, err := t.Variants(*cluster)
-	shown, showErr := t.show(cluster, variants)
-	return shown, errors.Join(err, showErr)
+	if err != nil {
+		return triage.Variant{}, err
+	}
+	return t.show(cluster, variants)
+}
+
+// renewedSample gives the cluster's next sample if a run reported only the variant that is shown, which then stays so.
+// That is the usual run, and it saves reading the other variants, of which a cluster gains one each time its lines move.
+func (t *Tracker) renewedSample(cluster triage.Cluster, reported []triage.Occurrence) (triage.Sample, bool) {
+	kept, err := t.tx.Sample(cluster)
+	if err != nil || slices.ContainsFunc(reported, func(o triage.Occurrence) bool { return o.Variant != kept.Variant }) {
+		return triage.Sample{}, false
+	}
+	sample, fresh := t.fresh[kept.Variant]
+	sample.Others = kept.Others
+	return sample, fresh
 }
 
 // show takes a cluster's title, places and report from one of its variants. Its owners may then be out of date.
@@ -55,6 +66,10 @@ func (t *Tracker) show(cluster *triage.Cluster, variants []triage.Variant) (show
 		}
 	}
 	sample.Others = triage.OtherSides(variants, shown.ID)
+	return shown, t.showSample(cluster, sample)
+}
+
+func (t *Tracker) showSample(cluster *triage.Cluster, sample triage.Sample) error {
 	cluster.Describe(sample)
-	return shown, t.tx.SaveSample(cluster.ID, sample)
+	return t.tx.SaveSample(cluster.ID, sample)
 }

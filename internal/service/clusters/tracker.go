@@ -128,11 +128,11 @@ func (t *Tracker) decide(cluster triage.Cluster, decision triage.Decision, by st
 		return err
 	}
 	if event.Action == triage.MarkFixed {
-		report, _, err := t.reportAfterFix(cluster)
+		reports, err := t.placeReports(cluster)
 		if err != nil {
 			return err
 		}
-		if report != nil {
+		if report := firstAfterFix(reports); report != nil {
 			return refusal.Invalid.Errorf("commit %.12s cannot have fixed it: run %s reported it from %.12s, which contains that commit", decision.Commit, report.Run, report.Commit)
 		}
 	}
