@@ -65,9 +65,8 @@ type Decision struct {
 	// AsSeen refuses a cluster that has been merged into another, and does not act on that one.
 	// To undo a merge, Into must then name its whole.
 	AsSeen bool `json:"-"`
-	// SeenStates are those that a page showed. A decision about the state is refused for a cluster that has been
-	// fixed or has regressed since.
-	SeenStates map[ID]ClusterState `json:"-"`
+	// Shown has the stamps of the clusters as a page showed them. The decision may not replace what has changed since.
+	Shown map[ID]Stamp `json:"-"`
 }
 
 // Event is one entry of a cluster's history.
@@ -113,8 +112,10 @@ func (d *Decision) Normalize() error {
 }
 
 // Decide applies a normalized decision that concerns this cluster alone. The event is nil if nothing changed.
+// After an error the cluster must not be stored.
 func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 	event := &Event{Action: d.Action, By: by, Note: d.Note}
+	unseen := c.unseen(d)
 	var changed bool
 	var err error
 	switch d.Action {
@@ -133,15 +134,14 @@ func (c *Cluster) Decide(d Decision, by string, now time.Time) (*Event, error) {
 		event.Detail = d.URL
 		changed, err = c.link(d.URL, d.Action == Link)
 	case Confirm, ProposeFix, MarkFixed, Reopen:
-		if seen := d.SeenStates[c.ID]; seen != "" && seen != c.State && (c.State == ClusterFixed || c.State == ClusterRegressed) {
-			return nil, refusal.Conflict.Errorf("cluster %s is now %s, which your page did not show: look at its history, and decide again", c.ID, c.State)
-		}
 		event.Commit, event.Detail = d.Commit, d.URL
 		changed, err = c.move(d.Action, Fix{Commit: d.Commit, URL: d.URL, By: by, At: now})
 	default:
 		err = refusal.Invalid.Errorf("the action must be confirm, assign, severity, note, link, unlink, propose-fix, fix, reopen, merge, split or undo, and is %.40q", d.Action)
 	}
 	switch {
+	case unseen != "" && (changed || err != nil):
+		return nil, refusal.Conflict.Errorf("cluster %s %s, which your page did not show: look at its history, and decide again", c.ID, unseen)
 	case err != nil || (!changed && d.Note == ""):
 		return nil, err
 	case !changed:

@@ -1471,7 +1471,7 @@ func clusterHistory(page Page, detail ClusterDetail) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = decisionForm(detail.Cluster.ID, triage.Note).Render(templ.WithChildren(ctx, templ_7745c5c3_Var67), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = decisionForm(detail.Cluster, triage.Note).Render(templ.WithChildren(ctx, templ_7745c5c3_Var67), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

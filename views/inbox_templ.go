@@ -1027,7 +1027,7 @@ func inboxRow(page Page, cluster triage.Cluster, folded bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = seenState(cluster).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = clusterStamp(cluster).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -114,6 +114,64 @@ func TestAnOldInboxDoesNotReplaceAFixThatItDidNotShow(t *testing.T) {
 	r.shows(r.submit(old.with("action=assign&owner=@dev&cluster=1&cluster=2")), http.StatusOK, "2 clusters")
 }
 
+func TestAnOldPageReplacesNothingThatItDidNotShow(t *testing.T) {
+	const fixed, proposed = `{"action": "fix", "commit": "aaaaaaa"}`, `{"action": "propose-fix", "commit": "aaaaaaa"}`
+	const assigned, graded = `{"action": "assign", "owners": ["@theirs"]}`, `{"action": "severity", "severity": "critical"}`
+	const proposedAgain = `{"action": "propose-fix", "commit": "bbbbbbb"}`
+	for name, c := range map[string]struct{ before, meanwhile, action, typed, refusal string }{
+		"owners":               {"", assigned, "assign", "owners=@mine", "is now assigned to @theirs"},
+		"a severity":           {"", graded, "severity", "severity=low", "now has critical severity"},
+		"a proposal":           {"", proposed, "propose-fix", "commit=ccccccc", "a change to its fix"},
+		"another proposal":     {proposed, proposedAgain, "reopen", "", "a change to its fix"},
+		"another fix":          {fixed, `{"action": "fix", "commit": "bbbbbbb"}`, "reopen", "", "a change to its fix"},
+		"the same owners":      {"", assigned, "assign", "owners=@theirs", ""},
+		"something else":       {assigned, graded, "assign", "owners=@mine", ""},
+		"owners in the inbox":  {graded, assigned, "", "action=assign&owner=@mine&cluster=1", "is now assigned to @theirs"},
+		"a fix in the inbox":   {proposed, proposedAgain, "", "action=fix&commit=ccccccc&cluster=1", "a change to its fix"},
+		"others in the inbox":  {graded, proposed, "", "action=severity&severity=low&cluster=1", ""},
+		"a confirmed proposal": {"", proposed, "confirm", "", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newShopReader(t)
+			if c.before != "" {
+				r.must(http.StatusOK, "POST /api/v1/clusters/1/changes", c.before)
+			}
+			page, action, hidden := "/clusters/1", "/clusters/1", "action="+c.action
+			if c.action == "" {
+				page, action, hidden = "/clusters"+inShop, "/clusters", "form=bulk"
+			}
+			form := r.form(page, action, hidden)
+			r.must(http.StatusOK, "POST /api/v1/clusters/1/changes", c.meanwhile)
+			stored := func() string { return r.call(apiAdmin, "GET /api/v1/clusters/1", "").body }
+			theirs := stored()
+			if c.refusal != "" {
+				refused := r.submit(form.with(c.typed))
+				if r.shows(refused, http.StatusConflict, c.refusal); stored() != theirs {
+					t.Fatalf("the cluster was\n%s and is\n%s", theirs, stored())
+				}
+				form = r.formIn(refused, action, hidden)
+			}
+			if r.shows(r.submit(form.with(c.typed)), http.StatusOK); c.refusal != "" && stored() == theirs {
+				t.Error("the form that came back changed nothing")
+			}
+		})
+	}
+}
+
+func TestAnOldPageDoesNotDismissAReportThatItDidNotShow(t *testing.T) {
+	d := newDeskServer(t)
+	d.report("branch=main", "Push")
+	d.act(`"clusters": ["1"], "action": "fix", "commit": "aaaaaaa"`)
+	d.report("branch=main&commit=bbbbbbb", "Push")
+	r := d.adminReader()
+	keep := r.form("/clusters/1", "/clusters/1", "action=fix")
+	d.report("branch=main&commit=ccccccc", "Push")
+	refused := r.submit(keep)
+	r.shows(refused, http.StatusConflict, "a change to its fix")
+	d.report("branch=main&commit=bbbbbbb", "Push")
+	r.shows(r.submit(r.formIn(refused, "/clusters/1", "action=fix")), http.StatusOK, "!Keep it fixed")
+}
+
 func TestSettingsFromAnOldPageKeepWhatOthersHaveSet(t *testing.T) {
 	r := newShopReader(t)
 	r.must(http.StatusOK, "PATCH /api/v1/project"+inShop, `{"allow_attested": true, "redact": ["old-1"]}`)

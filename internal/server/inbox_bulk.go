@@ -41,7 +41,7 @@ func bulkRequestOf(form url.Values) (request bulkRequest, err error) {
 		}
 		request.Clusters = append(request.Clusters, id)
 	}
-	request.SeenStates = seenStates(form, request.Clusters...)
+	request.Shown = stampsIn(form, request.Clusters...)
 	owner, commit := strings.TrimSpace(form.Get("owner")), strings.TrimSpace(form.Get("commit"))
 	// With no action, Enter was pressed in a field.
 	switch action := triage.Action(form.Get("action")); {

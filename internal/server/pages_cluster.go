@@ -153,20 +153,20 @@ func (r clusterReader) runs() error {
 	return err
 }
 
-// seenStates reads the states in which a form's page showed the clusters.
-func seenStates(form url.Values, clusters ...triage.ID) map[triage.ID]triage.ClusterState {
-	states := map[triage.ID]triage.ClusterState{}
+// stampsIn reads how a form's page showed the clusters.
+func stampsIn(form url.Values, clusters ...triage.ID) map[triage.ID]triage.Stamp {
+	stamps := map[triage.ID]triage.Stamp{}
 	for _, id := range clusters {
-		states[id] = triage.ClusterState(form.Get("state-" + id.String()))
+		stamps[id] = triage.Stamp(form.Get("shown-" + id.String()))
 	}
-	return states
+	return stamps
 }
 
 func (s *Server) submitDecision(c echo.Context, about subject, form url.Values) error {
 	decision := triage.Decision{
 		Action: triage.Action(form.Get("action")), Note: form.Get("note"), Owners: form["owners"], Severity: form.Get("severity"),
 		URL: form.Get("url"), Commit: form.Get("commit"), SplitBy: triage.SplitBy(form.Get("split_by")), Keys: form["keys"],
-		AsSeen: true, SeenStates: seenStates(form, about.cluster.ID),
+		AsSeen: true, Shown: stampsIn(form, about.cluster.ID),
 	}
 	var cluster triage.Cluster
 	var err error
