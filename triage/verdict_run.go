@@ -161,12 +161,25 @@ func (c *judge) checkInstrumentation() {
 			"Build with `-race`, `-fsanitize=thread` or `RUSTFLAGS=\"--cfg loom\"`. Let the job add to GOFLAGS and TSAN_OPTIONS "+
 				"without replacing them, or name its executables with `racedesk run --binary PATH`."))
 	default:
-		for _, binary := range record.Instrumentation.Binaries {
-			if !binary.Instrumented {
-				c.add(CodeNotInstrumented, binary.Name+" is not instrumented: "+binary.Evidence,
-					parsers.Detector(binary.Detector).Info().BuildHint)
-			}
+		c.checkBinaries(record.Instrumentation.Binaries)
+	}
+}
+
+func (c *judge) checkBinaries(binaries []Binary) {
+	instrumented := map[string]bool{}
+	for _, binary := range binaries {
+		instrumented[binary.Name] = instrumented[binary.Name] || binary.Instrumented
+	}
+	for _, binary := range binaries {
+		if binary.Instrumented {
+			continue
 		}
+		remedy := parsers.Detector(binary.Detector).Info().BuildHint
+		if instrumented[binary.Name] {
+			// The other build may be for a platform that has no detector.
+			remedy = "The job also runs it with the detector. Give racedesk only the command that does, and run the other outside it."
+		}
+		c.add(CodeNotInstrumented, binary.Name+" is not instrumented: "+binary.Evidence, remedy)
 	}
 }
 

@@ -46,6 +46,9 @@ func TestEachReason(t *testing.T) {
 		{name: "one plain binary", given: func(e *E) {
 			e.Record.Instrumentation.Binaries = append(e.Record.Instrumentation.Binaries, Binary{Name: "plain.test"})
 		}, codes: "not-instrumented", says: "plain.test"},
+		{name: "a second build that is plain", given: func(e *E) {
+			e.Record.Instrumentation.Binaries = append(e.Record.Instrumentation.Binaries, Binary{Name: "queue.test"})
+		}, codes: "not-instrumented", says: "run the other outside it"},
 		{name: "the log says ok but no test ran", given: func(e *E) { e.Record.Tests.Run = 0 }, codes: "nothing-ran"},
 		{name: "all skipped", given: func(e *E) { e.Record.Tests = &TestCounts{Skipped: 2} }, codes: "nothing-ran", says: "skipped"},
 		{name: "partly cached", given: func(e *E) { e.Logs[0].Summary.Tests.Cached = 1 }, codes: "nothing-ran", says: "through the PATH"},
