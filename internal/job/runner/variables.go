@@ -15,11 +15,17 @@ var jobVariable = lazyregexp.New(`^(` + strings.Join([]string{
 	`CARGO_(BUILD_TARGET|PROFILE_[A-Z0-9_]+)`, `RUSTUP_TOOLCHAIN`, `RUSTC_BOOTSTRAP`, `RUST_(TEST_THREADS|MIN_STACK)`, `NEXTEST_PROFILE`,
 }, "|") + `)$`)
 
+// turnsDetectorOn matches a project's own variable, such as EXTRA_CFLAGS or SANITIZER, by a value that is nothing but flags or a switch.
+var turnsDetectorOn = lazyregexp.New(`^(` + strings.Join([]string{
+	`[A-Z][A-Z0-9_]*= *(-\S+ +)*(-race|-fsanitize=(\w+,)*thread(,\w+)*|-Z ?sanitizer=thread|--cfg[ =]loom)( +-\S+)* *`,
+	`([A-Z]+_)*(RACE|TSAN|SANITIZE|SANITIZERS?)=(?i:1|y|yes|on|true|thread|tsan)`,
+}, "|") + `)$`)
+
 // jobVariables keeps one that is set to nothing, since that overrides a tool's configuration.
 func jobVariables(env []string) map[string]string {
 	variables := map[string]string{}
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); jobVariable.MatchString(name) {
+		if name, value, _ := strings.Cut(entry, "="); jobVariable.MatchString(name) || turnsDetectorOn.MatchString(entry) {
 			variables[name] = value
 		}
 	}

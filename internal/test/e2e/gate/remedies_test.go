@@ -3,6 +3,7 @@ package gate_test
 import (
 	"cmp"
 	"fmt"
+	"html"
 	"maps"
 	"os"
 	"path/filepath"
@@ -57,7 +58,8 @@ var (
 	blanks = strings.NewReplacer("REASON", "It is slow.", "OWNER/REPO", "acme/shop", "OWNER", "@acme/shop", "TEXT", "finished",
 		"REPORT", "found", "COMMAND", "go test -race -vet=off ./...", "PATH", "store.test", "DIR", "own", "URL", ".git/upstream",
 		"PROFDATA", "run.profdata", "PROGRAM", "covered", "FILE", "race.supp")
-	commandAgain = regexp.MustCompile("To run it again\n\n.*\n\n```sh\n(.*)\n")
+	commandOnPage = regexp.MustCompile(`<pre class="command">([^<]*)`)
+	commandAgain  = regexp.MustCompile("To run it again\n\n.*\n\n```sh\n(.*)\n")
 )
 
 // quoted copies, from between backticks, the text that is or starts so.
@@ -167,7 +169,7 @@ func goRemedies() []remedyCase {
 		{name: "a script that stops at an excused race", files: ruled(bumpRule(30)), job: "racedesk run --suppressions known.supp -- sh -c '" + stopping + "'",
 			copy: "racedesk run --marker", paste: "$text --suppressions known.supp -- sh -c '" + stopping + "'"},
 		{name: "a plan that is out of date", files: bannerModule(banner, "", "late.json", latePlan("close(queue)"), "good.json", latePlan("banner = text")), job: "racedesk run --plan late.json" + test,
-			copy: "racedesk reproduce", paste: `racedesk run --plan good.json --out found` + test + `; $text && { JOB; test $? = 1; } && ! grep plan-not-applied racedesk-out/record.json`},
+			copy: "racedesk reproduce", paste: `racedesk run --plan good.json --out found` + test + `; $text >said && { eval "$(tail -n 1 said)"; test $? = 1; } && ! grep plan-not-applied racedesk-out/record.json`},
 		{name: "a stress test with no report", tools: []string{"pytest"}, files: pairs(".racedesk.yaml", "workloads: {default: {stress: true}}", "test_a.py", "def test_a(): pass\n"),
 			job: "racedesk run -- pytest", copy: "pytest", paste: "racedesk run -- $text"},
 		{name: "a gap", files: tallyModule("", nil), change: tallyEdit("n = 0", "n = 1"), job: sinceBase, copy: "racedesk init", paste: withInit},
@@ -221,6 +223,8 @@ func tsanRemedies() []remedyCase {
 			copy: "racedesk suppressions adopt", paste: adoptAndRun},
 		{name: "Valgrind's lost log", tools: []string{"valgrind"}, files: files(), job: helgrind, copy: "--log-file", paste: "JOB"},
 		{name: "and as XML", tools: []string{"valgrind"}, files: files(), job: helgrind, copy: "--xml", paste: "JOB"},
+		{name: "a script that builds with the project's own variable", files: files("test.sh", "gcc $OWN_FLAGS app.c -o app && ./app race"), build: "true",
+			job: "OWN_FLAGS='-g -fsanitize=thread' racedesk run -- sh test.sh", status: 1, copy: "racedesk suppressions adopt", paste: adoptAndRun},
 		{name: "an option", files: files(), job: "TSAN_OPTIONS=report_thread_leaks=0:io_sync=2 racedesk run -- ./app", copy: "racedesk init", paste: withInit},
 		{name: "no LCOV file", tools: []string{"lcov"}, files: gaugeEdit("", ""), change: gaugeEdit("+= 1", "+= 2"), job: "racedesk run --base base -- ./gauge",
 			build: "gcc -g -fsanitize=thread gauge.c -o gauge && gcc --coverage gauge.c -o covered && ./covered",
@@ -271,7 +275,11 @@ func TestAServersRemediesWorkWhenPasted(t *testing.T) {
 	d := newDesk(t, goModule(cleanTest), server.Env()...)
 	const job = "racedesk run --project acme/shop -- go test -race -vet=off ./..."
 	create := blanks.Replace(d.quoted(d.sh(2, "RACEDESK_TOKEN= "+job), "racedesk token create"))
-	asCI := "export RACEDESK_TOKEN=" + strings.TrimSpace(d.sh(0, create+" 2>/dev/null")) + "; "
+	token := strings.TrimSpace(d.sh(0, create+" 2>/dev/null"))
+	asCI := "export RACEDESK_TOKEN=" + token + "; "
+	first := html.UnescapeString(commandOnPage.FindStringSubmatch(server.Get(t, "/"))[1])
+	d.sh(3, "export RACEDESK_SERVER= GOFLAGS=-vet=off; "+strings.Replace(first, "your-token", token, 1))
+	wantText(t, server.Get(t, "/"), "1 run<")
 	d.sh(0, asCI+job)
 
 	script := asCI + strings.Replace(attested("go test -race -vet=off -count=1 ./..."), "gate --allow-attested", "upload --project acme/shop", 1)
