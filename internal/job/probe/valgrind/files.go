@@ -83,7 +83,7 @@ func (s *source) copyTo(log io.Writer) error {
 	}
 	out := bufio.NewWriter(log)
 	_, _ = fmt.Fprintln(out, "racedesk: the console did not show this output of Valgrind")
-	err := eachLine(s.file, func(line string) {
+	err := probe.ReadLines(textOf(s.file), func(line string) {
 		if own.MatchString(line) && !arguments.MatchString(line) {
 			_, _ = out.WriteString(strings.TrimSuffix(line, "\n") + "\n") // Flush returns the error
 		}
@@ -113,30 +113,31 @@ func (s *signs) whole() bool {
 	return s != nil && s.summary && (s.clean || s.race || s.start && s.frame)
 }
 
-// add reports whether the file has a report that none before it had.
-func (r reading) add(file *os.File) (fresh bool, err error) {
-	err = eachLine(file, func(line string) {
-		for _, pattern := range []*lazyregexp.Regexp{tagged, xmlPID} {
-			if m := pattern.FindStringSubmatch(line); m != nil {
-				pid, _ := strconv.Atoi(m[1])
-				r.processes[pid] = cmp.Or(r.processes[pid], &signs{})
-				r.processes[pid].note(m[2])
-			}
-		}
-	})
-	conflicts, _, failure := parsers.Parse(textOf(file))
-	for _, conflict := range conflicts {
-		if key := triage.Fingerprint(conflict) + triage.StacksKey(conflict); conflict.Detector == parsers.Helgrind || conflict.Detector == parsers.DRD {
-			fresh, r.reports[key] = fresh || !r.reports[key], true
+func (r reading) note(line string) {
+	for _, pattern := range []*lazyregexp.Regexp{tagged, xmlPID} {
+		if m := pattern.FindStringSubmatch(line); m != nil {
+			pid, _ := strconv.Atoi(m[1])
+			r.processes[pid] = cmp.Or(r.processes[pid], &signs{})
+			r.processes[pid].note(m[2])
 		}
 	}
-	return fresh, errors.Join(err, failure)
+}
+
+// add reads a file once, and reports whether it has a report that none before it had.
+func (r reading) add(file *os.File) (fresh bool, err error) {
+	lines, pipe := io.Pipe()
+	noted := make(chan error)
+	go func() { noted <- probe.ReadLines(lines, r.note) }()
+	_, err = parsers.Scan(io.TeeReader(textOf(file), pipe), func(conflict parsers.Conflict) error {
+		if conflict.Detector == parsers.Helgrind || conflict.Detector == parsers.DRD {
+			key := triage.Fingerprint(conflict) + triage.StacksKey(conflict)
+			fresh, r.reports[key] = fresh || !r.reports[key], true
+		}
+		return nil
+	})
+	return fresh, errors.Join(err, pipe.Close(), <-noted)
 }
 
 func textOf(file *os.File) io.Reader {
 	return probe.TextReader(io.NewSectionReader(file, 0, math.MaxInt64))
-}
-
-func eachLine(file *os.File, visit func(line string)) error {
-	return probe.ReadLines(textOf(file), visit)
 }

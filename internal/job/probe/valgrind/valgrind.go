@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/system/process"
 	"github.com/racedesk/racedesk/internal/text/lazyregexp"
@@ -137,14 +138,11 @@ func (p *valgrindProbe) WriteReports(log io.Writer) error {
 }
 
 func (p *valgrindProbe) noteLost(w *watched) {
-	lost := triage.Exclusion{
+	p.lost = lists.Add(p.lost, triage.Exclusion{
 		Kind: triage.ExcludedChild, Name: cmp.Or(w.program, string(w.detector)),
 		Concern: "it ran under " + w.detector.Info().Label + ", whose reports were dropped, filtered or overwritten; " +
 			"give Valgrind a file for each process, as with `--log-file=valgrind.%p.log` or `--xml=yes --xml-file=valgrind.%p.xml`",
-	}
-	if !slices.Contains(p.lost, lost) {
-		p.lost = append(p.lost, lost)
-	}
+	})
 }
 
 func (p *valgrindProbe) Observe(context.Context, probe.Outcome) (probe.Observation, error) {
