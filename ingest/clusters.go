@@ -4,6 +4,7 @@ import (
 	"github.com/racedesk/racedesk/internal/checkout/owners"
 	"github.com/racedesk/racedesk/internal/service/baselines"
 	"github.com/racedesk/racedesk/internal/service/clusters"
+	"github.com/racedesk/racedesk/internal/service/reindex"
 	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -46,6 +47,10 @@ func (in *intake) keepCodeowners(tx *store.Tx) error {
 
 func (in *intake) joinClusters(tx *store.Tx) error {
 	return in.tracker(tx).File(in.Run, in.Record, in.reports)
+}
+
+func (in *intake) noteNames(tx *store.Tx) error {
+	return reindex.NoteNames(tx, in.Project, in.Run, in.names)
 }
 
 func (in *intake) applyProofs(tx *store.Tx) error {

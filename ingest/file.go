@@ -21,6 +21,7 @@ var filingSteps = []func(*intake, *store.Tx) error{
 	(*intake).learnHistory,
 	(*intake).keepCodeowners,
 	(*intake).joinClusters,
+	(*intake).noteNames,
 	(*intake).applyProofs,
 	(*intake).followBaselines,
 	(*intake).keepPolicy,

@@ -58,6 +58,7 @@ type intake struct {
 	ancestry triage.Ancestry
 	writers  []*store.LogWriter
 	reports  []triage.Reported
+	names    triage.SourceNames
 }
 
 // steps run in order, outside any write transaction. file runs filingSteps inside one.
@@ -130,6 +131,8 @@ func (in *intake) judge() error {
 		return err
 	}
 	in.reports = in.Verdict.Reports(in.Logs, in.repository().Source)
+	in.names = triage.SourceNames{}
+	in.names.Learn(in.Verdict, in.Logs, in.repository().Source)
 	return nil
 }
 

@@ -22,6 +22,12 @@ func siteKeys(checkout Checkout, source Source, site parsers.Frame) (keys []stri
 
 // Learn takes the names in a run. A key that has had two names gives none.
 func (n SourceNames) Learn(v Verdict, logs []Log, source Source) {
+	hasName := func(each Explained) bool {
+		return slices.ContainsFunc(each.Accesses, func(access ExplainedAccess) bool { return access.Within != "" })
+	}
+	if v.Record == nil || !slices.ContainsFunc(v.Record.Explained, hasName) {
+		return
+	}
 	for _, conflict := range conflictsIn(v.Record.Explain(logs)) {
 		if !isNamedBySource(conflict) {
 			continue
@@ -42,8 +48,9 @@ func (n SourceNames) Learn(v Verdict, logs []Log, source Source) {
 }
 
 // Supply gives what a run's record lacks to name its conflicts, for each in which all unnamed code is known.
-func (n SourceNames) Supply(v Verdict, logs []Log, source Source) []Explained {
-	if len(n) == 0 || v.Record == nil || v.Record.Format == 0 {
+// It adds to missing the keys of the sites that no run has named yet.
+func (n SourceNames) Supply(v Verdict, logs []Log, source Source, missing map[string]bool) []Explained {
+	if v.Record == nil || v.Record.Format == 0 {
 		return nil
 	}
 	var named []parsers.Conflict
@@ -58,7 +65,11 @@ func (n SourceNames) Supply(v Verdict, logs []Log, source Source) []Explained {
 				continue
 			}
 			if _, unnamed := frames.Unnamed(stack); unnamed || frames.IsLambda(stack[0]) {
-				name := n[siteKeys(v.Checkout, source, stack[0])[0]]
+				key := siteKeys(v.Checkout, source, stack[0])[0]
+				name, known := n[key]
+				if !known {
+					missing[key] = true
+				}
 				conflict.Accesses[i].Within, whole = name, whole && (name != "" || !unnamed)
 			}
 		}

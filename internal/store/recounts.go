@@ -13,6 +13,8 @@ var (
 	ownerUpdates  = newBucket("reownings")               // project -> the last cluster that has the owners of its CODEOWNERS
 	reindexes     = newTable[ReindexState]("reindexes")  // project
 	reindexedRuns = newDense("reindexed-runs")           // project, a run whose verdict inputs still name old fingerprints
+	awaitedNames  = newBucket("awaited-names")           // project, a site that a reindex had no name for
+	nameArrivals  = newBucket("name-arrivals")           // project -> the last run that named such a site
 )
 
 // Move is a cluster that lists runs whose occurrences may now belong to others.
@@ -130,6 +132,37 @@ func (tx *Tx) TakeReindexed(project triage.Project) (triage.ID, error) {
 	return next[0], reindexedRuns.remove(tx, idKey(project.ID).id(next[0]))
 }
 
+// AwaitName notes a site, as triage.SourceNames knows it, whose runs must be filed again once it has a name.
+func (tx *Tx) AwaitName(project triage.Project, site string) error {
+	return awaitedNames.mark(tx, idKey(project.ID).text(site))
+}
+
+// AwaitsName reports whether a site is noted so.
+func (tx *Tx) AwaitsName(project triage.Project, site string) bool {
+	return awaitedNames.in(tx).Get(idKey(project.ID).text(site)) != nil
+}
+
+// SaveNameArrival ends the wait for a site, which a run has named.
+func (tx *Tx) SaveNameArrival(project triage.Project, site string, run triage.ID) error {
+	return errors.Join(awaitedNames.in(tx).Delete(idKey(project.ID).text(site)), nameArrivals.in(tx).Put(idKey(project.ID), idKey(run)))
+}
+
+// NameArrival returns the last such run that no reindex has read, or 0.
+func (tx *Tx) NameArrival(project triage.Project) triage.ID {
+	if value := nameArrivals.in(tx).Get(idKey(project.ID)); value != nil {
+		return lastID(value)
+	}
+	return 0
+}
+
+// EndNameArrival notes that a reindex has read a run. One that has arrived since stays.
+func (tx *Tx) EndNameArrival(project triage.Project, run triage.ID) error {
+	if tx.NameArrival(project) != run {
+		return nil
+	}
+	return nameArrivals.in(tx).Delete(idKey(project.ID))
+}
+
 // checkRecounts comes before the checks of counts, which leave out the clusters that it finds.
 func (c *checker) checkRecounts() {
 	c.recounting = map[triage.ID]bool{}
@@ -144,6 +177,8 @@ func (c *checker) checkRecounts() {
 		return c.issued(clusters.bucket, move.Cluster, k)
 	})
 	eachValueOfProject(c, reindexes, nil)
+	c.eachOfProject(awaitedNames, nil)
+	c.eachOfProject(nameArrivals, nil)
 	c.eachOfProject(ownerUpdates, func(_ triage.Project, _ key, after []byte) error { return c.has(clusters.bucket, lastID(after)) })
 	c.eachEntry(reindexedRuns, func(k key, _ []byte) error {
 		return errors.Join(c.has(reindexes.bucket, firstID(k)), c.hasRuns(lastID(k)))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/racedesk/racedesk/ingest"
+	"github.com/racedesk/racedesk/internal/store"
 	"github.com/racedesk/racedesk/internal/test/servicetest"
 	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/parsers"
@@ -50,6 +51,33 @@ func TestReindexGivesEarlierRunsTheNameOfTheirSpec(t *testing.T) {
 	}
 	if codes := servicetest.Codes(specRun(d, "init.func1.1", "wraps", true).Reasons); !strings.Contains(codes, string(triage.CodeFinding)) {
 		t.Errorf("the spec that took the old number got %q", codes)
+	}
+	if again := reindex(d); again.Changed != 0 {
+		t.Errorf("a second reindex gave %+v", again)
+	}
+	d.WantConsistent("after the reindex")
+}
+
+func TestOneReindexDoesThoughTheNamesComeLater(t *testing.T) {
+	d := servicetest.New(t, ingest.New)
+	specRun(d, "init.func1.1", "grows", false)
+	specRun(d, "init.func1.2", "drains", false)
+	d.Suppress(1)
+	d.Suppress(2)
+	reindex(d)
+
+	for i, spec := range []string{"grows", "drains"} {
+		// The specs have changed places.
+		specRun(d, []string{"init.func1.2", "init.func1.1"}[i], spec, true)
+		d.Restart()
+		d.ReevaluateAll()
+		if moved := d.WantState(triage.ID(i+1), triage.ClusterSuppressed, "once "+spec+" is named"); moved.Occurrences != 2 {
+			t.Errorf("cluster %d = %+v", i+1, moved)
+		}
+	}
+	specRun(d, "init.func1.2", "grows", true)
+	if run := servicetest.Read(d, func(tx *store.Tx) (triage.ID, error) { return tx.NameArrival(d.Project), nil }); run != 0 {
+		t.Errorf("run %d asks for a further reindex", run)
 	}
 	if again := reindex(d); again.Changed != 0 {
 		t.Errorf("a second reindex gave %+v", again)

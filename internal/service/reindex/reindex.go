@@ -35,14 +35,14 @@ func (s *Service) Reindex(ctx context.Context, project triage.Project) (triage.R
 		return triage.Reindexing{}, err
 	}
 	defer release()
-	return s.reindex(ctx, project)
+	return s.reindex(ctx, project, true)
 }
 
-// Resume finishes each reindex that was cut off.
+// Resume finishes each reindex that was cut off, or that lacked names which have now come.
 func (s *Service) Resume(ctx context.Context) error {
 	projects, err := store.Read(s.Store, func(tx *store.Tx) ([]triage.Project, error) {
 		all, err := tx.Projects()
-		return slices.DeleteFunc(all, func(project triage.Project) bool { return !tx.IsReindexing(project) }), err
+		return slices.DeleteFunc(all, func(project triage.Project) bool { return !isUnfinished(tx, project) }), err
 	})
 	for _, project := range projects {
 		err = errors.Join(err, s.resume(ctx, project))
@@ -57,33 +57,51 @@ func (s *Service) resume(ctx context.Context, project triage.Project) error {
 	}
 	defer release()
 	// It may only have been under way.
-	cutOff, err := s.isReindexing(project)
-	if cutOff {
-		_, err = s.reindex(ctx, project)
+	unfinished, err := store.Read(s.Store, func(tx *store.Tx) (bool, error) { return isUnfinished(tx, project), nil })
+	if unfinished {
+		_, err = s.reindex(ctx, project, false)
 	}
 	return err
 }
 
-func (s *Service) isReindexing(project triage.Project) (bool, error) {
-	return store.Read(s.Store, func(tx *store.Tx) (bool, error) { return tx.IsReindexing(project), nil })
+func isUnfinished(tx *store.Tx, project triage.Project) bool {
+	return tx.IsReindexing(project) || tx.NameArrival(project) != 0
 }
 
-func (s *Service) reindex(ctx context.Context, project triage.Project) (triage.Reindexing, error) {
-	result := triage.Reindexing{Renames: triage.Renames{}}
-	stale, err := s.findStale(ctx, project, &result)
-	begun, begunErr := s.isReindexing(project)
-	state, stateErr := store.Read(s.Store, func(tx *store.Tx) (store.ReindexState, error) { return tx.ReindexState(project) })
-	if result.Changed, err = len(stale), errors.Join(err, begunErr, stateErr); err != nil || (len(stale) == 0 && !begun) {
+// reindex waits for names only if a person asked for it, so that one does not start the next without end.
+func (s *Service) reindex(ctx context.Context, project triage.Project, asked bool) (triage.Reindexing, error) {
+	result, unnamed := triage.Reindexing{Renames: triage.Renames{}}, map[string]bool{}
+	arrival, err := store.Read(s.Store, func(tx *store.Tx) (triage.ID, error) { return tx.NameArrival(project), nil })
+	if err != nil {
 		return result, err
+	}
+	stale, err := s.findStale(ctx, project, &result, unnamed)
+	if err == nil && asked {
+		err = s.awaitNames(project, unnamed)
+	}
+	if err == nil {
+		err = s.refile(ctx, project, stale, &result)
+	}
+	if err == nil && arrival != 0 {
+		err = s.Store.Update(func(tx *store.Tx) error { return tx.EndNameArrival(project, arrival) })
+	}
+	return result, err
+}
+
+func (s *Service) refile(ctx context.Context, project triage.Project, stale []clusters.StaleRun, result *triage.Reindexing) error {
+	begun, err := store.Read(s.Store, func(tx *store.Tx) (bool, error) { return tx.IsReindexing(project), nil })
+	state, stateErr := store.Read(s.Store, func(tx *store.Tx) (store.ReindexState, error) { return tx.ReindexState(project) })
+	if result.Changed, err = len(stale), errors.Join(err, stateErr); err != nil || (len(stale) == 0 && !begun) {
+		return err
 	}
 	result.Renames = state.Renames
 	carry := memoized(state.Renames)
 	for _, stage := range []func(*store.Tx) (bool, error){
 		func(tx *store.Tx) (_ bool, err error) {
-			stale, err = s.Clusters.Step(tx, project).Refile(stale, &state, &result)
+			stale, err = s.Clusters.Step(tx, project).Refile(stale, &state, result)
 			return len(stale) == 0, err
 		},
-		func(tx *store.Tx) (bool, error) { return s.Clusters.Step(tx, project).Reunite(&state, &result) },
+		func(tx *store.Tx) (bool, error) { return s.Clusters.Step(tx, project).Reunite(&state, result) },
 		func(tx *store.Tx) (bool, error) { return s.Clusters.Step(tx, project).Recount() },
 		// What may be carried over is known only once every run is filed.
 		func(tx *store.Tx) (bool, error) {
@@ -94,19 +112,19 @@ func (s *Service) reindex(ctx context.Context, project triage.Project) (triage.R
 			if err != nil {
 				return false, err
 			}
-			return true, errors.Join(rules.Rename(&result), tx.EndReindex(project))
+			return true, errors.Join(rules.Rename(result), tx.EndReindex(project))
 		},
 	} {
 		if err := s.Clusters.InSteps(ctx, stage); err != nil {
-			return result, err
+			return err
 		}
 	}
 	result.Renames = result.Renames.Changed()
-	return result, nil
+	return nil
 }
 
-// findStale returns the runs whose filing has changed, oldest first.
-func (s *Service) findStale(ctx context.Context, project triage.Project, result *triage.Reindexing) ([]clusters.StaleRun, error) {
+// findStale returns the runs whose filing has changed, oldest first. It adds to unnamed the sites that it found no name for.
+func (s *Service) findStale(ctx context.Context, project triage.Project, result *triage.Reindexing, unnamed map[string]bool) ([]clusters.StaleRun, error) {
 	var stale []clusters.StaleRun
 	// Only the best conflict of each shape is held, or memory would grow with every report.
 	samples := map[string]triage.Sample{}
@@ -118,7 +136,7 @@ func (s *Service) findStale(ctx context.Context, project triage.Project, result 
 			return nil, err
 		}
 		for _, run := range slices.DeleteFunc(runs.Items, func(run triage.Run) bool { return run.RaceCount == 0 }) {
-			reports, changed, err := s.reread(ctx, project, run, names)
+			reports, changed, err := s.reread(ctx, project, run, names, unnamed)
 			switch result.Runs++; {
 			case ctx.Err() != nil:
 				return nil, ctx.Err()
@@ -152,7 +170,7 @@ func sharingStacks(reports []triage.Reported, samples map[string]triage.Sample) 
 }
 
 // reread returns what a run's logs report today, and whether that differs from how it is filed.
-func (s *Service) reread(ctx context.Context, project triage.Project, run triage.Run, names triage.SourceNames) (reports []triage.Reported, stale bool, err error) {
+func (s *Service) reread(ctx context.Context, project triage.Project, run triage.Run, names triage.SourceNames, unnamed map[string]bool) (reports []triage.Reported, stale bool, err error) {
 	e := verdicts.Evaluation{Run: run}
 	if err := s.Verdicts.Load(ctx, &e); err != nil {
 		return nil, false, err
@@ -166,7 +184,7 @@ func (s *Service) reread(ctx context.Context, project triage.Project, run triage
 	if !run.Trust.Untrusted() {
 		names.Learn(verdict, e.Logs, source)
 	}
-	if named := names.Supply(verdict, e.Logs, source); len(named) > 0 {
+	if named := names.Supply(verdict, e.Logs, source, unnamed); len(named) > 0 {
 		if verdict.Record, err = s.addNames(run.ID, named); err != nil {
 			return nil, false, err
 		}
@@ -175,19 +193,6 @@ func (s *Service) reread(ctx context.Context, project triage.Project, run triage
 	reports = verdict.Reports(e.Logs, source)
 	stale, err = store.Read(s.Store, func(tx *store.Tx) (bool, error) { return tracker(tx).Stale(run.ID, reports) })
 	return reports, stale, err
-}
-
-// addNames keeps names in a run's record, so that its verdict has the same fingerprints as its filing.
-func (s *Service) addNames(run triage.ID, named []triage.Explained) (record *triage.Record, err error) {
-	err = s.Store.Update(func(tx *store.Tx) (err error) {
-		if record, err = tx.Record(run); err != nil {
-			return err
-		}
-		// Of two entries for the same stacks, the later counts.
-		record.Explained = append(record.Explained, named...)
-		return tx.SaveRecord(run, *record)
-	})
-	return record, err
 }
 
 // memoized carries each list of fingerprints once, since run after run has the same rules.

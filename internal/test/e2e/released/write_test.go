@@ -59,7 +59,7 @@ func inspect(t *testing.T, dir string) (format string, empty []string) {
 		format = string(tx.Bucket([]byte("meta")).Get([]byte("format")))
 		return tx.ForEach(func(name []byte, b *bolt.Bucket) error {
 			// These hold only work that is under way.
-			passing := slices.Contains([]string{"moves", "recounts", "reownings", "reindexes", "dense/reindexed-runs", "unjudged"}, string(name))
+			passing := slices.Contains([]string{"moves", "recounts", "reownings", "reindexes", "dense/reindexed-runs", "awaited-names", "name-arrivals", "unjudged"}, string(name))
 			if first, _ := b.Cursor().First(); first == nil && !passing {
 				empty = append(empty, string(name))
 			}
