@@ -1,5 +1,13 @@
 package parsers
 
+import "slices"
+
+// IsOnVariable reports whether the conflict is between accesses to memory, which the source may have a name for.
+func (c Conflict) IsOnVariable() bool {
+	kinds := []Kind{DataRace, VptrRace, ExternalRace, UseAfterFree, ConcurrentMap}
+	return slices.Contains(kinds, c.Kind) && len(c.Accesses) > 0 && len(c.Accesses) <= 2
+}
+
 // Explanation is what the source says about a conflict, beside its Variable and each access's Locks.
 // No log shows it, so Scan leaves it nil. Whatever is not certain is left out.
 type Explanation struct {
@@ -8,6 +16,8 @@ type Explanation struct {
 	Container Container     `json:"container,omitempty"`
 	Shape     RaceShape     `json:"shape,omitempty"`
 	Guard     *Guard        `json:"guard,omitempty"`
+	// Expanded is true if the variable was found only once macros were expanded.
+	Expanded bool `json:"expanded,omitempty"`
 	// Edits are what the change did that bears on the race, the most telling first.
 	Edits []Edit `json:"edits,omitempty"`
 }

@@ -88,12 +88,17 @@ type File struct {
 
 // Parse reads source text. It never fails: the compiler is the judge of what is valid.
 func Parse(language Language, text []byte) *File {
-	file := &File{Language: language}
 	if language == Go {
+		file := &File{Language: language}
 		file.readGo(text)
 		return file
 	}
-	file.Tokens = lex(language, string(text))
+	return FromTokens(language, lex(language, string(text)))
+}
+
+// FromTokens is Parse for C or Rust that is already split.
+func FromTokens(language Language, tokens []Token) *File {
+	file := &File{Language: language, Tokens: tokens}
 	file.pairBrackets()
 	file.outline(0, len(file.Tokens), scope{})
 	return file

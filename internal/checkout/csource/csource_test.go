@@ -19,6 +19,7 @@ func FuzzEveryNameIsInTheSource(f *testing.F) {
 	seeds := []string{
 		"typedef struct { mtx_t mu; int n, *p; void (*cb)(int); } S;\nS g;\nint *get(S *s) { return &s->n; }\nvoid f(S *s) {\n mtx_lock(&s->mu);\n if (!g.n) *get(s) = s->p[1]++;\n}",
 		"struct A : B<int> { std::mutex m; std::map<int, A*> v;\n void f() {\n  std::unique_lock l(m); l.unlock();\n  for (auto &[k, a] : v) go([&, p = a] {\n static_cast<A*>(p)->v.at(k)->f(); }); } };",
+		"#define N(q, ...) (*(Q **)&((*(q))[0] __VA_ARGS__))\n#define F(a) N(a##1) = #a\ntypedef void *Q[2];\nvoid f(Q *q1) {\n Q l; F(q); N(N(&l))++; }",
 		"using T = T; struct C : C {};\nint *r(int *a) { return r(a); }\nvoid lock(C c) {\n auto a = a; int *b = r(b);\n lock(c); *a = *b + c.x; }",
 	}
 	dir := f.TempDir()
@@ -43,6 +44,10 @@ func eachReference(t *testing.T, dir string, see func(reference Reference, sourc
 			spot, found := project.SpotAt(name, parsers.Frame{Function: "operator()", Line: line + 1})
 			if !found {
 				continue
+			}
+			// A macro may paste a name together, so these need not be in the source.
+			if expanded, found := project.Expanded().SpotAt(name, parsers.Frame{Function: "operator()", Line: line + 1}); found {
+				Accesses([]Spot{expanded, expanded})
 			}
 			stack := []Spot{spot, spot}
 			LocksAt(stack, nil)

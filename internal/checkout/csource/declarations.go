@@ -18,6 +18,8 @@ type declaration struct {
 	types                             []string
 	pointer, reference, array, static bool
 	constant, typedef                 bool
+	// narrow is true where the type is sure to be a number of at most 4 bytes.
+	narrow bool
 	// called is true if a parenthesis follows the name, which outside a function declares one.
 	called bool
 }
@@ -29,6 +31,7 @@ var (
 		co_return co_await co_yield operator template public private protected`)
 	attributes = strings.Fields(`alignas _Alignas __attribute__ __declspec`)
 	macroName  = lazyregexp.New(`^_*[A-Z][A-Z0-9_]+$`)
+	narrowType = lazyregexp.New(`^(bool|_Bool|char|short|int|unsigned|float|u?int(8|16|32)_t)$`)
 	nothing    = syntax.Span{Last: -1}
 )
 
@@ -109,6 +112,7 @@ scan:
 	case len(words) >= 2:
 		d.at = words[len(words)-1]
 		d.name, d.types = f.Text(d.at), []string{f.Text(words[len(words)-2])}
+		d.narrow = narrowType.MatchString(d.types[0]) && !slices.ContainsFunc(words, func(word int) bool { return f.Text(word) == "long" })
 		if element != "" {
 			d.types = append(d.types, element)
 		}

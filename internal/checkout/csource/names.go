@@ -76,7 +76,12 @@ func (f *file) global(name string) symbol {
 func (b *body) selected(i, depth int) (symbol, bool) {
 	word, c := b.Text(i), b.classOf(b.typesEndingAt(i-2, depth+1), 0)
 	if owner := b.ownerOf(c, word, 0); owner != nil {
-		return owner.member(word), true
+		// A struct that a macro declares, such as a list's head, is a library's.
+		return owner.member(word), owner.Tokens[owner.First].Column > 0 || owner.isNested()
+	}
+	if b.project.isExpanded && c == nil && b.Text(i+1) != "(" {
+		// Macros give many structs the same members, and not all of those are in sight.
+		return symbol{}, false
 	}
 	if b.Text(i+1) == "(" || b.Text(i+1) == "<" && b.Text(i+2) != "" && c == nil && b.classesWith(word) == nil {
 		return symbol{}, false
@@ -93,6 +98,11 @@ func (b *body) selected(i, depth int) (symbol, bool) {
 		return symbol{}, false
 	}
 	return symbol{declaration: unlisted}, true
+}
+
+// isNested reports whether a class is a part of what a macro adds to another, and not all of it.
+func (c *class) isNested() bool {
+	return c.Last+1 < len(c.Tokens) && c.Tokens[c.Last+1].Column == 0 && isWord(c.File, c.Last+1)
 }
 
 // isLibraryType is true where the type is written out, and is none of the project's: "struct timespec".
@@ -225,30 +235,40 @@ var isView = lazyregexp.New(`^(.*iterator|span|string_view|shared_ptr)$`)
 
 // aliased follows a local to the one value that it is ever given, or a parameter to its argument.
 func (b *body) aliased(l local, callers frames, depth int) (symbol, bool) {
+	in, value, outer, known := b.valueOf(l, callers)
+	if !known {
+		return symbol{}, false
+	}
+	return in.meaning(value, outer, depth)
+}
+
+// valueOf gives that value, with the function that it is in and that one's callers.
+func (b *body) valueOf(l local, callers frames) (in *body, value syntax.Span, outer frames, known bool) {
 	values := []syntax.Span{l.value}
 	if l.position == 0 && (l.value.First > l.value.Last || slices.Contains([]string{"NULL", "nullptr", "0"}, spelled(b.File, l.value))) {
 		values = nil
 	}
 	for _, i := range b.occurrences(l) {
-		if b.Text(i+1) == "=" && b.Text(i-1) != "*" && !l.reference {
-			values = append(values, syntax.Span{First: i + 2, Last: expressionEnd(b.File, i+2) - 1})
+		before, after := i-1, i+1
+		for b.Text(before) == "(" && b.Text(after) == ")" {
+			before, after = before-1, after+1
+		}
+		if b.Text(after) == "=" && b.Text(before) != "*" && !l.reference {
+			values = append(values, syntax.Span{First: after + 1, Last: expressionEnd(b.File, after+1) - 1})
 		}
 	}
-	if len(values) != 1 {
-		return symbol{}, false
+	if len(values) != 1 || l.position > 0 && len(callers) == 0 {
+		return nil, nothing, nil, false
 	}
 	if l.position == 0 {
-		return b.meaning(values[0], callers, depth)
-	}
-	if len(callers) == 0 {
-		return symbol{}, false
+		return b, values[0], callers, true
 	}
 	caller := callers[0]
 	calls := caller.callsOf(b.function.BareName())
 	if len(calls) != 1 || len(arguments(caller.File, calls[0])) < l.position {
-		return symbol{}, false
+		return nil, nothing, nil, false
 	}
-	return caller.meaning(arguments(caller.File, calls[0])[l.position-1], callers[1:], depth)
+	return caller.body, arguments(caller.File, calls[0])[l.position-1], callers[1:], true
 }
 
 // returned gives the variable that a getter hands out a pointer, a reference or a view to.

@@ -31,6 +31,9 @@ type Project struct {
 	mentions map[string][]string
 	// steps counts the tokens that were walked, and the locals that were tried.
 	steps int
+	// expanded is nil until it is asked for. isExpanded is true in that one.
+	expanded   *Project
+	isExpanded bool
 }
 
 // New takes the function that parses, and keeps, a file of the tree.
@@ -47,10 +50,14 @@ type file struct {
 	globals map[string]declaration
 	// aliases maps a typedef's name to the types that it stands for.
 	aliases map[string][]string
+	// arrayTypes has the typedefs of arrays.
+	arrayTypes []string
 	// macros has the definitions of those that may hide an access.
 	macros map[string][]syntax.Span
 	// defined has the names of all macros.
 	defined map[string]bool
+	// definitions has each macro's, once that is asked for.
+	definitions map[string][]macro
 	// seen is the file itself and the headers that it includes, nearest first.
 	seen   []*file
 	bodies map[int]*body
@@ -104,7 +111,9 @@ func (f *file) declare(start int, variables map[string]declaration) {
 	for _, d := range declarationsAt(f.File, start, false) {
 		switch {
 		case d.typedef:
-			f.aliases[d.name] = d.types
+			if f.aliases[d.name] = d.types; d.array {
+				f.arrayTypes = append(f.arrayTypes, d.name)
+			}
 		case !d.called && variables != nil:
 			variables[d.name] = d
 		}

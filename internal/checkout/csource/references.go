@@ -28,6 +28,12 @@ func (p *Project) SpotAt(name string, frame parsers.Frame) (Spot, bool) {
 	if !found {
 		function, found = f.FunctionAt(tokens.First)
 	}
+	// One macro may define several.
+	for _, each := range f.Functions {
+		if tokens.Holds(each.Body) && f.Tokens[each.Body].Column == 0 && each.Name == frame.Function {
+			function, found, tokens = each, true, each.Span
+		}
+	}
 	if bare := function.BareName(); !found || !function.Test && !macroName.MatchString(bare) &&
 		!strings.Contains(frame.Function, bare) && !strings.Contains(frame.Function, "operator") && frame.Function != "_FUN" {
 		return Spot{}, false
@@ -65,6 +71,10 @@ type Reference struct {
 	Local  bool
 	// Scalar is true for a number or a pointer itself.
 	Scalar bool
+	// Via names the variable from which pointers lead to memory with no name, as from a list to its nodes.
+	Via string
+	// Address is true for a pointer itself, and Narrow for a number that is shorter than one.
+	Address, Narrow bool
 	// Synchronises is true for a mutex, an atomic and the like.
 	Synchronises bool
 	Line, Column int
@@ -203,6 +213,7 @@ walk:
 		follows = !b.Has(b.statementAround(syntax.Span{First: i, Last: i}), "swap", "exchange", "tie")
 	}
 	r.Pointee = follows && !s.array && b.isPointer(s)
+	r.Address, r.Narrow = s.pointer && !s.array && !r.Contents, s.narrow && !s.pointer && !s.array
 	r.Scalar = (isPlain || s.pointer) && !s.array && !s.reference && !r.Contents
 	return r
 }

@@ -112,7 +112,7 @@ func (e *Explainer) find(ctx context.Context, conflict parsers.Conflict) *explai
 	if detector == parsers.GoRuntime {
 		detector = parsers.GoRace
 	}
-	if languages[detector] == nil || !isRace(conflict) {
+	if languages[detector] == nil || !conflict.IsOnVariable() {
 		return nil
 	}
 	key := keyOf(conflict)
@@ -146,11 +146,6 @@ func (e *Explainer) examine(ctx context.Context, l language, conflict parsers.Co
 	return l.examine(ctx, conflict)
 }
 
-func isRace(conflict parsers.Conflict) bool {
-	kinds := []parsers.Kind{parsers.DataRace, parsers.VptrRace, parsers.ExternalRace, parsers.UseAfterFree, parsers.ConcurrentMap}
-	return slices.Contains(kinds, conflict.Kind) && len(conflict.Accesses) > 0 && len(conflict.Accesses) <= 2
-}
-
 // keyOf adds folders to the key of a record, since two packages may have files of one name.
 func keyOf(conflict parsers.Conflict) string {
 	key := triage.StacksKey(conflict)
@@ -173,9 +168,9 @@ func (e *Explainer) open() bool {
 func (e *Explainer) conclude(conflict parsers.Conflict, found *facts) *parsers.Explanation {
 	explanation := &parsers.Explanation{
 		Scope: found.variable.scope, Container: found.variable.container,
-		Shape: shapeOf(conflict, found), Guard: guardOf(found), Edits: e.edits(found),
+		Shape: shapeOf(conflict, found), Guard: guardOf(found), Edits: e.edits(found), Expanded: found.expanded,
 	}
-	if explanation.Scope == "" && explanation.Container == "" && explanation.Shape == "" && explanation.Edits == nil {
+	if explanation.Scope == "" && explanation.Container == "" && explanation.Shape == "" && explanation.Edits == nil && !explanation.Expanded {
 		return nil
 	}
 	return explanation

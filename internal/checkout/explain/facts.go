@@ -18,6 +18,8 @@ type facts struct {
 	uses []use
 	// shape is one that only the language can see, and wins over those that follow from the locks.
 	shape parsers.RaceShape
+	// expanded is true if the lines as written do not give the variable.
+	expanded bool
 	// outdated is a file that has changed since the report. Nothing else is then known.
 	outdated string
 }

@@ -34,36 +34,45 @@ type nativeSide struct {
 
 func (n *native) examine(_ context.Context, conflict parsers.Conflict) *facts {
 	sides := make([]nativeSide, len(conflict.Accesses))
-	placed := false
 	for i, access := range conflict.Accesses {
-		sides[i] = nativeSide{Access: access, spots: n.spots(access.Stack)}
-		if sides[i].spots != nil {
-			sides[i].candidates, placed = candidates(access, conflict.Location, csource.References(sides[i].spots)), true
+		if sides[i] = (nativeSide{Access: access, spots: n.spots(access.Stack)}); sides[i].spots != nil {
+			sides[i].candidates = candidates(access, conflict.Location, csource.References(sides[i].spots))
 		}
 	}
-	if !placed {
+	raced, touching, inMacro := racedVariable(sides), sides, false
+	if raced.Name == "" {
+		touching = n.expand(conflict, sides)
+		raced = racedInMacros(touching)
+		inMacro = raced.Name != ""
+	}
+	if !inMacro && !slices.ContainsFunc(sides, func(s nativeSide) bool { return s.spots != nil }) {
 		return nil
 	}
-	raced := racedVariable(sides)
-	found := &facts{variable: variable{name: raced.Name, scope: raced.Scope, declared: place{raced.File, raced.Line}}}
+	found := &facts{variable: variable{name: raced.Name, scope: raced.Scope, declared: place{raced.File, raced.Line}}, expanded: inMacro}
 	if raced.IsMap {
 		found.variable.container = parsers.Map
-	} else if slices.ContainsFunc(sides, func(s nativeSide) bool { return s.writesBehind(raced.Name) }) {
+	} else if slices.ContainsFunc(touching, func(s nativeSide) bool { return s.writesBehind(raced.Name) }) {
 		found.variable.container = parsers.Pointer
 	}
 	if name := globalName(conflict.Location); raced.Name == "" && name != "" {
 		found.variable = variable{name: name, scope: parsers.Global}
 	}
-	for _, each := range sides {
-		found.sides = append(found.sides, n.side(conflict, each, raced))
+	for i, each := range sides {
+		if found.sides = append(found.sides, n.side(conflict, each, raced)); each.spots == nil && inMacro {
+			// A macro defines its function.
+			found.sides[i].stack = placesOf(touching[i].spots)
+		}
 	}
-	if raced.Name != "" {
+	// The uses inside macros would be missing from the count.
+	if raced.Name != "" && !inMacro {
 		found.uses = n.usesOf(raced, found.sides)
 	}
 	return found
 }
 
-func (n *native) spots(stack []parsers.Frame) (spots []csource.Spot) {
+func (n *native) spots(stack []parsers.Frame) []csource.Spot { return n.spotsIn(n.project, stack) }
+
+func (n *native) spotsIn(project *csource.Project, stack []parsers.Frame) (spots []csource.Spot) {
 	for _, frame := range stack {
 		if !isOwn(frame) {
 			continue
@@ -72,7 +81,7 @@ func (n *native) spots(stack []parsers.Frame) (spots []csource.Spot) {
 		if syntax.LanguageOf(file) != syntax.C {
 			break
 		}
-		spot, found := n.project.SpotAt(file, frame)
+		spot, found := project.SpotAt(file, frame)
 		if !found {
 			break
 		}
@@ -201,9 +210,14 @@ func racedVariable(sides []nativeSide) csource.Variable {
 	if len(common) != 1 || common[0] == "" {
 		return csource.Variable{}
 	}
+	return declared(sides, common[0])
+}
+
+// declared gives the variable of a name among the candidates.
+func declared(sides []nativeSide, name string) csource.Variable {
 	var found []csource.Variable
-	for _, r := range slices.Concat(first.candidates, last.candidates) {
-		if r.Name == common[0] {
+	for _, r := range slices.Concat(sides[0].candidates, sides[len(sides)-1].candidates) {
+		if r.Name == name {
 			found = append(found, r.Variable)
 		}
 	}

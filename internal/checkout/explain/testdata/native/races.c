@@ -106,10 +106,15 @@ static void by_any_name(void *arg) {
   *(long *)arg = 2; // race: ?; -; -; -; -
 }
 
-#define BOTH(s) ((s)->sold++)
+#define BOTH(s) ((s)->sold = 1)
 static void in_macro(void *arg) {
   stock_t *s = arg;
   s->price = BOTH(s); // race: ?; -; -; -; -
+}
+#define SELL(s, n) do { (s)->sold += (n); } while (0)
+static void sell(void *arg) {
+  stock_t *s = arg;
+  SELL(s, 2); // race: stock_s.sold; -; -; missing-lock; -
 }
 static void through_pointer(void *arg) { ((long *)arg)[(sizeof(pthread_mutex_t) * 2 + sizeof(pthread_rwlock_t)) / sizeof(long) + 1] = 4; }
 
@@ -191,6 +196,7 @@ int main(void) {
   pair(count_entry, count_entry, stock_new());
   pair(fill, fill, 0);
   pair(by_pointer, by_any_name, malloc(8));
+  pair(sell, sell, stock_new());
   pair(through_pointer, in_macro, stock_new());
 
   pthread_t thread;
