@@ -97,7 +97,7 @@ func (r Rule) variablesFor(finding Finding) []string {
 
 // variableLine is the comment that approves what raced in a finding, in its cluster alone.
 func (r Rule) variableLine(finding Finding) string {
-	fingerprint, names := r.fingerprintOf(finding), []string{cmp.Or(VariableOf(finding.Conflict), UnknownVariable)}
+	fingerprint, names := r.fingerprintOf(finding), []string{cmp.Or(EntryFor(finding.Conflict), UnknownVariable)}
 	if len(r.Fingerprints) > 1 || len(r.Fingerprints) == 1 && !r.lists(finding) || slices.ContainsFunc(r.Variables, inCluster.MatchString) {
 		if r.lists(finding) {
 			names = append(r.variablesFor(finding), names...)
@@ -133,14 +133,18 @@ func (r Rule) judge(finding Finding, terms Terms) Judgement {
 		approved := "`# approved: " + finding.Fingerprint + "`"
 		switch inherited := r.variablesFor(finding); {
 		case r.ID != "":
-		case !approves(inherited, finding.Conflict), len(inherited) == 0 && VariableOf(finding.Conflict) != "":
+		case !approves(inherited, finding.Conflict), len(inherited) == 0 && EntryFor(finding.Conflict) != "":
 			judgement.Remedy += " In its file, that is two more lines above it: " + approved + " and " + r.variableLine(finding) + "."
 		default:
 			judgement.Remedy += " In its file, that is one more line above it: " + approved + "."
 		}
 	case !approves(r.variablesFor(finding), finding.Conflict):
 		judgement.Drifted = true
-		judgement.Problem = "it was approved for " + strings.Join(r.variablesFor(finding), ", ") + ", and this race is on " + cmp.Or(VariableOf(finding.Conflict), "something else")
+		var approved []string
+		for _, variable := range r.variablesFor(finding) {
+			approved = append(approved, described(variable))
+		}
+		judgement.Problem = "it was approved for " + strings.Join(slices.Compact(approved), ", ") + ", and this race is on " + cmp.Or(VariableOf(finding.Conflict), "something else")
 		judgement.Remedy = "Fix the race, or have " + r.Owner + " widen the rule. In a file, that is one more line above it: " + r.variableLine(finding) + "."
 	default:
 		judgement.Excused = true

@@ -216,11 +216,13 @@ var afterVariables = lazyregexp.New(`\s(?:#|//|[-–—]+\s|\().*`)
 
 // variablesOnLine reads names as people list them: in quotes or brackets too, and with a remark after them.
 func variablesOnLine(text string) (names []string) {
-	const unknown = "\x00"
-	text = afterVariables.ReplaceAllString(strings.ReplaceAll(text, UnknownVariable, unknown), "")
+	// This parenthesis starts no remark.
+	const opener = "\x00"
+	text = unnamedEntry.ReplaceAllStringFunc(text, func(entry string) string { return opener + entry[1:] })
+	text = afterVariables.ReplaceAllString(text, "")
 	for _, word := range strings.FieldsFunc(text, partsList) {
 		if word = strings.TrimRight(strings.Trim(word, "\"'`“”‘’[];"), "."); word != "" {
-			names = append(names, strings.ReplaceAll(word, unknown, UnknownVariable))
+			names = append(names, strings.ReplaceAll(word, opener, "("))
 		}
 	}
 	return names

@@ -94,7 +94,7 @@ func (r Rule) Lacks(names []string, fingerprint string) []string {
 		return names
 	}
 	if approved := VariablesIn(r.Variables, fingerprint); len(approved) > 0 {
-		return without(names, approved)
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return covers(approved, name) })
 	}
 	return nil
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/racedesk/racedesk/parsers"
 )
 
-// UnknownVariable stands among a rule's variables for the reports in which what raced could not be told.
-const UnknownVariable = "(unknown)"
-
 var (
 	// compilerMade are the parts of a global's name that differ between builds, or hold blanks.
 	compilerMade = lazyregexp.New(`\(anonymous namespace\)::|\(.*\)(?: const)?|<.*>|\[.*\]|\.\d+$|[\s\p{Z}\x{85},]+`)
@@ -46,47 +43,58 @@ func lastIdentifier(name string) string {
 	return words[len(words)-1]
 }
 
-// Variables joins lists of what raced into one for a rule. It is empty if none of it is known.
-func Variables(lists ...[]string) []string {
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
-	if all = slices.DeleteFunc(all, func(name string) bool { return name == "" }); len(all) == 0 || len(all) == 1 && all[0] == UnknownVariable {
-		return nil
+// EntryFor gives what a rule must list to be for this conflict: its variable, or else what stands for that. It may be "".
+func EntryFor(conflict parsers.Conflict) string {
+	if name := VariableOf(conflict); name != "" {
+		return name
 	}
-	return all
+	return unnamedVariable(conflict)
 }
 
-// VariablesOf gives the variables that a rule needs in order to excuse all of the conflicts.
-func VariablesOf(conflicts ...parsers.Conflict) []string {
-	names := make([]string, len(conflicts))
-	for i, conflict := range conflicts {
-		names[i] = VariableOf(conflict)
+// VariablesOf gives the variables that a rule needs in order to excuse all of the conflicts. It is empty if nothing is known of them.
+func VariablesOf(conflicts ...parsers.Conflict) (all []string) {
+	for _, conflict := range conflicts {
+		if entry := EntryFor(conflict); entry != "" {
+			all = append(all, entry)
+		}
 	}
-	known := Variables(names)
-	if slices.ContainsFunc(conflicts, func(conflict parsers.Conflict) bool { return !approves(known, conflict) }) {
-		return Variables(known, []string{UnknownVariable})
-	}
-	return known
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // approves is false only where it can be seen that something else raced than the variables of one cluster.
 func approves(variables []string, conflict parsers.Conflict) bool {
-	global := globalOf(conflict)
+	global, lines := globalOf(conflict), wordsOf(conflict)
 	switch {
 	case len(variables) == 0, slices.Contains(variables, VariableOf(conflict)), global != "" && slices.Contains(variables, global):
 		return true
+	case conflict.Variable != "" && global != "":
+		// Compilers spell a global differently. A race in one always had a name, so it is none that had no name.
+		return slices.Contains(variables, lastIdentifier(global))
+	case conflict.Explanation != nil && conflict.Explanation.Expanded && slices.Contains(variables, UnknownVariable):
+		// Its lines do not name it, which only a run that keeps them can show.
+		return slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool { return access.Code != "" })
 	case conflict.Variable != "":
-		// The rule may be from a log, which spells a global as its compiler did.
-		return global != "" && slices.ContainsFunc(variables, func(name string) bool {
-			return name == lastIdentifier(global) && name == lastIdentifier(conflict.Variable)
+		return slices.ContainsFunc(variables, func(variable string) bool {
+			approved, ok := wordsIn(variable)
+			return ok && approved.mayBe(conflict.Variable, lines)
 		})
 	case global != "":
 		// A log names the global, and not which of its fields raced.
 		return slices.ContainsFunc(variables, func(name string) bool {
-			return lastIdentifier(name) == lastIdentifier(global) || fieldName.MatchString(name)
+			return !unnamedEntry.MatchString(name) && (lastIdentifier(name) == lastIdentifier(global) || fieldName.MatchString(name))
 		})
 	}
-	return slices.Contains(variables, UnknownVariable) || slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool {
-		words := identifier.FindAllString(access.Code, -1)
-		return access.Code == "" || slices.ContainsFunc(variables, func(name string) bool { return slices.Contains(words, lastIdentifier(name)) })
+	return lines.mentions(variables) || !conflict.IsOnVariable() || slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool { return access.Code == "" })
+}
+
+// covers is approves for a race of which only its entry is at hand.
+func covers(variables []string, entry string) bool {
+	if lines, ok := wordsIn(entry); ok {
+		return lines.mentions(variables)
+	}
+	return slices.ContainsFunc(variables, func(variable string) bool {
+		approved, ok := wordsIn(variable)
+		return variable == entry || ok && (entry == UnknownVariable || approved.mayBe(entry, lineWords{}))
 	})
 }

@@ -18,6 +18,11 @@ func racing(variable, global, code string) parsers.Conflict {
 	return conflict
 }
 
+func inMacro(conflict parsers.Conflict) parsers.Conflict {
+	conflict.Explanation = &parsers.Explanation{Expanded: true}
+	return conflict
+}
+
 func TestARuleIsForWhatRaced(t *testing.T) {
 	for _, c := range []struct {
 		name, approved string
@@ -31,6 +36,10 @@ func TestARuleIsForWhatRaced(t *testing.T) {
 		{"an unnamed one on lines that have it", "Store.hits", racing("", "", "s.hits, s.misses = 0, 0"), true},
 		{"an unnamed one on other lines", "Store.hits", racing("", "", "*hitsSeen = 0"), false},
 		{"an unnamed one that was approved", "Store.hits (unknown)", racing("", "", "*seen = 0"), true},
+		{"one that only a macro names", "Store.hits (unknown)", inMacro(racing("Store.items", "", "BUMP(s)")), true},
+		{"the same in a run that keeps no lines", "(unknown)", inMacro(racing("Store.items", "", "")), false},
+		{"a second one that only a macro names", "(unknown:p/q)", inMacro(racing("Store.items", "", "BUMP(s)")), false},
+		{"a field of the global that the source named", "stats", racing("Stats.hits", "pay.stats", ""), true},
 		{"a global, as gcc numbers it", "calls", racing("", "calls.3", ""), true},
 		{"a global, as clang scopes it", "calls", racing("", "pay.calls", ""), true},
 		{"another global", "shop::calls", racing("", "shop::coins", ""), false},
@@ -54,10 +63,59 @@ func TestARuleIsForWhatRaced(t *testing.T) {
 	}
 }
 
+func TestARuleForARaceWithNoNameIsForItsLines(t *testing.T) {
+	at := func(variable, global, write, read string) parsers.Conflict {
+		conflict := racing(variable, global, write)
+		conflict.Accesses[1].Code = read
+		return conflict
+	}
+	adopted := at("", "", "*low = 1; *high = 2 // not misses", "return *seen + s.total")
+	rule := complete("race:cache.Put", "v1-a")
+	rule.Variables = VariablesOf(adopted)
+	file, err := Read([]byte(nativeEntry(rule, "")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		conflict parsers.Conflict
+		excused  bool
+	}{
+		"the same":                       {adopted, true},
+		"a bare log":                     {racing("", "", ""), true},
+		"named on the same lines":        {at("Store.hits", "", "*low=1; *high=2", "return *seen+s.total // racy"), true},
+		"named once its line is split":   {at("Store.hits", "", "*seen +", "*high = 2"), true},
+		"named once it is wrapped anew":  {at("Store.total", "", "*low = 1", "s.total + extra"), true},
+		"joined with another line":       {at("", "", "n++; *low = 1; *high = 2", "n++; return *seen + s.total"), true},
+		"a second variable":              {at("Store.misses", "", "s.misses++", "n += s.misses"), false},
+		"one that only a line mentioned": {at("Store.total", "", "s.total++", "return *seen + s.total"), false},
+		"a named one with no lines":      {racing("Store.misses", "", ""), false},
+		"a global behind the same lines": {at("calls", "calls", "*low = 1", "return *seen"), false},
+		"an unnamed one on other lines":  {at("", "", "*next = 0", "return *next"), false},
+	} {
+		finding := Finding{Conflict: c.conflict, Fingerprint: "v1-a"}
+		got := Judge(file.Rules, finding, Terms{Now: now})
+		if got.Excused != c.excused {
+			t.Errorf("%s: %+v", name, got)
+		}
+		known := Clusters{{Fingerprints: []string{"v1-a"}, Sample: c.conflict, Variables: VariablesOf(c.conflict)}}
+		plan := known.Adopt(file.Rules, rule, nil, Terms{Now: now})
+		if !c.excused && (len(plan) != 1 || !Judge([]Rule{plan[0].Rule}, finding, Terms{Now: now}).Excused) || c.conflict.Variable == "" && c.excused && len(plan) > 0 {
+			t.Errorf("%s: adopting again gives %+v", name, plan)
+		}
+	}
+	withoutCode := racing("", "", "")
+	if got := VariablesOf(withoutCode); got != nil {
+		t.Errorf("a bare log gives %q", got)
+	}
+	if withoutCode.Accesses[0].Locks = []string{}; !slices.Equal(VariablesOf(withoutCode), []string{UnknownVariable}) {
+		t.Errorf("a run that keeps no code gives %q", VariablesOf(withoutCode))
+	}
+}
+
 func TestVariablesSurviveEachExport(t *testing.T) {
 	rule := complete("race:cache.Put", "v1-a")
 	rule.Variables = VariablesOf(racing("", "(anonymous namespace)::tally(int, long)::calls", ""), racing("Store.hits", "", ""), racing("", "", "*p = 1"))
-	if want := []string{UnknownVariable, "Store.hits", "tally::calls"}; !slices.Equal(rule.Variables, want) {
+	if want := []string{"(unknown:p/p)", "Store.hits", "tally::calls"}; !slices.Equal(rule.Variables, want) {
 		t.Fatalf("got %q, want %q", rule.Variables, want)
 	}
 	asJSON, _ := JSON([]Rule{rule})

@@ -119,7 +119,7 @@ const mostDriftVariables = 200
 
 func noteDrift(usage *suppressions.Usage, rule suppressions.Rule, finding suppressions.Finding) {
 	usage.Drift = addNew(usage.Drift, finding.Fingerprint)
-	name := suppressions.VariableOf(finding.Conflict)
+	name := suppressions.EntryFor(finding.Conflict)
 	if name == "" && slices.Contains(rule.Fingerprints, finding.Fingerprint) {
 		name = suppressions.UnknownVariable
 	}
