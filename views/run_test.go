@@ -34,3 +34,15 @@ func TestRunPageShowsScopeRecordAndSuppression(t *testing.T) {
 		}
 	}
 }
+
+func TestAReasonShowsNamesAsCode(t *testing.T) {
+	html := renderHTML(t, reasonItems([]triage.Reason{
+		{Code: triage.CodeFinding, Message: "data race at list.go:10: `List<T>.public` is read with no lock"},
+		{Code: triage.CodeTestFailed, Message: "no file `a'"},
+	}))
+	for _, want := range []string{"list.go:10: <code>List&lt;T&gt;.public</code> is read", "No file `a"} {
+		if !strings.Contains(html, want) {
+			t.Errorf("%q is missing from\n%s", want, html)
+		}
+	}
+}
