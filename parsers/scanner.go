@@ -3,6 +3,7 @@ package parsers
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/racedesk/racedesk/parsers/internal/needles"
 	"github.com/racedesk/racedesk/parsers/internal/unwrap"
@@ -40,13 +41,15 @@ type marker struct {
 	handle func(s *scanner, before, after []byte) bool
 }
 
+// The markers are indexed on first use, since racedesk is started for each package of a Go job and then reads no log.
 var (
+	indexOnce  sync.Once
 	markers    []marker
 	markerSet  *needles.Set
 	markerCues *unwrap.Cues
 )
 
-func init() {
+func indexMarkers() {
 	markers = []marker{{rule, (*scanner).noteRule}}
 	for _, detector := range detectors {
 		markers = append(markers, detector.markers...)
@@ -60,6 +63,7 @@ func init() {
 }
 
 func newScanner(emit func(Conflict) error) *scanner {
+	indexOnce.Do(indexMarkers)
 	s := &scanner{line: &unwrap.Line{}, queue: queue{emit: emit}}
 	s.streams.end = s.endStream
 	return s

@@ -46,12 +46,17 @@ func addPartFlags(cmd *cobra.Command, scope string) func() api.Parts {
 }
 
 // addByFlag adds the flag that names a person in the audit trail.
-func addByFlag(cmd *cobra.Command) *string {
-	name := ""
-	if current, err := user.Current(); err == nil {
-		name = current.Username
+// The login is looked up only when it is needed, since that may ask a directory server.
+func addByFlag(cmd *cobra.Command) func() string {
+	by := cmd.Flags().String("by", "", "your name, for the audit trail (default: your login)")
+	return func() string {
+		if !cmd.Flags().Changed("by") {
+			if current, err := user.Current(); err == nil {
+				return current.Username
+			}
+		}
+		return *by
 	}
-	return cmd.Flags().String("by", name, "your name, for the audit trail")
 }
 
 func newMatchCommand() *cobra.Command {
@@ -118,7 +123,7 @@ func newRuleAddCommand() *cobra.Command {
 	dryRun := flags.Bool("dry-run", false, "show what the rule would hide, and save nothing")
 	cmd.MarkFlagsOneRequired("pattern", "cluster")
 	cmd.RunE = withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
-		request.Parts, request.By = parts(), *by
+		request.Parts, request.By = parts(), by()
 		preview, err := server.PreviewRule(cmd.Context(), *project, request)
 		if err != nil {
 			return err

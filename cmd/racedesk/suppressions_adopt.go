@@ -62,7 +62,7 @@ func newAdoptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options.request = api.AdoptRequest{Parts: parts(), Codeowners: string(codeowners), By: *by}
+		options.request = api.AdoptRequest{Parts: parts(), Codeowners: string(codeowners), By: by()}
 		if len(args) > 0 {
 			return options.fromFolders(cmd, args)
 		}

@@ -32,7 +32,7 @@ func newImportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := api.ImportRequest{Preview: *dryRun, By: *by}
+		request := api.ImportRequest{Preview: *dryRun, By: by()}
 		for _, path := range paths {
 			rules, err := readRuleFile(cmd, path)
 			if err != nil {
