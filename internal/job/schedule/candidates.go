@@ -159,13 +159,9 @@ func (s *search) swept() (plans [][]triage.Pause) {
 
 // progress scores how near a run came to the race.
 func (s *search) progress(plan triage.Plan, result Result) int {
-	threads := map[*Site][]int{}
-	score := 0
+	threads, score := result.threadsBySite(), 0
 	for _, event := range result.Trace {
-		switch {
-		case event.Kind == Visited:
-			threads[event.Site] = lists.Add(threads[event.Site], event.Thread)
-		case event.Kind == Met && slices.ContainsFunc(s.sides, func(of side) bool { return of.stack[0].Place == plan.Pauses[event.Pause].At.Place }):
+		if event.Kind == Met && slices.ContainsFunc(s.sides, func(of side) bool { return of.stack[0].Place == plan.Pauses[event.Pause].At.Place }) {
 			score = 1
 		}
 	}

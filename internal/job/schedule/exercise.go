@@ -99,11 +99,6 @@ func entryOf(program Program, stack []parsers.Frame) (access, entry *Site) {
 }
 
 func ranApart(result Result, a, b *Site) bool {
-	threads := map[*Site][]int{}
-	for _, event := range result.Trace {
-		if event.Kind == Visited {
-			threads[event.Site] = lists.Add(threads[event.Site], event.Thread)
-		}
-	}
+	threads := result.threadsBySite()
 	return len(threads[a]) > 0 && len(threads[b]) > 0 && len(lists.Add(threads[a], threads[b]...)) > 1
 }

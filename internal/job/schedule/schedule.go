@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -104,6 +105,17 @@ func (r Result) Fired(fingerprint string) (parsers.Conflict, bool) {
 // Applied reports whether a thread reached the pause with the given index.
 func (r Result) Applied(pause int) bool {
 	return slices.ContainsFunc(r.Trace, func(e Event) bool { return e.Kind != Visited && e.Pause == pause })
+}
+
+// threadsBySite gives the threads that visited each site.
+func (r Result) threadsBySite() map[*Site][]int {
+	threads := map[*Site][]int{}
+	for _, event := range r.Trace {
+		if event.Kind == Visited {
+			threads[event.Site] = lists.Add(threads[event.Site], event.Thread)
+		}
+	}
+	return threads
 }
 
 // Limit is how long a process may take under a plan, given how long it takes with none.
