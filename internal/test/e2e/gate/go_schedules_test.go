@@ -12,7 +12,8 @@ import (
 	"github.com/racedesk/racedesk/triage"
 )
 
-// The logger's lock orders the write before the read, unless the writer is 80 ms late.
+// The logger's lock orders the write before the read, unless the writer is held.
+// On one processor each sleep gives the writer a turn, however busy the machine is.
 const (
 	banner = `package store
 
@@ -39,14 +40,18 @@ func Greet() string {
 	bannerTest = `package store
 
 import (
+	"runtime"
 	"testing"
 	"time"
 )
 
+var _ = runtime.GOMAXPROCS(1)
+
 func TestGreet(t *testing.T) {
 	done := make(chan bool)
 	go func() { Load("hello"); close(done) }()
-	time.Sleep(80 * time.Millisecond)
+	time.Sleep(5 * time.Millisecond)
+	time.Sleep(15 * time.Millisecond)
 	if Greet() == "" {
 		CHECK
 	}

@@ -10,7 +10,7 @@ import (
 
 func TestReproduceSendsItsPlanToTheCluster(t *testing.T) {
 	t.Parallel()
-	// The race fires without the plan only if the writer is slow, as FIRST makes it.
+	// The race fires without the plan if the writer is slow, or FIRST takes away the lock that orders the two.
 	server, repo := testenv.StartServer(t), testenv.NewRepo(t, map[string]string{"go.mod": "module shop\n\ngo 1.26\n", "shop_test.go": `package shop
 
 import (
@@ -25,16 +25,15 @@ func TestStock(t *testing.T) {
 	var wg sync.WaitGroup
 	stock := 0
 	wg.Go(func() {
-		if os.Getenv("FIRST") != "" {
-			time.Sleep(200 * time.Millisecond)
-		}
 		mu.Lock()
 		stock++
 		mu.Unlock()
 	})
 	time.Sleep(10 * time.Millisecond)
-	mu.Lock()
-	mu.Unlock()
+	if os.Getenv("FIRST") == "" {
+		mu.Lock()
+		mu.Unlock()
+	}
 	t.Log(stock)
 	wg.Wait()
 }

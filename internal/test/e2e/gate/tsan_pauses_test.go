@@ -173,22 +173,26 @@ func TestReproduceInCAndCPlusPlus(t *testing.T) {
 func TestHuntInC(t *testing.T) {
 	t.Parallel()
 	needPauses(t)
-	// The worker is done long before the check, unless it is held. Relaxed atomics order nothing.
+	// The worker times one statement. A hold there always makes it late, and a busy machine has next to no room to.
 	const deadline = `#include <assert.h>
 #include <pthread.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 int done;
 static void *work(void *unused) {
+  struct timeval began, ended;
+  gettimeofday(&began, 0);
   __atomic_store_n(&done, 1, __ATOMIC_RELAXED);
-  return 0;
+  gettimeofday(&ended, 0);
+  return (void *)(long)((ended.tv_sec - began.tv_sec) * 1000000 + ended.tv_usec - began.tv_usec > 150000);
 }
 int main(void) {
   pthread_t worker;
+  void *late;
   pthread_create(&worker, 0, work, 0);
-  usleep(120000);
-  if (!__atomic_load_n(&done, __ATOMIC_RELAXED)) { LATE; }
-  return pthread_join(worker, 0);
+  pthread_join(worker, &late);
+  if (late) { LATE; }
 }`
 	for name, c := range map[string]struct {
 		flags              string
