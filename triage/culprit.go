@@ -17,6 +17,8 @@ type Culprit struct {
 	// NamedCommit is empty unless one commit has NamingConfidence, and Problem then says why.
 	NamedCommit
 	Problem string `json:"problem,omitempty"`
+	// ExposedBy is the commit whose tests first showed the race, in code that was there before. All else is then of the search with those tests.
+	ExposedBy *NamedCommit `json:"exposed_by,omitempty"`
 	// Suspects is the range that could not be narrowed, oldest first. Confidence is its chance, or the commit's.
 	Suspects   []Suspect `json:"suspects,omitempty"`
 	Confidence float64   `json:"confidence"`

@@ -58,6 +58,8 @@ type ProofRun struct {
 	Hunt bool `json:"hunt,omitempty"`
 	// Extra is true for a run that only looked for a flaky failure. It is no part of a finding's rate.
 	Extra bool `json:"extra,omitempty"`
+	// Serial is true for such a run on one processor, with the detector's reports off.
+	Serial bool `json:"serial,omitempty"`
 	// Forced is true if only pauses showed its findings.
 	Forced bool `json:"forced,omitempty"`
 	// Failures word the tests that failed, if nothing else was amiss in the command's own run.

@@ -13,6 +13,8 @@ type ProofChange struct {
 	// Code and Tests count the files, outside tests and in them, that changed by more than sleeps and comments.
 	Code  int `json:"code"`
 	Tests int `json:"tests"`
+	// BuildFiles are those of Tests that build or start the tests, such as a makefile.
+	BuildFiles []string `json:"build_files,omitempty"`
 	// Sleeps are the files that gained sleeps, or whose sleeps changed.
 	Sleeps []string `json:"sleeps,omitempty"`
 	// FewerAssertions are the Rust files that lost an assertion outside their tests.
@@ -29,6 +31,11 @@ type LineRange struct {
 	Path  string `json:"path"`
 	First int    `json:"first"`
 	Last  int    `json:"last"`
+}
+
+// OnlyBuild reports whether the change lies wholly in build files. It may compile other code, or only run the tests in another way.
+func (c ProofChange) OnlyBuild() bool {
+	return c.Code == 0 && c.Tests > 0 && c.Tests == len(c.BuildFiles)
 }
 
 // IsTest reports whether a line of the earlier commit is a test's.

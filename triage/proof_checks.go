@@ -50,7 +50,7 @@ func (p *Proof) checkRecord(side ProofSide, verdict Verdict) {
 func (c ProofChange) Objection() (Objection, bool) {
 	switch {
 	case c.Code == 0 && len(c.Sleeps) > 0:
-		return Objection{"only-sleeps", "The change only adds sleeps (" + firstFew(c.Sleeps) + "). A sleep makes a bad schedule rarer " +
+		return Objection{"only-sleeps", "The change only adds sleeps (" + FirstFew(c.Sleeps) + "). A sleep makes a bad schedule rarer " +
 			"and does not rule it out: order the two sides with a lock, a channel or a join."}, true
 	case c.Code+c.Tests == 0:
 		return Objection{"unchanged", "The code is unchanged between the two commits, so nothing can have been fixed."}, true
@@ -72,13 +72,18 @@ func (p *Proof) checkChange() {
 		case !f.Targeted:
 		case f.Kind == parsers.ModelAssertion && slices.ContainsFunc(p.Change.FewerAssertions, inFile):
 			p.refuse("weaker-tests", "The assertion at %s failed, and the change takes one out of that file. A test that no longer looks is not a fix.", f.Place)
-		case p.Change.Code == 0 && !f.InTests && !f.EarlyRead:
+		case p.Change.Code == 0 && !f.InTests && !f.EarlyRead && !(p.Change.OnlyBuild() && f.CanBePaused()):
 			p.refuseOnlyTests(f)
 		}
 	}
 }
 
 func (p *Proof) refuseOnlyTests(f ProofFinding) {
+	if p.Change.OnlyBuild() {
+		p.refuse("only-tests", "The change touches only how the tests are built or run (%s), and two threads were not seen to still run the code of %q at once. "+
+			"A test that no longer looks is not a fix.", FirstFew(p.Change.BuildFiles), f.Title)
+		return
+	}
 	p.refuse("only-tests", "The change touches only tests, and the defect is in the code that they test (%s). "+
 		"A test that no longer looks is not a fix.", f.Title)
 }
@@ -102,7 +107,7 @@ func (p *Proof) checkBefore(before Verdict) {
 			"The test must use only what that commit has.", before.cause(CodeBuildFailed))
 	case len(titles) > 0:
 		p.refuse("other-failure", "Before the change no run reported %q, and another failure does not count. The runs reported: %s.",
-			p.Target, firstFew(titles))
+			p.Target, FirstFew(titles))
 	case hasCode(before.Reasons, CodeTestFailed, CodeTimeout) && !before.Record.IsStress():
 		p.refuse("other-failure", "Before the change no run reported a conflict, and another failure does not count: %s. If the test "+
 			"checks an invariant, declare a workload with stress: true in .racedesk.yaml and name it with --workload.", before.cause())
@@ -166,7 +171,7 @@ func (p *Proof) checkSameTests(before, after Verdict) {
 		}
 	}
 	if len(skipped) > 0 {
-		p.refuse("test-missing", "After the change a test is skipped, which is not a fix: %s.", firstFew(skipped))
+		p.refuse("test-missing", "After the change a test is skipped, which is not a fix: %s.", FirstFew(skipped))
 	}
 	for _, f := range p.Findings {
 		if f.Targeted && !slices.Contains(skipped, f.Test) && f.isMissingFrom(after.Record) {
@@ -263,7 +268,8 @@ func (p *Proof) checkLuck() {
 		"it would take %d runs a side (--runs %d).", Percent(p.Luck), Percent(MaxLuck), p.RunsNeeded, p.RunsNeeded)
 }
 
-func firstFew(names []string) string {
+// FirstFew lists names, and counts those that would make the list long.
+func FirstFew(names []string) string {
 	const most = 5
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

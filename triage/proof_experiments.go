@@ -121,7 +121,7 @@ func (p *Proof) checkFired(f ProofFinding) {
 			"The change makes the bad schedule rarer, and does not rule it out. %s", f.Title, e.After.outcome(), order)
 	case e.WithoutSleeps.Fired():
 		p.refuse("only-sleeps", "Without its new sleeps (%s) the change still has %q, so they are all that makes the runs clean. %s",
-			firstFew(p.Change.Sleeps), f.Title, order)
+			FirstFew(p.Change.Sleeps), f.Title, order)
 	case e.EarlierTests.Fired() && !f.InTests:
 		p.refuse("weaker-tests", "The change alters the tests, and the earlier ones still show %q in the later code, %s. "+
 			"A test that no longer looks is not a fix.", f.Title, e.EarlierTests.outcome())
@@ -148,13 +148,15 @@ func (p *Proof) checkGrounds(f ProofFinding) {
 	outlasted := f.Detector == parsers.Loom || e.WithoutSleeps.Search.Runs > 0
 	if len(p.Change.Sleeps) > 0 && !outlasted && p.LuckOfControl(f, e.WithoutSleeps) > MaxLuck {
 		p.refuse("undecided", "The change adds sleeps (%s), and runs without them could not tell whether %q is gone: %s. "+
-			"Prove the repair in a commit that adds no sleep.", firstFew(p.Change.Sleeps), f.Title, e.WithoutSleeps.whyUndecided())
+			"Prove the repair in a commit that adds no sleep.", FirstFew(p.Change.Sleeps), f.Title, e.WithoutSleeps.whyUndecided())
 	}
 	switch {
 	case !p.RestsOnLaterTests(f):
 		if !e.LaterTests.Fired() && p.LuckOfControl(f, e.LaterTests) <= MaxLuck {
 			p.warn("The later tests do not show %q even on the earlier code, so they would not notice its return.", f.Title)
 		}
+	case e.Exercised && p.Change.OnlyBuild():
+		p.warn("The repair of %q lies in how the code is built or run (%s), so it holds only where that is done in the same way.", f.Title, FirstFew(p.Change.BuildFiles))
 	case e.Exercised:
 	case p.Change.Code == 0 && !f.InTests:
 		// Before the search it is only undecided, so that the experiments are made.

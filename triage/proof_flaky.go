@@ -3,6 +3,7 @@ package triage
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/racedesk/racedesk/internal/text/plural"
 )
@@ -36,6 +37,16 @@ func (t *ProofRun) noteFailures(verdict Verdict) {
 	}
 }
 
+// FailedTests names the top-level tests of Failures.
+func (t ProofRun) FailedTests() (names []string) {
+	for _, failure := range t.Failures {
+		test, _, _ := strings.Cut(failure, " ")
+		top, _, _ := strings.Cut(test, "/")
+		names = append(names, top)
+	}
+	return names
+}
+
 // ownFailures counts each failure among the runs with no finding. One that comes only with a race may be
 // its effect, as a lost update is, and outlives a repair that is half done.
 type ownFailures struct {
@@ -64,6 +75,23 @@ func (o ownFailures) explain(trial ProofRun) bool {
 // FailsAsBefore reports whether a later run failed only in ways that the earlier commit did with no race.
 func (p *Proof) FailsAsBefore(trial ProofRun) bool { return p.Before.ownFailures().explain(trial) }
 
+// EverRaceFree reports whether a run of the earlier commit had no race.
+func (p *Proof) EverRaceFree() bool { return p.Before.ownFailures().runs > 0 }
+
+// SeldomRaceFree reports whether the earlier commit races in so many runs that further ones would not show what fails without it.
+func (p *Proof) SeldomRaceFree() bool { return 4*p.Before.ownFailures().runs < len(p.Before.Trials) }
+
+// SerialRun gives the trial of a run on one processor. Its reports were off, so only its failed tests count.
+func SerialRun(verdict Verdict) ProofRun {
+	trial := ProofRun{Result: Passed, Extra: true, Serial: true}
+	for _, reason := range verdict.Reasons {
+		if reason.Code == CodeTestFailed {
+			trial.Result, trial.Failures = Failed, append(trial.Failures, reason.Message)
+		}
+	}
+	return trial
+}
+
 // MayBeFlaky reports whether more runs of the earlier commit could set aside all that failed on the later one.
 func (p *Proof) MayBeFlaky() bool {
 	earlier, later := p.Before.ownFailures(), p.After.ownFailures()
@@ -82,7 +110,7 @@ func (p *Proof) MayBeFlaky() bool {
 			return false
 		}
 	}
-	return unexplained && earlier.runs > 0 && !p.tooFlaky(failed) && slices.ContainsFunc(p.Findings, func(f ProofFinding) bool { return f.Targeted })
+	return unexplained && !p.tooFlaky(failed) && slices.ContainsFunc(p.Findings, func(f ProofFinding) bool { return f.Targeted })
 }
 
 // flakyRuns gives the later runs that count neither for the change nor against it. There are none
@@ -96,11 +124,14 @@ func (p *Proof) flakyRuns() (flaky map[int]bool, rates []string) {
 			flaky[i], failures = true, append(failures, trial.Failures...)
 		}
 	}
-	worse := p.tooFlaky(len(flaky))
+	worse, how := p.tooFlaky(len(flaky)), "with no race"
+	if slices.ContainsFunc(p.Before.Trials, func(trial ProofRun) bool { return trial.Serial }) {
+		how = "on one processor"
+	}
 	for _, failure := range slices.Compact(slices.Sorted(slices.Values(failures))) {
 		before, after := Hits{earlier.hits[failure], earlier.runs}, Hits{later.hits[failure], later.runs}
 		worse = worse || chanceOfRise(before, after) < worseChance
-		rates = append(rates, fmt.Sprintf("%s with no race in %s before the change, and in %s after it", failure, before, after))
+		rates = append(rates, fmt.Sprintf("%s %s in %s before the change, and in %s after it", failure, how, before, after))
 	}
 	if worse {
 		return nil, rates
@@ -112,9 +143,9 @@ func (p *Proof) flakyRuns() (flaky map[int]bool, rates []string) {
 func (p *Proof) checkFlaky() {
 	switch flaky, rates := p.flakyRuns(); {
 	case len(flaky) > 0:
-		p.warn("The counts leave out %s after the change, as a test is flaky: %s.", plural.Count(len(flaky), "run"), firstFew(rates))
+		p.warn("The counts leave out %s after the change, as a test is flaky: %s.", plural.Count(len(flaky), "run"), FirstFew(rates))
 	case len(rates) > 0:
 		p.refuse("still-fails", "A flaky test is set aside only if it fails no more often than before, and four in five runs pass: %s. "+
-			"If it fails by timing alone, mend it first, or prove on a quieter machine.", firstFew(rates))
+			"If it fails by timing alone, mend it first, or prove on a quieter machine.", FirstFew(rates))
 	}
 }

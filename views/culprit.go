@@ -17,11 +17,19 @@ const maxSuspects = 20
 func Culprit(c triage.Culprit) string {
 	var out strings.Builder
 	line := func(format string, args ...any) { out.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n") }
-	if c.Commit == "" {
-		line("no commit is named: %s", c.Problem)
-	} else {
+	if by := c.ExposedBy; by != nil {
+		line("exposed by %s", by.Commit)
+		line("  %s (%s)", by.Subject, by.Author)
+		line("  Its tests show the race in the code before it too, so the search went on with those.")
+	}
+	switch {
+	case c.Commit != "":
 		line("introduced by %s", c.Commit)
 		line("  %s (%s)", c.Subject, c.Author)
+	case c.ExposedBy != nil:
+		line("no commit is named for the race itself: %s", c.Problem)
+	default:
+		line("no commit is named: %s", c.Problem)
 	}
 	line("  the race: %s", c.Title)
 	switch {

@@ -146,10 +146,14 @@ func (r *Repo) FilesAt(ctx context.Context, commit string) ([]string, error) {
 	return r.paths(ctx, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit)
 }
 
-// ChangedPaths lists the files that differ between a commit and the working tree, untracked ones
-// and both names of a renamed one included.
+// EditedPaths lists the tracked files that differ between a commit and the working tree, a renamed one by both names.
+func (r *Repo) EditedPaths(ctx context.Context, commit string) ([]string, error) {
+	return r.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--end-of-options", commit, "--")
+}
+
+// ChangedPaths is EditedPaths with the untracked files.
 func (r *Repo) ChangedPaths(ctx context.Context, commit string) ([]string, error) {
-	changed, err := r.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--end-of-options", commit, "--")
+	changed, err := r.EditedPaths(ctx, commit)
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,9 @@ func (r *run) noteAddedAccesses(ctx context.Context, conflicts []parsers.Conflic
 		return
 	}
 	trail, err := diff.Follow(ctx, r.repo, "", r.baseCommit)
-	if err != nil {
+	// An untracked file may be generated code, which the base has as well once it is built.
+	untracked, unread := r.repo.Untracked(ctx)
+	if err != nil || unread != nil {
 		return
 	}
 	added := map[triage.AccessLine]bool{}
@@ -92,7 +94,7 @@ func (r *run) noteAddedAccesses(ctx context.Context, conflicts []parsers.Conflic
 		for _, site := range r.record.Checkout.Sites(conflict) {
 			key := triage.AccessLine{Path: site.Path, Line: site.Frame.Line}
 			if so, judged := added[key]; !judged || so {
-				added[key] = isAdded(trail, site.Frame, site.Access.Stack)
+				added[key] = !slices.Contains(untracked, site.Path) && isAdded(trail, site.Frame, site.Access.Stack)
 			}
 		}
 	}

@@ -53,25 +53,40 @@ type bisector struct {
 	searches map[int]int
 	// challenged holds the commits that have been searched for another plan, or lack the racing code.
 	challenged map[int]bool
+	// exposing is set if the search ends on a commit whose tests show the race on its parent.
+	exposing *exposure
 	// settled is true once the search has ended by itself, with nothing against its answer.
 	settled bool
 }
 
+func newBisector(options BisectOptions) *bisector {
+	return &bisector{BisectOptions: options, skipped: map[int]string{}, untested: map[int]bool{}, searches: map[int]int{}, challenged: map[int]bool{}}
+}
+
+func (b *bisector) discard() {
+	for _, each := range b.open {
+		each.revision.discard()
+	}
+	b.open = nil
+}
+
 // Bisect never touches the working tree. When ctx or the budget ends, it gives the range that is left.
 func Bisect(ctx context.Context, options BisectOptions) (triage.Culprit, error) {
-	b := &bisector{BisectOptions: options, skipped: map[int]string{}, untested: map[int]bool{}, searches: map[int]int{}, challenged: map[int]bool{}}
+	b := newBisector(options)
 	b.result.Title, b.result.Fingerprint = triage.Title(b.Conflict), triage.Fingerprint(b.Conflict)
 	if err := b.prepare(ctx); err != nil {
 		return b.result, err
 	}
-	defer func() {
-		for _, each := range b.open {
-			each.revision.discard()
-		}
-	}()
+	defer func() { b.discard() }()
 	limited, cancel := context.WithTimeout(ctx, b.Budget)
 	defer cancel()
 	err := b.search(limited)
+	for err == nil && b.exposing != nil {
+		b.discard()
+		if b, err = b.furtherBack(limited); err == nil && b.result.Problem == "" {
+			err = b.search(limited)
+		}
+	}
 	switch {
 	case ctx.Err() != nil:
 		b.result.Problem = "it was interrupted"
@@ -121,13 +136,8 @@ func (b *bisector) prepare(ctx context.Context) error {
 		b.race.plan = &plan
 	}
 	b.options = revisionOptions{repo: repo, job: b.voice.Options, build: b.Build, onlyRacing: true}
-	b.options.same, err = pathsOf(ctx, repo, b.voice.Dir, b.With, bad, b.Bad)
-	b.options.edit = func(tree *git.Repo) (err error) {
-		for _, name := range b.options.same {
-			err = errors.Join(err, tree.RestorePath(ctx, bad, name))
-		}
-		return err
-	}
+	b.options.same, b.options.ignored, err = pathsOf(ctx, repo, b.voice.Dir, b.With, bad, b.Bad)
+	b.options.edit = takeFrom(ctx, bad, b.options.same)
 	return err
 }
 
@@ -203,7 +213,7 @@ func (b *bisector) search(ctx context.Context) error {
 	if culprit, found := b.culprit(); found {
 		err = b.retest(ctx, culprit)
 	}
-	b.settled = err == nil && b.result.Problem == ""
+	b.settled = err == nil
 	return err
 }
 
@@ -237,7 +247,7 @@ func (b *bisector) conclude() {
 	b.result.Confidence = confidence
 	switch culprit, found := b.culprit(); {
 	case b.chances.Fired(0):
-		b.result.Problem, b.result.Confidence = "--good "+b.Good+" has the race too: name an older commit", 0
+		b.result.Problem, b.result.Confidence = b.olderThanGood(), 0
 	case found && b.settled:
 		b.result.NamedCommit, b.result.Problem = b.named(culprit), ""
 		b.result.Untested = slices.ContainsFunc(b.parents[culprit], func(at int) bool { return b.untested[at] })
@@ -256,6 +266,13 @@ func (b *bisector) conclude() {
 			b.result.Suspects = append(b.result.Suspects, triage.Suspect{NamedCommit: b.named(at), Skipped: b.skipped[at]})
 		}
 	}
+}
+
+func (b *bisector) olderThanGood() string {
+	if b.result.ExposedBy != nil {
+		return "with those tests --good " + b.Good + " has it too. It is older than that, or they misuse the code"
+	}
+	return "--good " + b.Good + " has the race too: name an older commit"
 }
 
 func (b *bisector) named(at int) triage.NamedCommit {

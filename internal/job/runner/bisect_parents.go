@@ -1,17 +1,15 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/text/plural"
-	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
 	"github.com/racedesk/racedesk/parsers/syntax"
@@ -42,26 +40,22 @@ func (b *bisector) challenge(ctx context.Context, at int) (string, error) {
 }
 
 // retest gives the tests of the commit that is about to be named to its parent, whose own may never have looked
-// for the race. It sets Problem if they show it there.
+// for the race. It sets exposing if they show it there.
 func (b *bisector) retest(ctx context.Context, culprit int) error {
 	commit, parent := b.commits[culprit].Hash, b.commits[b.parents[culprit][0]].Hash
-	tests, recipes, err := b.changedTests(ctx, parent, commit)
-	if err != nil || len(tests) == 0 {
+	tests, data, err := b.changedTests(ctx, parent, commit)
+	if err != nil || len(tests)+len(data) == 0 {
 		return err
 	}
 	trail, err := diff.Follow(ctx, b.options.repo, b.race.commit, b.race.commit)
-	if err != nil || liesInTests(trail, b.race.conflict) {
+	if err != nil || len(tests) > 0 && liesInTests(trail, b.race.conflict) {
 		return err
 	}
-	b.voice.say("%s alters tests: building them on its parent", triage.Abbreviate(commit))
-	options, copied := b.options, slices.Concat(tests, recipes)
-	options.races, options.same = []race{b.race}, slices.Concat(b.options.same, copied)
-	options.edit = func(tree *git.Repo) (err error) {
-		for _, name := range copied {
-			err = errors.Join(err, tree.RestorePath(ctx, commit, name))
-		}
-		return errors.Join(err, b.options.edit(tree))
-	}
+	tests = append(tests, data...)
+	b.voice.say("%s alters tests or adds data: building them on its parent", triage.Abbreviate(commit))
+	options, take := b.options, takeFrom(ctx, commit, tests)
+	options.races, options.same = []race{b.race}, slices.Concat(b.options.same, tests)
+	options.edit = func(tree *git.Repo) error { return errors.Join(take(tree), b.options.edit(tree)) }
 	v, err := openRevision(ctx, options, parent)
 	if err != nil {
 		return err
@@ -79,33 +73,73 @@ func (b *bisector) retest(ctx context.Context, culprit int) error {
 		}
 	}
 	if err == nil && s.hasShown() {
-		var flags strings.Builder
-		for _, name := range copied {
-			if options.repo.Has(ctx, b.commits[len(b.commits)-1].Hash, name) {
-				flags.WriteString(" --with " + printable.ShellWord(b.fromDir(name)))
-			}
-		}
-		b.result.Problem = fmt.Sprintf("the tests of %.12s show the race on its parent too: it is older, or they misuse the code", commit)
-		if flags.Len() > 0 {
-			b.result.Problem += ". To look further back, add" + flags.String()
-		}
+		b.exposing = &exposure{commit: b.named(culprit), parent: parent, options: options}
 	}
 	return err
 }
 
+// exposure is a commit whose tests show the race on its parent. options build any commit with those tests.
+type exposure struct {
+	commit  triage.NamedCommit
+	parent  string
+	options revisionOptions
+}
+
+// furtherBack gives the search of the commits before the exposing one. Its Problem is set if there are none.
+func (b *bisector) furtherBack(ctx context.Context) (*bisector, error) {
+	next, by := newBisector(b.BisectOptions), b.exposing
+	next.voice, next.options, next.race, next.usual, next.result = b.voice, by.options, b.race, b.usual, b.result
+	next.Bad, next.result.ExposedBy = triage.Abbreviate(by.parent), cmp.Or(b.result.ExposedBy, &by.commit)
+	// The commit may be on a branch that began before the good one.
+	good, err := b.options.repo.MergeBase(ctx, b.commits[0].Hash, by.parent)
+	if err != nil {
+		good = by.parent
+	}
+	if good != b.commits[0].Hash {
+		next.Good = triage.Abbreviate(good)
+	}
+	if good == by.parent {
+		next.result.Problem = next.olderThanGood()
+		return next, ctx.Err()
+	}
+	b.voice.say("%s only exposed the race: going further back with its tests", triage.Abbreviate(by.commit.Commit))
+	between, err := b.options.repo.Between(ctx, good, by.parent)
+	next.arrange(good, between)
+	return next, err
+}
+
+// takeFrom gives the edit that makes files and folders what they are at a commit.
+func takeFrom(ctx context.Context, commit string, names []string) func(*git.Repo) error {
+	return func(tree *git.Repo) (err error) {
+		for _, name := range names {
+			if tree.Has(ctx, commit, name) || tree.Has(ctx, "HEAD", name) {
+				err = errors.Join(err, tree.RestorePath(ctx, commit, name))
+			}
+		}
+		return err
+	}
+}
+
 // changedTests gives the files that serve tests and, for C and C++, those that may say how to build them.
-func (b *bisector) changedTests(ctx context.Context, parent, commit string) (tests, recipes []string, err error) {
+// data are the files that the commit adds which the parent's tests may have had as untracked ones.
+func (b *bisector) changedTests(ctx context.Context, parent, commit string) (tests, data []string, err error) {
+	var recipes []string
 	names, err := b.options.repo.PathsBetween(ctx, parent, commit)
 	for _, name := range names {
 		switch {
 		case slices.ContainsFunc(b.options.same, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") }):
 		case servesTests(name, nil):
 			tests = append(tests, name)
-		case syntax.LanguageOf(name) == 0 && !triage.IsProse(name) && b.Conflict.Detector == parsers.TSan:
+		case isData(name) && !b.options.repo.Has(ctx, parent, name):
+			data = append(data, name)
+		case isData(name) && b.Conflict.Detector == parsers.TSan:
 			recipes = append(recipes, name)
 		}
 	}
-	return tests, recipes, err
+	if len(tests) == 0 {
+		return nil, data, err
+	}
+	return append(tests, recipes...), data, err
 }
 
 // liesInTests reports whether a test's own code is one side of the race. A failed check lies in a test wherever the defect does.
@@ -114,10 +148,4 @@ func liesInTests(trail *diff.Trail, conflict parsers.Conflict) bool {
 		site, found := frames.Site(access.Stack)
 		return found && syntax.IsTestPath(ownPath(trail, site))
 	})
-}
-
-// fromDir spells a path of the repository as --with takes it.
-func (b *bisector) fromDir(name string) string {
-	relative, _ := filepath.Rel(b.voice.Dir, filepath.Join(b.options.repo.Root, name))
-	return relative
 }

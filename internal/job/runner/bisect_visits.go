@@ -102,7 +102,7 @@ func (b *bisector) openBad(ctx context.Context) (*stop, error) {
 
 // establish has the race fire on the bad commit, and says how often it does. It sets Problem if it does not.
 func (b *bisector) establish(ctx context.Context) (triage.Hits, error) {
-	bad := len(b.commits) - 1
+	bad, earlier := len(b.commits)-1, b.result.Runs
 	first := slices.IndexFunc(b.parents, func(parents []int) bool { return parents != nil })
 	b.voice.say("%s to search; building the tests of --bad %s", plural.Count(len(b.commits)-first, "commit"), triage.Abbreviate(b.commits[bad].Hash))
 	s, err := b.openBad(ctx)
@@ -138,7 +138,7 @@ func (b *bisector) establish(ctx context.Context) (triage.Hits, error) {
 			b.voice.say("searching for a plan: %d tried in %d runs, best so far %s", so.Runs, so.AllRuns, so.Best)
 		}
 	})
-	if b.result.SearchRuns, b.result.Runs = found.AllRuns+b.result.Runs, 0; err != nil {
+	if b.result.SearchRuns, b.result.Runs = b.result.SearchRuns+found.AllRuns+b.result.Runs-earlier, earlier; err != nil {
 		return rate, err
 	}
 	s.plan = found.Plan
@@ -156,8 +156,10 @@ func (b *bisector) establish(ctx context.Context) (triage.Hits, error) {
 		b.voice.say("the race fires there in %s", rate)
 	case last.outcome == unbuilt:
 		_, _ = io.WriteString(b.voice.Progress, s.revision.output)
+		sayLacking(ctx, b.voice.say, b.options.repo, b.voice.Out, b.options.ignored)
 		return rate, fmt.Errorf("on --bad %s, %s. A worktree holds only committed files: have the command or --build build the tests", b.Bad, last.detail)
 	default:
+		sayLacking(ctx, b.voice.say, b.options.repo, b.voice.Out, b.options.ignored)
 		b.result.Problem = fmt.Sprintf("the race could not be made to fire on --bad %s: %s", b.Bad, cmp.Or(last.detail,
 			"it showed in none of "+plural.Count(b.result.SearchRuns+b.result.Runs, "run")+". Check that the commit has it, and that the command selects its test"))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/racedesk/racedesk/parsers"
@@ -59,6 +58,7 @@ func (r *run) repeatOnBase(ctx context.Context, races []race) *triage.Baseline {
 		}
 		pairs = append(pairs, p)
 	}
+	missing := lacking(context.WithoutCancel(ctx), r.repo, r.Out, nil)
 	for _, p := range pairs {
 		// The runs for a later race may have shown it.
 		if p.found = p.onBase != nil && p.onBase.hasShown(); p.found {
@@ -68,6 +68,9 @@ func (r *run) repeatOnBase(ctx context.Context, races []race) *triage.Baseline {
 			if p.Base.Hits == 0 {
 				p.Base.Hits, p.Base.Runs = 1, p.Base.Runs+1
 			}
+		} else if missing != "" && (p.Base.Runs == 0 || p.onHead != nil && !p.onHead.hasShown()) {
+			p.Detail = cmp.Or(p.Detail, "which tells nothing") + ". The copies that were run lack " + missing +
+				": if the tests need one, have the command make it, or git add it"
 		}
 		baseline.Comparable = baseline.Comparable || p.found || p.Base.Runs > 0
 		baseline.Comparisons = append(baseline.Comparisons, p.Comparison)
@@ -113,17 +116,14 @@ func (p *pair) compare(ctx context.Context) (err error) {
 		return nil
 	}
 	p.say("looking on the base for: %s", triage.Title(p.race.conflict))
-	// These need no runs of the change: they have their grounds already, or Loom tries every schedule.
+	// The first two need no runs of the change: they have their grounds already.
 	switch {
 	case p.record.OnlyProse(), len(p.changedPaths) == 0:
 		return p.repeat(ctx, p.onBase, nil, &p.Base, firstLooks)
 	case p.record.AddedAccess(p.race.conflict) != "":
 		return p.repeat(ctx, p.onBase, nil, &p.Base, 1)
 	case p.race.conflict.Detector == parsers.Loom:
-		if err := p.repeat(ctx, p.onBase, nil, &p.Base, 1); err != nil {
-			return err
-		}
-		return p.retest(ctx, nil)
+		return p.compareModels(ctx)
 	}
 	if err := p.repeat(ctx, p.onBase, nil, &p.Base, firstLooks); err != nil || p.found || p.Base.Runs == 0 {
 		return err
@@ -150,26 +150,35 @@ func (p *pair) compare(ctx context.Context) (err error) {
 	return p.retest(ctx, plan)
 }
 
-// openHead leaves out the files that the job made. The base has none of them, and the racing test may need one.
-func (c *comparer) openHead(ctx context.Context) (*revision, error) {
-	untracked, err := c.repo.Untracked(ctx)
-	if err != nil {
-		return nil, cmp.Or(ctx.Err(), err)
+// aimAtHead builds the copy of the change at first use.
+func (p *pair) aimAtHead(ctx context.Context) (err error) {
+	if p.head == nil {
+		if p.head, err = openRevision(ctx, p.options, ""); err != nil {
+			return err
+		}
 	}
-	options := c.options
-	options.leftovers = slices.DeleteFunc(untracked, func(name string) bool { return slices.Contains(c.changedPaths, name) })
-	slices.Sort(options.leftovers)
-	return openRevision(ctx, options, "")
+	p.onHead, err = p.head.aim(ctx, p.race)
+	return err
+}
+
+// compareModels needs one run a side, as Loom tries every schedule. The base's pass counts only if the change fails in a worktree too.
+func (p *pair) compareModels(ctx context.Context) error {
+	if err := p.repeat(ctx, p.onBase, nil, &p.Base, 1); err != nil || p.found || p.Base.Runs == 0 {
+		return err
+	}
+	if err := p.aimAtHead(ctx); err != nil {
+		return err
+	}
+	if !p.onHead.hasShown() {
+		p.Head.Runs, p.Detail = 1, "so the base's pass shows nothing"
+		return nil
+	}
+	return p.retest(ctx, nil)
 }
 
 // prepareHead gives the plan to compare under, or nil if plain runs do as well.
 func (p *pair) prepareHead(ctx context.Context) (plan *triage.Plan, err error) {
-	if p.head == nil {
-		if p.head, err = p.openHead(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if p.onHead, err = p.head.aim(ctx, p.race); err != nil || p.race.plan != nil {
+	if err := p.aimAtHead(ctx); err != nil || p.race.plan != nil {
 		return p.race.plan, err
 	}
 	if err := p.repeat(ctx, p.onHead, nil, &p.Head, firstLooks); err != nil || p.Head.Hits == p.Head.Runs {

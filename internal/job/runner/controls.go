@@ -129,7 +129,7 @@ func (p *prover) controls() (controls []control) {
 // open builds a commit's tests with hooks. undone are the files that edit makes what they were before the change.
 func (p *prover) open(ctx context.Context, commit string, edit func(*git.Repo) error, undone ...string) (*revision, error) {
 	// What was carried back had the later commit's lines all along.
-	options := revisionOptions{repo: p.repo, job: p.job, build: p.Build, edit: edit, same: slices.Concat(undone, p.proof.With)}
+	options := revisionOptions{repo: p.repo, job: p.job, build: p.Build, edit: edit, ignored: p.ignored, same: slices.Concat(undone, p.proof.With)}
 	options.job.Timeout = p.timeout()
 	for _, c := range p.claims {
 		options.races = append(options.races, c.race)

@@ -54,12 +54,16 @@ type prover struct {
 	withoutSleeps, earlierTests, laterTests variant
 	// replaced are the earlier commit's tests that --with writes over.
 	replaced []string
+	// ignored are the files of the working tree that --with names.
+	ignored []string
 	// conflicts has a report of each finding, and hunted the plans that a hunt found.
 	conflicts map[string]parsers.Conflict
 	hunted    []triage.Plan
 	claims    []*claim
 	// failure is a later run in which tests failed with no finding.
 	failure triage.Verdict
+	// failedTests are those of all such runs. They are doubted if it took runs on one processor to call them flaky.
+	failedTests, doubted []string
 	// earlier is the worktree whose paths the claims' reports have.
 	earlier triage.Checkout
 }
@@ -103,7 +107,9 @@ func Prove(ctx context.Context, options ProofOptions) (proof triage.Proof, dir s
 	if p.proof.Interrupted = ctx.Err() != nil; err != nil && !p.proof.Interrupted {
 		return proof, "", err
 	}
-	p.proof.Judge(before.kept, after.kept)
+	if p.proof.Judge(before.kept, after.kept); len(p.proof.Findings) == 0 && !p.proof.Interrupted {
+		sayLacking(ctx, p.say, p.repo, p.Each.Out, p.ignored)
+	}
 	return p.proof, p.Each.Out, writeProof(p.Each.Out, p.proof, before, after)
 }
 
@@ -140,7 +146,7 @@ func (p *prover) prepare(ctx context.Context) (err error) {
 	if p.repo.Modified(ctx) {
 		p.say("the working tree has changes that are not committed, and they are no part of the proof")
 	}
-	if p.proof.With, err = pathsOf(ctx, p.repo, dir, p.With, p.proof.After.Commit, p.After); err != nil {
+	if p.proof.With, p.ignored, err = pathsOf(ctx, p.repo, dir, p.With, p.proof.After.Commit, p.After); err != nil {
 		return err
 	}
 	if p.Each.Out == "" {

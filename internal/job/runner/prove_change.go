@@ -63,6 +63,9 @@ func (p *prover) classifyChange(ctx context.Context) error {
 		carried := slices.ContainsFunc(p.proof.With, func(with string) bool { return strings.HasPrefix(name+"/", with+"/") })
 		switch file := p.change.File(name); {
 		case name == policy.FileName || triage.IsProse(name):
+		case !carried && isData(name) && !p.repo.Has(ctx, p.proof.After.Commit, name):
+			// A test may still find it in the user's checkout, and pass at once in a worktree.
+			p.classifyTests(name, nil)
 		case !carried:
 			p.classifyFile(name, file)
 		case servesTests(name, file) && p.repo.Has(ctx, p.proof.Before.Commit, name) && !onlyGainsFunctions(file):
@@ -113,16 +116,25 @@ func (p *prover) startsTests(name string) bool {
 		slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(base)) && (named(p.Build) || slices.ContainsFunc(p.Each.Command, named))
 }
 
+// classifyTests takes a file as a part of the tests.
+func (p *prover) classifyTests(name string, file *diff.File) {
+	change := &p.proof.Change
+	p.earlierTests.undone = append(p.earlierTests.undone, name)
+	counted := change.Tests
+	if p.classifyPart(name, file, file, &change.Tests); change.Tests > counted && p.startsTests(name) {
+		change.BuildFiles = append(change.BuildFiles, name)
+	}
+	if file != nil && file.OldPath != "" && !syntax.IsTestPath(name) {
+		// A race may lie in the helper itself.
+		change.TestModules = append(change.TestModules, triage.LineRange{Path: file.OldPath, First: 1, Last: bytes.Count(file.OldText, []byte("\n")) + 1})
+	}
+}
+
 // classifyFile takes a nil file for one that is deleted, or is not text.
 func (p *prover) classifyFile(name string, file *diff.File) {
 	change := &p.proof.Change
 	if servesTests(name, file) || p.startsTests(name) {
-		p.earlierTests.undone = append(p.earlierTests.undone, name)
-		p.classifyPart(name, file, file, &change.Tests)
-		if file != nil && file.OldPath != "" && !syntax.IsTestPath(name) {
-			// A race may lie in the helper itself.
-			change.TestModules = append(change.TestModules, triage.LineRange{Path: file.OldPath, First: 1, Last: bytes.Count(file.OldText, []byte("\n")) + 1})
-		}
+		p.classifyTests(name, file)
 		return
 	}
 	p.laterTests.undone = append(p.laterTests.undone, name)

@@ -23,6 +23,9 @@ func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bo
 		return false, err
 	}
 	sites := p.earlier.Sites(c.conflict)
+	if p.proof.Change.OnlyBuild() && !c.InTests {
+		return p.isRebuilt(ctx, s, c)
+	}
 	getter := p.asksEarly(ctx, s, c, sites)
 	if !getter && !c.InTests && p.proof.Change.Code == 0 {
 		return false, nil
@@ -53,22 +56,28 @@ func (p *prover) isExercised(ctx context.Context, later *revision, c *claim) (bo
 		// Loom has run every schedule of the model, so it is enough that the model is still there.
 		return wholly && c.Detector == parsers.Loom, nil
 	}
-	p.say("after: checking that the tests still run both sides of %s", c.Title)
 	observed := s.conflict
 	if access, frame, _ := p.proof.Change.EarlyRead(c.conflict, p.earlier); getter {
 		// Another call of the getter does not stand for the one that raced.
 		observed.Accesses = slices.Clone(observed.Accesses)
 		observed.Accesses[access].Stack = observed.Accesses[access].Stack[frame:]
 	}
-	sifted := watched{s.program, func(_ triage.Plan, result schedule.Result) { p.sift(s, result.Conflicts, &c.Experiments.After) }}
-	seen, err := schedule.Observe(ctx, sifted, observed, s.tests, p.slowest)
-	if s.creditSighting(&c.Experiments.After); err != nil {
+	seen, err := p.observe(ctx, s, c, observed)
+	if err != nil {
 		return false, ctx.Err()
 	}
 	// No lock in the code can guard a test's own access, so there the repair is for the test to wait.
 	waits := (direct || getter) && kept == 2 && !seen.Together
 	// Two plain accesses that can meet, and do not race, are no longer of one object.
 	return seen.Apart && (wholly || waits || seen.AtOnce && (!seen.Together || kept < 2 && guarded)), nil
+}
+
+// observe holds threads at the sides of a conflict, and counts it against the claim if its race fires meanwhile.
+func (p *prover) observe(ctx context.Context, s *subject, c *claim, observed parsers.Conflict) (schedule.Exercise, error) {
+	p.say("after: checking that the tests still run both sides of %s", c.Title)
+	defer s.creditSighting(&c.Experiments.After)
+	sifted := watched{s.program, func(_ triage.Plan, result schedule.Result) { p.sift(s, result.Conflicts, &c.Experiments.After) }}
+	return schedule.Observe(ctx, sifted, observed, s.tests, p.slowest)
 }
 
 // asksEarly reports whether a test called a getter before a thread of its own was done, and only the test has changed.

@@ -167,6 +167,9 @@ func (p *prover) searchFor(ctx context.Context, s *subject, name string, a *tria
 				_, err = aimed.program.Run(ctx, plan, schedule.Limit(plan, p.slowest))
 			}
 		}
+		if err == nil && !a.Fired() && a.Other == "" {
+			a.Other, err = p.failsInGap(ctx, s, changed)
+		}
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -49,6 +49,18 @@ func TestClassifyChange(t *testing.T) {
 	}
 }
 
+func TestAFixtureThatLeavesGitIsAChangeToTests(t *testing.T) {
+	repo := testenv.NewRepo(t, map[string]string{"a.go": "package a\n", "orders.json": "{}"})
+	repo.Git(t, "rm", "--quiet", "orders.json")
+	repo.Commit(t, nil)
+	p := &prover{ProofOptions: ProofOptions{
+		Each: Options{Command: []string{"true"}, Dir: repo.Dir, Out: t.TempDir()}, Before: "HEAD~", After: "HEAD", Runs: 1, Budget: time.Minute,
+	}}
+	if err := errors.Join(p.prepare(t.Context()), p.classifyChange(t.Context())); err != nil || p.proof.Change.Code != 0 || len(p.earlierTests.undone) != 1 {
+		t.Errorf("got %+v, with %v brought back: %v", p.proof.Change, p.earlierTests.undone, err)
+	}
+}
+
 func TestWithReplacesATestWhoseDataChanges(t *testing.T) {
 	const test = "package a\n\nconst locks = false\n\nfunc TestA(t *testing.T) { Hit(locks) }\n"
 	for later, replaced := range map[string]int{strings.Replace(test, "false", "true", 1): 1, test + "\nfunc TestB(t *testing.T) {}\n": 0} {

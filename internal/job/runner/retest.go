@@ -15,8 +15,9 @@ import (
 // retest gives the base the tests of the change, since its own may never have looked for the race.
 // Clean runs of the base stand only if those do not show it there.
 func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
-	copied, split := p.changedTests()
-	if p.found || p.Base.Runs == 0 || len(copied)+len(split.written) == 0 || (triage.ProofChange{}).InTests(p.race.conflict, p.record.Checkout) {
+	tests, data, split := p.changedTests(ctx)
+	copied, alters := slices.Concat(tests, data), len(tests)+len(split.written) > 0
+	if p.found || p.Base.Runs == 0 || !alters && len(data) == 0 || alters && (triage.ProofChange{}).InTests(p.race.conflict, p.record.Checkout) {
 		return nil
 	}
 	if p.retested == nil {
@@ -27,7 +28,7 @@ func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
 			}
 			return split.apply(ctx, tree, p.baseCommit)
 		}
-		p.say("the change alters tests: building them on the base commit")
+		p.say("the change alters tests or adds data: building them on the base commit")
 		if p.retested, err = openRevision(ctx, options, p.baseCommit); err != nil {
 			return err
 		}
@@ -59,12 +60,16 @@ func (p *pair) retest(ctx context.Context, plan *triage.Plan) (err error) {
 }
 
 // changedTests gives the files of the change that serve tests, and the base's Rust files with the change's tests in them.
-func (c *comparer) changedTests() (copied []string, split variant) {
+// data are the files that it adds which the base's tests may have had as untracked ones.
+func (c *comparer) changedTests(ctx context.Context) (copied, data []string, split variant) {
 	var recipes []string
-	for _, name := range c.changedPaths {
+	tracked, _ := c.repo.EditedPaths(ctx, c.baseCommit)
+	for _, name := range tracked {
 		switch file := c.change.File(name); {
 		case servesTests(name, file):
 			copied = append(copied, name)
+		case isData(name) && !c.repo.Has(ctx, c.baseCommit, name):
+			data = append(data, name)
 		case syntax.LanguageOf(name) == 0 && c.record.Detector == string(parsers.TSan):
 			// A new test of C or C++ is built only by the makefile that names it.
 			recipes = append(recipes, name)
@@ -77,7 +82,7 @@ func (c *comparer) changedTests() (copied []string, split variant) {
 	if len(copied) > 0 {
 		copied = append(copied, recipes...)
 	}
-	return copied, split
+	return copied, data, split
 }
 
 // hasOnlyNewTests reports whether the base lacks lines of the race's stacks, and all of those are in tests.

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racedesk/racedesk/internal/checkout/diff"
 	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/system/process"
@@ -31,8 +30,8 @@ type revisionOptions struct {
 	edit  func(tree *git.Repo) error
 	// same are the paths that edit makes what they are at the races' commit.
 	same []string
-	// leftovers are the files, sorted, that a copy of the working tree goes without.
-	leftovers []string
+	// ignored are the files of the working tree that --with names.
+	ignored []string
 	// races name the dependencies that get hooks too.
 	races []race
 	// onlyRacing keeps the command from running other tests than theirs, where that does no harm.
@@ -56,7 +55,7 @@ type revision struct {
 }
 
 // openRevision gives no error for a commit that does not build: each attempt on it says so.
-// The commit "" is a copy of the working tree, without the files that git ignores.
+// The commit "" is a copy of the working tree, without the files that git does not track, which no other revision has.
 func openRevision(ctx context.Context, options revisionOptions, commit string) (*revision, error) {
 	tree, remove, err := options.repo.Worktree(ctx, cmp.Or(commit, "HEAD"))
 	if err != nil {
@@ -64,15 +63,14 @@ func openRevision(ctx context.Context, options revisionOptions, commit string) (
 	}
 	v := &revision{run: &run{Options: options.job.movedTo(options.repo.Root, tree.Root)}, commit: commit, origin: options.repo, same: options.same, remove: remove}
 	if commit == "" {
-		paths, unread := options.repo.ChangedPaths(ctx, "HEAD")
-		paths = slices.DeleteFunc(diff.WithoutBuildOutput(paths), func(name string) bool {
-			_, left := slices.BinarySearch(options.leftovers, name)
-			return left
-		})
+		paths, unread := options.repo.EditedPaths(ctx, "HEAD")
 		err = cmp.Or(unread, tree.CopyPaths(options.repo, paths))
 	}
 	if err == nil && options.edit != nil {
 		err = options.edit(tree)
+	}
+	if err == nil {
+		err = lend(tree, options.repo, options.ignored)
 	}
 	if err == nil {
 		err = v.buildTests(ctx, options, tree.Root)
@@ -172,21 +170,6 @@ func (v *revision) buildTests(ctx context.Context, options revisionOptions, root
 	output, err := os.ReadFile(v.logPath())
 	v.output = tail(string(output))
 	return err
-}
-
-// pathsOf checks the paths of --with, and spells them from the repository root. rev is what the user called the commit.
-func pathsOf(ctx context.Context, repo *git.Repo, dir string, with []string, commit, rev string) (paths []string, err error) {
-	for _, given := range with {
-		name, err := filepath.Rel(repo.Root, probe.From(dir, given))
-		if name = filepath.ToSlash(name); err != nil || name == "." || !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("--with %s: name a file or folder inside the repository", given)
-		}
-		if !repo.Has(ctx, commit, name) {
-			return nil, fmt.Errorf("--with %s: %s has no %s; commit it first", given, rev, name)
-		}
-		paths = append(paths, name)
-	}
-	return paths, nil
 }
 
 // tail gives the end of a command's output, for a terminal.

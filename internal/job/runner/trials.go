@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -86,7 +87,7 @@ func (p *prover) setUp(ctx context.Context, s *side, tree *git.Repo) (Options, e
 	// A stress test's reruns tell its invariants from its races. Other reruns decide nothing here.
 	options.NoReruns, options.detectOnly, options.trial = options.Workload == "", true, true
 
-	if err := p.carryBack(ctx, tree); err != nil {
+	if err := errors.Join(p.carryBack(ctx, tree), lend(tree, p.repo, p.ignored)); err != nil {
 		return options, err
 	}
 	if _, err := os.Stat(options.Dir); err != nil {

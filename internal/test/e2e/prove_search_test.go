@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,9 +17,10 @@ func counterCode(declarations string) string {
 }
 
 // counterTestOf runs one statement in a goroutine, and then the rest beside it.
+// On one processor each sleep gives the goroutine a turn, however busy the machine is.
 func counterTestOf(other, own string) string {
-	return "package counter\n\nimport (\n\t\"testing\"\n\t\"time\"\n)\n\nvar n int\n\nfunc TestHit(t *testing.T) {\n\tdone := make(chan bool)\n" +
-		"\tgo func() {\n\t\tdefer close(done)\n\t\t" + other + "\n\t}()\n\ttime.Sleep(20 * time.Millisecond)\n\t" + own + "\n\t<-done\n}\n"
+	return "package counter\n\nimport (\n\t\"runtime\"\n\t\"testing\"\n\t\"time\"\n)\n\nvar _ = runtime.GOMAXPROCS(1)\nvar n int\n\nfunc TestHit(t *testing.T) {\n\tdone := make(chan bool)\n" +
+		"\tgo func() {\n\t\tdefer close(done)\n\t\t" + other + "\n\t}()\n\ttime.Sleep(5 * time.Millisecond)\n\ttime.Sleep(15 * time.Millisecond)\n\t" + own + "\n\t<-done\n}\n"
 }
 
 func TestProveTellsTrueFixesFromFalse(t *testing.T) {
@@ -103,6 +105,66 @@ func init() {
 	proof := proveLast(t, repo, []string{"RUNS=" + filepath.Join(t.TempDir(), "runs")}, "--runs", fewestRuns, "--", "go", "test", "-race", "-vet=off")
 	if len(proof.Findings) != 2 || !proof.Findings[0].Remains() || !proof.Findings[1].Remains() {
 		t.Errorf("%+v", proof)
+	}
+}
+
+func TestProveTellsAFlakeFromTheEffectOfARaceThatAlwaysFires(t *testing.T) {
+	// The runs are numbered in a file. Each commit has six. One later run fails, and one further run of the earlier commit.
+	const numbering = `package counter
+
+import "os"
+
+func flaky() bool {
+	runs, _ := os.ReadFile(os.Getenv("RUNS"))
+	os.WriteFile(os.Getenv("RUNS"), append(runs, 0), 0o600)
+	return len(runs) == 8 || len(runs) == 13 && os.Getenv("GOMAXPROCS") == "1"
+}
+`
+	test := strings.Replace(counterTestOf("Hit()", "Hit()"), "<-done\n", "<-done\n\tif flaky() || hits != 2 {\n\t\tt.Fail()\n\t}\n", 1)
+	for says, repair := range map[string]string{
+		"":                      "mu.Lock()\n\tdefer mu.Unlock()\n\thits++",
+		"when a thread is held": "mu.Lock()\n\tseen := hits\n\tmu.Unlock()\n\tmu.Lock()\n\thits = seen + 1\n\tmu.Unlock()",
+	} {
+		t.Run(says, func(t *testing.T) {
+			t.Parallel()
+			repo := counterRepo(t, map[string]string{"hit_test.go": test, "runs_test.go": numbering}, map[string]string{"counter.go": counterCode("func Hit() {\n\t" + repair + "\n}")})
+			proof := proveLast(t, repo, []string{"RUNS=" + filepath.Join(t.TempDir(), "runs"), "GOMAXPROCS=2"}, "--runs", "6", "--", "go", "test", "-race", "-vet=off")
+			if says != "" {
+				wantRefused(t, proof, "new-finding", says)
+			} else if wantVerified(t, proof, "Hit"); proof.After.Runs != 5 {
+				t.Errorf("%d later runs count, want all but the flaky one", proof.After.Runs)
+			}
+		})
+	}
+}
+
+func TestProveTellsARepairInAMakefileFromAGentlerRun(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("only programs for Linux on x86-64 can be paused")
+	}
+	testenv.Tool(t, "make")
+	makefile := func(sources string) string {
+		return "test: app\n\t./app\napp:\n\t" + testenv.Tool(t, "gcc") + " -g -fsanitize=thread -pthread -o app total_test.c " + sources + "\n"
+	}
+	files := map[string]string{
+		"Makefile": makefile("total.c"),
+		"total.c":  "int total;\nvoid add(void) {\n#ifdef ATOMIC\n  __atomic_fetch_add(&total, 1, __ATOMIC_SEQ_CST);\n#else\n  total++;\n#endif\n}\n",
+		"locked.c": "#include <pthread.h>\npthread_mutex_t mu;\nint total;\nvoid add(void) {\n  pthread_mutex_lock(&mu);\n  total++;\n  pthread_mutex_unlock(&mu);\n}\n",
+		"total_test.c": "#include <pthread.h>\nvoid add(void);\nstatic void *run(void *unused) {\n  add();\n  return unused;\n}\n" +
+			"int main(void) {\n  pthread_t a, b;\n  pthread_create(&a, 0, run, 0);\n#ifdef SERIAL\n  pthread_join(a, 0);\n#endif\n  pthread_create(&b, 0, run, 0);\n" +
+			"#ifndef SERIAL\n  pthread_join(a, 0);\n#endif\n  pthread_join(b, 0);\n}\n",
+	}
+	for sources, verified := range map[string]bool{"locked.c": true, "total.c -DATOMIC": true, "total.c -DSERIAL": false} {
+		t.Run(sources, func(t *testing.T) {
+			t.Parallel()
+			repo := testenv.NewRepo(t, files)
+			repo.Commit(t, map[string]string{"Makefile": makefile(sources)})
+			if proof := proveLast(t, repo, nil, "--runs", fewestRuns, "--", "make", "test"); verified {
+				wantVerified(t, proof, "add")
+			} else {
+				wantRefused(t, proof, "only-tests", "Makefile")
+			}
+		})
 	}
 }
 

@@ -224,11 +224,14 @@ func TestProveRefusesARepairThatDeadlocks(t *testing.T) {
 }
 
 func TestProveCarriesANewTestBackAndLinksOnce(t *testing.T) {
-	repo := counterRepo(t, map[string]string{"hit_test.go": "package counter\n"}, map[string]string{"counter.go": lockedCounter, "hit_test.go": counterTest})
+	// Neither commit builds without the generated file.
+	repo := counterRepo(t, map[string]string{"hit_test.go": "package counter\n", ".gitignore": "made.go\n", "uses.go": "package counter\n\nvar _ = made\n"},
+		map[string]string{"counter.go": lockedCounter, "hit_test.go": counterTest})
+	testenv.WriteFiles(t, repo.Dir, map[string]string{"made.go": "package counter\n\nconst made = 1\n"})
 	out := t.TempDir()
 	// The linker's -v prints a line with HEADER each time that it really runs.
 	links := filepath.Join(t.TempDir(), "links")
-	proof := proveLast(t, repo, nil, "--runs", fewestRuns, "--with", "hit_test.go", "--out", out, "--",
+	proof := proveLast(t, repo, nil, "--runs", fewestRuns, "--with", "hit_test.go", "--with", "made.go", "--out", out, "--",
 		"sh", "-c", "go test -race -vet=off -ldflags=-v 2>>"+links)
 	wantVerified(t, proof, "Hit")
 	if text, _ := os.ReadFile(links); strings.Count(string(text), "HEADER") != 3 {

@@ -65,9 +65,10 @@ func (b *bisecting) wantTidy(t *testing.T) {
 }
 
 // In loggingTest the logger's lock orders the two sides, unless the first is held up or the run is short.
-const loggingTest = "package store\n\nimport (\n\t\"sync\"\n\t\"testing\"\n\t\"time\"\n)\n\nvar logger sync.Mutex\n\nfunc note() {\n\tlogger.Lock()\n\tlogger.Unlock()\n}\n\n" +
+// On one processor each sleep gives the first a turn, however busy the machine is.
+const loggingTest = "package store\n\nimport (\n\t\"runtime\"\n\t\"sync\"\n\t\"testing\"\n\t\"time\"\n)\n\nvar _ = runtime.GOMAXPROCS(1)\nvar logger sync.Mutex\n\nfunc note() {\n\tlogger.Lock()\n\tlogger.Unlock()\n}\n\n" +
 	"func TestTotal(*testing.T) {\n\tdone := make(chan bool)\n\tgo func() {\n\t\tDo()\n\t\tnote()\n\t\tclose(done)\n\t}()\n" +
-	"\tif !testing.Short() {\n\t\ttime.Sleep(20 * time.Millisecond)\n\t\tnote()\n\t}\n\tDo()\n\t<-done\n}\n"
+	"\tif !testing.Short() {\n\t\ttime.Sleep(5 * time.Millisecond)\n\t\ttime.Sleep(15 * time.Millisecond)\n\t\tnote()\n\t}\n\tDo()\n\t<-done\n}\n"
 
 func TestBisectFollowsAGoRaceThroughARenameAndAMerge(t *testing.T) {
 	t.Parallel()
@@ -112,12 +113,24 @@ func TestBisectBlamesNoCommitThatOnlyUncoversARace(t *testing.T) {
 	b.Commit(t, pairs("store/total.go", code("", "")))
 	b.record(t, goTest()...)
 
-	found := b.bisect(t, 1, "--bad HEAD --good "+good, goTest()...)
-	if wantText(t, found.Problem, "--with store/total_test.go"); len(found.Suspects) != 1 || found.Suspects[0].Commit != tested {
-		t.Errorf("found %+v, want only the suspect %s", found, tested)
+	if found := b.bisect(t, 0, "--bad HEAD --good "+good, goTest()...); found.Commit != culprit || found.ExposedBy == nil || found.ExposedBy.Commit != tested {
+		t.Errorf("found %+v, want %s, exposed by %s", found, culprit, tested)
 	}
-	if found := b.bisect(t, 0, "--with store/total_test.go --bad HEAD --good "+good, goTest()...); found.Commit != culprit {
-		t.Errorf("found %+v, want %s", found, culprit)
+}
+
+func TestBisectSaysWhenAFixtureExposesAnOldRace(t *testing.T) {
+	t.Parallel()
+	testenv.Tool(t, "gcc")
+	// The test also needs a file that no commit has.
+	test := strings.Replace(needsData["total_test.c"], `access("data", 0)`, `access("data", 0) || access(".env", 0)`, 1)
+	b := &bisecting{Repo: testenv.NewRepo(t, pairs(".gitignore", "*_test\n.env\n", "total_test.c", test))}
+	good, added := b.filler(t, 1), b.Commit(t, pairs("data", "1"))
+	testenv.WriteFiles(t, b.Dir, pairs(".env", "A=1"))
+	job := []string{"sh", "-c", "gcc -g -fsanitize=thread -o total_test total_test.c -lpthread && ./total_test"}
+	b.record(t, job...)
+	found := b.bisect(t, 1, "--with .env --bad HEAD --good "+good, job...)
+	if wantText(t, found.Problem, "has it too"); found.Commit != "" || found.ExposedBy == nil || found.ExposedBy.Commit != added {
+		t.Errorf("found %+v, want only that %s exposed it", found, added)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/racedesk/racedesk/internal/test/testenv"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -36,7 +37,19 @@ func TestGoBaseline(t *testing.T) {
 	}
 	with := func(code string) map[string]string { return goModule(twiceTest, "store/tally.go", code) }
 	unlock := pairs("store/tally.go", totalCode("Add", ""))
+	leaves := func(files map[string]string) func(*testing.T, testenv.Repo) {
+		return func(t *testing.T, repo testenv.Repo) { testenv.WriteFiles(t, repo.Dir, files) }
+	}
+	other, fixture := pairs("store/more.go", "package store\n"), pairs("store/fixture.json", "{}")
+	needsFixture := goModule(cleanTest, "store/tally.go", totalCode("Add", ""), "store/tally_test.go", "package store\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\n"+
+		strings.Replace(twiceTest, "\tdone :=", "\tif _, err := os.Stat(\"fixture.json\"); err != nil {\n\t\treturn\n\t}\n\tdone :=", 1))
 	runRows(t, []row{
+		{name: "generated code", files: goModule(twiceTest), change: other, before: leaves(unlock), flags: flags, command: goTest(), want: want,
+			check: marked("**unknown**: on the base commit, the build failed", "git does not track `(store/tally.go)`")},
+		{name: "an untracked fixture", files: needsFixture, change: other, before: leaves(fixture), flags: flags, command: goTest(), want: want,
+			check: marked("**unknown**", "git does not track `(store/fixture.json)`")},
+		{name: "a fixture that the change commits", files: needsFixture, change: fixture, flags: flags, command: goTest(), want: want,
+			check: marked("**unknown**", "once that had the tests of the change")},
 		{name: "new code", files: goModule(cleanTest), change: pairs("store/tally.go", totalCode("Add", ""), "store/tally_test.go", "package store\n\nimport \"testing\"\n\n"+twiceTest),
 			flags: flags[:2], command: goTest(), want: want, check: marked("**new in this change**: the access at `store/tally.go:11` is not in the base")},
 		{name: "a lock is dropped", files: with(totalCode("Add", totalLock)), change: unlock, flags: flags, command: goTest(), want: want,
