@@ -34,7 +34,7 @@ func (r *Registry) Import(rules []suppressions.Rule, known suppressions.Clusters
 			byKey[rule.Key()] = entry
 		} else if entry.RemovedAt.IsZero() {
 			if filled := entry.FillFrom(rule); len(filled) > 0 {
-				event.Detail, event.Why, outcome = "its "+strings.Join(filled, ", "), "the file has what the draft lacked", api.Completed
+				event.Detail, event.Why, outcome = "its "+strings.Join(filled, ", "), "The file has what the draft lacked.", api.Completed
 				entry.Record(event)
 				if err := r.save(entry, nil); err != nil {
 					return nil, err
@@ -64,7 +64,7 @@ func (r *Registry) importNew(rule suppressions.Rule, event suppressions.Event, m
 	if err != nil || len(unfixed) > 0 {
 		return entry, err
 	}
-	entry.RemovedAt, event.Action, event.Why = r.Terms.Now, suppressions.Remove, "it matches only clusters that are fixed"
+	entry.RemovedAt, event.Action, event.Why = r.Terms.Now, suppressions.Remove, "It matches only clusters that are fixed."
 	entry.Record(event)
 	return entry, r.save(&entry, nil)
 }

@@ -89,7 +89,7 @@ func (r *Registry) approve(entry *suppressions.Entry, matched []suppressions.Fin
 	}
 	entry.Record(suppressions.Event{
 		Action: suppressions.Approve, By: "racedesk", At: r.Terms.Now, Detail: "for the clusters that it first matched",
-		Why: fmt.Sprintf("run %s, of the default branch, reported %s", run.ID, strings.Join(entry.Fingerprints, ", ")),
+		Why: fmt.Sprintf("Run %s, of the default branch, reported %s.", run.ID, strings.Join(entry.Fingerprints, ", ")),
 	})
 	usage, err := r.tx.RuleUsage(r.project, entry.ID)
 	dropApproved(&usage.Usage, entry.Rule)
