@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/labstack/echo/v4"
 
 	"github.com/racedesk/racedesk/internal/system/admit"
 	"github.com/racedesk/racedesk/internal/test/testenv"
@@ -169,24 +173,51 @@ func TestSilentConnectionsAreClosed(t *testing.T) {
 	idle.expectClosed()
 }
 
-func TestSteadyTransfersOutlastTheTimeouts(t *testing.T) {
-	testenv.SkipIfShort(t, "waits for real timeouts")
-	t.Parallel()
-	const timeout, steps = 3 * time.Second, 70
-	l := listen(t, func(s *Server) { s.timeouts.read, s.timeouts.write = timeout, timeout })
-	step := strings.Repeat(testenv.CleanLog, 400)
-	l.must(http.StatusCreated, postRun, strings.Repeat(step, steps))
-	upload, download := l.begin(postRun+"&job=slow", steps*len(step), asAdmin), l.begin("GET /api/v1/runs/1/log", 0, asAdmin)
-	response, err := http.ReadResponse(download.reader, nil)
-	l.check(err)
-	defer func() { _ = response.Body.Close() }()
-	for range steps {
-		time.Sleep(brief)
-		upload.send(step)
-		_, err := io.CopyN(io.Discard, response.Body, int64(len(step)))
-		l.check(err)
+// pipeListener accepts connections in memory, whose deadlines follow a synctest bubble's clock.
+type pipeListener chan net.Conn
+
+func (l pipeListener) Accept() (net.Conn, error) {
+	if conn, open := <-l; open {
+		return conn, nil
 	}
-	upload.expect(http.StatusCreated, "slow")
+	return nil, net.ErrClosed
+}
+
+func (l pipeListener) Close() error   { close(l); return nil }
+func (l pipeListener) Addr() net.Addr { return &net.UnixAddr{} }
+
+func TestSteadyTransfersOutlastTheTimeouts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &Server{echo: echo.New(), log: slog.New(slog.DiscardHandler), timeouts: defaultTimeouts, maxConnections: 1}
+		s.echo.POST("/", func(c echo.Context) error {
+			body, err := io.ReadAll(c.Request().Body)
+			return errors.Join(err, c.Blob(http.StatusOK, echo.MIMETextPlain, body))
+		})
+		listener := make(pipeListener)
+		var serving sync.WaitGroup
+		serving.Go(func() { _ = s.Serve(t.Context(), listener) })
+		t.Cleanup(serving.Wait)
+		client, served := net.Pipe()
+		defer func() { _ = client.Close() }()
+		listener <- served
+
+		const steps = 70
+		step, pause := strings.Repeat("x", writeChunk), min(s.timeouts.read, s.timeouts.write)/2
+		w := wire{client, listening{apiServer: &apiServer{t: t}}, bufio.NewReader(client)}
+		w.send(fmt.Sprintf("POST / HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n", steps*len(step)))
+		for range steps {
+			time.Sleep(pause)
+			w.send(step)
+		}
+		response, err := http.ReadResponse(w.reader, nil)
+		w.l.check(err)
+		defer func() { _ = response.Body.Close() }()
+		for range steps {
+			time.Sleep(pause)
+			_, err := io.CopyN(io.Discard, response.Body, int64(len(step)))
+			w.l.check(err)
+		}
+	})
 }
 
 func TestAClientThatNeverReadsLosesItsPlace(t *testing.T) {
