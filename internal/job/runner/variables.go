@@ -21,12 +21,36 @@ var turnsDetectorOn = lazyregexp.New(`^(` + strings.Join([]string{
 	`([A-Z]+_)*(RACE|TSAN|SANITIZE|SANITIZERS?)=(?i:1|y|yes|on|true|thread|tsan)`,
 }, "|") + `)$`)
 
+// flagName matches the start of a flag that is given a value.
+var flagName = lazyregexp.New(`^-[\w.+-]+=`)
+
+// harmlessFlag matches a switch, a flag with a small number or a yes or no, and the compilers' and go test's usual flags.
+var harmlessFlag = lazyregexp.New(`^(` + strings.Join([]string{
+	`--?[a-zA-Z]?[a-z+.-]*\d{0,3}`, `-fPI[CE]`, `-[DU][A-Z_][A-Z0-9_]*`, `-([ILl]|Wl,)[\w./,+-]+`,
+	`-[\w.+-]+=((\d{1,4}[hms,])*\d{1,4}[hms]?|(?i:true|false|on|off|yes|no))`,
+	`--?(f(no-)?sanitize[a-z-]*|fuse-ld|fvisibility|std|stdlib|march|mtune|W(no-)?error|target|cfg|[CZ][a-z-]+)=[\w./,+-]+`,
+	`--?(tags|run|skip|bench|mod|vet|cover(mode|pkg|profile))=\S+`,
+}, "|") + `)$`)
+
+// withoutUnknownFlags hides what else a project passes, such as a licence key: nothing tells redaction that it is a secret.
+func withoutUnknownFlags(value string) string {
+	words := strings.Split(value, " ")
+	for i, word := range words {
+		if strings.HasPrefix(word, "-") && !harmlessFlag.MatchString(word) {
+			words[i] = flagName.FindString(word) + "[REDACTED]"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
 // jobVariables keeps one that is set to nothing, since that overrides a tool's configuration.
 func jobVariables(env []string) map[string]string {
 	variables := map[string]string{}
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); jobVariable.MatchString(name) || turnsDetectorOn.MatchString(entry) {
+		if name, value, _ := strings.Cut(entry, "="); jobVariable.MatchString(name) {
 			variables[name] = value
+		} else if turnsDetectorOn.MatchString(entry) {
+			variables[name] = withoutUnknownFlags(value)
 		}
 	}
 	return variables
