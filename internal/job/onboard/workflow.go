@@ -65,7 +65,7 @@ func (p *proposer) addWorkflow(ctx context.Context) error {
 	change.After = workflow.YAML()
 	p.noteLocalFiles(ctx, change.After)
 	if bytes.Contains(change.After, []byte("[REDACTED]")) {
-		p.note("The job's command held a secret. In the workflow, put one of the repository's secrets in the place of [REDACTED].")
+		p.note("The job's command or variables held what may be a secret. In the workflow, put the value, or one of the repository's secrets, in the place of [REDACTED].")
 	}
 	return nil
 }
@@ -90,6 +90,8 @@ func goFile(tree fs.FS, dir string) string {
 var (
 	absolutePath = lazyregexp.New(`(?:[ =:,']|-[IL])(/[\w.+@-]+/[\w./+@-]+)`)
 	systemPath   = lazyregexp.New(`^/(usr/)?(bin|dev|include|lib|proc|share)/`)
+	// homePath is what redaction leaves of a file in a home folder, in a variable or in a command.
+	homePath = lazyregexp.New(`(?:"\$HOME"|(?:[ =:,']|-[IL])/(?:home|Users)/` + redact.AnyUser + `)(/[\w./+@-]+)`)
 )
 
 // noteLocalFiles names what the workflow needs and a fresh checkout lacks.
@@ -101,7 +103,12 @@ func (p *proposer) noteLocalFiles(ctx context.Context, workflow []byte) {
 			local = append(local, name)
 		}
 	}
-	for _, match := range absolutePath.FindAllStringSubmatch(string(workflow), -1) {
+	for _, match := range homePath.FindAllStringSubmatch(string(workflow), -1) {
+		if !slices.Contains(local, "~"+match[1]) {
+			local = append(local, "~"+match[1])
+		}
+	}
+	for _, match := range absolutePath.FindAllStringSubmatch(homePath.ReplaceAllString(string(workflow), ""), -1) {
 		if _, err := os.Stat(match[1]); err == nil && !systemPath.MatchString(match[1]) && !slices.Contains(local, match[1]) {
 			local = append(local, match[1])
 		}

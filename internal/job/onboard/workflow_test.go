@@ -45,6 +45,10 @@ func TestTheWorkflowHasWhatARunnerNeeds(t *testing.T) {
 			record: triage.Record{Flags: []string{"--lcov", "lcov.info"}, JobVariables: map[string]string{"CC": elsewhere}},
 		},
 		{
+			name: "files in a home folder", command: "/home/user/bin/job", want: "will not have ~/gcc/cc, ~/bin/job.",
+			record: triage.Record{JobVariables: map[string]string{"CC": "/Users/user/gcc/cc"}},
+		},
+		{
 			name: "a build folder that the job does not configure", command: "cmake --build build --target test", record: triage.Record{Detector: "tsan"},
 			files: map[string]string{"build/CMakeCache.txt": cache, ".racedesk.yaml": `redact: ['seat-\d+']`}, want: "cmake -S . -B build", not: "4711",
 		},
