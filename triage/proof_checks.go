@@ -72,7 +72,7 @@ func (p *Proof) checkChange() {
 		case !f.Targeted:
 		case f.Kind == parsers.ModelAssertion && slices.ContainsFunc(p.Change.FewerAssertions, inFile):
 			p.refuse("weaker-tests", "The assertion at %s failed, and the change takes one out of that file. A test that no longer looks is not a fix.", f.Place)
-		case p.Change.Code == 0 && !f.InTests && !f.EarlyRead && !(p.Change.OnlyBuild() && f.CanBePaused()):
+		case p.Change.Code == 0 && !f.InTests && !f.EarlyRead && (!p.Change.OnlyBuild() || !f.CanBePaused()):
 			p.refuseOnlyTests(f)
 		}
 	}

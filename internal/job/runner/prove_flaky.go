@@ -95,7 +95,8 @@ func (p *prover) failsInGap(ctx context.Context, s *subject, changed []*schedule
 				result, err := s.program.Run(ctx, plan, schedule.Limit(plan, p.slowest))
 				if err != nil {
 					return "", err
-				} else if slices.Contains(result.Failed, test) {
+				}
+				if slices.Contains(result.Failed, test) {
 					failed++
 				} else {
 					passed++
