@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/printable"
 	"github.com/racedesk/racedesk/triage"
 )
@@ -17,6 +18,9 @@ type RunDetail struct {
 	// Clusters maps the fingerprint of each finding to its cluster.
 	Clusters map[string]triage.ID
 }
+
+// onlyMarkedNames matches text whose backticks all stand around whole words. Others are from a log or a test's name, and stay.
+var onlyMarkedNames = lazyregexp.New("^([^`]|(^|[ (])`[^`]+`\\B)*$")
 
 // reasonGroup is neighbouring reasons with one code and one remedy, which is then said once.
 type reasonGroup struct {

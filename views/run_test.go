@@ -46,3 +46,11 @@ func TestAReasonShowsNamesAsCode(t *testing.T) {
 		}
 	}
 }
+
+func TestAReasonKeepsBackticksThatMarkNoName(t *testing.T) {
+	for _, message := range []string{"TestQuote/`a` failed", "TestQuote/`` failed", "In function `main: undefined reference to `run"} {
+		if html := renderHTML(t, reasonText(message)); html != message {
+			t.Errorf("%q is shown as %q", message, html)
+		}
+	}
+}
