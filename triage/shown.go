@@ -14,7 +14,7 @@ type Stamp string
 // Stamp goes into a form, and comes back as a decision's Shown.
 func (c Cluster) Stamp() Stamp {
 	var marks []string
-	for _, action := range []Action{Assign, SetSeverity, MarkFixed} {
+	for _, action := range []Action{Assign, SetSeverity, Reopen, MarkFixed} {
 		mark, _ := c.replacedBy(action)
 		marks = append(marks, mark)
 	}
@@ -44,6 +44,10 @@ func (c Cluster) replacedBy(action Action) (mark, words string) {
 		words = "now has " + cmp.Or(value, "no") + " severity"
 	case Confirm, ProposeFix, MarkFixed, Reopen:
 		part, value = "fix", c.Fix.standing()+"\n"+c.Proposal.standing()
+		if action == MarkFixed {
+			// Only this dismisses the reports against a fix.
+			value += c.Fix.doubted()
+		}
 		words = "is now " + string(c.State) + " after a change to its fix"
 	default:
 		return "", ""
@@ -51,15 +55,23 @@ func (c Cluster) replacedBy(action Action) (mark, words string) {
 	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(part+value))), words
 }
 
-// standing names a fix with what speaks for and against it. A rerun of a doubted commit does not change that.
+// standing names a fix, and says whether it holds.
 func (f *Fix) standing() string {
 	if f == nil {
 		return ""
 	}
-	var doubted []string
-	for _, report := range f.Unplaced {
-		doubted = append(doubted, report.Commit)
+	return fmt.Sprintln(f.Commit, f.URL, f.Proof, f.At.UnixMilli(), f.Holds())
+}
+
+// doubted names the commits that were reported and may contain the fix. A rerun of one does not change that.
+func (f *Fix) doubted() string {
+	if f == nil {
+		return ""
 	}
-	slices.Sort(doubted)
-	return fmt.Sprintln(f.Commit, f.URL, f.Proof, f.At.UnixMilli(), f.Holds(), doubted)
+	var commits []string
+	for _, report := range f.Unplaced {
+		commits = append(commits, report.Commit)
+	}
+	slices.Sort(commits)
+	return strings.Join(commits, " ")
 }

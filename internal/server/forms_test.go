@@ -172,6 +172,27 @@ func TestAnOldPageDoesNotDismissAReportThatItDidNotShow(t *testing.T) {
 	r.shows(r.submit(r.formIn(refused, "/clusters/1", "action=fix")), http.StatusOK, "!Keep it fixed")
 }
 
+func TestAnOldPageReopensAClusterThatIsStillReported(t *testing.T) {
+	d := newDeskServer(t)
+	d.report("branch=main", "Push")
+	d.act(`"clusters": ["1"], "action": "fix", "commit": "aaaaaaa"`)
+	r := d.adminReader()
+	reopen := r.form("/clusters/1", "/clusters/1", "action=reopen")
+	d.report("branch=main&commit=bbbbbbb", "Push")
+	r.shows(r.submit(reopen), http.StatusOK)
+	r.expectField("/clusters/1", "state", "confirmed")
+}
+
+func TestARefusalShowsWhatItsFormNoLongerHasAFieldFor(t *testing.T) {
+	d := newDeskServer(t)
+	d.report("branch=main", "Push")
+	r := d.adminReader()
+	fix := r.form("/clusters/1", "/clusters/1", "action=fix")
+	d.act(`"clusters": ["1"], "action": "fix", "commit": "aaaaaaa"`)
+	d.report("branch=main&commit=bbbbbbb", "Push")
+	r.shows(r.submit(fix.with("commit=ccccccc&note=the+lock+is+per+shard")), http.StatusConflict, "Keep it fixed", "ccccccc", "the lock is per shard")
+}
+
 func TestSettingsFromAnOldPageKeepWhatOthersHaveSet(t *testing.T) {
 	r := newShopReader(t)
 	r.must(http.StatusOK, "PATCH /api/v1/project"+inShop, `{"allow_attested": true, "redact": ["old-1"]}`)

@@ -28,7 +28,7 @@ func Announce(page []byte, anchor, notice string) ([]byte, error) {
 }
 
 // Refuse fills the submission's form in as it was sent, and puts the notice into it. If the page no longer has the form,
-// it puts the notice orphaned at the top.
+// it puts the notice orphaned at the top. That one also goes into a form that has lost a field in which something was typed.
 func (s *Submission) Refuse(page []byte, notice, orphaned string) ([]byte, error) {
 	return edit(page, func(content *html.Node) {
 		form := s.formIn(content)
@@ -36,7 +36,9 @@ func (s *Submission) Refuse(page []byte, notice, orphaned string) ([]byte, error
 			prepend(content, orphaned)
 			return
 		}
-		s.refill(form)
+		if s.refill(form); !s.fits(form) {
+			notice = orphaned
+		}
 		prepend(form, notice)
 	})
 }
@@ -105,6 +107,15 @@ func (s *Submission) likeness(form *html.Node) int {
 	}
 	maps.DeleteFunc(agreeing, func(_ string, agrees bool) bool { return !agrees })
 	return len(agreeing)
+}
+
+// fits reports whether a form has a field for each text that was typed.
+func (s *Submission) fits(form *html.Node) bool {
+	return !slices.ContainsFunc(s.textFields, func(name string) bool {
+		return strings.TrimSpace(strings.Join(s.values[name], "")) != "" && find(form, func(control *html.Node) bool {
+			return kindOf(control) == textControl && attribute(control, "name") == name
+		}) == nil
+	})
 }
 
 func (s *Submission) refill(form *html.Node) {
