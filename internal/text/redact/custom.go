@@ -162,8 +162,22 @@ func EnvSecrets(environ []string) []string {
 		if isSecretVariable(name) && len(value) >= shortestSecret && !isPlainPath(value) && !isHarmless([]byte(value)) {
 			secrets = append(secrets, value)
 		}
+		if strings.HasSuffix(name, "FLAGS") {
+			secrets = append(secrets, EnvSecrets(macros(value))...)
+		}
 	}
 	return secrets
+}
+
+// macros gives the NAME=VALUE pairs that a compiler's flags define, without the quotes of a string.
+func macros(flags string) (pairs []string) {
+	for word := range strings.FieldsSeq(flags) {
+		if macro, ok := strings.CutPrefix(strings.TrimLeft(word, `"'`), "-D"); ok {
+			name, value, _ := strings.Cut(macro, "=")
+			pairs = append(pairs, name+"="+strings.Trim(value, `\"'`))
+		}
+	}
+	return pairs
 }
 
 // isPlainPath leaves out random text that happens to start with a slash, as one AWS key in 64 does.

@@ -162,15 +162,16 @@ func TestProjectPatterns(t *testing.T) {
 }
 
 func TestValuesOfSecretVariables(t *testing.T) {
-	odd := `p"a<s>s w` + "0rd"
+	odd, licence := `p"a<s>s w`+"0rd", strings.Repeat("Zq8w", 3)
 	r, err := New(nil, EnvSecrets([]string{
 		"DEPLOY_TOKEN=" + random, "DB_PASS=" + odd, "PGPASSWORD=postgres", "SIGNING_KEY=first-line-of-it\nsecond-line-of-it",
 		"SSH_AUTH_SOCK=/tmp/agent.1", "PWD=/work/shop", "GIT_AUTHOR_NAME=builder", "USE_AUTH=true", "TLS_KEY=/etc/tls.key",
+		`CFLAGS=-g -DLICENSE_KEY=\"` + licence + `\" -DKEY_SIZE=4096 -DVENDOR=northwind`,
 	}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	kept := "/tmp/agent.1 /work/shop builder true /etc/tls.key shop/postgres.(*DB).Get() postgres/db.go:3"
+	kept := "4096 northwind /tmp/agent.1 /work/shop builder true /etc/tls.key shop/postgres.(*DB).Get() postgres/db.go:3"
 	for text, want := range map[string]string{
 		"x" + random + "y": "x[REDACTED]y",
 		base64.StdEncoding.EncodeToString([]byte(random)): "[REDACTED]",
@@ -178,6 +179,7 @@ func TestValuesOfSecretVariables(t *testing.T) {
 		wrappers["XML"](odd):                              wrappers["XML"](placeholder),
 		"a second-line-of-it":                             "a [REDACTED]",
 		"signing in with postgres.":                       "signing in with [REDACTED].",
+		"cc -DLICENSE_KEY=" + licence:                     "cc -DLICENSE_KEY=[REDACTED]",
 		kept:                                              kept,
 	} {
 		if got := r.String(text); got != want {
