@@ -137,8 +137,11 @@ func (p *tsanProbe) binariesThatRan(gtest gtestResults, named []*executable, out
 	for _, binary := range slices.Concat(p.ctestPrograms(), p.otherGTestPrograms(gtest)) {
 		infer(binary)
 	}
+	idle := p.withoutSign(slices.DeleteFunc(slices.Clone(named), func(binary *executable) bool {
+		return byPath[binary.path] != nil || loaded[binary.path] || !binary.Instrumented
+	}), outcome.Log)
 	for _, binary := range named {
-		if byPath[binary.path] == nil && !loaded[binary.path] && binary.Instrumented && !p.mayHaveRun(binary, outcome) {
+		if slices.Contains(idle, binary) {
 			binary = &executable{path: binary.path, TSan: binaries.TSan{
 				Evidence: "it is named with --binary, but nothing shows that it ran: run it, with verbosity=1 in TSAN_OPTIONS if it is in a container",
 			}}
@@ -206,21 +209,34 @@ func (p *tsanProbe) uninstrumentedLibraries(ran []*executable) []string {
 
 var announcement = lazyregexp.New(`Running under ThreadSanitizer.*\(pid (\d+)\)`)
 
-// mayHaveRun reports whether the log shows a process that was not identified, and can have been this binary.
-func (p *tsanProbe) mayHaveRun(binary *executable, outcome probe.Outcome) bool {
-	if slices.ContainsFunc(p.job.Binaries, func(path string) bool { return realPath(path) == binary.path && p.starts.leftAlone(path) }) {
-		return false
+// withoutSign picks, from the named programs that no known process was, those that nothing shows to have run.
+func (p *tsanProbe) withoutSign(unknown []*executable, log string) []*executable {
+	if len(unknown) == 0 {
+		return nil
 	}
 	identified := map[string]bool{}
 	for _, proc := range p.processes {
 		identified[strconv.Itoa(proc.pid)] = true
 	}
-	shown := false
-	_ = probe.EachLine(outcome.Log, func(line string) {
-		match := announcement.FindStringSubmatch(line)
-		shown = shown || match != nil && !identified[match[1]] || strings.Contains(line, "("+filepath.Base(binary.path)+"+0x")
+	announced := 0
+	_ = probe.EachLine(log, func(line string) {
+		if match := announcement.FindStringSubmatch(line); match != nil && !identified[match[1]] {
+			announced++
+		}
+		unknown = slices.DeleteFunc(unknown, func(binary *executable) bool {
+			return strings.Contains(line, "("+filepath.Base(binary.path)+"+0x") && !p.leftAlone(binary)
+		})
 	})
-	return shown
+	// An announcement names no program, so each that was opened needs one of its own.
+	unopened := slices.DeleteFunc(slices.Clone(unknown), func(binary *executable) bool { return !p.leftAlone(binary) })
+	if announced >= len(unknown)-len(unopened) {
+		return unopened
+	}
+	return unknown
+}
+
+func (p *tsanProbe) leftAlone(binary *executable) bool {
+	return slices.ContainsFunc(p.job.Binaries, func(path string) bool { return realPath(path) == binary.path && p.starts.leftAlone(path) })
 }
 
 func toolchain(ran []*executable) string {

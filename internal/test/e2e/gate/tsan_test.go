@@ -190,6 +190,8 @@ func tsanInstrumentationRows() []row {
 			script: "cp bin/gcc-app copy && cksum copy && touch tsan.rodata.4194304 && bin/clang-app"},
 		{name: "named and only read, while another announces itself", flags: []string{"--binary", "copy"}, want: plain,
 			script: `cp bin/gcc-app copy && cksum copy && TSAN_OPTIONS="$TSAN_OPTIONS:verbosity=1" bin/clang-app`},
+		{name: "two are named, and one announces itself out of sight", flags: []string{"--binary", "copy", "--binary", "bin/gcc-app"}, want: plain, allow: nothing,
+			script: "cp bin/gcc-app copy && cksum copy && mkdir t && LD_PRELOAD= TMPDIR=$PWD/t TSAN_OPTIONS=verbosity=1 bin/gcc-app"},
 		{name: "the runtime cannot start", env: []string{"TSAN_OPTIONS=suppressions=missing"}, script: "bin/gcc-app || true", want: plain,
 			allow: codes(triage.CodeNothingRan, triage.CodeUnexplainedExclusion)},
 		{name: "a filter that matches nothing", command: []string{"bin/suite", "--gtest_filter=None"}, want: nothing},
