@@ -15,6 +15,10 @@ import (
 
 // specRun uploads a race in a spec. Only a run that is named has the source's name for it.
 func specRun(d *servicetest.Desk, closure, spec string, named bool) triage.Run {
+	return d.Run(specJob(d, closure, spec, named))
+}
+
+func specJob(d *servicetest.Desk, closure, spec string, named bool) servicetest.Job {
 	conflicts, _, err := parsers.Parse(strings.NewReader(testenv.RaceLog(closure)))
 	d.Must(err)
 	job := servicetest.At([]int{d.RunCount() + 1}, closure)
@@ -28,7 +32,7 @@ func specRun(d *servicetest.Desk, closure, spec string, named bool) triage.Run {
 	if conflicts[0].Accesses[0].Within = spec; named {
 		job.Record["explained"] = triage.ExplainedOf(conflicts)
 	}
-	return d.Run(job)
+	return job
 }
 
 func TestReindexGivesEarlierRunsTheNameOfTheirSpec(t *testing.T) {
@@ -81,6 +85,30 @@ func TestOneReindexDoesThoughTheNamesComeLater(t *testing.T) {
 	}
 	if again := reindex(d); again.Changed != 0 {
 		t.Errorf("a second reindex gave %+v", again)
+	}
+	d.WantConsistent("after the reindex")
+}
+
+func TestAForkDoesNotLeadARuleToAnotherSpec(t *testing.T) {
+	d := servicetest.New(t, ingest.New)
+	specRun(d, "init.func1.2", "drains", false)
+	d.Suppress(1)
+	reindex(d)
+	// The fork gives one spec the number of the other.
+	fork := specJob(d, "init.func1.2", "grows", false)
+	fork.Trust = triage.Fork
+	d.Run(fork)
+
+	for _, spec := range []string{"grows", "drains"} {
+		specRun(d, "init.func1.1", spec, true)
+		reindex(d)
+		d.ReevaluateAll()
+	}
+	d.WantState(1, triage.ClusterSuppressed, "once both are named")
+	for spec, want := range map[string]bool{"grows": true, "drains": false} {
+		if codes := servicetest.Codes(specRun(d, "init.func1.1", spec, true).Reasons); strings.Contains(codes, string(triage.CodeFinding)) != want {
+			t.Errorf("%s got %q", spec, codes)
+		}
 	}
 	d.WantConsistent("after the reindex")
 }

@@ -181,10 +181,13 @@ func (s *Service) reread(ctx context.Context, project triage.Project, run triage
 		return nil, false, err
 	}
 	verdict := triage.Decide(triage.Evidence{Record: e.Record, Logs: e.Logs, Repository: project.Repository()})
+	var named []triage.Explained
+	// A fork chooses both its closure's number and its lines, and so could lead one spec's cluster and rule to another.
 	if !run.Trust.Untrusted() {
 		names.Learn(verdict, e.Logs, source)
+		named = names.Supply(verdict, e.Logs, source, unnamed)
 	}
-	if named := names.Supply(verdict, e.Logs, source, unnamed); len(named) > 0 {
+	if len(named) > 0 {
 		if verdict.Record, err = s.addNames(run.ID, named); err != nil {
 			return nil, false, err
 		}
