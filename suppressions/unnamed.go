@@ -45,6 +45,12 @@ func wordsIn(variable string) (lines lineWords, ok bool) {
 // log, since any name that it then gains may be the right one.
 func unnamedVariable(conflict parsers.Conflict) string {
 	lines := wordsOf(conflict)
+	for i := range lines {
+		// A rule must hold no text of a string, and one line does not show on which side of a backquote that is.
+		if lines[i] != nil && strings.Contains(conflict.Accesses[i].Code, "`") {
+			lines[i] = nil
+		}
+	}
 	first, second := strings.Join(lines[0], "+"), strings.Join(lines[1], "+")
 	switch {
 	case !conflict.IsOnVariable():
@@ -57,10 +63,10 @@ func unnamedVariable(conflict parsers.Conflict) string {
 }
 
 // mayBe reports whether a race on a name, at some lines, can be the race of these lines: each of
-// its own is a part of one of them, or that one mentions the name.
+// its own is a part of one of them, or that one mentions the name or is not known.
 func (l lineWords) mayBe(name string, at lineWords) bool {
 	fits := func(approved, line []string) bool {
-		return slices.Contains(approved, lastIdentifier(name)) || len(without(line, approved)) == 0 && (len(line) > 0 || len(approved) == 0)
+		return len(approved) == 0 || slices.Contains(approved, lastIdentifier(name)) || len(line) > 0 && len(without(line, approved)) == 0
 	}
 	return fits(l[0], at[0]) && fits(l[1], at[1]) || fits(l[0], at[1]) && fits(l[1], at[0])
 }

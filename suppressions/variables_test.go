@@ -112,6 +112,29 @@ func TestARuleForARaceWithNoNameIsForItsLines(t *testing.T) {
 	}
 }
 
+func TestARuleHoldsNoTextOfALiteral(t *testing.T) {
+	for code, want := range map[string]string{
+		`*p = open("hidden text")`:       "(unknown:p+open/p+open)",
+		"*p = open(`hidden text`)":       UnknownVariable,
+		"hidden text`, *p) // the end":   UnknownVariable,
+		"hidden text`, *p, `hidden too":  UnknownVariable,
+		"*p = open(`hidden text goes on": UnknownVariable,
+	} {
+		if got := EntryFor(racing("", "", code)); got != want {
+			t.Errorf("%s: got %s, want %s", code, got, want)
+		}
+	}
+}
+
+func TestALineThatWasNotKnownMayBeAnyLine(t *testing.T) {
+	// A line that is too long to keep is known once it is split.
+	adopted, split := racing("", "", "*p = 1"), racing("Store.hits", "", "*p = 1")
+	adopted.Accesses[1].Code, split.Accesses[1].Code = "", "s.hits +"
+	if !approves(VariablesOf(adopted), split) || approves(VariablesOf(adopted), racing("Store.misses", "", "s.misses++")) {
+		t.Errorf("%s is not for the one race", VariablesOf(adopted))
+	}
+}
+
 func TestVariablesSurviveEachExport(t *testing.T) {
 	rule := complete("race:cache.Put", "v1-a")
 	rule.Variables = VariablesOf(racing("", "(anonymous namespace)::tally(int, long)::calls", ""), racing("Store.hits", "", ""), racing("", "", "*p = 1"))

@@ -78,7 +78,7 @@ func (c *judge) findings() []Finding {
 			}
 			finding := c.assess(Report{Conflict: conflict, Fingerprint: earlier.Fingerprint}, 0)
 			// A rule that excuses this run's report may not be for the variable that raced then.
-			if seen && (finding.Excused() || suppressions.VariableOf(conflict) == suppressions.VariableOf(findings[i].Conflict)) {
+			if seen && (finding.Excused() || suppressions.EntryFor(conflict) == suppressions.EntryFor(findings[i].Conflict)) {
 				continue
 			}
 			index[earlier.Fingerprint] = len(findings)
@@ -98,9 +98,9 @@ func (f Finding) conflicts() []parsers.Conflict {
 const maxVariables = 64
 
 func otherVariables(first parsers.Conflict, conflicts []parsers.Conflict) (others []parsers.Conflict) {
-	seen := map[string]bool{suppressions.VariableOf(first): true}
+	seen := map[string]bool{suppressions.EntryFor(first): true}
 	for _, conflict := range conflicts {
-		if name := suppressions.VariableOf(conflict); !seen[name] && len(others) < maxVariables {
+		if name := suppressions.EntryFor(conflict); !seen[name] && len(others) < maxVariables {
 			others, seen[name] = append(others, conflict), true
 		}
 	}

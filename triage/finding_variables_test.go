@@ -60,3 +60,28 @@ func TestAMapIsNotToBeMadeAtomic(t *testing.T) {
 		}
 	}
 }
+
+func TestRacesWithNoNameAreToldApartByTheirLines(t *testing.T) {
+	now := time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)
+	on := func(lines ...string) []triage.Log {
+		logs := racingOn(make([]string, len(lines))...)
+		for i, line := range lines {
+			accesses := logs[0].Reports[i].Conflict.Accesses
+			accesses[0].Code, accesses[1].Code = line, line
+		}
+		return logs
+	}
+	adopt := func(logs []triage.Log) []suppressions.Rule {
+		known := triage.Decide(triage.Evidence{Logs: logs}).KnownClusters()
+		return []suppressions.Rule{known.Adopt(nil, suppressions.Rule{Owner: "@acme/b"}, func(string) string { return "" }, suppressions.Terms{Now: now})[0].Rule}
+	}
+	blocks := func(f triage.Finding) bool { return !f.Excused() }
+	both, one := on("*low++", "*high++"), on("*low++")
+	if got := triage.Decide(triage.Evidence{Logs: both, Rules: adopt(both), Now: now}).Findings; slices.ContainsFunc(got, blocks) {
+		t.Errorf("adopting left %+v", got[0].Suppression.Problem)
+	}
+	earlier := triage.Decide(triage.Evidence{Logs: on("*high++")}).Findings
+	if got := triage.Decide(triage.Evidence{Logs: one, Earlier: earlier, Rules: adopt(one), Now: now}).Findings; !slices.ContainsFunc(got, blocks) {
+		t.Error("a rerun undid the race on other lines")
+	}
+}
