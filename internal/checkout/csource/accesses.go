@@ -19,7 +19,12 @@ func Accesses(stack []Spot) (all []Reference, read bool) {
 		!slices.ContainsFunc(s.In(s.statement), func(t syntax.Token) bool { return t.Column == 0 }) {
 		return nil, false
 	}
+	s.project.steps = 0
 	for i := max(s.statement.First, s.function.Body); i <= s.statement.Last; i++ {
+		if s.project.steps > maxSteps {
+			// The rest may touch anything.
+			return append(all, Reference{Reads: true, Writes: true, Changed: true}), true
+		}
 		span := syntax.Span{First: s.chainStart(i), Last: i}
 		switch text := s.Text(i); {
 		case s.Tokens[i].Directive != 0:

@@ -1,6 +1,7 @@
 package csource
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -9,6 +10,9 @@ import (
 
 // maxExpanded bounds the tokens that the macros of one file may make, as each level can double them.
 const maxExpanded = 500_000
+
+// maxNested bounds the macros that are expanded within one another.
+const maxNested = 200
 
 // Expanded gives the project as it reads with its own macros expanded. What one stands for keeps the lines of its use.
 // A macro stays as it is where the build decides what it means.
@@ -32,6 +36,8 @@ type macro struct {
 	body       []string
 	// conditional is true inside an #if, other than one that only keeps a definition from being made twice.
 	takesArguments, variadic, undefines, conditional bool
+	// isDefault is true for one that is made only if its name has no definition yet.
+	isDefault bool
 }
 
 // readMacros indexes a file's #define and #undef directives by name.
@@ -41,6 +47,7 @@ func (f *file) readMacros() map[string][]macro {
 	}
 	f.definitions = map[string][]macro{}
 	var conditions []bool
+	guarded := -1
 	for i := 0; i < len(f.Tokens); i++ {
 		if f.Tokens[i].Directive == 0 {
 			continue
@@ -49,14 +56,16 @@ func (f *file) readMacros() map[string][]macro {
 		switch word, last := f.Text(i+1), len(conditions)-1; {
 		case strings.HasPrefix(word, "if"):
 			guards := (word == "ifndef" || f.Text(i+2) == "!") && f.Text(span.Last+2) == "define" && f.Has(span, f.Text(span.Last+3))
-			conditions = append(conditions, !guards)
+			if conditions = append(conditions, !guards); guards {
+				guarded = span.Last + 1
+			}
 		case strings.HasPrefix(word, "el") && last >= 0:
 			conditions[last] = true
 		case word == "endif" && last >= 0:
 			conditions = conditions[:last]
 		case (word == "define" || word == "undef") && span.Last > i+1:
 			m := f.macroAt(span)
-			m.undefines, m.conditional = word == "undef", slices.Contains(conditions, true)
+			m.undefines, m.conditional, m.isDefault = word == "undef", slices.Contains(conditions, true), i == guarded
 			f.definitions[m.name] = append(f.definitions[m.name], m)
 		}
 		i = span.Last
@@ -142,15 +151,17 @@ func (e *expander) meanings(name string) []macro {
 		for _, header := range e.visible()[1:] {
 			all = append(all, header.readMacros()[name]...)
 		}
+		all = slices.Clip(append(all, e.replacements(name, all)...))
 		e.known[name] = all
 	}
+	e.left -= len(all) + len(e.readMacros()[name])
 	for _, m := range e.readMacros()[name] {
 		switch {
 		case m.at > e.at:
 		case m.undefines && !m.conditional:
 			all = nil
 		default:
-			all = append(slices.Clip(all), m)
+			all = append(all, m)
 		}
 	}
 	alike, statements := true, true
@@ -170,10 +181,31 @@ func (e *expander) meanings(name string) []macro {
 	return nil
 }
 
+// replacements gives the definitions that a header cannot see, and that its includers may put in place of a default.
+func (e *expander) replacements(name string, included []macro) (all []macro) {
+	isDefault := func(m macro) bool { return m.isDefault }
+	if strings.HasPrefix(path.Ext(e.path), ".c") || !slices.ContainsFunc(included, isDefault) && !slices.ContainsFunc(e.readMacros()[name], isDefault) {
+		return nil
+	}
+	files, few := e.project.mentioning(name)
+	if !few {
+		return []macro{{undefines: true}}
+	}
+	for _, each := range files {
+		if other := e.project.file(each); !slices.Contains(e.visible(), other) {
+			all = append(all, other.readMacros()[name]...)
+		}
+	}
+	return slices.DeleteFunc(all, func(m macro) bool { return m.undefines })
+}
+
 // expandFirst expands the macro that some tokens start with, and says how many of them that takes. It takes none if there is no macro.
 func (e *expander) expandFirst(texts, active []string) (made []string, used int) {
+	if e.left < 0 || len(active) == maxNested || slices.Contains(active, texts[0]) {
+		return nil, 0
+	}
 	meanings := e.meanings(texts[0])
-	if len(meanings) == 0 || e.left < 0 || slices.Contains(active, texts[0]) {
+	if len(meanings) == 0 {
 		return nil, 0
 	}
 	var given [][]string

@@ -57,6 +57,7 @@ func TestRacesInMacrosAreNamedWhereThatIsSure(t *testing.T) {
 		"a name that the build replaces": {"use(*p);", "BUMP(s, lost);", "shop.n_lost"},
 		"a library's macro":              {"use(*p);", "FD_SET(1, p); BUMP(s, in);", ""},
 		"one that never ends":            {"LOOP(s);", "LOOP(s);", ""},
+		"one that is too much to follow": {"X12(s);", "X12(s);", ""},
 		"one that is too long":           {"X40(s);", "X40(s);", ""},
 	} {
 		const head = "(struct shop *s, struct job *j, long *p) {\n"
@@ -76,6 +77,17 @@ func TestAFunctionThatAMacroDefinesIsRead(t *testing.T) {
 	for _, write := range [][]string{{"count_in /ci/a.c:2"}, {"calloc <null>", "make /ci/a.c:4"}} {
 		if got := New(Source{Root: root}).Explain(t.Context(), tsanRace(t, []string{"count_in /ci/a.c:2"}, write)); got.Variable != "shop.n_in" || !got.Explanation.Expanded || got.Accesses[0].Code != "COUNTER(in)" {
 			t.Errorf("against %s: got %q", write[0], got.Variable)
+		}
+	}
+}
+
+func TestAHeadersDefaultCountsOnlyIfNothingReplacesIt(t *testing.T) {
+	header := "#ifndef STEP\n#define STEP(s) ((s)->n_in++)\n#endif\nstruct shop { long n_in, n_out; };\nstatic void put(struct shop *s) {\nSTEP(s);\n}\n"
+	for before, want := range map[string]string{"": "shop.n_in", "#define STEP(s) ((s)->n_out++)\n": ""} {
+		root := shopIn(t, map[string]string{"list.h": header, "a.c": "void get(struct shop *s) { put(s); }\n" + before + "#include \"list.h\"\n"})
+		stack := []string{"put /ci/list.h:6", "get /ci/a.c:1"}
+		if got := New(Source{Root: root}).Explain(t.Context(), tsanRace(t, stack, stack)); got.Variable != want {
+			t.Errorf("after %q: got %q, want %q", before, got.Variable, want)
 		}
 	}
 }
