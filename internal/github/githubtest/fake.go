@@ -122,6 +122,9 @@ type Fault struct {
 // Fail adds a fault.
 func (g *GitHub) Fail(fault Fault) { g.locked(func() { g.faults = append(g.faults, &fault) }) }
 
+// Heal removes all faults, and leaves the permissions as they are.
+func (g *GitHub) Heal() { g.locked(func() { g.faults = nil }) }
+
 // ClearFaults removes all faults, and grants all permissions again.
 func (g *GitHub) ClearFaults() { g.locked(func() { g.faults, g.revoked = nil, map[string]bool{} }) }
 

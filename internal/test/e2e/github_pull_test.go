@@ -101,11 +101,11 @@ func TestGitHubOutageLimitsAndRefusalsLoseNothing(t *testing.T) {
 	h.upload("pr=1", hubEvidence(sha("a"), nil, "Push"))
 	h.await(h.get("/deliveries"+inHub), "pull request #1", "503", "down for &lt;b&gt;maintenance")
 
+	// This comes first, or a retry might get the check through.
+	h.Revoke("checks")
+	h.Revoke("statuses")
 	for _, status := range []int{429, 403} {
-		h.ClearFaults()
-		// Or the check might get through when the limit has passed.
-		h.Revoke("checks")
-		h.Revoke("statuses")
+		h.Heal()
 		h.Fail(githubtest.Fault{Times: 1, Status: status, Header: http.Header{"Retry-After": {"1"}}})
 		before := h.Requests("")
 		h.call("POST /deliveries"+inHub, "")
