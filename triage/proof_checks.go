@@ -80,7 +80,7 @@ func (p *Proof) checkChange() {
 
 func (p *Proof) refuseOnlyTests(f ProofFinding) {
 	if p.Change.OnlyBuild() {
-		p.refuse("only-tests", "The change touches only how the tests are built or run (%s), and two threads were not seen to still run the code of %q at once. "+
+		p.refuse("only-tests", "The change touches only how the tests are built or run (%s), and two threads were not seen to still run the code of %q at once, under a new lock or atomic operation. "+
 			"A test that no longer looks is not a fix.", FirstFew(p.Change.BuildFiles), f.Title)
 		return
 	}

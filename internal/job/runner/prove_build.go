@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/checkout/git"
 	"github.com/racedesk/racedesk/internal/job/schedule"
 	"github.com/racedesk/racedesk/parsers"
 	"github.com/racedesk/racedesk/parsers/frames"
@@ -22,12 +23,16 @@ func (p *prover) isRebuilt(ctx context.Context, s *subject, c *claim) (bool, err
 		return false, err
 	}
 	observed, atomic := s.conflict, true
+	var standIns []*schedule.Site
 	observed.Accesses = slices.Clone(observed.Accesses)
 	for i, access := range observed.Accesses {
 		frame, _ := frames.Site(access.Stack)
 		site := s.compiledAs(frame, plain.result.Trace)
 		if site == nil {
 			return false, nil
+		}
+		if _, kept := s.program.Locate(frame); !kept {
+			standIns = append(standIns, site)
 		}
 		atomic = atomic && site.Sync
 		standIn := parsers.Frame{Function: frame.Function, File: s.importPath(site.File), Line: site.Line}
@@ -37,7 +42,37 @@ func (p *prover) isRebuilt(ctx context.Context, s *subject, c *claim) (bool, err
 	if err != nil {
 		return false, ctx.Err()
 	}
-	return seen.Apart && seen.AtOnce && (!seen.Together || atomic), nil
+	if !seen.Apart || !seen.AtOnce || seen.Together && !atomic {
+		return false, nil
+	}
+	return p.gainsGuard(ctx, c, standIns, plain.result.Trace)
+}
+
+// gainsGuard reports whether the later build runs a lock or an atomic operation that the earlier one lacks, and each
+// stand-in for an access is new too. A build that only drops an access, as -O2 or -DNDEBUG may, has repaired nothing.
+func (p *prover) gainsGuard(ctx context.Context, c *claim, standIns []*schedule.Site, trace []schedule.Event) (bool, error) {
+	v, err := p.open(ctx, p.proof.Before.Commit, func(tree *git.Repo) error { return p.carryBack(ctx, tree) })
+	if err != nil {
+		return false, err
+	}
+	defer v.discard()
+	earlier, err := p.aim(ctx, v, c)
+	if err != nil || earlier.program == nil {
+		return false, err
+	}
+	// Only build files differ, so a line is the same in both builds. It may hold several sites.
+	had := func(site *schedule.Site) []*schedule.Site {
+		old, found := earlier.program.Locate(parsers.Frame{Function: site.Function, File: earlier.importPath(site.File), Line: site.Line})
+		if !found {
+			return nil
+		}
+		return slices.DeleteFunc(slices.Clone(earlier.program.Neighbours(old)), func(other *schedule.Site) bool { return other.Line != old.Line })
+	}
+	guards := func(site *schedule.Site) bool { return site.Sync || site.Locks }
+	return !slices.ContainsFunc(standIns, func(site *schedule.Site) bool { return len(had(site)) > 0 }) &&
+		slices.ContainsFunc(trace, func(e schedule.Event) bool {
+			return e.Site != nil && e.Site.Package == "" && !syntax.IsTestPath(e.Site.File) && guards(e.Site) && !slices.ContainsFunc(had(e.Site), guards)
+		}), nil
 }
 
 // compiledAs gives the statement of an access. Where the build takes another branch of an #if, or another file,

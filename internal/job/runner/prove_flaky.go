@@ -6,11 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/job/probe"
 	"github.com/racedesk/racedesk/internal/job/schedule"
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/parsers"
+	"github.com/racedesk/racedesk/parsers/syntax"
 	"github.com/racedesk/racedesk/triage"
 )
 
@@ -49,7 +52,7 @@ func (p *prover) weighFailures(ctx context.Context, before, after *side) (err er
 
 func (p *prover) lookForFailures(ctx context.Context, before *side) error {
 	// A race that always fires leaves no run without it. On one processor it is still there, but seldom has an effect.
-	serial := p.proof.SeldomRaceFree() && before.kept.Record.Detector == string(parsers.GoRace)
+	serial := p.proof.SeldomRaceFree() && before.kept.Record.Detector == string(parsers.GoRace) && !p.setsProcessors(ctx)
 	if !serial && !p.proof.EverRaceFree() {
 		return nil
 	}
@@ -80,6 +83,34 @@ func (p *prover) lookForFailures(ctx context.Context, before *side) error {
 		}
 	}
 	return err
+}
+
+var processorSetting = lazyregexp.New(`(?:^|[\s"'=])--?(?:test\.)?cpu\b|GOMAXPROCS\s*[(:?=]+\s*([-\w]*)`)
+
+// setsProcessors reports whether the tests may choose their own number of processors. A run that is meant
+// for one would then still have the race's effects, and make a lost update look like a flake.
+func (p *prover) setsProcessors(ctx context.Context) bool {
+	sets := func(text string) bool {
+		return slices.ContainsFunc(processorSetting.FindAllStringSubmatch(text, -1), func(match []string) bool {
+			return !slices.Contains([]string{"-1", "0", "1"}, match[1])
+		})
+	}
+	tree, remove, err := p.repo.Worktree(ctx, p.proof.Before.Commit)
+	if err != nil {
+		return true
+	}
+	defer remove()
+	if p.carryBack(ctx, tree) != nil || slices.ContainsFunc(p.Each.Command, sets) || sets(probe.Env(p.Each.Env).Get("GOFLAGS")) {
+		return true
+	}
+	names, err := tree.Files(ctx)
+	return err != nil || slices.ContainsFunc(names, func(name string) bool {
+		if !p.startsTests(name) && (syntax.LanguageOf(name) != syntax.Go || strings.Contains("/"+name, "/vendor/")) {
+			return false
+		}
+		text, _ := os.ReadFile(filepath.Join(tree.Root, name))
+		return sets(string(text))
+	})
 }
 
 // sureFailures before enoughPasses, under one plan, are no luck for a test that passes four runs in five.

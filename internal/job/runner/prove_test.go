@@ -61,6 +61,26 @@ func TestAFixtureThatLeavesGitIsAChangeToTests(t *testing.T) {
 	}
 }
 
+func TestRunsAreNotTakenForSerialWhereTestsChooseTheirProcessors(t *testing.T) {
+	for name, c := range map[string]struct {
+		file, text, command string
+		want                bool
+	}{
+		"the command":    {"a.go", "package a", "go test -race -cpu 4", true},
+		"a makefile":     {"Makefile", "test:\n\tGOMAXPROCS=4 go test -race", "make test", true},
+		"a test":         {"a_test.go", "var _ = runtime.GOMAXPROCS(16)", "go test -race", true},
+		"only a reading": {"a.go", "var n = runtime.GOMAXPROCS(0) // per-cpu", "go test -race -cpuprofile=x", false},
+	} {
+		repo := testenv.NewRepo(t, map[string]string{c.file: c.text})
+		p := &prover{ProofOptions: ProofOptions{
+			Each: Options{Command: strings.Fields(c.command), Dir: repo.Dir, Out: t.TempDir()}, Before: "HEAD", After: "HEAD", Runs: 1, Budget: time.Minute,
+		}}
+		if err := p.prepare(t.Context()); err != nil || p.setsProcessors(t.Context()) != c.want {
+			t.Errorf("%s: want %v (%v)", name, c.want, err)
+		}
+	}
+}
+
 func TestWithReplacesATestWhoseDataChanges(t *testing.T) {
 	const test = "package a\n\nconst locks = false\n\nfunc TestA(t *testing.T) { Hit(locks) }\n"
 	for later, replaced := range map[string]int{strings.Replace(test, "false", "true", 1): 1, test + "\nfunc TestB(t *testing.T) {}\n": 0} {

@@ -168,6 +168,29 @@ func TestProveTellsARepairInAMakefileFromAGentlerRun(t *testing.T) {
 	}
 }
 
+func TestProveRefusesABuildThatOnlyDropsAnAccess(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("only programs for Linux on x86-64 can be paused")
+	}
+	testenv.Tool(t, "make")
+	makefile := "test: app\n\t./app\napp:\n\t" + testenv.Tool(t, "gcc") + " -g -fsanitize=thread -pthread -o app total_test.c total.c"
+	// The flag orders nothing. It only lets the assertion read after the other thread has written.
+	repo := testenv.NewRepo(t, map[string]string{
+		"Makefile": makefile + "\n",
+		"total.c": "#include <assert.h>\n#include <pthread.h>\npthread_mutex_t mu;\nint total;\n" +
+			"void add(void) {\n  assert(total >= 0);\n  pthread_mutex_lock(&mu);\n  total++;\n  pthread_mutex_unlock(&mu);\n}\n",
+		"total_test.c": "#include <pthread.h>\n#include <unistd.h>\nvoid add(void);\nint done;\n" +
+			"static void *run(void *unused) {\n  add();\n  __atomic_store_n(&done, 1, __ATOMIC_RELAXED);\n  return unused;\n}\n" +
+			"int main(void) {\n  pthread_t a;\n  pthread_create(&a, 0, run, 0);\n" +
+			"  for (int i = 0; i < 50 && !__atomic_load_n(&done, __ATOMIC_RELAXED); i++) usleep(1000);\n  add();\n  pthread_join(a, 0);\n}\n",
+	})
+	repo.Commit(t, map[string]string{"Makefile": makefile + " -DNDEBUG\n"})
+	// A stall may make the race too rare to judge, which is a refusal too.
+	if proof := proveLast(t, repo, nil, "--runs", fewestRuns, "--", "make", "test"); proof.Verified {
+		t.Errorf("it is verified: %+v", proof)
+	}
+}
+
 func TestProveAlsoRunsTheTestsThatWithReplaces(t *testing.T) {
 	const code = "func Hit(lock bool) {\n\tif lock {\n\t\t%s\n\t}\n\thits++\n}"
 	files := func(locking, call string) map[string]string {
