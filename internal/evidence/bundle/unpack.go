@@ -79,15 +79,22 @@ func (u *unpacker) body(body io.Reader) error {
 }
 
 func (u *unpacker) form(form *multipart.Reader) error {
+	hasAncestry := false
 	for {
 		part, err := form.NextPart()
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a form that was cut off.
 			return nil
 		}
-		if err = cmp.Or(err, u.countEntry()); err != nil {
+		if err != nil {
 			return err
 		}
 		field := clip(part.FormName())
+		// The client adds this part by itself, so it does not use up one of the user's files.
+		if field == evidence.AncestryField && !hasAncestry {
+			hasAncestry = true
+		} else if err := u.countEntry(); err != nil {
+			return err
+		}
 		if part.FileName() == "" && !slices.Contains([]string{logField, recordField, policyField, evidence.AncestryField}, field) {
 			return refusal.Malformed.Errorf("the form has a field %q: its parts are record, policy, ancestry and log, and all else goes in the query", field)
 		}

@@ -139,10 +139,19 @@ func TestBombsWithoutEndStopAtTheLimit(t *testing.T) {
 		"padding after tar": {start: testenv.TarGz(t, map[string]string{"a.log": blank}), then: padding, says: "larger than 1 MiB"},
 		"zip":               {start: "PK\x03\x04", then: blank, says: "larger than 1 MiB"},
 		"parts":             {then: part, kind: formType, says: "more than 20 files"},
+		"ancestry":          {then: strings.Replace(part, "=log", "=ancestry", 1), kind: formType, says: "more than 20 files"},
 	} {
 		body := io.MultiReader(strings.NewReader(test.start), &repeated{text: test.then})
 		_, _, err := read(t, body, Options{ContentType: test.kind, Limits: limits})
 		expectRefusal(t, name, err, refusal.TooLarge, test.says)
+	}
+}
+
+func TestAncestryLeavesTheLimitToTheLogs(t *testing.T) {
+	log := testenv.RaceLog("Push")
+	body := "--edge\r\nContent-Disposition: form-data; name=ancestry\r\n\r\n[]\r\n" + formOf(t, map[string]string{"a.log": log, "b.log": log})
+	if _, _, err := read(t, strings.NewReader(body), Options{ContentType: formType, Limits: Limits{Bytes: 1 << 20, Files: 2, Depth: 6}}); err != nil {
+		t.Error(err)
 	}
 }
 
