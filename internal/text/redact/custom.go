@@ -9,6 +9,8 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+
+	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 )
 
 // pattern is a project's regular expression.
@@ -163,19 +165,18 @@ func EnvSecrets(environ []string) []string {
 			secrets = append(secrets, value)
 		}
 		if strings.HasSuffix(name, "FLAGS") {
-			secrets = append(secrets, EnvSecrets(macros(value))...)
+			secrets = append(secrets, EnvSecrets(stringMacros(value))...)
 		}
 	}
 	return secrets
 }
 
-// macros gives the NAME=VALUE pairs that a compiler's flags define, without the quotes of a string.
-func macros(flags string) (pairs []string) {
-	for word := range strings.FieldsSeq(flags) {
-		if macro, ok := strings.CutPrefix(strings.TrimLeft(word, `"'`), "-D"); ok {
-			name, value, _ := strings.Cut(macro, "=")
-			pairs = append(pairs, name+"="+strings.Trim(value, `\"'`))
-		}
+var stringMacro = lazyregexp.New(`-D\s*(\w+)=['"\\]*"([^"\\]+)`)
+
+// stringMacros gives, as NAME=VALUE, the strings that a compiler's flags define. Any other value is code, and may name a frame.
+func stringMacros(flags string) (pairs []string) {
+	for _, match := range stringMacro.FindAllStringSubmatch(flags, -1) {
+		pairs = append(pairs, match[1]+"="+match[2])
 	}
 	return pairs
 }

@@ -166,12 +166,13 @@ func TestValuesOfSecretVariables(t *testing.T) {
 	r, err := New(nil, EnvSecrets([]string{
 		"DEPLOY_TOKEN=" + random, "DB_PASS=" + odd, "PGPASSWORD=postgres", "SIGNING_KEY=first-line-of-it\nsecond-line-of-it",
 		"SSH_AUTH_SOCK=/tmp/agent.1", "PWD=/work/shop", "GIT_AUTHOR_NAME=builder", "USE_AUTH=true", "TLS_KEY=/etc/tls.key",
-		`CFLAGS=-g -DLICENSE_KEY=\"` + licence + `\" -DKEY_SIZE=4096 -DVENDOR=northwind`,
+		`CFLAGS=-g -DLICENSE_KEY=\"` + licence + `\" -DKEY_SIZE=4096 -DVENDOR=\"northwind\" -DKEY_COMPARE=compare_keys`,
+		`CPPFLAGS=-D SITE_KEY='"abcd efgh ijkl"'`,
 	}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	kept := "4096 northwind /tmp/agent.1 /work/shop builder true /etc/tls.key shop/postgres.(*DB).Get() postgres/db.go:3"
+	kept := "#0 compare_keys map.c:12 4096 northwind /tmp/agent.1 /work/shop builder true /etc/tls.key shop/postgres.(*DB).Get() postgres/db.go:3"
 	for text, want := range map[string]string{
 		"x" + random + "y": "x[REDACTED]y",
 		base64.StdEncoding.EncodeToString([]byte(random)): "[REDACTED]",
@@ -180,6 +181,7 @@ func TestValuesOfSecretVariables(t *testing.T) {
 		"a second-line-of-it":                             "a [REDACTED]",
 		"signing in with postgres.":                       "signing in with [REDACTED].",
 		"cc -DLICENSE_KEY=" + licence:                     "cc -DLICENSE_KEY=[REDACTED]",
+		"a abcd efgh ijkl":                                "a [REDACTED]",
 		kept:                                              kept,
 	} {
 		if got := r.String(text); got != want {
