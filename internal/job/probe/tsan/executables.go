@@ -218,7 +218,13 @@ func (p *tsanProbe) withoutSign(unknown []*executable, log string) []*executable
 	for _, proc := range p.processes {
 		identified[strconv.Itoa(proc.pid)] = true
 	}
-	announced := 0
+	// An announcement names no program, so each that was opened needs one of its own. Libraries share their program's.
+	announced, programs := 0, 0
+	for _, binary := range unknown {
+		if !p.leftAlone(binary) && !sharedLibraryName.MatchString(binary.path) {
+			programs++
+		}
+	}
 	_ = probe.EachLine(log, func(line string) {
 		if match := announcement.FindStringSubmatch(line); match != nil && !identified[match[1]] {
 			announced++
@@ -227,10 +233,8 @@ func (p *tsanProbe) withoutSign(unknown []*executable, log string) []*executable
 			return strings.Contains(line, "("+filepath.Base(binary.path)+"+0x") && !p.leftAlone(binary)
 		})
 	})
-	// An announcement names no program, so each that was opened needs one of its own.
-	unopened := slices.DeleteFunc(slices.Clone(unknown), func(binary *executable) bool { return !p.leftAlone(binary) })
-	if announced >= len(unknown)-len(unopened) {
-		return unopened
+	if announced >= max(programs, 1) {
+		return slices.DeleteFunc(unknown, func(binary *executable) bool { return !p.leftAlone(binary) })
 	}
 	return unknown
 }
