@@ -71,11 +71,11 @@ func (b *body) accessesOf(span syntax.Span, callers frames) (all []Reference) {
 		span = syntax.Span{First: span.First - 1, Last: span.Last + 1}
 	}
 	before, after := span.First-1, b.Text(span.Last+1)
-	for b.Text(before) == ")" && b.isCastAt(b.MatchingBracket(before)) {
+	for b.endsCast(before) {
 		before = b.MatchingBracket(before) - 1
 	}
 	prefix := ""
-	if !endsValue(b.File, before-1) || b.Text(before-1) == ")" && b.isCastAt(b.MatchingBracket(before-1)) {
+	if b.isPrefix(before) {
 		prefix = b.Text(before)
 	}
 	r := at.Reference
@@ -205,7 +205,7 @@ func (b *body) isAddressed(l local) bool {
 
 // isGroup tells parentheses that only group from those of a call or a statement.
 func (b *body) isGroup(open int) bool {
-	if b.Text(open-1) == ")" && b.isCastAt(b.MatchingBracket(open-1)) {
+	if b.endsCast(open - 1) {
 		return true
 	}
 	return !endsValue(b.File, open-1) && !slices.Contains([]string{"if", "while", "for", "switch"}, b.Text(open-1))
@@ -232,6 +232,11 @@ func (b *body) isCastAt(open int) bool {
 	return b.Text(end-1) == "*" || scalar.MatchString(b.Text(end-1)) || b.Text(end-1) == "void"
 }
 
+func (b *body) endsCast(i int) bool { return b.Text(i) == ")" && b.isCastAt(b.MatchingBracket(i)) }
+
+// isPrefix reports whether the operator at a token has no operand on its left.
+func (b *body) isPrefix(i int) bool { return !endsValue(b.File, i-1) || b.endsCast(i-1) }
+
 // isDereference tells such a star from a product's and a type's.
 func (b *body) isDereference(star int) bool {
 	next := star
@@ -241,7 +246,7 @@ func (b *body) isDereference(star int) bool {
 	if l, isLocal := b.localAt(next); b.Text(next) == ")" || b.Text(next) == "," || isLocal && l.at == next {
 		return false
 	}
-	return !endsValue(b.File, star-1) || b.Text(star-1) == ")" && b.isCastAt(b.MatchingBracket(star-1))
+	return b.isPrefix(star)
 }
 
 // operandEnd finds the last token of the operand of a unary operator.
