@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racedesk/racedesk/internal/job/lists"
 	"github.com/racedesk/racedesk/internal/text/lazyregexp"
 	"github.com/racedesk/racedesk/internal/text/redact"
 	"github.com/racedesk/racedesk/parsers"
@@ -104,13 +105,11 @@ func (p *proposer) noteLocalFiles(ctx context.Context, workflow []byte) {
 		}
 	}
 	for _, match := range homePath.FindAllStringSubmatch(string(workflow), -1) {
-		if !slices.Contains(local, "~"+match[1]) {
-			local = append(local, "~"+match[1])
-		}
+		local = lists.Add(local, "~"+match[1])
 	}
 	for _, match := range absolutePath.FindAllStringSubmatch(homePath.ReplaceAllString(string(workflow), ""), -1) {
-		if _, err := os.Stat(match[1]); err == nil && !systemPath.MatchString(match[1]) && !slices.Contains(local, match[1]) {
-			local = append(local, match[1])
+		if _, err := os.Stat(match[1]); err == nil && !systemPath.MatchString(match[1]) {
+			local = lists.Add(local, match[1])
 		}
 	}
 	if len(local) > 0 {
