@@ -219,9 +219,12 @@ func (p *tsanProbe) withoutSign(unknown []*executable, log string) []*executable
 		identified[strconv.Itoa(proc.pid)] = true
 	}
 	// An announcement names no program, so each that was opened needs one of its own. Libraries share their program's.
+	var unopened, opened []*executable
 	announced, programs := 0, 0
 	for _, binary := range unknown {
-		if !p.leftAlone(binary) && !sharedLibraryName.MatchString(binary.path) {
+		if p.leftAlone(binary) {
+			unopened = append(unopened, binary)
+		} else if opened = append(opened, binary); !sharedLibraryName.MatchString(binary.path) {
 			programs++
 		}
 	}
@@ -229,14 +232,12 @@ func (p *tsanProbe) withoutSign(unknown []*executable, log string) []*executable
 		if match := announcement.FindStringSubmatch(line); match != nil && !identified[match[1]] {
 			announced++
 		}
-		unknown = slices.DeleteFunc(unknown, func(binary *executable) bool {
-			return strings.Contains(line, "("+filepath.Base(binary.path)+"+0x") && !p.leftAlone(binary)
-		})
+		opened = slices.DeleteFunc(opened, func(binary *executable) bool { return strings.Contains(line, "("+filepath.Base(binary.path)+"+0x") })
 	})
 	if announced >= max(programs, 1) {
-		return slices.DeleteFunc(unknown, func(binary *executable) bool { return !p.leftAlone(binary) })
+		return unopened
 	}
-	return unknown
+	return append(unopened, opened...)
 }
 
 func (p *tsanProbe) leftAlone(binary *executable) bool {
