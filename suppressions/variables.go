@@ -64,7 +64,7 @@ func VariablesOf(conflicts ...parsers.Conflict) (all []string) {
 
 // approves is false only where it can be seen that something else raced than the variables of one cluster.
 func approves(variables []string, conflict parsers.Conflict) bool {
-	global, lines := globalOf(conflict), wordsOf(conflict)
+	global := globalOf(conflict)
 	switch {
 	case len(variables) == 0, slices.Contains(variables, VariableOf(conflict)), global != "" && slices.Contains(variables, global):
 		return true
@@ -75,6 +75,7 @@ func approves(variables []string, conflict parsers.Conflict) bool {
 		// Its lines do not name it, which only a run that keeps them can show.
 		return slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool { return access.Code != "" })
 	case conflict.Variable != "":
+		lines := wordsOf(conflict)
 		return slices.ContainsFunc(variables, func(variable string) bool {
 			approved, ok := wordsIn(variable)
 			return ok && approved.mayBe(conflict.Variable, lines)
@@ -85,7 +86,7 @@ func approves(variables []string, conflict parsers.Conflict) bool {
 			return !unnamedEntry.MatchString(name) && (lastIdentifier(name) == lastIdentifier(global) || fieldName.MatchString(name))
 		})
 	}
-	return lines.mentions(variables) || !conflict.IsOnVariable() || slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool { return access.Code == "" })
+	return wordsOf(conflict).mentions(variables) || !conflict.IsOnVariable() || slices.ContainsFunc(conflict.Accesses, func(access parsers.Access) bool { return access.Code == "" })
 }
 
 // covers is approves for a race of which only its entry is at hand.
